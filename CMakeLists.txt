@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(rollway VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ROLLWAY_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -ffunction-sections -fdata-sections)
+# GCC 12 reports overlaps and overflows that are not there when it inlines std::string at -O2.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+include(ops/cmake/libraries.cmake)
+include(ops/cmake/folders.cmake)
+
+rollway_add_folders(shared)
+rollway_add_folders(node)
+rollway_add_folders(controller)
+if(EXISTS ${PROJECT_SOURCE_DIR}/ops/benchmark/CMakeLists.txt)
+  add_subdirectory(ops/benchmark EXCLUDE_FROM_ALL)
+endif()
+if(ROLLWAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/runtime/component.h"
+#include "shared/topology/catalog.h"
+
+namespace rollway {
+
+class Channel;
+class Pipeline;
+
+// Runs the node's topologies, side by side and each in its own namespace.
+class Engine {
+ public:
+  Engine(Node& node, Catalog catalog, Factories factories);
+  ~Engine();
+
+  // Makes `text` the running version of the topology, at once and all or nothing. If the node cannot
+  // run it, throws Error, leaves the old version running, and shows "rejected" and the reason in status.
+  void apply(const std::string& name, int64_t version, const std::string& text);
+  // Records in status that a version could not even be fetched, or is still awaited.
+  void reject(const std::string& name, int64_t version, const std::string& error);
+  void expect(const std::string& name, int64_t version);
+  // Stops the topology's sources. Its channels drain, or are stranded on disk.
+  void withdraw(const std::string& name);
+
+  // Called when status changes in more than its counters: a version, an error, trouble that starts or ends.
+  void on_change(Callback callback);
+
+  // The node's status, as schemas/records.md describes it. Secrets are hidden.
+  Json status() const;
+  const Catalog& catalog() const { return catalog_; }
+
+  // An open channel, running or stranded, or nullptr.
+  Channel* find_channel(const std::string& topology, const std::string& name);
+  bool is_stranded(const std::string& topology, const std::string& name) const;
+
+  // For --once: whether every source is exhausted and all their events are delivered.
+  bool is_finished() const;
+  // Stops the sources and runs the loop until the channels are drained, for at most `limit`.
+  void stop(Millis limit);
+
+ private:
+  Catalog catalog_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,114 @@
+#include "node/runtime/loop.h"
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <utility>
+
+#include "shared/base/error.h"
+
+namespace rollway {
+namespace {
+
+// A callback that waits. Asio may already have queued a completion when its wait is cancelled, so each
+// wait has a number, and only the newest counts.
+struct Slot {
+  void clear() {
+    ++wait;
+    callback = nullptr;
+  }
+
+  Callback callback;
+  uint64_t wait = 0;
+};
+
+auto arm(const std::shared_ptr<Slot>& slot, Callback callback) {
+  slot->callback = std::move(callback);
+  return [weak = std::weak_ptr(slot), wait = ++slot->wait](const asio::error_code&) {
+    Callback due;
+    if (const auto slot = weak.lock(); slot && slot->wait == wait)
+      due = std::exchange(slot->callback, nullptr);
+    if (due) due();
+  };
+}
+
+}  // namespace
+
+Loop::Loop() : io_(std::make_unique<asio::io_context>(1)) {}
+Loop::~Loop() = default;
+
+void Loop::post(Callback callback) { asio::post(*io_, std::move(callback)); }
+
+void Loop::run() {
+  const auto keep_running = asio::make_work_guard(*io_);
+  io_->restart();
+  io_->run();
+}
+
+void Loop::stop() { io_->stop(); }
+
+bool Loop::run_until(const std::function<bool()>& done, Millis limit) {
+  const auto keep_running = asio::make_work_guard(*io_);
+  const Instant deadline = now() + limit;
+  while (!done()) {
+    if (now() >= deadline) return false;
+    io_->restart();
+    io_->run_one_for(10ms);
+  }
+  return true;
+}
+
+struct Timer::State : Slot {
+  explicit State(Loop& loop) : timer(loop.io()) {}
+  asio::steady_timer timer;
+};
+
+Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop)) {}
+Timer::~Timer() = default;
+
+void Timer::start(Millis delay, Callback callback) {
+  state_->timer.expires_after(delay);
+  state_->timer.async_wait(arm(state_, std::move(callback)));
+}
+
+void Timer::cancel() {
+  state_->clear();
+  state_->timer.cancel();
+}
+
+bool Timer::is_pending() const { return state_->callback != nullptr; }
+
+struct Watch::State {
+  explicit State(Loop& loop) : descriptor(loop.io()) {}
+  asio::posix::stream_descriptor descriptor;
+  Slot read;
+  Slot write;
+};
+
+Watch::Watch(Loop& loop, int fd) : state_(std::make_shared<State>(loop)) {
+  asio::error_code failure;
+  state_->descriptor.assign(fd, failure);
+  if (failure) throw system_error("cannot watch", "a descriptor", failure.value());
+}
+
+Watch::~Watch() { state_->descriptor.release(); }
+
+void Watch::when_readable(Callback callback) {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
+                                arm({state_, &state_->read}, std::move(callback)));
+}
+
+void Watch::when_writable(Callback callback) {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write,
+                                arm({state_, &state_->write}, std::move(callback)));
+}
+
+void Watch::cancel() {
+  state_->read.clear();
+  state_->write.clear();
+  state_->descriptor.cancel();
+}
+
+}  // namespace rollway

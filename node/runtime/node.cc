@@ -1,0 +1,36 @@
+#include "node/runtime/node.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "shared/base/log.h"
+
+namespace rollway {
+
+// A source may keep every core busy, and the extra worker still serves the others.
+Node::Node(Settings given)
+    : settings(std::move(given)),
+      permissions(settings),
+      cpu(loop, "rollway-cpu", std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1),
+      disk(loop, "rollway-disk", 2) {}
+
+Node::~Node() {
+  cpu.join();
+  disk.join();
+  while (!resources_.empty()) resources_.pop_back();
+}
+
+void Node::close_resources(Millis limit) {
+  const auto open = std::make_shared<size_t>(resources_.size());
+  for (size_t i = resources_.size(); i-- > 0;) resources_[i].second->close([open] { --*open; });
+  if (!loop.run_until([open] { return *open == 0; }, limit)) {
+    log::warning("the node's state was not all saved within {}; some events may repeat",
+                 format_duration(limit));
+  }
+}
+
+void Node::report_resources(Json& status) const {
+  for (const auto& [type, resource] : resources_) resource->report(status);
+}
+
+}  // namespace rollway

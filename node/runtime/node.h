@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include "node/runtime/loop.h"
+#include "node/runtime/permissions.h"
+#include "node/runtime/settings.h"
+#include "node/runtime/workers.h"
+#include "shared/json/json.h"
+
+namespace rollway {
+
+// Something that belongs to the node and not to a version of a topology, and so outlives the components
+// that use it: positions, listening sockets, Kafka producers.
+class Resource {
+ public:
+  virtual ~Resource() = default;
+
+  // Called once at a clean stop, after the pipelines have drained: save what must be saved, then call `done`.
+  virtual void close(const Callback& done) { done(); }
+  // Adds to the node's status.
+  virtual void report(Json& /*status*/) const {}
+};
+
+// What every component is given of the process that it runs in. It outlives them all.
+class Node {
+ public:
+  explicit Node(Settings settings);
+  ~Node();
+
+  // The node's one T, a Resource made from Node& when it is first asked for.
+  template <typename T>
+  T& resource() {
+    for (const auto& [type, made] : resources_) {
+      if (type == typeid(T)) return static_cast<T&>(*made);
+    }
+    auto made = std::make_unique<T>(*this);
+    return static_cast<T&>(*resources_.emplace_back(typeid(T), std::move(made)).second);
+  }
+
+  // Closes the resources, newest first, running the loop for at most `limit`.
+  void close_resources(Millis limit);
+  void report_resources(Json& status) const;
+
+  const Settings settings;
+  const Permissions permissions;
+  Loop loop;
+  Workers cpu;   // for computing: one more than there are cores, up to 9
+  Workers disk;  // for writes and syncs
+
+ private:
+  std::vector<std::pair<std::type_index, std::unique_ptr<Resource>>> resources_;
+};
+
+}  // namespace rollway

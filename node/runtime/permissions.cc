@@ -1,0 +1,103 @@
+#include "node/runtime/permissions.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "shared/base/error.h"
+
+namespace rollway {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where the path leads. Unlike weakly_canonical, it follows a link whose target does not exist yet,
+// because creating the file would.
+std::string real_path(const std::string& path) {
+  constexpr int kMostLinks = 40;
+  std::error_code failure;
+  fs::path result = fs::absolute(path, failure);
+  for (int links = 0; links < kMostLinks; ++links) {
+    const fs::path canonical = fs::weakly_canonical(result, failure);
+    if (failure) return result.lexically_normal();
+    const fs::path target = fs::read_symlink(canonical, failure);
+    if (failure) return canonical;
+    result = canonical.parent_path() / target;
+  }
+  return result;
+}
+
+bool is_within(std::string_view path, std::string_view folder) {
+  if (folder.ends_with('/')) folder.remove_suffix(1);
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+std::string descriptor_path(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
+
+}  // namespace
+
+Permissions::Permissions(const Settings& settings)
+    : allow_exec_(settings.allow_exec), allow_env_(settings.allow_env), forbidden_{"/proc"} {
+  for (const std::string& path : settings.allow_path) allowed_.push_back(real_path(path));
+  for (const std::string& path : {settings.data_dir, settings.plugin_dir, settings.zookeeper_auth_file}) {
+    if (!path.empty()) forbidden_.push_back(real_path(path));
+  }
+}
+
+void Permissions::check_exec() const {
+  if (!allow_exec_) throw Error("this node may not run commands; start rollwayd with --allow-exec");
+}
+
+void Permissions::check_env(const std::string& name) const {
+  if (name == "ROLLWAY_ZOOKEEPER_AUTH")
+    throw Error("{} is the node's own credential; no topology may read it", name);
+  const auto matches = [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  if (std::none_of(allow_env_.begin(), allow_env_.end(), matches)) {
+    throw Error("this node may not read the variable {0}; start rollwayd with --allow-env {0}", name);
+  }
+}
+
+void Permissions::check_path(const std::string& path) const {
+  if (path.find('\0') != std::string::npos) throw Error("a path cannot hold a NUL byte");
+  judge(path, real_path(path));
+}
+
+Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
+  // Creating and truncating happen as the file opens, so they need the verdict beforehand too.
+  if ((flags & (O_CREAT | O_TRUNC)) != 0) check_path(path);
+  Fd fd = open_file(path, flags | O_NONBLOCK | O_NOCTTY, mode);
+  std::error_code failure;
+  const fs::path opened = fs::read_symlink(descriptor_path(fd), failure);
+  judge(path, failure ? real_path(path) : opened.string());
+  return fd;
+}
+
+std::string Permissions::read(const std::string& path, size_t limit) const {
+  const Fd fd = open(path, O_RDONLY);
+  struct stat facts{};
+  if (::fstat(fd.get(), &facts) != 0 || !S_ISREG(facts.st_mode))
+    throw Error("{} is not a regular file", path);
+  return read_all(fd, limit, path);
+}
+
+void Permissions::judge(const std::string& named, const std::string& real) const {
+  const auto holds = [&](const std::string& folder) { return is_within(real, folder); };
+  const auto subject = [&] {
+    return named == real ? named : fmt::format("{}, which leads to {},", named, real);
+  };
+  if (std::any_of(forbidden_.begin(), forbidden_.end(), holds)) {
+    throw Error(
+        "{} is closed to topologies, as are all the node's own data, plugins and credentials, and /proc",
+        subject());
+  }
+  if (!allowed_.empty() && std::none_of(allowed_.begin(), allowed_.end(), holds)) {
+    throw Error("{} is outside this node's --allow-path", subject());
+  }
+}
+
+}  // namespace rollway

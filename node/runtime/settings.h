@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "shared/base/units.h"
+
+namespace rollway {
+
+// What the machine's owner decided, through rollwayd's flags. It never changes while the node runs.
+struct Settings {
+  std::string data_dir;
+  std::string id;
+  std::map<std::string, std::string> labels;
+
+  std::string config;
+  bool once = false;
+
+  std::string zookeeper;
+  // A file that holds user:password. Without one, ROLLWAY_ZOOKEEPER_AUTH may hold it.
+  std::string zookeeper_auth_file;
+  Millis session_timeout = 15s;
+  bool ephemeral = false;
+  // The host at which other nodes reach this one's listeners.
+  std::string advertise;
+
+  bool allow_exec = false;
+  std::vector<std::string> allow_env;
+  std::vector<std::string> allow_path;
+  std::string plugin_dir;
+
+  int64_t dead_letter_quota = 256 * kMiB;
+  Millis stop_timeout = 10s;
+};
+
+}  // namespace rollway

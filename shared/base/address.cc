@@ -1,0 +1,37 @@
+#include "shared/base/address.h"
+
+#include <charconv>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+
+Address Address::parse(std::string_view text) {
+  const auto refuse = [text](std::string_view fix) {
+    return Error("{} is not an address; {}", quote(text), fix);
+  };
+  const std::string_view written = trim(text);
+  if (written.find(',') != std::string_view::npos) throw refuse("give each host:port as its own list item");
+  if (written.find("://") != std::string_view::npos) throw refuse("write host:port, with no scheme");
+  const size_t colon = written.rfind(':');
+  if (colon == std::string_view::npos || colon == 0) throw refuse("write host:port");
+
+  std::string_view host = written.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) {
+    host = host.substr(1, host.size() - 2);
+  } else if (host.find_first_of(":[] \t/") != std::string_view::npos) {
+    throw refuse("write host:port, or [address]:port for IPv6");
+  }
+  Address address{std::string(host)};
+  const auto [end, failure] = std::from_chars(written.begin() + colon + 1, written.end(), address.port);
+  if (failure != std::errc() || end != written.end()) throw refuse("its port must be a number up to 65535");
+  return address;
+}
+
+std::string Address::text() const {
+  if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
+  return fmt::format("{}:{}", host, port);
+}
+
+}  // namespace rollway

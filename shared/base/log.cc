@@ -1,0 +1,89 @@
+#include "shared/base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "shared/base/text.h"
+#include "shared/base/time.h"
+
+namespace rollway::log {
+namespace {
+
+constexpr int kLinesPerWindow = 20;
+constexpr Millis kWindow = 10s;
+// Hiding a shorter value would garble unrelated text, and so show where the value occurs.
+constexpr size_t kShortestSecret = 4;
+
+struct Site {
+  Instant window_start;
+  int lines = 0;
+};
+
+struct LongestFirst {
+  bool operator()(const std::string& a, const std::string& b) const {
+    return a.size() != b.size() ? a.size() > b.size() : a < b;
+  }
+};
+
+struct State {
+  State() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %-7l %v", spdlog::pattern_time_type::utc); }
+
+  spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  std::atomic<Level> level = Level::kInfo;
+  std::mutex mutex;
+  std::map<const char*, Site> sites;
+  std::map<std::string, std::string, LongestFirst> secrets;
+};
+
+// Never destroyed: the client libraries' threads may log while the process exits.
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+
+// How many lines of this site were left out before this one, or -1 if this one is left out too.
+int admit(const char* format) {
+  const std::lock_guard lock(state().mutex);
+  Site& site = state().sites[format];
+  const Instant time = now();
+  if (site.lines > 0 && time - site.window_start < kWindow) return ++site.lines > kLinesPerWindow ? -1 : 0;
+  return std::max(0, std::exchange(site, Site{time, 1}).lines - kLinesPerWindow);
+}
+
+}  // namespace
+
+void set_level(Level level) {
+  state().level = level;
+  state().logger.set_level(spdlog::level::debug);
+}
+
+void write(Level level, fmt::string_view format, fmt::format_args args) {
+  if (level < state().level) return;
+  const int left_out = state().level == Level::kDebug ? 0 : admit(format.data());
+  if (left_out < 0) return;
+  std::string line = printable(redact(fmt::vformat(format, args)));
+  if (left_out > 0) line += fmt::format(" ({} like this were left out)", left_out);
+  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                               spdlog::level::err};
+  state().logger.log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(line));
+}
+
+void hide(std::string secret, std::string stand_in) {
+  if (secret.size() < kShortestSecret) return;
+  const std::lock_guard lock(state().mutex);
+  state().secrets.emplace(std::move(secret), std::move(stand_in));
+}
+
+std::string redact(std::string text) {
+  const std::lock_guard lock(state().mutex);
+  for (const auto& [secret, stand_in] : state().secrets) text = replace_all(text, secret, stand_in);
+  return text;
+}
+
+}  // namespace rollway::log

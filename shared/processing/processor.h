@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "shared/event/batch.h"
+#include "shared/json/json.h"
+
+namespace rollway {
+
+class Catalog;
+
+// Declares the interceptors and selectors.
+void declare_processing(Catalog& catalog);
+
+// What interceptors may know of the machine that they run on.
+struct Surroundings {
+  std::string host_name;
+  std::string plugin_dir;
+  // Reads a file that the topology names, within the node's limits. Throws Error.
+  std::function<std::string(const std::string& path)> read_file;
+};
+
+// A source's interceptors and selector, as both a node and `rollwayctl test` run them.
+// Any number of threads may run batches through one processor at once.
+class Processor {
+ public:
+  struct Route {
+    size_t channel;  // an index into channels()
+    bool required;
+    BatchPtr batch;  // never empty
+  };
+
+  struct Refusal {
+    std::string reason;  // a short code to count by, such as "parse_failed"
+    std::string detail;
+    BatchPtr batch;  // the events as the source gave them, so that a replay starts afresh
+  };
+
+  // Every event is filtered, dropped, refused, unrouted, or on one or more routes.
+  struct Outcome {
+    std::vector<Route> routes;
+    std::vector<Refusal> refusals;
+    size_t filtered = 0;
+    size_t dropped = 0;  // by an interceptor that failed on them
+    size_t unrouted = 0;
+  };
+
+  struct Destination {
+    std::string channel;
+    bool paces;  // whether any event can require it
+  };
+
+  // `source` is the source's normalised options, with "interceptors" and "selector".
+  // Throws Error, whose message starts with the option's path below the source.
+  Processor(const Json& source, const Surroundings& surroundings);
+  ~Processor();
+
+  const std::vector<Destination>& channels() const;
+
+  // Whether its work on a batch is small and bounded whatever the events hold, so that it need not
+  // leave the event loop.
+  bool is_light() const;
+
+  // The resulting batches pin whatever of the processor they view.
+  Outcome run(std::unique_ptr<Batch> batch) const;
+
+  // Adds to the source's status what each interceptor filtered, failed on or hit a limit on.
+  void report(Json& status) const;
+};
+
+}  // namespace rollway

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shared/event/batch.h"
+
+namespace rollway {
+
+// Text resolved for each event: %{field}, %{field:fallback}, %Y %m %d %H from its time, and %%.
+// It never changes, and any thread may use it.
+class Template {
+ public:
+  // Throws Error.
+  explicit Template(std::string_view text);
+
+  // The fields that it reads.
+  std::vector<std::string> fields() const;
+  bool is_constant() const;
+  bool uses_time() const;
+  // The literal text before the first substitution.
+  std::string_view prefix() const;
+
+  // The result, viewing this template, the event or `scratch`; nullopt if a field with no fallback is
+  // missing. Events of one batch whose fields are the same_as() each other give the same result.
+  // `clean`, if given, may rewrite each field's text where it stands in `scratch`, from `start` on.
+  using Cleaner = void (*)(std::string& scratch, size_t start);
+  std::optional<std::string_view> render(const Event& event, const Batch& batch, std::string& scratch,
+                                         Cleaner clean = nullptr) const;
+};
+
+// The event's @timestamp (RFC 3339, or milliseconds since 1970), else its time of receipt.
+int64_t event_time(const Event& event, const Batch& batch);
+
+}  // namespace rollway

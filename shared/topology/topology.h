@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shared/base/units.h"
+#include "shared/json/json.h"
+#include "shared/topology/catalog.h"
+#include "shared/topology/references.h"
+
+namespace rollway {
+
+constexpr size_t kLargestTopology = 4 * kMiB;
+
+// Normalised options, with "type", by component name.
+using Components = std::map<std::string, Json>;
+
+// A valid topology in normal form: two texts that mean the same compare equal.
+// Each source has "interceptors" and "selector"; the "channels" shorthand is gone.
+struct Topology {
+  std::string name;
+  Components sources;
+  Components channels;
+  Components sinks;
+  Components sink_groups;
+
+  // The values of watched_file options, by the path of the option.
+  std::map<std::string, std::string> watched_files;
+  // The values of path options, likewise.
+  std::map<std::string, std::string> paths;
+};
+
+struct Diagnostic {
+  bool is_error = true;
+  Location location;
+  std::string path;  // "sources.app.paths[0]"
+  std::string message;
+
+  // "web.json:4:7: error: sources.app.pahts: unknown key; did you mean "paths"?"
+  std::string describe(std::string_view file) const;
+};
+
+struct Validation {
+  std::optional<Topology> topology;     // absent if there is any error
+  std::vector<Diagnostic> diagnostics;  // in the order of the text; at most 200
+};
+
+// Finds every mistake in a topology's text. With a resolver, ${...} references are replaced first.
+// Without, their syntax is checked, and a value that holds one is kept as text and not judged.
+Validation validate_topology(std::string_view text, const Catalog& catalog,
+                             const Resolver& resolver = nullptr);
+
+// The same, for callers that need no diagnostics: throws Error with the first few mistakes.
+Topology parse_topology(std::string_view text, const Catalog& catalog, const Resolver& resolver = nullptr);
+
+// One component's options in normal form, from JSON text. Throws Error.
+Json parse_component(std::string_view text, ComponentKind kind, const Catalog& catalog);
+
+}  // namespace rollway
