@@ -1,0 +1,139 @@
+#include <lz4.h>
+
+#include <algorithm>
+
+#include "shared/base/hash.h"
+#include "shared/base/units.h"
+#include "shared/json/json.h"
+#include "shared/wire/batch_encoding.h"
+#include "shared/wire/bytes.h"
+#include "shared/wire/layout.h"
+
+namespace rollway {
+namespace {
+
+using wire::Tag;
+
+uint64_t zigzag(uint64_t value) { return (value << 1) ^ -(value >> 63); }
+
+bool is_unchanged(Value value, const Value* previous) {
+  if (previous == nullptr || value.kind() != previous->kind()) return false;
+  return value.same_as(*previous) || (value.is_scalar() && value.text() == previous->text());
+}
+
+// Writes the events, each one's fields as their difference from the previous one's.
+class PayloadWriter {
+ public:
+  explicit PayloadWriter(std::string& out) : out_(out) {}
+
+  void write(const Batch& batch) {
+    size_t room = kBatchHeaderSize;
+    for (const Event& event : batch.events) room += event.body.size() + 3;
+    out_.reserve(out_.size() + room);
+    append_varint(batch.received, out_);
+    append_varint(batch.origin, out_);
+
+    Value fields = Value::of_object();
+    uint64_t end = 0;
+    uint64_t gap = 0;
+    for (const Event& event : batch.events) {
+      const bool has_new_fields = !event.fields.same_as(fields);
+      const bool has_new_gap = batch.origin != 0 && event.offset - end != gap;
+      const uint64_t size = event.has_body() ? event.body.size() + 1 : 0;
+      const uint64_t flags = (has_new_fields ? wire::kNewFields : 0) | (has_new_gap ? wire::kNewGap : 0);
+      append_varint(size << wire::kEventFlagBits | flags, out_);
+      gap = event.offset - end;
+      end = event.offset + event.body.size();
+      if (has_new_gap) append_varint(zigzag(gap), out_);
+      if (has_new_fields) write_object(event.fields, &fields, 1);
+      fields = event.fields;
+      out_.append(event.body);
+    }
+  }
+
+  size_t slots() const { return slots_; }
+
+ private:
+  void write_tag(Tag tag, uint64_t size = 0) {
+    append_varint(size << wire::kTagBits | static_cast<uint64_t>(tag), out_);
+  }
+
+  void write_text(Tag tag, std::string_view text) {
+    write_tag(tag, text.size());
+    out_.append(text);
+  }
+
+  void write_value(Value value, const Value* previous, size_t depth) {
+    if (is_unchanged(value, previous)) return write_tag(Tag::kSame);
+    if (value.is_null()) return write_tag(Tag::kNull);
+    if (value.kind() == Value::Kind::kFlag) return write_tag(Tag::kFlag, value.text() == "true" ? 1 : 0);
+    if (value.is_scalar()) return write_text(value.is_text() ? Tag::kText : Tag::kNumber, value.text());
+    // No reader would take it nested, and as text nothing of it is lost.
+    if (depth > wire::kDeepestValue) return write_text(Tag::kText, value.to_json().dump());
+    if (value.is_object()) return write_object(value, previous, depth);
+    write_tag(Tag::kList, value.items().size());
+    slots_ += value.items().size();
+    for (const Value& item : value.items()) write_value(item, nullptr, depth + 1);
+  }
+
+  void write_object(Value object, const Value* previous, size_t depth) {
+    const std::span<const Member> members = object.members();
+    write_tag(Tag::kObject, members.size());
+    slots_ += members.size();
+    for (size_t i = 0; i < members.size(); ++i) {
+      const Member* old = wire::counterpart(previous, i);
+      if (old != nullptr && old->key == members[i].key) {
+        append_varint(0, out_);
+        write_value(members[i].value, &old->value, depth + 1);
+      } else {
+        append_varint(members[i].key.size() + 1, out_);
+        out_.append(members[i].key);
+        write_value(members[i].value, nullptr, depth + 1);
+      }
+    }
+  }
+
+  std::string& out_;
+  size_t slots_ = 0;
+};
+
+// Compresses `out` from `start` on, if that makes it shorter.
+bool compress_tail(std::string& out, size_t start) {
+  const int size = static_cast<int>(out.size() - start);
+  const auto packed = std::make_unique_for_overwrite<char[]>(size);
+  const int packed_size = LZ4_compress_default(out.data() + start, packed.get(), size, size - 1);
+  if (packed_size <= 0) return false;
+  out.resize(start);
+  out.append(packed.get(), packed_size);
+  return true;
+}
+
+}  // namespace
+
+void encode_batch(const Batch& batch, Compression compression, std::string& out) {
+  const size_t start = out.size();
+  const size_t payload_start = start + kBatchHeaderSize;
+  out.resize(payload_start);
+  PayloadWriter writer(out);
+  writer.write(batch);
+
+  const size_t plain_size = out.size() - payload_start;
+  if (wire::memory_for(plain_size, batch.events.size(), writer.slots()) > kLargestEncodedBatch) {
+    out.resize(start);
+    throw Error("a batch is larger than the limit of {}", format_size(kLargestEncodedBatch));
+  }
+  const bool is_compressed = compression == Compression::kLz4 && compress_tail(out, payload_start);
+
+  char* header = out.data() + start;
+  std::copy(wire::kMagic.begin(), wire::kMagic.end(), header);
+  store_fixed(wire::kVersion, header + 4);
+  store_fixed<uint8_t>(is_compressed ? 1 : 0, header + 5);
+  store_fixed<uint32_t>(out.size() - payload_start, header + 8);
+  store_fixed<uint32_t>(plain_size, header + 12);
+  store_fixed<uint32_t>(batch.events.size(), header + 16);
+  store_fixed<uint32_t>(writer.slots(), header + 20);
+  const uint64_t seed = checksum({header, wire::kChecksumOffset});
+  store_fixed(checksum(std::string_view(out).substr(payload_start), seed), header + wire::kChecksumOffset);
+}
+
+}  // namespace rollway
