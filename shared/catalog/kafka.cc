@@ -1,7 +1,148 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
+#include "shared/catalog/kafka_names.h"
+#include "shared/text/template.h"
 
 namespace rollway {
+namespace {
 
-void declare_kafka(Catalog& /*catalog*/) {}
+// librdkafka can load libraries, run commands, read files and give up on messages, so a topology may set
+// only the properties that are known to do none of that.
+const std::vector<std::string>& allowed_properties() {
+  static const std::vector<std::string> kAllowed{"api.version.request.timeout.ms",
+                                                 "batch.num.messages",
+                                                 "batch.size",
+                                                 "broker.address.family",
+                                                 "broker.address.ttl",
+                                                 "client.id",
+                                                 "client.rack",
+                                                 "compression.level",
+                                                 "connections.max.idle.ms",
+                                                 "linger.ms",
+                                                 "max.in.flight",
+                                                 "max.in.flight.requests.per.connection",
+                                                 "message.max.bytes",
+                                                 "metadata.max.age.ms",
+                                                 "partitioner",
+                                                 "queue.buffering.backpressure.threshold",
+                                                 "queue.buffering.max.ms",
+                                                 "reconnect.backoff.max.ms",
+                                                 "reconnect.backoff.ms",
+                                                 "request.timeout.ms",
+                                                 "retry.backoff.ms",
+                                                 "socket.connection.setup.timeout.ms",
+                                                 "socket.keepalive.enable",
+                                                 "socket.nagle.disable",
+                                                 "socket.receive.buffer.bytes",
+                                                 "socket.send.buffer.bytes",
+                                                 "socket.timeout.ms",
+                                                 "ssl.cipher.suites",
+                                                 "ssl.curves.list",
+                                                 "ssl.key.password",
+                                                 "ssl.sigalgs.list",
+                                                 "sticky.partitioning.linger.ms",
+                                                 "topic.metadata.propagation.max.ms",
+                                                 "topic.metadata.refresh.interval.ms"};
+  return kAllowed;
+}
+
+bool restates_guarantee(const std::string& name, const std::string& value) {
+  if (name == "acks" || name == "request.required.acks") return value == "all" || value == "-1";
+  return name == "enable.idempotence" && value == "true";
+}
+
+std::string why_refused(const std::string& name) {
+  struct Reason {
+    std::string_view part;
+    std::string_view text;
+  };
+  constexpr std::string_view kGuarantee =
+      "Rollway always waits for all replicas, idempotently, and never gives up; remove it";
+  constexpr auto kReasons = std::to_array<Reason>({
+      {"acks", kGuarantee},
+      {"idempotence", kGuarantee},
+      {"retries", kGuarantee},
+      {"message.timeout", kGuarantee},
+      {"delivery.", kGuarantee},
+      {"sasl.", R"(use the sink's "sasl" option)"},
+      {"ssl.", R"(use the sink's "tls" option)"},
+      {"security.", R"(use the sink's "tls" and "sasl" options)"},
+      {"compression.", R"(use the sink's "compression" option)"},
+      {"bootstrap.", R"(use the sink's "brokers" option)"},
+      {"max.request.size", R"(librdkafka calls it "message.max.bytes")"},
+  });
+  for (const Reason& reason : kReasons) {
+    if (name.find(reason.part) != std::string::npos) return std::string(reason.text);
+  }
+  return suggest(name, allowed_properties());
+}
+
+void check_kafka_sink(const Json& options, const Findings& findings) {
+  for (const auto& [name, value, location] : options["properties"].members()) {
+    const std::vector<std::string>& allowed = allowed_properties();
+    if (value.is_list() || value.is_object() || value.is_null()) {
+      findings.error("properties." + name, "expected text, a number or a flag");
+    } else if (std::find(allowed.begin(), allowed.end(), name) == allowed.end() &&
+               !restates_guarantee(name, value.text())) {
+      findings.error("properties." + name, "a topology may not set this property; " + why_refused(name));
+    }
+  }
+  const Template topic(options["topic"].text());
+  if (topic.is_constant() && !is_topic_name(topic.prefix())) {
+    findings.error("topic", fmt::format("{} cannot be a topic; {}", quote(topic.prefix()), kTopicRule));
+  }
+  if (options["tls"].has("cert") != options["tls"].has("key")) {
+    findings.error("tls", R"(a client certificate needs both "cert" and "key")");
+  }
+}
+
+std::vector<Option> sasl_members() {
+  return {
+      {"mechanism", type::choice({"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}), "PLAIN",
+       "How the password is proved."},
+      required("username", type::text(), "The user's name."),
+      required("password", type::text(), "Write `${file:PATH}`: it stays out of ZooKeeper, and can rotate."),
+  };
+}
+
+}  // namespace
+
+bool is_topic_name(std::string_view text) {
+  constexpr std::string_view kLegal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  return !text.empty() && text.size() <= 249 && text != "." && text != ".." &&
+         text.find_first_not_of(kLegal) == std::string_view::npos;
+}
+
+void declare_kafka(Catalog& catalog) {
+  catalog.add(
+      {ComponentKind::kSink,
+       "kafka",
+       "Writes each event as a Kafka record, idempotently and with `acks=all`. See [Kafka](kafka.md).",
+       {
+           required("brokers", type::list(type::address()), "Some of the cluster's brokers, as `host:port`."),
+           required("topic", type::event_template(), "The topic, such as `logs` or `%{topic:unsorted}`."),
+           {"key", type::event_template(),
+            "The record's key, partitioned as Java's client does. None if a field is missing."},
+           {"partition", type::event_template(),
+            "The partition's number. Chosen as usual if a field is missing."},
+           {"timestamp", type::field(),
+            "A field with the record's time, in RFC 3339 or milliseconds. By default, the time of sending."},
+           {"headers", type::map(type::event_template()), Json::object(),
+            "Record headers. One whose field is missing is left out."},
+           codec_option(),
+           {"compression", type::choice({"lz4", "zstd", "gzip", "snappy", "none"}), "lz4",
+            "How batches are compressed."},
+           tls_option(),
+           {"sasl", type::object("sasl", sasl_members), "Logs in with a password."},
+           {"properties", type::map(type::any()), Json::object(),
+            "Tuning for librdkafka, from the list in [Kafka](kafka.md)."},
+       },
+       check_kafka_sink});
+}
 
 }  // namespace rollway

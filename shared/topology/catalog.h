@@ -41,6 +41,8 @@ class Catalog {
   const Declaration* find(ComponentKind kind, std::string_view type) const;
   const Declaration& common(ComponentKind kind) const;
   std::vector<std::string> types(ComponentKind kind) const;
+  // Its own options, then those common to its kind.
+  std::vector<Option> options_of(const Declaration& declaration) const;
   const std::vector<Declaration>& all() const { return declarations_; }
 
  private:

@@ -33,6 +33,9 @@ struct Topology {
   std::map<std::string, std::string> paths;
 };
 
+// The keys of the document itself.
+std::vector<Option> topology_options();
+
 struct Diagnostic {
   bool is_error = true;
   Location location;
@@ -45,7 +48,7 @@ struct Diagnostic {
 
 struct Validation {
   std::optional<Topology> topology;     // absent if there is any error
-  std::vector<Diagnostic> diagnostics;  // in the order of the text; at most 200
+  std::vector<Diagnostic> diagnostics;  // in the order of the text; it stops at 200 errors
 };
 
 // Finds every mistake in a topology's text. With a resolver, ${...} references are replaced first.

@@ -29,7 +29,8 @@ Header parse_header(std::string_view bytes, size_t limit) {
   ByteReader reader(bytes);
   if (reader.take(wire::kMagic.size()) != wire::kMagic) throw Error("the bytes are not a Rollway batch");
   if (const auto version = reader.fixed<uint8_t>(); version != wire::kVersion) {
-    throw Error("a batch has format {}, and this release reads format {}; upgrade it", version, wire::kVersion);
+    throw Error("a batch has format {}, and this release reads format {}; upgrade it", version,
+                wire::kVersion);
   }
   const auto compression = reader.fixed<uint8_t>();
   if (compression > 1 || reader.fixed<uint16_t>() != 0) throw malformed("unknown flags");

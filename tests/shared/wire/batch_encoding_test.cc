@@ -12,7 +12,9 @@
 namespace rollway {
 namespace {
 
-Value fields_of(std::string_view json, Batch& batch) { return Value::of_json(Json::parse(json), batch.arena); }
+Value fields_of(std::string_view json, Batch& batch) {
+  return Value::of_json(Json::parse(json), batch.arena);
+}
 
 std::string encoded(const Batch& batch, Compression compression = Compression::kNone) {
   std::string bytes;
@@ -40,7 +42,8 @@ std::shared_ptr<Batch> varied_batch() {
   auto batch = std::make_shared<Batch>();
   batch->received = 1715000000123;
   batch->origin = 0xFEDCBA9876543210;
-  const Value typed = fields_of(R"({"n":-1.50e+3,"t":true,"f":false,"z":null,"l":[1,[{}],"x"],"":""})", *batch);
+  const Value typed =
+      fields_of(R"({"n":-1.50e+3,"t":true,"f":false,"z":null,"l":[1,[{}],"x"],"":""})", *batch);
   batch->events = {
       {std::string_view("a\0\xFF\n", 4), typed, 100},
       {"", typed, 105},

@@ -1,0 +1,234 @@
+#include "shared/topology/normaliser.h"
+
+#include <algorithm>
+#include <map>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+#include "shared/topology/scalars.h"
+
+namespace rollway {
+namespace {
+
+using enum Type::Form;
+
+constexpr size_t kMostDiagnostics = 200;
+
+std::string below(const std::string& path, std::string_view key) {
+  if (key.empty()) return path;
+  return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
+}
+
+// Where the option that a dotted key names was written, or else the nearest that encloses it.
+Location locate(const Json& written, std::string_view key) {
+  for (const JsonMember& member : written.members()) {
+    if (key == member.key) return member.value.location;
+    if (key.starts_with(member.key + ".")) return locate(member.value, key.substr(member.key.size() + 1));
+  }
+  return written.location;
+}
+
+Json placed(Json json, Location location) {
+  json.location = location;
+  return json;
+}
+
+// A deserializer may name its plugin as its type. This is the long form of that.
+Json as_plugin(const Json& written) {
+  Json options = written;
+  options.erase("type");
+  return placed(Json::object({{"type", "plugin"}, {"name", written["type"]}, {"options", options}}),
+                written.location);
+}
+
+}  // namespace
+
+Json Normaliser::value(const Json& written, const Type& type, const std::string& path) {
+  if (is_full()) return {};
+  const bool wants_object = type.form == kMap || type.form == kObject || type.form == kComponent;
+  if (wants_object && !written.is_object()) {
+    const std::string shape = type.form != kComponent ? "an object, {...}"
+                              : written.is_text() ? fmt::format(R"({{"type": {}}})", quote(written.text()))
+                                                  : R"({"type": ...})";
+    error(written.location, path, fmt::format("expected {}, not {}", shape, describe_value(written)));
+    return {};
+  }
+  Json normal;
+  if (type.form == kList || (type.form == kAny && written.is_list())) {
+    normal = list(written, type.form == kList ? *type.element : type, path);
+  } else if (type.form == kMap || (type.form == kAny && written.is_object())) {
+    normal = map(written, type.form == kMap ? type : type::map(type), path);
+  } else if (type.form == kObject) {
+    normal = options(written, type.members(), path);
+  } else if (type.form == kComponent) {
+    normal = component(written, type.kind, path);
+  } else {
+    normal = type.form == kAny && !written.is_text() ? written : scalar(written, type, path);
+  }
+  return placed(std::move(normal), written.location);
+}
+
+Json Normaliser::scalar(const Json& written, const Type& type, const std::string& path) {
+  try {
+    Json normal;
+    if (!written.is_text() || type.form == kChannelName || type.form == kSinkName) {
+      normal = normalise_scalar(written, type, false);
+    } else if (const bool refers = has_reference(written.text()); refers && !resolver_) {
+      ++unresolved_;
+      return written;
+    } else {
+      normal = normalise_scalar(resolve_references(written.text(), resolver_), type, refers);
+    }
+    if (type.form >= kTemplate) mentions_.push_back({type.form, normal.text(), path, written.location});
+    return normal;
+  } catch (const Error& failure) {
+    error(written.location, path, failure.what());
+    return {};
+  }
+}
+
+Json Normaliser::list(const Json& written, const Type& element, const std::string& path) {
+  Json normal = Json::list();
+  if (!written.is_list()) normal.push(value(written, element, path));
+  for (const Json& item : written.items()) {
+    normal.push(value(item, element, fmt::format("{}[{}]", path, normal.items().size())));
+  }
+  return normal;
+}
+
+Json Normaliser::map(const Json& written, const Type& type, const std::string& path) {
+  Json normal = Json::object();
+  for (const JsonMember* member : distinct_members(written, path)) {
+    const std::string inner = below(path, member->key);
+    if (type.keys->form != kText) scalar(placed(member->key, member->key_location), *type.keys, inner);
+    normal.members().push_back(
+        {member->key, value(member->value, *type.element, inner), member->key_location});
+  }
+  return normal;
+}
+
+Json Normaliser::options(const Json& written, const std::vector<Option>& declared, const std::string& path,
+                         const std::vector<std::string>& also) {
+  std::vector<std::string> names = also;
+  for (const Option& option : declared) names.push_back(option.name);
+
+  // A misspelt key is read as the one it resembles, so that it is reported once and its value is checked.
+  std::map<std::string, const Json*> given;
+  for (const JsonMember* member : distinct_members(written, path)) {
+    std::string name = member->key;
+    if (std::find(names.begin(), names.end(), name) == names.end() && !is_full()) {
+      error(member->key_location, below(path, name), "unknown key; " + suggest(name, names));
+      name = closest(name, names);
+      if (written.has(name)) continue;
+    }
+    if (!member->value.is_null()) given.emplace(name, &member->value);
+  }
+
+  Json normal = Json::object();
+  for (const Option& option : declared) {
+    const auto found = given.find(option.name);
+    const Json& text = found != given.end() ? *found->second : option.fallback;
+    const std::string inner = below(path, option.name);
+    if (text.is_null()) {
+      if (option.is_required)
+        error(written.location, path, fmt::format(R"(add "{}". {})", option.name, option.help));
+      continue;
+    }
+    const Json& result = normal.set(option.name, value(text, option.type, inner));
+    const bool is_empty = (option.type.form == kList && result == Json::list()) ||
+                          (option.type.form == kMap && result == Json::object());
+    if (option.is_required && is_empty) error(text.location, inner, "this is empty; give at least one");
+  }
+  return normal;
+}
+
+Json Normaliser::component(const Json& written, ComponentKind kind, const std::string& path) {
+  const Declaration* declaration = catalog_.find(kind, written["type"].text());
+  if (declaration == nullptr) return unknown_component(written, kind, path);
+
+  const size_t doubts = errors_ + unresolved_;
+  Json normal = options(written, catalog_.options_of(*declaration), path, {"type"});
+  normal.members().insert(normal.members().begin(), {"type", declaration->type});
+  if (doubts == errors_ + unresolved_) {
+    check(*declaration, written, normal, path);
+    check(catalog_.common(kind), written, normal, path);
+  }
+  return normal;
+}
+
+Json Normaliser::unknown_component(const Json& written, ComponentKind kind, const std::string& path) {
+  const std::vector<std::string> types = catalog_.types(kind);
+  const Json& type = written["type"];
+  const std::string likely = closest(type.text(), types);
+  if (kind == ComponentKind::kDeserializer && likely.empty() && is_name(type.text()) &&
+      catalog_.find(kind, "plugin")) {
+    warning(type.location, below(path, "type"),
+            "this is not built in, so each node needs a plugin of this name");
+    return component(as_plugin(written), kind, path);
+  }
+
+  if (type.is_null()) {
+    error(written.location, path, fmt::format(R"(add "type": one of {})", join(types, ", ")));
+  } else {
+    error(type.location, below(path, "type"),
+          fmt::format("unknown {} type {}; {}", name_of(kind), quote(type.text()),
+                      suggest(type.text(), types)));
+  }
+  if (!likely.empty()) {
+    Json corrected = written;
+    corrected.set("type", likely);
+    return component(corrected, kind, path);
+  }
+  // The common options still say how it is wired, which spares its neighbours false errors.
+  std::vector<std::string> others;
+  for (const JsonMember& member : written.members()) others.push_back(member.key);
+  return options(written, catalog_.common(kind).options, path, others);
+}
+
+void Normaliser::check(const Declaration& declaration, const Json& written, const Json& normal,
+                       const std::string& path) {
+  if (!declaration.check) return;
+  const Findings findings{[&](std::string_view key, std::string message) {
+                            error(locate(written, key), below(path, key), std::move(message));
+                          },
+                          [&](std::string_view key, std::string message) {
+                            warning(locate(written, key), below(path, key), std::move(message));
+                          }};
+  declaration.check(normal, findings);
+}
+
+std::vector<const JsonMember*> Normaliser::distinct_members(const Json& written, const std::string& path) {
+  std::map<std::string_view, Location> seen;
+  std::vector<const JsonMember*> members;
+  for (const JsonMember& member : written.members()) {
+    const auto [first, is_new] = seen.emplace(member.key, member.key_location);
+    if (is_new) {
+      members.push_back(&member);
+    } else {
+      error(member.key_location, below(path, member.key),
+            fmt::format("duplicate key, first given on line {}; remove or rename one", first->second.line));
+    }
+  }
+  return members;
+}
+
+void Normaliser::error(Location location, std::string path, std::string message) {
+  if (!is_full()) diagnostics_.push_back({true, location, std::move(path), std::move(message)});
+  ++errors_;
+}
+
+void Normaliser::warning(Location location, std::string path, std::string message) {
+  if (diagnostics_.size() >= kMostDiagnostics) return;
+  diagnostics_.push_back({false, location, std::move(path), std::move(message)});
+}
+
+bool Normaliser::is_full() const { return errors_ >= kMostDiagnostics; }
+
+std::vector<Diagnostic> Normaliser::take_diagnostics() {
+  std::stable_sort(diagnostics_.begin(), diagnostics_.end(), [](const Diagnostic& a, const Diagnostic& b) {
+    return std::pair(a.location.line, a.location.column) < std::pair(b.location.line, b.location.column);
+  });
+  return std::move(diagnostics_);
+}
+
+}  // namespace rollway

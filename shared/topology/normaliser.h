@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shared/topology/topology.h"
+
+namespace rollway {
+
+// A name, a field or a path that an option holds, for the checks that span components.
+struct Mention {
+  Type::Form form;
+  std::string text;
+  std::string path;
+  Location location;
+};
+
+// Walks written JSON beside its declared type and returns its normal form. It goes on after a mistake,
+// leaving null in its place, so that one run finds them all.
+class Normaliser {
+ public:
+  Normaliser(const Catalog& catalog, const Resolver& resolver) : catalog_(catalog), resolver_(resolver) {}
+
+  Json value(const Json& written, const Type& type, const std::string& path);
+  // `also` are keys that the caller deals with.
+  Json options(const Json& written, const std::vector<Option>& declared, const std::string& path,
+               const std::vector<std::string>& also = {});
+
+  void error(Location location, std::string path, std::string message);
+  void warning(Location location, std::string path, std::string message);
+  bool is_full() const;
+
+  size_t error_count() const { return errors_; }
+  const std::vector<Mention>& mentions() const { return mentions_; }
+  std::vector<Diagnostic> take_diagnostics();
+
+ private:
+  Json scalar(const Json& written, const Type& type, const std::string& path);
+  Json list(const Json& written, const Type& element, const std::string& path);
+  Json map(const Json& written, const Type& type, const std::string& path);
+  Json component(const Json& written, ComponentKind kind, const std::string& path);
+  Json unknown_component(const Json& written, ComponentKind kind, const std::string& path);
+  void check(const Declaration& declaration, const Json& written, const Json& normal,
+             const std::string& path);
+  std::vector<const JsonMember*> distinct_members(const Json& written, const std::string& path);
+
+  const Catalog& catalog_;
+  const Resolver& resolver_;
+  std::vector<Diagnostic> diagnostics_;
+  std::vector<Mention> mentions_;
+  size_t errors_ = 0;
+  size_t unresolved_ = 0;
+};
+
+}  // namespace rollway

@@ -1,0 +1,167 @@
+#include "shared/topology/wiring.h"
+
+#include <algorithm>
+#include <set>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+#include "shared/text/template.h"
+
+namespace rollway {
+namespace {
+
+using enum Type::Form;
+
+std::vector<std::string> names_in(const Json& section) {
+  std::vector<std::string> names;
+  for (const JsonMember& member : section.members()) names.push_back(member.key);
+  return names;
+}
+
+// Reports mentions that name nothing in the section. Returns the names that options below `by` mention,
+// with each misspelling taken for the name that it resembles.
+std::set<std::string> check_names(const Json& section, Type::Form form, std::string_view by,
+                                  Normaliser& normaliser) {
+  const std::vector<std::string> names = names_in(section);
+  const std::set<std::string> known(names.begin(), names.end());
+  std::set<std::string> mentioned;
+  for (const Mention& mention : normaliser.mentions()) {
+    if (mention.form != form || !mention.path.starts_with(by) || normaliser.is_full()) continue;
+    if (known.contains(mention.text)) {
+      mentioned.insert(mention.text);
+      continue;
+    }
+    normaliser.error(mention.location, mention.path,
+                     fmt::format("there is no {} {}; {}", form == kSinkName ? "sink" : "channel",
+                                 quote(mention.text), suggest(mention.text, names)));
+    mentioned.insert(closest(mention.text, names));
+  }
+  return mentioned;
+}
+
+void check_channels(const Json& document, Normaliser& normaliser) {
+  const std::set<std::string> filled =
+      check_names(document["channels"], kChannelName, "sources.", normaliser);
+  const std::set<std::string> read = check_names(document["channels"], kChannelName, "sinks.", normaliser);
+  for (const JsonMember& channel : document["channels"].members()) {
+    const std::string path = "channels." + channel.key;
+    if (!read.contains(channel.key)) {
+      normaliser.error(
+          channel.key_location, path,
+          fmt::format(R"(nothing reads this channel; add a sink with "channel": {}, or remove it)",
+                      quote(channel.key)));
+    } else if (!filled.contains(channel.key)) {
+      normaliser.warning(channel.key_location, path,
+                         "no source writes to this channel; it can only drain a backlog");
+    }
+  }
+}
+
+void check_sources(const Json& document, Normaliser& normaliser) {
+  for (const JsonMember& source : document["sources"].members()) {
+    const std::string path = "sources." + source.key;
+    if (!source.value.is_object()) continue;
+    const auto given = [&source](std::string_view key) {
+      const auto& members = source.value.members();
+      return std::any_of(members.begin(), members.end(),
+                         [key](const JsonMember& member) { return member.key == key; });
+    };
+    if (given("channels") && given("selector")) {
+      normaliser.error(source.value["channels"].location, path + ".channels",
+                       R"(a source has "channels" or "selector", not both; remove one)");
+    } else if (!given("selector") && (!given("channels") || source.value["channels"] == Json::list())) {
+      normaliser.error(source.key_location, path, R"(this source leads nowhere; add "channels": [...])");
+    }
+  }
+}
+
+// A channel's events have one policy, so a group holds all the sinks of one channel and no others.
+void check_groups(const Json& document, Normaliser& normaliser) {
+  const Json& sinks = document["sinks"];
+  check_names(sinks, kSinkName, "sink_groups.", normaliser);
+  std::map<std::string, std::string> group_of_sink;
+  std::map<std::string, std::string> group_of_channel;
+  for (const JsonMember& group : document["sink_groups"].members()) {
+    std::string channel;
+    for (const Json& member : group.value["sinks"].items()) {
+      const std::string& reads = sinks[member.text()]["channel"].text();
+      if (reads.empty()) continue;
+      if (channel.empty()) channel = reads;
+      const std::string path = fmt::format("sink_groups.{}.sinks", group.key);
+      if (const auto [other, is_new] = group_of_sink.emplace(member.text(), group.key); !is_new) {
+        normaliser.error(member.location, path,
+                         fmt::format("{} is already in the group {}; list it once", quote(member.text()),
+                                     quote(other->second)));
+      } else if (reads != channel) {
+        normaliser.error(member.location, path,
+                         fmt::format("{} reads {}, but this group reads {}; give them one channel",
+                                     quote(member.text()), quote(reads), quote(channel)));
+      }
+    }
+    if (!channel.empty()) group_of_channel.emplace(channel, group.key);
+  }
+
+  std::map<std::string, std::string> first_reader;
+  for (const JsonMember& sink : sinks.members()) {
+    const Json& channel = sink.value["channel"];
+    const std::string path = fmt::format("sinks.{}.channel", sink.key);
+    if (const auto group = group_of_channel.find(channel.text()); group != group_of_channel.end()) {
+      if (group_of_sink[sink.key] == group->second) continue;
+      normaliser.error(
+          channel.location, path,
+          fmt::format(
+              "the group {} reads this channel; put this sink in that group, or give it its own channel",
+              quote(group->second)));
+    } else if (const auto [first, is_new] = first_reader.emplace(channel.text(), sink.key);
+               !is_new && channel.is_text()) {
+      normaliser.warning(
+          channel.location, path,
+          fmt::format("{} reads this channel too, so each event goes to only one of them; for a copy "
+                      "each, give each its own channel",
+                      quote(first->second)));
+    }
+  }
+}
+
+bool overlap(const std::string& a, const std::string& b) {
+  return a == b || a.starts_with(b + ".") || b.starts_with(a + ".");
+}
+
+void check_fields(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
+  for (const JsonMember& sink : document["sinks"].members()) {
+    const Declaration* declaration = catalog.find(ComponentKind::kSink, sink.value["type"].text());
+    if (declaration == nullptr || declaration->carries_fields) return;
+    if (sink.value.has("codec") && sink.value["codec"].text() != "raw") return;
+  }
+  std::set<std::string> used;
+  for (const Mention& mention : normaliser.mentions()) {
+    if (mention.form == kField) used.insert(mention.text);
+    if (mention.form != kTemplate) continue;
+    const Template parsed(mention.text);
+    for (const std::string& field : parsed.fields()) used.insert(field);
+    if (parsed.uses_time()) used.insert("@timestamp");
+  }
+  for (const Mention& mention : normaliser.mentions()) {
+    const auto uses_it = [&mention](const std::string& field) { return overlap(field, mention.text); };
+    // A default has no location, and the user no way to act on a warning about it.
+    if (mention.form != kNewField || mention.location.line == 0 ||
+        std::any_of(used.begin(), used.end(), uses_it))
+      continue;
+    normaliser.warning(
+        mention.location, mention.path,
+        fmt::format(R"(no sink will use the field {}; set "codec": "json" on a sink, or leave it out)",
+                    quote(mention.text)));
+  }
+}
+
+}  // namespace
+
+void check_wiring(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
+  if (normaliser.is_full()) return;
+  check_sources(document, normaliser);
+  check_channels(document, normaliser);
+  check_groups(document, normaliser);
+  if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
+}
+
+}  // namespace rollway
