@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the commands in ops/: what each needs from Debian 12, and how it gets it.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/rollway
+# Debian's Python packages are visible only to Debian's interpreter.
+python=/usr/bin/python3
+export PYTHONPATH=$root/ops
+
+build_packages=(
+  cmake g++ ninja-build
+  libasio-dev libcli11-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev libpcre2-dev librdkafka-dev
+  libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
+  rapidjson-dev zlib1g-dev
+)
+server_packages=(
+  default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
+)
+test_packages=(
+  libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
+)
+lint_packages=(clang-22 clang-format-22 clang-tidy-22 git python3-venv shellcheck)
+bench_packages=(rsyslog rsyslog-kafka)
+
+say() {
+  echo "==> $*" >&2
+}
+
+# Installs those of the named packages that are missing.
+need() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian, so nothing is installed. It needs the equivalents of: $*"
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      say "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}"
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  say "Installing${as_root[*]:+ with sudo}: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}

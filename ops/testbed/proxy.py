@@ -1,0 +1,116 @@
+"""A TCP proxy that stands for a bad network."""
+
+import socket
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+from testbed.ports import free_address, split
+
+
+class Proxy:
+    """Forwards `address` to `target`. Its threads end when it stops."""
+
+    def __init__(self, target: str, address: str | None = None) -> None:
+        self.target = target
+        self.address = address or free_address()
+        self.accepted = 0
+        self.bytes_sent = 0
+        # Seconds that each answer of the target is held back.
+        self.delay = 0.0
+        self._listener: socket.socket | None = None
+        self._links: set[tuple[socket.socket, socket.socket]] = set()
+        self._lock = threading.Lock()
+        self._requests_flow = threading.Event()
+        self._answers_flow = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> Self:
+        self.resume()
+        self._listener = socket.create_server(split(self.address), backlog=1024)
+        self._acceptor = threading.Thread(target=self._accept, args=(self._listener,), daemon=True)
+        self._acceptor.start()
+        return self
+
+    def stop(self) -> None:
+        """Breaks all connections and refuses new ones, as a dead server would."""
+        if self._listener:
+            self._listener.shutdown(socket.SHUT_RDWR)
+            self._acceptor.join()
+            self._listener.close()
+            self._listener = None
+        self.cut()
+        self.resume()
+
+    def cut(self) -> None:
+        """Breaks all connections. What a stall held back is lost."""
+        with self._lock:
+            for link in self._links:
+                _shut(*link)
+            self._links.clear()
+
+    def stall(self, answers_only: bool = False) -> None:
+        """Keeps accepting, but holds back all bytes, or only the target's."""
+        self._answers_flow.clear()
+        if not answers_only:
+            self._requests_flow.clear()
+
+    def resume(self) -> None:
+        self._requests_flow.set()
+        self._answers_flow.set()
+
+    def connections(self) -> int:
+        return len(self._links)
+
+    def _accept(self, listener: socket.socket) -> None:
+        while True:
+            try:
+                client, _ = listener.accept()
+            except OSError:
+                return
+            try:
+                server = socket.create_connection(split(self.target))
+            except OSError:
+                client.close()
+                continue
+            with self._lock:
+                self.accepted += 1
+                self._links.add((client, server))
+            threading.Thread(target=self._serve, args=(client, server), daemon=True).start()
+
+    def _serve(self, client: socket.socket, server: socket.socket) -> None:
+        with client, server:
+            answers = threading.Thread(target=self._pump, args=(server, client, True), daemon=True)
+            answers.start()
+            self._pump(client, server, False)
+            answers.join()
+            with self._lock:
+                self._links.discard((client, server))
+
+    def _pump(self, source: socket.socket, sink: socket.socket, answering: bool) -> None:
+        try:
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while block := source.recv(1 << 18):
+                if answering:
+                    time.sleep(self.delay)
+                    self._answers_flow.wait()
+                else:
+                    self._requests_flow.wait()
+                    with self._lock:
+                        self.bytes_sent += len(block)
+                sink.sendall(block)
+            sink.shutdown(socket.SHUT_WR)
+        except OSError:
+            _shut(source, sink)
+
+
+def _shut(*ends: socket.socket) -> None:
+    for end in ends:
+        with suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)

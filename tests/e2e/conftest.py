@@ -1,0 +1,134 @@
+"""Fixtures over ops/testbed. docs/testing.md shows how to use them."""
+
+import itertools
+import signal
+from contextlib import ExitStack
+
+import pytest
+
+from testbed.certificates import Authority
+from testbed.ctl import Ctl
+from testbed.kafka import Kafka, SecuredKafka
+from testbed.lines import Log
+from testbed.node import Nodes
+from testbed.proxy import Proxy
+from testbed.zookeeper import ZooKeeper, connect
+
+CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL, -signal.SIGPIPE}
+chroot_numbers = itertools.count(1)
+
+
+@pytest.fixture
+def stack():
+    """Closes what a test enters into it."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def zookeeper(tmp_path_factory):
+    """Shared between tests: never stop it."""
+    with ZooKeeper(tmp_path_factory.mktemp("zookeeper")) as server:
+        yield server
+
+
+@pytest.fixture
+def fleet(zookeeper):
+    """HOST:PORT/chroot of an empty fleet on the shared server."""
+    chroot = f"/fleet-{next(chroot_numbers)}"
+    with connect(zookeeper.address) as client:
+        client.create(chroot)
+    return zookeeper.address + chroot
+
+
+@pytest.fixture
+def znodes(fleet, stack):
+    """A kazoo client inside the fleet's chroot."""
+    return stack.enter_context(connect(fleet))
+
+
+@pytest.fixture
+def ctl(fleet, tmp_path):
+    return Ctl(tmp_path, fleet)
+
+
+@pytest.fixture
+def offline_ctl(tmp_path):
+    return Ctl(tmp_path)
+
+
+@pytest.fixture
+def own_zookeeper(tmp_path, stack):
+    """One server that the test may stop, freeze and wipe."""
+    return stack.enter_context(ZooKeeper(tmp_path / "zookeeper"))
+
+
+@pytest.fixture
+def ensemble(tmp_path, stack):
+    """Three servers that the test may stop, freeze and wipe."""
+    return stack.enter_context(ZooKeeper(tmp_path / "ensemble", 3))
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """Shared between tests: never stop it. kafka_proxy makes outages cheaply."""
+    with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def topic(kafka):
+    """A new topic with one partition."""
+    return kafka.create_topic()
+
+
+@pytest.fixture
+def arrived(kafka, topic, stack):
+    """A reader of `topic`."""
+    return stack.enter_context(kafka.reader(topic))
+
+
+@pytest.fixture
+def kafka_proxy(kafka, stack):
+    """A way to the shared broker that the test may stop, cut, stall and delay."""
+    return stack.enter_context(kafka.proxy())
+
+
+@pytest.fixture
+def own_kafka(tmp_path, stack):
+    """A broker that the test may stop and start."""
+    return stack.enter_context(Kafka(tmp_path / "kafka"))
+
+
+@pytest.fixture(scope="module")
+def secured_kafka(tmp_path_factory):
+    with SecuredKafka(tmp_path_factory.mktemp("secured-kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def proxy(stack):
+    """proxy(target) starts one."""
+    return lambda target: stack.enter_context(Proxy(target))
+
+
+@pytest.fixture
+def authority(tmp_path):
+    return Authority(tmp_path / "authority")
+
+
+@pytest.fixture
+def log(tmp_path):
+    """Numbered lines in logs/app.log."""
+    return Log(tmp_path / "logs/app.log")
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    """Starts nodes. A crash of one fails the test, and a failed test shows their logs."""
+    with Nodes(tmp_path / "nodes") as nodes:
+        yield nodes
+    started = [node for node in nodes.all if node.log_file.exists()]
+    for node in started[:10]:
+        print(f"--- {node.log_file}\n{node.log()[-4000:]}")
+    assert not {node.id: node.child.returncode for node in started if node.child.returncode in CRASHES}
