@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "node/graph/engine.h"
+#include "shared/base/error.h"
+
+namespace rollway {
+
+// The node's place in a fleet: it registers in ZooKeeper, runs what is assigned to it, reports its status
+// and fills in Discovery. ZooKeeper is spoken to on a thread of its own, so the loop never waits for it.
+class Membership {
+ public:
+  // Throws Error for a bad --zookeeper, unreadable credentials or a data folder of a newer release.
+  Membership(Node& node, Engine& engine);
+  ~Membership();
+
+  // Runs what the fleet assigns or, if ZooKeeper does not answer promptly, the last good topologies.
+  // `on_fatal` is called on the loop if another live node has this id.
+  void start(std::function<void(const Error&)> on_fatal);
+
+  // Takes no more orders, reports a planned stop and ends the session. Call it before Engine::stop().
+  void stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace rollway
