@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,10 +12,21 @@ namespace rollway {
 class Codec {
  public:
   // `name` is a sink's validated `codec` option: "raw" or "json".
-  explicit Codec(std::string_view name);
+  explicit Codec(std::string_view name) : is_json_(name == "json") {}
 
   // One record for each event, in order. Each views the batch, or memory allocated in `arena`.
-  std::vector<std::string_view> encode(const Batch& batch, Arena& arena) const;
+  // Bytes that JSON cannot hold become U+FFFD, and their number is added to `replaced_bytes`.
+  std::vector<std::string_view> encode(const Batch& batch, Arena& arena,
+                                       size_t* replaced_bytes = nullptr) const;
+
+ private:
+  bool is_json_;
 };
+
+// One event as the `json` codec writes it.
+std::string event_as_json(const Event& event);
+
+// A value as JSON text in `arena`.
+std::string_view value_as_json(Value value, Arena& arena);
 
 }  // namespace rollway

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shared/event/batch.h"
+#include "shared/event/field_path.h"
 
 namespace rollway {
 
@@ -24,11 +25,23 @@ class Template {
   std::string_view prefix() const;
 
   // The result, viewing this template, the event or `scratch`; nullopt if a field with no fallback is
-  // missing. Events of one batch whose fields are the same_as() each other give the same result.
+  // missing or null. Events of one batch whose fields are the same_as() each other give the same result.
   // `clean`, if given, may rewrite each field's text where it stands in `scratch`, from `start` on.
   using Cleaner = void (*)(std::string& scratch, size_t start);
   std::optional<std::string_view> render(const Event& event, const Batch& batch, std::string& scratch,
                                          Cleaner clean = nullptr) const;
+
+ private:
+  // Literal text, a field with its fallback, or one of the letters YmdH.
+  struct Part {
+    std::optional<std::string> text;
+    std::optional<FieldPath> field;
+    char time_unit = 0;
+  };
+
+  static std::optional<std::string_view> text_of(const Part& part, const Event& event, std::string& nested);
+
+  std::vector<Part> parts_;
 };
 
 // The event's @timestamp (RFC 3339, or milliseconds since 1970), else its time of receipt.

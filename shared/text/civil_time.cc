@@ -1,0 +1,120 @@
+#include "shared/text/civil_time.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace rollway {
+namespace {
+
+namespace chrono = std::chrono;
+
+chrono::year_month_day date_of(const CivilTime& time) {
+  return {chrono::year(time.year), chrono::month(time.month), chrono::day(time.day)};
+}
+
+bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
+
+bool take_one_of(std::string_view& text, std::string_view characters) {
+  if (text.empty() || characters.find(text[0]) == std::string_view::npos) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+}  // namespace
+
+CivilTime CivilTime::in_utc(int64_t epoch_millis) {
+  const chrono::milliseconds time(std::clamp(epoch_millis, kEarliestTime, kLatestTime));
+  const auto days = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date{chrono::sys_days(days)};
+  const auto clock = static_cast<int>((time - days).count());
+  return {static_cast<int>(date.year()),
+          static_cast<int>(static_cast<unsigned>(date.month())),
+          static_cast<int>(static_cast<unsigned>(date.day())),
+          clock / 3'600'000,
+          clock / 60'000 % 60,
+          clock / 1000 % 60,
+          clock % 1000,
+          0};
+}
+
+bool CivilTime::is_valid() const {
+  return year >= 0 && year <= 9999 && month <= 12 && day <= 31 && date_of(*this).ok() && hour < 24 &&
+         minute < 60 && second <= 60;
+}
+
+int64_t CivilTime::epoch_millis() const {
+  const int64_t days = chrono::sys_days(date_of(*this)).time_since_epoch().count();
+  return (((days * 24 + hour) * 60 + minute) * 60 + second - offset.value_or(0)) * 1000 + millisecond;
+}
+
+bool take_digits(std::string_view& text, size_t fewest, size_t most, int& number) {
+  size_t count = 0;
+  for (number = 0; count < most && starts_with_digit(text); ++count) {
+    number = 10 * number + (text[0] - '0');
+    text.remove_prefix(1);
+  }
+  return count >= fewest;
+}
+
+bool take_fraction(std::string_view& text, int& milliseconds) {
+  if (!starts_with_digit(text)) return false;
+  milliseconds = 0;
+  for (int weight = 100; starts_with_digit(text); weight /= 10) {
+    milliseconds += weight * (text[0] - '0');
+    text.remove_prefix(1);
+  }
+  return true;
+}
+
+bool take_offset(std::string_view& text, std::optional<int>& seconds) {
+  seconds = 0;
+  if (take_one_of(text, "Zz")) return true;
+  const bool is_named = text.starts_with("UTC") || text.starts_with("GMT");
+  if (is_named) text.remove_prefix(3);
+  const int sign = text.starts_with('-') ? -1 : 1;
+  if (!take_one_of(text, "+-")) return is_named;
+  int hours = 0;
+  int minutes = 0;
+  if (!take_digits(text, is_named ? 1 : 2, 2, hours)) return false;
+  if ((take_one_of(text, ":") || starts_with_digit(text)) && !take_digits(text, 2, 2, minutes)) return false;
+  seconds = sign * (hours * 60 + minutes) * 60;
+  return hours < 24 && minutes < 60;
+}
+
+std::optional<CivilTime> parse_iso_time(std::string_view text) {
+  CivilTime time;
+  bool ok = take_digits(text, 4, 4, time.year) && take_one_of(text, "-") &&
+            take_digits(text, 2, 2, time.month) && take_one_of(text, "-") &&
+            take_digits(text, 2, 2, time.day);
+  if (ok && take_one_of(text, "Tt ")) {
+    ok = take_digits(text, 2, 2, time.hour) && take_one_of(text, ":") && take_digits(text, 2, 2, time.minute);
+    if (ok && take_one_of(text, ":")) ok = take_digits(text, 2, 2, time.second);
+    if (ok && take_one_of(text, ".,")) ok = take_fraction(text, time.millisecond);
+    take_one_of(text, " ");
+    if (ok && !text.empty()) ok = take_offset(text, time.offset);
+  }
+  return ok && text.empty() && time.is_valid() ? std::optional(time) : std::nullopt;
+}
+
+char* write_digits(int number, size_t width, char* out) {
+  for (size_t i = width; i > 0; --i, number /= 10) out[i - 1] = static_cast<char>('0' + number % 10);
+  return out + width;
+}
+
+char* write_iso_time(int64_t epoch_millis, char* out) {
+  const CivilTime time = CivilTime::in_utc(epoch_millis);
+  const auto write = [&out](int number, size_t width, char after) {
+    out = write_digits(number, width, out);
+    *out++ = after;
+  };
+  write(time.year, 4, '-');
+  write(time.month, 2, '-');
+  write(time.day, 2, 'T');
+  write(time.hour, 2, ':');
+  write(time.minute, 2, ':');
+  write(time.second, 2, '.');
+  write(time.millisecond, 3, 'Z');
+  return out;
+}
+
+}  // namespace rollway

@@ -1,0 +1,241 @@
+#include "shared/text/regex.h"
+
+#include <pcre2.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <new>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+// PCRE2's own limit counts backtracking from one starting point. It misses the scans between, and starts
+// afresh at each point, so it bounds the time only of short subjects. Longer ones run a second build of
+// the pattern that reports each of its steps, and is stopped when they and the bytes between them have
+// used up an allowance. A unit of that is about a nanosecond.
+constexpr size_t kLongestUnmetered = 1024;
+constexpr uint32_t kBacktrackLimit = 1'000'000;
+constexpr int64_t kStepCost = 8;
+constexpr int64_t kBaseAllowance = 100'000'000;
+constexpr int64_t kAllowancePerByte = 128;
+constexpr size_t kLargestStack = 4 * 1024 * 1024;
+
+template <auto Free>
+struct Freer {
+  void operator()(auto* handle) const { Free(handle); }
+};
+using Code = std::unique_ptr<pcre2_code, Freer<pcre2_code_free>>;
+using MatchData = std::unique_ptr<pcre2_match_data, Freer<pcre2_match_data_free>>;
+using MatchContext = std::unique_ptr<pcre2_match_context, Freer<pcre2_match_context_free>>;
+using Stack = std::unique_ptr<pcre2_jit_stack, Freer<pcre2_jit_stack_free>>;
+
+template <typename T>
+T* allocated(T* handle) {
+  if (handle == nullptr) throw std::bad_alloc();
+  return handle;
+}
+
+PCRE2_SPTR units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+
+Code try_compile(std::string_view pattern, uint32_t options, int& error, size_t& offset) {
+  return Code(pcre2_compile(units(pattern), pattern.size(), options | PCRE2_NEVER_BACKSLASH_C, &error,
+                            &offset, nullptr));
+}
+
+Code compile(std::string_view pattern, uint32_t options) {
+  int error = 0;
+  size_t offset = 0;
+  Code code = try_compile(pattern, options, error, offset);
+  if (code) return code;
+  std::array<char, 256> reason{};
+  pcre2_get_error_message(error, reinterpret_cast<PCRE2_UCHAR*>(reason.data()), reason.size());
+  throw Error("bad regex {} at offset {}: {}", quote(pattern), offset, reason.data());
+}
+
+template <typename T>
+T info(const Code& code, uint32_t what) {
+  T value{};
+  pcre2_pattern_info(code.get(), what, static_cast<void*>(&value));
+  return value;
+}
+
+bool is_ascii(std::string_view text) {
+  uint64_t seen = 0;
+  const auto add = [&seen, text](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, sizeof word);
+    seen |= word;
+  };
+  if (text.size() < 8) {
+    for (const char c : text) seen |= static_cast<unsigned char>(c);
+  } else {
+    size_t at = 0;
+    for (; at + 32 <= text.size(); at += 32) add(at), add(at + 8), add(at + 16), add(at + 24);
+    for (; at + 8 <= text.size(); at += 8) add(at);
+    add(text.size() - 8);
+  }
+  return (seen & 0x8080808080808080) == 0;
+}
+
+// PCRE2 checks a subject before it interprets a UTF pattern, and the empty one does nothing else.
+bool is_utf8(std::string_view text, pcre2_match_data* data) {
+  static const Code empty = compile("", PCRE2_UTF);
+  return pcre2_match(empty.get(), units(text), text.size(), 0, 0, data, nullptr) >= 0;
+}
+
+pcre2_jit_stack* thread_stack(void*) {
+  thread_local const Stack stack(pcre2_jit_stack_create(32 * 1024, kLargestStack, nullptr));
+  return stack.get();
+}
+
+struct Meter {
+  int64_t left = 0;
+  size_t position = 0;
+};
+
+int charge(pcre2_callout_block* step, void* data) {
+  auto& meter = *static_cast<Meter*>(data);
+  const size_t here = step->current_position;
+  meter.left -= kStepCost + static_cast<int64_t>(here > meter.position ? here - meter.position : 0);
+  meter.position = here;
+  return meter.left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+MatchContext make_context(uint32_t backtrack_limit) {
+  MatchContext context(allocated(pcre2_match_context_create(nullptr)));
+  pcre2_set_match_limit(context.get(), backtrack_limit);
+  pcre2_set_heap_limit(context.get(), kLargestStack / 1024);
+  pcre2_jit_stack_assign(context.get(), thread_stack, nullptr);
+  return context;
+}
+
+// One way to compile a pattern. Most patterns only ever need one, so each is made at its first use.
+struct Build {
+  std::atomic<bool> is_ready = false;
+  Code code;
+  // False where the system forbids executable memory.
+  bool is_native = false;
+};
+
+}  // namespace
+
+struct Regex::Compiled {
+  const Build& build(bool by_characters, bool metered) const {
+    Build& chosen = builds[2 * static_cast<size_t>(by_characters) + static_cast<size_t>(metered)];
+    if (chosen.is_ready.load(std::memory_order_acquire)) return chosen;
+    const std::lock_guard lock(building);
+    if (!chosen.code) {
+      const uint32_t text = !by_characters     ? 0
+                            : needs_characters ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
+                                               : PCRE2_UTF;
+      chosen.code = compile(pattern, text | (metered ? PCRE2_AUTO_CALLOUT : 0));
+      chosen.is_native = pcre2_jit_compile(chosen.code.get(), PCRE2_JIT_COMPLETE) == 0;
+      chosen.is_ready.store(true, std::memory_order_release);
+    }
+    return chosen;
+  }
+
+  std::string pattern;
+  size_t group_count = 0;
+  // Whether the pattern speaks of characters beyond ASCII, and so means nothing on bytes.
+  bool needs_characters = false;
+  mutable std::array<Build, 4> builds;
+  mutable std::mutex building;
+};
+
+Regex::Regex(std::string_view pattern) {
+  auto compiled = std::make_shared<Compiled>();
+  compiled->pattern = pattern;
+  pattern = compiled->pattern;
+  compiled->group_count = info<uint32_t>(compile(pattern, PCRE2_UTF), PCRE2_INFO_CAPTURECOUNT);
+  // The largest build: if it compiles, none fails later.
+  compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT);
+  int error = 0;
+  size_t offset = 0;
+  compiled->needs_characters =
+      !is_ascii(pattern) || !try_compile(pattern, PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, error, offset);
+  compiled_ = std::move(compiled);
+}
+
+const std::string& Regex::pattern() const { return compiled_->pattern; }
+
+size_t Regex::group_count() const { return compiled_->group_count; }
+
+std::vector<std::string> Regex::group_names() const {
+  const Code code = compile(pattern(), PCRE2_UTF);
+  std::vector<std::string> names(group_count() + 1);
+  const auto* entry = info<PCRE2_SPTR>(code, PCRE2_INFO_NAMETABLE);
+  for (auto left = info<uint32_t>(code, PCRE2_INFO_NAMECOUNT); left > 0; --left) {
+    names[entry[0] << 8 | entry[1]] = reinterpret_cast<const char*>(entry + 2);
+    entry += info<uint32_t>(code, PCRE2_INFO_NAMEENTRYSIZE);
+  }
+  return names;
+}
+
+Regex::Result Regex::search(std::string_view subject) const {
+  thread_local Matcher matcher;
+  return matcher.first(*this, subject);
+}
+
+struct Matcher::State {
+  State() { pcre2_set_callout(metered.get(), charge, &meter); }
+
+  MatchContext unmetered = make_context(kBacktrackLimit);
+  MatchContext metered = make_context(UINT32_MAX);
+  Meter meter;
+  MatchData data;
+  size_t capacity = 0;
+
+  const Build* build = nullptr;
+  pcre2_match_context* context = nullptr;
+  bool by_characters = false;
+};
+
+Matcher::Matcher() : state_(std::make_unique<State>()) {}
+
+Matcher::~Matcher() = default;
+
+Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
+  State& state = *state_;
+  const Regex::Compiled& compiled = *regex.compiled_;
+  if (compiled.group_count >= state.capacity) {
+    state.data.reset(allocated(pcre2_match_data_create(compiled.group_count + 1, nullptr)));
+    state.capacity = compiled.group_count + 1;
+    offsets_ = pcre2_get_ovector_pointer(state.data.get());
+  }
+  subject_ = subject.data() != nullptr ? subject : "";
+  const bool is_long = subject.size() > kLongestUnmetered;
+  state.by_characters =
+      compiled.needs_characters || (!is_ascii(subject) && is_utf8(subject, state.data.get()));
+  state.build = &compiled.build(state.by_characters, is_long);
+  state.context = is_long ? state.metered.get() : state.unmetered.get();
+  state.meter = {kBaseAllowance + kAllowancePerByte * static_cast<int64_t>(subject.size()), 0};
+  return find(0);
+}
+
+Regex::Result Matcher::next() {
+  size_t start = offsets_[1];
+  if (start <= offsets_[0]) {
+    if (start == subject_.size()) return Regex::Result::kNoMatch;
+    ++start;
+    while (state_->by_characters && start < subject_.size() && (subject_[start] & 0xC0) == 0x80) ++start;
+  }
+  return find(start);
+}
+
+Regex::Result Matcher::find(size_t start) {
+  const State& state = *state_;
+  const auto match = state.build->is_native ? pcre2_jit_match : pcre2_match;
+  const int result = match(state.build->code.get(), units(subject_), subject_.size(), start,
+                           PCRE2_NO_UTF_CHECK, state.data.get(), state.context);
+  groups_set_ = result > 0 ? result : 0;
+  if (result > 0) return Regex::Result::kMatch;
+  return result == PCRE2_ERROR_NOMATCH ? Regex::Result::kNoMatch : Regex::Result::kLimit;
+}
+
+}  // namespace rollway
