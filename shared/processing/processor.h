@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "shared/event/batch.h"
@@ -23,10 +24,24 @@ struct Surroundings {
   std::function<std::string(const std::string& path)> read_file;
 };
 
+// What one interceptor did to one event.
+struct Observation {
+  std::string_view step;  // "interceptors[2].then[0]"
+  std::string_view type;
+  // "applied", "skipped", "unmatched", "filtered", "failed", "dropped" or "dead_lettered"; for an `if`,
+  // "then" or "else", ahead of the steps in that branch.
+  std::string_view result;
+  std::string_view reason;  // why it failed
+  const Event& before;
+  const Event& after;
+};
+using Observer = std::function<void(const Observation&)>;
+
 // A source's interceptors and selector, as both a node and `rollwayctl test` run them.
 // Any number of threads may run batches through one processor at once.
 class Processor {
  public:
+  // At most one for each channel, so that its events stay in order. It is required if any of them is.
   struct Route {
     size_t channel;  // an index into channels()
     bool required;
@@ -65,10 +80,15 @@ class Processor {
   bool is_light() const;
 
   // The resulting batches pin whatever of the processor they view.
-  Outcome run(std::unique_ptr<Batch> batch) const;
+  Outcome run(std::unique_ptr<Batch> batch, const Observer& observer = nullptr) const;
 
-  // Adds to the source's status what each interceptor filtered, failed on or hit a limit on.
+  // Adds to the source's status what each interceptor filtered, failed on or hit a limit on:
+  // "interceptors": [{"step", "type", "filtered", "unmatched", "failed", "limit", "error", "pattern"}].
   void report(Json& status) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
 };
 
 }  // namespace rollway

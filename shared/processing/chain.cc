@@ -1,0 +1,154 @@
+#include "shared/processing/chain.h"
+
+#include <algorithm>
+
+#include "shared/base/error.h"
+#include "shared/base/log.h"
+#include "shared/processing/registry.h"
+
+namespace rollway {
+
+using enum Verdict;
+
+void StepRecord::add(const Context::Tally& tally) const {
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    if (tally.verdicts[i] != 0) verdicts[i] += tally.verdicts[i];
+  }
+  if (tally.reason != nullptr) reason = tally.reason;
+  if (tally.pattern != nullptr) pattern = tally.pattern;
+}
+
+Json StepRecord::report() const {
+  constexpr std::array kNames = {"", "filtered", "unmatched", "failed", "limit"};
+  constexpr size_t kLongestPattern = 200;
+  Json json;
+  for (size_t i = 1; i < verdicts.size(); ++i) {
+    if (verdicts[i] == 0) continue;
+    if (json.is_null()) json = Json::object({{"step", path}, {"type", type}});
+    json.set(kNames[i], verdicts[i].load());
+  }
+  if (const char* why = reason) json.set("error", why);
+  if (const std::string* name = pattern) json.set("pattern", log::redact(*name).substr(0, kLongestPattern));
+  return json;
+}
+
+std::vector<Option> step_options() {
+  return {
+      {"when", condition_type(), "Only events that meet this are touched."},
+      {"on_error", type::choice({"keep", "drop", "dead_letter"}), "keep",
+       "What becomes of an event that this cannot handle. `keep` passes it on unchanged but for "
+       "`error_field`."},
+      {"error_field", type::field(), "@error",
+       "Where a kept event says what failed. One under `@metadata` is not written."},
+  };
+}
+
+void check_step(const Json& options, const Findings& findings) {
+  if (options.has("when")) check_condition(options["when"], "when", findings);
+}
+
+Chain::Chain(const Json& owner, std::string_view key, Assembly& assembly) {
+  const std::string outer_path = assembly.path;
+  for (const Json& options : owner[key].items()) {
+    const std::string place = fmt::format("{}[{}]", key, steps_.size());
+    const size_t number = assembly.records.size();
+    StepRecord& record = assembly.records.emplace_back();
+    record.path = outer_path + place;
+    record.type = options["type"].text();
+    assembly.path = record.path + ".";
+    const std::string& policy = options["on_error"].text();
+    const Verdict on_error = policy == "drop" ? kDrop : policy == "dead_letter" ? kRefuse : kPass;
+    try {
+      std::unique_ptr<Interceptor> interceptor = interceptor_type(record.type).make(options, assembly);
+      auto when = options.has("when") ? std::make_unique<Condition>(options["when"]) : nullptr;
+      FieldPath error_field(options["error_field"].text());
+      steps_.push_back(
+          {std::move(interceptor), std::move(when), on_error, std::move(error_field), number, &record});
+    } catch (const Error& error) {
+      throw Error("{}.{}", place, error.what());
+    }
+  }
+  assembly.path = outer_path;
+}
+
+inline Verdict Chain::Step::run(Event& event, Context& context) const {
+  const Interceptor::Traits& traits = interceptor->traits();
+  const Event before = event;
+  const Condition::Truth truth = when ? when->test(event, context) : Condition::Truth::kTrue;
+  Verdict verdict = kLimit;
+  if (truth != Condition::Truth::kUnknown) {
+    const bool holds = truth == Condition::Truth::kTrue;
+    if (traits.is_branch || !holds) {
+      if (context.observer)
+        observe(!traits.is_branch ? "skipped" : holds ? "then" : "else", event, event, context);
+      return holds ? interceptor->apply(event, context) : interceptor->otherwise(event, context);
+    }
+    Context::Tally& tally = context.tallies[number];
+    if (!traits.is_uniform) {
+      verdict = interceptor->apply(event, context);
+    } else if (event.fields.same_as(tally.fields_in)) {
+      event.fields = tally.fields_out;
+      verdict = kPass;
+    } else if (verdict = interceptor->apply(event, context); verdict == kPass) {
+      tally.fields_in = before.fields;
+      tally.fields_out = event.fields;
+    }
+  }
+  if (verdict != kPass) {
+    event = before;
+    return settle(verdict, event, context);
+  }
+  if (context.observer) observe("applied", before, event, context);
+  return kPass;
+}
+
+Verdict Chain::Step::settle(Verdict verdict, Event& event, Context& context) const {
+  Context::Tally& tally = context.tallies[number];
+  ++tally.verdicts[static_cast<size_t>(verdict)];
+  if (verdict == kFilter || (verdict == kUnmatched && on_error == kPass)) {
+    if (context.observer) observe(verdict == kFilter ? "filtered" : "unmatched", event, event, context);
+    return verdict == kFilter ? kFilter : kPass;
+  }
+  tally.reason = context.reason;
+  if (verdict == kLimit) {
+    tally.pattern = context.pattern;
+  } else {
+    context.pattern = nullptr;
+  }
+  context.refusing_step = number;
+  const Event before = event;
+  if (on_error == kPass) {
+    interceptor->withhold(event, context);
+    const std::string_view mark = context.text.assign(record->type).append(": ").append(context.reason);
+    event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(mark)), context.arena);
+  }
+  if (context.observer) {
+    const char* result = on_error == kPass ? "failed" : on_error == kDrop ? "dropped" : "dead_lettered";
+    observe(result, before, event, context, context.reason);
+  }
+  return on_error;
+}
+
+void Chain::Step::observe(std::string_view result, const Event& before, const Event& after,
+                          const Context& context, std::string_view reason) const {
+  context.observer({record->path, record->type, result, reason, before, after});
+}
+
+Verdict Chain::apply(Event& event, Context& context) const {
+  for (const Step& step : steps_) {
+    if (const Verdict verdict = step.run(event, context); verdict != kPass) return verdict;
+  }
+  return kPass;
+}
+
+void Chain::withhold(Event& event, Context& context) const {
+  for (const Step& step : steps_) step.interceptor->withhold(event, context);
+}
+
+bool Chain::is_light() const {
+  return std::all_of(steps_.begin(), steps_.end(), [](const Step& step) {
+    return step.interceptor->traits().is_light && (!step.when || step.when->is_light());
+  });
+}
+
+}  // namespace rollway

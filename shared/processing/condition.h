@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shared/processing/interceptor.h"
+#include "shared/text/network.h"
+
+namespace rollway {
+
+Type condition_type();
+// Reports what the type cannot. `key` is where the condition stands in its component.
+void check_condition(const Json& condition, const std::string& key, const Findings& findings);
+
+// A `when`: tests on one field or the body, and further conditions, all of which must hold.
+class Condition {
+ public:
+  // Unknown is the answer that hangs on a pattern that hit its limit.
+  enum class Truth { kFalse, kTrue, kUnknown };
+
+  explicit Condition(const Json& options);
+
+  Truth test(const Event& event, Context& context) const;
+  bool is_light() const;
+
+ private:
+  Truth test_value(Value value, Context& context) const;
+  bool is_in_range(std::string_view text) const;
+
+  Slot slot_;
+  std::optional<bool> exists_;
+  std::vector<std::string> equals_;
+  std::vector<std::string> contains_;
+  std::vector<std::string> starts_with_;
+  std::vector<std::string> ends_with_;
+  std::vector<Regex> regexes_;
+  std::vector<Network> networks_;
+  std::optional<double> above_;
+  std::optional<double> at_least_;
+  std::optional<double> below_;
+  std::optional<double> at_most_;
+  std::vector<Condition> all_;
+  std::vector<Condition> any_;
+  std::vector<Condition> none_;
+  bool tests_value_;
+};
+
+}  // namespace rollway

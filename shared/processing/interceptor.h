@@ -1,0 +1,138 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shared/processing/processor.h"
+#include "shared/processing/slot.h"
+#include "shared/text/regex.h"
+#include "shared/topology/catalog.h"
+
+namespace rollway {
+
+// What an interceptor makes of an event.
+enum class Verdict : uint8_t {
+  kPass,
+  kFilter,
+  // A pattern found nothing. That is a failure only where `on_error` asks for more than to keep the event.
+  kUnmatched,
+  kFail,
+  kLimit,
+  // What `on_error` makes of the three above. Only a chain, and so an `if`, gives these.
+  kDrop,
+  kRefuse,
+};
+
+// One batch's passage through the interceptors. It belongs to one thread.
+class Context {
+ public:
+  // What one step has done in this batch.
+  struct Tally {
+    // By Verdict, up to kLimit.
+    std::array<uint64_t, 5> verdicts{};
+    const char* reason = nullptr;
+    const std::string* pattern = nullptr;
+    // The last fields that it passed, and what it made of them.
+    Value fields_in;
+    Value fields_out;
+  };
+
+  Context(Batch& batch, size_t step_count, const Observer& observer)
+      : batch(batch), arena(batch.arena), tallies(step_count), observer(observer) {}
+
+  // A reason is a literal. It is written into events and status, so it never quotes the event.
+  Verdict fail(const char* why) {
+    reason = why;
+    return Verdict::kFail;
+  }
+  Verdict unmatched() {
+    reason = "the pattern does not match";
+    return Verdict::kUnmatched;
+  }
+  // `name` lives as long as the interceptor.
+  Verdict hit_limit(const std::string& name) {
+    reason = "the pattern hit its limit";
+    pattern = &name;
+    return Verdict::kLimit;
+  }
+
+  Matcher& matcher() { return matcher_ ? *matcher_ : matcher_.emplace(); }
+
+  Batch& batch;
+  Arena& arena;
+  // Room to work in, which an interceptor may leave in any state.
+  std::string text;
+  std::vector<Value> items;
+  std::vector<Member> members;
+
+  // Of the latest verdict other than kPass or kFilter.
+  const char* reason = nullptr;
+  const std::string* pattern = nullptr;
+  size_t refusing_step = 0;
+
+  std::vector<Tally> tallies;
+  const Observer& observer;
+
+ private:
+  std::optional<Matcher> matcher_;
+};
+
+// One step's own work; its `when`, its `on_error` and its counters are the chain's. It never changes once
+// made, and many threads run it at once. It allocates only in the context's arena, and events may view
+// its members.
+class Interceptor {
+ public:
+  struct Traits {
+    // Its work on an event is small whatever the event holds.
+    bool is_light = false;
+    // It neither reads nor writes the body, and within a batch gives equal fields the same result. The
+    // chain then runs it once for each run of events that share their fields.
+    bool is_uniform = false;
+    // It runs steps of its own.
+    bool is_branch = false;
+  };
+
+  virtual ~Interceptor() = default;
+
+  // Whatever it did to the event is undone unless it passes.
+  virtual Verdict apply(Event& event, Context& context) const = 0;
+  // Called in place of apply() when `when` does not hold.
+  virtual Verdict otherwise(Event&, Context&) const { return Verdict::kPass; }
+  // Called on an event that goes on although this step failed: removes what the step was to hide.
+  virtual void withhold(Event&, Context&) const {}
+
+  const Traits& traits() const { return traits_; }
+
+ protected:
+  Traits traits_;
+};
+
+class Assembly;
+
+// What the registry holds for each interceptor.
+struct InterceptorType {
+  std::string name;
+  std::string help;
+  std::vector<Option> options;
+  // From normalised options. Throws Error, whose message starts with the option at fault.
+  std::unique_ptr<Interceptor> (*make)(const Json& options, Assembly& assembly);
+  void (*check)(const Json& options, const Findings& findings) = nullptr;
+};
+
+template <typename T>
+std::unique_ptr<Interceptor> make(const Json& options, Assembly& assembly) {
+  if constexpr (std::is_constructible_v<T, const Json&>) {
+    return std::make_unique<T>(options);
+  } else {
+    return std::make_unique<T>(options, assembly);
+  }
+}
+
+// The `field` of an interceptor that reads text.
+inline Option input_option() { return {"field", type::field(), "The field to read, in place of the body."}; }
+
+}  // namespace rollway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "shared/processing/processor.h"
+#include "shared/processing/slot.h"
+
+namespace rollway {
+
+void declare_selectors(Catalog& catalog);
+
+// Decides which channels get each event. Replicating is multiplexing with no field and only a default.
+class Selector {
+ public:
+  explicit Selector(const Json& options);
+
+  const std::vector<Processor::Destination>& channels() const { return channels_; }
+
+  // Adds the batch's routes, and counts the events that have none. A channel that gets every event gets
+  // the batch itself.
+  void route(const BatchPtr& batch, Processor::Outcome& outcome) const;
+
+ private:
+  struct Target {
+    size_t channel;
+    bool required;
+  };
+  using Targets = std::vector<Target>;
+
+  // The first mention of a channel decides whether it is required.
+  void add(const Json& names, bool required, Targets& targets);
+  const Targets& targets_of(const Event& event) const;
+  void split(const BatchPtr& batch, Processor::Outcome& outcome) const;
+
+  std::vector<Processor::Destination> channels_;
+  std::optional<Slot> field_;
+  std::map<std::string, Targets, std::less<>> mapped_;
+  Targets default_;
+};
+
+}  // namespace rollway
