@@ -1,6 +1,8 @@
 # tests/shared/json/*.cc becomes test_shared_json, linked to shared_json alone, so a folder that uses
 # more than it declares fails to link. A test that needs more names it in a links.cmake beside it.
 find_package(GTest REQUIRED)
+rollway_precompile(precompiled_tests -O0)
+target_link_libraries(precompiled_tests PRIVATE GTest::gtest)
 
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true shared/* node/* controller/*)
 foreach(folder IN LISTS folders)
@@ -15,6 +17,7 @@ foreach(folder IN LISTS folders)
   add_executable(test_${subject} ${sources})
   # Test bodies run once: optimising them only lengthens the build.
   target_compile_options(test_${subject} PRIVATE -O0)
+  target_precompile_headers(test_${subject} REUSE_FROM precompiled_tests)
   target_link_libraries(test_${subject} PRIVATE ${subject} ${links} GTest::gtest_main)
   add_test(NAME ${subject} COMMAND test_${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

@@ -1,5 +1,17 @@
 # One target for each source folder, named after it: shared/json is shared_json.
 
+# rollway_precompile(NAME OPTIONS...): compiles ops/cmake/NAME.h once, for other targets to reuse.
+function(rollway_precompile name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/${name}.cc)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE lib::fmt)
+  target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/ops/cmake/${name}.h)
+endfunction()
+
+rollway_precompile(precompiled)
+
 # Adds every subfolder of PARENT that has a CMakeLists.txt.
 function(rollway_add_folders parent)
   file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
@@ -26,8 +38,14 @@ function(rollway_library)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_USES} lib::fmt PRIVATE ${arg_LIBS})
+  target_precompile_headers(${name} REUSE_FROM precompiled)
+  # No event passes through these folders on a node, and -O1 compiles a quarter faster.
+  if(name MATCHES "^(controller_.*|shared_(catalog|fleet|zookeeper)|node_(backlog|fleet))$")
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
   if(arg_PROGRAM)
     add_executable(${arg_PROGRAM} main.cc)
     target_link_libraries(${arg_PROGRAM} PRIVATE ${name} ${arg_LIBS})
+    target_precompile_headers(${arg_PROGRAM} REUSE_FROM precompiled)
   endif()
 endfunction()

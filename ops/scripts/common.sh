@@ -21,7 +21,7 @@ server_packages=(
 test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
 )
-lint_packages=(clang-22 clang-format-22 clang-tidy-22 git python3-venv shellcheck)
+lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 bench_packages=(rsyslog rsyslog-kafka)
 
 say() {
@@ -52,4 +52,19 @@ need() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+  cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+}
+
+# compile [TARGET...], in build/. Ninja's own choice of jobs overloads a small machine.
+compile() {
+  cmake --build "$root/build" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
+
+# For commands that run the programs. ROLLWAY_BIN names a folder of ones that are built already.
+need_programs() {
+  [[ -n ${ROLLWAY_BIN:-} ]] || "$root/ops/build"
 }
