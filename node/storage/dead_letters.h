@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <list>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,16 +16,24 @@ struct LetterOrigin {
   std::string topology;
   std::string channel;
   std::string source;
+
+  bool operator==(const LetterOrigin&) const = default;
 };
 
+class Shelf;
+struct ShelfLabel;
+
 // The node's durable store of events that could not be processed or delivered, within a quota.
+// Letters of one origin, reason and awaited topic share a Shelf, and are replayed or discarded together.
 class DeadLetters : public Resource {
  public:
   enum class Offer { kTaken, kBusy, kGone };
   // Puts a batch back into the running graph. Once `on_safe` runs, the store forgets it.
-  // After kBusy try again shortly; kGone means that the origin does not run.
+  // After kBusy try again shortly; kGone means that the origin does not run. A full channel is no reason
+  // to be busy: it may be full of events that wait for the quota, which only the replay can free.
   using Replayer = std::function<Offer(const LetterOrigin& origin, BatchPtr batch, Callback on_safe)>;
 
+  // Opens what is stored. Throws Error for a newer format.
   explicit DeadLetters(Node& node);
   ~DeadLetters() override;
 
@@ -39,6 +50,32 @@ class DeadLetters : public Resource {
 
   void close(const Callback& done) override;
   void report(Json& status) const override;
+
+  // Those that hold letters. Each lasts for as long as it does, or has work under way.
+  std::vector<Shelf*> shelves() const;
+
+ private:
+  struct Waiting {
+    LetterOrigin origin;
+    Rejection rejection;
+    Callback on_safe;
+    bool is_exempt = false;  // from the quota
+  };
+
+  Shelf& open_shelf(const std::string& name, const ShelfLabel* label);
+  void admit();
+  void review();
+  uint64_t bytes() const;
+  std::string quota_trouble() const;
+
+  Node& node_;
+  std::string folder_;
+  Replayer replayer_;
+  std::map<std::string, std::unique_ptr<Shelf>> shelves_;  // by the name of its folder
+  std::list<Waiting> waiting_;
+  int64_t full_since_ = 0;
+  uint64_t lost_events_ = 0;
+  Timer review_timer_;
 };
 
 }  // namespace rollway

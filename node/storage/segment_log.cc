@@ -1,0 +1,270 @@
+#include "node/storage/segment_log.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "node/storage/record.h"
+#include "shared/base/log.h"
+#include "shared/wire/bytes.h"
+
+namespace rollway {
+namespace {
+
+constexpr std::string_view kSegmentSuffix = ".seg";
+constexpr std::string_view kDamagedSuffix = ".damaged";
+constexpr size_t kSequenceDigits = 20;
+constexpr size_t kMostDamagedFiles = 16;
+constexpr size_t kLargestDamagedFile = 4 * kMiB;
+constexpr size_t kWriteSize = 64 * kKiB;
+
+std::optional<uint64_t> first_event_of(std::string_view name) {
+  if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
+  uint64_t first = 0;
+  const auto [end, failure] = std::from_chars(name.data(), name.data() + kSequenceDigits, first);
+  if (failure != std::errc() || end != name.data() + kSequenceDigits) return {};
+  return first;
+}
+
+void append_record(const LoggedBatch& logged, Compression compression, Place place, std::string& out) {
+  const size_t start = out.size();
+  out.resize(start + kRecordHeaderSize);
+  append_varint(logged.note.size(), out);
+  out += logged.note;
+  encode_batch(*logged.batch, compression, out);
+  store_record_header({place.offset, place.sequence, static_cast<uint32_t>(logged.batch->events.size()),
+                       std::string_view(out).substr(start + kRecordHeaderSize)},
+                      out.data() + start);
+}
+
+// Its batch is null if the body, for all its good checksum, is not what the header says.
+LoggedBatch parse_record(const Record& record) {
+  try {
+    ByteReader body(record.body);
+    const std::string_view note = body.take(body.varint());
+    BatchPtr batch = decode_batch(body.rest(), std::numeric_limits<size_t>::max());
+    if (batch->events.size() != record.events) return {};
+    return {std::move(batch), std::string(note), {record.sequence, record.offset}};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+uint64_t Reading::lost() const {
+  uint64_t events = 0;
+  for (const Damage& part : damage) events += part.events;
+  return events;
+}
+
+SegmentLog::SegmentLog(std::shared_ptr<Disk> disk, std::string folder)
+    : disk_(std::move(disk)), folder_(std::move(folder)) {
+  for (const std::string& name : list_folder(folder_)) {
+    if (const auto first = first_event_of(name))
+      bytes_ += segments_[*first] = file_size(segment_path(*first));
+  }
+  load_cursor();
+  if (!segments_.empty()) recover_last_segment();
+}
+
+bool SegmentLog::has_segments(const std::string& folder) {
+  const std::vector<std::string> names = list_folder(folder);
+  return std::any_of(names.begin(), names.end(), [](const auto& name) { return first_event_of(name); });
+}
+
+std::string SegmentLog::segment_path(uint64_t first) const {
+  return fmt::format("{}/{:0{}}{}", folder_, first, kSequenceDigits, kSegmentSuffix);
+}
+
+void SegmentLog::load_cursor() {
+  RecordReader reader(folder_ + "/cursor", 0);
+  if (const auto cursor = reader.next(); cursor && cursor->body.size() == sizeof end_) {
+    begin_ = cursor->sequence;
+    end_ = std::max(begin_, ByteReader(cursor->body).fixed<uint64_t>());
+  } else if (!segments_.empty()) {
+    begin_ = end_ = segments_.begin()->first;
+    log::warning(
+        "{}/cursor is missing or damaged; the queue starts from its oldest event, so some may repeat",
+        folder_);
+  }
+}
+
+// In place and within one sector, so that it cannot tear, and needs no space on a full disk.
+void SegmentLog::save_cursor() {
+  std::string bytes(kRecordHeaderSize, '\0');
+  append_fixed(end_, bytes);
+  store_record_header({0, begin_, 0, std::string_view(bytes).substr(kRecordHeaderSize)}, bytes.data());
+  const OpenFile file = disk_->create(folder_ + "/cursor");
+  disk_->write(file, 0, bytes);
+  disk_->sync(file);
+}
+
+void SegmentLog::recover_last_segment() {
+  const auto [first, size] = *segments_.rbegin();
+  const std::string path = segment_path(first);
+  Place intact{first, 0};
+  RecordReader reader(path, 0);
+  while (const auto record = reader.next()) intact = {record->sequence + record->events, reader.offset()};
+  // The cursor knows of more, so this is a loss and no torn write. Reading will report it.
+  if (intact.sequence < end_) return;
+  end_ = intact.sequence;
+
+  if (intact.offset < size) {
+    log::warning("{} ends in {} of an unfinished write, which its source sends again; {}", path,
+                 format_size(size - intact.offset), keep_copy({path, intact.offset, size - intact.offset}));
+  }
+  if (intact.offset == 0) return remove_segment(first);
+  const OpenFile file = disk_->create(path);
+  if (intact.offset < size) disk_->truncate(file, intact.offset);
+  // After a kill its last records may be in the page cache only, and later ones are numbered after them.
+  disk_->sync(file);
+  bytes_ -= size - intact.offset;
+  segments_[first] = intact.offset;
+}
+
+std::vector<Place> SegmentLog::append(const std::vector<LoggedBatch>& batches, Compression compression,
+                                      uint64_t segment_size) {
+  if (!can_extend_ || segments_.rbegin()->second >= segment_size) start_segment();
+  auto& [first, size] = *segments_.rbegin();
+  std::vector<Place> places{{end_, size}};
+  try {
+    const OpenFile file = disk_->create(segment_path(first));
+    std::string bytes;
+    uint64_t written = size;
+    for (const LoggedBatch& logged : batches) {
+      append_record(logged, compression, places.back(), bytes);
+      places.push_back({places.back().sequence + logged.batch->events.size(), written + bytes.size()});
+      if (bytes.size() < kWriteSize && &logged != &batches.back()) continue;
+      disk_->write(file, written, bytes);
+      written += bytes.size();
+      bytes.clear();
+    }
+    disk_->sync(file);
+    if (size == 0) disk_->sync_folder(folder_);
+  } catch (const Error&) {
+    undo_append();
+    throw;
+  }
+  end_ = places.back().sequence;
+  bytes_ += places.back().offset - size;
+  size = places.back().offset;
+  return places;
+}
+
+void SegmentLog::start_segment() {
+  if (segments_.empty() || !file_exists(folder_)) {
+    disk_->make_folders(folder_, 0700);
+    save_cursor();
+  }
+  segments_.try_emplace(end_, 0);
+  can_extend_ = true;
+}
+
+void SegmentLog::undo_append() {
+  can_extend_ = false;
+  const auto [first, size] = *segments_.rbegin();
+  try {
+    if (size == 0) return remove_segment(first);
+    disk_->truncate(disk_->create(segment_path(first)), size);
+  } catch (const Error& error) {
+    // What is left is harmless: a reader leaves a segment where the next one starts.
+    log::debug("{}", error.what());
+  }
+}
+
+void SegmentLog::remove_segment(uint64_t first) {
+  disk_->remove(segment_path(first));
+  if (first == segments_.rbegin()->first) can_extend_ = false;
+  bytes_ -= segments_.extract(first).mapped();
+}
+
+Reading SegmentLog::read(Place from, size_t budget) const {
+  Reading reading;
+  reading.next = from.sequence < begin_ ? Place{begin_} : from;
+  auto left = static_cast<int64_t>(budget);
+  while (reading.next.sequence < end_ && left > 0) read_segment(reading, left);
+  return reading;
+}
+
+void SegmentLog::read_segment(Reading& reading, int64_t& budget) const {
+  Place& next = reading.next;
+  const auto following = segments_.upper_bound(next.sequence);
+  const uint64_t limit = following == segments_.end() ? end_ : following->first;
+  const uint64_t first = following == segments_.begin() ? next.sequence : std::prev(following)->first;
+  if (next.sequence == first) next.offset = 0;
+
+  const std::string path = segment_path(first);
+  const auto lose_up_to = [&](Place place) {
+    const uint64_t size = place.offset - std::min(place.offset, next.offset);
+    reading.damage.push_back({path, next.offset, size, place.sequence - next.sequence});
+  };
+  RecordReader reader(path, next.offset);
+  while (next.sequence < limit && budget > 0) {
+    const std::optional<Record> record = reader.next();
+    if (!record || record->sequence + record->events > limit) {
+      lose_up_to({limit, reader.offset()});
+      next = {limit};
+    } else if (record->sequence < next.sequence) {
+      next.offset = reader.offset();
+    } else if (LoggedBatch logged = parse_record(*record); logged.batch) {
+      if (record->sequence > next.sequence) lose_up_to(logged.place);
+      next = {record->sequence + record->events, reader.offset()};
+      budget -= static_cast<int64_t>(logged.batch->footprint());
+      reading.batches.push_back(std::move(logged));
+    }
+  }
+}
+
+void SegmentLog::set_aside(const Damage& damage) {
+  log::error("{} is damaged at byte {}: {} events are lost, and the rest is delivered; {}", damage.path,
+             damage.offset, damage.events, keep_copy(damage));
+}
+
+// Returns what became of the bytes, for a message.
+std::string SegmentLog::keep_copy(const Damage& damage) {
+  if (damage.size == 0) return "their bytes are missing";
+  const std::string copy = fmt::format("{}.{}{}", damage.path, damage.offset, kDamagedSuffix);
+  try {
+    std::vector<std::string> older = list_folder(folder_);
+    std::erase_if(older, [](const std::string& name) { return !name.ends_with(kDamagedSuffix); });
+    if (older.size() >= kMostDamagedFiles) disk_->remove(folder_ + "/" + older.front());
+    std::string bytes(std::min(damage.size, kLargestDamagedFile), '\0');
+    const OpenFile segment{open_file(damage.path, O_RDONLY), damage.path};
+    bytes.resize(read_at(segment, damage.offset, bytes.size(), bytes.data()));
+    disk_->write(disk_->create(copy), 0, bytes);
+    return "the bytes are set aside in " + copy;
+  } catch (const Error& error) {
+    return fmt::format("the bytes could not be set aside: {}", error.what());
+  }
+}
+
+void SegmentLog::release(uint64_t sequence) {
+  begin_ = std::clamp(sequence, begin_, end_);
+  if (!file_exists(folder_) && segments_.empty()) return;
+  // Even without a saved cursor the space must come back, or a full disk might never heal.
+  std::optional<Error> unsaved;
+  try {
+    save_cursor();
+  } catch (const Error& error) {
+    unsaved = error;
+  }
+  while (!segments_.empty()) {
+    const uint64_t limit = segments_.size() == 1 ? end_ : std::next(segments_.begin())->first;
+    if (limit > begin_) break;
+    remove_segment(segments_.begin()->first);
+  }
+  if (unsaved) throw Error(*unsaved);
+}
+
+void SegmentLog::tidy() {
+  if (!segments_.empty() || begin_ != end_ || !file_exists(folder_)) return;
+  // Otherwise a power loss could bring a segment back without the cursor that says it is delivered.
+  disk_->sync_folder(folder_);
+  disk_->remove(folder_ + "/cursor");
+  disk_->remove(folder_);
+}
+
+}  // namespace rollway

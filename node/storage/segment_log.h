@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/storage/disk.h"
+#include "shared/event/batch.h"
+#include "shared/wire/batch_encoding.h"
+
+namespace rollway {
+
+// Where a batch starts in a log. Events are numbered in order of arrival.
+struct Place {
+  uint64_t sequence = 0;
+  uint64_t offset = 0;  // in its segment; 0 makes a reader search
+};
+
+struct LoggedBatch {
+  BatchPtr batch;
+  std::string note;
+  Place place;  // filled in by read()
+};
+
+// Events that should be in a log and are not, and the bytes that stand in their place.
+struct Damage {
+  std::string path;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint64_t events = 0;
+};
+
+struct Reading {
+  std::vector<LoggedBatch> batches;
+  std::vector<Damage> damage;
+  Place next;
+
+  uint64_t lost() const;
+};
+
+// A durable queue of batches in one folder, as schemas/segments.md specifies it.
+//
+// Batches are durable when append() returns. Since events are numbered, opening reads only the last
+// segment, and a gap in the numbers tells exactly how many events damage has cost. It holds no descriptor
+// between calls, and creates nothing before the first append.
+//
+// Every call blocks and may throw Error, after which the log is still usable. One thread at a time.
+class SegmentLog {
+ public:
+  // Cuts off a write that a crash tore. A log in a newer format is refused and left untouched.
+  SegmentLog(std::shared_ptr<Disk> disk, std::string folder);
+
+  // The first event that is not released, and the next to be appended.
+  uint64_t begin() const { return begin_; }
+  uint64_t end() const { return end_; }
+  // The size of all its segments.
+  uint64_t bytes() const { return bytes_; }
+
+  // Appends all or none, with one sync, to a new segment if the last has reached `segment_size`.
+  // Returns the place of each batch, and then the place after them.
+  std::vector<Place> append(const std::vector<LoggedBatch>& batches, Compression compression,
+                            uint64_t segment_size);
+
+  // Reads on from `from` until the batches take `budget` bytes of memory. It changes nothing.
+  Reading read(Place from, size_t budget) const;
+  // Logs the loss, and keeps a copy of the bytes if the disk has room.
+  void set_aside(const Damage& damage);
+
+  // Saves that all before `sequence` is done with, and removes the segments that hold nothing else.
+  void release(uint64_t sequence);
+  // Removes the folder, if it holds neither events nor anything set aside.
+  void tidy();
+
+  static bool has_segments(const std::string& folder);
+
+ private:
+  void load_cursor();
+  void save_cursor();
+  void recover_last_segment();
+  void start_segment();
+  void undo_append();
+  void remove_segment(uint64_t first);
+  void read_segment(Reading& reading, int64_t& budget) const;
+  std::string keep_copy(const Damage& damage);
+  std::string segment_path(uint64_t first) const;
+
+  std::shared_ptr<Disk> disk_;
+  std::string folder_;
+  std::map<uint64_t, uint64_t> segments_;  // from the first event of each to its size
+  uint64_t begin_ = 0;
+  uint64_t end_ = 0;
+  uint64_t bytes_ = 0;
+  // False for a segment from before a restart or a failure, whose end is never trusted with more.
+  bool can_extend_ = false;
+};
+
+}  // namespace rollway

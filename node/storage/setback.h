@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "node/runtime/node.h"
+
+namespace rollway {
+
+// A failure of the disk that is waited out: logged once, shown in status, and retried within a second.
+class Setback {
+ public:
+  // `subject` starts each log line.
+  Setback(Loop& loop, std::string subject) : subject_(std::move(subject)), timer_(loop) {}
+
+  void fail(const Error& error, Callback retry);
+  void clear();
+
+  bool is_active() const { return !trouble_.empty(); }
+  // Whether it is too early to try again.
+  bool is_waiting() const { return timer_.is_pending(); }
+  const std::string& trouble() const { return trouble_; }
+  void report(Json& status) const;
+
+ private:
+  std::string subject_;
+  std::string trouble_;
+  int64_t since_ = 0;
+  Millis delay_{};
+  Timer timer_;
+};
+
+}  // namespace rollway

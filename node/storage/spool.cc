@@ -1,0 +1,55 @@
+#include "node/storage/spool.h"
+
+#include <mutex>
+
+namespace rollway {
+
+struct Spool::Shared {
+  SegmentLog log;
+  std::mutex mutex;
+  bool is_abandoned = false;
+};
+
+Spool::Spool(Node& node, const std::string& folder)
+    : node_(node), shared_(new Shared{{node.resource<NodeDisk>().disk, folder}}) {
+  note_extent();
+}
+
+Spool::~Spool() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->is_abandoned = true;
+}
+
+void Spool::run(Job job, Completion done) {
+  tasks_.push_back({std::move(job), std::move(done)});
+  if (tasks_.size() == 1) start_next();
+}
+
+void Spool::run_now(const Job& job) {
+  const std::lock_guard lock(shared_->mutex);
+  job(shared_->log);
+  if (tasks_.empty()) note_extent();
+}
+
+void Spool::start_next() {
+  node_.disk.run(
+      [shared = shared_, job = std::move(tasks_.front().job)] {
+        const std::lock_guard lock(shared->mutex);
+        if (!shared->is_abandoned) job(shared->log);
+      },
+      lifetime_.guard([this](const std::optional<Error>& failure) {
+        note_extent();
+        const Completion done = std::move(tasks_.front().done);
+        tasks_.pop_front();
+        if (!tasks_.empty()) start_next();
+        done(failure);
+      }));
+}
+
+void Spool::note_extent() {
+  begin_ = shared_->log.begin();
+  end_ = shared_->log.end();
+  bytes_ = shared_->log.bytes();
+}
+
+}  // namespace rollway

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "node/storage/segment_log.h"
+
+namespace rollway {
+
+// A SegmentLog for the loop: it runs jobs on the log, one at a time and in order, on the disk workers.
+class Spool {
+ public:
+  using Job = std::function<void(SegmentLog& log)>;
+
+  // Opens the log, which blocks. Throws Error.
+  Spool(Node& node, const std::string& folder);
+  // Waits for a job that has begun, and drops the others, so the folder may be opened again at once.
+  ~Spool();
+
+  // The job must own what it uses. `done` never runs inside this call, nor after destruction.
+  void run(Job job, Completion done);
+  // Runs a job on this thread, ahead of those that wait. Throws what it throws.
+  void run_now(const Job& job);
+
+  // As the last job left them.
+  uint64_t begin() const { return begin_; }
+  uint64_t end() const { return end_; }
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  struct Shared;
+  struct Task {
+    Job job;
+    Completion done;
+  };
+
+  void start_next();
+  void note_extent();
+
+  Node& node_;
+  std::shared_ptr<Shared> shared_;
+  std::list<Task> tasks_;
+  uint64_t begin_ = 0;
+  uint64_t end_ = 0;
+  uint64_t bytes_ = 0;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway
