@@ -12,7 +12,6 @@
 namespace rollway {
 
 class Channel;
-class Pipeline;
 
 // Runs the node's topologies, side by side and each in its own namespace.
 class Engine {
@@ -46,7 +45,23 @@ class Engine {
   void stop(Millis limit);
 
  private:
-  Catalog catalog_;
+  struct Entry;
+
+  Entry& entry(const std::string& name);
+  void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
+  void watch_files();
+  void note_change();
+  void close_channels(Millis limit);
+
+  Node& node_;
+  const Catalog catalog_;
+  const Factories factories_;
+  std::vector<Callback> listeners_;
+  bool is_change_due_ = false;
+  bool is_stopped_ = false;
+  Timer file_timer_;
+  Lifetime lifetime_;
+  std::map<std::string, std::unique_ptr<Entry>> entries_;
 };
 
 }  // namespace rollway

@@ -1,6 +1,10 @@
 #include "shared/base/address.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <charconv>
+#include <climits>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
@@ -32,6 +36,12 @@ Address Address::parse(std::string_view text) {
 std::string Address::text() const {
   if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
   return fmt::format("{}:{}", host, port);
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
 }
 
 }  // namespace rollway

@@ -17,4 +17,7 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+// This machine's own name.
+std::string host_name();
+
 }  // namespace rollway

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "node/runtime/ledger.h"
+#include "node/runtime/node.h"
+
+namespace rollway {
+
+// What the parts of one topology's running graph have in common. It outlives them.
+struct Scope {
+  Node& node;
+  const std::string topology;
+  Ledger ledger;
+  // Something was freed or finished: whoever waits for room, or for a part to empty, should look again.
+  Callback on_progress;
+  // Status changed in more than its counters.
+  Callback on_change;
+};
+
+}  // namespace rollway
