@@ -45,7 +45,6 @@ const std::vector<std::string>& allowed_properties() {
                                                  "ssl.curves.list",
                                                  "ssl.key.password",
                                                  "ssl.sigalgs.list",
-                                                 "sticky.partitioning.linger.ms",
                                                  "topic.metadata.propagation.max.ms",
                                                  "topic.metadata.refresh.interval.ms"};
   return kAllowed;

@@ -1,0 +1,328 @@
+#include "node/kafka/client.h"
+
+#include <librdkafka/rdkafka.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "shared/base/log.h"
+
+namespace rollway::kafka {
+namespace {
+
+// Records without a key stay on one partition for this much, so that they compress well and need few
+// requests.
+constexpr size_t kStickyBytes = 128 * kKiB;
+constexpr Millis kStickyTime = 100ms;
+constexpr size_t kMessagesPerCall = 512;
+constexpr int kLookUpMillis = 1000;
+// To ask about more topics than this, it lists the cluster's.
+constexpr size_t kFewTopics = 4;
+
+template <auto Destroy>
+struct Destroyer {
+  template <typename T>
+  void operator()(T* object) const {
+    Destroy(object);
+  }
+};
+template <typename T, auto Destroy>
+using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
+using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+
+// Which partitions have a leader can be asked only inside a partitioner. So one record is sent through
+// this one, and those that follow name the partition that it chose, which spares them the partitioner's
+// locks.
+thread_local int32_t last_choice = -1;
+
+int32_t choose_partition(const rd_kafka_topic_t* topic, const void* key, size_t key_size, int32_t partitions,
+                         void* topic_opaque, void* opaque) {
+  if (key != nullptr)
+    return rd_kafka_msg_partitioner_murmur2(topic, key, key_size, partitions, topic_opaque, opaque);
+  last_choice = rd_kafka_msg_partitioner_random(topic, key, key_size, partitions, topic_opaque, opaque);
+  return last_choice;
+}
+
+Verdict verdict_of(rd_kafka_resp_err_t error) {
+  switch (error) {
+    case RD_KAFKA_RESP_ERR_NO_ERROR:
+      return Verdict::kDelivered;
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+      return Verdict::kTooLarge;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG_SIZE:
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+      return Verdict::kInvalid;
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+      return Verdict::kMissingTopic;
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+      return Verdict::kIllegalTopic;
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+      return Verdict::kMissingPartition;
+    default:
+      return Verdict::kTryAgain;
+  }
+}
+
+Owned<rd_kafka_t, rd_kafka_destroy> open_producer(const ClientConfig& config) {
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
+  std::array<char, 512> why{};
+  if (!config.properties.contains("partitioner")) {
+    rd_kafka_topic_conf_t* topic_conf = rd_kafka_topic_conf_new();
+    rd_kafka_topic_conf_set_partitioner_cb(topic_conf, choose_partition);
+    rd_kafka_conf_set_default_topic_conf(conf.get(), topic_conf);
+    rd_kafka_conf_set(conf.get(), "sticky.partitioning.linger.ms", "0", nullptr, 0);
+  }
+  for (const auto& [name, value] : config.properties) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), why.data(), why.size()) !=
+        RD_KAFKA_CONF_OK) {
+      throw Error("{}: {}", name.ends_with(".pem") ? "tls" : "properties", why.data());
+    }
+  }
+  rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+  rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char* facility, const char* line) {
+    log::debug("librdkafka: {}: {}", facility, line);
+  });
+  // On success the producer owns the configuration.
+  rd_kafka_conf_t* const given = conf.release();
+  rd_kafka_t* producer = rd_kafka_new(RD_KAFKA_PRODUCER, given, why.data(), why.size());
+  if (producer != nullptr) return Owned<rd_kafka_t, rd_kafka_destroy>(producer);
+  conf.reset(given);
+  throw Error("{}: {}", std::string_view(why.data()).starts_with("ssl.") ? "tls" : "properties", why.data());
+}
+
+// Blocks. Adds the topics that exist, of `only` or else of the cluster, and returns whether a broker
+// answered.
+bool list_topics(rd_kafka_t* producer, const std::string* only, bool all, std::vector<std::string>& found) {
+  const TopicHandle topic(only == nullptr ? nullptr : rd_kafka_topic_new(producer, only->c_str(), nullptr));
+  const rd_kafka_metadata_t* given = nullptr;
+  if (rd_kafka_metadata(producer, all ? 1 : 0, topic.get(), &given, kLookUpMillis) != 0) return false;
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(given);
+  for (const rd_kafka_metadata_topic_t& listed : std::span(metadata->topics, metadata->topic_cnt)) {
+    if (listed.err == RD_KAFKA_RESP_ERR_NO_ERROR && listed.partition_cnt > 0)
+      found.emplace_back(listed.topic);
+  }
+  return true;
+}
+
+std::optional<std::vector<std::string>> find_topics(rd_kafka_t* producer, std::vector<std::string> names) {
+  std::vector<std::string> found;
+  if (names.empty() || names.size() > kFewTopics) {
+    if (!list_topics(producer, nullptr, !names.empty(), found)) return std::nullopt;
+  } else {
+    for (const std::string& name : names) {
+      if (!list_topics(producer, &name, false, found)) return std::nullopt;
+    }
+  }
+  std::sort(found.begin(), found.end());
+  std::erase_if(names, [&found](const std::string& name) {
+    return !std::binary_search(found.begin(), found.end(), name);
+  });
+  return names;
+}
+
+// Destroying these waits for librdkafka's threads, so it is done on the worker.
+struct Handles {
+  Fd wake_up;
+  Owned<rd_kafka_t, rd_kafka_destroy> producer;
+  Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> events;
+  std::vector<TopicHandle> topics;
+};
+
+Record* record_of(const rd_kafka_message_t& message) { return static_cast<Record*>(message._private); }
+
+}  // namespace
+
+struct Client::State {
+  State(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
+      : worker(worker),
+        listener(std::move(listener)),
+        handles(std::make_unique<Handles>(Fd(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)), open_producer(config))),
+        watch(std::in_place, loop, handles->wake_up.get()) {
+    handles->events.reset(rd_kafka_queue_get_main(handles->producer.get()));
+    const uint64_t one = 1;
+    rd_kafka_queue_io_event_enable(handles->events.get(), handles->wake_up.get(), &one, sizeof one);
+    // A fault may have been queued before the line above.
+    eventfd_write(handles->wake_up.get(), 1);
+    wait();
+  }
+
+  void wait() {
+    watch->when_readable([this] {
+      eventfd_t count = 0;
+      eventfd_read(handles->wake_up.get(), &count);
+      drain();
+      wait();
+      listener.on_drained();
+    });
+  }
+
+  void drain() {
+    while (const Owned<rd_kafka_event_t, rd_kafka_event_destroy> event{
+        rd_kafka_queue_poll(handles->events.get(), 0)}) {
+      if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR) take_report(event.get());
+      if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) take_fault(event.get());
+    }
+  }
+
+  void take_report(rd_kafka_event_t* event) {
+    reported.clear();
+    rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
+    while (const rd_kafka_message_t* message = rd_kafka_event_message_next(event)) {
+      if (!reported.empty() && message->err != error) {
+        report(reported, error);
+        reported.clear();
+      }
+      error = message->err;
+      reported.push_back(record_of(*message));
+    }
+    if (!reported.empty()) report(reported, error);
+  }
+
+  void report(std::span<Record* const> records, rd_kafka_resp_err_t error) const {
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) records.front()->topic->partition = -1;
+    listener.on_report(records, verdict_of(error), rd_kafka_err2str(error));
+  }
+
+  void take_fault(rd_kafka_event_t* event) const {
+    const rd_kafka_resp_err_t error = rd_kafka_event_error(event);
+    // It only sums up the faults before it, which say more.
+    if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
+    const std::string why = rd_kafka_event_error_string(event);
+    const bool is_login = error == RD_KAFKA_RESP_ERR__AUTHENTICATION || error == RD_KAFKA_RESP_ERR__SSL;
+    const Fault fault = is_login ? Fault::kLogin : Fault::kConnection;
+    listener.on_fault(rd_kafka_event_error_is_fatal(event) != 0 ? Fault::kFatal : fault,
+                      why.substr(0, why.rfind(" (after ")));
+  }
+
+  // For records that have only a value, and maybe a key or a partition.
+  void produce_many(const Topic& topic, int32_t partition, std::span<Record> records) const {
+    std::array<rd_kafka_message_t, kMessagesPerCall> messages;
+    for (size_t i = 0; i < records.size(); ++i) {
+      Record& record = records[i];
+      rd_kafka_message_t& message = messages[i] = {};
+      message.payload = const_cast<char*>(record.value.data());
+      message.len = record.value.size();
+      message._private = &record;
+      if (record.extras == nullptr) continue;
+      message.key = const_cast<char*>(record.extras->key.data());
+      message.key_len = record.extras->key.size();
+    }
+    const int count = static_cast<int>(records.size());
+    if (rd_kafka_produce_batch(topic.handle, partition, 0, messages.data(), count) == count) return;
+    for (const rd_kafka_message_t& message : std::span(messages).first(records.size())) {
+      Record* const record = record_of(message);
+      if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) report({&record, 1}, message.err);
+    }
+  }
+
+  void produce_one(const Topic& topic, int32_t partition, Record* record) const {
+    const Extras& extras = *record->extras;
+    rd_kafka_headers_t* headers = rd_kafka_headers_new(extras.headers.size());
+    for (const auto& [name, value] : extras.headers) {
+      rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
+    }
+    const rd_kafka_resp_err_t error = rd_kafka_producev(
+        handles->producer.get(), RD_KAFKA_VTYPE_RKT, topic.handle, RD_KAFKA_VTYPE_PARTITION, partition,
+        RD_KAFKA_VTYPE_VALUE, record->value.data(), record->value.size(), RD_KAFKA_VTYPE_KEY,
+        extras.key.data(), extras.key.size(), RD_KAFKA_VTYPE_TIMESTAMP, extras.timestamp,
+        RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    rd_kafka_headers_destroy(headers);
+    report({&record, 1}, error);
+  }
+
+  Workers& worker;
+  const Listener listener;
+  std::unique_ptr<Handles> handles;
+  std::optional<Watch> watch;
+  std::vector<std::shared_ptr<const void>> kept;
+  std::vector<Record*> reported;
+};
+
+Client::Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
+    : state_(std::make_unique<State>(loop, worker, config, std::move(listener))) {}
+
+Client::~Client() {
+  purge();
+  state_->watch.reset();
+  auto handles = std::make_shared<std::unique_ptr<Handles>>(std::move(state_->handles));
+  state_->worker.run([handles, kept = std::move(state_->kept)] { handles->reset(); }, [](const auto&) {});
+}
+
+void Client::produce(Topic& topic, std::span<Record> records) {
+  if (topic.handle == nullptr) {
+    Handles& handles = *state_->handles;
+    topic.handle = rd_kafka_topic_new(handles.producer.get(), topic.name.c_str(), nullptr);
+    ROLLWAY_CHECK(topic.handle != nullptr);
+    handles.topics.emplace_back(topic.handle);
+  }
+  // Where it must go: its own partition, RD_KAFKA_PARTITION_UA for its key's, or kAnywhere.
+  constexpr int32_t kAnywhere = -2;
+  const auto place_of = [](const Record& record) {
+    const Extras* extras = record.extras;
+    if (extras != nullptr && extras->partition >= 0) return extras->partition;
+    return extras != nullptr && extras->key.data() != nullptr ? RD_KAFKA_PARTITION_UA : kAnywhere;
+  };
+  const auto is_plain = [](const Record& record) {
+    return record.extras == nullptr || (record.extras->timestamp == 0 && record.extras->headers.empty());
+  };
+  const Instant at = records.front().flight->started;
+  if (topic.partition_bytes >= kStickyBytes || at - topic.partition_chosen_at >= kStickyTime)
+    topic.partition = -1;
+
+  while (!records.empty()) {
+    const int32_t place = place_of(records.front());
+    const bool is_choosing = place == kAnywhere && topic.partition < 0;
+    const int32_t partition = place == kAnywhere ? topic.partition : place;
+    size_t count = 1;
+    last_choice = -1;
+    if (is_plain(records.front())) {
+      const size_t most = is_choosing ? 1 : std::min(records.size(), kMessagesPerCall);
+      while (count < most && is_plain(records[count]) && place_of(records[count]) == place) ++count;
+      state_->produce_many(topic, partition, records.first(count));
+    } else {
+      state_->produce_one(topic, partition, records.data());
+    }
+    if (is_choosing) {
+      topic.partition = last_choice;
+      topic.partition_bytes = 0;
+      topic.partition_chosen_at = at;
+    }
+    for (const Record& record : records.first(count)) topic.partition_bytes += record.value.size();
+    records = records.subspan(count);
+  }
+}
+
+void Client::drain() { state_->drain(); }
+
+void Client::purge() {
+  rd_kafka_purge(state_->handles->producer.get(),
+                 RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
+}
+
+// The worker's one thread keeps this ahead of the job that destroys the producer.
+void Client::look_up(std::vector<std::string> topics, Answer answer) {
+  const auto found = std::make_shared<std::optional<std::vector<std::string>>>();
+  state_->worker.run([producer = state_->handles->producer.get(), topics = std::move(topics),
+                      found] { *found = find_topics(producer, topics); },
+                     [found, answer = std::move(answer)](const auto&) { answer(*found); });
+}
+
+void Client::keep_until_closed(std::shared_ptr<const void> memory) {
+  state_->kept.push_back(std::move(memory));
+}
+
+bool has_working_scram() {
+  constexpr int kFirstWorking = 0x02060100;
+  return rd_kafka_version() >= kFirstWorking;
+}
+
+std::string library_version() { return rd_kafka_version_str(); }
+
+}  // namespace rollway::kafka

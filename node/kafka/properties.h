@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "node/runtime/permissions.h"
+#include "shared/json/json.h"
+
+namespace rollway::kafka {
+
+// All that distinguishes one client from another. Sinks whose configurations are equal share a producer.
+struct ClientConfig {
+  // librdkafka's. They hold secrets.
+  std::map<std::string, std::string> properties;
+  // The content of the certificate file, which librdkafka reads by itself.
+  std::string certificate;
+
+  std::string fingerprint() const;
+};
+
+// From a kafka sink's options. Reads the files that `tls` names. Throws Error.
+ClientConfig producer_config(const Json& options, const Permissions& permissions);
+
+}  // namespace rollway::kafka
