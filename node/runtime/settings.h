@@ -14,7 +14,7 @@ struct Settings {
   std::string id;
   std::map<std::string, std::string> labels;
 
-  std::string config;
+  std::vector<std::string> config;
   bool once = false;
 
   std::string zookeeper;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "node/runtime/component.h"
+
+namespace rollway {
+
+// How to make every source and sink of this release. Their options are declared in shared/catalog.
+Factories builtin_factories();
+
+}  // namespace rollway

@@ -1,0 +1,119 @@
+#include "node/daemon/daemon.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "node/daemon/components.h"
+#include "node/daemon/config_files.h"
+#include "node/daemon/identity.h"
+#include "node/daemon/signals.h"
+#include "node/graph/engine.h"
+#include "node/runtime/control.h"
+#include "shared/base/log.h"
+#include "shared/base/release.h"
+#include "shared/catalog/builtin.h"
+
+namespace rollway {
+namespace {
+
+// Batches are made on one thread and freed on another, so an arena for each thread would multiply the peak.
+// Read buffers stay on the heap, where reusing one costs no page faults.
+void tune_allocator() {
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 2 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 16 * kMiB);
+}
+
+// A collector holds a descriptor for each agent, and the usual soft limit is 1024.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Daemon {
+ public:
+  explicit Daemon(Settings settings)
+      : node_(std::move(settings)),
+        signals_(node_.loop, [this](int number) { on_signal(number); }),
+        engine_(node_, builtin_catalog(), builtin_factories()),
+        trim_timer_(node_.loop),
+        finish_timer_(node_.loop) {}
+
+  int run() {
+    log::info("rollwayd {} starts as {}", release(), node_.settings.id);
+    if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
+    auto& control = node_.resource<Control>();
+    control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(status()); });
+    control.listen();
+    trim_memory();
+    if (node_.settings.once) await_finish();
+    node_.loop.run();
+    stop();
+    return exit_status_;
+  }
+
+ private:
+  Json status() const {
+    Json status = engine_.status();
+    if (config_files_) config_files_->report(status);
+    return status;
+  }
+
+  void on_signal(int number) {
+    if (number != SIGHUP) {
+      node_.loop.stop();
+    } else if (config_files_) {
+      config_files_->reload();
+    }
+  }
+
+  // Gives back what a burst left behind.
+  void trim_memory() {
+    malloc_trim(0);
+    trim_timer_.start(10s, [this] { trim_memory(); });
+  }
+
+  void await_finish() {
+    finish_timer_.start(10ms, [this] { engine_.is_finished() ? node_.loop.stop() : await_finish(); });
+  }
+
+  void stop() {
+    const Millis limit = node_.settings.stop_timeout;
+    log::info("stopping");
+    // A library stuck in a name lookup, or a dead disk, must not keep the process. Stored state bears a kill.
+    std::signal(SIGALRM, [](int) { _exit(1); });
+    alarm(std::chrono::ceil<std::chrono::seconds>(limit).count() + 2);
+    const Instant start = now();
+    config_files_.reset();
+    finish_timer_.cancel();
+    engine_.stop(limit * 9 / 10);
+    node_.close_resources(std::max<Millis>(1s, limit - since(start)));
+  }
+
+  Node node_;
+  Signals signals_;
+  Engine engine_;
+  std::optional<ConfigFiles> config_files_;
+  Timer trim_timer_;
+  Timer finish_timer_;
+  int exit_status_ = 0;
+};
+
+}  // namespace
+
+int run_node(Settings settings) {
+  tune_allocator();
+  raise_descriptor_limit();
+  make_folders(settings.data_dir);
+  const Fd lock = lock_data_folder(settings.data_dir);
+  settings.id = settle_id(settings.data_dir, settings.id);
+  return Daemon(std::move(settings)).run();
+}
+
+}  // namespace rollway

@@ -1,0 +1,32 @@
+#include "node/daemon/arguments.h"
+#include "node/daemon/daemon.h"
+#include "node/runtime/control.h"
+
+namespace rollway {
+namespace {
+
+int print_status(const std::string& data_dir) {
+  const std::optional<Json> status = ask_node(data_dir, "status");
+  if (!status) throw Error("no node is running in {}", data_dir);
+  fmt::print("{}\n", status->pretty());
+  return 0;
+}
+
+int run(Arguments arguments) {
+  if (arguments.exit_status) return *arguments.exit_status;
+  log::set_level(arguments.log_level);
+  if (arguments.command == "status") return print_status(arguments.settings.data_dir);
+  return run_node(std::move(arguments.settings));
+}
+
+}  // namespace
+}  // namespace rollway
+
+int main(int argc, char** argv) {
+  try {
+    return rollway::run(rollway::parse_arguments(argc, argv));
+  } catch (const rollway::Error& error) {
+    fmt::print(stderr, "rollwayd: {}\n", rollway::log::redact(error.what()));
+    return 1;
+  }
+}
