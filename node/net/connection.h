@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "node/net/budget.h"
+#include "node/net/service.h"
+#include "node/net/stream.h"
+#include "shared/base/address.h"
+
+namespace rollway {
+
+class Listener;
+
+// One client of a listener. It reads only while the channels have room and the budget allows, and sends
+// each answer when the batches up to it are safe. However it ends, it first answers all that it emitted,
+// so a client never has to send again what was taken.
+class Connection : private Peer {
+ public:
+  Connection(Listener& listener, Fd socket, Address peer);
+
+  // Reads and emits a fair share, then waits for whatever it lacks.
+  void take_turn();
+  // Sends keep-alives and enforces the time limits. Called a few times a second.
+  void tick(Instant time);
+  // Reads no more, and closes after the last answer.
+  void retire(std::string reason);
+
+  bool would_be_admitted_by(const Service& service) const;
+  bool is_lingering() const { return state_ == State::kLingering; }
+  bool is_closed() const { return state_ == State::kClosed; }
+
+ private:
+  enum class State {
+    kHandshaking,
+    kReading,    // waits for the client's bytes
+    kQueued,     // waits in one of the listener's queues
+    kCongested,  // waits for its answers to go out
+    kRetiring,   // waits for its batches to be safe
+    kLingering,  // waits for the client to close
+    kClosed,
+  };
+
+  struct Answer {
+    std::string bytes;
+    bool is_due = false;
+  };
+
+  void emit(std::unique_ptr<Batch> batch, std::string answer) override;
+  void say(std::string bytes) override;
+  void hang_up() override { retire(""); }
+  void drop(std::string_view reason, uint64_t events) override;
+  const Json& options() const override;
+
+  void advance();
+  bool may_proceed();
+  void consume();
+  bool read();
+  void enter(State state);
+  void settle_account();
+  void send_due_answers();
+  bool is_congested() const;
+  bool is_serving() const { return state_ < State::kRetiring; }
+  void fail(const std::string& reason);
+  void close();
+
+  Listener& listener_;
+  Address peer_;
+  std::optional<Stream> stream_;
+  std::unique_ptr<Session> session_;
+  State state_ = State::kReading;
+
+  std::string input_;
+  size_t consumed_ = 0;
+  bool has_work_ = false;    // the session can go on without more input
+  bool is_drained_ = false;  // the last read emptied the socket
+  Budget::Account account_;
+
+  std::deque<Answer> answers_;
+  std::string parting_reason_;
+
+  Instant active_at_ = now();
+  Instant spoke_at_ = now();
+  Instant paced_at_ = now();
+  size_t read_since_paced_ = 0;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway

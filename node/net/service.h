@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "node/net/session.h"
+#include "node/net/tls_context.h"
+#include "node/runtime/component.h"
+#include "shared/event/field_path.h"
+
+namespace rollway {
+
+// What one version of a source lends to the listener that outlives it.
+struct Service {
+  // Throws Error, starting with the option at fault.
+  Service(const SourceSetup& setup, SessionFactory open_session);
+
+  // `fields` with the client's address, if the source asks for that.
+  Value with_peer(Value fields, std::string_view host, Arena& arena) const;
+
+  std::string label;  // for the log
+  Outlet& outlet;
+  Json options;
+  std::shared_ptr<const TlsContext> tls;
+  size_t max_connections;
+  size_t buffer;
+  Millis idle_timeout;
+  std::optional<FieldPath> peer_field;
+
+  SessionFactory open_session;
+  // For UDP: reads some of the datagrams that wait. Called only while the outlet has room.
+  std::function<void(const Fd& socket)> read_datagrams;
+};
+
+}  // namespace rollway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <vector>
+
+#include "shared/base/address.h"
+#include "shared/base/file.h"
+
+// Sockets as the kernel has them. All are non-blocking and close-on-exec. Failures throw Error with the
+// reason alone, for the caller to put after the address.
+namespace rollway {
+
+enum class Transport { kTcp, kUdp };
+
+// A numeric address.
+struct Endpoint {
+  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+  Address address() const;
+
+  sockaddr_storage storage{};
+  socklen_t size = sizeof(sockaddr_storage);
+};
+
+bool is_numeric(const Address& address);
+// Blocks unless the address is numeric. The result is never empty. Any thread may call it.
+std::vector<Endpoint> look_up(const Address& address);
+
+// Binds, and for TCP listens. `predecessor` is a socket about to be closed, which may hold the same port.
+Fd bind_socket(const Address& address, Transport transport, const Fd* predecessor = nullptr);
+Endpoint local_endpoint(const Fd& socket);
+
+// Nothing if no connection waits.
+Fd accept_socket(const Fd& listener, Endpoint& peer);
+
+// The socket becomes writable when the attempt has ended, and check_connected() then tells how.
+Fd start_connecting(const Endpoint& endpoint);
+void check_connected(const Fd& socket);
+
+// "connection refused", "address in use"
+std::string describe_errno(int code);
+
+}  // namespace rollway
