@@ -20,6 +20,7 @@ server_packages=(
 )
 test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
+  python3-lz4 python3-xxhash
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 bench_packages=(rsyslog rsyslog-kafka)

@@ -1,7 +1,112 @@
+#include "shared/base/address.h"
+#include "shared/base/units.h"
 #include "shared/catalog/builtin.h"
 
 namespace rollway {
+namespace {
 
-void declare_network(Catalog& /*catalog*/) {}
+std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Option max_size_option(const char* fallback, std::string help) {
+  return {"max_size", type::size(kKiB, kGiB), fallback, std::move(help)};
+}
+
+// What every listening source takes, around its own options.
+std::vector<Option> listener_options(const char* idle_timeout, const std::vector<Option>& own) {
+  return joined(
+      joined({required("listen", type::address(),
+                       "Where it listens, such as `0.0.0.0:7400`. With port 0, status shows the port.")},
+             own),
+      {
+          tls_option(),
+          {"peer_field", type::new_field(), "A field to hold the client's IP address."},
+          {"max_connections", type::integer(1, 1'000'000), 4096, "Further clients are turned away."},
+          {"idle_timeout", type::duration(1s), idle_timeout,
+           "A client that is owed nothing and sends nothing for this long is disconnected."},
+          {"buffer", type::size(64 * kKiB), "16MiB",
+           "The memory that all connections share for messages that have partly arrived."},
+      });
+}
+
+void check_listener(const Json& options, const Findings& findings) {
+  const Json& tls = options["tls"];
+  if (!tls.is_null() && !(tls.has("cert") && tls.has("key"))) {
+    findings.error("tls", R"(a listener needs both "cert" and "key")");
+  }
+}
+
+// What every sink that connects takes, after its own options.
+std::vector<Option> sender_options(const char* timeout, std::vector<Option> own) {
+  return joined(
+      std::move(own),
+      {
+          tls_option(),
+          {"balance", type::flag(), true,
+           "Whether batches are spread over all hosts. Otherwise the first that works gets all, in order."},
+          {"timeout", type::duration(2s), timeout,
+           "A host that owes an answer and is silent for this long has failed."},
+          {"patience", type::duration(1s), "60s",
+           "A live host that acknowledges nothing for this long loses its batches, if another can have "
+           "them."},
+          {"max_backoff", type::duration(100ms), "3s", "The longest pause between attempts to connect."},
+      });
+}
+
+void check_sender(const Json& options, const Findings& findings) {
+  if (options["tls"].has("cert") != options["tls"].has("key")) {
+    findings.error("tls", R"(a client certificate needs both "cert" and "key")");
+  }
+  for (const Json& host : options["hosts"].items()) {
+    if (Address::parse(host.text()).port != 0) continue;
+    findings.error("hosts", host.text() + " has port 0; give the port at which the host listens");
+  }
+}
+
+std::vector<Option> discover_members() {
+  return {
+      required("topology", type::text(), "The topology that the collectors run."),
+      required("source", type::text(), "Its `relay` source."),
+  };
+}
+
+void check_relay_sink(const Json& options, const Findings& findings) {
+  const bool has_hosts = !options["hosts"].items().empty();
+  if (has_hosts && options.has("discover"))
+    findings.error("discover", R"(give "hosts" or "discover", not both)");
+  if (!has_hosts && !options.has("discover")) {
+    findings.error("", R"(it has nowhere to send; give "hosts" or "discover")");
+  }
+  check_sender(options, findings);
+}
+
+void declare_relay(Catalog& catalog) {
+  catalog.add(
+      {ComponentKind::kSource, "relay",
+       "Takes events from other nodes' `relay` sinks. See [Relay](relay.md).",
+       listener_options("60s", {max_size_option("8MiB",
+                                                "The largest batch, expanded. Sinks split theirs to fit, "
+                                                "and make a dead letter of an event that cannot.")}),
+       check_listener});
+  catalog.add(
+      {ComponentKind::kSink, "relay",
+       "Sends bodies and fields to other nodes' `relay` sources. See [Relay](relay.md).",
+       sender_options(
+           "15s",
+           {
+               {"hosts", type::list(type::address()), "The collectors, as `host:port`."},
+               {"discover", type::object("discover", discover_members),
+                "Finds the collectors through ZooKeeper, in place of `hosts`."},
+               {"compression", type::choice({"lz4", "none"}), "lz4", "How batches are compressed."},
+               {"window", type::integer(1, 1024), 64, "How many batches a host may hold unacknowledged."},
+           }),
+       check_relay_sink, /*carries_fields=*/true});
+}
+
+}  // namespace
+
+void declare_network(Catalog& catalog) { declare_relay(catalog); }
 
 }  // namespace rollway

@@ -75,6 +75,25 @@ void check_sources(const Json& document, Normaliser& normaliser) {
   }
 }
 
+// A node lets a source take a port over from another of its topology, so no version may name one twice.
+void check_ports(const Json& document, Normaliser& normaliser) {
+  std::map<std::pair<std::string, std::string>, std::string> holders;
+  for (const JsonMember& source : document["sources"].members()) {
+    const Json& listen = source.value["listen"];
+    if (!listen.is_text() || listen.text().ends_with(":0")) continue;
+    const std::string transport = source.value.has("transport") ? source.value["transport"].text() : "tcp";
+    for (const char* used : {"tcp", "udp"}) {
+      if (transport != used && transport != "both") continue;
+      const auto [holder, is_new] = holders.emplace(std::pair(listen.text(), used), source.key);
+      if (is_new) continue;
+      normaliser.error(listen.location, fmt::format("sources.{}.listen", source.key),
+                       fmt::format("{}: address in use by the source {}; give each its own port",
+                                   printable(listen.text()), quote(holder->second)));
+      break;
+    }
+  }
+}
+
 // A channel's events have one policy, so a group holds all the sinks of one channel and no others.
 void check_groups(const Json& document, Normaliser& normaliser) {
   const Json& sinks = document["sinks"];
@@ -159,6 +178,7 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
 void check_wiring(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
   if (normaliser.is_full()) return;
   check_sources(document, normaliser);
+  check_ports(document, normaliser);
   check_channels(document, normaliser);
   check_groups(document, normaliser);
   if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
