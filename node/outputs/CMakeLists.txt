@@ -1,0 +1,1 @@
+rollway_library(USES node_runtime node_storage shared_codec shared_text)

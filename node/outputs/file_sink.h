@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "node/runtime/component.h"
+
+namespace rollway {
+
+std::unique_ptr<Sink> make_file_sink(const SinkSetup& setup);
+
+}  // namespace rollway

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "shared/text/template.h"
+
+namespace rollway {
+
+// The `path` of a file sink, which no field's value can lead out of the folder that it starts with.
+// It never changes, and any thread may use it.
+class OutputPath {
+ public:
+  explicit OutputPath(std::string_view text);
+
+  // The part up to the last slash before any substitution: "" or a path that ends in a slash.
+  const std::string& folder() const { return folder_; }
+  const Template& pattern() const { return pattern_; }
+  bool has_fields() const { return has_fields_; }
+
+  // In a field's value, slashes, control characters and a leading dot become '_', as does an empty value.
+  // nullopt if a field is missing.
+  std::optional<std::string_view> render(const Event& event, const Batch& batch, std::string& scratch) const;
+
+  // Why a rendered path must not be written because of what fields made of it, or "".
+  std::string objection_to(const std::string& path) const;
+
+ private:
+  Template pattern_;
+  std::string folder_;
+  bool has_fields_;
+};
+
+}  // namespace rollway
