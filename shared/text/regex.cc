@@ -47,13 +47,15 @@ Code try_compile(std::string_view pattern, uint32_t options, int& error, size_t&
                             &offset, nullptr));
 }
 
-Code compile(std::string_view pattern, uint32_t options) {
+Code compile(std::string_view pattern, uint32_t options, std::string_view written = {}) {
   int error = 0;
   size_t offset = 0;
   Code code = try_compile(pattern, options, error, offset);
   if (code) return code;
   std::array<char, 256> reason{};
   pcre2_get_error_message(error, reinterpret_cast<PCRE2_UCHAR*>(reason.data()), reason.size());
+  if (!written.empty() && written != pattern)
+    throw Error("bad pattern {}: {}", quote(written), reason.data());
   throw Error("bad regex {} at offset {}: {}", quote(pattern), offset, reason.data());
 }
 
@@ -148,13 +150,13 @@ struct Regex::Compiled {
   mutable std::mutex building;
 };
 
-Regex::Regex(std::string_view pattern) {
+Regex::Regex(std::string_view pattern, std::string_view written) {
   auto compiled = std::make_shared<Compiled>();
   compiled->pattern = pattern;
   pattern = compiled->pattern;
-  compiled->group_count = info<uint32_t>(compile(pattern, PCRE2_UTF), PCRE2_INFO_CAPTURECOUNT);
+  compiled->group_count = info<uint32_t>(compile(pattern, PCRE2_UTF, written), PCRE2_INFO_CAPTURECOUNT);
   // The largest build: if it compiles, none fails later.
-  compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT);
+  compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT, written);
   int error = 0;
   size_t offset = 0;
   compiled->needs_characters =

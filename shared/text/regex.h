@@ -22,7 +22,9 @@ class Regex {
   enum class Result { kMatch, kNoMatch, kLimit };
 
   // Throws Error, naming the offset in the pattern.
-  explicit Regex(std::string_view pattern);
+  explicit Regex(std::string_view pattern) : Regex(pattern, pattern) {}
+  // For a pattern that was generated from what the user has `written`, which errors then quote.
+  Regex(std::string_view pattern, std::string_view written);
 
   const std::string& pattern() const;
   size_t group_count() const;

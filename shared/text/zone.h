@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace date {
+class time_zone;
+}
+
+namespace rollway {
+
+// A time zone. It never changes, and any thread may use it.
+class Zone {
+ public:
+  Zone() = default;
+  // "UTC", an offset such as "+08:00", "local", or a name in the system's tzdata. Throws Error.
+  explicit Zone(std::string_view name);
+
+  // Seconds east of UTC at this instant.
+  int offset_at(int64_t epoch_millis) const;
+  // The same for what a clock there shows, given as if it were UTC. A time that a change of the clocks
+  // repeats or skips takes the offset from before the change.
+  int offset_of_clock(int64_t clock_millis) const;
+
+ private:
+  const date::time_zone* rules_ = nullptr;
+  int fixed_offset_ = 0;
+};
+
+}  // namespace rollway
