@@ -23,7 +23,7 @@ test_packages=(
   python3-lz4 python3-xxhash
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
-bench_packages=(rsyslog rsyslog-kafka)
+bench_packages=(iproute2 rsyslog rsyslog-kafka)
 
 say() {
   echo "==> $*" >&2
@@ -65,7 +65,7 @@ compile() {
   cmake --build "$root/build" --parallel "$(nproc)" --target "${@:-all}" >&2
 }
 
-# For commands that run the programs. ROLLWAY_BIN names a folder of ones that are built already.
-need_programs() {
-  [[ -n ${ROLLWAY_BIN:-} ]] || "$root/ops/build"
+# Whether the arguments only ask for help, which needs no build.
+asks_for_help() {
+  [[ " $* " == *" --help "* || " $* " == *" -h "* ]]
 }

@@ -1,12 +1,9 @@
 """Runs ZooKeeper and Kafka on free loopback ports until interrupted. Their data is then removed."""
 
 import argparse
-import tempfile
-from contextlib import ExitStack
-from pathlib import Path
 
 from testbed.kafka import PASSWORDS, Kafka, SecuredKafka, kafka_jars
-from testbed.waiting import wait_for_interrupt
+from testbed.workspace import wait_for_interrupt, workspace
 from testbed.zookeeper import ZooKeeper
 
 
@@ -32,8 +29,7 @@ def main() -> None:
         kafka_jars()
         return
 
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rollway-servers-")))
+    with workspace("servers") as (folder, stack):
         if arguments.only != "kafka":
             zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper", 3 if arguments.ensemble else 1))
             print(f"ROLLWAY_ZOOKEEPER={zookeeper.address}")
@@ -44,7 +40,7 @@ def main() -> None:
             print(f"KAFKA={kafka.address}")
             if isinstance(kafka, SecuredKafka):
                 describe_security(kafka)
-        print(f"# Ready. Logs are in {folder}. Ctrl-C stops the servers.", flush=True)
+        print(f"# Ready. Logs are in {folder}. Ctrl-C stops the servers.")
         wait_for_interrupt()
 
 

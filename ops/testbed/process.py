@@ -85,7 +85,9 @@ class Process:
         """Its standard output and error, over all its runs."""
         return self.log_file.read_text(errors="replace")
 
-    def wait_for(self, condition: Callable[[], T | None], what: str, timeout: float = PATIENCE) -> T:
+    def wait_for(
+        self, condition: Callable[[], T | None], what: str, timeout: float = PATIENCE, pause: float = 0.2
+    ) -> T:
         """Like wait_until, but fails at once if the process ends."""
 
         def check() -> T | None:
@@ -93,7 +95,7 @@ class Process:
                 raise RuntimeError(f"exit status {self.child.returncode} before {what}:\n{self.explain()}")
             return condition()
 
-        return wait_until(check, what, timeout, self.explain)
+        return wait_until(check, what, timeout, self.explain, pause)
 
     def explain(self) -> str:
         return self.log()[-3000:]

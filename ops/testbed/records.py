@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from testbed.waiting import PATIENCE, wait_until
 
@@ -37,7 +37,7 @@ class TopicReader:
         self._records: list[Record] = []
         known = self._consumer.list_topics(timeout=PATIENCE).topics
         self._next = {(topic, partition): 0 for topic in topics for partition in known[topic].partitions}
-        self._consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in self._next])
+        self._fetching = False
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +48,10 @@ class TopicReader:
     def count(self) -> int:
         """How many records the topics hold now, without reading them."""
         return sum(self._ends().values())
+
+    def skip_to_last(self, count: int) -> None:
+        """Before the first read: leaves out all but that many records of each partition."""
+        self._next = {place: max(0, end - count) for place, end in self._ends().items()}
 
     def records(self, at_least: int = 0) -> list[Record]:
         """Waits until the topics hold that many records, and returns all that they hold."""
@@ -78,6 +82,9 @@ class TopicReader:
         return wait_until(ask, "the partitions to have leaders")
 
     def _read_some(self) -> None:
+        if not self._fetching:
+            self._consumer.assign([TopicPartition(*place, offset) for place, offset in self._next.items()])
+            self._fetching = True
         for message in self._consumer.consume(10_000, 0.02):
             if message.error():
                 raise KafkaException(message.error())

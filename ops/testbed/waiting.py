@@ -1,9 +1,7 @@
 """Waiting on a condition, which holds on a loaded machine where sleeping does not."""
 
-import signal
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,22 +14,17 @@ def wait_until(
     what: str,
     timeout: float = PATIENCE,
     explain: Callable[[], object] | None = None,
+    pause: float = 0.2,
 ) -> T:
-    """Returns the condition's first true result. `explain` adds what was seen instead to a timeout."""
+    """Returns the condition's first true result. `explain` adds what was seen instead to a timeout.
+
+    It asks less often as time passes, but at least every `pause` seconds.
+    """
     started = time.monotonic()
     while not (result := condition()):
         waited = time.monotonic() - started
         if waited > timeout:
             seen = f": {explain()}" if explain else ""
             raise TimeoutError(f"waited {timeout:g} s for {what}{seen}")
-        time.sleep(min(0.2, 0.002 + waited / 10))
+        time.sleep(min(pause, 0.002 + waited / 10))
     return result
-
-
-def wait_for_interrupt() -> None:
-    """Returns at Ctrl-C, SIGTERM or the terminal's end."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        while True:
-            time.sleep(1)

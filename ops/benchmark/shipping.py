@@ -1,0 +1,80 @@
+"""Measuring a shipper as it puts a corpus into Kafka, and checking what arrived."""
+
+import json
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmark.corpus import Corpus
+from benchmark.frame import MIB, Bench
+from benchmark.shippers import Job, Shipper
+from testbed.places import program
+from testbed.process import Process, run
+from testbed.records import TopicReader
+
+EFFICIENCY = "thousand events per CPU-second"
+PEAK = "peak MiB"
+
+_LONGEST_RUN = 900
+# The mock broker keeps only its last few megabytes.
+_SAMPLE = 2000
+
+
+def mock_job(path: Path, folder: Path, stack: ExitStack, parse: bool = False, disk: bool = False) -> Job:
+    """Starts a mock broker for a job."""
+    broker = stack.enter_context(Process([program("mock_broker"), "logs"], folder / "broker.log")).spawn()
+    address = broker.wait_for(lambda: broker.log().strip(), "the mock broker's address")
+    return Job(path, address, "logs", parse=parse, disk=disk)
+
+
+def bytes_sent(process: Process) -> int:
+    """Over its open TCP connections."""
+    sockets = run("ss", "--tcp", "--info", "--processes", "--numeric", "--oneline").splitlines()
+    own = (line for line in sockets if f"pid={process.pid}," in line)
+    return sum(int(count) for line in own for count in re.findall(r"bytes_acked:(\d+)", line))
+
+
+def measure(bench: Bench, subject: str, process: Process, corpus: Corpus, arrived: Callable[[], int]) -> None:
+    """Runs a shipper, its start included, until all has arrived."""
+    with process:
+        started = time.monotonic()
+        process.spawn()
+        process.wait_for(
+            lambda: arrived() >= len(corpus.kept), f"{subject} to deliver", _LONGEST_RUN, pause=0.02
+        )
+        seconds = time.monotonic() - started
+        bench.record(EFFICIENCY, corpus.count / process.cpu_seconds() / 1000, subject)
+        bench.record("wall seconds", seconds, subject)
+        bench.record(PEAK, process.peak_rss() / MIB, subject)
+        bench.record("MB sent", bytes_sent(process) / 1e6, subject)
+    if arrived() != len(corpus.kept):
+        raise RuntimeError(f"{subject} sent {arrived()} events, not {len(corpus.kept)}")
+
+
+def check_content(subject: str, corpus: Corpus, values: list[str], expected: list[str]) -> None:
+    """In any order. A peer may add members to its JSON, and leave a record its last line break."""
+
+    def body(value: str) -> str:
+        event = json.loads(value)
+        message: str = event["message"].rstrip("\n")
+        if not corpus.event(event["message"]).items() <= event.items():
+            raise RuntimeError(f"{subject} extracted the wrong fields: {value}")
+        return message
+
+    found, wanted = Counter(map(body, values) if corpus.parsed else values), Counter(expected)
+    if found != wanted:
+        raise RuntimeError(
+            f"{subject} sent {list(found - wanted)[:2]} in place of {list(wanted - found)[:2]}"
+        )
+
+
+def ship_to_mock(bench: Bench, subject: str, shipper: Shipper, corpus: Corpus, disk: bool = False) -> None:
+    with bench.trial() as (folder, stack):
+        job = mock_job(corpus.path, folder, stack, corpus.parsed, disk)
+        reader = stack.enter_context(TopicReader(job.broker, [job.topic]))
+        measure(bench, subject, shipper(job, folder), corpus, reader.count)
+        reader.skip_to_last(_SAMPLE)
+        check_content(subject, corpus, reader.lines(), corpus.kept[-_SAMPLE:])
