@@ -67,12 +67,7 @@ void Lane::hold(bool is_held) {
 }
 
 void Lane::put(BatchPtr batch, Callback on_safe) {
-  ++unsafe_;
-  channel_.put(std::move(batch),
-               [alive = lifetime_.guard([this] { --unsafe_; }), on_safe = std::move(on_safe)]() mutable {
-                 alive();
-                 if (on_safe) on_safe();
-               });
+  channel_.put(std::move(batch), std::move(on_safe));
   // Interceptors can take longer over a batch than its channel takes to strand.
   if (state_ == State::kStranded) channel_.strand([] {});
 }

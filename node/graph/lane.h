@@ -54,7 +54,7 @@ class Lane {
   bool is_empty() const { return channel_.queued() == 0 && !is_busy(); }
   // Whether a sink, the dead letters or the disk is yet to answer.
   bool is_busy() const { return loans_ > 0 || is_syncing(); }
-  bool is_syncing() const { return is_durable() && unsafe_ > 0; }
+  bool is_syncing() const { return is_durable() && channel_.unsaved() > 0; }
   // Whether it has no sink, or all have trouble.
   bool is_stuck() const;
   // Adds its channel and sinks to the topology's status.
@@ -82,7 +82,6 @@ class Lane {
   bool is_held_ = false;
   bool is_awake_ = false;
   size_t loans_ = 0;
-  size_t unsafe_ = 0;
   // Loans with an unsent part that are waiting for the dead letters. Nothing may overtake them.
   size_t returning_ = 0;
   Policy policy_;

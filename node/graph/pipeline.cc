@@ -54,20 +54,19 @@ Lane* Pipeline::find_lane(const std::string& channel) const {
   return found == lanes_.end() ? nullptr : found->second.get();
 }
 
+// It never waits for room: the channel may be full of events that wait for the quota that this frees.
 DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
   using enum DeadLetters::Offer;
   if (is_stopping_) return kGone;
   if (!origin.channel.empty()) {
     if (!topology_.channels.contains(origin.channel)) return kGone;
     Lane& lane = *find_lane(origin.channel);
-    if (!lane.has_room()) return kBusy;
     scope_.ledger.in += batch->events.size();
     lane.put(std::move(batch), std::move(on_safe));
     return kTaken;
   }
   if (!topology_.sources.contains(origin.source)) return kGone;
   SourceSlot& slot = *sources_.at(origin.source);
-  if (!slot.is_open()) return kBusy;
   slot.emit(Batch::part_of(batch, batch->events), std::move(on_safe));
   return kTaken;
 }

@@ -26,6 +26,8 @@ class Producers : public Resource {
     return producer;
   }
 
+  void report(Json& status) const override { status.set("librdkafka", library_version()); }
+
  private:
   Loop& loop_;
   Workers worker_;
