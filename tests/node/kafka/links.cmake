@@ -1,0 +1,1 @@
+set(links lib::rdkafka)

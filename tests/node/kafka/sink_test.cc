@@ -1,0 +1,153 @@
+// Errors that a real broker cannot be made to give on demand, injected into librdkafka's mock cluster.
+#include <gtest/gtest.h>
+#include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafka_mock.h>
+
+#include "node/kafka/components.h"
+#include "node/kafka/producer.h"
+#include "shared/catalog/builtin.h"
+#include "shared/topology/topology.h"
+#include "tests/support/errors.h"
+#include "tests/support/scratch.h"
+
+namespace rollway {
+namespace {
+
+constexpr int16_t kProduce = 0;
+constexpr int16_t kInitProducerId = 22;
+
+rd_kafka_t* quiet_client() {
+  rd_kafka_conf_t* conf = rd_kafka_conf_new();
+  rd_kafka_conf_set(conf, "log_level", "0", nullptr, 0);
+  return rd_kafka_new(RD_KAFKA_PRODUCER, conf, nullptr, 0);
+}
+
+class KafkaSink : public testing::Test, public SinkPort {
+ protected:
+  KafkaSink() {
+    rd_kafka_mock_topic_create(cluster, "logs", 1, 1);
+    add_kafka(factories);
+  }
+
+  ~KafkaSink() override {
+    sink.reset();
+    node.reset();
+    rd_kafka_mock_cluster_destroy(cluster);
+    rd_kafka_destroy(host);
+  }
+
+  void open(std::string_view more = R"("topic": "logs")") {
+    const Json options =
+        parse_component(fmt::format(R"({{"type": "kafka", "channel": "a", "brokers": "{}", {}}})",
+                                    rd_kafka_mock_cluster_bootstraps(cluster), more),
+                        ComponentKind::kSink, builtin_catalog());
+    sink = factories.sinks["kafka"]({*node, name, name, options, *this});
+    sink->start();
+  }
+
+  void send(size_t events) {
+    auto batch = std::make_unique<Batch>();
+    for (size_t i = 0; i < events; ++i) {
+      const Value number = Value::of_integer(static_cast<int64_t>(i), batch->arena);
+      batch->events.push_back({number.text(), Value().with("n", number, batch->arena)});
+    }
+    ++open_deliveries;
+    sink->send({next_id++, std::move(batch)});
+  }
+
+  bool wait_settled() {
+    return node->loop.run_until([this] { return open_deliveries == 0; }, 90s);
+  }
+
+  int64_t stored() const {
+    int64_t low = 0;
+    int64_t high = 0;
+    rd_kafka_brokers_add(host, rd_kafka_mock_cluster_bootstraps(cluster));
+    EXPECT_EQ(rd_kafka_query_watermark_offsets(host, "logs", 0, &low, &high, 60'000), 0);
+    return high;
+  }
+
+  void settle(uint64_t /*id*/, BatchPtr rest, std::vector<Rejection> rejections) override {
+    --open_deliveries;
+    if (rest) unsent += rest->events.size();
+    for (const Rejection& rejection : rejections) rejected[rejection.reason] += rejection.batch->events.size();
+  }
+  void set_trouble(std::string text) override {
+    if (!text.empty()) troubles += text + "\n";
+  }
+  void wake() override {}
+
+  Scratch data;
+  std::optional<Node> node{Settings{.data_dir = data.path()}};
+  rd_kafka_t* host = quiet_client();
+  rd_kafka_mock_cluster_t* cluster = rd_kafka_mock_cluster_new(host, 1);
+  Factories factories;
+  std::string name = "t";
+  std::unique_ptr<Sink> sink;
+  uint64_t next_id = 0;
+  size_t open_deliveries = 0;
+  size_t unsent = 0;
+  std::map<std::string, size_t> rejected;
+  std::string troubles;
+};
+
+TEST_F(KafkaSink, ReplacesAProducerAfterAFatalError) {
+  rd_kafka_mock_push_request_errors(cluster, kProduce, 1, RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER);
+  open();
+  send(100);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored(), 100);
+  EXPECT_EQ(unsent + rejected.size(), 0);
+  EXPECT_NE(troubles.find("starting a new producer"), std::string::npos) << troubles;
+}
+
+TEST_F(KafkaSink, OutlastsARefusedProducerId) {
+  rd_kafka_mock_push_request_errors(cluster, kInitProducerId, 1, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
+  open();
+  send(100);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored(), 100);
+  EXPECT_EQ(unsent + rejected.size(), 0);
+}
+
+TEST_F(KafkaSink, ErrorsThatSayNothingOfTheRecordMakeNoDeadLetters) {
+  rd_kafka_mock_push_request_errors(cluster, kProduce, 3, RD_KAFKA_RESP_ERR_UNKNOWN,
+                                    RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
+  open();
+  send(1);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored(), 1);
+  EXPECT_EQ(unsent + rejected.size(), 0);
+}
+
+TEST_F(KafkaSink, AcknowledgesNothingBeforeTheBrokerAndGivesItBackWhenRecalled) {
+  rd_kafka_mock_broker_set_down(cluster, 1);
+  open();
+  send(10);
+  ASSERT_TRUE(node->loop.run_until([this] { return !troubles.empty(); }, 90s));
+  EXPECT_EQ(open_deliveries, 1);
+  sink->recall();
+  EXPECT_EQ(unsent, 10);
+
+  rd_kafka_mock_broker_set_up(cluster, 1);
+  ASSERT_TRUE(node->loop.run_until([this] { return sink->is_ready(); }, 90s));
+  send(3);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored(), 3);
+}
+
+TEST_F(KafkaSink, TopicsPastTheLimitAreRefused) {
+  rd_kafka_mock_broker_set_down(cluster, 1);
+  open(R"("topic": "t-%{n}")");
+  send(kafka::Producer::kMostTopics + 5);
+  sink->recall();
+  EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"too_many_topics", 5}}));
+  EXPECT_EQ(unsent, kafka::Producer::kMostTopics);
+}
+
+TEST_F(KafkaSink, APropertyThatTheLibraryRefusesRejectsTheSink) {
+  EXPECT_ERROR(open(R"("topic": "logs", "properties": {"max.in.flight": 6})"), "properties: `max.in.flight`");
+}
+
+}  // namespace
+}  // namespace rollway
