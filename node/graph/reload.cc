@@ -11,7 +11,8 @@ constexpr size_t kLargestTable = 64 * kMiB;
 
 Surroundings surroundings_of(const Node& node) {
   return {host_name(), node.settings.plugin_dir,
-          [&node](const std::string& path) { return node.permissions.read(path, kLargestTable); }};
+          [&node](const std::string& path) { return node.permissions.read(path, kLargestTable); },
+          node.settings.id};
 }
 
 // Components start a message with the option at fault, if there is one.

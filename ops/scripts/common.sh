@@ -13,7 +13,7 @@ build_packages=(
   cmake g++ ninja-build
   libasio-dev libcli11-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
-  rapidjson-dev zlib1g-dev
+  rapidjson-dev tzdata zlib1g-dev
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo

@@ -52,6 +52,11 @@ Value fold(std::span<const Member> some, std::span<const Member> more, Arena& ar
 
 }  // namespace
 
+Value list_of(std::span<const Value> items, Arena& arena) {
+  auto* copy = arena.allocate_array<Value>(items.size());
+  return Value::of_list({copy, std::copy(items.begin(), items.end(), copy)});
+}
+
 Value object_of(std::span<const Member> members, Arena& arena) {
   return fold(members, {}, arena, [](Value, Value later) { return later; });
 }

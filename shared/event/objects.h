@@ -4,8 +4,10 @@
 
 #include "shared/event/value.h"
 
-// Objects made from many members at once. Adding them one by one would take quadratic time.
+// Lists and objects made from many parts at once. Adding them one by one would take quadratic time.
 namespace rollway {
+
+Value list_of(std::span<const Value> items, Arena& arena);
 
 // An object in `arena`. Of members with equal keys, it has the first's place and the last's value.
 Value object_of(std::span<const Member> members, Arena& arena);

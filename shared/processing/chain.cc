@@ -47,6 +47,14 @@ void check_step(const Json& options, const Findings& findings) {
   if (options.has("when")) check_condition(options["when"], "when", findings);
 }
 
+void check_with(const Findings& findings, std::string_view key, const std::function<void()>& attempt) {
+  try {
+    attempt();
+  } catch (const Error& error) {
+    findings.error(key, error.what());
+  }
+}
+
 Chain::Chain(const Json& owner, std::string_view key, Assembly& assembly) {
   const std::string outer_path = assembly.path;
   for (const Json& options : owner[key].items()) {

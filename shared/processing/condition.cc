@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "shared/base/error.h"
-
 namespace rollway {
 namespace {
 
@@ -47,11 +45,7 @@ void check_item(const std::string& test, const Json& item, const std::string& ke
   } else if (test == "equals" && (item.is_null() || item.is_list() || item.is_object())) {
     findings.error(key, R"(only text, numbers, true and false compare; for null, use "exists": false)");
   } else if (test == "network") {
-    try {
-      static_cast<void>(Network(item.text()));
-    } catch (const Error& error) {
-      findings.error(key, error.what());
-    }
+    check_with(findings, key, [&item] { static_cast<void>(Network(item.text())); });
   }
 }
 

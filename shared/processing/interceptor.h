@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "shared/codec/json_reader.h"
 #include "shared/processing/processor.h"
 #include "shared/processing/slot.h"
 #include "shared/text/regex.h"
@@ -49,8 +50,8 @@ class Context {
     reason = why;
     return Verdict::kFail;
   }
-  Verdict unmatched() {
-    reason = "the pattern does not match";
+  Verdict unmatched(const char* why = "nothing in the text matches") {
+    reason = why;
     return Verdict::kUnmatched;
   }
   // `name` lives as long as the interceptor.
@@ -68,6 +69,10 @@ class Context {
   std::string text;
   std::vector<Value> items;
   std::vector<Member> members;
+  JsonReader json;
+
+  // The event as its source gave it.
+  const Event* original = nullptr;
 
   // Of the latest verdict other than kPass or kFilter.
   const char* reason = nullptr;
@@ -134,5 +139,16 @@ std::unique_ptr<Interceptor> make(const Json& options, Assembly& assembly) {
 
 // The `field` of an interceptor that reads text.
 inline Option input_option() { return {"field", type::field(), "The field to read, in place of the body."}; }
+
+inline Option keep_original_option() {
+  return {"keep_original", type::flag(), true, "Whether the text stays in the event once it has been read."};
+}
+
+inline Option preserve_option(bool fallback = false) {
+  return {"preserve_existing", type::flag(), fallback, "Whether a value that the event already has stays."};
+}
+
+// Runs `attempt`, and reports an Error that it throws against the option `key`.
+void check_with(const Findings& findings, std::string_view key, const std::function<void()>& attempt);
 
 }  // namespace rollway

@@ -30,6 +30,7 @@ struct Processor::Parts {
     size_t kept = 0;
     for (const Event& original : batch.events) {
       Event event = original;
+      context.original = &original;
       const Verdict verdict = chain->apply(event, context);
       if (verdict == Verdict::kPass) {
         batch.events[kept++] = event;

@@ -22,6 +22,8 @@ struct Surroundings {
   std::string plugin_dir;
   // Reads a file that the topology names, within the node's limits. Throws Error.
   std::function<std::string(const std::string& path)> read_file;
+  // What makes this node's stable ids differ from another's.
+  std::string node_id;
 };
 
 // What one interceptor did to one event.

@@ -11,9 +11,36 @@ namespace {
 
 const std::vector<InterceptorType>& interceptor_types() {
   static const std::vector<InterceptorType> types = {
-      static_interceptor(),  //
-      host_interceptor(),   timestamp_interceptor(), regex_filter_interceptor(),
-      drop_interceptor(),   if_interceptor(),
+      // clang-format off
+      static_interceptor(),
+      host_interceptor(),
+      timestamp_interceptor(),
+      uuid_interceptor(),
+      regex_filter_interceptor(),
+      drop_interceptor(),
+      if_interceptor(),
+      regex_extractor_interceptor(),
+      grok_interceptor(),
+      search_replace_interceptor(),
+      parse_json_interceptor(),
+      csv_interceptor(),
+      key_value_interceptor(),
+      parse_time_interceptor(),
+      convert_interceptor(),
+      lookup_interceptor(),
+      set_interceptor(),
+      rename_interceptor(),
+      copy_interceptor(),
+      remove_fields_interceptor(),
+      keep_fields_interceptor(),
+      tags_interceptor(),
+      lowercase_interceptor(),
+      uppercase_interceptor(),
+      trim_interceptor(),
+      truncate_interceptor(),
+      split_interceptor(),
+      join_interceptor(),
+      // clang-format on
   };
   return types;
 }

@@ -7,14 +7,10 @@
 #include "shared/base/error.h"
 #include "shared/processing/chain.h"
 #include "shared/processing/registry.h"
-#include "shared/text/civil_time.h"
+#include "shared/processing/times.h"
 
 namespace rollway {
 namespace {
-
-Option preserve_option() {
-  return {"preserve_existing", type::flag(), false, "Whether a value that the event already has stays."};
-}
 
 // Sets fields that are the same for every event.
 class Constants : public Interceptor {
@@ -81,19 +77,19 @@ std::unique_ptr<Interceptor> make_host(const Json& options, Assembly& assembly) 
 class Timestamp : public Interceptor {
  public:
   explicit Timestamp(const Json& options)
-      : target_(options["field"].text()), preserve_(options["preserve_existing"].flag()) {
+      : target_(options["field"].text()), output_(options), preserve_(options["preserve_existing"].flag()) {
     traits_ = {.is_light = true, .is_uniform = target_.is_plain_field()};
   }
 
   Verdict apply(Event& event, Context& context) const override {
     if (preserve_ && target_.get(event)) return Verdict::kPass;
-    char* text = context.arena.allocate(kIsoTimeSize);
-    target_.set(event, Value::of_text({text, write_iso_time(context.batch.received, text)}), context.arena);
+    target_.set(event, output_.write(context.batch.received, context.arena), context.arena);
     return Verdict::kPass;
   }
 
  private:
   Slot target_;
+  TimeOutput output_;
   bool preserve_;
 };
 
@@ -126,9 +122,12 @@ InterceptorType timestamp_interceptor() {
           "Adds the time at which the event was received.",
           {
               {"field", type::new_field(), "@timestamp", "Where it goes."},
+              TimeOutput::format_option(),
+              TimeOutput::zone_option(),
               preserve_option(),
           },
-          make<Timestamp>};
+          make<Timestamp>,
+          TimeOutput::check};
 }
 
 }  // namespace rollway

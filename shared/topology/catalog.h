@@ -15,6 +15,8 @@ namespace rollway {
 struct Findings {
   std::function<void(std::string_view key, std::string message)> error;
   std::function<void(std::string_view key, std::string message)> warning;
+  // Tells of a field that the option makes although its type does not say so; "" is any field at all.
+  std::function<void(std::string_view key, std::string field)> writes = nullptr;
 };
 
 // The one declaration of a component's type and options.

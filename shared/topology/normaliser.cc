@@ -147,7 +147,13 @@ Json Normaliser::component(const Json& written, ComponentKind kind, const std::s
   if (declaration == nullptr) return unknown_component(written, kind, path);
 
   const size_t doubts = errors_ + unresolved_;
+  const size_t first_mention = mentions_.size();
   Json normal = options(written, catalog_.options_of(*declaration), path, {"type"});
+  // An interceptor is there for what it writes, so that is its author's choice even when it is a default.
+  for (size_t i = first_mention; kind == ComponentKind::kInterceptor && i < mentions_.size(); ++i) {
+    Mention& mention = mentions_[i];
+    if (mention.form == kNewField && mention.location.line == 0) mention.location = written.location;
+  }
   normal.members().insert(normal.members().begin(), {"type", declaration->type});
   if (doubts == errors_ + unresolved_) {
     check(*declaration, written, normal, path);
@@ -188,12 +194,16 @@ Json Normaliser::unknown_component(const Json& written, ComponentKind kind, cons
 void Normaliser::check(const Declaration& declaration, const Json& written, const Json& normal,
                        const std::string& path) {
   if (!declaration.check) return;
-  const Findings findings{[&](std::string_view key, std::string message) {
-                            error(locate(written, key), below(path, key), std::move(message));
-                          },
-                          [&](std::string_view key, std::string message) {
-                            warning(locate(written, key), below(path, key), std::move(message));
-                          }};
+  const Findings findings{
+      [&](std::string_view key, std::string message) {
+        error(locate(written, key), below(path, key), std::move(message));
+      },
+      [&](std::string_view key, std::string message) {
+        warning(locate(written, key), below(path, key), std::move(message));
+      },
+      [&](std::string_view key, std::string field) {
+        mentions_.push_back({kNewField, std::move(field), below(path, key), locate(written, key)});
+      }};
   declaration.check(normal, findings);
 }
 

@@ -143,7 +143,7 @@ void check_groups(const Json& document, Normaliser& normaliser) {
 }
 
 bool overlap(const std::string& a, const std::string& b) {
-  return a == b || a.starts_with(b + ".") || b.starts_with(a + ".");
+  return a == b || b.empty() || a.starts_with(b + ".") || b.starts_with(a + ".");
 }
 
 void check_fields(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
@@ -154,22 +154,36 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
   }
   std::set<std::string> used;
   for (const Mention& mention : normaliser.mentions()) {
-    if (mention.form == kField) used.insert(mention.text);
+    if (mention.form == kField && mention.location.line != 0) used.insert(mention.text);
     if (mention.form != kTemplate) continue;
     const Template parsed(mention.text);
     for (const std::string& field : parsed.fields()) used.insert(field);
     if (parsed.uses_time()) used.insert("@timestamp");
   }
+  // One option may make many fields, and is worth its place if any of them is used.
+  std::set<std::string> settled;
   for (const Mention& mention : normaliser.mentions()) {
     const auto uses_it = [&mention](const std::string& field) { return overlap(field, mention.text); };
+    if (mention.text == "@body" || std::any_of(used.begin(), used.end(), uses_it))
+      settled.insert(mention.path);
+  }
+  for (const Mention& mention : normaliser.mentions()) {
     // A default has no location, and the user no way to act on a warning about it.
-    if (mention.form != kNewField || mention.location.line == 0 ||
-        std::any_of(used.begin(), used.end(), uses_it))
+    if (mention.form != kNewField || mention.location.line == 0 || !settled.insert(mention.path).second)
       continue;
     normaliser.warning(
         mention.location, mention.path,
-        fmt::format(R"(no sink will use the field {}; set "codec": "json" on a sink, or leave it out)",
-                    quote(mention.text)));
+        fmt::format(R"(no sink will use the field{}; set "codec": "json" on a sink, or leave it out)",
+                    mention.text.empty() ? "s that this makes" : " " + quote(mention.text)));
+  }
+}
+
+void check_hidden_fields(Normaliser& normaliser) {
+  for (const Mention& mention : normaliser.mentions()) {
+    if (mention.form != kNewField || mention.text != "message") continue;
+    normaliser.warning(
+        mention.location, mention.path,
+        R"(the body is written as "message", and hides this field; to replace the body, write "@body")");
   }
 }
 
@@ -181,6 +195,7 @@ void check_wiring(const Json& document, const Catalog& catalog, Normaliser& norm
   check_ports(document, normaliser);
   check_channels(document, normaliser);
   check_groups(document, normaliser);
+  check_hidden_fields(normaliser);
   if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
 }
 
