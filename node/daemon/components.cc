@@ -1,12 +1,14 @@
 #include "node/daemon/components.h"
 
 #include "node/kafka/components.h"
+#include "node/relay/components.h"
 
 namespace rollway {
 
 Factories builtin_factories() {
   Factories factories;
   add_kafka(factories);
+  add_relay(factories);
   return factories;
 }
 
