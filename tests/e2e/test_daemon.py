@@ -14,7 +14,9 @@ from testbed.topologies import file_sink, pipeline, tail, write_topology
 
 def rollwayd(*words, **variables):
     command = [program("rollwayd"), *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment(variables), timeout=90, check=False)
+    return subprocess.run(
+        command, capture_output=True, text=True, env=environment(variables), timeout=90, check=False
+    )
 
 
 @pytest.fixture
@@ -75,7 +77,13 @@ def test_flags_can_come_from_the_environment(tmp_path, log, out):
 
 
 def test_the_id_starts_as_the_host_name_and_is_then_kept(tmp_path, topology):
-    common = ("--config", write_topology(tmp_path / "a.json", topology), "--data-dir", tmp_path / "data", "--once")
+    common = (
+        "--config",
+        write_topology(tmp_path / "a.json", topology),
+        "--data-dir",
+        tmp_path / "data",
+        "--once",
+    )
 
     assert f"starts as {socket.gethostname()}" in rollwayd(*common).stderr
     assert "starts as renamed" in rollwayd(*common, "--id", "renamed").stderr
@@ -147,7 +155,9 @@ def test_a_renamed_topology_goes_on_where_the_old_name_stopped(nodes, log, out, 
 
 def test_several_files_run_side_by_side(nodes, tmp_path, log, out, topology):
     other_log, other_out = Log(tmp_path / "logs/other.log"), tmp_path / "out/other.log"
-    other = write_topology(tmp_path / "b.json", pipeline(tail(other_log.path), file_sink(other_out), name="other"))
+    other = write_topology(
+        tmp_path / "b.json", pipeline(tail(other_log.path), file_sink(other_out), name="other")
+    )
     node = nodes.make().configure(topology)
     node.command += ["--config", str(other)]
     node.start()

@@ -78,7 +78,9 @@ def test_a_password_is_taken_up_from_its_file_and_never_shown(nodes, log, secure
 def test_events_wait_for_permission_and_make_no_dead_letters(nodes, log, secured_kafka):
     topic = secured_kafka.create_topic()
     log.write(100)
-    node = nodes.run(pipeline(tail(log.path), kafka_sink(secured_kafka.sasl_address, topic, sasl=login("stranger"))))
+    node = nodes.run(
+        pipeline(tail(log.path), kafka_sink(secured_kafka.sasl_address, topic, sasl=login("stranger")))
+    )
 
     wait_trouble(node, "uthoriz")
     secured_kafka.allow("stranger", topic)

@@ -21,7 +21,9 @@ def json_source(path):
 
 
 def wait_trouble(node, sink="out"):
-    return node.wait_topology(lambda status: "trouble" in status["sinks"][sink], "trouble")["sinks"][sink]["trouble"]
+    return node.wait_topology(lambda status: "trouble" in status["sinks"][sink], "trouble")["sinks"][sink][
+        "trouble"
+    ]
 
 
 def test_lines_arrive_unchanged_and_in_order(nodes, log, kafka, topic, arrived):
@@ -177,7 +179,9 @@ def test_a_record_that_the_topic_forbids_is_set_aside(nodes, log, kafka):
 
 def test_a_missing_topic_holds_up_no_other_and_replays_when_it_appears(nodes, log, kafka, topic, arrived):
     late = f"{topic}-late"
-    topology = pipeline(json_source(log.path), kafka_sink(kafka.address, "%{to}"), {"type": "memory", "capacity": "256KiB"})
+    topology = pipeline(
+        json_source(log.path), kafka_sink(kafka.address, "%{to}"), {"type": "memory", "capacity": "256KiB"}
+    )
     write_documents(log.path, ({"to": to, "n": n} for n in range(10_000) for to in (topic, late)))
     node = nodes.run(topology)
 

@@ -5,7 +5,8 @@ namespace {
 
 using Flow = Rig;
 
-constexpr std::string_view kTwoChannels = R"("a": {"type": "memory"}, "b": {"type": "memory", "capacity": "64KiB"})";
+constexpr std::string_view kTwoChannels =
+    R"("a": {"type": "memory"}, "b": {"type": "memory", "capacity": "64KiB"})";
 constexpr std::string_view kTwoHolds =
     R"("x": {"type": "hold", "id": "x", "channel": "a"}, "y": {"type": "hold", "id": "y", "channel": "b"})";
 constexpr std::string_view kRivals =
@@ -33,8 +34,9 @@ TEST_F(Flow, TheSlowestRequiredChannelPacesTheSource) {
 }
 
 TEST_F(Flow, AFullOptionalChannelDropsAndSlowsNobody) {
-  apply(R"("in": {"type": "feed", "id": "in", "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
-        kTwoChannels, kTwoHolds);
+  apply(
+      R"("in": {"type": "feed", "id": "in", "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
+      kTwoChannels, kTwoHolds);
   emit("in", {std::string(100'000, 'x')});
   EXPECT_TRUE(feeds["in"]->outlet.has_room());
   emit("in", {"1", "2"});
@@ -74,8 +76,9 @@ TEST_F(Flow, ARejectedEventIsAcknowledgedOnceItIsADeadLetter) {
   emit("in", {"good", "bad"});
   wait_held("out");
   const Delivery delivery = std::exchange(holds["out"]->held, {}).front();
-  holds["out"]->port.settle(delivery.id, nullptr,
-                            {{"too_large", "", "", Batch::part_of(delivery.batch, {delivery.batch->events[1]})}});
+  holds["out"]->port.settle(
+      delivery.id, nullptr,
+      {{"too_large", "", "", Batch::part_of(delivery.batch, {delivery.batch->events[1]})}});
   EXPECT_EQ(status()["events"]["queued"], 2);
   wait([this] { return acknowledged == 2; });
   EXPECT_EQ(status()["dead_lettered"], Json::object({{"too_large", 1}}));

@@ -16,7 +16,8 @@ Policy failover(int failures = 1) {
 }
 
 Policy balance(const char* selector, bool backoff) {
-  return Policy(Json::object({{"type", "load_balance"}, {"selector", selector}, {"backoff", backoff}, {"max_penalty", 5000}}));
+  return Policy(Json::object(
+      {{"type", "load_balance"}, {"selector", selector}, {"backoff", backoff}, {"max_penalty", 5000}}));
 }
 
 std::string picks(Policy& policy, const std::vector<Candidate>& candidates, int count, Instant at = kStart) {

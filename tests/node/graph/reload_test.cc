@@ -28,7 +28,8 @@ TEST_F(Reload, ARejectedVersionChangesNothing) {
                      R"("out": {"type": "hold", "id": "broken", "channel": "b"})"),
                Error);
   EXPECT_EQ(status()["error"], "sinks.out: it cannot be built");
-  EXPECT_THROW(apply(R"("in": {"type": "feed", "id": "broken", "channels": ["a"]})", kChannel, kNewHold), Error);
+  EXPECT_THROW(apply(R"("in": {"type": "feed", "id": "broken", "channels": ["a"]})", kChannel, kNewHold),
+               Error);
   EXPECT_EQ(status()["error"], "sources.in.id: it cannot be built");
 
   emit("in", {"1"});
@@ -113,7 +114,8 @@ TEST_F(Reload, AWithdrawnTopologyDrainsAndThenDisappears) {
 TEST_F(Reload, AChangedFileRebuildsOnlyItsUser) {
   const Scratch files;
   replace_file(files / "key", "one");
-  apply(kFeed, kChannel, fmt::format(R"("out": {{"type": "hold", "id": "out", "channel": "a", "key": "{}"}})", files / "key"));
+  apply(kFeed, kChannel,
+        fmt::format(R"("out": {{"type": "hold", "id": "out", "channel": "a", "key": "{}"}})", files / "key"));
   replace_file(files / "key", "two");
   wait([this] { return starts["out"] == 2; });
   EXPECT_EQ(starts["in"], 1);

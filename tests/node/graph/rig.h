@@ -16,7 +16,8 @@ using Lines = std::vector<std::string>;
 class Rig : public testing::Test {
  protected:
   struct Feed final : Source {
-    Feed(Rig& rig, const SourceSetup& setup) : rig(rig), id(setup.options["id"].text()), outlet(setup.outlet) {
+    Feed(Rig& rig, const SourceSetup& setup)
+        : rig(rig), id(setup.options["id"].text()), outlet(setup.outlet) {
       if (id == "broken") throw Error("id: it cannot be built");
     }
     void start() override {
@@ -72,18 +73,25 @@ class Rig : public testing::Test {
     Catalog catalog = builtin_catalog();
     const Option id = required("id", type::text(), "");
     catalog.add({ComponentKind::kSource, "feed", "", {id}});
-    catalog.add({ComponentKind::kSink, "hold", "", {id, {"route", type::text(), ""}, {"key", type::watched_file(), ""}}});
+    catalog.add({ComponentKind::kSink,
+                 "hold",
+                 "",
+                 {id, {"route", type::text(), ""}, {"key", type::watched_file(), ""}}});
     Factories factories;
-    factories.sources["feed"] = [this](const SourceSetup& setup) { return std::make_unique<Feed>(*this, setup); };
+    factories.sources["feed"] = [this](const SourceSetup& setup) {
+      return std::make_unique<Feed>(*this, setup);
+    };
     factories.sinks["hold"] = [this](const SinkSetup& setup) { return std::make_unique<Hold>(*this, setup); };
     engine.emplace(*node, std::move(catalog), std::move(factories));
   }
 
   // Takes the members of the three sections, and any more of the document's own.
-  void apply(std::string_view sources, std::string_view channels, std::string_view sinks, std::string_view more = "") {
-    engine->apply("t", ++version,
-                  fmt::format(R"({{"name": "t", "sources": {{{}}}, "channels": {{{}}}, "sinks": {{{}}}, {}}})", sources,
-                              channels, sinks, more));
+  void apply(std::string_view sources, std::string_view channels, std::string_view sinks,
+             std::string_view more = "") {
+    engine->apply(
+        "t", ++version,
+        fmt::format(R"({{"name": "t", "sources": {{{}}}, "channels": {{{}}}, "sinks": {{{}}}, {}}})", sources,
+                    channels, sinks, more));
   }
 
   void emit(const std::string& feed, const Lines& lines) {

@@ -70,7 +70,8 @@ class KafkaSink : public testing::Test, public SinkPort {
   void settle(uint64_t /*id*/, BatchPtr rest, std::vector<Rejection> rejections) override {
     --open_deliveries;
     if (rest) unsent += rest->events.size();
-    for (const Rejection& rejection : rejections) rejected[rejection.reason] += rejection.batch->events.size();
+    for (const Rejection& rejection : rejections)
+      rejected[rejection.reason] += rejection.batch->events.size();
   }
   void set_trouble(std::string text) override {
     if (!text.empty()) troubles += text + "\n";
@@ -102,7 +103,8 @@ TEST_F(KafkaSink, ReplacesAProducerAfterAFatalError) {
 }
 
 TEST_F(KafkaSink, OutlastsARefusedProducerId) {
-  rd_kafka_mock_push_request_errors(cluster, kInitProducerId, 1, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
+  rd_kafka_mock_push_request_errors(cluster, kInitProducerId, 1,
+                                    RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
   open();
   send(100);
   ASSERT_TRUE(wait_settled());
@@ -112,7 +114,8 @@ TEST_F(KafkaSink, OutlastsARefusedProducerId) {
 
 TEST_F(KafkaSink, ErrorsThatSayNothingOfTheRecordMakeNoDeadLetters) {
   rd_kafka_mock_push_request_errors(cluster, kProduce, 3, RD_KAFKA_RESP_ERR_UNKNOWN,
-                                    RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
+                                    RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
+                                    RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
   open();
   send(1);
   ASSERT_TRUE(wait_settled());

@@ -29,7 +29,8 @@ TEST(Workers, AJobsErrorComesBackOnTheLoop) {
   Loop loop;
   Workers workers(loop, "test", 1);
   std::string message;
-  workers.run([] { throw Error("no"); }, [&message](const std::optional<Error>& failure) { message = failure->what(); });
+  workers.run([] { throw Error("no"); },
+              [&message](const std::optional<Error>& failure) { message = failure->what(); });
   EXPECT_TRUE(loop.run_until([&message] { return message == "no"; }, 60s));
 }
 

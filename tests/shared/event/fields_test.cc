@@ -22,7 +22,8 @@ TEST(FieldPath, DotsNestUnlessEscaped) {
 TEST(FieldPath, AChangeLeavesSharedFieldsAlone) {
   Arena arena;
   const Value shared = Value::of_json(Json::parse(R"({"a": {"b": 1}, "c": 2})"), arena);
-  EXPECT_EQ(FieldPath("a.b").set_copy(shared, Value::of_flag(true), arena).to_json().dump(), R"({"a":{"b":true},"c":2})");
+  EXPECT_EQ(FieldPath("a.b").set_copy(shared, Value::of_flag(true), arena).to_json().dump(),
+            R"({"a":{"b":true},"c":2})");
   EXPECT_EQ(FieldPath("a.b").remove(shared, arena).to_json().dump(), R"({"c":2})");
   EXPECT_EQ(shared.to_json().dump(), R"({"a":{"b":1},"c":2})");
 }

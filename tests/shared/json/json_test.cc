@@ -10,7 +10,9 @@ namespace {
 
 TEST(Json, ASavedFileGivesWhatACleanOneDoes) {
   const Json clean = Json::parse(R"({"a":[1,true,null],"b":"x"})");
-  EXPECT_EQ(Json::parse("\xEF\xBB\xBF// note\r\n{\r\n\r\n \"b\": \"x\", /* why */\r\n\t\"a\": [1, true, null,],\r\n} // end"), clean);
+  EXPECT_EQ(Json::parse("\xEF\xBB\xBF// note\r\n{\r\n\r\n \"b\": \"x\", /* why */\r\n\t\"a\": [1, true, "
+                        "null,],\r\n} // end"),
+            clean);
 }
 
 TEST(Json, NumbersAndOrderSurvive) {
@@ -40,7 +42,8 @@ TEST(Json, DepthIsLimited) {
 }
 
 TEST(Json, AnyBytesAreWrittenAsValidJson) {
-  EXPECT_EQ(Json::parse(Json(std::string("\"\x1b\0\xff", 4)).dump()).text(), std::string("\"\x1b\0\xEF\xBF\xBD", 6));
+  EXPECT_EQ(Json::parse(Json(std::string("\"\x1b\0\xff", 4)).dump()).text(),
+            std::string("\"\x1b\0\xEF\xBF\xBD", 6));
 }
 
 }  // namespace
