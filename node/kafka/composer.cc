@@ -20,7 +20,7 @@ Composer::Composer(const Json& options)
 
 void Composer::compose(Flight& flight, Producer& producer) {
   const std::vector<Event>& events = flight.batch->events;
-  const std::vector<std::string_view> values = codec_.encode(*flight.batch, flight.arena);
+  const std::vector<std::string_view> values = codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
   const bool varies = has_extras_ || !topic_.is_constant();
   Address current;
   for (size_t i = 0; i < events.size(); ++i) {

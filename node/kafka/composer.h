@@ -20,6 +20,9 @@ class Composer {
   // Fills in the flight's records, and refuses those that cannot have a topic or a partition.
   void compose(Flight& flight, Producer& producer);
 
+  // Bytes that the codec could not write as they were.
+  size_t replaced_bytes() const { return replaced_bytes_; }
+
  private:
   // What events with the same fields have in common.
   struct Address {
@@ -41,6 +44,7 @@ class Composer {
   std::vector<std::pair<std::string, Template>> headers_;
   bool has_extras_;
   std::string scratch_;
+  size_t replaced_bytes_ = 0;
 };
 
 }  // namespace rollway::kafka

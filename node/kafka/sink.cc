@@ -91,6 +91,10 @@ class KafkaSink final : public Sink {
 
   std::string route() const override { return route_; }
 
+  void report(Json& status) const override {
+    if (composer_.replaced_bytes() > 0) status.set("replaced_bytes", composer_.replaced_bytes());
+  }
+
  private:
   void settle(uint64_t id) {
     const std::shared_ptr<Flight> flight = flights_.extract(id).mapped();
