@@ -17,9 +17,11 @@ from benchmark import chart, report, scenarios
 from benchmark.frame import Bench, Settings
 from testbed.workspace import workspace
 
+# They come first, and make the chart.
+WORKLOADS = ["raw", "parse", "disk", "relay"]
 SCENARIOS = {
-    module.name: importlib.import_module(f"{scenarios.__name__}.{module.name}")
-    for module in pkgutil.iter_modules(scenarios.__path__)
+    name: importlib.import_module(f"{scenarios.__name__}.{name}")
+    for name in [*WORKLOADS, *(module.name for module in pkgutil.iter_modules(scenarios.__path__))]
 }
 
 
@@ -90,7 +92,7 @@ def main() -> int:
         document = {"machine": report.machine(), "scale": settings.scale, "scenarios": results}
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")
     if arguments.chart:
-        arguments.chart.write_text(chart.as_svg(done))
+        arguments.chart.write_text(chart.as_svg([bench for bench in done if bench.name in WORKLOADS]))
     return 0 if len(done) == len(names) else 1
 
 

@@ -14,6 +14,11 @@ from testbed.topologies import Json, kafka_sink, pipeline, tail
 
 RSYSLOG, FLUENT_BIT, FLUME, LIMIT = "rsyslog", "Fluent Bit", "Flume", "bare librdkafka"
 
+PARSING = [
+    {"type": "regex_filter", "regex": DROPPED, "exclude": True},
+    {"type": "regex_extractor", "regex": FIELDS_REGEX, "fields": FIELDS},
+]
+
 _PRODUCER = {
     "acks": "all",
     "compression.codec": "lz4",
@@ -45,11 +50,7 @@ Shipper = Callable[[Job, Path], Process]
 def rollway_source(job: Job) -> Json:
     if not job.parse:
         return tail(job.path)
-    steps = [
-        {"type": "regex_filter", "regex": DROPPED, "exclude": True},
-        {"type": "regex_extractor", "regex": FIELDS_REGEX, "fields": FIELDS},
-    ]
-    return tail(job.path, multiline={"start": RECORD_START}, interceptors=steps)
+    return tail(job.path, multiline={"start": RECORD_START}, interceptors=PARSING)
 
 
 def rollway(job: Job, folder: Path, **sink_options: object) -> Node:

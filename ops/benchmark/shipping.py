@@ -4,19 +4,24 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from benchmark.corpus import Corpus
 from benchmark.frame import MIB, Bench
 from benchmark.shippers import Job, Shipper
+from testbed.kafka import Kafka
+from testbed.node import Node
 from testbed.places import program
+from testbed.ports import free_address
 from testbed.process import Process, run
 from testbed.records import TopicReader
+from testbed.topologies import Json, pipeline
 
 EFFICIENCY = "thousand events per CPU-second"
 PEAK = "peak MiB"
+PARTITIONS = 12
 
 _LONGEST_RUN = 900
 # The mock broker keeps only its last few megabytes.
@@ -78,3 +83,31 @@ def ship_to_mock(bench: Bench, subject: str, shipper: Shipper, corpus: Corpus, d
         measure(bench, subject, shipper(job, folder), corpus, reader.count)
         reader.skip_to_last(_SAMPLE)
         check_content(subject, corpus, reader.lines(), corpus.kept[-_SAMPLE:])
+
+
+def ship_to_broker(
+    bench: Bench,
+    kafka: Kafka,
+    subject: str,
+    shipper: Shipper,
+    corpus: Corpus,
+    suffixes: Sequence[str] = ("",),
+) -> None:
+    """Into new topics: the job's, with each suffix. A subject's first run is read back in full."""
+    with bench.trial() as (folder, stack):
+        job = Job(corpus.path, kafka.address, folder.name, PARTITIONS // len(suffixes), corpus.parsed)
+        topics = [job.topic + suffix for suffix in suffixes]
+        kafka.create_topics(topics, job.partitions)
+        reader = stack.enter_context(kafka.reader(*topics))
+        reader.count()
+        measure(bench, subject, shipper(job, folder), corpus, reader.count)
+        if len(bench.figures[EFFICIENCY, subject].samples) == 1:
+            check_content(subject, corpus, reader.lines(), corpus.kept)
+
+
+def start_collector(folder: Path, stack: ExitStack, **source_options: object) -> tuple[Node, Json]:
+    """A collector that counts events and keeps none, and the options of a sink that sends to it."""
+    address = free_address()
+    topology = pipeline({"type": "relay", "listen": address, **source_options}, {"type": "null"})
+    collector = stack.enter_context(Node(folder).configure(topology)).start()
+    return collector, {"type": "relay", "hosts": [address]}

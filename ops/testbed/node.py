@@ -44,7 +44,10 @@ class Node(Process):
         return self
 
     def wait_ready(self) -> None:
-        self.wait_for(self._status_if_any, f"{self.id} to answer")
+        self.wait_for(self.is_ready, f"{self.id} to answer")
+
+    def is_ready(self) -> bool:
+        return self._status_if_any() is not None
 
     def ask(self, command: str, request: Json | None = None) -> Any:
         """One request to control.sock."""
@@ -67,6 +70,10 @@ class Node(Process):
         """The status of that topology, or of the only one. Empty if the node has none such."""
         topologies: dict[str, Json] = self.status().get("topologies", {})
         return topologies.get(name or next(iter(topologies), ""), {})
+
+    def events(self, name: str | None = None) -> dict[str, int]:
+        counters: dict[str, int] = self.topology(name)["events"]
+        return counters
 
     def wait_topology(
         self,
@@ -95,6 +102,10 @@ class Node(Process):
         )
         events: Json = status["events"]
         return events
+
+    def wait_taken(self, count: int) -> None:
+        """wait_events for `in`, which Python does not allow as a keyword."""
+        self.wait_events(None, **{"in": count})
 
     def try_reload(self, topology: Json | str) -> str | None:
         """Replaces the --config file and waits until the node has read it. Returns why it was rejected."""
