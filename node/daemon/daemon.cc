@@ -7,6 +7,7 @@
 #include <csignal>
 #include <optional>
 
+#include "node/backlog/commands.h"
 #include "node/daemon/components.h"
 #include "node/daemon/config_files.h"
 #include "node/daemon/identity.h"
@@ -50,6 +51,7 @@ class Daemon {
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     auto& control = node_.resource<Control>();
     control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(status()); });
+    serve_backlog_commands(node_, engine_);
     control.listen();
     trim_memory();
     if (node_.settings.once) await_finish();

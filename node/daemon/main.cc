@@ -1,3 +1,4 @@
+#include "node/backlog/commands.h"
 #include "node/daemon/arguments.h"
 #include "node/daemon/daemon.h"
 #include "node/runtime/control.h"
@@ -16,6 +17,10 @@ int run(Arguments arguments) {
   if (arguments.exit_status) return *arguments.exit_status;
   log::set_level(arguments.log_level);
   if (arguments.command == "status") return print_status(arguments.settings.data_dir);
+  const BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
+                                 arguments.json};
+  if (arguments.command == "queue") return run_queue_command(backlog);
+  if (arguments.command == "dead-letters") return run_dead_letters_command(backlog);
   return run_node(std::move(arguments.settings));
 }
 

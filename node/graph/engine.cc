@@ -66,6 +66,8 @@ Engine::Engine(Node& node, Catalog catalog, Factories factories)
         if (found == entries_.end()) return DeadLetters::Offer::kGone;
         return found->second->pipeline.replay(origin, std::move(batch), std::move(on_safe));
       });
+  // A backlog shows as stranded until its topology runs again, which may be never.
+  for (const std::string& name : stored_topologies(node_.settings.data_dir)) entry(name).state = "withdrawn";
 }
 
 Engine::~Engine() {
