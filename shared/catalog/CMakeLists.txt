@@ -1,1 +1,1 @@
-rollway_library(USES shared_topology shared_processing)
+rollway_library(USES shared_topology shared_processing shared_reading)
