@@ -1,13 +1,9 @@
 #include "node/kafka/client.h"
 
-#include <librdkafka/rdkafka.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
-#include "shared/base/log.h"
+#include "node/kafka/library.h"
 
 namespace rollway::kafka {
 namespace {
@@ -21,15 +17,6 @@ constexpr int kLookUpMillis = 1000;
 // To ask about more topics than this, it lists the cluster's.
 constexpr size_t kFewTopics = 4;
 
-template <auto Destroy>
-struct Destroyer {
-  template <typename T>
-  void operator()(T* object) const {
-    Destroy(object);
-  }
-};
-template <typename T, auto Destroy>
-using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
 using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
 // Which partitions have a leader can be asked only inside a partitioner. So one record is sent through
@@ -69,31 +56,16 @@ Verdict verdict_of(rd_kafka_resp_err_t error) {
   }
 }
 
-Owned<rd_kafka_t, rd_kafka_destroy> open_producer(const ClientConfig& config) {
-  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
-  std::array<char, 512> why{};
+ClientHandle open_producer(const ClientConfig& config) {
+  ConfHandle conf(rd_kafka_conf_new());
   if (!config.properties.contains("partitioner")) {
     rd_kafka_topic_conf_t* topic_conf = rd_kafka_topic_conf_new();
     rd_kafka_topic_conf_set_partitioner_cb(topic_conf, choose_partition);
     rd_kafka_conf_set_default_topic_conf(conf.get(), topic_conf);
     rd_kafka_conf_set(conf.get(), "sticky.partitioning.linger.ms", "0", nullptr, 0);
   }
-  for (const auto& [name, value] : config.properties) {
-    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), why.data(), why.size()) !=
-        RD_KAFKA_CONF_OK) {
-      throw Error("{}: {}", name.ends_with(".pem") ? "tls" : "properties", why.data());
-    }
-  }
   rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
-  rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char* facility, const char* line) {
-    log::debug("librdkafka: {}: {}", facility, line);
-  });
-  // On success the producer owns the configuration.
-  rd_kafka_conf_t* const given = conf.release();
-  rd_kafka_t* producer = rd_kafka_new(RD_KAFKA_PRODUCER, given, why.data(), why.size());
-  if (producer != nullptr) return Owned<rd_kafka_t, rd_kafka_destroy>(producer);
-  conf.reset(given);
-  throw Error("{}: {}", std::string_view(why.data()).starts_with("ssl.") ? "tls" : "properties", why.data());
+  return open_handle(RD_KAFKA_PRODUCER, std::move(conf), config);
 }
 
 // Blocks. Adds the topics that exist, of `only` or else of the cluster, and returns whether a broker
@@ -128,9 +100,8 @@ std::optional<std::vector<std::string>> find_topics(rd_kafka_t* producer, std::v
 
 // Destroying these waits for librdkafka's threads, so it is done on the worker.
 struct Handles {
-  Fd wake_up;
-  Owned<rd_kafka_t, rd_kafka_destroy> producer;
-  Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> events;
+  ClientHandle producer;
+  std::optional<Queue> events;
   std::vector<TopicHandle> topics;
 };
 
@@ -142,29 +113,15 @@ struct Client::State {
   State(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
       : worker(worker),
         listener(std::move(listener)),
-        handles(std::make_unique<Handles>(Fd(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)), open_producer(config))),
-        watch(std::in_place, loop, handles->wake_up.get()) {
-    handles->events.reset(rd_kafka_queue_get_main(handles->producer.get()));
-    const uint64_t one = 1;
-    rd_kafka_queue_io_event_enable(handles->events.get(), handles->wake_up.get(), &one, sizeof one);
-    // A fault may have been queued before the line above.
-    eventfd_write(handles->wake_up.get(), 1);
-    wait();
-  }
-
-  void wait() {
-    watch->when_readable([this] {
-      eventfd_t count = 0;
-      eventfd_read(handles->wake_up.get(), &count);
+        handles(std::make_unique<Handles>(open_producer(config))) {
+    handles->events.emplace(rd_kafka_queue_get_main(handles->producer.get()), loop, [this] {
       drain();
-      wait();
-      listener.on_drained();
+      this->listener.on_drained();
     });
   }
 
   void drain() {
-    while (const Owned<rd_kafka_event_t, rd_kafka_event_destroy> event{
-        rd_kafka_queue_poll(handles->events.get(), 0)}) {
+    while (const EventHandle event = handles->events->poll()) {
       if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR) take_report(event.get());
       if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) take_fault(event.get());
     }
@@ -193,11 +150,9 @@ struct Client::State {
     const rd_kafka_resp_err_t error = rd_kafka_event_error(event);
     // It only sums up the faults before it, which say more.
     if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
-    const std::string why = rd_kafka_event_error_string(event);
     const bool is_login = error == RD_KAFKA_RESP_ERR__AUTHENTICATION || error == RD_KAFKA_RESP_ERR__SSL;
     const Fault fault = is_login ? Fault::kLogin : Fault::kConnection;
-    listener.on_fault(rd_kafka_event_error_is_fatal(event) != 0 ? Fault::kFatal : fault,
-                      why.substr(0, why.rfind(" (after ")));
+    listener.on_fault(rd_kafka_event_error_is_fatal(event) != 0 ? Fault::kFatal : fault, error_text(event));
   }
 
   // For records that have only a value, and maybe a key or a partition.
@@ -240,7 +195,6 @@ struct Client::State {
   Workers& worker;
   const Listener listener;
   std::unique_ptr<Handles> handles;
-  std::optional<Watch> watch;
   std::vector<std::shared_ptr<const void>> kept;
   std::vector<Record*> reported;
 };
@@ -250,7 +204,7 @@ Client::Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener
 
 Client::~Client() {
   purge();
-  state_->watch.reset();
+  state_->handles->events.reset();
   auto handles = std::make_shared<std::unique_ptr<Handles>>(std::move(state_->handles));
   state_->worker.run([handles, kept = std::move(state_->kept)] { handles->reset(); }, [](const auto&) {});
 }
@@ -317,12 +271,5 @@ void Client::look_up(std::vector<std::string> topics, Answer answer) {
 void Client::keep_until_closed(std::shared_ptr<const void> memory) {
   state_->kept.push_back(std::move(memory));
 }
-
-bool has_working_scram() {
-  constexpr int kFirstWorking = 0x02060100;
-  return rd_kafka_version() >= kFirstWorking;
-}
-
-std::string library_version() { return rd_kafka_version_str(); }
 
 }  // namespace rollway::kafka

@@ -55,8 +55,4 @@ class Client {
   std::unique_ptr<State> state_;
 };
 
-// Whether the linked librdkafka can log in to Kafka 4 with SCRAM, and its version.
-bool has_working_scram();
-std::string library_version();
-
 }  // namespace rollway::kafka

@@ -3,7 +3,16 @@
 #include "node/runtime/component.h"
 
 namespace rollway {
+namespace kafka {
 
-void add_kafka(Factories& factories);
+std::unique_ptr<Source> make_source(const SourceSetup& setup);
+std::unique_ptr<Sink> make_sink(const SinkSetup& setup);
+
+}  // namespace kafka
+
+inline void add_kafka(Factories& factories) {
+  factories.sources["kafka"] = kafka::make_source;
+  factories.sinks["kafka"] = kafka::make_sink;
+}
 
 }  // namespace rollway

@@ -4,11 +4,15 @@
 
 #include "shared/base/text.h"
 #include "shared/catalog/kafka_names.h"
+#include "shared/codec/flume_event.h"
 
 namespace rollway::kafka {
 
 Composer::Composer(const Json& options)
-    : codec_(options["codec"].text()), topic_text_(options["topic"].text()), topic_(topic_text_) {
+    : is_flume_(options["codec"].text() == "flume"),
+      codec_(options["codec"].text()),
+      topic_text_(options["topic"].text()),
+      topic_(topic_text_) {
   if (options.has("key")) key_.emplace(options["key"].text());
   if (options.has("partition")) partition_.emplace(options["partition"].text());
   if (options.has("timestamp")) timestamp_.emplace(options["timestamp"].text());
@@ -20,7 +24,7 @@ Composer::Composer(const Json& options)
 
 void Composer::compose(Flight& flight, Producer& producer) {
   const std::vector<Event>& events = flight.batch->events;
-  const std::vector<std::string_view> values = codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
+  const std::vector<std::string_view> values = encode(flight);
   const bool varies = has_extras_ || !topic_.is_constant();
   Address current;
   for (size_t i = 0; i < events.size(); ++i) {
@@ -32,6 +36,18 @@ void Composer::compose(Flight& flight, Producer& producer) {
     record = {&flight, current.topic, values[i].empty() ? "" : values[i], current.extras};
     if (current.refusal) flight.refuse(record, *current.refusal);
   }
+}
+
+std::vector<std::string_view> Composer::encode(Flight& flight) {
+  if (!is_flume_) return codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
+  std::vector<std::string_view> values;
+  values.reserve(flight.records.size());
+  for (const Event& event : flight.batch->events) {
+    scratch_.clear();
+    append_flume_event(event, flight.arena, scratch_);
+    values.push_back(flight.arena.copy(scratch_));
+  }
+  return values;
 }
 
 void Composer::address(const Event& event, Flight& flight, Producer& producer, Address& address) {

@@ -35,6 +35,9 @@ class Composer {
   std::optional<Refusal> add_extras(const Event& event, Flight& flight, Address& address);
   std::string_view render(const Template& text, const Event& event, Flight& flight);
 
+  std::vector<std::string_view> encode(Flight& flight);
+
+  const bool is_flume_;
   const Codec codec_;
   const std::string topic_text_;
   const Template topic_;

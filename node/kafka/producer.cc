@@ -64,15 +64,7 @@ std::string Producer::trouble() const {
   if (renewal_ == Renewal::kForFault) return fault_ + "; starting a new producer";
   if (!is_unreachable_) return "";
   if (!is_login_fault_) return "cannot reach Kafka: " + fault_;
-  const auto mechanism = config_.properties.find("sasl.mechanism");
-  const bool is_scram = mechanism != config_.properties.end() && mechanism->second.starts_with("SCRAM");
-  return "cannot log in to Kafka: " + fault_ +
-         (is_scram && !has_working_scram()
-              ? fmt::format(
-                    "; this node has librdkafka {}, and before 2.6.1 its SCRAM fails against Kafka 4 "
-                    "whatever the password: use PLAIN over TLS, or build with a newer one (docs/kafka.md)",
-                    library_version())
-              : "");
+  return explain_login_failure(config_, fault_);
 }
 
 Topic* Producer::topic(std::string_view name) {

@@ -1,5 +1,7 @@
 #include "node/kafka/properties.h"
 
+#include <librdkafka/rdkafka.h>
+
 #include <algorithm>
 
 #include "shared/base/hash.h"
@@ -18,13 +20,23 @@ std::map<std::string, std::string> producer_defaults() {
       // The channels bound what is in flight, in bytes. A second bound could only make sinks fail.
       {"queue.buffering.max.messages", "10000000"},
       {"queue.buffering.max.kbytes", "2147483647"},
-      {"client.id", "rollway"},
       {"linger.ms", "20"},
-      {"socket.nagle.disable", "true"},
-      {"socket.keepalive.enable", "true"},
-      {"reconnect.backoff.max.ms", "2000"},
       // How long events wait for a missing topic before they go to the dead letters.
       {"topic.metadata.propagation.max.ms", "2000"},
+  };
+}
+
+std::map<std::string, std::string> consumer_defaults() {
+  return {
+      {"enable.auto.commit", "false"},
+      {"enable.auto.offset.store", "false"},
+      {"enable.partition.eof", "true"},
+      // What is fetched ahead, and no channel counts.
+      {"queued.max.messages.kbytes", "8192"},
+      {"fetch.wait.max.ms", "100"},
+      // How long a dead node keeps its partitions.
+      {"session.timeout.ms", "15000"},
+      {"topic.metadata.refresh.interval.ms", "30000"},
   };
 }
 
@@ -45,6 +57,25 @@ void add_security(const Json& options, const Permissions& permissions, ClientCon
   for (const JsonMember& member : sasl.members()) properties["sasl." + member.key] = member.value.text();
 }
 
+ClientConfig client_config(std::map<std::string, std::string> defaults, const Json& options,
+                           const Permissions& permissions) {
+  ClientConfig config{std::move(defaults)};
+  config.properties.insert({{"client.id", "rollway"},
+                            {"socket.nagle.disable", "true"},
+                            {"socket.keepalive.enable", "true"},
+                            {"reconnect.backoff.max.ms", "2000"}});
+  std::vector<std::string> brokers = options["brokers"].texts();
+  std::sort(brokers.begin(), brokers.end());
+  config.properties["bootstrap.servers"] = join(brokers, ",");
+  add_security(options, permissions, config);
+  for (const JsonMember& member : options["properties"].members()) {
+    // librdkafka has two names for it, and would take whichever comes last.
+    config.properties[member.key == "queue.buffering.max.ms" ? "linger.ms" : member.key] =
+        member.value.text();
+  }
+  return config;
+}
+
 }  // namespace
 
 std::string ClientConfig::fingerprint() const {
@@ -54,18 +85,30 @@ std::string ClientConfig::fingerprint() const {
 }
 
 ClientConfig producer_config(const Json& options, const Permissions& permissions) {
-  ClientConfig config{producer_defaults()};
-  std::vector<std::string> brokers = options["brokers"].texts();
-  std::sort(brokers.begin(), brokers.end());
-  config.properties["bootstrap.servers"] = join(brokers, ",");
+  ClientConfig config = client_config(producer_defaults(), options, permissions);
   config.properties["compression.type"] = options["compression"].text();
-  add_security(options, permissions, config);
-  for (const JsonMember& member : options["properties"].members()) {
-    // librdkafka has two names for it, and would take whichever comes last.
-    config.properties[member.key == "queue.buffering.max.ms" ? "linger.ms" : member.key] =
-        member.value.text();
-  }
   return config;
+}
+
+ClientConfig consumer_config(const Json& options, const Permissions& permissions) {
+  ClientConfig config = client_config(consumer_defaults(), options, permissions);
+  config.properties["group.id"] = options["group"].text();
+  config.properties["auto.offset.reset"] = options["start"].text();
+  return config;
+}
+
+std::string library_version() { return rd_kafka_version_str(); }
+
+std::string explain_login_failure(const ClientConfig& config, const std::string& why) {
+  constexpr int kFirstWorkingScram = 0x02060100;
+  const auto mechanism = config.properties.find("sasl.mechanism");
+  const bool is_scram = mechanism != config.properties.end() && mechanism->second.starts_with("SCRAM");
+  if (!is_scram || rd_kafka_version() >= kFirstWorkingScram) return "cannot log in to Kafka: " + why;
+  return fmt::format(
+      "cannot log in to Kafka: {}; this node has librdkafka {}, and before 2.6.1 its SCRAM fails against "
+      "Kafka 4 "
+      "whatever the password: use PLAIN over TLS, or build with a newer one (docs/kafka.md)",
+      why, library_version());
 }
 
 }  // namespace rollway::kafka

@@ -18,7 +18,12 @@ struct ClientConfig {
   std::string fingerprint() const;
 };
 
-// From a kafka sink's options. Reads the files that `tls` names. Throws Error.
+// From a kafka sink's or source's options. They read the files that `tls` names, and throw Error.
 ClientConfig producer_config(const Json& options, const Permissions& permissions);
+ClientConfig consumer_config(const Json& options, const Permissions& permissions);
+
+// The linked librdkafka's.
+std::string library_version();
+std::string explain_login_failure(const ClientConfig& config, const std::string& why);
 
 }  // namespace rollway::kafka

@@ -172,12 +172,7 @@ class KafkaSink final : public Sink {
 };
 
 }  // namespace
+
+std::unique_ptr<Sink> make_sink(const SinkSetup& setup) { return std::make_unique<KafkaSink>(setup); }
+
 }  // namespace rollway::kafka
-
-namespace rollway {
-
-void add_kafka(Factories& factories) {
-  factories.sinks["kafka"] = [](const SinkSetup& setup) { return std::make_unique<kafka::KafkaSink>(setup); };
-}
-
-}  // namespace rollway

@@ -16,6 +16,12 @@ function(rollway_find name header)
   target_link_libraries(lib::${name} INTERFACE Threads::Threads)
 endfunction()
 
+set(ROLLWAY_RDKAFKA "" CACHE PATH "The prefix of a librdkafka to use in place of the system's")
+if(ROLLWAY_RDKAFKA)
+  set(rdkafka_INCLUDE ${ROLLWAY_RDKAFKA}/include)
+  set(rdkafka_LIBRARY ${ROLLWAY_RDKAFKA}/lib/librdkafka.so)
+endif()
+
 rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)

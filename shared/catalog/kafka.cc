@@ -23,18 +23,27 @@ const std::vector<std::string>& allowed_properties() {
                                                  "client.rack",
                                                  "compression.level",
                                                  "connections.max.idle.ms",
+                                                 "fetch.max.bytes",
+                                                 "fetch.min.bytes",
+                                                 "fetch.wait.max.ms",
+                                                 "group.instance.id",
+                                                 "heartbeat.interval.ms",
+                                                 "isolation.level",
                                                  "linger.ms",
                                                  "max.in.flight",
                                                  "max.in.flight.requests.per.connection",
+                                                 "max.partition.fetch.bytes",
                                                  "message.max.bytes",
                                                  "metadata.max.age.ms",
                                                  "partitioner",
                                                  "queue.buffering.backpressure.threshold",
                                                  "queue.buffering.max.ms",
+                                                 "queued.max.messages.kbytes",
                                                  "reconnect.backoff.max.ms",
                                                  "reconnect.backoff.ms",
                                                  "request.timeout.ms",
                                                  "retry.backoff.ms",
+                                                 "session.timeout.ms",
                                                  "socket.connection.setup.timeout.ms",
                                                  "socket.keepalive.enable",
                                                  "socket.nagle.disable",
@@ -68,11 +77,14 @@ std::string why_refused(const std::string& name) {
       {"retries", kGuarantee},
       {"message.timeout", kGuarantee},
       {"delivery.", kGuarantee},
-      {"sasl.", R"(use the sink's "sasl" option)"},
-      {"ssl.", R"(use the sink's "tls" option)"},
-      {"security.", R"(use the sink's "tls" and "sasl" options)"},
-      {"compression.", R"(use the sink's "compression" option)"},
-      {"bootstrap.", R"(use the sink's "brokers" option)"},
+      {"sasl.", R"(use the "sasl" option)"},
+      {"ssl.", R"(use the "tls" option)"},
+      {"security.", R"(use the "tls" and "sasl" options)"},
+      {"compression.", R"(use the "compression" option)"},
+      {"auto.commit", "Rollway commits an offset when its event is safe; remove it"},
+      {"auto.offset.reset", R"(use the "start" option)"},
+      {"group.id", R"(use the "group" option)"},
+      {"bootstrap.", R"(use the "brokers" option)"},
       {"max.request.size", R"(librdkafka calls it "message.max.bytes")"},
   });
   for (const Reason& reason : kReasons) {
@@ -81,7 +93,7 @@ std::string why_refused(const std::string& name) {
   return suggest(name, allowed_properties());
 }
 
-void check_kafka_sink(const Json& options, const Findings& findings) {
+void check_client(const Json& options, const Findings& findings) {
   for (const auto& [name, value, location] : options["properties"].members()) {
     const std::vector<std::string>& allowed = allowed_properties();
     if (value.is_list() || value.is_object() || value.is_null()) {
@@ -91,13 +103,27 @@ void check_kafka_sink(const Json& options, const Findings& findings) {
       findings.error("properties." + name, "a topology may not set this property; " + why_refused(name));
     }
   }
+  if (options["tls"].has("cert") != options["tls"].has("key")) {
+    findings.error("tls", R"(a client certificate needs both "cert" and "key")");
+  }
+}
+
+void check_kafka_sink(const Json& options, const Findings& findings) {
+  check_client(options, findings);
   const Template topic(options["topic"].text());
   if (topic.is_constant() && !is_topic_name(topic.prefix())) {
     findings.error("topic", fmt::format("{} cannot be a topic; {}", quote(topic.prefix()), kTopicRule));
   }
-  if (options["tls"].has("cert") != options["tls"].has("key")) {
-    findings.error("tls", R"(a client certificate needs both "cert" and "key")");
+}
+
+void check_kafka_source(const Json& options, const Findings& findings) {
+  check_client(options, findings);
+  for (const std::string& topic : options["topics"].texts()) {
+    if (topic.starts_with('^') || is_topic_name(topic)) continue;
+    findings.error("topics", fmt::format("{} cannot be a topic; {}, or start a pattern with ^", quote(topic),
+                                         kTopicRule));
   }
+  if (options["group"].text().empty()) findings.error("group", "this is empty; name the consumer group");
 }
 
 std::vector<Option> sasl_members() {
@@ -109,6 +135,45 @@ std::vector<Option> sasl_members() {
   };
 }
 
+// `own` between the options that the source and the sink have in common.
+std::vector<Option> client_options(std::vector<Option> own) {
+  own.insert(own.begin(), required("brokers", type::list(type::address()),
+                                   "Some of the cluster's brokers, as `host:port`."));
+  own.push_back(tls_option());
+  own.emplace_back("sasl", type::object("sasl", sasl_members), "Logs in with a password.");
+  own.emplace_back("properties", type::map(type::any()), Json::object(),
+                   "Tuning for librdkafka, from the list in [Kafka](kafka.md).");
+  return own;
+}
+
+Option record_codec(std::string help) {
+  return {"codec", type::choice({"raw", "json", "flume"}), "raw", std::move(help)};
+}
+
+Declaration source_declaration() {
+  return {
+      ComponentKind::kSource, "kafka",
+      "Reads topics in a consumer group, and commits only what is safe. See [Kafka](kafka.md).",
+      client_options({
+          required("topics", type::list(type::text()), "Topics, or patterns of them that start with `^`."),
+          required("group", type::text(), "The consumer group. Nodes in one group share the partitions."),
+          {"start", type::choice({"beginning", "end"}), "beginning",
+           "Where a partition starts if the group has no offset for it."},
+          record_codec("`raw` takes the value as the body; `json` takes an object's members as fields, and "
+                       "its `message` as the body; `flume` reads Flume's event format. A value that is not "
+                       "so stays raw, and is counted."),
+          {"topic_field", type::new_field(), "A field for the record's topic."},
+          {"partition_field", type::new_field(), "A field for its partition."},
+          {"offset_field", type::new_field(), "A field for its offset."},
+          {"timestamp_field", type::new_field(), "A field for its time, in milliseconds since 1970."},
+          {"key_field", type::new_field(),
+           "A field for its key. Unlike those above, it replaces a field that the value gave."},
+          {"headers", type::map(type::new_field()), Json::object(),
+           "Fields for record headers, by the header's name."},
+      }),
+      check_kafka_source};
+}
+
 }  // namespace
 
 bool is_topic_name(std::string_view text) {
@@ -118,12 +183,11 @@ bool is_topic_name(std::string_view text) {
 }
 
 void declare_kafka(Catalog& catalog) {
+  catalog.add(source_declaration());
   catalog.add(
-      {ComponentKind::kSink,
-       "kafka",
+      {ComponentKind::kSink, "kafka",
        "Writes each event as a Kafka record, idempotently and with `acks=all`. See [Kafka](kafka.md).",
-       {
-           required("brokers", type::list(type::address()), "Some of the cluster's brokers, as `host:port`."),
+       client_options({
            required("topic", type::event_template(), "The topic, such as `logs` or `%{topic:unsorted}`."),
            {"key", type::event_template(),
             "The record's key, partitioned as Java's client does. None if a field is missing."},
@@ -133,14 +197,11 @@ void declare_kafka(Catalog& catalog) {
             "A field with the record's time, in RFC 3339 or milliseconds. By default, the time of sending."},
            {"headers", type::map(type::event_template()), Json::object(),
             "Record headers. One whose field is missing is left out."},
-           codec_option(),
+           record_codec("`raw` writes the body alone; `json` writes the fields, and the body as `message`; "
+                        "`flume` writes Flume's event format."),
            {"compression", type::choice({"lz4", "zstd", "gzip", "snappy", "none"}), "lz4",
             "How batches are compressed."},
-           tls_option(),
-           {"sasl", type::object("sasl", sasl_members), "Logs in with a password."},
-           {"properties", type::map(type::any()), Json::object(),
-            "Tuning for librdkafka, from the list in [Kafka](kafka.md)."},
-       },
+       }),
        check_kafka_sink});
 }
 

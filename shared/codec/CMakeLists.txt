@@ -1,1 +1,1 @@
-rollway_library(USES shared_event shared_json LIBS rapidjson)
+rollway_library(USES shared_event shared_json shared_wire LIBS rapidjson)

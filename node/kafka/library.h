@@ -1,0 +1,56 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <memory>
+#include <string>
+
+#include "node/kafka/properties.h"
+#include "node/runtime/loop.h"
+
+// Owners for librdkafka's objects. Only source files of this folder include it.
+namespace rollway::kafka {
+
+template <auto Destroy>
+struct Destroyer {
+  template <typename T>
+  void operator()(T* object) const {
+    Destroy(object);
+  }
+};
+template <typename T, auto Destroy>
+using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
+
+// Waits for librdkafka's threads, but not for a consumer group.
+void destroy_client(rd_kafka_t* client);
+
+using ClientHandle = Owned<rd_kafka_t, destroy_client>;
+using ConfHandle = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
+using EventHandle = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using QueueHandle = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+
+// Adds `config` to `conf`. Throws Error.
+ClientHandle open_handle(rd_kafka_type_t type, ConfHandle conf, const ClientConfig& config);
+
+// Without the timings that make each repeat of an error look new.
+std::string error_text(rd_kafka_event_t* event);
+
+// One of librdkafka's queues, which calls back on the loop when it stops being empty.
+class Queue {
+ public:
+  Queue(rd_kafka_queue_t* queue, Loop& loop, Callback on_filled);
+  ~Queue();
+
+  rd_kafka_queue_t* get() const { return queue_.get(); }
+  EventHandle poll() const { return EventHandle(rd_kafka_queue_poll(get(), 0)); }
+
+ private:
+  void wait();
+
+  QueueHandle queue_;
+  Callback on_filled_;
+  Fd signal_;
+  Watch watch_;
+};
+
+}  // namespace rollway::kafka
