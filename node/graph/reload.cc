@@ -7,8 +7,6 @@ namespace {
 
 using enum Change::Action;
 
-constexpr size_t kLargestTable = 64 * kMiB;
-
 Surroundings surroundings_of(const Node& node) {
   return {host_name(), node.settings.plugin_dir,
           [&node](const std::string& path) { return node.permissions.read(path, kLargestTable); },

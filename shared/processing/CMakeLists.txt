@@ -1,1 +1,1 @@
-rollway_library(USES shared_codec shared_event shared_text shared_topology)
+rollway_library(USES shared_codec shared_event shared_plugin shared_text shared_topology)

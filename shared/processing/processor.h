@@ -16,6 +16,9 @@ class Catalog;
 // Declares the interceptors and selectors.
 void declare_processing(Catalog& catalog);
 
+// The most that an interceptor reads of a file.
+constexpr size_t kLargestTable = size_t{64} << 20;
+
 // What interceptors may know of the machine that they run on.
 struct Surroundings {
   std::string host_name;

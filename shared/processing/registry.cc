@@ -40,6 +40,7 @@ const std::vector<InterceptorType>& interceptor_types() {
       truncate_interceptor(),
       split_interceptor(),
       join_interceptor(),
+      plugin_interceptor(),
       // clang-format on
   };
   return types;

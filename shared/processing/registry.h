@@ -37,5 +37,6 @@ InterceptorType trim_interceptor();
 InterceptorType truncate_interceptor();
 InterceptorType split_interceptor();
 InterceptorType join_interceptor();
+InterceptorType plugin_interceptor();
 
 }  // namespace rollway

@@ -52,6 +52,7 @@ Selector::Selector(const Json& options) {
   field_.emplace(options["field"].text());
   for (const JsonMember& entry : options["mapping"].members()) add(entry.value, true, mapped_[entry.key]);
   add(options["default"], true, default_);
+  has_default_ = options.has("default");
   for (const JsonMember& entry : options["optional"].members()) {
     add(entry.value, false, mapped_.try_emplace(entry.key, default_).first->second);
   }
@@ -92,7 +93,8 @@ void Selector::split(const BatchPtr& batch, Processor::Outcome& outcome) const {
   std::vector<const Targets*> choices(total);
   for (size_t i = 0; i < total; ++i) {
     choices[i] = &targets_of(batch->events[i]);
-    if (choices[i]->empty()) ++outcome.unrouted;
+    if (choices[i]->empty())
+      ++(choices[i] == &default_ && !has_default_ ? outcome.unrouted : outcome.filtered);
     for (const Target& target : *choices[i]) {
       ++shares[target.channel].count;
       if (target.required) shares[target.channel].required = true;

@@ -19,7 +19,8 @@ class Selector {
 
   const std::vector<Processor::Destination>& channels() const { return channels_; }
 
-  // Adds the batch's routes, and counts the events that have none. A channel that gets every event gets
+  // Adds the batch's routes, and counts the events that have none: as filtered where the topology says
+  // [], else as unrouted. A channel that gets every event gets
   // the batch itself.
   void route(const BatchPtr& batch, Processor::Outcome& outcome) const;
 
@@ -39,6 +40,7 @@ class Selector {
   std::optional<Slot> field_;
   std::map<std::string, Targets, std::less<>> mapped_;
   Targets default_;
+  bool has_default_ = true;
 };
 
 }  // namespace rollway
