@@ -109,6 +109,12 @@ void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::str
   flags.duration("--stop-timeout", "How long a clean stop may take.", settings.stop_timeout);
   flags.each("--log-level", "LEVEL", "debug, info, warning or error.",
              [&arguments](const std::string& text) { arguments.log_level = parse_level(text); });
+  flags.each("--log-format", "FORMAT", "text, or json for one object a line.",
+             [&arguments](const std::string& text) {
+               if (text != "text" && text != "json")
+                 throw Error("{} is not a format; use text or json", quote(text));
+               arguments.logs_json = text == "json";
+             });
 }
 
 void declare_commands(CLI::App& app, Arguments& arguments) {

@@ -22,6 +22,7 @@ struct Arguments {
 
   Settings settings;
   log::Level log_level = log::Level::kInfo;
+  bool logs_json = false;
 };
 
 Arguments parse_arguments(int argc, const char* const* argv);

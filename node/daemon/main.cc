@@ -13,9 +13,14 @@ int print_status(const std::string& data_dir) {
   return 0;
 }
 
+std::string as_json(std::string_view time, std::string_view level, std::string_view message) {
+  return Json::object({{"time", time}, {"level", level}, {"message", message}}).dump();
+}
+
 int run(Arguments arguments) {
   if (arguments.exit_status) return *arguments.exit_status;
   log::set_level(arguments.log_level);
+  if (arguments.logs_json) log::set_layout(as_json);
   if (arguments.command == "status") return print_status(arguments.settings.data_dir);
   const BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
                                  arguments.json};

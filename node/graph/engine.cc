@@ -221,6 +221,20 @@ Json Engine::status() const {
   return status;
 }
 
+std::shared_ptr<void> Engine::tap(const std::string& topology, const std::string& point,
+                                  Taps::Observer observer) {
+  const auto found = entries_.find(topology);
+  if (found == entries_.end()) throw Error("this node does not run {}", quote(topology));
+  return found->second->pipeline.tap(point, std::move(observer));
+}
+
+Json Engine::explain(const std::string& path) const {
+  Json readers = Json::list();
+  for (const auto& [name, entry] : entries_) entry->pipeline.explain(path, readers);
+  hide_secrets(readers);
+  return readers;
+}
+
 Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
   const auto found = entries_.find(topology);
   Lane* lane = found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "node/graph/taps.h"
 #include "node/runtime/component.h"
 #include "shared/topology/catalog.h"
 
@@ -34,6 +35,12 @@ class Engine {
   // The node's status, as schemas/records.md describes it. Secrets are hidden.
   Json status() const;
   const Catalog& catalog() const { return catalog_; }
+
+  // Shows `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
+  // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
+  std::shared_ptr<void> tap(const std::string& topology, const std::string& point, Taps::Observer observer);
+  // A list of the sources that read or pass over a file: {"topology", "source", "file", "channels"}.
+  Json explain(const std::string& path) const;
 
   // An open channel, running or stranded, or nullptr.
   Channel* find_channel(const std::string& topology, const std::string& name);

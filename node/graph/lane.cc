@@ -67,6 +67,7 @@ void Lane::hold(bool is_held) {
 }
 
 void Lane::put(BatchPtr batch, Callback on_safe) {
+  scope_.taps.show("channels", name_, *batch);
   channel_.put(std::move(batch), std::move(on_safe));
   // Interceptors can take longer over a batch than its channel takes to strand.
   if (state_ == State::kStranded) channel_.strand([] {});

@@ -48,6 +48,7 @@ class Lane {
   void wake();
   const Policy& policy() const { return policy_; }
 
+  const std::string& name() const { return name_; }
   State state() const { return state_; }
   Channel& channel() { return channel_; }
   bool is_durable() const { return type_ == "file"; }

@@ -4,6 +4,7 @@
 
 #include "node/graph/join.h"
 #include "shared/base/log.h"
+#include "shared/base/text.h"
 
 namespace rollway {
 namespace {
@@ -69,6 +70,24 @@ DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, 
   SourceSlot& slot = *sources_.at(origin.source);
   slot.emit(Batch::part_of(batch, batch->events), std::move(on_safe));
   return kTaken;
+}
+
+std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {
+  std::vector<std::string> points;
+  for (const Change& component : diff(topology_, topology_)) {
+    if (component.kind != ComponentKind::kSinkGroup) points.push_back(component.path());
+  }
+  if (std::find(points.begin(), points.end(), point) == points.end()) {
+    throw Error("{} has no point {}; {}", scope_.topology, quote(point), suggest(point, points));
+  }
+  return scope_.taps.add(point, std::move(observer));
+}
+
+void Pipeline::explain(const std::string& path, Json& readers) const {
+  for (const auto& [name, slot] : sources_) {
+    Json reader = slot->is_running() ? slot->explain(path) : Json();
+    if (!reader.is_null()) readers.push(std::move(reader)).set("topology", scope_.topology);
+  }
 }
 
 void Pipeline::review_soon() {

@@ -29,6 +29,9 @@ class Pipeline {
   void reload(Topology next, const std::vector<Change>& changes);
 
   DeadLetters::Offer replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe);
+  // Throws Error if the topology has no such point.
+  std::shared_ptr<void> tap(const std::string& point, Taps::Observer observer);
+  void explain(const std::string& path, Json& readers) const;
   Lane* find_lane(const std::string& channel) const;
 
   // The steps of a clean stop. After stop_sources(), memory channels go on delivering until stop_lending().

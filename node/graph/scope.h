@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "node/graph/taps.h"
 #include "node/runtime/ledger.h"
 #include "node/runtime/node.h"
 
@@ -17,6 +18,7 @@ struct Scope {
   Callback on_progress;
   // Status changed in more than its counters.
   Callback on_change;
+  Taps taps;
 };
 
 }  // namespace rollway

@@ -25,6 +25,7 @@ void SinkSlot::start() {
 }
 
 void SinkSlot::send(Delivery delivery) {
+  scope_.taps.show("sinks", name_, *delivery.batch);
   if (loans_.empty()) progressed_ = now();
   is_recalled_ = false;
   loans_.emplace(delivery.id, Loan{delivery.batch->events.size(), incident_});
@@ -105,7 +106,8 @@ Candidate SinkSlot::candidate() const {
 Json SinkSlot::status() const {
   size_t in_flight = 0;
   for (const auto& [id, loan] : loans_) in_flight += loan.events;
-  Json status = Json::object({{"type", type_}, {"out", out_}, {"in_flight", in_flight}});
+  Json status =
+      Json::object({{"type", type_}, {"channel", lane_.name()}, {"out", out_}, {"in_flight", in_flight}});
   if (last_ack_ != 0) status.set("last_ack", last_ack_);
   if (!shown_trouble().empty()) {
     status.set("trouble", shown_trouble());

@@ -69,6 +69,7 @@ void SourceSlot::resume() {
 
 void SourceSlot::emit(std::unique_ptr<Batch> batch, Callback on_safe) {
   if (batch->received == 0) batch->received = epoch_millis();
+  scope_.taps.show("sources", name_, *batch);
   const size_t events = batch->events.size();
   if (jobs_.empty() && wiring_->processor->is_light()) {
     distribute(*wiring_, events, wiring_->processor->run(std::move(batch)), std::move(on_safe));
@@ -159,6 +160,16 @@ void SourceSlot::drop(std::string_view reason, uint64_t events) {
   in_ += events;
   scope_.ledger.in += events;
   scope_.ledger.dropped[std::string(reason)] += events;
+}
+
+Json SourceSlot::explain(const std::string& path) const {
+  Json file = source_->explain(path);
+  if (file.is_null()) return {};
+  Json channels = Json::list();
+  for (const Processor::Destination& destination : wiring_->processor->channels()) {
+    channels.push(Json::object({{"name", destination.channel}, {"required", destination.paces}}));
+  }
+  return Json::object({{"source", name_}, {"file", std::move(file)}, {"channels", std::move(channels)}});
 }
 
 Json SourceSlot::status() const {

@@ -51,6 +51,8 @@ class SourceSlot final : public Outlet {
   // Events on their way to the dead letters.
   uint64_t queued() const { return refused_events_; }
   Json status() const;
+  // Null if the source has nothing to do with that file.
+  Json explain(const std::string& path) const;
 
  private:
   struct Work {

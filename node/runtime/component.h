@@ -53,6 +53,9 @@ class Source {
   // Adds to its status. "trouble" is a sentence on what is wrong now. Keep it small: long lists are cut
   // on their way to ZooKeeper, so put what matters most first.
   virtual void report(Json& /*status*/) const {}
+
+  // What it does with the file at `path`, and how far it is; null if its options have nothing to do with it.
+  virtual Json explain(const std::string& /*path*/) const { return {}; }
 };
 
 // A batch on loan from a channel to a sink.

@@ -31,11 +31,16 @@ struct LongestFirst {
   }
 };
 
+std::string as_text(std::string_view time, std::string_view level, std::string_view message) {
+  return fmt::format("{} {:7} {}", time, level, printable(message));
+}
+
 struct State {
-  State() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %-7l %v", spdlog::pattern_time_type::utc); }
+  State() { logger.set_pattern("%v"); }
 
   spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   std::atomic<Level> level = Level::kInfo;
+  Layout layout = as_text;
   std::mutex mutex;
   std::map<const char*, Site> sites;
   std::map<std::string, std::string, LongestFirst> secrets;
@@ -58,20 +63,19 @@ int admit(const char* format) {
 
 }  // namespace
 
-void set_level(Level level) {
-  state().level = level;
-  state().logger.set_level(spdlog::level::debug);
-}
+void set_level(Level level) { state().level = level; }
+
+void set_layout(Layout layout) { state().layout = layout; }
 
 void write(Level level, fmt::string_view format, fmt::format_args args) {
   if (level < state().level) return;
   const int left_out = state().level == Level::kDebug ? 0 : admit(format.data());
   if (left_out < 0) return;
-  std::string line = printable(redact(fmt::vformat(format, args)));
+  std::string line = redact(fmt::vformat(format, args));
   if (left_out > 0) line += fmt::format(" ({} like this were left out)", left_out);
-  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                               spdlog::level::err};
-  state().logger.log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t(line));
+  constexpr std::array kNames{"debug", "info", "warning", "error"};
+  line = state().layout(format_time(epoch_millis()), kNames.at(static_cast<size_t>(level)), line);
+  state().logger.log(spdlog::level::info, spdlog::string_view_t(line));
 }
 
 void hide(std::string secret, std::string stand_in) {

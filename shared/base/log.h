@@ -12,6 +12,10 @@ namespace rollway::log {
 enum class Level { kDebug, kInfo, kWarning, kError };
 
 void set_level(Level level);
+// From now on a line is what `layout` makes of its parts, in place of text. Set it before any thread starts.
+using Layout = std::string (*)(std::string_view time, std::string_view level, std::string_view message);
+void set_layout(Layout layout);
+
 void write(Level level, fmt::string_view format, fmt::format_args args);
 
 // From now on `secret` is written as `stand_in`, in the log and by redact().

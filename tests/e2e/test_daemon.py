@@ -99,6 +99,16 @@ def test_a_data_folder_of_a_newer_release_is_refused_and_left_alone(tmp_path, to
     assert record.read_text() == '{"format": 2, "id": "a"}'
 
 
+def test_the_log_can_be_json(nodes, topology):
+    node = nodes.run(topology, "--log-format", "json")
+
+    node.try_reload('{"na\\"me": 1}')
+
+    lines = [json.loads(line) for line in node.log().splitlines()]
+    assert all(line.keys() == {"time", "level", "message"} for line in lines)
+    assert 'na"me' in next(line["message"] for line in lines if line["level"] == "error")
+
+
 def test_only_one_node_holds_a_data_folder(nodes, topology):
     node = nodes.run(topology)
 

@@ -102,6 +102,24 @@ TEST_F(Flow, AMemberThatNeverAcknowledgesHasFailed) {
   EXPECT_EQ(status()["sinks"]["x"]["trouble"], "acknowledged nothing for 100ms");
 }
 
+TEST_F(Flow, ATapSeesItsPointWhileItIsKept) {
+  apply(kFeed, kChannel, kHold);
+  Lines seen;
+  std::vector<std::shared_ptr<void>> taps;
+  for (const std::string point : {"sinks.out", "channels.a", "sources.in"}) {
+    taps.push_back(engine->tap("t", point, [&seen, point](const Batch& batch) {
+      seen.push_back(fmt::format("{} {}", point, batch.events[0].body));
+    }));
+  }
+  emit("in", {"1"});
+  deliver("out");
+  taps.clear();
+  emit("in", {"2"});
+  deliver("out");
+  EXPECT_EQ(seen, (Lines{"sources.in 1", "channels.a 1", "sinks.out 1"}));
+  EXPECT_THROW(engine->tap("t", "sinks.nowhere", nullptr), Error);
+}
+
 TEST_F(Flow, AStopDeliversWhatWasRead) {
   apply(kFeed, kChannel, kHold);
   emit("in", {"1"});
