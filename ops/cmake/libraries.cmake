@@ -22,6 +22,7 @@ if(ROLLWAY_RDKAFKA)
   set(rdkafka_LIBRARY ${ROLLWAY_RDKAFKA}/lib/librdkafka.so)
 endif()
 
+rollway_find(absl_time absl/time/time.h absl_time absl_time_zone absl_civil_time absl_int128)
 rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)

@@ -11,7 +11,7 @@ export PYTHONPATH=$root/ops
 
 build_packages=(
   cmake g++ ninja-build
-  libasio-dev libcli11-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev libpcre2-dev librdkafka-dev
+  libabsl-dev libasio-dev libcli11-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
   rapidjson-dev tzdata zlib1g-dev
 )
@@ -24,6 +24,7 @@ test_packages=(
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 bench_packages=(iproute2 rsyslog rsyslog-kafka)
+package_packages=(dpkg-dev file)
 
 say() {
   echo "==> $*" >&2
@@ -68,4 +69,10 @@ compile() {
 # Whether the arguments only ask for help, which needs no build.
 asks_for_help() {
   [[ " $* " == *" --help "* || " $* " == *" -h "* ]]
+}
+
+# For a command that runs a fleet, given its arguments.
+need_servers_and_programs() {
+  need "${server_packages[@]}"
+  [[ -n ${ROLLWAY_BIN:-} ]] || asks_for_help "$@" || "$root/ops/build"
 }
