@@ -12,6 +12,7 @@ namespace rollway {
 DeadLetters::DeadLetters(Node& node)
     : node_(node), folder_(node.settings.data_dir + "/dead-letters"), review_timer_(node.loop) {
   for (const std::string& name : list_named_folders(folder_)) open_shelf(name, nullptr);
+  review();
 }
 
 DeadLetters::~DeadLetters() = default;
@@ -121,10 +122,9 @@ void DeadLetters::release(const std::string& topology, const std::string& channe
 
 // Whatever was asked of a shelf before is done when a job behind it is.
 void DeadLetters::close(const Callback& done) {
+  // A shelf may go before its job has run, so it is letting go of the last copy that counts.
   const std::shared_ptr<void> last(nullptr, [done](void*) { done(); });
-  for (const auto& [name, shelf] : shelves_) {
-    if (shelf->is_clearing()) shelf->spool().run([](SegmentLog&) {}, [last](const auto&) {});
-  }
+  for (const auto& [name, shelf] : shelves_) shelf->spool().run([](SegmentLog&) {}, [last](const auto&) {});
 }
 
 void DeadLetters::report(Json& status) const {

@@ -27,10 +27,10 @@ struct ShelfLabel;
 // Letters of one origin, reason and awaited topic share a Shelf, and are replayed or discarded together.
 class DeadLetters : public Resource {
  public:
-  enum class Offer { kTaken, kBusy, kGone };
+  enum class Offer { kTaken, kGone };
   // Puts a batch back into the running graph. Once `on_safe` runs, the store forgets it.
-  // After kBusy try again shortly; kGone means that the origin does not run. A full channel is no reason
-  // to be busy: it may be full of events that wait for the quota, which only the replay can free.
+  // kGone means that the origin does not run. A full channel takes it all the same: it may be full of
+  // events that wait for the quota, which only the replay can free.
   using Replayer = std::function<Offer(const LetterOrigin& origin, BatchPtr batch, Callback on_safe)>;
 
   // Opens what is stored. Throws Error for a newer format.

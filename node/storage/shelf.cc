@@ -36,8 +36,7 @@ Shelf::Shelf(Node& node, const std::string& folder, const ShelfLabel* label, OnC
     : node_(node),
       on_change_(std::move(on_change)),
       spool_(node, folder),
-      writing_(node.loop, "dead letters"),
-      timer_(node.loop) {
+      writing_(node.loop, "dead letters") {
   if (label != nullptr) {
     label_ = *label;
   } else {
@@ -88,6 +87,8 @@ void Shelf::write() {
                  if (letter.on_safe) node_.loop.post(std::move(letter.on_safe));
                }
                unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
+               // With the end in the cursor, damage to the last letters is not taken for a torn write.
+               spool_.run([](SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
                write();
                on_change_(0);
              });
@@ -124,19 +125,19 @@ void Shelf::replay_more() {
       [this, reading](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
         part_ = std::move(*reading);
-        unsafe_ = 1;
-        offer(0);
+        offer();
       });
 }
 
-void Shelf::offer(size_t index) {
+void Shelf::offer() {
   using enum DeadLetters::Offer;
+  size_t index = 0;
+  unsafe_ = 1;
   // Letters that came back during this replay stay, or it would never end.
   for (; index < part_.batches.size() && part_.batches[index].place.sequence < clear_end_; ++index) {
     const BatchPtr& batch = part_.batches[index].batch;
     const auto answer =
         replayer_ ? replayer_(label_.origin, batch, lifetime_.guard([this] { count_safe(); })) : kGone;
-    if (answer == kBusy) return timer_.start(20ms, [this, index] { offer(index); });
     if (answer == kGone) {
       const LetterOrigin& origin = label_.origin;
       refusal_ = Error("the {} {}/{} does not run; start it, or discard its letters",

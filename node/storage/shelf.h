@@ -65,7 +65,7 @@ class Shelf {
   void find_label(SegmentLog& log);
   void write();
   void replay_more();
-  void offer(size_t index);
+  void offer();
   void count_safe();
   void release(uint64_t sequence, Callback then);
   void finish(const std::optional<Error>& failure);
@@ -88,7 +88,6 @@ class Shelf {
   Reading part_;
   size_t unsafe_ = 0;
   std::optional<Error> refusal_;
-  Timer timer_;
   Lifetime lifetime_;
 };
 
