@@ -52,10 +52,10 @@ void Channel::configure(const Json& options) {
   wake();
 }
 
+uint64_t Channel::used() const { return unsaved_bytes_ + (is_durable_ ? spool_.bytes() : 0); }
+
 bool Channel::has_room() const {
-  const bool has_room = is_durable_
-                            ? unsaved_bytes_ < kWriteBuffer && spool_.bytes() + unsaved_bytes_ < capacity_
-                            : unsaved_bytes_ < capacity_;
+  const bool has_room = used() < capacity_ && (!is_durable_ || unsaved_bytes_ < kWriteBuffer);
   has_refused_ |= !has_room;
   return has_room;
 }
@@ -128,6 +128,8 @@ uint64_t Channel::queued() const {
 
 void Channel::report(Json& status) const {
   status.set("queued", queued());
+  if (must_write() && unsaved_events_ > 0) status.set("unsaved", unsaved_events_);
+  status.set("used", used());
   status.set("capacity", capacity_);
   status.set("memory_bytes", unsaved_bytes_ + cached_bytes_);
   if (is_durable_ || spool_.bytes() > 0) status.set("disk_bytes", spool_.bytes());
@@ -298,7 +300,7 @@ void Channel::plan_checkpoint() {
   if (!on_closed_.empty() && !is_writing_) return checkpoint();
   const bool frees_space = delivered() != saved_begin_ || (delivered() == spool_.end() && spool_.bytes() > 0);
   if (checkpointing_.is_waiting() || (!frees_space && spool_.end() == saved_end_)) return;
-  const bool needs_space = writing_.is_active() || spool_.bytes() + unsaved_bytes_ >= capacity_;
+  const bool needs_space = writing_.is_active() || (is_durable_ && used() >= capacity_);
   if (frees_space && needs_space) return checkpoint();
   if (!checkpoint_timer_.is_pending()) checkpoint_timer_.start(kCheckpointDelay, [this] { checkpoint(); });
 }

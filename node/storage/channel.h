@@ -85,6 +85,7 @@ class Channel {
   bool must_write() const { return is_durable_ || !on_stranded_.empty(); }
   bool has_unread() const { return unread_.sequence < spool_.end(); }
   bool can_lend_from_back() const;
+  uint64_t used() const;
   uint64_t delivered() const;
   uint64_t window() const;
   uint64_t segment_size() const;
