@@ -51,6 +51,10 @@ std::vector<Option> with_files(std::vector<Option> options) {
       {
           {"exclude", type::list(type::text()), Json::list(),
            "Globs of files to leave out. One without a `/` is matched against the file's name."},
+          {"include_regex", type::regex(), "Only files whose names hold a match are read."},
+          {"exclude_regex", type::regex(), "Files whose names hold a match are left out."},
+          {"exclude_path_regex", type::list(type::regex()), Json::list(),
+           "Files whose whole paths hold a match of any of these are left out."},
           {"path_field", type::new_field(), "Gets the file's path, as the topology reaches it."},
           {"name_field", type::new_field(), "Gets the file's name, without its folder."},
           {"rate_limit", type::size(1), "The most that is read in a second. It slows, and never drops."},
@@ -175,8 +179,6 @@ void declare_file_sources(Catalog& catalog) {
        with_files({
            required("directory", type::path(), "The folder. It need not exist yet."),
            {"recursive", type::flag(), false, "Whether to read the folders inside it too."},
-           {"include_regex", type::regex(), "Only files whose names hold a match are read."},
-           {"exclude_regex", type::regex(), "Files whose names hold a match are left out."},
            {"order", type::choice({"oldest", "youngest", "random"}), "oldest", "Which waiting file is next."},
            {"on_complete", type::choice({"rename", "delete", "keep"}), "rename",
             "What is done to a file once all its events are safe. `keep` only remembers it."},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "shared/base/error.h"
@@ -37,14 +38,20 @@ class AvroReader : public Reader {
   bool holds() const override { return !input_.empty() || records_left_ > 0; }
   Bookmark bookmark() const override { return place_; }
 
-  void read(std::string_view bytes, Batch& batch, Instant /*time*/) override {
+  void read(std::string_view bytes, Batch& batch, Instant time) override {
     if (!damage_.empty()) return;
+    last_growth_ = time;
     input_.append(bytes);
     try {
       if (schema_ || take_header()) give_records(batch);
     } catch (const Error& error) {
       fail(error.what());
     }
+  }
+
+  // To call a file cut short loses nothing, since it is read on if it grows, so that need not wait long.
+  std::optional<Instant> deadline(Millis patience) const override {
+    return Reader::deadline(std::min<Millis>(patience, 5s));
   }
 
   void seal(Batch& /*batch*/) override {

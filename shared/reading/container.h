@@ -11,7 +11,7 @@ namespace rollway {
 struct ContainerLine {
   std::string_view text;
   std::string_view time;
-  Stream stream = kStdout;
+  StdStream stream = kStdout;
   bool is_partial = false;
 };
 

@@ -11,11 +11,11 @@
 #include "shared/reading/multiline.h"
 #include "shared/reading/reading.h"
 
-// What the readers of one Reading share. Internal to this folder.
+// What the readers of one ReaderFactory share. Internal to this folder.
 namespace rollway {
 
-enum Flag : uint8_t { kTruncated = 1, kUnterminated = 2, kSplit = 4 };
-enum Stream : uint8_t { kStdout, kStderr };
+enum RecordFlag : uint8_t { kTruncated = 1, kUnterminated = 2, kSplit = 4 };
+enum StdStream : uint8_t { kStdout, kStderr };
 
 // Set in the offset of a record that began in the previous file, to keep it apart from this file's own.
 constexpr uint64_t kInherited = uint64_t{1} << 63;
@@ -49,7 +49,7 @@ struct Format {
   size_t max_record = 0;
   std::optional<Encoding> encoding;
   std::optional<Multiline> multiline;
-  std::optional<Stream> only_stream;
+  std::optional<StdStream> only_stream;
   bool has_literal_schema = false;
   std::function<size_t(std::string_view bytes, uint64_t offset, bool at_end, Batch& batch)> plugin;
   std::shared_ptr<const FieldNames> fields;
@@ -63,7 +63,7 @@ struct Piece {
   uint64_t end = 0;
   uint64_t cut = 0;  // bytes left out so far
   uint8_t flags = 0;
-  std::optional<Stream> stream;
+  std::optional<StdStream> stream;
   std::string_view time;
 };
 

@@ -4,7 +4,7 @@
 
 #include "shared/base/units.h"
 #include "shared/reading/container.h"
-#include "shared/reading/lane.h"
+#include "shared/reading/joiner.h"
 
 namespace rollway {
 namespace {
@@ -20,7 +20,7 @@ size_t raw_limit(const Format& format) {
 }
 
 // The `line` and `container` deserializers. It finds lines in the file's own bytes, so that offsets are
-// the file's; then decodes each, unwraps it, and hands it to the lane of its stream.
+// the file's; then decodes each, unwraps it, and hands it to the joiner of its stream.
 class LineReader : public Reader {
  public:
   LineReader(Format& format, const Bookmark& from)
@@ -30,7 +30,7 @@ class LineReader : public Reader {
         needs_mark_(format.encoding && format.encoding->needs_mark()),
         line_start_(from.offset - from.offset % newline_.size()),
         offset_(line_start_) {
-    if (format.kind == Format::Kind::kContainer) lanes_ = {Lane(from.marks[0]), Lane(from.marks[1])};
+    if (format.kind == Format::Kind::kContainer) joiners_ = {Joiner(from.marks[0]), Joiner(from.marks[1])};
   }
 
   uint64_t wanted() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
@@ -48,7 +48,7 @@ class LineReader : public Reader {
       take_line(bytes, output);
       if (is_plain && offset_ == line_start_ && !follows_seal_) take_plain_lines(bytes, output);
     }
-    for (Lane& lane : lanes_) lane.detach(time);
+    for (Joiner& joiner : joiners_) joiner.detach(time);
     if (const size_t count = batch.events.size() - before; count > 0) usual_size_ = size / count + 1;
   }
 
@@ -59,13 +59,13 @@ class LineReader : public Reader {
     return true;
   }
 
-  bool holds() const override { return has_half_line() || lanes_[0].holds() || lanes_[1].holds(); }
+  bool holds() const override { return has_half_line() || joiners_[0].holds() || joiners_[1].holds(); }
 
   std::optional<Instant> deadline(Millis patience) const override {
     if (has_half_line()) return deadline_of(last_growth_, true, patience);
     std::optional<Instant> first;
-    for (const Lane& lane : lanes_) {
-      const auto due = deadline_of(lane, patience);
+    for (const Joiner& joiner : joiners_) {
+      const auto due = deadline_of(joiner, patience);
       if (due && (!first || due < first)) first = due;
     }
     return first;
@@ -75,8 +75,8 @@ class LineReader : public Reader {
     if (const auto due = deadline(patience); !due || time < *due) return;
     if (has_half_line()) return finish(batch);
     Output output(format_, path, batch);
-    for (Lane& lane : lanes_) {
-      if (const auto due = deadline_of(lane, patience); due && time >= *due) lane.flush(format_, output);
+    for (Joiner& joiner : joiners_) {
+      if (const auto due = deadline_of(joiner, patience); due && time >= *due) joiner.flush(format_, output);
     }
   }
 
@@ -88,39 +88,40 @@ class LineReader : public Reader {
     Output output(format_, path, batch);
     end_line(take_kept(batch.arena), kUnterminated, output);
     follows_seal_ = true;
-    for (Lane& lane : lanes_) lane.detach(last_growth_);
+    for (Joiner& joiner : joiners_) joiner.detach(last_growth_);
   }
 
   void finish(Batch& batch) override {
     seal(batch);
     Output output(format_, path, batch);
-    for (Lane& lane : lanes_) lane.flush(format_, output);
+    for (Joiner& joiner : joiners_) joiner.flush(format_, output);
   }
 
   void inherit(Reader& elder) override {
-    auto& theirs = static_cast<LineReader&>(elder).lanes_;
-    for (size_t i = 0; i < lanes_.size(); ++i) {
-      // A lane that has given records from this file took over that record before a restart.
-      if (lanes_[i].given() == 0) {
-        lanes_[i] = std::move(theirs[i]);
-        lanes_[i].mark_inherited();
+    auto& theirs = static_cast<LineReader&>(elder).joiners_;
+    for (size_t i = 0; i < joiners_.size(); ++i) {
+      // A joiner that has given records from this file took over that record before a restart.
+      if (joiners_[i].given() == 0) {
+        joiners_[i] = std::move(theirs[i]);
+        joiners_[i].mark_inherited();
       }
-      theirs[i] = Lane();
+      theirs[i] = Joiner();
     }
   }
 
   bool holds_inheritance() const override {
-    return std::any_of(lanes_.begin(), lanes_.end(),
-                       [](const Lane& lane) { return lane.holds() && (lane.start() & kInherited) != 0; });
+    return std::any_of(joiners_.begin(), joiners_.end(), [](const Joiner& joiner) {
+      return joiner.holds() && (joiner.start() & kInherited) != 0;
+    });
   }
 
   Bookmark bookmark() const override {
     Bookmark mark{holds_inheritance() ? 0 : line_start_};
-    for (const Lane& lane : lanes_) {
-      if (lane.holds()) mark.offset = std::min(mark.offset, lane.start());
+    for (const Joiner& joiner : joiners_) {
+      if (joiner.holds()) mark.offset = std::min(mark.offset, joiner.start());
     }
-    for (size_t i = 0; i < lanes_.size(); ++i) {
-      if (lanes_[i].given() > mark.offset) mark.marks[i] = lanes_[i].given();
+    for (size_t i = 0; i < joiners_.size(); ++i) {
+      if (joiners_[i].given() > mark.offset) mark.marks[i] = joiners_[i].given();
     }
     return mark;
   }
@@ -134,8 +135,9 @@ class LineReader : public Reader {
     return patience == 0ms ? std::nullopt : std::optional(growth + std::max(timeout, patience));
   }
 
-  std::optional<Instant> deadline_of(const Lane& lane, Millis patience) const {
-    return lane.holds() ? deadline_of(lane.last_growth(), lane.holds_fragment(), patience) : std::nullopt;
+  std::optional<Instant> deadline_of(const Joiner& joiner, Millis patience) const {
+    return joiner.holds() ? deadline_of(joiner.last_growth(), joiner.holds_fragment(), patience)
+                          : std::nullopt;
   }
 
   // For UTF-16 and UTF-32: keeps back an incomplete code unit, and learns the byte order from the first.
@@ -233,20 +235,20 @@ class LineReader : public Reader {
     // Neither a lone mark nor the late newline of a line that was given without it is a line.
     const bool is_leftover = std::exchange(follows_seal_, false) || (flags & kUnterminated) != 0;
     if (is_leftover && line.text.empty()) return;
-    if (format_.kind == Format::Kind::kLine) return lanes_[0].add(line, false, format_, output);
+    if (format_.kind == Format::Kind::kLine) return joiners_[0].add(line, false, format_, output);
 
     const std::optional<ContainerLine> inner = unwrap_container_line(line.text, arena);
     if (!inner) {
-      if (line.text.empty() || line.end <= lanes_[0].given()) return;
+      if (line.text.empty() || line.end <= joiners_[0].given()) return;
       ++format_.counts.malformed_lines;
-      if (lanes_[0].holds_fragment()) lanes_[0].flush(format_, output);
-      return lanes_[0].add(line, false, format_, output);
+      if (joiners_[0].holds_fragment()) joiners_[0].flush(format_, output);
+      return joiners_[0].add(line, false, format_, output);
     }
     if (format_.only_stream && format_.only_stream != inner->stream) return;
     line.text = inner->text;
     line.time = inner->time;
     line.stream = inner->stream;
-    lanes_[inner->stream].add(line, inner->is_partial, format_, output);
+    joiners_[inner->stream].add(line, inner->is_partial, format_, output);
   }
 
   Format& format_;
@@ -261,8 +263,7 @@ class LineReader : public Reader {
   std::string kept_;  // the beginning of an unfinished line
   uint64_t cut_ = 0;  // and how much of it did not fit
   size_t usual_size_ = 128;
-  Instant last_growth_;
-  std::array<Lane, 2> lanes_;
+  std::array<Joiner, 2> joiners_;
 };
 
 }  // namespace

@@ -14,8 +14,9 @@ class PluginReader : public Reader {
   bool holds() const override { return !kept_.empty(); }
   Bookmark bookmark() const override { return {start_}; }
 
-  void read(std::string_view bytes, Batch& batch, Instant /*time*/) override {
+  void read(std::string_view bytes, Batch& batch, Instant time) override {
     if (!damage_.empty()) return;
+    last_growth_ = time;
     kept_.append(bytes);
     take_records(false, batch);
     if (kept_.size() > format_.max_record) {

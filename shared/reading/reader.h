@@ -21,7 +21,7 @@ struct Bookmark {
 };
 
 // Turns one file or stream into events. The records do not depend on where the bytes were cut, and what
-// it holds back is bounded. It does no I/O and reads no clock. Make one with Reading::open().
+// it holds back is bounded. It does no I/O and reads no clock. Make one with ReaderFactory::open().
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -41,16 +41,21 @@ class Reader {
   virtual bool holds() const = 0;
   // When expire() would give something if no more bytes came. An unfinished line waits for `patience`,
   // or for ever if that is zero.
-  virtual std::optional<Instant> deadline(Millis /*patience*/) const { return std::nullopt; }
+  virtual std::optional<Instant> deadline(Millis patience) const {
+    return holds() && patience > 0ms ? std::optional(last_growth_ + patience) : std::nullopt;
+  }
   // Gives what has waited long enough. Call it only at the true end of the input.
-  virtual void expire(Batch& /*batch*/, Instant /*time*/, Millis /*patience*/) {}
+  virtual void expire(Batch& batch, Instant time, Millis patience) {
+    if (const auto due = deadline(patience); due && time >= *due) finish(batch);
+  }
 
   // This file has ended, though its last record may go on in the file that replaced it.
   virtual void seal(Batch& batch) = 0;
   // Nothing more will come: gives all that it holds.
   virtual void finish(Batch& batch) { seal(batch); }
 
-  // Takes over the unfinished records of a sealed reader of the same Reading, before its own first byte.
+  // Takes over the unfinished records of a sealed reader of the same ReaderFactory, before its own first
+  // byte.
   virtual void inherit(Reader& /*elder*/) {}
   virtual bool holds_inheritance() const { return false; }
 
@@ -64,6 +69,7 @@ class Reader {
 
  protected:
   std::string damage_;
+  Instant last_growth_;
 };
 
 }  // namespace rollway

@@ -33,7 +33,8 @@ void for_option(std::string_view option, const Make& make) {
 
 }  // namespace
 
-Reading::Reading(const Json& source, const std::string& plugin_dir) : format_(std::make_unique<Format>()) {
+ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
+    : format_(std::make_unique<Format>()) {
   Format& format = *format_;
   format.max_record = source["max_record"].integer();
   format.fields = fields_of(source);
@@ -57,20 +58,20 @@ Reading::Reading(const Json& source, const std::string& plugin_dir) : format_(st
   }
 }
 
-Reading::~Reading() = default;
+ReaderFactory::~ReaderFactory() = default;
 
-std::unique_ptr<Reader> Reading::open(const Bookmark& from) {
+std::unique_ptr<Reader> ReaderFactory::open(const Bookmark& from) {
   if (format_->kind == Format::Kind::kAvro) return open_avro(*format_, from);
   if (format_->kind == Format::Kind::kPlugin) return open_plugin(*format_, from);
   return open_lines(*format_, from);
 }
 
-bool Reading::has_plain_newlines() const {
+bool ReaderFactory::has_plain_newlines() const {
   const bool has_lines = format_->kind == Format::Kind::kLine || format_->kind == Format::Kind::kContainer;
   return has_lines && (!format_->encoding || format_->encoding->newline(false) == "\n");
 }
 
-void Reading::report(Json& status) const {
+void ReaderFactory::report(Json& status) const {
   const auto add = [&](std::string_view name, uint64_t count) {
     if (count > 0) status.at("reading").set(name, count);
   };

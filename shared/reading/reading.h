@@ -17,11 +17,11 @@ struct Format;
 //   for each piece: reader->read(batch.arena.copy(piece), batch, now());
 //                   while (reader->has_backlog()) reader->read({}, batch, now());
 //   reader->finish(batch);  // then look at reader->damage()
-class Reading {
+class ReaderFactory {
  public:
   // `source` is the source's normalised options. Throws Error, starting with the option at fault.
-  explicit Reading(const Json& source, const std::string& plugin_dir = "");
-  ~Reading();
+  explicit ReaderFactory(const Json& source, const std::string& plugin_dir = "");
+  ~ReaderFactory();
 
   std::unique_ptr<Reader> open(const Bookmark& from);
 

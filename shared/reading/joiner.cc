@@ -1,4 +1,4 @@
-#include "shared/reading/lane.h"
+#include "shared/reading/joiner.h"
 
 namespace rollway {
 
@@ -51,7 +51,7 @@ void Draft::mark_inherited() {
   whole_.end = 0;
 }
 
-void Lane::add(const Piece& piece, bool is_partial, Format& format, Output& output) {
+void Joiner::add(const Piece& piece, bool is_partial, Format& format, Output& output) {
   if (piece.end <= given_) return;
   has_grown_ = true;
   if (!is_partial && !line_.is_open()) return add_line(piece, format, output);
@@ -60,7 +60,7 @@ void Lane::add(const Piece& piece, bool is_partial, Format& format, Output& outp
   if (!is_partial) add_line(line_.take(output.batch.arena), format, output);
 }
 
-void Lane::add_line(Piece line, Format& format, Output& output) {
+void Joiner::add_line(Piece line, Format& format, Output& output) {
   if (line.text.size() > format.max_record) {
     const std::string_view kept = clip(line.text, format.max_record);
     line.cut += line.text.size() - kept.size();
@@ -87,12 +87,12 @@ void Lane::add_line(Piece line, Format& format, Output& output) {
   if (verdict.ends) give(record_.take(output.batch.arena), output);
 }
 
-void Lane::give(const Piece& record, Output& output) {
+void Joiner::give(const Piece& record, Output& output) {
   given_ = record.end;
   output.add(record);
 }
 
-void Lane::flush(Format& format, Output& output) {
+void Joiner::flush(Format& format, Output& output) {
   if (line_.is_open()) {
     Piece line = line_.take(output.batch.arena);
     line.flags |= kUnterminated;
@@ -101,14 +101,14 @@ void Lane::flush(Format& format, Output& output) {
   if (record_.is_open()) give(record_.take(output.batch.arena), output);
 }
 
-void Lane::detach(Instant time) {
+void Joiner::detach(Instant time) {
   line_.detach();
   record_.detach();
   if (has_grown_) last_growth_ = time;
   has_grown_ = false;
 }
 
-void Lane::mark_inherited() {
+void Joiner::mark_inherited() {
   line_.mark_inherited();
   record_.mark_inherited();
   given_ = 0;

@@ -32,17 +32,17 @@ class Draft {
 };
 
 // Joins the fragments of one stream into lines, and its lines into records.
-class Lane {
+class Joiner {
  public:
-  Lane() = default;
+  Joiner() = default;
   // Leaves out the lines that end at or before `given`.
-  explicit Lane(uint64_t given) : given_(given) {}
+  explicit Joiner(uint64_t given) : given_(given) {}
 
   void add(const Piece& piece, bool is_partial, Format& format, Output& output);
   void flush(Format& format, Output& output);
   // Call after each read, before the batch leaves.
   void detach(Instant time);
-  // Becomes a lane of the next file.
+  // Becomes a joiner of the next file.
   void mark_inherited();
 
   bool holds() const { return line_.is_open() || record_.is_open(); }

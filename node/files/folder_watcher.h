@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/runtime/node.h"
+
+namespace rollway {
+
+// The node's one inotify instance.
+//
+// After a quiet spell a change is told at once. While changes keep coming they are gathered for a few
+// milliseconds, so that a steady writer costs a wake-up and a batch for many lines and not for each.
+class FolderWatcher : public Resource {
+ public:
+  // Its methods must not call the watcher.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    virtual void on_written(const std::string& path) = 0;
+    virtual void on_closed(const std::string& /*path*/) {}
+    // Something was made, moved or removed in a folder, or changes were missed.
+    virtual void on_rearranged() = 0;
+  };
+
+  explicit FolderWatcher(Node& node);
+
+  // Watches a folder until the second prune() from now. Writes are told only if it `holds_files`.
+  // Throws Error when the system's limits are reached; a folder that is gone or closed is passed over.
+  void watch(Listener& listener, const std::string& folder, bool holds_files, bool tells_closes);
+  // Ends the listener's watches that were not renewed since the last call.
+  void prune(const Listener& listener);
+  void remove(const Listener& listener);
+
+ private:
+  struct Subscription {
+    Listener* listener;
+    std::string folder;
+    bool holds_files;
+    bool is_renewed;
+  };
+
+  void wait();
+  void drain();
+  void tell(int watch, uint32_t mask, std::string_view name);
+
+  Loop& loop_;
+  Fd fd_;
+  std::optional<Watch> readiness_;
+  Timer pause_;
+  std::map<int, std::vector<Subscription>> watches_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,290 @@
+#include "node/files/follower.h"
+
+#include <algorithm>
+
+#include "shared/base/log.h"
+#include "shared/text/regex.h"
+
+namespace rollway {
+namespace {
+
+using Nanos = std::chrono::nanoseconds;
+
+// A file that has vanished may be about to reappear as a copy.
+constexpr Millis kGrace = 2s;
+constexpr Millis kIdleLimit = 5min;
+constexpr Millis kDeletedPoll = 250ms;
+constexpr size_t kMostDeleted = 64;
+
+Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
+
+// The test of a path that the regex options make, or null if there are none.
+decltype(Coverage::accepts) filter_of(const Json& options) {
+  struct Test {
+    Regex regex;
+    bool is_of_name;
+    bool must_match;
+  };
+  std::vector<Test> tests;
+  if (options.has("include_regex")) tests.push_back({Regex(options["include_regex"].text()), true, true});
+  if (options.has("exclude_regex")) tests.push_back({Regex(options["exclude_regex"].text()), true, false});
+  for (const std::string& pattern : options["exclude_path_regex"].texts())
+    tests.push_back({Regex(pattern), false, false});
+  if (tests.empty()) return nullptr;
+  return [tests](const std::string& label) {
+    return std::all_of(tests.begin(), tests.end(), [&](const Test& test) {
+      return (test.regex.search(test.is_of_name ? name_in(label) : label) == Regex::Result::kMatch) ==
+             test.must_match;
+    });
+  };
+}
+
+Coverage completed(Coverage coverage, const SourceSetup& setup, const ReaderFactory& reading) {
+  for (const Json& pattern : setup.options["exclude"].items()) coverage.excludes.push_back(pattern.text());
+  coverage.accepts = filter_of(setup.options);
+  coverage.has_plain_newlines = reading.has_plain_newlines();
+  coverage.is_hurried = setup.node.settings.once;
+  return coverage;
+}
+
+}  // namespace
+
+FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
+    : node_(setup.node),
+      positions_(setup.node.resource<Positions>()),
+      is_once_(setup.node.settings.once),
+      topology_(setup.topology),
+      name_(setup.name),
+      outlet_(setup.outlet),
+      reading_(setup.options, setup.node.settings.plugin_dir),
+      tells_closes_(!coverage.rotates),
+      survey_(positions_, completed(std::move(coverage), setup, reading_)),
+      watcher_(setup.node.resource<FolderWatcher>()),
+      scan_interval_(setup.options["scan_interval"].millis()),
+      rate_limit_(setup.options["rate_limit"].integer()),
+      file_rate_limit_(setup.options["file_rate_limit"].integer()),
+      max_deleted_(setup.options.has("max_deleted") ? setup.options["max_deleted"].integer() : kGiB),
+      scan_timer_(setup.node.loop),
+      pace_timer_(setup.node.loop),
+      alarm_timer_(setup.node.loop) {}
+
+void FileFollower::start() {
+  trail_ = &positions_.claim(topology_, name_,
+                             [this](const std::string& label) { return survey_.follows(label); });
+  // By the next turn of the loop all sources of this version have started, and so it is known which are gone.
+  node_.loop.post(lifetime_.guard([this] {
+    if (trail_ != nullptr) scan();
+  }));
+}
+
+void FileFollower::stop() {
+  if (trail_ == nullptr) return;
+  watcher_.remove(*this);
+  for (Timer* timer : {&scan_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
+  queue_.clear();
+  alarms_.clear();
+  by_path_.clear();
+  positions_.release(*std::exchange(trail_, nullptr));
+}
+
+bool FileFollower::is_exhausted() const { return has_scanned_ && queue_.empty() && alarms_.empty(); }
+
+TrackedFile* FileFollower::find(const std::string& path) const {
+  const auto found = by_path_.find(path);
+  return found == by_path_.end() || found->second->is_forgotten ? nullptr : found->second;
+}
+
+void FileFollower::on_written(const std::string& path) {
+  TrackedFile* file = find(path);
+  if (file == nullptr) {
+    if (found_.awaited.contains(path)) scan_soon(100ms);
+    return;
+  }
+  // If its turn may be long in coming, a truncation or a deletion must not find it unprepared.
+  if (file->run.is_queued || file->run.due || !outlet_.has_room()) {
+    look(*file);
+    spare_descriptors(*file);
+  }
+  enqueue(*file);
+}
+
+void FileFollower::scan_soon(Millis delay) {
+  const Instant due = std::max(now() + delay, scan_not_before_);
+  if (scan_timer_.is_pending() && scan_due_ <= due) return;
+  scan_due_ = due;
+  scan_timer_.start(until(due), [this] { scan(); });
+}
+
+void FileFollower::scan() {
+  const Instant began = now();
+  scan_timer_.cancel();
+  by_path_.clear();
+  std::string watch_trouble;
+  Survey::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
+    try {
+      if (!is_once_) watcher_.watch(*this, folder, holds_files, tells_closes_);
+    } catch (const Error& error) {
+      watch_trouble = fmt::format("{}. Until then, new lines wait for up to {}", error.what(),
+                                  format_duration(scan_interval_));
+    }
+  });
+  watcher_.prune(*this);
+  if (!watch_trouble.empty() && watch_trouble_.empty())
+    log::warning("{}/{}: {}", topology_, name_, watch_trouble);
+  watch_trouble_ = std::move(watch_trouble);
+  for (const auto& [path, trouble] : found.troubles) {
+    if (!found_.troubles.contains(path)) log::warning("{}/{}: {}", topology_, name_, trouble);
+  }
+  found_ = std::move(found);
+
+  std::erase_if(queue_, [](const TrackedFile* file) { return file->is_forgotten; });
+  std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
+  bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
+  trail_->sweep();
+  // However busy the folders are, scans take no more than a tenth of the time.
+  if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
+  release_deleted();
+  for (const auto& file : trail_->files) {
+    if (!file->run.is_dormant) tend(*file);
+    has_news = has_news || file->is_unsaved;
+  }
+  if (is_sequential()) {
+    std::stable_sort(queue_.begin(), queue_.end(), [&](const TrackedFile* a, const TrackedFile* b) {
+      const auto is_begun = [](const TrackedFile* file) { return file->read_offset() > 0; };
+      return is_begun(a) != is_begun(b) ? is_begun(a) : is_before(*a, *b);
+    });
+  }
+  if (has_news) positions_.save_soon(has_scanned_ ? 500ms : 0ms);
+  has_scanned_ = true;
+  if (!is_once_) scan_soon(found_.is_unsettled ? std::min<Millis>(250ms, scan_interval_) : scan_interval_);
+}
+
+void FileFollower::tend(TrackedFile& file) {
+  if (file.missing_since == 0) by_path_.emplace(file.path, &file);
+  if (!file.is_reachable() && file.lag() > 0 && !file.run.is_donor) {
+    if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
+    write_off(file);
+  }
+  // What kept it from being opened may have passed.
+  if (!file.content && !file.run.reader && !file.run.is_damaged) file.run.is_stalled = false;
+  if (file.has_unread() || is_pending(file)) return enqueue(file);
+  rest(file);
+}
+
+void FileFollower::write_off(TrackedFile& file) {
+  if (!file.run.is_damaged) trail_->record_loss(file.label, file.lag());
+  file.length = file.read_offset();
+  file.is_unsaved = true;
+}
+
+// A deleted file takes up its space for as long as it is open.
+void FileFollower::release_deleted() {
+  std::vector<TrackedFile*> held;
+  uint64_t bytes = 0;
+  for (const auto& file : trail_->files) {
+    if (file->missing_since == 0 || !file->content) continue;
+    look(*file);
+    if (!file->content) continue;
+    held.push_back(file.get());
+    bytes += file->stamp.size;
+  }
+  // Those with nothing left to read go first, and then the oldest.
+  std::sort(held.begin(), held.end(), [](const TrackedFile* a, const TrackedFile* b) {
+    return std::pair(a->lag() > 0, a->missing_since) < std::pair(b->lag() > 0, b->missing_since);
+  });
+  for (size_t i = 0; i < held.size() && (bytes > max_deleted_ || held.size() - i > kMostDeleted); ++i) {
+    bytes -= held[i]->stamp.size;
+    held[i]->content.reset();
+    held[i]->mark_missing();
+    scan_soon();
+  }
+}
+
+// For a file with nothing to read: closes it once it has been quiet for long enough.
+void FileFollower::rest(TrackedFile& file) {
+  if (file.missing_since != 0 && file.content) {
+    // Nothing tells of writes to a deleted file.
+    const bool has_just_gone = Nanos(epoch_nanos() - file.missing_since) < kFarewell;
+    if (!is_once_ && (has_just_gone || since(file.run.last_growth) < kFarewell)) {
+      return wake_at(file, now() + kDeletedPoll);
+    }
+    file.content.reset();
+    file.mark_missing();
+    scan_soon();
+  }
+  if (file.content &&
+      (file.content->is_compressed() ? !file.content->is_unfinished()
+                                     : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit)) {
+    file.content.reset();
+  }
+  if (!file.content && !file.holds_records()) file.run.reader.reset();
+}
+
+void FileFollower::spare_descriptors(TrackedFile& file) {
+  if (!positions_.is_short_of_descriptors()) return;
+  const auto can_reopen = [](const TrackedFile& one) {
+    return one.content && one.missing_since == 0 && !(one.content->is_compressed() && one.has_unread());
+  };
+  if (since(last_sparing_) > 1s) {
+    last_sparing_ = now();
+    for (const auto& other : trail_->files) {
+      if (can_reopen(*other) && other->lag() == 0 && since(other->run.last_growth) > 1s)
+        other->content.reset();
+    }
+  }
+  if (positions_.is_short_of_descriptors() && can_reopen(file)) file.content.reset();
+}
+
+void FileFollower::enqueue(TrackedFile& file) {
+  if (!std::exchange(file.run.is_queued, true)) queue_.push_back(&file);
+  step_soon();
+}
+
+void FileFollower::step_soon() {
+  if (is_step_posted_ || pace_timer_.is_pending()) return;
+  is_step_posted_ = true;
+  node_.loop.post(lifetime_.guard([this] { step(); }));
+}
+
+// Reads about one full batch, of one file or of many, and then lets the loop do other work.
+void FileFollower::step() {
+  constexpr size_t kStepSize = 128 * kKiB;
+  constexpr size_t kLeastTurn = 2 * kKiB;
+  is_step_posted_ = false;
+  for (size_t spent = 0; !queue_.empty() && outlet_.has_room();) {
+    if (spent >= kStepSize) return step_soon();
+    if (rate_limit_ != 0 && now() < not_before_)
+      return pace_timer_.start(until(not_before_), [this] { step(); });
+    TrackedFile& file = *queue_.front();
+    queue_.pop_front();
+    file.run.is_queued = false;
+    if (!file.is_forgotten) spent += std::max(take_turn(file), kLeastTurn);
+  }
+}
+
+void FileFollower::wake_at(TrackedFile& file, Instant time) {
+  if (file.run.due && *file.run.due <= time) return;
+  if (file.run.due) alarms_.erase({*file.run.due, &file});
+  file.run.due = time;
+  alarms_.emplace(time, &file);
+  arm_alarm();
+}
+
+void FileFollower::arm_alarm() {
+  if (alarms_.empty() || (alarm_timer_.is_pending() && alarm_due_ <= alarms_.begin()->first)) return;
+  alarm_due_ = alarms_.begin()->first;
+  alarm_timer_.start(until(alarm_due_), [this] { wake_due(); });
+}
+
+void FileFollower::wake_due() {
+  const Instant time = now();
+  while (!alarms_.empty() && alarms_.begin()->first <= time) {
+    TrackedFile& file = *alarms_.begin()->second;
+    alarms_.erase(alarms_.begin());
+    file.run.due.reset();
+    enqueue(file);
+  }
+  arm_alarm();
+}
+
+}  // namespace rollway

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "node/files/follower.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kMostListed = 200;
+
+Json describe(TrackedFile& file) {
+  file.settle();
+  Json entry = Json::object({{"path", file.shown_path()},
+                             {"size", file.length},
+                             {"read", std::min(file.read_offset(), file.length)},
+                             {"acknowledged", file.committed.offset},
+                             {"lag", file.lag()}});
+  if (file.missing_since != 0) {
+    entry.set("deleted", true);
+  } else if (file.generation != 0) {
+    entry.set("rotated_to", file.path);
+  }
+  if (!file.run.trouble.empty()) entry.set("trouble", file.run.trouble);
+  return entry;
+}
+
+}  // namespace
+
+void FileFollower::report(Json& status) const {
+  if (trail_ == nullptr) return;
+  std::vector<TrackedFile*> files;
+  uint64_t lag = 0;
+  size_t troubled = found_.troubles.size();
+  for (const auto& file : trail_->files) {
+    if (file->run.is_dormant || file->is_forgotten || (!file->is_reachable() && file->lag() == 0)) continue;
+    files.push_back(file.get());
+    lag += file->lag();
+    troubled += file->run.trouble.empty() ? 0 : 1;
+  }
+  const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMostListed));
+  std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
+    const auto rank = [](const TrackedFile* file) {
+      return std::tuple(!file->run.trouble.empty(), file->lag(), file->stamp.modified, file->number);
+    };
+    return rank(a) > rank(b);
+  });
+
+  Json list = Json::list();
+  for (const auto& [path, trouble] : found_.troubles) {
+    if (list.items().size() < kMostListed) list.push(Json::object({{"path", path}, {"trouble", trouble}}));
+  }
+  std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push(describe(*file)); });
+
+  if (troubled > 0) {
+    const std::string& first = list.items().front()["trouble"].text();
+    status.set("trouble", troubled == 1 ? first : fmt::format("{} (and {} more)", first, troubled - 1));
+  } else if (!watch_trouble_.empty()) {
+    status.set("trouble", watch_trouble_);
+  }
+  status.set("file_count", files.size());
+  status.set("lag", lag);
+  if (trail_->lost_bytes > 0) status.set("lost_bytes", trail_->lost_bytes);
+  for (const Trail::Loss& loss : trail_->losses) {
+    status.at("lost").push(Json::object({{"path", loss.path}, {"bytes", loss.bytes}}));
+  }
+  reading_.report(status);
+  status.set("files", std::move(list));
+}
+
+}  // namespace rollway

@@ -1,0 +1,1 @@
+rollway_library(USES node_runtime shared_reading LIBS zlib)

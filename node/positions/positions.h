@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/positions/trail.h"
+#include "node/runtime/node.h"
+
+namespace rollway {
+
+// Where every file source of the node has got to, and the files that they hold open.
+//
+// Changes are appended to one journal and synced, on a worker, within half a second of save_soon().
+// The journal is rewritten at the first save of a run, and when it has grown to several times its snapshot.
+class Positions : public Resource {
+ public:
+  // Loads what was saved. Damage costs repeats and a warning; only a newer format or a file that cannot
+  // be read throws Error.
+  explicit Positions(Node& node);
+
+  // For a source that starts. The trail is its own until it calls release(), and lasts as long as the node.
+  Trail& claim(const std::string& topology, const std::string& source, decltype(Trail::follows) follows);
+  void release(Trail& trail);
+
+  bool has_run(const std::string& topology, const std::string& source) const;
+  TrackedFile& add(Trail& trail);
+
+  // Gives `heir` the `wanted` files of sources that no longer follow them, unless it knows their labels.
+  // Within a topology they move, as that is a rename. Other topologies keep their own.
+  void inherit(Trail& heir, const std::function<bool(const Trail& owner, const TrackedFile& file)>& wanted);
+
+  // Whether positions were lost to damage, so that an unknown file may have been followed before.
+  bool is_doubtful() const { return is_doubtful_; }
+
+  // Opens a file that a topology names. Throws Error.
+  std::shared_ptr<Content> open(const std::string& path);
+  // Whether more files are open than should stay so.
+  bool is_short_of_descriptors() const { return open_files_ > most_open_files_; }
+
+  void save_soon(Millis within = 500ms);
+  void close(const Callback& done) override;
+  void report(Json& status) const override;
+
+ private:
+  void load();
+  void save();
+  void saved(const std::optional<Error>& failure);
+  void close_unfollowed();
+
+  Node& node_;
+  const std::string path_;
+  size_t open_files_ = 0;
+  size_t most_open_files_;
+  std::list<Trail> trails_;
+  uint64_t last_number_ = 0;
+  bool is_doubtful_ = false;
+  std::string trouble_;
+
+  size_t snapshot_size_ = 0;  // 0 asks for a rewrite
+  size_t appended_size_ = 0;
+  bool is_keepable_ = false;  // whether the journal on disk is fit to become the previous copy
+  bool is_saving_ = false;
+  bool wants_save_ = false;
+  Instant save_due_;
+  Callback on_closed_;
+  Timer save_timer_;
+  Timer close_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,191 @@
+#include "node/survey/survey.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <unordered_set>
+
+#include "node/survey/pass.h"
+#include "node/survey/rotation.h"
+
+namespace rollway {
+
+Survey::Survey(Positions& positions, Coverage coverage)
+    : positions_(positions), coverage_(std::move(coverage)), glob_(coverage_.patterns, coverage_.excludes) {}
+
+bool Survey::follows(const std::string& label) const {
+  return glob_.matches(label) && (!coverage_.accepts || coverage_.accepts(label));
+}
+
+Survey::Result Survey::run(Trail& trail, const Folders::Watch& watch) {
+  for (bool may_repeat = true;; may_repeat = false) {
+    Pass pass(*this, trail, watch);
+    if (!pass.run(may_repeat)) continue;
+    if (std::exchange(is_first_, false) && trail.patterns != coverage_.patterns) {
+      trail.patterns = coverage_.patterns;
+      trail.since = epoch_nanos();
+      trail.is_unsaved = true;
+    }
+    return std::move(pass.result);
+  }
+}
+
+Survey::Pass::Pass(Survey& survey, Trail& trail, const Folders::Watch& watch)
+    : survey_(survey),
+      coverage_(survey.coverage_),
+      positions_(survey.positions_),
+      trail_(trail),
+      is_first_(survey.is_first_),
+      earlier_(trail.patterns),
+      folders_(watch, result.troubles) {}
+
+bool Survey::Pass::run(bool may_repeat) {
+  take_stock();
+  list_neighbours(false);
+  std::vector<TrackedFile*> orphans;
+  for (TrackedFile* file : files_) {
+    if (!locate(*file)) orphans.push_back(file);
+  }
+  if (std::any_of(orphans.begin(), orphans.end(),
+                  [&](const TrackedFile* file) { return may_have_moved(*file); })) {
+    list_neighbours(true);
+    std::erase_if(orphans, [&](TrackedFile* file) { return locate(*file); });
+  }
+  search(orphans);
+  // The listing may be from before the rotation. To admit the new file now would put it ahead of the old.
+  const auto is_newly_missing = [&](const TrackedFile* file) { return file->missing_since >= time_; };
+  if (may_repeat && std::any_of(orphans.begin(), orphans.end(), is_newly_missing)) return false;
+
+  for (TrackedFile* file : orphans) {
+    if (file->missing_since != 0) look_after_missing(*file);
+  }
+  admit_all();
+  link();
+  survey_.copies_ = std::move(copies_);
+  return true;
+}
+
+void Survey::Pass::take_stock() {
+  matched_ = survey_.glob_.expand(folders_, result.troubles);
+  if (coverage_.accepts)
+    std::erase_if(matched_, [&](const Sighting& file) { return !coverage_.accepts(file.label); });
+  by_inode_.reserve(matched_.size());
+  for (Sighting& sighting : matched_) {
+    // A file that several paths reach is read once, under the first.
+    sighting.is_claimed = find(sighting.stamp) != nullptr;
+    if (!sighting.is_claimed) by_inode_.emplace(sighting.stamp.inode, &sighting);
+  }
+
+  if (is_first_) {
+    const auto is_wanted = [&](const TrackedFile& file) {
+      const Sighting* sighting = find(file.stamp);
+      return survey_.follows(file.label) || (sighting != nullptr && sighting->path == file.path);
+    };
+    // Another topology's source may only not have started yet, so it is asked about new paths alone.
+    positions_.inherit(trail_, [&](const Trail& owner, const TrackedFile& file) {
+      return is_wanted(file) && (owner.topology == trail_.topology || is_new_path(file.label));
+    });
+    for (const auto& file : trail_.files) {
+      file->run.is_dormant = !is_wanted(*file);
+      if (!file->run.is_dormant) continue;
+      file->content.reset();
+      if (!file_exists(file->path)) trail_.forget(*file);
+    }
+  }
+  for (const auto& file : trail_.files) {
+    last_generation_ = std::max(last_generation_, file->generation);
+    if (!file->run.is_dormant && !file->is_forgotten) files_.push_back(file.get());
+  }
+}
+
+// Adds the files that are named like rotations of a followed one; or else all that lie beside a missing one.
+void Survey::Pass::list_neighbours(bool lists_all) {
+  if (!coverage_.rotates) return;
+  std::unordered_set<std::string_view> homes;
+  std::set<std::string_view> folders;
+  const auto add_folder = [&](std::string_view path) { folders.insert(path.substr(0, path.rfind('/'))); };
+  for (const Sighting& sighting : matched_) {
+    homes.insert(sighting.path);
+    if (!lists_all) add_folder(sighting.path);
+  }
+  std::unordered_set<std::string_view> vacated;
+  for (const TrackedFile* file : files_) {
+    if (!homes.contains(file->home)) vacated.insert(file->home);
+    if (lists_all && file->missing_since == 0) continue;
+    add_folder(file->home);
+    add_folder(file->path);
+  }
+  const auto is_home = [&](const RotationBase& base) {
+    return homes.contains(base.path) || vacated.contains(base.path);
+  };
+  for (const std::string_view name : folders) {
+    const std::string folder(name.empty() ? "/" : name);
+    for (const Folders::Entry& entry : folders_.list(folder, true)) {
+      std::string path = path_in(folder, entry.name);
+      if (entry.is_folder || homes.contains(path)) continue;
+      const std::vector<RotationBase> bases = rotation_bases(path);
+      if (lists_all || std::any_of(bases.begin(), bases.end(), is_home)) add_sighting(std::move(path));
+    }
+  }
+}
+
+Sighting* Survey::Pass::add_sighting(std::string path) {
+  std::optional<Stamp> stamp;
+  try {
+    stamp = stamp_of(path);
+  } catch (const Error&) {
+    return nullptr;  // the topology did not ask for it
+  }
+  if (!stamp) return nullptr;
+  if (Sighting* known = find(*stamp)) return known;
+  const auto [added, is_new] = neighbours_.emplace(path, Sighting{"", path, *stamp});
+  if (is_new) by_inode_.emplace(stamp->inode, &added->second);
+  result.is_unsettled = result.is_unsettled || !is_new;
+  return &added->second;
+}
+
+Sighting* Survey::Pass::find(const Stamp& stamp) {
+  const auto [first, last] = by_inode_.equal_range(stamp.inode);
+  const auto found =
+      std::find_if(first, last, [&](const auto& one) { return one.second->stamp.is_same_inode(stamp); });
+  return found == last ? nullptr : found->second;
+}
+
+std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting) {
+  try {
+    std::shared_ptr<Content> content = positions_.open(sighting.path);
+    if (content->stamp().is_same_inode(sighting.stamp)) return content;
+  } catch (const Error& error) {
+    if (error.code() != ENOENT) {
+      if (!sighting.label.empty()) result.troubles[sighting.label] = error.what();
+      return nullptr;
+    }
+  }
+  result.is_unsettled = true;
+  return nullptr;
+}
+
+void Survey::Pass::link() {
+  std::unordered_map<std::string_view, std::vector<TrackedFile*>> families;
+  for (TrackedFile* file : files_) {
+    file->run.elder = file->run.younger = nullptr;
+    if (file->generation != 0 && !file->is_forgotten) families[file->label].push_back(file);
+  }
+  if (families.empty()) return;
+  for (auto& [label, family] : families) {
+    std::sort(family.begin(), family.end(),
+              [](const TrackedFile* a, const TrackedFile* b) { return a->generation < b->generation; });
+  }
+  for (TrackedFile* file : files_) {
+    const auto family =
+        file->generation == 0 && !file->is_forgotten ? families.find(file->label) : families.end();
+    if (family != families.end()) family->second.push_back(file);
+  }
+  for (const auto& [label, family] : families) {
+    for (size_t i = 1; i < family.size(); ++i) {
+      family[i]->run.elder = family[i - 1];
+      family[i - 1]->run.younger = family[i];
+    }
+  }
+}
+
+}  // namespace rollway
