@@ -18,8 +18,9 @@ std::vector<Option> tls_members() {
 }  // namespace
 
 Option codec_option() {
-  return {"codec", type::choice({"raw", "json"}), "raw",
-          "`raw` writes the body alone; `json` writes the fields, and the body as `message`."};
+  return {"codec", type::choice({"raw", "json", "header_and_text"}), "raw",
+          "`raw` writes the body alone; `json` writes the fields, and the body as `message`; "
+          "`header_and_text` writes Flume's `{key=value, ...} body`."};
 }
 
 Option tls_option() {

@@ -120,18 +120,37 @@ class JsonWriter {
   size_t replaced_in_fields_ = 0;
 };
 
+// Flume's form, which escapes nothing.
+std::string_view header_and_text(const Event& event, std::string& line, Arena& arena) {
+  line = "{";
+  for (const auto& [key, value] : event.fields.members()) {
+    if (key == "@metadata") continue;
+    line.append(line.size() > 1 ? ", " : "").append(key).append("=");
+    line += value.is_scalar() ? value.text() : value_as_json(value, arena);
+  }
+  return arena.copy(line.append("} ").append(event.body));
+}
+
 }  // namespace
+
+Codec::Codec(std::string_view name)
+    : form_(name == "json"              ? Form::kJson
+            : name == "header_and_text" ? Form::kHeaderAndText
+                                        : Form::kRaw) {}
 
 std::vector<std::string_view> Codec::encode(const Batch& batch, Arena& arena, size_t* replaced_bytes) const {
   std::vector<std::string_view> records;
   records.reserve(batch.events.size());
-  if (!is_json_) {
+  if (form_ == Form::kRaw) {
     for (const Event& event : batch.events) records.push_back(event.has_body() ? event.body : "");
-    return records;
+  } else if (form_ == Form::kJson) {
+    JsonWriter writer;
+    for (const Event& event : batch.events) records.push_back(arena.copy(writer.event(event)));
+    if (replaced_bytes != nullptr) *replaced_bytes += writer.replaced();
+  } else {
+    std::string line;
+    for (const Event& event : batch.events) records.push_back(header_and_text(event, line, arena));
   }
-  JsonWriter writer;
-  for (const Event& event : batch.events) records.push_back(arena.copy(writer.event(event)));
-  if (replaced_bytes != nullptr) *replaced_bytes += writer.replaced();
   return records;
 }
 

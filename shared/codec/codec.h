@@ -11,8 +11,8 @@ namespace rollway {
 // Turns events into the bytes that a sink writes. Pure, and any thread may use it.
 class Codec {
  public:
-  // `name` is a sink's validated `codec` option: "raw" or "json".
-  explicit Codec(std::string_view name) : is_json_(name == "json") {}
+  // `name` is a sink's validated `codec` option: "raw", "json" or "header_and_text".
+  explicit Codec(std::string_view name);
 
   // One record for each event, in order. Each views the batch, or memory allocated in `arena`.
   // Bytes that JSON cannot hold become U+FFFD, and their number is added to `replaced_bytes`.
@@ -20,7 +20,8 @@ class Codec {
                                        size_t* replaced_bytes = nullptr) const;
 
  private:
-  bool is_json_;
+  enum class Form { kRaw, kJson, kHeaderAndText };
+  Form form_;
 };
 
 // One event as the `json` codec writes it.

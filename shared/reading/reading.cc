@@ -1,6 +1,7 @@
 #include "shared/reading/reading.h"
 
 #include "shared/base/error.h"
+#include "shared/plugin/plugin.h"
 #include "shared/reading/format.h"
 
 namespace rollway {
@@ -54,7 +55,13 @@ ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
     format.has_literal_schema = deserializer["schema"].text() == "literal";
   } else if (type == "plugin") {
     format.kind = Format::Kind::kPlugin;
-    throw Error("deserializer: cannot load a plugin from {}", plugin_dir);
+    try {
+      const Plugin plugin(Plugin::Role::kDeserializer, plugin_dir, deserializer["name"].text(),
+                          deserializer["options"]);
+      format.plugin = std::bind_front(&Plugin::deserialize, plugin);
+    } catch (const Error& error) {
+      throw Error("deserializer.{}", error.what());
+    }
   }
 }
 

@@ -23,6 +23,10 @@ const GrokLibrary& builtin_grok_patterns() {
       {"LOGLEVEL", R"(\b(?i:trace|debug|fine(?:r|st)?|info(?:rmation)?|notice|warn(?:ing)?|err(?:or)?)"
                    R"(|severe|crit(?:ical)?|alert|emerg(?:ency)?|fatal|panic)\b)"},
       {"JAVACLASS", R"([[:alpha:]_$][\w$]*+(?:\.[[:alpha:]_$][\w$]*+)*)"},
+      {"JAVAFILE", R"([\w$. -]+)"},
+      {"JAVASTACKTRACEPART",
+       R"re(\s*+at %{JAVACLASS:class}\.(?<method>[\w$<>]++)\(%{JAVAFILE:file}(?::%{INT:line})?\))re"},
+      {"TTY", R"(/dev/(?:pts/\d++|tty\w*+))"},
 
       // Numbers
       {"INT", R"([-+]?\d+)"},
@@ -31,6 +35,7 @@ const GrokLibrary& builtin_grok_patterns() {
       {"NUMBER", R"([-+]?(?<![\d.])(?:\d++(?:\.\d++)?+|\.\d++))"},
       {"BASE10NUM", "%{NUMBER}"},
       {"BASE16NUM", R"([-+]?(?<![[:xdigit:]])(?:0[xX])?[[:xdigit:]]+)"},
+      {"BASE16FLOAT", R"(%{BASE16NUM}(?:\.[[:xdigit:]]*+)?)"},
 
       // Addresses
       {"OCTET", R"(2(?:5[0-5]|[0-4]\d)|[01]?\d\d?)"},
@@ -43,7 +48,8 @@ const GrokLibrary& builtin_grok_patterns() {
       {"HOSTNAME", R"(\b[[:alnum:]][\w-]*+(?:\.[[:alnum:]][\w-]*+)*)"},
       {"IPORHOST", R"(%{IPV6}|%{HOSTNAME})"},
       {"HOSTPORT", R"((?:\[%{IPV6}\]|%{HOSTNAME}):%{POSINT})"},
-      {"MAC", R"([[:xdigit:]]{2}(?:[:-][[:xdigit:]]{2}){5}|[[:xdigit:]]{4}(?:\.[[:xdigit:]]{4}){2})"},
+      {"COMMONMAC", R"([[:xdigit:]]{2}(?:[:-][[:xdigit:]]{2}){5})"},
+      {"MAC", R"(%{COMMONMAC}|[[:xdigit:]]{4}(?:\.[[:xdigit:]]{4}){2})"},
       {"UNIXPATH", R"(/[^\s"':;,<>|()\[\]]*)"},
       {"WINPATH", R"((?:[[:alpha:]]:|\\)\\[^\s"*?<>|]*)"},
       {"PATH", "%{UNIXPATH}|%{WINPATH}"},
@@ -57,6 +63,7 @@ const GrokLibrary& builtin_grok_patterns() {
       // Dates and times
       {"YEAR", R"(\d{4}|\d{2})"},
       {"MONTHNUM", R"(1[012]|0?[1-9])"},
+      {"MONTHNUM2", R"((?=\d\d)%{MONTHNUM})"},
       {"MONTHDAY", R"(3[01]|[12]\d|0?[1-9])"},
       {"MONTH", R"(\b(?i:(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?)"
                 R"(|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)\b)"},
@@ -64,6 +71,7 @@ const GrokLibrary& builtin_grok_patterns() {
       {"HOUR", R"([01]\d|2[0-3]|\d)"},
       {"MINUTE", R"([0-5]\d)"},
       {"SECOND", R"((?:[0-5]\d|60)(?:[.,]\d++)?)"},
+      {"ISO8601_SECOND", "%{SECOND}"},
       {"TIME", R"((?<!\d)%{HOUR}:%{MINUTE}:%{SECOND}(?!\d))"},
       {"TZ", R"([A-Z]{3,4})"},
       {"ISO8601_TIMEZONE", R"(Z|[-+]\d\d(?::?\d\d)?)"},
@@ -73,6 +81,7 @@ const GrokLibrary& builtin_grok_patterns() {
       {"DATE_EU", R"(%{MONTHDAY}[-/.]%{MONTHNUM}[-/.]%{YEAR})"},
       {"DATE", "%{DATE_US}|%{DATE_EU}"},
       {"DATESTAMP", "%{DATE}[ -]%{TIME}"},
+      {"DATESTAMP_RFC822", "%{DAY},? %{MONTH} %{MONTHDAY} %{YEAR} %{TIME} %{TZ}"},
       {"HTTPDATE", R"(\d\d?/%{MONTH}/\d{4}:%{TIME} [-+]\d{4})"},
 
       // Syslog
@@ -90,6 +99,7 @@ const GrokLibrary& builtin_grok_patterns() {
        R"((?:-|(?<structured_data>(?:\[(?:[^\]"]++|%{QUOTEDSTRING})*+\])++)) ?%{MULTILINEDATA:@body})"},
 
       // Web servers
+      {"HTTPDUSER", R"([\w.@%+=-]+)"},
       {"INQUOTES", R"([^"\\]*+(?:\\.[^"\\]*+)*+)"},
       {"HTTPREQUEST", R"re((?:%{WORD:verb} (?<request>[^\s"]++)(?: HTTP/(?<httpversion>[\d.]++))?(?="))re"
                       R"(|%{INQUOTES:rawrequest}))"},

@@ -27,6 +27,13 @@ TEST(Codec, RawWritesTheBodyAlone) {
   EXPECT_EQ(Codec("raw").encode(batch, batch.arena), (Records{"a\xFF", ""}));
 }
 
+TEST(Codec, HeaderAndTextWritesFlumesForm) {
+  Batch batch;
+  batch.events = {{"a b", fields(R"({"@metadata": 1, "k": "x, y", "o": {"n": [1]}})", batch)}, {}};
+  EXPECT_EQ(Codec("header_and_text").encode(batch, batch.arena),
+            (Records{R"({k=x, y, o={"n":[1]}} a b)", "{} "}));
+}
+
 TEST(Codec, JsonWritesTheBodyOverAMessageFieldAndHidesMetadata) {
   Batch batch;
   const Value shared = fields(R"({"message": 1, "@metadata": {"a": 1}, "x": {"@metadata": []}})", batch);
