@@ -9,7 +9,8 @@ namespace {
 
 bool has_members(const Json* json) { return json != nullptr && !json->members().empty(); }
 
-void compare(const std::string& path, const Json* before, const Json* after, std::vector<Change>& changes) {
+void compare(const std::string& path, const Json* before, const Json* after,
+             std::vector<FieldChange>& changes) {
   const auto is_open = [](const Json* json) { return json == nullptr || json->is_object(); };
   if (!is_open(before) || !is_open(after) || (!has_members(before) && !has_members(after))) {
     if (before == nullptr || after == nullptr || *before != *after) changes.push_back({path, before, after});
@@ -29,8 +30,8 @@ void compare(const std::string& path, const Json* before, const Json* after, std
 
 }  // namespace
 
-std::vector<Change> changes_between(const Json& before, const Json& after) {
-  std::vector<Change> changes;
+std::vector<FieldChange> changes_between(const Json& before, const Json& after) {
+  std::vector<FieldChange> changes;
   compare("", &before, &after, changes);
   return changes;
 }

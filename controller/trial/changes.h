@@ -9,14 +9,14 @@
 namespace rollway {
 
 // A place in which two JSON objects differ, with its value on each side that has one.
-struct Change {
+struct FieldChange {
   std::string path;
   const Json* before;
   const Json* after;
 };
 
 // Nested objects are compared member by member, whatever their order. The result views both arguments.
-std::vector<Change> changes_between(const Json& before, const Json& after);
+std::vector<FieldChange> changes_between(const Json& before, const Json& after);
 
 // The event with its `@metadata`, and with its body as `@body`.
 Json whole_event(const Event& event);

@@ -50,7 +50,7 @@ void Expectation::compare(std::string_view result) {
   if (expected.text == result) return;
   const Json actual = parse_result(result);
   std::string detail;
-  for (const Change& change : changes_between(expected.json, actual)) {
+  for (const FieldChange& change : changes_between(expected.json, actual)) {
     if (change.before != nullptr && change.after != nullptr && *change.before == Json("<any>")) continue;
     detail += fmt::format("\n  {}: expected {}, got {}", printable(change.path), describe(change.before),
                           describe(change.after));

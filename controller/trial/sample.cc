@@ -24,9 +24,9 @@ int64_t time_of_receipt(const std::string& flag) {
   return time->epoch_millis();
 }
 
-std::unique_ptr<Reading> reading_of(const Json& source, const TrialArguments& arguments) {
-  if (source.has("deserializer")) return std::make_unique<Reading>(source, arguments.plugin_dir);
-  return std::make_unique<Reading>(
+std::unique_ptr<ReaderFactory> factory_of(const Json& source, const TrialArguments& arguments) {
+  if (source.has("deserializer")) return std::make_unique<ReaderFactory>(source, arguments.plugin_dir);
+  return std::make_unique<ReaderFactory>(
       Json::object({{"deserializer", Json::object({{"type", "line"}})}, {"max_record", 64 * kMiB}}));
 }
 
@@ -56,7 +56,7 @@ Json read_sample(const TrialArguments& arguments, const Json& source,
   const Fd file = arguments.input == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(arguments.input, O_RDONLY);
   const bool has_documents = arguments.documents || source["type"].text() == "lumberjack";
   const int64_t received = time_of_receipt(arguments.time);
-  const std::unique_ptr<Reading> reading = reading_of(source, arguments);
+  const std::unique_ptr<ReaderFactory> reading = factory_of(source, arguments);
   const std::unique_ptr<Reader> reader = reading->open({});
   reader->path = arguments.path.empty() ? arguments.input : arguments.path;
 

@@ -43,7 +43,7 @@ Json describe(const Observation& observation) {
   if (!observation.reason.empty()) step.set("reason", observation.reason);
   const Json before = whole_event(observation.before);
   const Json after = whole_event(observation.after);
-  for (const Change& change : changes_between(before, after)) {
+  for (const FieldChange& change : changes_between(before, after)) {
     if (change.after != nullptr) {
       step.at("set").set(change.path, *change.after);
     } else {

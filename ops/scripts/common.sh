@@ -11,7 +11,7 @@ export PYTHONPATH=$root/ops
 
 build_packages=(
   cmake g++ ninja-build
-  libabsl-dev libasio-dev libcli11-dev libfmt-dev libhowardhinnant-date-dev liblz4-dev libpcre2-dev librdkafka-dev
+  libabsl-dev libasio-dev libcli11-dev libfmt-dev liblz4-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
   rapidjson-dev tzdata zlib1g-dev
 )

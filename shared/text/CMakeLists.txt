@@ -1,1 +1,1 @@
-rollway_library(USES shared_base shared_event LIBS pcre2 tz)
+rollway_library(USES shared_base shared_event LIBS absl_time pcre2)

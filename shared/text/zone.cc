@@ -1,19 +1,16 @@
 #include "shared/text/zone.h"
 
-#include <date/tz.h>
+#include <absl/time/time.h>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/text/civil_time.h"
 
 namespace rollway {
-namespace {
 
-std::chrono::seconds seconds_of(int64_t millis) {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::milliseconds(millis));
-}
-
-}  // namespace
+struct Zone::Rules {
+  absl::TimeZone zone;
+};
 
 Zone::Zone(std::string_view name) {
   std::string_view rest = name;
@@ -21,26 +18,28 @@ Zone::Zone(std::string_view name) {
     fixed_offset_ = *offset;
     return;
   }
-  try {
-    rules_ = name == "local" ? date::current_zone() : date::locate_zone(std::string(name));
-    // Reads the zone's file now, and not at the first event.
-    offset_at(0);
-  } catch (const std::exception&) {
+  // The library would open any file whose path it is given.
+  const bool is_path = name.starts_with('/') || name.find_first_of(".:") != std::string_view::npos;
+  absl::TimeZone zone;
+  if (name == "local") {
+    zone = absl::LocalTimeZone();
+  } else if (is_path || !absl::LoadTimeZone(std::string(name), &zone)) {
     throw Error(
         R"(there is no time zone {} in this machine's tzdata; write one as "Europe/Paris", "+08:00", )"
         R"("UTC" or "local")",
         quote(name));
   }
+  rules_ = std::make_shared<Rules>(zone);
 }
 
 int Zone::offset_at(int64_t epoch_millis) const {
-  if (rules_ == nullptr) return fixed_offset_;
-  return rules_->get_info(date::sys_seconds(seconds_of(epoch_millis))).offset.count();
+  return rules_ ? rules_->zone.At(absl::FromUnixMillis(epoch_millis)).offset : fixed_offset_;
 }
 
 int Zone::offset_of_clock(int64_t clock_millis) const {
-  if (rules_ == nullptr) return fixed_offset_;
-  return rules_->get_info(date::local_seconds(seconds_of(clock_millis))).first.offset.count();
+  if (!rules_) return fixed_offset_;
+  const int64_t seconds = absl::ToUnixSeconds(absl::FromUnixMillis(clock_millis));
+  return seconds - absl::ToUnixSeconds(rules_->zone.At(absl::CivilSecond(1970) + seconds).pre);
 }
 
 }  // namespace rollway

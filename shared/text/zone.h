@@ -1,11 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
-
-namespace date {
-class time_zone;
-}
 
 namespace rollway {
 
@@ -23,7 +20,8 @@ class Zone {
   int offset_of_clock(int64_t clock_millis) const;
 
  private:
-  const date::time_zone* rules_ = nullptr;
+  struct Rules;
+  std::shared_ptr<const Rules> rules_;
   int fixed_offset_ = 0;
 };
 

@@ -55,12 +55,13 @@ TEST(TimeFormat, RejectsWhatIsNoTime) {
   for (const char* format : {"", "yyyy-MM-ddTHH", "'open", "%Q", "%"})
     EXPECT_THROW(TimeFormat{format}, Error) << format;
   EXPECT_THROW(Zone("Mars/Olympus"), Error);
-  EXPECT_THROW(Zone("../../etc/passwd"), Error);
+  EXPECT_THROW(Zone("/usr/share/zoneinfo/Europe/Paris"), Error);
 }
 
 TEST(TimeFormat, FollowsAZonesChangesOfClock) {
   EXPECT_EQ(parsed("iso8601", "2024-01-10 12:00", "Europe/Paris"), "2024-01-10T11:00:00.000Z");
   EXPECT_EQ(parsed("iso8601", "2024-07-10 12:00", "Europe/Paris"), "2024-07-10T10:00:00.000Z");
+  EXPECT_EQ(parsed("iso8601", "2054-07-10 12:00", "Europe/Paris"), "2054-07-10T10:00:00.000Z");
   EXPECT_EQ(parsed("iso8601", "2024-03-31 02:30", "Europe/Paris"), "2024-03-31T01:30:00.000Z");
   EXPECT_EQ(parsed("iso8601", "2024-10-27 02:30", "Europe/Paris"), "2024-10-27T00:30:00.000Z");
   EXPECT_EQ(parsed("iso8601", "2024-07-10 12:00Z", "Europe/Paris"), "2024-07-10T12:00:00.000Z");
