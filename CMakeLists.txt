@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rollway VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ROLLWAY_TESTS "Build the tests" OFF)
+set(ROLLWAY_SANITIZE "" CACHE STRING "What to pass as -fsanitize=, to clang")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,6 +17,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -ffunc
 # GCC 12 reports overlaps and overflows that are not there when it inlines std::string at -O2.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(ROLLWAY_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all -Wno-error
+                      -fsanitize=${ROLLWAY_SANITIZE})
+  add_link_options(-fsanitize=${ROLLWAY_SANITIZE})
+endif()
 
 include(ops/cmake/libraries.cmake)
 include(ops/cmake/folders.cmake)
@@ -23,9 +29,7 @@ include(ops/cmake/folders.cmake)
 rollway_add_folders(shared)
 rollway_add_folders(node)
 rollway_add_folders(controller)
-if(EXISTS ${PROJECT_SOURCE_DIR}/ops/benchmark/CMakeLists.txt)
-  add_subdirectory(ops/benchmark EXCLUDE_FROM_ALL)
-endif()
+add_subdirectory(ops/benchmark EXCLUDE_FROM_ALL)
 if(ROLLWAY_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -4,6 +4,14 @@ find_package(GTest REQUIRED)
 rollway_precompile(precompiled_tests -O0)
 target_link_libraries(precompiled_tests PRIVATE GTest::gtest)
 
+# Test bodies run once: optimising them only lengthens the build.
+function(rollway_compile_as_test target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM precompiled_tests)
+endfunction()
+
+add_subdirectory(fuzz)
+
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true shared/* node/* controller/*)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -15,9 +23,7 @@ foreach(folder IN LISTS folders)
   set(links "")
   include(${folder}/links.cmake OPTIONAL)
   add_executable(test_${subject} ${sources})
-  # Test bodies run once: optimising them only lengthens the build.
-  target_compile_options(test_${subject} PRIVATE -O0)
-  target_precompile_headers(test_${subject} REUSE_FROM precompiled_tests)
+  rollway_compile_as_test(test_${subject})
   target_link_libraries(test_${subject} PRIVATE ${subject} ${links} GTest::gtest_main)
   add_test(NAME ${subject} COMMAND test_${subject} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

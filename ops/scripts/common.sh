@@ -23,6 +23,7 @@ test_packages=(
   python3-lz4 python3-xxhash
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
+sanitizer_packages=(clang-22 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22)
 bench_packages=(iproute2 rsyslog rsyslog-kafka)
 package_packages=(dpkg-dev file)
 
@@ -61,9 +62,17 @@ configure() {
   cmake -S "$root" -B "$root/$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
 }
 
-# compile [TARGET...], in build/. Ninja's own choice of jobs overloads a small machine.
+# compile FOLDER TARGET... Ninja's own choice of jobs overloads a small machine.
 compile() {
-  cmake --build "$root/build" --parallel "$(nproc)" --target "${@:-all}" >&2
+  cmake --build "$root/$1" --parallel "$(nproc)" --target "${@:2}" >&2
+}
+
+# configure_sanitized address|thread: the folder build-address or build-thread. The first serves ops/fuzz too.
+configure_sanitized() {
+  local -A sanitizers=([address]="address,undefined,fuzzer-no-link" [thread]=thread)
+  need "${build_packages[@]}" "${sanitizer_packages[@]}"
+  configure "build-$1" -DCMAKE_BUILD_TYPE=Sanitized -DROLLWAY_SANITIZE="${sanitizers[$1]}" -DROLLWAY_TESTS=ON \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
 }
 
 # Whether the arguments only ask for help, which needs no build.

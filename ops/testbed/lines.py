@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,6 +85,12 @@ class Log:
             done.set()
             writer.join()
 
+    def rotate(self, to: Path) -> None:
+        """Renames the file, between two writes."""
+        with self._lock:
+            self.path.rename(to)
+            self.path.touch()
+
     def numbers(self, arrived: Iterable[str]) -> list[int]:
         """Finds this log's whole lines, also inside JSON. Other lines are passed over."""
         return [int(number) for number in self._pattern.findall("\n".join(arrived))]
@@ -109,3 +115,11 @@ class Log:
             return None if audit.missing else audit
 
         return wait_until(complete, f"all of {self.name} to arrive", timeout, lambda: self.audit(read()))
+
+
+@contextmanager
+def all_flowing(logs: Iterable[Log], per_second: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        for log in logs:
+            stack.enter_context(log.flowing(per_second))
+        yield

@@ -65,6 +65,11 @@ class TopicReader:
             self._read_some()
         return self._records
 
+    def take(self) -> list[Record]:
+        """The records that have come since the last take. The reader forgets them."""
+        taken, self._records = self.records(), []
+        return taken
+
     def lines(self, at_least: int = 0) -> list[str]:
         return [record.value.decode(errors="replace") for record in self.records(at_least)]
 
