@@ -52,7 +52,7 @@ void read_letters(Node& node, const Json& request, const Control::Reply& reply) 
 void clear(Node& node, void (Shelf::*how)(Shelf::Done), const Json& request, const Control::Reply& reply) {
   Shelf* shelf = find_shelf(node, request);
   if (shelf == nullptr) return reply(Json::object());
-  if (shelf->is_clearing()) {
+  if (how == &Shelf::replay && shelf->is_clearing()) {
     return reply(Json::object({{"trouble", "they are being replayed, and wait for their destination"}}));
   }
   (shelf->*how)([reply](uint64_t events, const std::optional<Error>& failure) {

@@ -94,14 +94,20 @@ void Shelf::write() {
              });
 }
 
-void Shelf::discard(Done done) {
+void Shelf::begin_clearing(Done done) {
+  if (is_clearing()) finish(Error("another command took these letters over"));
   on_cleared_ = std::move(done);
+  clearing_.emplace();
+}
+
+void Shelf::discard(Done done) {
+  begin_clearing(std::move(done));
   cleared_ = events();
   release(spool_.end(), [this] { finish({}); });
 }
 
 void Shelf::replay(Done done) {
-  on_cleared_ = std::move(done);
+  begin_clearing(std::move(done));
   clear_end_ = spool_.end();
   cleared_ = 0;
   part_.next = {spool_.begin()};
@@ -122,11 +128,11 @@ void Shelf::replay_more() {
         *reading = log.read(from, kReplayPart);
         for (const Damage& damage : reading->damage) log.set_aside(damage);
       },
-      [this, reading](const std::optional<Error>& failure) {
+      clearing_->guard([this, reading](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
         part_ = std::move(*reading);
         offer();
-      });
+      }));
 }
 
 void Shelf::offer() {
@@ -137,7 +143,7 @@ void Shelf::offer() {
   for (; index < part_.batches.size() && part_.batches[index].place.sequence < clear_end_; ++index) {
     const BatchPtr& batch = part_.batches[index].batch;
     const auto answer =
-        replayer_ ? replayer_(label_.origin, batch, lifetime_.guard([this] { count_safe(); })) : kGone;
+        replayer_ ? replayer_(label_.origin, batch, clearing_->guard([this] { count_safe(); })) : kGone;
     if (answer == kGone) {
       const LetterOrigin& origin = label_.origin;
       refusal_ = Error("the {} {}/{} does not run; start it, or discard its letters",
@@ -165,15 +171,17 @@ void Shelf::release(uint64_t sequence, Callback then) {
         log.release(sequence);
         log.tidy();
       },
-      [this, then = std::move(then)](const std::optional<Error>& failure) {
+      clearing_->guard([this, then = std::move(then)](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
         on_change_(0);
         then();
-      });
+      }));
 }
 
 void Shelf::finish(const std::optional<Error>& failure) {
   refusal_.reset();
+  clearing_.reset();
+  part_ = {};
   node_.loop.post(
       [done = std::exchange(on_cleared_, nullptr), events = cleared_, failure] { done(events, failure); });
   on_change_(0);

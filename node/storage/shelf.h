@@ -39,7 +39,8 @@ class Shelf {
 
   void put(BatchPtr batch, const std::string& detail, Callback on_safe);
 
-  // These cover the letters that are synced by now, and need !is_clearing().
+  // These cover the letters that are synced by now. Each ends the one that is under way, if any, since a
+  // replay may wait for its destination for ever.
   void replay(Done done);
   void discard(Done done);
   bool is_clearing() const { return on_cleared_ != nullptr; }
@@ -64,6 +65,7 @@ class Shelf {
 
   void find_label(SegmentLog& log);
   void write();
+  void begin_clearing(Done done);
   void replay_more();
   void offer();
   void count_safe();
@@ -88,7 +90,7 @@ class Shelf {
   Reading part_;
   size_t unsafe_ = 0;
   std::optional<Error> refusal_;
-  Lifetime lifetime_;
+  std::optional<Lifetime> clearing_;
 };
 
 }  // namespace rollway

@@ -117,6 +117,22 @@ TEST_F(DeadLetterStore, KeepsAReplayedLetterUntilItIsSafeElsewhere) {
   EXPECT_EQ(status()["events"].integer(), 2);
 }
 
+TEST_F(DeadLetterStore, DiscardingEndsAReplayThatWaitsForItsDestination) {
+  put(2, "late");
+  await_safe();
+  Callback held;
+  destination = [&](const BatchPtr&, Callback on_safe) { held = std::move(on_safe); };
+  letters->release("web", "main", "late");
+  run_until([&] { return held != nullptr; });
+  put(1, "late");
+  await_safe();
+  EXPECT_EQ(clear(&Shelf::discard), "3");
+  put(1, "late");
+  held();
+  await_safe();
+  EXPECT_EQ(status()["events"].integer(), 1);
+}
+
 TEST_F(DeadLetterStore, LettersStayWhenTheirOriginIsGone) {
   put(2);
   await_safe();
