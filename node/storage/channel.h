@@ -60,6 +60,8 @@ class Channel {
 
   // Events put or found, and not yet settled as delivered.
   uint64_t queued() const;
+  // Those of them that are only in memory, and so not yet acknowledged.
+  uint64_t unsaved() const { return unsaved_events_; }
   void report(Json& status) const;
 
   // Drops all that take() could reach, counts it as dropped, and returns how many events that was.
