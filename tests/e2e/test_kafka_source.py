@@ -56,15 +56,36 @@ def test_records_become_events_with_only_the_fields_asked_for(nodes, kafka, topi
     produce(
         kafka,
         topic,
-        {"value": b'{"message": "a", "n": 12345678901234567890}', "key": b"k", "timestamp": 5, "headers": {"h": b"v", "x": b"y"}},
+        {
+            "value": b'{"message": "a", "n": 12345678901234567890}',
+            "key": b"k",
+            "timestamp": 5,
+            "headers": {"h": b"v", "x": b"y"},
+        },
         {"value": b"not JSON", "timestamp": 6},
     )
-    fields = {"topic_field": "kafka.topic", "offset_field": "kafka.offset", "timestamp_field": "at", "key_field": "key"}
+    fields = {
+        "topic_field": "kafka.topic",
+        "offset_field": "kafka.offset",
+        "timestamp_field": "at",
+        "key_field": "key",
+    }
 
-    nodes.once(pipeline(source(kafka, topic, codec="json", headers={"h": "trace"}, **fields), file_sink(out, codec="json")))
+    nodes.once(
+        pipeline(
+            source(kafka, topic, codec="json", headers={"h": "trace"}, **fields), file_sink(out, codec="json")
+        )
+    )
 
     assert [json.loads(line) for line in read_lines(out)] == [
-        {"message": "a", "n": 12345678901234567890, "kafka": {"topic": topic, "offset": 0}, "at": 5, "key": "k", "trace": "v"},
+        {
+            "message": "a",
+            "n": 12345678901234567890,
+            "kafka": {"topic": topic, "offset": 0},
+            "at": 5,
+            "key": "k",
+            "trace": "v",
+        },
         {"message": "not JSON", "kafka": {"topic": topic, "offset": 1}, "at": 6},
     ]
     assert committed(kafka, topic) == 2
@@ -92,7 +113,9 @@ def test_reloads_restarts_and_a_second_member_repeat_nothing(nodes, log, kafka, 
     first = nodes.run(pipeline(source(kafka, topic), file_sink(out)))
 
     def wait_reading(node, partitions):
-        node.wait_topology(lambda status: status["sources"]["in"]["partitions"] == partitions, "its partitions")
+        node.wait_topology(
+            lambda status: status["sources"]["in"]["partitions"] == partitions, "its partitions"
+        )
         node.wait_events(out=node.topology()["events"]["out"] + 1)
 
     with log.flowing(2000):
@@ -119,19 +142,30 @@ def test_avro_reads_the_sinks_flume_format(nodes, log, kafka, topic, arrived):
     log.write(1)
     fields = {"dc": "east", "host.name": "web-1", "n": 7, "tags": ["a"], "@metadata.x": "hidden"}
 
-    nodes.once(pipeline(tail(log.path, interceptors=[{"type": "static", "fields": fields}]), kafka_sink(kafka.address, topic, codec="flume")))
+    nodes.once(
+        pipeline(
+            tail(log.path, interceptors=[{"type": "static", "fields": fields}]),
+            kafka_sink(kafka.address, topic, codec="flume"),
+        )
+    )
 
-    event = avro.io.DatumReader(FLUME_EVENT).read(avro.io.BinaryDecoder(io.BytesIO(arrived.records()[0].value)))
+    event = avro.io.DatumReader(FLUME_EVENT).read(
+        avro.io.BinaryDecoder(io.BytesIO(arrived.records()[0].value))
+    )
     headers = {"dc": "east", "host.name": "web-1", "n": "7", "tags": '["a"]'}
     assert event == {"headers": headers, "body": log.line(0).encode()}
 
 
 def test_the_source_reads_the_flume_format_that_avro_writes(nodes, kafka, topic, out):
     value = io.BytesIO()
-    avro.io.DatumWriter(FLUME_EVENT).write({"headers": {"a.b": "é", "topic": "first"}, "body": b"text"}, avro.io.BinaryEncoder(value))
+    avro.io.DatumWriter(FLUME_EVENT).write(
+        {"headers": {"a.b": "é", "topic": "first"}, "body": b"text"}, avro.io.BinaryEncoder(value)
+    )
     produce(kafka, topic, {"value": value.getvalue()}, {"value": b"plain"})
 
-    node = nodes.run(pipeline(source(kafka, topic, codec="flume", topic_field="topic"), file_sink(out, codec="json")))
+    node = nodes.run(
+        pipeline(source(kafka, topic, codec="flume", topic_field="topic"), file_sink(out, codec="json"))
+    )
 
     node.wait_events(out=2)
     assert [json.loads(line) for line in read_lines(out)] == [
