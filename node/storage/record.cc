@@ -64,7 +64,7 @@ std::optional<Record> RecordReader::record_here() {
         "{} has format {}, and this release reads format {}; run a newer release, or move its folder away",
         file_.path, version, kVersion);
   }
-  if (offset_ + kRecordHeaderSize + size > size_) return std::nullopt;
+  if (record.sequence > kHighestSequence || offset_ + kRecordHeaderSize + size > size_) return std::nullopt;
   record.body = bytes_from(offset_ + kRecordHeaderSize, size).substr(0, size);
   if (checksum(record.body) != body_checksum) return std::nullopt;
   return record;

@@ -11,6 +11,8 @@
 namespace rollway {
 
 constexpr size_t kRecordHeaderSize = 40;
+// No real queue counts this far, and below it no sum overflows.
+constexpr uint64_t kHighestSequence = uint64_t{1} << 62;
 
 struct Record {
   uint64_t offset = 0;    // in its file

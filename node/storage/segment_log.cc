@@ -24,7 +24,7 @@ std::optional<uint64_t> first_event_of(std::string_view name) {
   if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
   uint64_t first = 0;
   const auto [end, failure] = std::from_chars(name.data(), name.data() + kSequenceDigits, first);
-  if (failure != std::errc() || end != name.data() + kSequenceDigits) return {};
+  if (failure != std::errc() || end != name.data() + kSequenceDigits || first > kHighestSequence) return {};
   return first;
 }
 
@@ -83,7 +83,7 @@ void SegmentLog::load_cursor() {
   RecordReader reader(folder_ + "/cursor", 0);
   if (const auto cursor = reader.next(); cursor && cursor->body.size() == sizeof end_) {
     begin_ = cursor->sequence;
-    end_ = std::max(begin_, ByteReader(cursor->body).fixed<uint64_t>());
+    end_ = std::clamp(ByteReader(cursor->body).fixed<uint64_t>(), begin_, kHighestSequence);
   } else if (!segments_.empty()) {
     begin_ = end_ = segments_.begin()->first;
     log::warning(
@@ -107,7 +107,9 @@ void SegmentLog::recover_last_segment() {
   const std::string path = segment_path(first);
   Place intact{first, 0};
   RecordReader reader(path, 0);
-  while (const auto record = reader.next()) intact = {record->sequence + record->events, reader.offset()};
+  while (const auto record = reader.next()) {
+    if (record->sequence >= intact.sequence) intact = {record->sequence + record->events, reader.offset()};
+  }
   // The cursor knows of more, so this is a loss and no torn write. Reading will report it.
   if (intact.sequence < end_) return;
   end_ = intact.sequence;

@@ -1,0 +1,97 @@
+"""Dead letters and `rollwayd dead-letters`. A file sink whose path needs a missing field makes them."""
+
+import json
+
+import pytest
+
+from testbed.lines import read_lines
+from testbed.topologies import file_sink, pipeline, tail
+
+
+@pytest.fixture
+def broken(log, tmp_path):
+    return pipeline(tail(log.path), file_sink(tmp_path / "%{app}.out"))
+
+
+@pytest.fixture
+def mended(log, tmp_path):
+    return pipeline(tail(log.path), file_sink(tmp_path / "%{app:other}.out"))
+
+
+@pytest.fixture
+def delivered(tmp_path):
+    return lambda: read_lines(tmp_path / "other.out")
+
+
+@pytest.fixture
+def node(nodes, log, broken):
+    log.write(3)
+    node = nodes.run(broken)
+    node.wait_events(dead_lettered=3)
+    return node
+
+
+def letters(node, *words, expect=0):
+    result = node.local("dead-letters", *words)
+    assert result.returncode == expect, result.stderr
+    return json.loads(result.stdout) if "--json" in words else result.stdout + result.stderr
+
+
+def test_letters_survive_a_kill_and_read_the_same_with_the_node_up_or_down(node, log):
+    running = letters(node), letters(node, "show")
+    node.kill()
+    assert (letters(node), letters(node, "show")) == running
+    heading, row = running[0].splitlines()
+    assert heading.split() == ["ORIGIN", "REASON", "EVENTS", "SIZE", "OLDEST", "DETAIL"]
+    assert row.split()[:3] == ["main/queue", "missing_field", "3"]
+    assert "the event has no app" in row
+    shown = [json.loads(line) for line in running[1].splitlines()]
+    assert [letter["event"]["message"] for letter in shown] == [log.line(n) for n in range(3)]
+    assert {letter["reason"] for letter in shown} == {"missing_field"}
+
+
+def test_letters_replay_once_the_cause_is_mended(node, log, mended, delivered):
+    assert letters(node, "replay", "--json") == {"replayed": 3}
+    assert node.status()["dead_letters"]["events"] == 3, "refused again, so kept"
+    node.reload(mended)
+    assert letters(node, "replay", "main/queue") == "Replayed 3 events of main/queue (missing_field).\n"
+    assert log.audit(delivered()).exact
+    assert letters(node) == "There are no dead letters.\n"
+
+
+def test_a_stopped_nodes_letters_go_out_at_its_start(node, log, mended, delivered):
+    node.stop()
+    assert "They go out when the node starts" in letters(node, "replay")
+    assert letters(node, "list", "--json") == {"dead_letters": []}
+    node.configure(mended).start()
+    assert log.wait_delivered(delivered).exact
+
+
+def test_letters_of_a_channel_that_is_gone_stay(node, log):
+    node.stop()
+    node.configure(pipeline(tail(log.path), {"type": "null"}, name="other")).start()
+    assert "the channel main/queue does not run" in letters(node, "replay", expect=1)
+    assert node.status()["dead_letters"]["events"] == 3
+
+
+def test_discarding_needs_a_filter_that_matches(node):
+    assert "discard needs a filter" in letters(node, "discard", expect=2)
+    assert 'did you mean "reason=missing_field"?' in letters(node, "discard", "reason=missing_feld", expect=1)
+    assert letters(node, "discard", "main", "reason=missing_field", "--json") == {"discarded": 3}
+    assert not list(node.data_dir.glob("dead-letters/*"))
+
+
+def test_a_full_quota_slows_the_source_and_loses_nothing(nodes, log, broken, mended, delivered):
+    log.write(150_000)
+    node = nodes.run(broken, "--dead-letter-quota", "1MiB")
+    node.wait_for(lambda: "trouble" in node.status().get("dead_letters", {}), "a full quota")
+    node.wait_topology(lambda status: "blocked_since" in status["sources"]["in"], "a blocked source")
+    assert sum(path.stat().st_size for path in node.data_dir.glob("dead-letters/*/*")) < 1.5 * 2**20
+    node.reload(mended)
+
+    def replay():
+        letters(node, "replay")
+        return node.topology()["events"]["out"] == log.written
+
+    node.wait_for(replay, "every letter to replay")
+    assert log.audit(delivered()).once
