@@ -1,0 +1,60 @@
+#include "shared/fleet/access.h"
+
+// As in shared/base/hash.cc: the one-shot digests would load OpenSSL's providers.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "shared/base/file.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+#include "shared/base/units.h"
+#include "shared/fleet/layout.h"
+
+namespace rollway::fleet {
+
+std::string load_credentials(const std::string& file) {
+  const char* const variable = std::getenv(kCredentialsVariable);
+  if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
+  const std::string written = file.empty() ? variable : read_file(file, 4 * kKiB);
+  std::string credentials(trim(replace_all(written, "\xEF\xBB\xBF", "")));
+  const size_t colon = credentials.find(':');
+  if (colon == 0 || colon == std::string::npos || colon + 1 == credentials.size() ||
+      credentials.find('\n') != std::string::npos) {
+    throw Error("{} holds no ZooKeeper credentials; write one line, user:password",
+                file.empty() ? kCredentialsVariable : file);
+  }
+  log::hide(credentials.substr(colon + 1), "[password]");
+  return credentials;
+}
+
+std::string digest_of(const std::string& credentials) {
+  SHA_CTX context;
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1_Init(&context);
+  SHA1_Update(&context, credentials.data(), credentials.size());
+  SHA1_Final(digest.data(), &context);
+  std::array<unsigned char, 2 * SHA_DIGEST_LENGTH> base64{};
+  const int size = EVP_EncodeBlock(base64.data(), digest.data(), digest.size());
+  return credentials.substr(0, credentials.find(':') + 1) +
+         std::string(base64.begin(), base64.begin() + size);
+}
+
+Access Access::from_json(const Json& json) { return {json["operators"].texts(), json["nodes"].texts()}; }
+
+Json Access::to_json() const { return Json::object({{"operators", operators}, {"nodes", nodes}}); }
+
+zk::Acl Access::acl_for(const std::string& path) const {
+  using enum zk::Grant::Rights;
+  const std::string top = path.substr(0, path.find('/'));
+  const bool is_of_nodes = top == layout::kNodes || top == layout::kListeners;
+  zk::Acl acl;
+  for (const std::string& digest : operators) acl.push_back({digest, kAll});
+  for (const std::string& digest : nodes) acl.push_back({digest, is_of_nodes ? kReadWrite : kRead});
+  return acl;
+}
+
+}  // namespace rollway::fleet

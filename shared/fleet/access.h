@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shared/json/json.h"
+#include "shared/zookeeper/znode.h"
+
+namespace rollway::fleet {
+
+constexpr const char* kCredentialsVariable = "ROLLWAY_ZOOKEEPER_AUTH";
+
+// "user:password" from the file or, if `file` is "", from the environment; "" if there is none.
+// Throws Error. The password is hidden from the log from then on.
+std::string load_credentials(const std::string& file);
+
+// The name under which an ACL knows "user:password".
+std::string digest_of(const std::string& credentials);
+
+// Who may do what. ZooKeeper's ACLs are not inherited, so the root record holds this for all who create.
+struct Access {
+  std::vector<std::string> operators;  // digests
+  std::vector<std::string> nodes;
+
+  static Access from_json(const Json& json);
+  Json to_json() const;
+
+  bool is_secured() const { return !operators.empty(); }
+  zk::Acl acl_for(const std::string& path) const;
+};
+
+}  // namespace rollway::fleet

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "shared/fleet/records.h"
+
+namespace rollway::fleet {
+
+// What a node remembers of a topology that it runs.
+struct Held {
+  std::optional<Assignment> current;
+  // While `current` is a rollout's trial: what it ran before, if anything.
+  std::optional<Assignment> settled;
+};
+
+// What the node should run of one topology, or nullopt for nothing. `config` is null if its config
+// record is missing or unreadable. Only a record that says so changes what is held: silence never does.
+//
+// A pin comes first, then the entry of a rollout under way, then the stable version of the oldest target
+// that matches. So one write to a target ends a rollout on all its nodes, either way.
+std::optional<Assignment> assign(const Identity& node, const std::string& topology, const Targets& targets,
+                                 const Config* config, const Held& held);
+
+}  // namespace rollway::fleet

@@ -1,0 +1,157 @@
+#include "shared/fleet/records.h"
+
+#include <algorithm>
+
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+constexpr int64_t kFormat = 1;
+constexpr size_t kHashDigits = 64;
+
+Pace pace_of(const Json& json) {
+  return {json["all_at_once"].flag(),      json["canaries"].integer(),  json["batch"].integer(),
+          json["batch_is_percent"].flag(), json["bake_ms"].millis(),    json["stall_limit_ms"].millis(),
+          json["timeout_ms"].millis(),     json["auto_rollback"].flag()};
+}
+
+Json json_of(const Pace& pace) {
+  return Json::object({{"all_at_once", pace.all_at_once},
+                       {"canaries", pace.canaries},
+                       {"batch", pace.batch},
+                       {"batch_is_percent", pace.batch_is_percent},
+                       {"bake_ms", pace.bake.count()},
+                       {"stall_limit_ms", pace.stall_limit.count()},
+                       {"timeout_ms", pace.timeout.count()},
+                       {"auto_rollback", pace.auto_rollback}});
+}
+
+Rollout rollout_of(const Json& json) {
+  return {json["id"].text(),     Edition::from_json(json), Members::from_json(json["members"]),
+          pace_of(json["pace"]), json["author"].text(),    json["started"].integer(),
+          json["driver"].text(), json["halted"].text()};
+}
+
+Json json_of(const Rollout& rollout) {
+  Json json = rollout.edition.to_json();
+  json.set("id", rollout.id);
+  json.set("members", rollout.members.to_json());
+  json.set("pace", json_of(rollout.pace));
+  json.set("author", rollout.author);
+  json.set("started", rollout.started);
+  json.set("driver", rollout.driver);
+  if (!rollout.halted.empty()) json.set("halted", rollout.halted);
+  return json;
+}
+
+}  // namespace
+
+Json open_record(std::string_view data, std::string_view subject) {
+  Json record;
+  try {
+    record = Json::parse(data);
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", subject, error.what());
+  }
+  const int64_t format = record["format"].integer();
+  if (format > kFormat) {
+    throw NewerFormat("{} has format {}, and this release reads format {}; upgrade Rollway", subject, format,
+                      kFormat);
+  }
+  if (format != kFormat) throw Error("{} is damaged: it has no format number", subject);
+  return record;
+}
+
+std::string seal_record(const Json& fields) {
+  Json record = Json::object({{"format", kFormat}});
+  for (const JsonMember& member : fields.members()) record.set(member.key, member.value);
+  return record.dump();
+}
+
+Edition Edition::from_json(const Json& json) {
+  Edition edition{json["version"].integer(), json["hash"].text()};
+  if (!edition || edition.hash.size() != kHashDigits || !is_name(edition.hash)) {
+    throw Error("it lacks a version's number or hash");
+  }
+  return edition;
+}
+
+Json Edition::to_json() const { return Json::object({{"version", version}, {"hash", hash}}); }
+
+Target Target::from_json(std::string name, const Json& json) {
+  Target target{std::move(name), json["rank"].integer(), Members::from_json(json["members"])};
+  if (json.has("stable")) target.stable = Edition::from_json(json["stable"]);
+  target.is_withdrawn = json["withdrawn"].flag();
+  for (const Json& edition : json["earlier"].items()) target.earlier.push_back(Edition::from_json(edition));
+  target.rolled_back = json["rolled_back"].texts();
+  if (json.has("rollout")) target.rollout = rollout_of(json["rollout"]);
+  target.last = json["last"];
+  return target;
+}
+
+Json Target::to_json() const {
+  Json json = Json::object({{"rank", rank}, {"members", members.to_json()}, {"earlier", Json::list()}});
+  for (const Edition& edition : earlier) json.at("earlier").push(edition.to_json());
+  if (stable) json.set("stable", stable.to_json());
+  if (is_withdrawn) json.set("withdrawn", true);
+  json.set("rolled_back", rolled_back);
+  if (rollout) json.set("rollout", json_of(*rollout));
+  if (!last.is_null()) json.set("last", last);
+  return json;
+}
+
+const Target* Targets::find(const std::string& name) const {
+  const auto found = std::find_if(all.begin(), all.end(), [&](const Target& t) { return t.name == name; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+const Target* Targets::owner(const Identity& node) const {
+  for (const Target& target : all) {
+    if (target.stable && target.members.match(node)) return &target;
+  }
+  return nullptr;
+}
+
+bool Targets::admits(const Target& target, const Members& members, const Identity& node) const {
+  const Target* const keeper = owner(node);
+  return members.match(node) && (keeper == nullptr || keeper->rank >= target.rank);
+}
+
+Assignment Assignment::from_json(const Json& json) {
+  return {Edition::from_json(json), json["target"].text(), json["rollout"].text(), json["pinned"].flag(),
+          json["before"]};
+}
+
+Json Assignment::to_json() const {
+  Json json = edition.to_json();
+  json.set("target", target);
+  if (!rollout.empty()) json.set("rollout", rollout);
+  if (is_pinned) json.set("pinned", true);
+  if (!before.is_null()) json.set("before", before);
+  return json;
+}
+
+Config parse_config(std::string_view data, std::string_view subject) {
+  const Json record = open_record(data, subject);
+  Config config;
+  try {
+    if (!record["topologies"].is_object()) throw Error("it lists no topologies");
+    for (const JsonMember& entry : record["topologies"].members()) {
+      config.emplace(entry.key, Assignment::from_json(entry.value));
+    }
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", subject, error.what());
+  }
+  return config;
+}
+
+std::string dump_config(const Config& config) {
+  Json topologies = Json::object();
+  for (const auto& [name, entry] : config) topologies.set(name, entry.to_json());
+  return seal_record(Json::object({{"topologies", topologies}}));
+}
+
+std::string session_text(int64_t session) { return fmt::format("{:#x}", static_cast<uint64_t>(session)); }
+
+}  // namespace rollway::fleet

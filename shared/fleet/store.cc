@@ -1,0 +1,161 @@
+#include "shared/fleet/store.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "shared/base/hash.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+using enum zk::Operation::Kind;
+
+constexpr int64_t kMostParts = 64;
+
+zk::ClientOptions beneath_chroot(zk::ClientOptions options) {
+  options.root += layout::kRootName;
+  return options;
+}
+
+void add_target(Targets& targets, const std::string& name, const zk::Znode& znode, const std::string& path) {
+  Json record;
+  try {
+    record = open_record(znode.data, path);
+    targets.all.push_back(Target::from_json(name, record));
+    targets.all.back().revision = znode.version;
+  } catch (const Error& error) {
+    targets.problems.push_back(record.is_null() ? error.what() : path + " is damaged: " + error.what());
+  }
+}
+
+}  // namespace
+
+Store::Store(zk::ClientOptions options) : client(beneath_chroot(std::move(options))) {}
+
+Access Store::access() {
+  const zk::ZnodePtr root = client.read(layout::kRoot);
+  if (!root || root->data.empty()) return {};
+  try {
+    return Access::from_json(open_record(root->data, client.absolute(layout::kRoot)));
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Targets Store::targets(const std::string& topology) { return targets_of({topology})[topology]; }
+
+std::map<std::string, Targets> Store::all_targets() {
+  std::vector<std::string> names = client.list(layout::kTopologies);
+  std::erase_if(names, [](const std::string& name) { return !is_name(name); });
+  return targets_of(names);
+}
+
+std::map<std::string, Targets> Store::targets_of(const std::vector<std::string>& topologies) {
+  const auto names = client.list_each(layout::each(topologies, layout::targets));
+  std::vector<std::string> paths;
+  for (size_t i = 0; i < topologies.size(); ++i) {
+    for (const std::string& name : names[i]) paths.push_back(layout::target(topologies[i], name));
+  }
+  const auto znodes = client.read_each(paths);
+  std::map<std::string, Targets> result;
+  for (size_t i = 0, next = 0; i < topologies.size(); ++i) {
+    Targets& targets = result[topologies[i]];
+    for (const std::string& name : names[i]) {
+      if (znodes[next]) add_target(targets, name, *znodes[next], client.absolute(paths[next]));
+      ++next;
+    }
+    std::sort(targets.all.begin(), targets.all.end(), [](const Target& a, const Target& b) {
+      return std::tie(a.rank, a.name) < std::tie(b.rank, b.name);
+    });
+  }
+  return result;
+}
+
+Json Store::version(const std::string& topology, int64_t number) {
+  const std::string path = layout::version(topology, number);
+  const zk::ZnodePtr znode = client.read_once({path}).front();
+  if (!znode) throw Error("{0}@{1} is not stored; see rollwayctl history {0}", topology, number);
+  return open_record(znode->data, client.absolute(path));
+}
+
+std::string Store::text(const std::string& topology, const Edition& edition) {
+  const Json record = version(topology, edition.version);
+  std::vector<std::string> paths;
+  for (int64_t n = 0; n < std::min(record["parts"].integer(), kMostParts); ++n) {
+    paths.push_back(layout::part(topology, edition.hash, n));
+  }
+  std::string text = record["text"].text();
+  for (const zk::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
+  if (sha256(text) != edition.hash) {
+    throw Error("the stored text of {}@{} does not match its hash, so it was altered; publish it again",
+                topology, edition.version);
+  }
+  return text;
+}
+
+zk::Operation Store::create(const std::string& path, std::string data) {
+  return {kCreate, path, zk::kAnyVersion, std::move(data), access().acl_for(path)};
+}
+
+zk::Operation Store::put(const std::string& path, const zk::ZnodePtr& read, std::string data) {
+  return read ? zk::Operation{kSet, path, read->version, std::move(data)} : create(path, std::move(data));
+}
+
+zk::Transaction Store::claim(const std::string& path, const zk::ZnodePtr& read, std::string data) {
+  zk::Transaction steps;
+  if (read) steps.push_back({kRemove, path, read->version});
+  steps.push_back(create(path, std::move(data)));
+  steps.back().kind = kCreateEphemeral;
+  return steps;
+}
+
+void Store::ensure(const std::string& path) {
+  if (client.read(path)) return;
+  if (path == layout::kRoot) return client.make_root();
+  const size_t slash = path.rfind('/');
+  ensure(slash == std::string::npos ? layout::kRoot : path.substr(0, slash));
+  client.commit({create(path, "")});
+}
+
+std::vector<std::string> Store::tree(const std::string& path) {
+  std::vector<std::string> paths;
+  if (client.read(path)) paths.push_back(path);
+  for (size_t listed = 0; listed < paths.size();) {
+    const std::vector<std::string> level(paths.begin() + listed, paths.end());
+    listed = paths.size();
+    const auto children = client.list_each(level);
+    for (size_t i = 0; i < level.size(); ++i) {
+      for (std::string& child : layout::under(level[i], children[i])) paths.push_back(std::move(child));
+    }
+  }
+  return paths;
+}
+
+Json readable_record(const zk::ZnodePtr& znode) {
+  try {
+    return znode ? open_record(znode->data, "") : Json();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::vector<zk::Transaction> in_portions(zk::Transaction operations) {
+  // The rest is room for a step that guards the portion.
+  constexpr size_t kPortion = zk::kLargestTransaction / 2;
+  std::vector<zk::Transaction> portions;
+  size_t size = 0;
+  for (zk::Operation& operation : operations) {
+    size += zk::weight(operation);
+    if (portions.empty() || size > kPortion) {
+      portions.emplace_back();
+      size = zk::weight(operation);
+    }
+    portions.back().push_back(std::move(operation));
+  }
+  return portions;
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "shared/fleet/access.h"
+#include "shared/fleet/layout.h"
+#include "shared/fleet/records.h"
+#include "shared/zookeeper/client.h"
+
+namespace rollway::fleet {
+
+// A fleet's records in ZooKeeper, as both programs read and write them. Calls block, and throw as
+// zk::Client's do.
+class Store {
+ public:
+  // `options.root` is the chroot; the fleet lives beneath it.
+  explicit Store(zk::ClientOptions options);
+
+  Access access();
+  Targets targets(const std::string& topology);
+  std::map<std::string, Targets> all_targets();
+
+  // A version's record. Throws Error if it is missing or damaged.
+  Json version(const std::string& topology, int64_t number);
+  // Its text. Throws Error unless that has the edition's hash.
+  std::string text(const std::string& topology, const Edition& edition);
+
+  // Steps for client.commit(), with the ACL that the path should have.
+  zk::Operation create(const std::string& path, std::string data);
+  // Creates the znode, or replaces it if it is still as `read`.
+  zk::Operation put(const std::string& path, const zk::ZnodePtr& read, std::string data);
+  // Makes the znode an ephemeral of this session, in place of `read`.
+  zk::Transaction claim(const std::string& path, const zk::ZnodePtr& read, std::string data);
+
+  // Creates the folder and its parents where they are missing.
+  void ensure(const std::string& path);
+  // Every path at or beneath `path`, parents first.
+  std::vector<std::string> tree(const std::string& path);
+
+  zk::Client client;
+
+ private:
+  std::map<std::string, Targets> targets_of(const std::vector<std::string>& topologies);
+};
+
+// The record, or null if the znode is missing or this release cannot read it.
+Json readable_record(const zk::ZnodePtr& znode);
+
+// Cuts independent operations into as few transactions as ZooKeeper takes.
+std::vector<zk::Transaction> in_portions(zk::Transaction operations);
+
+}  // namespace rollway::fleet

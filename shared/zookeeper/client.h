@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shared/zookeeper/connection.h"
+
+namespace rollway::zk {
+
+// A blocking ZooKeeper client that rides out lost connections and expired sessions.
+//
+// What it reads it keeps and watches, so reading again costs nothing until it changes. Callers therefore
+// need no event handlers: they note changes(), read all that they need, act, and wait() for the next change.
+// Paths are relative to the root, which is "". Calls throw Unreachable, Denied or Error.
+// One thread calls it; any may call wake() and interrupt().
+class Client {
+ public:
+  explicit Client(ClientOptions options) : connection_(std::move(options)) {}
+
+  int64_t session();
+
+  // The plural forms send all their requests at once.
+  ZnodePtr read(const std::string& path);
+  std::vector<ZnodePtr> read_each(const std::vector<std::string>& paths);
+  // Neither kept nor watched, for what is large.
+  std::vector<ZnodePtr> read_once(const std::vector<std::string>& paths);
+  // A missing znode has no children.
+  std::vector<std::string> list(const std::string& path);
+  std::vector<std::vector<std::string>> list_each(const std::vector<std::string>& paths);
+
+  // All or nothing. False if a znode is not as a step expects: read again, and decide again.
+  bool commit(Transaction transaction);
+  // Creates the root and its parents, open to all, where they are missing.
+  void make_root();
+  // Does nothing if the znode is missing.
+  void set_acl(const std::string& path, const Acl& acl);
+
+  // Grows when anything read may have changed. If it stands still across reads, they saw one moment.
+  uint64_t changes();
+  // Returns when changes() is no longer `seen`, or after `limit`.
+  void wait(uint64_t seen, Millis limit);
+  // Counts as a change.
+  void wake() { connection_.wake(); }
+  // Makes this and every later call throw Unreachable.
+  void interrupt() { connection_.interrupt(); }
+
+  // Ends the session, and with it its ephemeral znodes. Destruction does the same.
+  void close() { connection_.close(); }
+
+  // Before the first request.
+  void add_credentials(std::string text) { connection_.options.credentials.push_back(std::move(text)); }
+  void set_patience(Millis patience) { connection_.options.patience = patience; }
+  std::string absolute(const std::string& path) const;
+
+ private:
+  enum class Read { kData, kDataOnce, kChildren };
+  using Send = std::function<void(Handle& handle, size_t index, Handle::Reply reply)>;
+  struct Result {
+    Answer answer = Answer::kLost;
+    ZnodePtr znode;
+  };
+
+  std::vector<Result> exchange(Instant since, size_t count, const Send& send);
+  Result exchange_one(const Send& send, bool* was_repeated = nullptr);
+  std::vector<ZnodePtr> fetch(const std::vector<std::string>& paths, Read read);
+  void request(Handle& handle, const std::string& path, Read read, bool was_missing, Handle::Reply reply);
+  bool commit_absolute(const Transaction& transaction);
+  bool has_happened(const Transaction& transaction);
+  void check(Answer answer, std::string_view action, const std::string& path) const;
+
+  Connection connection_;
+};
+
+}  // namespace rollway::zk
