@@ -12,6 +12,7 @@
 #include "node/daemon/config_files.h"
 #include "node/daemon/identity.h"
 #include "node/daemon/signals.h"
+#include "node/fleet/membership.h"
 #include "node/graph/engine.h"
 #include "node/runtime/control.h"
 #include "shared/base/log.h"
@@ -49,6 +50,7 @@ class Daemon {
   int run() {
     log::info("rollwayd {} starts as {}", release(), node_.settings.id);
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
+    if (!node_.settings.zookeeper.empty()) join_fleet();
     auto& control = node_.resource<Control>();
     control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(status()); });
     serve_backlog_commands(node_, engine_);
@@ -65,6 +67,14 @@ class Daemon {
     Json status = engine_.status();
     if (config_files_) config_files_->report(status);
     return status;
+  }
+
+  void join_fleet() {
+    membership_.emplace(node_, engine_).start([this](const Error& error) {
+      log::error("{}", error.what());
+      exit_status_ = 1;
+      node_.loop.stop();
+    });
   }
 
   void on_signal(int number) {
@@ -94,14 +104,17 @@ class Daemon {
     const Instant start = now();
     config_files_.reset();
     finish_timer_.cancel();
+    if (membership_) membership_->announce_stop();
     engine_.stop(limit * 9 / 10);
     node_.close_resources(std::max<Millis>(1s, limit - since(start)));
+    if (membership_) membership_->stop();
   }
 
   Node node_;
   Signals signals_;
   Engine engine_;
   std::optional<ConfigFiles> config_files_;
+  std::optional<Membership> membership_;
   Timer trim_timer_;
   Timer finish_timer_;
   int exit_status_ = 0;

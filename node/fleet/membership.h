@@ -20,7 +20,9 @@ class Membership {
   // `on_fatal` is called on the loop if another live node has this id.
   void start(std::function<void(const Error&)> on_fatal);
 
-  // Takes no more orders, reports a planned stop and ends the session. Call it before Engine::stop().
+  // Before Engine::stop(): takes no more orders, and tells the fleet that this stop is planned.
+  void announce_stop();
+  // After it: reports the final counters and ends the session.
   void stop();
 
  private:

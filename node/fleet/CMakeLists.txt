@@ -1,0 +1,1 @@
+rollway_library(USES node_graph node_runtime shared_fleet)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "node/fleet/keepsakes.h"
+#include "node/fleet/liaison.h"
+#include "node/runtime/discovery.h"
+
+namespace rollway::fleet {
+
+// Serves Discovery from the fleet's listener records.
+//
+// Data must not depend on ZooKeeper, so a list never becomes empty, and after this node has had to
+// register again it only grows until the others have had the time to do the same.
+class Directory {
+ public:
+  Directory(Node& node, Liaison& liaison, Keepsakes& keepsakes);
+  ~Directory();
+
+  void update(const View& view);
+
+ private:
+  struct Subscription {
+    std::string topology;
+    std::string source;
+    Discovery::Listener listener;
+    std::vector<std::string> told;
+  };
+
+  std::shared_ptr<void> follow(const std::string& topology, const std::string& source,
+                               Discovery::Listener listener);
+  void refresh();
+
+  Node& node_;
+  Liaison& liaison_;
+  Keepsakes& keepsakes_;
+  std::vector<std::weak_ptr<Subscription>> subscriptions_;
+  std::set<std::string> followed_;
+  decltype(View::listeners) live_;
+  Json remembered_;  // addresses, by topology and source
+  int64_t session_ = 0;
+  Timer settling_;
+  Timer refresh_;
+};
+
+// For the node's own record: by topology, the address at which others reach each source that listens.
+Json advertised_listeners(const Json& status, const std::string& advertise, const std::string& host_name);
+
+}  // namespace rollway::fleet

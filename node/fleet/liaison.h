@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "node/fleet/view.h"
+#include "node/runtime/loop.h"
+
+namespace rollway::fleet {
+
+// The thread that speaks to ZooKeeper for the loop. It keeps the node registered through any outage.
+// The loop calls it and is called back by it, and never waits for it except in leave().
+class Liaison {
+ public:
+  struct Events {
+    std::function<void(const View& view)> on_view;
+    Callback on_status_wanted;
+    std::function<void(const Error&)> on_fatal;
+    // Why no views come, until the next one does.
+    std::function<void(const std::string& trouble)> on_trouble;
+  };
+  using Fetched = std::function<void(const std::string& text, const std::optional<Error>& failure)>;
+
+  Liaison(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events);
+  ~Liaison();
+
+  void start();
+
+  // Each replaces what was given before and is not written yet.
+  void report(Json status, Json listeners);
+  void follow(std::set<std::string> topologies);
+
+  // Reads a version's text and checks its hash. It waits out an outage.
+  void fetch(const std::string& topology, const Edition& edition, Fetched done);
+
+  // Writes the last status, removes the node's records if asked to, and ends the session.
+  // It gives up after `limit`. Nothing is called back afterwards.
+  void leave(Json status, bool deregister, Millis limit);
+
+ private:
+  class Worker;
+  // Shared with the thread, which is left behind if it hangs in a name lookup.
+  std::shared_ptr<Worker> worker_;
+  std::thread thread_;
+};
+
+}  // namespace rollway::fleet

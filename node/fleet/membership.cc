@@ -1,0 +1,184 @@
+#include "node/fleet/membership.h"
+
+#include <algorithm>
+
+#include "node/fleet/directory.h"
+#include "node/fleet/follower.h"
+#include "node/fleet/profile.h"
+#include "node/fleet/status_record.h"
+#include "shared/base/log.h"
+#include "shared/base/random.h"
+
+namespace rollway {
+namespace {
+
+using namespace fleet;
+
+// A remembered version may have been rolled back since, so ZooKeeper gets a moment to say so first.
+constexpr Millis kStartGrace = 1500ms;
+constexpr Millis kIdleStatus = 30s;
+// Trouble that comes and goes must not flood ZooKeeper.
+constexpr Millis kCalmestChange = 1s;
+// Less the room for what Registration adds.
+constexpr size_t kLargestStatus = 16 * kKiB - 256;
+constexpr const char* kSecuredRecord = "secured";
+
+zk::ClientOptions options_of(const Settings& settings, const std::string& credentials) {
+  zk::ClientOptions options = zk::parse_ensemble(settings.zookeeper);
+  if (!credentials.empty()) options.credentials = {credentials};
+  options.session_timeout = settings.session_timeout;
+  options.patience = 24h;
+  options.jitter = std::min<Millis>(3s, settings.session_timeout / 4);
+  return options;
+}
+
+// The link to ZooKeeper, for the node's local status.
+struct Link : Resource {
+  explicit Link(Node& /*node*/) {}
+
+  void report(Json& status) const override {
+    Json& link = status.set("zookeeper", Json::object({{"connected", trouble.empty()}}));
+    if (!trouble.empty()) link.set("trouble", trouble);
+  }
+
+  std::string trouble = "not registered yet";
+};
+
+}  // namespace
+
+struct Membership::Parts {
+  Parts(Node& node, Engine& engine, const std::string& credentials)
+      : node(node),
+        engine(engine),
+        link(node.resource<Link>()),
+        digest(credentials.empty() ? "" : digest_of(credentials)),
+        profile(make_profile(node.settings, engine.catalog())),
+        keepsakes(node, [this] { report_if_due(); }),
+        liaison(node.loop, options_of(node.settings, credentials), node.settings.id, profile,
+                {[this](const View& view) { see(view); }, [this] { report_within(0ms); },
+                 [this](const Error& error) { on_fatal(error); },
+                 [this](const std::string& trouble) { link.trouble = trouble; }}),
+        follower(node, engine, liaison, keepsakes, [this] { report_within(0ms); }),
+        directory(node, liaison, keepsakes),
+        was_secured(!keepsakes.load(kSecuredRecord).is_null()),
+        grace(node.loop),
+        next_report(node.loop) {}
+
+  void see(const View& view) {
+    link.trouble.clear();
+    if (has_stopped) return;
+    const bool is_trusted = trusts(view.access);
+    std::string news = view.config_problem;
+    for (const auto& [name, targets] : view.targets) {
+      if (!targets.problems.empty()) news = targets.problems.front();
+    }
+    if (!is_trusted)
+      news = "the fleet is no longer secured, so this node takes no orders; run rollwayctl secure";
+    if (std::exchange(problem, news) != news) {
+      if (!news.empty()) log::warning("{}; running topologies go on", news);
+      report_within(0ms);
+    }
+    if (is_trusted) {
+      follower.obey(view);
+      directory.update(view);
+    }
+    interval = view.observed_every.value_or(kIdleStatus);
+    if (std::exchange(observation, view.observation) < view.observation) {
+      report_within(interval > 1s ? random_between(0ms, interval) : 0ms);
+    }
+  }
+
+  // A wiped ensemble is open to all, and whoever wrote to it first would command the fleet.
+  bool trusts(const Access& access) {
+    const bool is_secured = std::count(access.nodes.begin(), access.nodes.end(), digest) +
+                                std::count(access.operators.begin(), access.operators.end(), digest) >
+                            0;
+    if (is_secured && !std::exchange(was_secured, true)) keepsakes.save(kSecuredRecord, Json::object());
+    return is_secured || !was_secured || digest.empty();
+  }
+
+  void report_within(Millis delay) {
+    if (has_stopped || (report_due && *report_due <= now() + delay)) return;
+    report_due = now() + delay;
+    next_report.start(delay, [this] { report_if_due(); });
+  }
+
+  // A version is reported only once a restart would run it too.
+  void report_if_due() {
+    if (has_stopped || !report_due || next_report.is_pending() || keepsakes.is_saving()) return;
+    Json status = full_status();
+    Json listeners = advertised_listeners(status, node.settings.advertise, profile["host"].text());
+    liaison.report(fit_status(std::move(status), kLargestStatus), std::move(listeners));
+    last_report = now();
+    report_due.reset();
+    report_within(random_between(interval * 4 / 5, interval * 6 / 5));
+  }
+
+  Json full_status() {
+    Json status = engine.status();
+    if (!status.has("topologies")) status.set("topologies", Json::object());
+    status.erase("zookeeper");
+    follower.annotate(status);
+    recent.annotate(status, now());
+    status.set("at", epoch_millis());
+    if (!problem.empty()) status.set("problem", problem);
+    if (has_stopped) status.set("stopped", true);
+    return status;
+  }
+
+  Node& node;
+  Engine& engine;
+  Link& link;
+  const std::string digest;
+  const Json profile;
+  std::function<void(const Error&)> on_fatal;
+
+  Keepsakes keepsakes;
+  Liaison liaison;
+  Follower follower;
+  Directory directory;
+
+  bool was_secured;
+  bool has_stopped = false;
+  std::string problem;
+  Timer grace;
+
+  RecentEvents recent;
+  Millis interval = kIdleStatus;
+  int64_t observation = 0;
+  Instant last_report;
+  std::optional<Instant> report_due;
+  Timer next_report;
+  Lifetime lifetime;
+};
+
+Membership::Membership(Node& node, Engine& engine)
+    : parts_(std::make_unique<Parts>(node, engine, load_credentials(node.settings.zookeeper_auth_file))) {}
+
+Membership::~Membership() = default;
+
+void Membership::start(std::function<void(const Error&)> on_fatal) {
+  Parts& parts = *parts_;
+  parts.on_fatal = std::move(on_fatal);
+  parts.engine.on_change(parts.lifetime.guard(
+      [&parts] { parts.report_within(std::max<Millis>(0ms, kCalmestChange - since(parts.last_report))); }));
+  parts.grace.start(kStartGrace, [&parts] { parts.follower.run_remembered(); });
+  parts.liaison.start();
+}
+
+void Membership::announce_stop() {
+  Parts& parts = *parts_;
+  parts.has_stopped = true;
+  parts.grace.cancel();
+  parts.follower.stop();
+  parts.liaison.report(fit_status(parts.full_status(), kLargestStatus), {});
+}
+
+void Membership::stop() {
+  Parts& parts = *parts_;
+  parts.liaison.leave(fit_status(parts.full_status(), kLargestStatus), parts.node.settings.ephemeral,
+                      parts.node.settings.stop_timeout / 4);
+  parts.node.loop.run_until([&parts] { return !parts.keepsakes.is_saving(); }, 1s);
+}
+
+}  // namespace rollway

@@ -1,0 +1,92 @@
+#include "node/fleet/registration.h"
+
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+
+using enum zk::Operation::Kind;
+
+Registration::Registration(Store& store, std::string id, Json profile)
+    : store_(store), id_(std::move(id)), profile_(std::move(profile)) {}
+
+bool Registration::enrol() {
+  const int64_t session = store_.client.session();
+  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  if (live && live->owner == session) return true;
+  if (const Json holder = readable_record(live);
+      live && live->owner != 0 && holder["instance"] != profile_["instance"]) {
+    challenge(*live, holder);
+    return false;
+  }
+  store_.ensure(layout::node(id_));
+  if (!crashes_) count_crashes();
+  if (!store_.client.commit(store_.claim(layout::live(id_), live, seal_record(profile_)))) return false;
+  log::info("registered as {} in ZooKeeper, session {}", id_, session_text(session));
+  challenge_.reset();
+  return true;
+}
+
+void Registration::challenge(const zk::Znode& live, const Json& holder) {
+  const zk::ZnodePtr status = store_.client.read(layout::status(id_));
+  const int64_t status_change = status ? status->change : 0;
+  const std::string who = fmt::format("process {} on {}", holder["pid"].integer(), holder["host"].text());
+  if (!challenge_ || challenge_->holder != live.owner) {
+    if (!store_.client.commit({{kSet, layout::live(id_), live.version, live.data}})) return;
+    challenge_ = {live.owner, status_change};
+    log::warning("the id {} is held by {}; waiting to see whether that is still alive", id_, who);
+  } else if (status_change != challenge_->status_change && !readable_record(status)["stopped"].flag()) {
+    const std::string message =
+        fmt::format("another live node has the id {}: {}; give this one its own with --id", quote(id_), who);
+    // A node that has been working under this id goes on with its data, and waits for the id.
+    if (crashes_) throw Error(message);
+    throw DuplicateNode(message);
+  }
+}
+
+void Registration::count_crashes() {
+  const Json last = readable_record(store_.client.read_once({layout::status(id_)}).front());
+  crashes_ = last["crashes"].integer() + (last.is_null() || last["stopped"].flag() ? 0 : 1);
+}
+
+bool Registration::owes_status() {
+  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  return live && live->change != answered_;
+}
+
+void Registration::write_status(Json status) {
+  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  if (!live || live->owner != store_.client.session()) return;
+  status.set("session", session_text(live->owner));
+  status.set("started", started_);
+  status.set("crashes", crashes_.value_or(0));
+  const std::string path = layout::status(id_);
+  const std::string data = seal_record(status);
+  if (store_.client.commit({{kSet, path, zk::kAnyVersion, data}}) ||
+      store_.client.commit({store_.create(path, data)})) {
+    answered_ = live->change;
+  }
+}
+
+void Registration::write_listeners(const Json& sources) {
+  for (const JsonMember& topology : listed_.members()) {
+    if (sources.has(topology.key)) continue;
+    store_.client.commit({{kRemove, layout::listeners(topology.key) + "/" + id_}});
+  }
+  listed_ = sources;
+  for (const JsonMember& topology : sources.members()) {
+    const std::string path = layout::listeners(topology.key) + "/" + id_;
+    const std::string data = seal_record(Json::object({{"sources", topology.value}}));
+    const zk::ZnodePtr read = store_.client.read(path);
+    if (read && read->owner == store_.client.session() && read->data == data) continue;
+    store_.ensure(layout::listeners(topology.key));
+    store_.client.commit(store_.claim(path, read, data));
+  }
+}
+
+void Registration::deregister() {
+  store_.client.commit({{kRemove, layout::status(id_)}});
+  store_.client.commit({{kRemove, layout::live(id_)}, {kRemove, layout::node(id_)}});
+}
+
+}  // namespace rollway::fleet
