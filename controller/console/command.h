@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "shared/base/error.h"
+#include "shared/fleet/store.h"
+
+namespace rollway::fleet {
+
+// rollwayctl's exit statuses.
+constexpr int kDone = 0;
+constexpr int kRefused = 1;
+constexpr int kWrongUsage = 2;
+constexpr int kUnreachable = 3;
+
+// What a killed command holds in ZooKeeper is let go after this long.
+constexpr Millis kCommandSession = 6s;
+
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+// One run of a command: what was typed, the fleet, and where its words go.
+// The getters throw UsageError for a value that cannot be read.
+class Call {
+ public:
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> flags;  // those given, by name without dashes
+
+  bool has(const std::string& flag) const { return flags.contains(flag); }
+  // The last value, or "".
+  std::string text(const std::string& flag) const;
+  std::vector<std::string> texts(const std::string& flag) const;
+  int64_t number(const std::string& flag, int64_t fallback, int64_t lowest = 0) const;
+  Millis duration(const std::string& flag, Millis fallback) const;
+  bool wants_json() const { return has("json"); }
+
+  // The fleet that --zookeeper names.
+  Store& store();
+
+  // A line for a person: on standard output, or with --json on standard error. It is made printable.
+  void say(std::string_view line) const;
+  void warn(std::string_view line) const;
+  // Printed only with --json.
+  void answer(const Json& json) const;
+
+ private:
+  std::unique_ptr<Store> store_;
+};
+
+struct Flag {
+  std::string name;
+  std::string form;  // "TIME", or "" for a switch
+  std::string help;
+};
+
+// A command is declared beside its code. controller/cli lists them, and parses for them.
+struct Command {
+  std::string name;
+  // As in a usage line: "NODE NAME@VERSION", "[NODE]", "FILE...". It also says how many it takes.
+  std::string operands;
+  std::string summary;
+  std::vector<Flag> flags;
+  std::vector<std::string> examples;
+  int (*run)(Call& call);
+};
+
+// `text` as a whole number of at least `lowest`. Throws UsageError, naming `subject`.
+int64_t parse_number(std::string_view text, std::string_view subject, int64_t lowest);
+
+// "alice@laptop", or ROLLWAY_AUTHOR.
+std::string author();
+
+// Makes the first SIGINT or SIGTERM a request to stop, which was_interrupted() tells of.
+void catch_interrupts();
+bool was_interrupted();
+
+}  // namespace rollway::fleet

@@ -1,0 +1,57 @@
+#include "controller/console/output.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+#include "shared/base/time.h"
+
+namespace rollway::fleet {
+
+void print(std::string_view text, std::FILE* stream) {
+  const bool is_written = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
+  // A reader that has left, such as head, is no reason to leave a rollout half done.
+  if ((!is_written || std::fflush(stream) != 0) && stream == stdout && errno != EPIPE) {
+    throw system_error("cannot write", "the output");
+  }
+}
+
+bool is_terminal() {
+  const char* const kind = std::getenv("TERM");
+  return ::isatty(STDOUT_FILENO) == 1 && kind != nullptr && std::string_view(kind) != "dumb";
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr size_t kMostShown = 8;
+  if (names.size() <= kMostShown) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kMostShown}, ", "),
+                     names.size() - kMostShown);
+}
+
+std::string age_of(int64_t time) {
+  constexpr int64_t kMinute = 60;
+  constexpr int64_t kHour = 60 * kMinute;
+  constexpr int64_t kDay = 24 * kHour;
+  const int64_t seconds = std::max<int64_t>(0, epoch_millis() - time) / 1000;
+  if (seconds < 2 * kMinute) return fmt::format("{}s", seconds);
+  if (seconds < 2 * kHour) return fmt::format("{}m", seconds / kMinute);
+  return seconds < 2 * kDay ? fmt::format("{}h", seconds / kHour) : fmt::format("{}d", seconds / kDay);
+}
+
+std::string moment(int64_t time) {
+  const std::string full = format_time(time);
+  return replace_all(full.substr(0, full.find('.')), "T", " ") + "Z";
+}
+
+std::string version_name(const std::string& topology, int64_t version) {
+  return fmt::format("{}@{}", topology, version);
+}
+
+}  // namespace rollway::fleet

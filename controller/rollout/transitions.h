@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shared/fleet/store.h"
+
+// How a target's record changes. Each change returns the entry for its history.
+namespace rollway::fleet {
+
+// The rollout's version and members become the target's.
+Json complete(Target& target, size_t nodes);
+// The rollout ends, and its nodes return to the stable version. The event is "rolled_back", which marks
+// the content as bad, "aborted" or "superseded".
+Json cancel(Target& target, const std::string& event, const std::string& reason);
+// The rollout stays as it is, for an operator to look at.
+Json halt(Target& target, const std::string& reason);
+// Back to the last earlier version that is among `stored`. Throws Error if there is none.
+Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason);
+Json withdraw(Target& target, const std::string& reason);
+// A version that never reached a node.
+Json refusal(const Edition& edition, const std::string& reason);
+
+// Writes the target, with the entry unless that is null, if nobody has since it was read and if `guards`
+// hold. The target is then as stored.
+bool save_target(Store& store, const std::string& topology, Target& target, Json entry,
+                 zk::Transaction guards = {});
+
+}  // namespace rollway::fleet

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "controller/survey/survey.h"
+
+namespace rollway::fleet {
+
+// The fleet as `status --json` gives it: {"nodes": [...], "targets": [...], "problems": [...]}.
+// Each node is its status, with "live", "heard_at" and "age_ms"; what it has not taken up yet is "pending".
+Json read_overview(Store& store, const Nodes& nodes);
+
+// What is wrong with one topology on one node, the worst first.
+std::vector<std::string> troubles_of(const Json& topology);
+
+}  // namespace rollway::fleet
