@@ -6,6 +6,7 @@
 #include "controller/plan/commands.h"
 #include "controller/rollout/commands.h"
 #include "controller/status/commands.h"
+#include "controller/trial/command.h"
 #include "controller/upkeep/commands.h"
 #include "controller/versions/commands.h"
 #include "shared/base/text.h"
@@ -36,7 +37,7 @@ void check_operands(const Command& command, const Call& call) {
 
 std::vector<CommandGroup> all_commands() {
   return {
-      {"Writing topologies", joined({authoring_commands()})},
+      {"Writing topologies", joined({authoring_commands(), {test_command()}})},
       {"Changing the fleet", joined({plan_commands(), rollout_commands(), recall_commands()})},
       {"Seeing the fleet", joined({status_commands(), browsing_commands()})},
       {"Upkeep", joined({node_commands(), pruning_commands(), backup_commands(), security_commands()})},

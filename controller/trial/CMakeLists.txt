@@ -1,1 +1,1 @@
-rollway_library(USES shared_catalog shared_codec shared_processing shared_reading)
+rollway_library(USES controller_console shared_catalog shared_codec shared_processing shared_reading)
