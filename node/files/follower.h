@@ -29,6 +29,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   void resume() override { step_soon(); }
   bool is_exhausted() const override;
   void report(Json& status) const override;
+  Json explain(const std::string& path) const override;
 
  protected:
   // `coverage` needs only what is particular to the kind of source.

@@ -66,4 +66,31 @@ void FileFollower::report(Json& status) const {
   status.set("files", std::move(list));
 }
 
+Json FileFollower::explain(const std::string& path) const {
+  if (trail_ == nullptr) return {};
+  Json files = Json::list();
+  std::string label = path;
+  for (const auto& file : trail_->files) {
+    if (file->run.is_dormant || file->is_forgotten || (!file->is_reachable() && file->lag() == 0)) continue;
+    if (file->label != path && file->path != path) continue;
+    files.push(describe(*file));
+    label = file->label;
+  }
+  Json answer = survey_.explain(label);
+  if (answer.is_null() || answer.has("excluded_by")) return answer;
+  if (const auto trouble = found_.troubles.find(path); trouble != found_.troubles.end()) {
+    answer.set("skipped", trouble->second);
+  } else if (found_.awaited.contains(path)) {
+    answer.set("skipped", "it is empty, unfinished, or a copy of a file that is being read");
+  } else if (files.items().empty()) {
+    answer.set("skipped", file_exists(path) ? "it is not found yet, or is read under another path"
+                                            : "it does not exist");
+  }
+  for (const Trail::Loss& loss : trail_->losses) {
+    if (loss.path == label) answer.set("lost", answer["lost"].integer() + loss.bytes);
+  }
+  answer.set("files", std::move(files));
+  return answer;
+}
+
 }  // namespace rollway

@@ -180,6 +180,7 @@ size_t FileFollower::read_batch(TrackedFile& file) {
   if (!look(file)) return bytes.size();
   file.run.trouble.clear();
   file.run.is_damaged = false;
+  if (!bytes.empty()) file.run.last_growth = now();
   if (bytes.empty()) file.run.is_stalled = true;
   if (bytes.empty() && content.is_unfinished()) {
     file.run.trouble = fmt::format("{} is gzip that stops short; it is read on when it grows", file.path);

@@ -52,6 +52,8 @@ class Survey {
   Survey(Positions& positions, Coverage coverage);
 
   bool follows(const std::string& label) const;
+  // The "pattern" that matches a path, and what it is "excluded_by" if anything; null if none matches.
+  Json explain(const std::string& label) const;
   Result run(Trail& trail, const Folders::Watch& watch);
 
  private:

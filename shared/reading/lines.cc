@@ -21,6 +21,9 @@ size_t raw_limit(const Format& format) {
 
 // The `line` and `container` deserializers. It finds lines in the file's own bytes, so that offsets are
 // the file's; then decodes each, unwraps it, and hands it to the joiner of its stream.
+//
+// In a container's bookmark, each mark is the end of the last record given of one stream. For plain lines
+// the second says that the line before was given without its newline.
 class LineReader : public Reader {
  public:
   LineReader(Format& format, const Bookmark& from)
@@ -31,6 +34,7 @@ class LineReader : public Reader {
         line_start_(from.offset - from.offset % newline_.size()),
         offset_(line_start_) {
     if (format.kind == Format::Kind::kContainer) joiners_ = {Joiner(from.marks[0]), Joiner(from.marks[1])};
+    follows_seal_ = format.kind == Format::Kind::kLine && from.marks[1] != 0;
   }
 
   uint64_t wanted() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
@@ -123,6 +127,7 @@ class LineReader : public Reader {
     for (size_t i = 0; i < joiners_.size(); ++i) {
       if (joiners_[i].given() > mark.offset) mark.marks[i] = joiners_[i].given();
     }
+    if (format_.kind == Format::Kind::kLine && follows_seal_ && mark.offset == line_start_) mark.marks[1] = 1;
     return mark;
   }
 

@@ -1,0 +1,1 @@
+set(links shared_catalog)
