@@ -16,6 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -ffunction-sections -fdata-sections)
 # GCC 12 reports overlaps and overflows that are not there when it inlines std::string at -O2.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options("$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-stringop-overflow;-Wno-stringop-overread>")
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(ROLLWAY_SANITIZE)
   add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all -Wno-error

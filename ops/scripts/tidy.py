@@ -30,7 +30,8 @@ def read_flags(build: Path) -> dict[Path, list[str]]:
         Path(entry["file"]): [
             word
             for word in shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-            if word.startswith(("-D", "-I", "-isystem", "-std=", "-W")) and not word.startswith("-DGTEST_")
+            if word.startswith(("-D", "-I", "-isystem", "-std=", "-W"))
+            and not word.startswith(("-DGTEST_", "-Wno-stringop"))
         ]
         for entry in json.loads((build / "compile_commands.json").read_text())
     }
