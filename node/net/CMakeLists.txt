@@ -1,1 +1,1 @@
-rollway_library(USES node_runtime LIBS ssl)
+rollway_library(USES node_runtime LIBS ssl zlib)

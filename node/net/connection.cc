@@ -8,6 +8,7 @@ namespace rollway {
 namespace {
 
 constexpr int kStepsInTurn = 16;
+constexpr size_t kLargestRead = 256 * kKiB;
 constexpr size_t kMostAnswers = 1024;
 constexpr size_t kLargestBacklog = 16 * kKiB;
 constexpr Millis kKeepAliveAfter = 750ms;
@@ -67,12 +68,17 @@ void Connection::advance() {
     if (!has_work_ && is_drained_ && !stream_->is_at_end()) return enter(State::kReading);
     if (!may_proceed()) return;
     if (has_work_) {
+      // A session that expands its input grows without reading.
+      if (session_->footprint() > 0 && !may_draw(0)) return;
       consume();
     } else if (stream_->is_at_end()) {
       session_->finish(std::string_view(input_).substr(consumed_));
       hang_up();
-    } else if (!read()) {
-      return;
+    } else {
+      settle_account();
+      const size_t wanted = std::min<size_t>(session_->appetite(input_), kLargestRead);
+      if (!may_draw(wanted)) return;
+      read(wanted);
     }
     if (!is_serving()) return;
   }
@@ -98,24 +104,24 @@ void Connection::consume() {
   consumed_ = input_.size() - rest.size();
 }
 
-bool Connection::read() {
-  settle_account();
-  const size_t wanted = std::min<size_t>(session_->appetite(input_), 256 * kKiB);
-  if (!listener_.budget().may_draw(account_, wanted)) {
-    enter(State::kQueued);
-    listener_.await_memory(*this);
-    return false;
-  }
+bool Connection::may_draw(size_t size) {
+  listener_.hold(account_, input_.size() + session_->footprint());
+  if (listener_.budget().may_draw(account_, size)) return true;
+  enter(State::kQueued);
+  listener_.await_memory(*this);
+  return false;
+}
+
+void Connection::read(size_t wanted) {
   const size_t size = stream_->read(input_, wanted);
   has_work_ = size > 0;
   is_drained_ = size < wanted;
-  if (size > 0) active_at_ = now();
+  if (size > 0) active_at_ = moved_at_ = now();
   read_since_paced_ += size;
   if (read_since_paced_ >= kPaceBytes || account_.held <= Budget::kAllowance) {
     read_since_paced_ = 0;
     paced_at_ = active_at_;
   }
-  return true;
 }
 
 void Connection::settle_account() {
@@ -166,17 +172,22 @@ void Connection::send_due_answers() {
   if (state_ >= State::kLingering) return;
   std::string due;
   for (; !answers_.empty() && answers_.front().is_due; answers_.pop_front()) due += answers_.front().bytes;
-  say(std::move(due));
   active_at_ = now();
+  if (!due.empty()) moved_at_ = active_at_;
+  say(std::move(due));
 
   if (state_ == State::kCongested && !is_congested()) {
     enter(State::kQueued);
     listener_.yield(*this);
   } else if (state_ == State::kRetiring && answers_.empty()) {
-    if (!parting_reason_.empty()) say(session_->farewell(parting_reason_));
-    state_ = State::kLingering;
-    stream_->linger([this] { close(); });
+    part(parting_reason_.empty() ? "" : session_->farewell(parting_reason_));
   }
+}
+
+void Connection::part(std::string last_words) {
+  say(std::move(last_words));
+  state_ = State::kLingering;
+  stream_->linger([this] { close(); });
 }
 
 void Connection::retire(std::string reason) {
@@ -207,13 +218,26 @@ void Connection::tick(Instant time) {
     return;
   }
   if (!is_serving()) settle_account();
-  const bool owes = state_ == State::kQueued || !answers_.empty();
-  if (owes) active_at_ = time;
-  if ((owes || account_.held > 0) && time - spoke_at_ >= kKeepAliveAfter && stream_->backlog() == 0) {
-    say(session_->keep_alive());
-  }
-  if (!is_serving() || !listener_.is_serving()) return;
+  tend_waiting(time);
+  if (is_serving() && listener_.is_serving()) police(time);
+}
 
+void Connection::tend_waiting(Instant time) {
+  const bool owes = state_ == State::kQueued || !answers_.empty();
+  (owes ? active_at_ : moved_at_) = time;
+  if (const Millis limit = session_->longest_wait(); limit > 0ms) {
+    if (time - moved_at_ > limit) part(session_->apology());
+    return;
+  }
+  if ((!owes && account_.held == 0) || time - spoke_at_ < kKeepAliveAfter || stream_->backlog() > 0) return;
+  spoke_at_ = time;
+  if (std::string sign = session_->keep_alive(); !sign.empty()) return say(std::move(sign));
+  // A client that cannot be told to wait gives up and sends again, so what it left would be a repeat.
+  const bool has_waited = state_ == State::kQueued && time - moved_at_ > kKeepAliveAfter;
+  if (has_waited && session_->client_resends() && stream_->has_peer_left()) retire("");
+}
+
+void Connection::police(Instant time) {
   const Millis limit = listener_.service().idle_timeout;
   if (state_ == State::kHandshaking && time - active_at_ > std::min(limit, kLongestHandshake)) {
     fail("it did not finish the TLS handshake");

@@ -57,12 +57,16 @@ class Connection : private Peer {
   void advance();
   bool may_proceed();
   void consume();
-  bool read();
+  bool may_draw(size_t size);
+  void read(size_t wanted);
   void enter(State state);
   void settle_account();
   void send_due_answers();
   bool is_congested() const;
   bool is_serving() const { return state_ < State::kRetiring; }
+  void tend_waiting(Instant time);
+  void police(Instant time);
+  void part(std::string last_words);
   void fail(const std::string& reason);
   void close();
 
@@ -82,6 +86,7 @@ class Connection : private Peer {
   std::string parting_reason_;
 
   Instant active_at_ = now();
+  Instant moved_at_ = now();  // since when it has been waiting for the node
   Instant spoke_at_ = now();
   Instant paced_at_ = now();
   size_t read_since_paced_ = 0;

@@ -1,6 +1,6 @@
 #include "node/net/dialler.h"
 
-#include "node/net/resolver.h"
+#include "node/net/name_lookup.h"
 
 namespace rollway {
 namespace {
@@ -20,7 +20,7 @@ Dialler::Dialler(Node& node, Address address, std::shared_ptr<const TlsContext> 
     untried_.assign(endpoints.begin(), endpoints.end());
     try_next(failure);
   };
-  node.resource<Resolver>().resolve(address_, lifetime_.guard(on_resolved));
+  node.resource<NameLookup>().resolve(address_, lifetime_.guard(on_resolved));
 }
 
 void Dialler::try_next(std::string failure) {

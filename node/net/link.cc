@@ -7,7 +7,9 @@ namespace rollway {
 namespace {
 
 constexpr Millis kFirstBackoff = 100ms;
-constexpr Millis kLongestSuspicion = 10min;
+// In multiples of the patience. Growing keeps an outage that blocks every host from repeating much.
+constexpr int kFirstSuspicion = 4;
+constexpr int kLongestSuspicion = 32;
 // A connection that lasted this long was a good one.
 constexpr Millis kLasting = 900ms;
 constexpr size_t kLargestAnswer = kMiB;
@@ -108,6 +110,7 @@ void Link::acknowledge(size_t events) {
   last_ack_ = epoch_millis();
   if (oldest.acknowledged < oldest.part->events.size()) return;
   suspect_until_ = {};
+  suspicion_ = 0;
   backoff_ = 0ms;
   --transmitted_;
   finish_oldest();
@@ -168,7 +171,8 @@ void Link::fail(const std::string& reason) {
     return dial();
   }
   if (!messages_.empty()) {
-    suspect_until_ = now() + kLongestSuspicion;
+    suspicion_ = std::clamp(2 * suspicion_, kFirstSuspicion, kLongestSuspicion);
+    suspect_until_ = now() + suspicion_ * settings_.patience;
     stream_->abandon();
   }
   while (!messages_.empty()) finish_oldest();

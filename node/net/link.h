@@ -28,6 +28,7 @@ struct LinkSettings {
   SpeakerFactory make_speaker;
   size_t window = 1;
   Millis timeout{};
+  Millis patience{};
   Millis max_backoff{};
 };
 
@@ -41,7 +42,7 @@ class Link {
   const Address& address() const { return address_; }
   bool is_open() const { return state_ == State::kOpen; }
   bool is_ready() const;
-  // Whether it let batches down, and has acknowledged none since. It then gets one at a time.
+  // Whether it let batches down of late, and has acknowledged none since. It then gets one at a time.
   bool is_suspect() const { return now() < suspect_until_; }
   size_t load() const { return messages_.size(); }
   // For how long it has held batches without acknowledging any.
@@ -103,6 +104,7 @@ class Link {
   Instant heard_at_;
   Instant progress_at_;
   Instant suspect_until_;
+  int suspicion_ = 0;
   Millis backoff_{};
   std::string failure_;
   int64_t last_ack_ = 0;

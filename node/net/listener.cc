@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "node/net/connection.h"
+#include "node/net/datagrams.h"
 #include "shared/base/log.h"
 
 namespace rollway {
@@ -63,7 +64,7 @@ void Listener::watch() {
 
 void Listener::receive() {
   if (!service_->outlet.has_room()) return;
-  service_->read_datagrams(socket_);
+  receive_datagrams(socket_, *service_, datagrams_lost_);
   watch();
 }
 

@@ -77,6 +77,7 @@ class Listener {
   Timer retry_;
 
   std::string trouble_;
+  uint32_t datagrams_lost_ = 0;
   uint64_t failed_ = 0;
   std::string last_failure_;
   Lifetime lifetime_;

@@ -14,8 +14,12 @@ constexpr Millis kTick = 250ms;
 constexpr Millis kGrace = 5s;
 constexpr size_t kMostHostsNamed = 3;
 
-uint64_t fingerprint_of(const LinkSettings& settings) {
-  return settings.tls ? settings.tls->fingerprint() : 0;
+// Whether a connection made for one can serve the other.
+bool speak_alike(const LinkSettings& a, const LinkSettings& b) {
+  for (const char* option : {"compression", "codec", "batch_size"}) {
+    if (a.options[option] != b.options[option]) return false;
+  }
+  return a.tls && b.tls ? a.tls->fingerprint() == b.tls->fingerprint() : a.tls == b.tls;
 }
 
 }  // namespace
@@ -24,8 +28,7 @@ void Sender::attach(SinkPort& port, LinkSettings settings) {
   ports_.push_back(&port);
   const LinkSettings old = std::exchange(settings_, std::move(settings));
   const Json& options = settings_.options;
-  if (fingerprint_of(old) != fingerprint_of(settings_) ||
-      old.options["compression"] != options["compression"]) {
+  if (!speak_alike(old, settings_)) {
     for (const Host& host : hosts_) host.link->renew();
   }
   if (!options.has("discover")) {
@@ -122,7 +125,7 @@ void Sender::recall(SinkPort& port) {
 
 // Takes batches away from hosts that have left, and from blocked ones while another could have them.
 void Sender::tick() {
-  const Millis patience = settings_.options["patience"].millis();
+  const Millis patience = settings_.patience;
   const bool has_spare = std::ranges::any_of(hosts_, [patience](const Host& host) {
     const Link& link = *host.link;
     return !host.leaves_at && link.is_open() && !link.is_suspect() && link.stalled_for() < patience / 2;

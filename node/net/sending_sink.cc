@@ -38,6 +38,7 @@ LinkSettings read_settings(const SinkSetup& setup, SpeakerFactory make_speaker) 
           .make_speaker = std::move(make_speaker),
           .window = static_cast<size_t>(std::max<int64_t>(options["window"].integer(), 1)),
           .timeout = options["timeout"].millis(),
+          .patience = options["patience"].millis(),
           .max_backoff = options["max_backoff"].millis()};
 }
 

@@ -30,8 +30,8 @@ struct Service {
   std::optional<FieldPath> peer_field;
 
   SessionFactory open_session;
-  // For UDP: reads some of the datagrams that wait. Called only while the outlet has room.
-  std::function<void(const Fd& socket)> read_datagrams;
+  // For UDP: the event that a datagram holds, if any. The bytes are already in the arena.
+  std::function<std::optional<Event>(std::string_view datagram, Arena& arena)> read_datagram;
 };
 
 }  // namespace rollway

@@ -50,6 +50,10 @@ class Session {
   // gone.
   virtual bool client_resends() const { return true; }
 
+  // If not 0: how long a client may wait for room or for an answer before it is dismissed with apology().
+  virtual Millis longest_wait() const { return 0ms; }
+  virtual std::string apology() const { return ""; }
+
   // What tells a client that waits that the node is alive, or "".
   virtual std::string keep_alive() const { return ""; }
   // The last bytes before the node closes the connection, or "".

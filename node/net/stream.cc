@@ -1,5 +1,7 @@
 #include "node/net/stream.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -70,6 +72,11 @@ size_t Stream::read(std::string& input, size_t most) {
 bool Stream::has_input() const {
   char byte = 0;
   return (tls_ && tls_->has_buffered()) || ::recv(socket_.get(), &byte, 1, MSG_PEEK) > 0;
+}
+
+bool Stream::has_peer_left() const {
+  pollfd probe{.fd = socket_.get(), .events = POLLRDHUP};
+  return ::poll(&probe, 1, 0) > 0;
 }
 
 void Stream::when_readable(Callback callback) {

@@ -25,6 +25,8 @@ class Stream {
   size_t read(std::string& input, size_t most);
   bool is_at_end() const { return is_at_end_; }
   bool has_input() const;
+  // Whether the peer has closed its side, even behind bytes that are still unread.
+  bool has_peer_left() const;
   void when_readable(Callback callback);
 
   // Never fails: the stream becomes broken and discards its output, and reading tells why.

@@ -14,13 +14,13 @@ namespace rollway {
 // Looks names up off the loop. A lookup cannot be interrupted, so each has a short-lived thread that
 // nothing waits for: a dead name server delays neither other names nor a stop. Those who ask for the same
 // address meanwhile share one.
-class Resolver : public Resource {
+class NameLookup : public Resource {
  public:
   // Either endpoints or a failure.
   using Answer = std::function<void(const std::vector<Endpoint>& endpoints, const std::string& failure)>;
 
-  explicit Resolver(Node& node);
-  ~Resolver() override;
+  explicit NameLookup(Node& node);
+  ~NameLookup() override;
 
   // Answers on the loop, never from inside this call.
   void resolve(const Address& address, Answer answer);

@@ -1,4 +1,4 @@
-#include "node/net/resolver.h"
+#include "node/net/name_lookup.h"
 
 #include <mutex>
 #include <thread>
@@ -6,7 +6,7 @@
 namespace rollway {
 
 // The way back to the loop, for a thread that may outlive it.
-struct Resolver::Mailbox {
+struct NameLookup::Mailbox {
   void post(Callback callback) {
     const std::lock_guard lock(mutex);
     if (loop != nullptr) loop->post(std::move(callback));
@@ -16,14 +16,14 @@ struct Resolver::Mailbox {
   Loop* loop = nullptr;
 };
 
-Resolver::Resolver(Node& node) : mailbox_(std::make_shared<Mailbox>()) { mailbox_->loop = &node.loop; }
+NameLookup::NameLookup(Node& node) : mailbox_(std::make_shared<Mailbox>()) { mailbox_->loop = &node.loop; }
 
-Resolver::~Resolver() {
+NameLookup::~NameLookup() {
   const std::lock_guard lock(mailbox_->mutex);
   mailbox_->loop = nullptr;
 }
 
-void Resolver::resolve(const Address& address, Answer answer) {
+void NameLookup::resolve(const Address& address, Answer answer) {
   std::vector<Answer>& askers = waiting_[address.text()];
   askers.push_back(std::move(answer));
   if (askers.size() > 1) return;

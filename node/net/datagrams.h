@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "node/net/service.h"
+
+namespace rollway {
+
+// Emits the datagrams that wait, up to one batch, and counts those that the kernel had no room for.
+// `lost` is how many of those have been counted for this socket so far.
+void receive_datagrams(const Fd& socket, const Service& service, uint32_t& lost);
+
+}  // namespace rollway

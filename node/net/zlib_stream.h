@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "shared/base/units.h"
+
+struct z_stream_s;
+
+namespace rollway {
+
+// Expands a zlib or gzip stream, a bounded piece at a time.
+class Inflater {
+ public:
+  static constexpr size_t kFootprint = 40 * kKiB;
+
+  Inflater();
+
+  // Takes from the front of `input`, appends at most `most` bytes to `out`, and returns how many.
+  // Throws Error for a damaged stream.
+  size_t inflate(std::string_view& input, std::string& out, size_t most);
+  bool is_finished() const { return is_finished_; }
+
+ private:
+  std::shared_ptr<z_stream_s> stream_;
+  bool is_finished_ = false;
+};
+
+// Writes a zlib stream.
+class Deflater {
+ public:
+  // At level 0 it only frames the bytes, and takes next to no memory.
+  explicit Deflater(int level);
+
+  // Each gives bytes from which the reader can have all that was written so far.
+  std::string flush(std::string_view bytes);
+  // Ends the stream. What is written next starts another.
+  std::string finish(std::string_view bytes);
+
+ private:
+  std::string deflate(std::string_view bytes, int mode);
+
+  std::shared_ptr<z_stream_s> stream_;
+};
+
+}  // namespace rollway
