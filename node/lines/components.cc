@@ -1,0 +1,38 @@
+#include "node/lines/components.h"
+
+#include "node/lines/sessions.h"
+#include "node/lines/syslog_message.h"
+#include "node/net/listening_source.h"
+
+namespace rollway {
+namespace {
+
+std::vector<Transport> transports_of(const Json& options) {
+  const std::string& transport = options["transport"].text();
+  if (transport == "both") return {Transport::kTcp, Transport::kUdp};
+  return {transport == "tcp" ? Transport::kTcp : Transport::kUdp};
+}
+
+class SyslogSource : public ListeningSource {
+ public:
+  explicit SyslogSource(const SourceSetup& setup)
+      : ListeningSource(setup, open_syslog_session, transports_of(setup.options)) {
+    service_.read_datagram = [keep_header = setup.options["keep_header"].flag()](std::string_view datagram,
+                                                                                 Arena& arena) {
+      return read_syslog_message(datagram, keep_header, LocalClock::read(), arena);
+    };
+  }
+};
+
+}  // namespace
+
+void add_line_sources(Factories& factories) {
+  factories.sources["netcat"] = [](const SourceSetup& setup) {
+    return std::make_unique<ListeningSource>(setup, open_netcat_session);
+  };
+  factories.sources["syslog"] = [](const SourceSetup& setup) {
+    return std::make_unique<SyslogSource>(setup);
+  };
+}
+
+}  // namespace rollway

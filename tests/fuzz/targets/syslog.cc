@@ -1,0 +1,22 @@
+// A TCP stream, through the syslog and netcat sources.
+
+#include "node/lines/sessions.h"
+#include "tests/fuzz/conversation.h"
+#include "tests/fuzz/target.h"
+
+namespace rollway {
+
+std::vector<std::string> fuzz_seeds() {
+  return {
+      "<165>1 2024-05-06T07:08:09.1+02:00 web shop 7 PAID [a b=\"c\\\"\" b=\"d\"][e] \xEF\xBB\xBFtext\r\n",
+      "\xEF\xBB\xBF<13>Feb  3 04:05:06.7 web su[8]: text\n10 <1>one\ntwo<2>2024-05-06T07:08:09Z su: last",
+  };
+}
+
+void fuzz(std::string_view input) {
+  for (const auto open : {open_syslog_session, open_netcat_session}) {
+    FuzzedClient::converse(open, R"({"max_size": 128, "acknowledge": true})", input);
+  }
+}
+
+}  // namespace rollway
