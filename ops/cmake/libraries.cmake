@@ -35,6 +35,7 @@ rollway_find(absl_time absl/time/time.h absl_time absl_time_zone absl_civil_time
 rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)
+rollway_find(http_parser http_parser.h http_parser)
 rollway_find(lz4 lz4.h lz4)
 rollway_find(pcre2 pcre2.h pcre2-8 DEFINES PCRE2_CODE_UNIT_WIDTH=8)
 rollway_find(rapidjson rapidjson/reader.h)

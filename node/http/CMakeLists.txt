@@ -1,0 +1,1 @@
+rollway_library(USES node_net shared_codec LIBS http_parser)

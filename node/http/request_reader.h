@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "shared/base/error.h"
+
+namespace rollway {
+
+struct HttpRequest {
+  // The value of a header, named in lower case, or "".
+  std::string_view header(const std::string& name) const;
+
+  std::string method;
+  std::string target;
+  std::map<std::string, std::string> headers;
+  uint64_t declared_size = 0;  // 0 for a chunked body
+  bool keeps_alive = false;
+  std::string body;
+};
+
+// A request that is answered with this status and the message.
+class HttpError : public Error {
+ public:
+  HttpError(int status, const std::string& message) : Error(message), status(status) {}
+  int status;
+};
+
+// Reads one HTTP/1 request as its bytes come. It bounds the head; the body is the caller's to bound.
+class HttpRequestReader {
+ public:
+  enum class Progress { kNeedsMore, kHasHead, kIsWhole };
+
+  HttpRequestReader();
+  ~HttpRequestReader();
+
+  // Takes from the front of `input`. It stops once after the head, and at the end. Throws HttpError.
+  Progress read(std::string_view& input);
+  HttpRequest& request();
+  size_t footprint() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// A whole response. `headers` are lines that each end in CRLF.
+std::string http_response(int status, std::string_view body, bool keeps_alive, std::string_view headers = "",
+                          std::string_view content_type = "text/plain; charset=utf-8");
+
+}  // namespace rollway
