@@ -1,0 +1,1 @@
+rollway_library(USES node_net shared_codec shared_wire LIBS crypto)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "shared/wire/bytes.h"
+
+// The few Avro values that Flume's protocol uses. All that reads throws Error for bad bytes.
+namespace rollway::avro {
+
+constexpr size_t kHashSize = 16;
+
+void append_long(int64_t number, std::string& out);
+void append_bytes(std::string_view bytes, std::string& out);
+
+class Reader : public ByteReader {
+ public:
+  using ByteReader::ByteReader;
+
+  int64_t number();
+  std::string_view bytes() { return take(number()); }
+  // Whether a union of null and something holds the something.
+  bool is_present() { return number() != 0; }
+  void skip_map();
+
+  // Calls `read_item` for each item of an array or a map.
+  template <typename Read>
+  void each(Read read_item) {
+    while (uint64_t count = block()) {
+      for (; count > 0; --count) read_item();
+    }
+  }
+
+ private:
+  uint64_t block();
+};
+
+struct Frame {
+  uint32_t serial = 0;
+  std::string content;
+};
+
+std::string encode_frame(uint32_t serial, std::string_view content);
+// Takes a frame from the front of `input`, if it is whole. Throws Error as soon as it must exceed `limit`.
+std::optional<Frame> take_frame(std::string_view& input, size_t limit);
+
+}  // namespace rollway::avro
