@@ -13,14 +13,14 @@ build_packages=(
   cmake g++ ninja-build
   libabsl-dev libasio-dev libcli11-dev libfmt-dev liblz4-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
-  rapidjson-dev tzdata zlib1g-dev
+  libhttp-parser-dev rapidjson-dev tzdata zlib1g-dev
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
 )
 test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
-  python3-lz4 python3-xxhash
+  bsdutils curl golang-go python3-lz4 python3-xxhash rsyslog
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 sanitizer_packages=(clang-22 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22)

@@ -1,4 +1,5 @@
 #include "shared/base/address.h"
+#include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/catalog/builtin.h"
 
@@ -105,8 +106,116 @@ void declare_relay(Catalog& catalog) {
        check_relay_sink, /*carries_fields=*/true});
 }
 
+Option hosts_option() {
+  return required("hosts", type::list(type::address()), "Where it sends, as `host:port`.");
+}
+
+void declare_lumberjack(Catalog& catalog) {
+  catalog.add({ComponentKind::kSource, "lumberjack",
+               "Takes events from Filebeat and the other Beats. See [Protocols](protocols.md).",
+               listener_options("5m", {max_size_option("16MiB", "The largest event, expanded.")}),
+               check_listener});
+  catalog.add(
+      {ComponentKind::kSink, "lumberjack",
+       "Sends events as JSON documents to Logstash's `beats` input. See [Protocols](protocols.md).",
+       sender_options(
+           "30s",
+           {
+               hosts_option(),
+               {"compression", type::choice({"deflate", "none"}), "deflate", "How windows are compressed."},
+               {"batch_size", type::integer(1, 10'000), 2048, "The most events in a window."},
+               {"window", type::integer(1, 1024), 4, "How many windows a host may hold unacknowledged."},
+           }),
+       check_sender, /*carries_fields=*/true});
+}
+
+void check_avro_sink(const Json& options, const Findings& findings) {
+  if (options.has("tls") && options["compression"].text() == "deflate") {
+    findings.warning("compression",
+                     "Flume 1.11 cannot read deflate inside TLS; if that is the peer, remove this");
+  }
+  check_sender(options, findings);
+}
+
+void declare_avro(Catalog& catalog) {
+  catalog.add(
+      {ComponentKind::kSource, "avro",
+       "Takes events from Flume's `avro` sinks and clients, deflated or not. See [Protocols](protocols.md).",
+       listener_options("1h", {max_size_option("16MiB", "The largest call, expanded.")}), check_listener});
+  catalog.add(
+      {ComponentKind::kSink, "avro",
+       "Sends events to Flume's `avro` source, with the fields as headers. See [Protocols](protocols.md).",
+       sender_options(
+           "30s",
+           {
+               hosts_option(),
+               codec_option(),
+               {"compression", type::choice({"none", "deflate"}), "none",
+                "Must equal the source's `compression-type`."},
+               {"batch_size", type::integer(1, 100'000), 100,
+                "The most events in a call. At most the `transactionCapacity` of Flume's channel."},
+           }),
+       check_avro_sink, /*carries_fields=*/true});
+}
+
+void check_syslog(const Json& options, const Findings& findings) {
+  if (options.has("tls") && options["transport"].text() != "tcp") {
+    findings.error("tls", R"(UDP would bypass TLS; set "transport": "tcp")");
+  }
+  check_listener(options, findings);
+}
+
+void check_http(const Json& options, const Findings& findings) {
+  if (options.has("token") && trim(options["token"].text()).empty()) {
+    findings.error("token", "it is empty; give a token, or leave the option out");
+  }
+  check_listener(options, findings);
+}
+
+void declare_text_listeners(Catalog& catalog) {
+  catalog.add({ComponentKind::kSource, "syslog",
+               "Takes RFC 3164 and RFC 5424 messages. See [Protocols](protocols.md).",
+               listener_options(
+                   "1h",
+                   {
+                       {"transport", type::choice({"both", "tcp", "udp"}), "both", "What it listens to."},
+                       {"keep_header", type::flag(), false,
+                        "Whether the body is the whole message, and not only its text."},
+                       max_size_option("64KiB", "A longer message is cut, and its rest counted as dropped."),
+                   }),
+               check_syslog});
+  catalog.add(
+      {ComponentKind::kSource, "netcat",
+       "Takes each line on a TCP connection as an event. See [Protocols](protocols.md).",
+       listener_options(
+           "1h",
+           {
+               {"acknowledge", type::flag(), true, "Whether it answers each line with `OK` once it is safe."},
+               max_size_option("512KiB", "A longer line is refused, and counted as dropped."),
+           }),
+       check_listener});
+  catalog.add({ComponentKind::kSource, "http",
+               "Takes events by POST, and answers 200 once they are safe. See [Protocols](protocols.md).",
+               listener_options("60s",
+                                {
+                                    {"format", type::choice({"auto", "flume", "json", "lines"}), "auto",
+                                     "How a request's body is read."},
+                                    {"token", type::text(),
+                                     "A bearer token that requests must carry. Write `${file:PATH}`."},
+                                    {"timeout", type::duration(100ms), "10s",
+                                     "A request that waits this long for the channels gets 503."},
+                                    max_size_option("8MiB", "The largest body, expanded."),
+                                }),
+               check_http});
+}
+
 }  // namespace
 
-void declare_network(Catalog& catalog) { declare_relay(catalog); }
+void declare_network(Catalog& catalog) {
+  declare_relay(catalog);
+  declare_lumberjack(catalog);
+  declare_avro(catalog);
+  declare_text_listeners(catalog);
+}
 
 }  // namespace rollway
