@@ -1,10 +1,14 @@
 """Agents and collectors: delivery, reloads, stops and discovery."""
 
 import json
+import re
 
 from relay_peer import Collector
+from testbed.lines import read_lines
+from testbed.places import ROOT
 from testbed.ports import free_address
-from testbed.topologies import pipeline, tail
+from testbed.topologies import file_sink, pipeline, tail
+from testbed.waiting import wait_until
 from tiers import Hub, relay_to, sink_status, wait_connected, wait_sink, wait_trouble
 
 
@@ -104,3 +108,43 @@ def test_the_incumbent_keeps_a_contested_port(nodes, log):
     log.write(10)
     nodes.once(pipeline(tail(log.path), relay_to(bound)))
     assert log.audit(rival.lines()).exact
+
+
+def test_the_documented_topologies_are_valid(offline_ctl, tmp_path):
+    examples = re.findall(r'```json\n(\{\n  "format".*?)```', (ROOT / "docs/relay.md").read_text(), re.S)
+    assert len(examples) == 2
+    for example in examples:
+        (tmp_path / "example.json").write_text(example)
+        offline_ctl("validate", tmp_path / "example.json")
+
+
+def test_a_sink_follows_discovered_collectors_and_remembers_them(nodes, log, ctl, fleet, proxy, tmp_path):
+    def join_hub(name):
+        return nodes.join(fleet, "--advertise", "127.0.0.1", name=name, labels={"role": "hub"})
+
+    def arrived(name="*"):
+        return read_lines(*tmp_path.glob(f"{name}.out"))
+
+    server, chroot = fleet.split("/")
+    way = proxy(server)
+    east = join_hub("east")
+    agent = nodes.join(f"{way.address}/{chroot}", name="agent", labels={"role": "web"})
+    ctl.wait_live(2)
+    sink = {"type": "relay", "discover": {"topology": "hub", "source": "in"}}
+    hub = pipeline(
+        {"type": "relay", "listen": "127.0.0.1:0"}, file_sink(tmp_path / "${node:id}.out"), name="hub"
+    )
+    ctl("apply", hub, "--selector", "role=hub", "--all-at-once", "--bake", "0s")
+    ctl("apply", pipeline(tail(log.path), sink), "--selector", "role=web", "--all-at-once", "--bake", "0s")
+
+    with log.flowing(1000):
+        wait_until(lambda: arrived("east"), "events at the first collector")
+        join_hub("west")
+        wait_until(lambda: arrived("west"), "events at the collector that joined")
+        assert east.stop() == 0
+        wait_sink(agent, lambda status: len(status["hosts"]) == 1, "the stopped collector to be dropped")
+        way.stop()
+        assert agent.stop() == 0
+        agent.start()
+    log.write(100)
+    assert log.wait_delivered(arrived).once
