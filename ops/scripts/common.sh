@@ -20,7 +20,7 @@ server_packages=(
 )
 test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
-  bsdutils curl golang-go python3-lz4 python3-xxhash rsyslog
+  bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 sanitizer_packages=(clang-22 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22)
