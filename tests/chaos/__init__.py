@@ -1,0 +1,1 @@
+"""The chaos suite that ops/chaos runs."""

@@ -1,0 +1,205 @@
+"""The faults. Each does its harm, yields a description for as long as it lasts, and then heals it."""
+
+import resource
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from chaos.fleet import COLLECTORS, SESSION_SECONDS, WITNESSES, Fleet
+from testbed.node import Node
+from testbed.proxy import Proxy
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    # A gentle fault may repeat nothing.
+    gentle: bool
+    # Two faults that need the same part of the fleet do not overlap.
+    needs: set[str]
+    inject: Callable[[Fleet], AbstractContextManager[str]]
+
+
+FAULTS: list[Fault] = []
+
+
+def fault(*needs: str, gentle: bool = False):
+    def register(function: Callable[[Fleet], Iterator[str]]) -> None:
+        FAULTS.append(
+            Fault(function.__name__.replace("_", "-"), gentle, set(needs), contextmanager(function))
+        )
+
+    return register
+
+
+def any_node(fleet: Fleet, but: list[str] | None = None) -> Node:
+    return fleet.nodes[fleet.chance.choice([name for name in fleet.nodes if name not in (but or [])])]
+
+
+def any_link(fleet: Fleet) -> tuple[str, Proxy]:
+    name = fleet.chance.choice(COLLECTORS)
+    return name, fleet.links[name]
+
+
+@fault("nodes", gentle=True)
+def restart_node(fleet: Fleet) -> Iterator[str]:
+    node = any_node(fleet, but=WITNESSES)
+    if status := node.stop():
+        raise RuntimeError(f"{node.id} exited with {status} at SIGTERM")
+    yield node.id
+    node.start()
+
+
+@fault("nodes")
+def kill_node(fleet: Fleet) -> Iterator[str]:
+    node = any_node(fleet, but=WITNESSES)
+    node.kill()
+    yield node.id
+    node.start()
+
+
+@fault("nodes")
+def freeze_node(fleet: Fleet) -> Iterator[str]:
+    node = any_node(fleet)
+    node.freeze()
+    yield node.id
+    node.thaw()
+
+
+@fault("nodes", "kafka", "links")
+def kill_loaded_collector(fleet: Fleet) -> Iterator[str]:
+    """It dies holding events that never reached Kafka."""
+    east = fleet.nodes["east"]
+    fleet.to_kafka.stop()
+    fleet.links["west"].stop()
+    east.wait_events(queued=100)
+    time.sleep(0.3)
+    east.kill()
+    fleet.links["west"].start()
+    fleet.to_kafka.start()
+    yield east.id
+    east.start()
+
+
+@fault("disks", "nodes")
+def fill_disk(fleet: Fleet) -> Iterator[str]:
+    """With a file size limit of 0, each of the node's writes fails as on a full disk."""
+    node = any_node(fleet)
+    limits = resource.prlimit(node.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(node.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+    yield node.id
+    resource.prlimit(node.pid, resource.RLIMIT_FSIZE, limits)
+
+
+@fault("links")
+def refuse_relay(fleet: Fleet) -> Iterator[str]:
+    name, link = any_link(fleet)
+    link.stop()
+    yield name
+    link.start()
+
+
+@fault("links")
+def swallow_relay(fleet: Fleet) -> Iterator[str]:
+    name, link = any_link(fleet)
+    link.stall(answers_only=fleet.chance.random() < 0.5)
+    yield name
+    link.cut()
+    link.resume()
+
+
+@fault("kafka")
+def refuse_kafka(fleet: Fleet) -> Iterator[str]:
+    fleet.to_kafka.stop()
+    yield ""
+    fleet.to_kafka.start()
+
+
+@fault("kafka")
+def swallow_kafka_answers(fleet: Fleet) -> Iterator[str]:
+    fleet.to_kafka.stall(answers_only=True)
+    yield ""
+    fleet.to_kafka.cut()
+    fleet.to_kafka.resume()
+
+
+@fault("kafka")
+def freeze_kafka(fleet: Fleet) -> Iterator[str]:
+    fleet.kafka.freeze()
+    yield ""
+    fleet.kafka.thaw()
+
+
+@fault("kafka")
+def kill_kafka(fleet: Fleet) -> Iterator[str]:
+    fleet.kafka.kill()
+    yield ""
+    fleet.kafka.start()
+
+
+@fault("zookeeper", gentle=True)
+def kill_zookeeper_leader(fleet: Fleet) -> Iterator[str]:
+    fleet.zookeeper.leader().kill()
+    yield ""
+    fleet.zookeeper.start()
+
+
+@fault("zookeeper", gentle=True)
+def kill_zookeeper(fleet: Fleet) -> Iterator[str]:
+    fleet.zookeeper.stop()
+    yield ""
+    fleet.zookeeper.start()
+
+
+@fault("zookeeper", gentle=True)
+def freeze_zookeeper(fleet: Fleet) -> Iterator[str]:
+    """For longer than a session lasts."""
+    for server in fleet.zookeeper.servers:
+        server.freeze()
+    time.sleep(SESSION_SECONDS)
+    yield ""
+    for server in fleet.zookeeper.servers:
+        server.thaw()
+
+
+@fault("logs", gentle=True)
+def rotate_logs(fleet: Fleet) -> Iterator[str]:
+    for log in fleet.logs.values():
+        log.rotate(log.path.with_name(f"app.log.{time.monotonic_ns()}"))
+    yield ""
+
+
+def roll_out(fleet: Fleet, name: str) -> Iterator[str]:
+    # Amid other faults it may rightly be rolled back, but it must end.
+    result = fleet.ctl("apply", fleet.next_version(name), "--all-at-once", "--timeout", "20s", expect=None)
+    if result.returncode not in (0, 1):
+        raise RuntimeError(f"rollwayctl exited with {result.returncode}: {result.stdout}{result.stderr}")
+    yield "rolled back" if result.returncode else ""
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_agents(fleet: Fleet) -> Iterator[str]:
+    yield from roll_out(fleet, "web")
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_collectors(fleet: Fleet) -> Iterator[str]:
+    yield from roll_out(fleet, "collect")
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_direct(fleet: Fleet) -> Iterator[str]:
+    yield from roll_out(fleet, "direct")
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_bad_version(fleet: Fleet) -> Iterator[str]:
+    topology = fleet.next_version("web")
+    topology["sources"]["extra"] = {
+        "type": "relay",
+        "listen": fleet.zookeeper.servers[0].address,
+        "channels": ["queue"],
+    }
+    fleet.ctl("apply", topology, "--all-at-once", "--timeout", "20s", expect=1)
+    yield ""

@@ -1,0 +1,96 @@
+"""The fleet that the faults hit.
+
+agent-1..3 --relay, through proxies--> east, west --+--> proxy --> Kafka
+direct ---------------------------------------------+
+"""
+
+import random
+from contextlib import ExitStack
+from pathlib import Path
+
+from testbed.ctl import Ctl
+from testbed.kafka import Kafka
+from testbed.lines import Log
+from testbed.node import Nodes
+from testbed.ports import HOST, free_port
+from testbed.proxy import Proxy
+from testbed.topologies import Json, kafka_sink, pipeline
+from testbed.zookeeper import ZooKeeper
+
+AGENTS = ["agent-1", "agent-2", "agent-3"]
+COLLECTORS = ["east", "west"]
+DIRECT = "direct"
+# Never restarted, so that a leak would show.
+WITNESSES = ["agent-1", "west"]
+TOPIC = "logs"
+SESSION_SECONDS = 4
+
+
+class Fleet:
+    def __init__(self, folder: Path, stack: ExitStack, seed: int, acknowledge_early: bool) -> None:
+        self.chance = random.Random(seed)
+        self.folder = folder
+        self._acknowledge_early = acknowledge_early
+        self._versions = 0
+        self.zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper", 3))
+        self.kafka = stack.enter_context(Kafka(folder / "kafka"))
+        self.arrived = stack.enter_context(self.kafka.reader(self.kafka.create_topic(TOPIC)))
+        self.to_kafka = stack.enter_context(self.kafka.proxy())
+        self.ctl = Ctl(folder, self.zookeeper.address)
+        self.logs = {name: Log(folder / "logs" / name / "app.log", name, 140) for name in [*AGENTS, DIRECT]}
+
+        ports = {name: free_port() for name in COLLECTORS}
+        self.links = {name: stack.enter_context(Proxy(f"{HOST}:{port}")) for name, port in ports.items()}
+        labels = {name: {"role": "web"} for name in AGENTS} | {DIRECT: {"role": DIRECT}}
+        labels |= {name: {"role": "collect", "port": str(port)} for name, port in ports.items()}
+        nodes = stack.enter_context(Nodes(folder / "nodes"))
+        flags = ("--session-timeout", f"{SESSION_SECONDS}s")
+        self.nodes = {
+            name: nodes.join(self.ctl.zookeeper, *flags, name=name, labels=labels[name]) for name in labels
+        }
+        self.ctl.wait_live(len(self.nodes))
+        for name in ("collect", "web", DIRECT):
+            self.ctl("apply", self.next_version(name), "--selector", f"role={name}", "--all-at-once")
+
+    def next_version(self, name: str) -> Json:
+        """A topology that differs from the last, by chance also in its channel's type and its sink group."""
+        self._versions += 1
+        channel = {"type": self.chance.choice(["memory", "file"]), "capacity": "2MiB"}
+        to_kafka = kafka_sink(self.to_kafka.address, TOPIC, codec="json")
+        to_kafka["properties"] = {"reconnect.backoff.max.ms": 1000}
+        stamp = {"type": "static", "fields": {name: self._versions}}
+        if name == "collect":
+            source = {"type": "relay", "listen": HOST + ":${label:port}", "interceptors": [stamp]}
+            topology = pipeline(source, to_kafka, channel, name)
+            return _acknowledging_early(topology) if self._acknowledge_early else topology
+
+        steps = [stamp, {"type": "static", "fields": {"node": "${node:id}"}}]
+        source = {
+            "type": "tail",
+            "paths": [f"{self.folder}/logs/${{node:id}}/app.log*"],
+            "interceptors": steps,
+        }
+        topology = pipeline(source, to_kafka, channel, name)
+        if name == "web":
+            topology["sinks"] = {
+                collector: {
+                    "type": "relay",
+                    "channel": "queue",
+                    "hosts": [link.address],
+                    "max_backoff": "500ms",
+                }
+                for collector, link in self.links.items()
+            }
+            kind = self.chance.choice(["failover", "load_balance"])
+            topology["sink_groups"] = {"out": {"type": kind, "sinks": COLLECTORS, "max_penalty": "2s"}}
+        return topology
+
+
+def _acknowledging_early(topology: Json) -> Json:
+    """The source waits only for a channel that throws its events away."""
+    topology["channels"] = {"queue": {"type": "memory"}, "void": {"type": "memory"}}
+    topology["sinks"]["void"] = {"type": "null", "channel": "void"}
+    source = topology["sources"]["in"]
+    del source["channels"]
+    source["selector"] = {"type": "replicating", "channels": ["void"], "optional": ["queue"]}
+    return topology
