@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "shared/base/error.h"
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
 
