@@ -76,7 +76,8 @@ void Link::receive() {
   if (state_ == State::kGreeting && speaker_->is_welcome()) {
     state_ = State::kOpen;
     opened_at_ = now();
-    failure_.clear();
+    // A host that takes connections and lets every batch down is not well until it acknowledges one.
+    if (suspicion_ <= kFirstSuspicion) failure_.clear();
     watch_time();
   }
   on_change_();
@@ -111,6 +112,7 @@ void Link::acknowledge(size_t events) {
   if (oldest.acknowledged < oldest.part->events.size()) return;
   suspect_until_ = {};
   suspicion_ = 0;
+  failure_.clear();
   backoff_ = 0ms;
   --transmitted_;
   finish_oldest();

@@ -47,7 +47,7 @@ class Link {
   size_t load() const { return messages_.size(); }
   // For how long it has held batches without acknowledging any.
   Millis stalled_for() const { return messages_.empty() ? 0ms : since(progress_at_); }
-  // Why it is not open, or "" during a first attempt.
+  // Why it does not work, or "" if it does or has not been tried.
   const std::string& failure() const { return failure_; }
   bool carries_for(const SinkPort* port) const;
 

@@ -181,7 +181,7 @@ void Sender::log_hosts() {
     const std::string& failure = host.link->failure();
     if (failure == std::exchange(host.logged_failure, failure)) continue;
     if (failure.empty()) {
-      log::info("{}: {} is connected again", settings_.label, host.link->address().text());
+      log::info("{}: {} works again", settings_.label, host.link->address().text());
     } else {
       log::warning("{}: {}: {}", settings_.label, host.link->address().text(), failure);
     }

@@ -40,8 +40,13 @@ std::string describe_errno(int code) {
 Address Endpoint::address() const {
   std::array<char, NI_MAXHOST> host{};
   ::getnameinfo(get(), size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  // An IPv6 socket shows IPv4 clients in its own notation.
+  constexpr std::string_view kMapped = "::ffff:";
+  const std::string_view text = host.data();
+  const bool is_mapped = text.starts_with(kMapped) && text.find('.') != std::string_view::npos;
   // Both families keep the port at the same offset.
-  return {host.data(), ntohs(reinterpret_cast<const sockaddr_in*>(&storage)->sin_port)};
+  return {std::string(text.substr(is_mapped ? kMapped.size() : 0)),
+          ntohs(reinterpret_cast<const sockaddr_in*>(&storage)->sin_port)};
 }
 
 bool is_numeric(const Address& address) {

@@ -73,10 +73,15 @@ def test_a_frozen_collector_fails_by_its_silence(nodes, log):
 def test_a_wrong_acknowledgement_counts_for_nothing(nodes, log, stack):
     liar = stack.enter_context(Collector("miscount"))
     log.write(10)
-    agent = nodes.run(pipeline(tail(log.path), relay_to(liar.address)))
-    assert wait_trouble(agent, "it acknowledged batch 2 out of turn")["out"] == 0
+    agent = nodes.run(pipeline(tail(log.path), relay_to(liar.address, max_backoff="100ms")))
+    agent.wait_for(lambda: len(liar.arrivals) >= 3, "three attempts")
+    lasting = wait_trouble(agent, "it acknowledged batch 2 out of turn")
+    seen = len(liar.arrivals)
+    agent.wait_for(lambda: len(liar.arrivals) > seen, "another attempt")
+    assert sink_status(agent)["trouble_since"] == lasting["trouble_since"]
+    assert lasting["out"] == 0
     liar.manner = "ack"
-    agent.wait_events(out=10)
+    wait_sink(agent, lambda sink: sink["out"] == 10 and "trouble" not in sink, "recovery")
 
 
 def test_events_wait_for_a_wrong_address_to_be_corrected(nodes, log):
