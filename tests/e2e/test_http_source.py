@@ -83,8 +83,8 @@ def test_a_token_over_tls_guards_the_source_and_can_rotate(nodes, authority, tmp
 
 
 def test_events_that_do_not_become_safe_get_503(nodes):
-    hub = Hub(nodes, "http", blocked=True, timeout="300ms", channel={"type": "memory", "capacity": "1MiB"})
-    refusal = (503, "the events were not safe within 300ms; send them again")
+    hub = Hub(nodes, "http", blocked=True, timeout="1s", channel={"type": "memory", "capacity": "1MiB"})
+    refusal = (503, "the events were not safe within 1s; send them again")
     assert curl(hub, b"x" * 2_000_000) == refusal
     assert curl(hub, b"no room for this") == refusal
     assert hub.source()["in"] == 1

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from relay_peer import ALIVE, HELLO, Client, batch, signal
+from relay_peer import ALIVE, HELLO, WELCOME, Client, batch, signal
 from tiers import Hub
 
 MIB = 1 << 20
@@ -70,19 +70,21 @@ def test_frames_may_arrive_a_byte_at_a_time(nodes):
 
 def test_an_idle_half_frame_is_closed(nodes):
     hub = Hub(nodes, idle_timeout="1s")
-    with Client(hub.address) as client:
-        client.send(GOOD[:-2])
+    with Client(hub.address, greet=False) as client:
+        client.send(signal(HELLO) + GOOD[:-2])
+        assert client.read()[0] == WELCOME
         assert client.dismissal() == "idle for 1s"
     assert "in the middle of a message" in hub.source()["last_failure"]
 
 
-def test_half_frames_that_fill_the_buffer_make_way_for_others(nodes, stack):
+def test_a_half_frame_that_fills_the_buffer_makes_way_for_others(nodes, stack):
     hub = Hub(nodes, buffer="64KiB", idle_timeout="1h")
     large = batch([b"z" * 100_000])
-    stalled = [stack.enter_context(Client(hub.address)) for _ in range(2)]
-    for client in stalled:
-        client.send(large[:70_000])
-    hub.wait_source(lambda source: source.get("buffered") == 140_000, "the buffer to fill")
+    stalled = stack.enter_context(Client(hub.address))
+    stalled.send(large[:70_000])
+    hub.wait_source(lambda source: source.get("buffered") == 70_000, "the buffer to fill")
+    stalled.send(large[70_000:71_000])
+    hub.wait_source(lambda source: source.get("buffered") == 71_000, "the overdraft")
     with Client(hub.address) as client:
         client.send(large)
         assert client.acknowledged() == 1

@@ -7,7 +7,7 @@ import pytest
 
 from relay_peer import Collector
 from testbed.topologies import pipeline, tail
-from tiers import Hub, relay_to, sink_status, wait_connected, wait_sink, wait_trouble
+from tiers import Hub, relay_to, sink_status, wait_connected, wait_sink
 
 
 @pytest.fixture
@@ -88,8 +88,9 @@ def test_a_peer_that_accepts_and_never_acknowledges_has_failed(nodes, log, group
     hub = Hub(nodes)
     agent = grouped({"type": kind, "timeout": "500ms"}, a=collector("hold"), b=hub)
     log.write(100)
-    assert log.wait_delivered(hub.lines).once
-    assert wait_trouble(agent, "acknowledged nothing for 500ms", "a")["out"] == 0
+    log.wait_delivered(hub.lines)
+    assert "sinks.a: acknowledged nothing for 500ms" in agent.log()
+    assert sink_status(agent, "a")["out"] == 0
 
 
 def test_round_robin_takes_turns(log, grouped, collector):

@@ -59,15 +59,15 @@ func dial(network, address string) (net.Conn, error) {
 }
 
 func send() {
-	const pipelining = 3
-	sender := must(client.AsyncDialWith(dial, *sendTo, pipelining,
-		client.CompressionLevel(*level), client.Timeout(*timeout)))
 	var events []interface{}
 	for decoder := json.NewDecoder(os.Stdin); decoder.More(); {
 		var event json.RawMessage
 		must(0, decoder.Decode(&event))
 		events = append(events, event)
 	}
+	const pipelining = 3
+	sender := must(client.AsyncDialWith(dial, *sendTo, pipelining,
+		client.CompressionLevel(*level), client.Timeout(*timeout)))
 	var unacknowledged sync.WaitGroup
 	for len(events) > 0 {
 		size := *window
