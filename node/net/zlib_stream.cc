@@ -27,7 +27,7 @@ int run(int (*step)(z_stream*, int), int mode, z_stream& stream, std::string_vie
   stream.avail_out = room;
   const int result = step(&stream, mode);
   input.remove_prefix(input.size() - stream.avail_in);
-  out.resize(out.size() - stream.avail_out);
+  out.erase(out.size() - stream.avail_out);
   return result;
 }
 
