@@ -70,7 +70,10 @@ class Inspection {
 
  private:
   void options(const Json& json, const std::vector<Option>& declared, const std::string& path) {
-    for (const Option& option : declared) value(json[option.name], option.type, path + "." + option.name);
+    for (const Option& option : declared) {
+      const bool is_path_template = option.name == "path" && option.type.form == Type::Form::kTemplate;
+      value(json[option.name], is_path_template ? type::path() : option.type, path + "." + option.name);
+    }
   }
 
   void plugin(const std::string& name, const std::string& path) {

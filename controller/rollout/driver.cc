@@ -38,7 +38,7 @@ Outcome Driver::run() {
   for (;;) {
     const uint64_t seen = store_.client.changes();
     if (std::optional<Outcome> ended = step()) return std::move(*ended);
-    store_.client.wait(seen, 200ms);
+    survey_.wait(seen);
   }
 }
 

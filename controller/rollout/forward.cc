@@ -16,6 +16,14 @@ int run_rollout(Call& call) {
   const VersionName name = VersionName::parse(call.operands[0]);
   pace_of(call, {});
   const Edition edition = find_edition(call.store(), name);
+  if (name.version != 0 && (call.has("resume") || call.has("abort"))) {
+    const Target target =
+        choose_target(name.topology, call.store().targets(name.topology), call.text("target"));
+    if (target.rollout && target.rollout->edition != edition) {
+      throw Error("the unfinished rollout is of {}, not {}",
+                  version_name(name.topology, target.rollout->edition.version), call.operands[0]);
+    }
+  }
   if (call.has("abort")) return abort_rollout(call, name.topology);
   const Launched launched =
       call.has("resume") ? resume(call, name.topology)

@@ -32,11 +32,13 @@ double share(int64_t part, int64_t whole) {
 
 Json health_before(const NodeReport& node, const std::string& topology, bool is_silent) {
   const Json& status = node.topology(topology);
+  // Some event has been waiting since before the recent ones came.
+  const bool has_backlog = status["events"]["queued"].integer() > status["recent"]["in"].integer();
   Json stuck = Json::list();
   for (const auto& [name, sink, location] : status["sinks"].members()) {
     const bool is_unanswered = sink["in_flight"].integer() > 0 &&
                                node.status["at"].integer() - sink["last_ack"].integer() > kLongSilence;
-    if (sink.has("trouble") || is_unanswered) stuck.push(name);
+    if (sink.has("trouble") || (is_unanswered && has_backlog)) stuck.push(name);
   }
   const Json& window = status["recent"]["in"].integer() > 0 ? status["recent"] : status["events"];
   return Json::object({{"silent", is_silent || !node.is_current},
@@ -49,7 +51,10 @@ Json health_before(const NodeReport& node, const std::string& topology, bool is_
 }
 
 Gate::Gate(std::string topology, Rollout rollout, Json before)
-    : topology_(std::move(topology)), rollout_(std::move(rollout)), before_(std::move(before)) {}
+    : topology_(std::move(topology)),
+      rollout_(std::move(rollout)),
+      before_(std::move(before)),
+      crashes_(before_["crashes"].integer()) {}
 
 const Verdict& Gate::judge(const NodeReport* node) {
   if (verdict_.kind == kFailed) return verdict_;
@@ -68,9 +73,9 @@ const Verdict& Gate::judge(const NodeReport* node) {
 
 Verdict Gate::judge_status(const Json& status) {
   const Json& topology = status["topologies"][topology_];
-  if (status["crashes"].integer() > before_["crashes"].integer() && !before_["silent"].flag()) {
-    return {kFailed, "it died, and was started again"};
-  }
+  // A node that was silent may have died before the rollout came.
+  if (before_["silent"].flag() && !has_answered_) crashes_ = status["crashes"].integer();
+  if (status["crashes"].integer() > crashes_) return {kFailed, "it died, and was started again"};
   if (topology["rollout"].text() != rollout_.id ||
       topology["desired"].integer() != rollout_.edition.version) {
     return {kLoading, status["problem"].text()};
@@ -152,6 +157,10 @@ std::string Gate::jump_in_losses(const Json& topology, bool is_baked) const {
 std::string Gate::doubts(const Json& topology) const {
   for (const auto& [sink, stall] : stalls_) {
     if (is_excused(sink, topology)) return fmt::format("sinks.{} was failing before, and still is", sink);
+  }
+  for (const auto& [name, source, location] : topology["sources"].members()) {
+    if (source.has("trouble"))
+      return fmt::format("sources.{} has trouble: {}", name, source["trouble"].text());
   }
   if (topology["events"]["out"] != first_["events"]["out"]) return "";
   return topology["events"]["in"] == first_["events"]["in"] ? "it was idle"

@@ -55,6 +55,7 @@ class Gate {
   const Rollout rollout_;
   const Json before_;
 
+  int64_t crashes_;
   Verdict verdict_;
   int64_t judged_ = 0;  // the change of the last status seen
   bool has_answered_ = false;

@@ -51,7 +51,7 @@ std::vector<std::string> await_settled(Store& store, Survey& survey, const std::
                                      format_duration(since(start)), some_of(late)));
       return problems;
     }
-    store.client.wait(seen, 200ms);
+    survey.wait(seen);
   }
 }
 

@@ -50,8 +50,8 @@ std::string note_on(const Json& target) {
   std::string note = fmt::format(
       "the rollout of {} by {} is {}, on {}", version_name(topology, rollout["version"].integer()),
       rollout["author"].text(), rollout["state"].text(), counted(rollout["touched"].items().size(), "node"));
-  if (rollout["state"].text() != "running") note += "; finish it with rollout --resume or --abort";
-  return rollout.has("reason") ? note + ": " + rollout["reason"].text() : note;
+  if (rollout.has("reason")) note += ": " + rollout["reason"].text();
+  return rollout["state"].text() == "running" ? note : note + "; finish it with rollout --resume or --abort";
 }
 
 std::string display_targets(const Json& overview) {

@@ -3,6 +3,7 @@
 #include "controller/console/output.h"
 #include "controller/rollout/lock.h"
 #include "controller/survey/configs.h"
+#include "shared/base/units.h"
 #include "shared/fleet/assignment.h"
 
 namespace rollway::fleet {
@@ -10,6 +11,7 @@ namespace {
 
 // A backlog that grew by less than this is a batch or two in flight.
 constexpr int64_t kGrowingBacklog = 10'000;
+constexpr int64_t kLargeLag = 8 * kMiB;
 
 void add_assignment(Json& node, const Identity& identity, const std::string& topology, const Targets& targets,
                     const Config* config) {
@@ -87,6 +89,10 @@ void add_component_troubles(const Json& topology, const char* section, std::vect
     }
     if (component.has("blocked_since"))
       add("has been blocked for " + age_of(component["blocked_since"].integer()));
+    if (component["lag"].integer() >= kLargeLag)
+      add(fmt::format("is {} behind its files", format_size(component["lag"].integer())));
+    if (component["lost_bytes"].integer() > 0)
+      add(fmt::format("has lost {} of its files", format_size(component["lost_bytes"].integer())));
     if (component["stranded"].flag())
       add("is stranded with " + counted(component["queued"].integer(), "event"));
   }
@@ -114,6 +120,9 @@ Json read_overview(Store& store, const Nodes& nodes) {
 std::vector<std::string> troubles_of(const Json& topology) {
   std::vector<std::string> troubles;
   if (topology.has("error")) troubles.push_back(topology["error"].text());
+  if (topology["state"].text() == "pending") {
+    troubles.push_back(fmt::format("has not taken up version {} yet", topology["desired"].integer()));
+  }
   for (const char* section : {"sinks", "channels", "sources"})
     add_component_troubles(topology, section, troubles);
   const Json& recent = topology["recent"];

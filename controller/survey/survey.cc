@@ -1,6 +1,7 @@
 #include "controller/survey/survey.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "shared/base/random.h"
 #include "shared/base/text.h"
@@ -45,6 +46,11 @@ const Nodes& Survey::refresh() {
   return nodes_;
 }
 
+void Survey::wait(uint64_t seen) {
+  std::this_thread::sleep_for(nodes_.size() * 50us);
+  store_.client.wait(seen, 200ms);
+}
+
 bool Survey::observe(const std::vector<std::string>& ids) {
   Json record =
       Json::object({{"count", ids.size() > kMostNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
@@ -81,7 +87,7 @@ std::vector<std::string> Survey::roll_call(const std::vector<std::string>& ids, 
       return node == nodes_.end() || !node->second.live || node->second.status_change > call->change;
     });
     if (silent.empty() || since(start) >= limit) break;
-    store_.client.wait(seen, limit - since(start));
+    wait(seen);
   }
   return silent;
 }

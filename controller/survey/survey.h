@@ -37,6 +37,9 @@ class Survey {
   // It parses only what has changed. The result changes at the next call.
   const Nodes& refresh();
 
+  // Waits a moment at most, for a change since `seen`. In a large fleet it lets changes gather.
+  void wait(uint64_t seen);
+
   // Has these nodes, and no others, write their status often, until the command ends.
   // False if the credentials allow only reading.
   bool observe(const std::vector<std::string>& ids);

@@ -141,7 +141,8 @@ int run_diff(Call& call) {
 
 std::string describe_entry(const std::string& topology, const Json& entry) {
   const std::string& event = entry["event"].text();
-  std::string text = replace_all(event, "_", " ") + " " + version_name(topology, entry["version"].integer());
+  std::string text = (event == "withdrawn" ? "withdrew" : replace_all(event, "_", " ")) + " " +
+                     version_name(topology, entry["version"].integer());
   if (event == "rolled_out") text += " to " + counted(entry["nodes"].integer(), "node");
   if (event == "rolled_back" || event == "aborted") {
     text +=

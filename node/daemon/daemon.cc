@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 
@@ -107,7 +108,7 @@ class Daemon {
     if (membership_) membership_->announce_stop();
     engine_.stop(limit * 9 / 10);
     node_.close_resources(std::max<Millis>(1s, limit - since(start)));
-    if (membership_) membership_->stop();
+    if (membership_) membership_->stop(std::clamp<Millis>(limit - since(start), 500ms, 3s));
   }
 
   Node node_;

@@ -71,7 +71,7 @@ Json advertised_listeners(const Json& status, const std::string& advertise, cons
         if (is_wildcard || !advertise.empty()) address.host = advertise.empty() ? host_name : advertise;
         listeners.at(topology.key).set(source.key, address.text());
       } catch (const Error&) {
-        // An address that came from a secret is hidden in the status, and stays so.
+        // What is not host:port cannot be connected to.
         continue;
       }
     }

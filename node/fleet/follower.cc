@@ -127,12 +127,15 @@ void Follower::refuse(const std::string& name, Copy copy, const std::string& rea
   Course& course = courses_.at(name);
   const int64_t version = copy.assignment.edition.version;
   if (!copy.assignment.rollout.empty()) course.answered = copy.assignment.rollout;
-  course.last_rejection =
-      Json::object({{"version", version}, {"error", log::redact(reason)}, {"at", epoch_millis()}});
+  const std::string error = log::redact(reason);
+  const bool is_news = !course.refused || course.refused->assignment != copy.assignment ||
+                       course.last_rejection["error"].text() != error;
+  if (is_news)
+    course.last_rejection = Json::object({{"version", version}, {"error", error}, {"at", epoch_millis()}});
   if (copy.text.empty()) engine_.reject(name, version, reason);
   course.refused = std::move(copy);
   if (course.current && !course.is_running) fall_back(name, course);
-  on_change_();
+  if (is_news) on_change_();
 
   // What stood in the way may pass: a port is freed, a secret's file appears.
   if (retry_.is_pending()) return;

@@ -174,10 +174,9 @@ void Membership::announce_stop() {
   parts.liaison.report(fit_status(parts.full_status(), kLargestStatus), {});
 }
 
-void Membership::stop() {
+void Membership::stop(Millis limit) {
   Parts& parts = *parts_;
-  parts.liaison.leave(fit_status(parts.full_status(), kLargestStatus), parts.node.settings.ephemeral,
-                      parts.node.settings.stop_timeout / 4);
+  parts.liaison.leave(fit_status(parts.full_status(), kLargestStatus), parts.node.settings.ephemeral, limit);
   parts.node.loop.run_until([&parts] { return !parts.keepsakes.is_saving(); }, 1s);
 }
 

@@ -22,8 +22,8 @@ class Membership {
 
   // Before Engine::stop(): takes no more orders, and tells the fleet that this stop is planned.
   void announce_stop();
-  // After it: reports the final counters and ends the session.
-  void stop();
+  // After it: reports the final counters and ends the session, within about `limit`.
+  void stop(Millis limit);
 
  private:
   struct Parts;

@@ -32,8 +32,8 @@ void for_sections(Json& topology, const std::function<void(Json& section)>& chan
 void cut_component_details(Json& topology) {
   for_sections(topology, [](Json& section) {
     for (JsonMember& component : section.members()) {
-      keep_only(component.value, {"type", "in", "out", "in_flight", "last_ack", "queued", "stranded",
-                                  "listen", "trouble", "trouble_since", "blocked_since"});
+      keep_only(component.value, {"type", "in", "out", "in_flight", "last_ack", "queued", "stranded", "lag",
+                                  "connections", "listen", "trouble", "trouble_since", "blocked_since"});
     }
   });
 }
