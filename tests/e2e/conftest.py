@@ -13,6 +13,7 @@ from testbed.lines import Log
 from testbed.node import Nodes
 from testbed.proxy import Proxy
 from testbed.zookeeper import ZooKeeper, connect
+from web_fleet import WebFleet
 
 CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL, -signal.SIGPIPE}
 chroot_numbers = itertools.count(1)
@@ -132,3 +133,8 @@ def nodes(tmp_path):
     for node in started[:10]:
         print(f"--- {node.log_file}\n{node.log()[-4000:]}")
     assert not {node.id: node.child.returncode for node in started if node.child.returncode in CRASHES}
+
+
+@pytest.fixture
+def web(ctl, nodes, log, tmp_path):
+    return WebFleet(ctl, nodes, log, tmp_path)

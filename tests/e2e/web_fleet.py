@@ -1,0 +1,94 @@
+"""A small fleet whose nodes all tail one log, each into a file of its own."""
+
+import json
+
+from testbed.lines import read_lines
+from testbed.topologies import file_sink, pipeline, tail
+from testbed.waiting import wait_until
+
+
+class WebFleet:
+    def __init__(self, ctl, nodes, log, folder):
+        self.ctl = ctl
+        self.nodes = nodes
+        self.log = log
+        self.folder = folder
+
+    def join(self, count=1, *flags, name=None, env=None, **labels):
+        """Starts nodes, and returns them once they have reported."""
+        joined = [
+            self.nodes.make(*flags, name=name, env=env).enrol(self.ctl.zookeeper, labels).spawn()
+            for _ in range(count)
+        ]
+        self.wait_registered(*joined)
+        return joined
+
+    def wait_registered(self, *nodes):
+        def have_reported():
+            reports = self.ctl.nodes()
+            return all(
+                (report := reports.get(node.id, {})).get("live")
+                and report.get("pid") == node.pid
+                and "session" in report
+                for node in nodes
+            )
+
+        wait_until(have_reported, "the nodes to register", explain=self.ctl.nodes)
+
+    def wait_offline(self, node):
+        wait_until(lambda: not self.ctl.nodes()[node.id]["live"], f"{node.id} to be offline")
+
+    def topology(self, mark=1, sink=None, name="web", **source):
+        """Topologies of different marks deliver the same lines."""
+        filters = [{"type": "regex_filter", "regex": f"never-{mark}", "exclude": True}]
+        return pipeline(
+            tail(self.log.path, **({"interceptors": filters} | source)),
+            sink or file_sink(self.folder / "out-${node:id}"),
+            name=name,
+        )
+
+    def listening(self, address, mark=1):
+        """One that a node rejects if the address is taken."""
+        topology = self.topology(mark)
+        topology["sources"]["port"] = {"type": "relay", "listen": address, "channels": ["queue"]}
+        return topology
+
+    def apply(self, topology, *flags, expect=0):
+        topology = self.topology(topology) if isinstance(topology, int) else topology
+        return self.ctl.json("apply", topology, "--all-at-once", *flags, expect=expect)
+
+    def running(self, name="web"):
+        """What each running node itself says that it runs."""
+        return [node.topology(name).get("running") for node in self.nodes.all if node.running]
+
+    def target(self, name="default"):
+        return next(target for target in self.ctl.json("status")["targets"] if target["target"] == name)
+
+    def events(self):
+        return [(event["event"], event["version"]) for event in self.ctl.json("history", "web")["events"]]
+
+    def delivered(self, node):
+        return read_lines(self.folder / f"out-{node.id}")
+
+    def assert_flowing(self, *nodes):
+        """Lines written from now on arrive."""
+        self.log.write(1)
+        last = self.log.line(self.log.written - 1)
+        for node in nodes or self.nodes.all:
+            node.wait_for(lambda node=node: last in self.delivered(node), "a new line to arrive")
+
+    def assert_exact(self, *nodes):
+        for node in nodes or self.nodes.all:
+            assert self.log.wait_delivered(lambda node=node: self.delivered(node)).exact
+
+
+def record(znodes, path):
+    return json.loads(znodes.get(f"/rollway/{path}")[0])
+
+
+def all_records(znodes, path="/rollway"):
+    """The data of every znode, by path."""
+    found = {path: znodes.get(path)[0] or b""}
+    for child in znodes.get_children(path):
+        found |= all_records(znodes, f"{path}/{child}")
+    return found
