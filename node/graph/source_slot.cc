@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kMostRefusedBatches = 4;
 // A shorter wait for room is ordinary pacing, and not worth showing.
 constexpr Millis kBlocked = 1s;
+// After this long, a job goes to the back of the workers' queue.
+constexpr Millis kSlice = 20ms;
 
 }  // namespace
 
@@ -76,22 +78,24 @@ void SourceSlot::emit(std::unique_ptr<Batch> batch, Callback on_safe) {
     return;
   }
   for (const std::shared_ptr<Lane>& lane : wiring_->lanes) ++lane->expected;
-  jobs_.push_back({wiring_, std::make_shared<Work>(Work{std::move(batch)}), events, std::move(on_safe)});
+  jobs_.push_back(
+      {wiring_, std::make_shared<Work>(*wiring_->processor, std::move(batch)), events, std::move(on_safe)});
   start_jobs();
 }
 
 void SourceSlot::start_jobs() {
-  while (started_jobs_ < std::min(jobs_.size(), most_jobs())) {
-    // A deque's elements stay where they are while its ends change.
-    Job* job = &jobs_[started_jobs_++];
-    scope_.node.cpu.run([processor = job->wiring->processor,
-                         work = job->work] { work->outcome = processor->run(std::move(work->batch)); },
-                        lifetime_.guard([this, job](const std::optional<Error>& failure) {
-                          ROLLWAY_CHECK(!failure);
-                          job->is_done = true;
-                          finish_jobs();
-                        }));
-  }
+  while (started_jobs_ < std::min(jobs_.size(), most_jobs())) run_slice(jobs_[started_jobs_++]);
+}
+
+// A deque's elements stay where they are while its ends change.
+void SourceSlot::run_slice(Job& job) {
+  scope_.node.cpu.run([work = job.work] { work->outcome = work->run.advance(kSlice); },
+                      lifetime_.guard([this, &job](const std::optional<Error>& failure) {
+                        ROLLWAY_CHECK(!failure);
+                        if (!job.work->outcome) return run_slice(job);
+                        job.is_done = true;
+                        finish_jobs();
+                      }));
 }
 
 void SourceSlot::finish_jobs() {

@@ -56,7 +56,9 @@ class SourceSlot final : public Outlet {
 
  private:
   struct Work {
-    std::unique_ptr<Batch> batch;
+    Work(const Processor& processor, std::unique_ptr<Batch> batch) : run(processor, std::move(batch)) {}
+
+    Processor::Run run;
     std::optional<Processor::Outcome> outcome;
   };
   struct Job {
@@ -69,6 +71,7 @@ class SourceSlot final : public Outlet {
 
   size_t most_jobs() const;
   void start_jobs();
+  void run_slice(Job& job);
   void finish_jobs();
   void distribute(const Wiring& wiring, size_t events, Processor::Outcome outcome, Callback on_safe);
   void refuse(Processor::Refusal refusal, Callback on_safe);

@@ -118,11 +118,8 @@ Verdict Chain::Step::settle(Verdict verdict, Event& event, Context& context) con
     return verdict == kFilter ? kFilter : kPass;
   }
   tally.reason = context.reason;
-  if (verdict == kLimit) {
-    tally.pattern = context.pattern;
-  } else {
-    context.pattern = nullptr;
-  }
+  if (verdict == kLimit) tally.pattern = context.pattern;
+  context.is_refused_for_limit = verdict == kLimit;
   context.refusing_step = number;
   const Event before = event;
   if (on_error == kPass) {

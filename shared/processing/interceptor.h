@@ -78,6 +78,7 @@ class Context {
   const char* reason = nullptr;
   const std::string* pattern = nullptr;
   size_t refusing_step = 0;
+  bool is_refused_for_limit = false;
 
   std::vector<Tally> tallies;
   const Observer& observer;

@@ -1,5 +1,6 @@
 #include "shared/processing/processor.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -23,28 +24,6 @@ struct Processor::Parts {
     is_light = chain->is_light();
   }
 
-  // Leaves in the batch the events that passed.
-  Refused intercept(Batch& batch, const Observer& observer, Outcome& outcome) const {
-    Context context(batch, records.size(), observer);
-    Refused refused;
-    size_t kept = 0;
-    for (const Event& original : batch.events) {
-      Event event = original;
-      context.original = &original;
-      const Verdict verdict = chain->apply(event, context);
-      if (verdict == Verdict::kPass) {
-        batch.events[kept++] = event;
-      } else if (verdict == Verdict::kRefuse) {
-        refused[{context.refusing_step, context.pattern != nullptr, context.reason}].push_back(original);
-      } else {
-        ++(verdict == Verdict::kFilter ? outcome.filtered : outcome.dropped);
-      }
-    }
-    batch.events.resize(kept);
-    for (size_t i = 0; i < records.size(); ++i) records[i].add(context.tallies[i]);
-    return refused;
-  }
-
   std::deque<StepRecord> records;
   std::optional<Chain> chain;
   Selector selector;
@@ -61,22 +40,75 @@ const std::vector<Processor::Destination>& Processor::channels() const { return 
 bool Processor::is_light() const { return parts_->is_light; }
 
 Processor::Outcome Processor::run(std::unique_ptr<Batch> batch, const Observer& observer) const {
+  if (!parts_->chain->is_empty()) return *Run(*this, std::move(batch), observer).advance(Millis::max());
   Outcome outcome;
-  Refused refused;
-  if (!parts_->chain->is_empty()) {
-    refused = parts_->intercept(*batch, observer, outcome);
-    batch->pin(parts_);
-  }
-  const BatchPtr whole = std::move(batch);
-  parts_->selector.route(whole, outcome);
-  for (auto& [cause, events] : refused) {
-    const auto& [step, hit_limit, reason] = cause;
-    const StepRecord& record = parts_->records[step];
-    outcome.refusals.push_back({hit_limit ? "regex_limit" : "parse_failed",
-                                fmt::format("{} ({}): {}", record.path, record.type, reason),
-                                Batch::part_of(whole, std::move(events))});
-  }
+  parts_->selector.route(std::move(batch), outcome);
   return outcome;
+}
+
+struct Processor::Run::State {
+  // Moves the events that pass to the front of the batch. Returns whether it reached the end.
+  bool intercept(Millis slice) {
+    // A short event that hits no limit is quick, so the clock is read only after many of them.
+    constexpr size_t kBytesBetweenLooks = 16 * 1024;
+    constexpr size_t kLeastWeight = 256;
+    const Instant start = now();
+    std::vector<Event>& events = batch->events;
+    for (size_t weight = 0; next < events.size();) {
+      if (weight >= kBytesBetweenLooks || context.pattern != nullptr) {
+        context.pattern = nullptr;
+        if (since(start) >= slice) return false;
+        weight = 0;
+      }
+      const Event& original = events[next++];
+      weight += std::max(original.body.size(), kLeastWeight);
+      Event event = original;
+      context.original = &original;
+      const Verdict verdict = parts->chain->apply(event, context);
+      if (verdict == Verdict::kPass) {
+        events[kept++] = event;
+      } else if (verdict == Verdict::kRefuse) {
+        refused[{context.refusing_step, context.is_refused_for_limit, context.reason}].push_back(original);
+      } else {
+        ++(verdict == Verdict::kFilter ? outcome.filtered : outcome.dropped);
+      }
+    }
+    return true;
+  }
+
+  Outcome finish() {
+    for (size_t i = 0; i < parts->records.size(); ++i) parts->records[i].add(context.tallies[i]);
+    batch->events.resize(kept);
+    batch->pin(parts);
+    const BatchPtr whole = std::move(batch);
+    parts->selector.route(whole, outcome);
+    for (auto& [cause, events] : refused) {
+      const auto& [step, hit_limit, reason] = cause;
+      const StepRecord& record = parts->records[step];
+      outcome.refusals.push_back({hit_limit ? "regex_limit" : "parse_failed",
+                                  fmt::format("{} ({}): {}", record.path, record.type, reason),
+                                  Batch::part_of(whole, std::move(events))});
+    }
+    return std::move(outcome);
+  }
+
+  std::shared_ptr<const Parts> parts;
+  std::unique_ptr<Batch> batch;
+  Observer observer;
+  Context context{*batch, parts->records.size(), observer};
+  size_t next = 0;
+  size_t kept = 0;
+  Refused refused;
+  Outcome outcome;
+};
+
+Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer)
+    : state_(new State{processor.parts_, std::move(batch), std::move(observer)}) {}
+
+Processor::Run::~Run() = default;
+
+std::optional<Processor::Outcome> Processor::Run::advance(Millis slice) {
+  return state_->intercept(slice) ? std::optional(state_->finish()) : std::nullopt;
 }
 
 void Processor::report(Json& status) const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -86,6 +87,21 @@ class Processor {
 
   // The resulting batches pin whatever of the processor they view.
   Outcome run(std::unique_ptr<Batch> batch, const Observer& observer = nullptr) const;
+
+  // The same work in slices, so that a batch of ruinous lines cannot keep a thread from other sources or
+  // from stopping. One thread at a time may use it.
+  class Run {
+   public:
+    Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer = nullptr);
+    ~Run();
+
+    // Works for about `slice`, and on at least one event. Once it gives the outcome, it is spent.
+    std::optional<Outcome> advance(Millis slice);
+
+   private:
+    struct State;
+    std::unique_ptr<State> state_;
+  };
 
   // Adds to the source's status what each interceptor filtered, failed on or hit a limit on:
   // "interceptors": [{"step", "type", "filtered", "unmatched", "failed", "limit", "error", "pattern"}].

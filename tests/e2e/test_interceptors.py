@@ -119,20 +119,22 @@ def test_absurd_json_and_a_catastrophic_regex_harm_no_neighbour(nodes, tmp_path)
     assert parser["failed"] == len(absurd)
 
 
-def test_source_stuck_in_catastrophic_lines_does_not_stall_another(nodes, tmp_path):
-    count = 400
-    (tmp_path / "slow.log").write_text(("a" * 2000 + "!\n") * count)
+def test_sources_stuck_in_catastrophic_lines_do_not_stall_another(nodes, tmp_path):
+    (tmp_path / "slow.log").write_text(("a" * 1100 + "!\n") * 2000)
     steps = [{"type": "regex_filter", "regex": EXPLOSIVE}]
-    topology = pipeline(tail(tmp_path / "slow.log", interceptors=steps), {"type": "null"})
-    topology["sources"]["other"] = tail(tmp_path / "other.log", interceptors=steps, channels=["second"])
-    topology["channels"]["second"] = {"type": "memory"}
-    topology["sinks"]["second"] = file_sink(tmp_path / "out", channel="second")
+    topology = pipeline(tail(tmp_path / "other.log", interceptors=steps), file_sink(tmp_path / "out"))
+    slow = [f"slow-{number}" for number in range(4)]
+    for name in slow:
+        topology["sources"][name] = tail(tmp_path / "slow.log", interceptors=steps, channels=[name])
+        topology["channels"][name] = {"type": "memory"}
+        topology["sinks"][name] = {"type": "null", "channel": name}
     node = nodes.run(topology)
-    node.wait_topology(lambda status: status["sources"]["in"].get("in"), "the slow source to start")
-
-    (tmp_path / "other.log").write_text("fine\n")
-    status = node.wait_topology(lambda status: status["sinks"]["second"].get("out"), "the other source's line")
-    assert status["sinks"]["out"].get("out", 0) == 0
+    for count in [1, 2, 3]:
+        with (tmp_path / "other.log").open("a") as lines:
+            lines.write("fine\n")
+        node.wait_events(out=count)
+    # Together the slow sources have more batches than the node has workers, and none of them is through.
+    assert [node.topology()["sources"][name].get("in", 0) for name in slow] == [0] * len(slow)
 
 
 def test_failed_masking_lets_nothing_through_and_failures_add_up(nodes, tmp_path):

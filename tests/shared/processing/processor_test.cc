@@ -182,6 +182,17 @@ TEST(Processor, SharesFieldsBetweenEventsThatCameWithTheSame) {
   EXPECT_NE(events[2].fields.find("own"), nullptr);
 }
 
+TEST(Processor, GivesUpItsThreadAfterALimitAndCarriesOnWhereItWas) {
+  const Rig rig(R"({"type": "regex_filter", "on_error": "drop", "regex": )" + kExplosive + "}");
+  Processor::Run run(rig.processor, Rig::batch_of({"a", kFuse, "?", kFuse, "b"}));
+  EXPECT_FALSE(run.advance(0ms));
+  EXPECT_FALSE(run.advance(0ms));
+  const Processor::Outcome outcome = run.advance(0ms).value();
+  EXPECT_EQ(routes(rig, outcome), "main:a,b");
+  EXPECT_EQ(outcome.dropped, 2);
+  EXPECT_EQ(outcome.filtered, 1);
+}
+
 TEST(Processor, IsOutlivedByItsBatches) {
   const Processor::Outcome outcome =
       Rig(R"({"type": "static", "fields": {"a.key": "a value"}})").outcome({"x"});
