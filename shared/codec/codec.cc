@@ -55,8 +55,17 @@ class JsonWriter {
   }
 
   void write_member(const Member& member) {
-    write_text(member.key);
-    write(':');
+    // Most members are text, and take this path with one check for room.
+    const std::string_view text = member.value.text();
+    char* out = room(json_string_room(member.key.size()) + json_string_room(text.size()) + 2);
+    out = write_json_string(member.key, out, replaced_);
+    *out++ = ':';
+    if (member.value.is_text()) {
+      out = write_json_string(text, out, replaced_);
+      *out++ = ',';
+    }
+    size_ = out - buffer_.get();
+    if (member.value.is_text()) return;
     write_value(member.value);
     write(',');
   }
@@ -102,7 +111,7 @@ class JsonWriter {
     return buffer_.get() + size_;
   }
 
-  void grow(size_t needed) {
+  [[gnu::noinline]] void grow(size_t needed) {
     capacity_ = std::max({needed, 2 * capacity_, size_t{4096}});
     auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
     std::copy_n(buffer_.get(), size_, larger.get());

@@ -58,8 +58,8 @@ Value Value::without(std::string_view key, Arena& arena) const {
 }
 
 Json Value::to_json() const {
-  if (kind_ == Kind::kFlag) return text() == "true";
-  if (kind_ == Kind::kNumber) return Json::number(std::string(text()));
+  if (kind() == Kind::kFlag) return text() == "true";
+  if (kind() == Kind::kNumber) return Json::number(std::string(text()));
   if (is_text()) return text();
   Json json = is_list() ? Json::list() : is_object() ? Json::object() : Json();
   for (const Value& item : items()) json.push(item.to_json());

@@ -33,19 +33,19 @@ class Value {
   static Value of_integer(int64_t number, Arena& arena);
   static Value of_json(const Json& json, Arena& arena);
 
-  Kind kind() const { return kind_; }
-  bool is_null() const { return kind_ == Kind::kNull; }
-  bool is_text() const { return kind_ == Kind::kText; }
-  bool is_list() const { return kind_ == Kind::kList; }
-  bool is_object() const { return kind_ == Kind::kObject; }
+  Kind kind() const { return static_cast<Kind>(shape_ & 0xFF); }
+  bool is_null() const { return kind() == Kind::kNull; }
+  bool is_text() const { return kind() == Kind::kText; }
+  bool is_list() const { return kind() == Kind::kList; }
+  bool is_object() const { return kind() == Kind::kObject; }
   // Whether text() has something to give: a string, a number's digits, "true" or "false".
-  bool is_scalar() const { return kind_ >= Kind::kFlag && kind_ <= Kind::kText; }
+  bool is_scalar() const { return kind() >= Kind::kFlag && kind() <= Kind::kText; }
 
   // Each is empty for a value of another kind.
   std::string_view text() const {
-    return is_scalar() ? std::string_view(static_cast<const char*>(data_), size_) : std::string_view();
+    return is_scalar() ? std::string_view(static_cast<const char*>(data_), size()) : std::string_view();
   }
-  std::span<const Value> items() const { return {static_cast<const Value*>(data_), is_list() ? size_ : 0}; }
+  std::span<const Value> items() const { return {static_cast<const Value*>(data_), is_list() ? size() : 0}; }
   std::span<const Member> members() const;
 
   // The member's value, or nullptr.
@@ -55,19 +55,20 @@ class Value {
   Value without(std::string_view key, Arena& arena) const;
 
   // Whether both view the same memory, and so are equal. Equal values need not be the same.
-  bool same_as(Value other) const {
-    return data_ == other.data_ && size_ == other.size_ && kind_ == other.kind_;
-  }
+  bool same_as(Value other) const { return data_ == other.data_ && shape_ == other.shape_; }
 
   Json to_json() const;
 
  private:
   Value(Kind kind, const void* data, size_t size)
-      : data_(data), size_(static_cast<uint32_t>(size)), kind_(kind) {}
+      : data_(data), shape_(size << 8 | static_cast<uint8_t>(kind)) {}
+
+  size_t size() const { return shape_ >> 8; }
 
   const void* data_ = nullptr;
-  uint32_t size_ = 0;
-  Kind kind_ = Kind::kNull;
+  // The size, above the kind. As two members they would be stored apart and loaded together, which stalls
+  // the processor each time that a new value is passed on.
+  uint64_t shape_ = 0;
 };
 
 struct Member {
@@ -80,7 +81,7 @@ inline Value Value::of_object(std::span<const Member> members) {
 }
 
 inline std::span<const Member> Value::members() const {
-  return {static_cast<const Member*>(data_), is_object() ? size_ : 0};
+  return {static_cast<const Member*>(data_), is_object() ? size() : 0};
 }
 
 inline const Value* Value::find(std::string_view key) const {

@@ -1,6 +1,7 @@
 // The interceptors that turn a pattern's groups into fields.
 
 #include <algorithm>
+#include <set>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
@@ -24,7 +25,17 @@ struct Pattern {
   std::string name;
   Regex regex;
   std::vector<Capture> captures;
+  // Whether each capture makes a different field at the top level.
+  bool is_flat = false;
 };
+
+bool are_flat(const std::vector<Capture>& captures) {
+  std::set<std::string> keys;
+  return std::all_of(captures.begin(), captures.end(), [&keys](const Capture& capture) {
+    const std::vector<std::string>& path = capture.target.path().keys();
+    return path.size() == 1 && keys.insert(path[0]).second;
+  });
+}
 
 // Takes the captures of the first pattern that matches.
 class Extractor : public Interceptor {
@@ -41,7 +52,8 @@ class Extractor : public Interceptor {
         patterns_(std::move(patterns)),
         rules_(rules) {
     traits_.is_uniform = input_.is_plain_field();
-    for (const Pattern& pattern : patterns_) {
+    for (Pattern& pattern : patterns_) {
+      pattern.is_flat = are_flat(pattern.captures);
       for (const Capture& capture : pattern.captures) {
         if (capture.target.is_body()) traits_.is_uniform = false;
       }
@@ -63,22 +75,42 @@ class Extractor : public Interceptor {
   Verdict take(const Pattern& pattern, Event& event, Context& context) const {
     if (!keep_original_) input_.remove(event, context.arena);
     const Matcher& matcher = context.matcher();
+    // Flat captures go straight into one copy of the fields, and need not be compared with each other.
+    const std::span<const Member> old = event.fields.members();
+    const size_t room = pattern.is_flat ? old.size() + pattern.captures.size() : 0;
+    Member* const members = pattern.is_flat ? context.arena.allocate_array<Member>(room) : nullptr;
+    Member* end = pattern.is_flat ? std::copy(old.begin(), old.end(), members) : nullptr;
     for (const Capture& capture : pattern.captures) {
       const std::string_view text = matcher.group(capture.group);
       if (text.data() == nullptr || (text.empty() && !rules_.keep_empty && !capture.target.is_body()))
         continue;
-      std::optional<Value> value = Value::of_text(text);
-      if (capture.date) {
-        const std::optional<int64_t> time = capture.date->parse(text, rules_.zone, context.batch.received);
-        if (!time) return context.fail("a date is not in its format");
-        value = Value::of_integer(*time, context.arena);
-      } else if (capture.conversion != Conversion::kString) {
-        value = convert_scalar(*value, capture.conversion, context);
-        if (!value) return Verdict::kFail;
+      Value value = Value::of_text(text);
+      if (capture.date || capture.conversion != Conversion::kString) {
+        const std::optional<Value> typed = typed_value(capture, value, context);
+        if (!typed) return Verdict::kFail;
+        value = *typed;
       }
-      capture.target.set(event, *value, context.arena);
+      if (!pattern.is_flat || capture.target.is_body()) {
+        capture.target.set(event, value, context.arena);
+        continue;
+      }
+      const std::string_view key = capture.target.path().keys()[0];
+      Member* place = std::ranges::find(members, members + old.size(), key, &Member::key);
+      *(place != members + old.size() ? place : end++) = {key, value};
+    }
+    if (pattern.is_flat) {
+      context.arena.shrink(reinterpret_cast<char*>(members + room), reinterpret_cast<char*>(end));
+      event.fields = Value::of_object({members, end});
     }
     return Verdict::kPass;
+  }
+
+  std::optional<Value> typed_value(const Capture& capture, Value text, Context& context) const {
+    if (!capture.date) return convert_scalar(text, capture.conversion, context);
+    const std::optional<int64_t> time = capture.date->parse(text.text(), rules_.zone, context.batch.received);
+    if (time) return Value::of_integer(*time, context.arena);
+    context.fail("a date is not in its format");
+    return std::nullopt;
   }
 
   Slot input_;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cctype>
 #include <cstring>
 #include <mutex>
 #include <new>
@@ -84,6 +85,22 @@ bool is_ascii(std::string_view text) {
   return (seen & 0x8080808080808080) == 0;
 }
 
+// Whether the pattern surely matches only ASCII characters, and so finds the same in bytes as in characters.
+bool matches_only_ascii(std::string_view pattern) {
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    const std::string_view rest = pattern.substr(i);
+    if (rest[0] == '\\') {
+      const bool is_letter =
+          ++i < pattern.size() && std::isalnum(static_cast<unsigned char>(pattern[i])) != 0;
+      if (is_letter && std::string_view("dswbnrt").find(pattern[i]) == std::string_view::npos) return false;
+    } else if (rest[0] == '.' || rest.starts_with("[^") || rest.starts_with(":^") || rest.starts_with("(*") ||
+               (rest.starts_with("(?") && !rest.starts_with("(?:"))) {
+      return false;
+    }
+  }
+  return is_ascii(pattern);
+}
+
 // PCRE2 checks a subject before it interprets a UTF pattern, and the empty one does nothing else.
 bool is_utf8(std::string_view text, pcre2_match_data* data) {
   static const Code empty = compile("", PCRE2_UTF);
@@ -129,7 +146,10 @@ struct Build {
 struct Regex::Compiled {
   const Build& build(bool by_characters, bool metered) const {
     Build& chosen = builds[2 * static_cast<size_t>(by_characters) + static_cast<size_t>(metered)];
-    if (chosen.is_ready.load(std::memory_order_acquire)) return chosen;
+    return chosen.is_ready.load(std::memory_order_acquire) ? chosen : make(chosen, by_characters, metered);
+  }
+
+  [[gnu::noinline]] const Build& make(Build& chosen, bool by_characters, bool metered) const {
     const std::lock_guard lock(building);
     if (!chosen.code) {
       const uint32_t text = !by_characters     ? 0
@@ -146,6 +166,7 @@ struct Regex::Compiled {
   size_t group_count = 0;
   // Whether the pattern speaks of characters beyond ASCII, and so means nothing on bytes.
   bool needs_characters = false;
+  bool matches_only_ascii = false;
   mutable std::array<Build, 4> builds;
   mutable std::mutex building;
 };
@@ -161,6 +182,7 @@ Regex::Regex(std::string_view pattern, std::string_view written) {
   size_t offset = 0;
   compiled->needs_characters =
       !is_ascii(pattern) || !try_compile(pattern, PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, error, offset);
+  compiled->matches_only_ascii = matches_only_ascii(pattern);
   compiled_ = std::move(compiled);
 }
 
@@ -195,7 +217,7 @@ struct Matcher::State {
 
   const Build* build = nullptr;
   pcre2_match_context* context = nullptr;
-  bool by_characters = false;
+  bool skips_inner_bytes = false;
 };
 
 Matcher::Matcher() : state_(std::make_unique<State>()) {}
@@ -212,9 +234,11 @@ Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
   }
   subject_ = subject.data() != nullptr ? subject : "";
   const bool is_long = subject.size() > kLongestUnmetered;
-  state.by_characters =
-      compiled.needs_characters || (!is_ascii(subject) && is_utf8(subject, state.data.get()));
-  state.build = &compiled.build(state.by_characters, is_long);
+  const bool by_characters =
+      compiled.needs_characters ||
+      (!compiled.matches_only_ascii && !is_ascii(subject) && is_utf8(subject, state.data.get()));
+  state.build = &compiled.build(by_characters, is_long);
+  state.skips_inner_bytes = by_characters || compiled.matches_only_ascii;
   state.context = is_long ? state.metered.get() : state.unmetered.get();
   state.meter = {kBaseAllowance + kAllowancePerByte * static_cast<int64_t>(subject.size()), 0};
   return find(0);
@@ -225,12 +249,12 @@ Regex::Result Matcher::next() {
   if (start <= offsets_[0]) {
     if (start == subject_.size()) return Regex::Result::kNoMatch;
     ++start;
-    while (state_->by_characters && start < subject_.size() && (subject_[start] & 0xC0) == 0x80) ++start;
+    while (state_->skips_inner_bytes && start < subject_.size() && (subject_[start] & 0xC0) == 0x80) ++start;
   }
   return find(start);
 }
 
-Regex::Result Matcher::find(size_t start) {
+inline Regex::Result Matcher::find(size_t start) {
   const State& state = *state_;
   const auto match = state.build->is_native ? pcre2_jit_match : pcre2_match;
   const int result = match(state.build->code.get(), units(subject_), subject_.size(), start,

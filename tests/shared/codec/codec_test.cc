@@ -53,6 +53,22 @@ TEST(Codec, JsonCountsTheBytesThatItReplaces) {
   EXPECT_EQ(replaced, 6);
 }
 
+TEST(Codec, JsonEscapesAByteAtAnyPlaceInATextOfAnyLength) {
+  const std::vector<std::pair<char, std::string>> escapes = {
+      {'"', "\\\""}, {'\\', "\\\\"}, {'\x1F', "\\u001f"}, {'\x80', "�"}, {'\x7F', "\x7F"}};
+  const std::string letters = "abcdefghijklmnopqrstuvwxyz !#[]0123456789ABCDEFGHIJ";
+  for (size_t size = 1; size <= letters.size(); ++size) {
+    for (size_t place = 0; place < size; ++place) {
+      for (const auto& [byte, escape] : escapes) {
+        std::string text = letters.substr(0, size);
+        const std::string expected = R"({"message":")" + std::string(text).replace(place, 1, escape) + "\"}";
+        text[place] = byte;
+        ASSERT_EQ(event_as_json({text}), expected);
+      }
+    }
+  }
+}
+
 // Json::parse is RapidJSON, checking the encoding; the writer shares no code with it.
 TEST(Codec, JsonIsValidForAnyBytes) {
   const std::vector<std::pair<std::string, std::string>> pieces = {

@@ -21,6 +21,13 @@ TEST(RegexExtractor, TakesTheFirstMatchAndPassesOverAbsentGroups) {
   EXPECT_EQ(rig.report(), R"([{"step":"interceptors[0]","type":"regex_extractor","unmatched":1}])");
 }
 
+TEST(RegexExtractor, OverwritesAFieldWithoutTouchingTheEventsThatSharedIt) {
+  const Rig rig(R"j({"type": "static", "fields": {"a": "old", "z": 1}},
+                    {"type": "regex_extractor", "regex": "(\\d)(\\d)", "fields": ["b", "a"]})j");
+  EXPECT_EQ(rig.run({"12", "x"}),
+            (Texts{R"({"a":"2","z":1,"b":"1","message":"12"})", R"({"a":"old","z":1,"message":"x"})"}));
+}
+
 TEST(RegexExtractor, UsesGroupNamesAndMayReplaceTheBody) {
   EXPECT_EQ(Rig(R"j({"type": "regex_extractor", "regex": "(\\w) (?<level>\\w+)", "keep_original": false})j")(
                 "a INFO"),
