@@ -19,6 +19,7 @@ server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
 )
 test_packages=(
+  ca-certificates systemd
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
   bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
 )

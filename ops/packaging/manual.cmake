@@ -1,0 +1,32 @@
+# cmake -DPROGRAM=path -DOUTPUT=file -P manual.cmake: a manual page made of a program's --help and its commands'.
+
+function(read_help out)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "${PROGRAM}" ${name} text "${text}")
+  string(STRIP "${text}" text)
+  set(${out} "${text}" PARENT_SCOPE)
+endfunction()
+
+function(add_section title text)
+  string(REPLACE "\\" "\\e" text "${text}")
+  string(REPLACE "-" "\\-" text "${text}")
+  string(REPLACE "\n" "\n\\&" text "${text}")
+  file(APPEND ${OUTPUT} "${title}\n.nf\n\\&${text}\n.fi\n")
+endfunction()
+
+cmake_path(GET PROGRAM FILENAME name)
+string(TOUPPER ${name} title)
+read_help(help)
+string(REGEX MATCH "^[^\n]*" summary "${help}")
+file(WRITE ${OUTPUT} ".TH ${title} 1 \"\" Rollway\n.SH NAME\n${name} \\- ${summary}\n")
+add_section(".SH DESCRIPTION" "${help}")
+
+file(APPEND ${OUTPUT} ".SH COMMANDS\n")
+string(REGEX REPLACE "\nExamples?:\n.*" "" listing "${help}")
+string(REGEX MATCHALL "\n  [a-z][a-z-]*" commands "${listing}")
+foreach(command IN LISTS commands)
+  string(STRIP "${command}" command)
+  read_help(help ${command})
+  add_section(".SS ${name} ${command}" "${help}")
+endforeach()
+file(APPEND ${OUTPUT} ".SH SEE ALSO\nThe manual in /usr/share/doc/rollway.\n")
