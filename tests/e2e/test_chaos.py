@@ -1,5 +1,11 @@
+import os
+
+import pytest
+
 from testbed.places import BIN, ROOT
 from testbed.process import Process
+
+pytestmark = pytest.mark.skipif("ROLLWAY_SANITIZED" in os.environ, reason="it bounds memory")
 
 
 def chaos(folder, *arguments):
