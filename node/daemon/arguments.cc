@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "shared/base/address.h"
 #include "shared/base/error.h"
 #include "shared/base/release.h"
 #include "shared/base/text.h"
@@ -96,6 +97,8 @@ void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::str
   flags.duration("--session-timeout",
                  "How long the node may be silent before the fleet counts it as offline.",
                  settings.session_timeout);
+  flags.each("--admin", "HOST:PORT", "Serve /metrics, /status, /healthz and /readyz here.",
+             [&settings](const std::string& text) { settings.admin = Address::parse(text).text(); });
   flags.toggle("--allow-exec", "Let topologies run commands.", settings.allow_exec);
   flags.list("--allow-env", "PATTERN", "Let topologies read these variables, such as KAFKA_*.",
              settings.allow_env);

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <optional>
 
+#include "node/admin/server.h"
 #include "node/backlog/commands.h"
 #include "node/daemon/components.h"
 #include "node/daemon/config_files.h"
@@ -50,6 +51,9 @@ class Daemon {
 
   int run() {
     log::info("rollwayd {} starts as {}", release(), node_.settings.id);
+    // Before the topologies, so that none can take its port.
+    if (!node_.settings.admin.empty())
+      admin_.emplace(node_.loop, node_.settings.admin, [this] { return status(); });
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     if (!node_.settings.zookeeper.empty()) join_fleet();
     auto& control = node_.resource<Control>();
@@ -67,6 +71,7 @@ class Daemon {
   Json status() const {
     Json status = engine_.status();
     if (config_files_) config_files_->report(status);
+    if (is_stopping_) status.set("stopping", true);
     return status;
   }
 
@@ -99,6 +104,7 @@ class Daemon {
   void stop() {
     const Millis limit = node_.settings.stop_timeout;
     log::info("stopping");
+    is_stopping_ = true;
     // A library stuck in a name lookup, or a dead disk, must not keep the process. Stored state bears a kill.
     std::signal(SIGALRM, [](int) { _exit(1); });
     alarm(std::chrono::ceil<std::chrono::seconds>(limit).count() + 2);
@@ -116,8 +122,10 @@ class Daemon {
   Engine engine_;
   std::optional<ConfigFiles> config_files_;
   std::optional<Membership> membership_;
+  std::optional<AdminServer> admin_;
   Timer trim_timer_;
   Timer finish_timer_;
+  bool is_stopping_ = false;
   int exit_status_ = 0;
 };
 

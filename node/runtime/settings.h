@@ -25,6 +25,9 @@ struct Settings {
   // The host at which other nodes reach this one's listeners.
   std::string advertise;
 
+  // HOST:PORT for metrics, status and health checks, or "".
+  std::string admin;
+
   bool allow_exec = false;
   std::vector<std::string> allow_env;
   std::vector<std::string> allow_path;

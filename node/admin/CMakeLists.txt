@@ -1,0 +1,1 @@
+rollway_library(USES node_http node_net)

@@ -1,0 +1,107 @@
+#include "node/admin/server.h"
+
+#include "node/admin/pages.h"
+#include "node/http/request_reader.h"
+#include "node/net/socket.h"
+#include "node/net/stream.h"
+#include "shared/base/log.h"
+#include "shared/base/units.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kMostClients = 32;
+constexpr size_t kLargestRequest = 16 * kKiB;
+constexpr Millis kPatience = 10s;
+
+Fd listen_on(const std::string& address) {
+  try {
+    return bind_socket(Address::parse(address), Transport::kTcp);
+  } catch (const Error& error) {
+    throw Error("--admin: cannot listen on {}: {}", address, error.what());
+  }
+}
+
+}  // namespace
+
+class AdminServer::Client {
+ public:
+  Client(AdminServer& server, Fd socket)
+      : server_(server), stream_(server.loop_, std::move(socket)), deadline_(server.loop_) {
+    deadline_.start(kPatience, [this] { hang_up(); });
+    stream_.when_readable([this] { read(); });
+  }
+
+ private:
+  void read() {
+    try {
+      std::string input;
+      received_ += stream_.read(input, kLargestRequest - received_);
+      std::string_view rest = input;
+      if (reader_.read(rest) != HttpRequestReader::Progress::kNeedsMore) return answer(reader_.request());
+      if (received_ == kLargestRequest) throw HttpError(431, "the request is too large");
+      if (stream_.is_at_end()) return hang_up();
+      stream_.when_readable([this] { read(); });
+    } catch (const HttpError& error) {
+      finish(http_response(error.status, fmt::format("{}\n", error.what()), false));
+    } catch (const Error&) {
+      hang_up();
+    }
+  }
+
+  void answer(const HttpRequest& request) {
+    if (request.method != "GET" && request.method != "HEAD") {
+      return finish(http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
+    }
+    const AdminPage page = admin_page(request.target, server_.node_status_);
+    std::string response = http_response(page.status, page.body, false, "X-Content-Type-Options: nosniff\r\n",
+                                         page.content_type);
+    if (request.method == "HEAD") response.resize(response.size() - page.body.size());
+    finish(std::move(response));
+  }
+
+  void finish(std::string response) {
+    stream_.write(std::move(response));
+    stream_.linger([this] { hang_up(); });
+  }
+
+  void hang_up() {
+    server_.clients_.remove_if([self = this](const Client& client) { return &client == self; });
+  }
+
+  AdminServer& server_;
+  Stream stream_;
+  Timer deadline_;
+  HttpRequestReader reader_;
+  size_t received_ = 0;
+};
+
+AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status)
+    : loop_(loop),
+      node_status_(std::move(node_status)),
+      socket_(listen_on(address)),
+      watch_(loop, socket_.get()),
+      retry_(loop) {
+  log::info("serving metrics and status on http://{}/", local_endpoint(socket_).address().text());
+  watch_.when_readable([this] { accept(); });
+}
+
+AdminServer::~AdminServer() = default;
+
+// One a turn, so that a burst of connections neither holds up the loop nor evicts a client before it is read.
+void AdminServer::accept() {
+  try {
+    Endpoint peer;
+    Fd socket = accept_socket(socket_, peer);
+    if (!socket) return watch_.when_readable([this] { accept(); });
+    // Idle connections must not keep a health check out.
+    if (clients_.size() == kMostClients) clients_.pop_front();
+    clients_.emplace_back(*this, std::move(socket));
+    retry_.start(0ms, [this] { accept(); });
+  } catch (const Error& error) {
+    log::warning("--admin: cannot accept a connection: {}", error.what());
+    retry_.start(1s, [this] { accept(); });
+  }
+}
+
+}  // namespace rollway
