@@ -156,7 +156,7 @@ void FileFollower::scan() {
   }
   if (has_news) positions_.save_soon(has_scanned_ ? 500ms : 0ms);
   has_scanned_ = true;
-  if (!is_once_) scan_soon(found_.is_unsettled ? std::min<Millis>(250ms, scan_interval_) : scan_interval_);
+  if (!is_once_) scan_soon(found_.is_unsettled ? std::min<Millis>(100ms, scan_interval_) : scan_interval_);
 }
 
 void FileFollower::tend(TrackedFile& file) {

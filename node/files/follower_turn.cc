@@ -122,8 +122,11 @@ void FileFollower::set_trouble(TrackedFile& file, std::string trouble) {
 // A file begins only when its older rotations are read to their ends. Each wakes the next.
 bool FileFollower::waits_for_elder(TrackedFile& file) {
   if (file.read_offset() > 0) return false;
+  if (file.run.is_held) return true;
   for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
     if (elder->content) look(*elder);
+    // A scan will soon find it again or write it off, and then wakes this one.
+    if (!elder->is_reachable() && elder->lag() > 0 && !elder->run.is_donor && !is_once_) return true;
     if (!elder->has_unread()) continue;
     enqueue(*elder);
     return true;

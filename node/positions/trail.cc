@@ -7,13 +7,14 @@
 namespace rollway {
 
 bool TrackedFile::refresh() {
+  // Gzip that stopped short and has been open since is trusted, for a comparison would expand it again.
+  const bool is_trusted = content->is_unfinished() && print.head.size == Fingerprint::kSpanSize;
   content->restat();
   if (content->stamp() == stamp) return true;
   if (content->stamp().size < stamp.size) return false;
-  // The new print is taken first, so that the old one vouches for it. Gzip that only grew is trusted,
-  // since a comparison would expand it from the start again.
+  // The new print is taken first, so that the old one vouches for it.
   const Fingerprint next = print.extended(*content);
-  const bool is_trusted = content->is_compressed() && print.head.size == Fingerprint::kSpanSize;
+
   if (!is_trusted && print.compare(*content) != Fingerprint::Likeness::kSame) return false;
   absorb(*content, next);
   return true;

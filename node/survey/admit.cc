@@ -149,7 +149,7 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
   const bool is_fresh =
       !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
   if ((!is_surely_rotation && !is_fresh) || !is_copy_of_kin(content, kin)) return false;
-  if (is_surely_rotation && !result.is_unsettled) copies_[sighting.stamp.inode] = sighting.stamp;
+  if (is_surely_rotation && !is_racing_) copies_[sighting.stamp.inode] = sighting.stamp;
   if (!is_surely_rotation) result.is_unsettled = true;
   return true;
 }
@@ -162,10 +162,10 @@ bool Survey::Pass::is_copy_of_kin(Content& content, const Kin& kin) {
     if (!file.is_reachable() || !file.run.trouble.empty()) continue;
     // Its own descriptor would lose its place if it is gzip.
     const bool is_usable = file.content && (!file.content->is_compressed() || file.missing_since != 0);
-    const bool was_unsettled = std::exchange(result.is_unsettled, false);
+    const bool was_racing = std::exchange(is_racing_, false);
     const std::shared_ptr<Content> original = is_usable ? file.content : open({"", file.path, file.stamp});
-    if (result.is_unsettled) return true;
-    result.is_unsettled = was_unsettled;
+    if (is_racing_) return true;
+    is_racing_ = was_racing;
     if (!original) continue;
     try {
       if (is_copy(content, *original)) return true;
@@ -173,7 +173,7 @@ bool Survey::Pass::is_copy_of_kin(Content& content, const Kin& kin) {
     } catch (const Error&) {
       continue;  // whichever is damaged is reported when it is read
     }
-    result.is_unsettled = true;
+    is_racing_ = true;
     return true;
   }
   return false;

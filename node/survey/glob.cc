@@ -91,11 +91,16 @@ const std::vector<Folders::Entry>& Folders::list(const std::string& folder, bool
   while (const dirent* entry = ::readdir(stream.get())) {
     const std::string_view name = entry->d_name;
     if (name == "." || name == "..") continue;
-    entries.push_back(
-        {std::string(name), entry->d_type == DT_DIR, entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN});
+    entries.push_back({std::string(name), entry->d_type == DT_DIR,
+                       entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN, entry->d_ino});
   }
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.name < b.name; });
   return entries;
+}
+
+bool Folders::has_changed(const std::string& folder) {
+  const auto before = listed_.extract(folder);
+  return !before || before.mapped() != list(folder, true);
 }
 
 // Follows one pattern down the tree, keeping both the path as written and where it really leads.

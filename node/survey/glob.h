@@ -28,6 +28,9 @@ class Folders {
     std::string name;
     bool is_folder = false;
     bool may_be_link = false;
+    uint64_t inode = 0;
+
+    bool operator==(const Entry&) const = default;
   };
 
   // `watch` is told of each folder before anything in it is looked at, so that no change goes unnoticed.
@@ -39,6 +42,8 @@ class Folders {
   void watch(const std::string& folder, bool holds_files);
   // Sorted by name.
   const std::vector<Entry>& list(const std::string& folder, bool holds_files);
+  // Lists it again, to see whether what list() gave is still so.
+  bool has_changed(const std::string& folder);
 
  private:
   Watch watch_;

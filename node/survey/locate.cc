@@ -37,7 +37,10 @@ bool Survey::Pass::locate(TrackedFile& file) {
     if (!was_open) file.content = open(*sighting);
     try {
       // One that cannot be opened just now keeps its place, since each read checks it again.
-      is_there = !file.content || file.refresh();
+      // An empty file has no content to vouch for it, and its inode may have gone to another's gzip.
+      const bool is_reused = file.content && !was_open && file.print.head.size == 0 &&
+                             file.path != sighting->path && file.content->is_compressed();
+      is_there = !is_reused && (!file.content || file.refresh());
     } catch (const Error& error) {
       result.troubles[file.label] = error.what();
     }

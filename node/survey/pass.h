@@ -36,6 +36,7 @@ class Survey::Pass {
   // Null if it cannot be opened, or is no longer the file that was sighted.
   std::shared_ptr<Content> open(const Sighting& sighting);
   void link();
+  void hold_if_shaken();
 
   bool locate(TrackedFile& file);
   void look_after_missing(TrackedFile& file);
@@ -68,6 +69,7 @@ class Survey::Pass {
   std::unordered_multimap<std::string_view, TrackedFile*> by_home_;  // for step 3
   std::map<uint64_t, Stamp> copies_;
   uint64_t last_generation_ = 0;
+  bool is_racing_ = false;  // a file was no longer what the listing said
 };
 
 }  // namespace rollway

@@ -72,6 +72,8 @@ bool Survey::Pass::run(bool may_repeat) {
   }
   admit_all();
   link();
+  hold_if_shaken();
+  result.is_unsettled = result.is_unsettled || is_racing_;
   survey_.copies_ = std::move(copies_);
   return true;
 }
@@ -151,7 +153,7 @@ Sighting* Survey::Pass::add_sighting(std::string path) {
   if (Sighting* known = find(*stamp)) return known;
   const auto [added, is_new] = neighbours_.emplace(path, Sighting{"", path, *stamp});
   if (is_new) by_inode_.emplace(stamp->inode, &added->second);
-  result.is_unsettled = result.is_unsettled || !is_new;
+  is_racing_ = is_racing_ || !is_new;
   return &added->second;
 }
 
@@ -172,7 +174,7 @@ std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting) {
       return nullptr;
     }
   }
-  result.is_unsettled = true;
+  is_racing_ = true;
   return nullptr;
 }
 
@@ -180,12 +182,14 @@ void Survey::Pass::link() {
   std::unordered_map<std::string_view, std::vector<TrackedFile*>> families;
   for (TrackedFile* file : files_) {
     file->run.elder = file->run.younger = nullptr;
+    file->run.is_held = false;
     if (file->generation != 0 && !file->is_forgotten) families[file->label].push_back(file);
   }
   if (families.empty()) return;
   for (auto& [label, family] : families) {
-    std::sort(family.begin(), family.end(),
-              [](const TrackedFile* a, const TrackedFile* b) { return a->generation < b->generation; });
+    std::sort(family.begin(), family.end(), [](const TrackedFile* a, const TrackedFile* b) {
+      return std::pair(a->stamp.modified, a->generation) < std::pair(b->stamp.modified, b->generation);
+    });
   }
   for (TrackedFile* file : files_) {
     const auto family =
@@ -198,6 +202,26 @@ void Survey::Pass::link() {
       family[i - 1]->run.younger = family[i];
     }
   }
+}
+
+// A listing that was taken in the middle of a rotation may lack a generation. The files that are found stay
+// open, but those not yet begun wait for a calmer look, so that lines keep their order.
+void Survey::Pass::hold_if_shaken() {
+  constexpr int kMostHolds = 20;
+  std::vector<TrackedFile*> waiting;
+  std::set<std::string> folders;
+  for (TrackedFile* file : files_) {
+    const bool has_kin = file->run.elder != nullptr || file->run.younger != nullptr;
+    if (!has_kin || file->read_offset() > 0 || !file->is_reachable()) continue;
+    waiting.push_back(file);
+    folders.insert(parent_folder(file->home));
+  }
+  const bool is_shaken = std::any_of(folders.begin(), folders.end(),
+                                     [&](const std::string& folder) { return folders_.has_changed(folder); });
+  survey_.holds_ = !waiting.empty() && (is_shaken || is_racing_) ? survey_.holds_ + 1 : 0;
+  if (survey_.holds_ == 0 || survey_.holds_ > kMostHolds || coverage_.is_hurried) return;
+  for (TrackedFile* file : waiting) file->run.is_held = true;
+  result.is_unsettled = true;
 }
 
 }  // namespace rollway

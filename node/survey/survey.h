@@ -63,6 +63,7 @@ class Survey {
   const Coverage coverage_;
   const Glob glob_;
   bool is_first_ = true;
+  int holds_ = 0;  // runs in a row that held files back
   // The copies that the last run passed over, so that they are not compared each time.
   std::map<uint64_t, Stamp> copies_;
 };
