@@ -58,6 +58,8 @@ void Connection::take_turn() {
   try {
     advance();
   } catch (const Error& error) {
+    // What such a client sent before its connection broke exists nowhere else.
+    if (!session_->client_resends()) session_->finish(std::string_view(input_).substr(consumed_));
     fail(error.what());
   }
   settle_account();

@@ -3,6 +3,7 @@
 import shutil
 import socket
 import ssl
+import struct
 import time
 from datetime import datetime
 
@@ -127,3 +128,12 @@ def test_netcat_reads_all_from_a_client_that_has_already_gone(nodes, log):
     with connect(hub.address) as client:
         client.sendall(log.path.read_bytes())
     assert log.wait_delivered(hub.lines).exact
+
+
+def test_a_reset_connection_keeps_its_unfinished_line(nodes):
+    hub = Hub(nodes, "netcat")
+    with connect(hub.address) as client:
+        client.sendall(b"one\ntw")
+        assert client.recv(3) == b"OK\n"
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    assert hub.wait_lines(2) == ["one", "tw"]
