@@ -94,6 +94,7 @@ void Lane::settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Re
 
 void Lane::end_loan(uint64_t id, size_t delivered, BatchPtr unsent) {
   --loans_;
+  if (delivered > 0) silences_ = 0;
   scope_.ledger.out += delivered;
   channel_.settle(id, std::move(unsent));
   wake();
@@ -159,7 +160,7 @@ bool Lane::shares_route(const SinkSlot& retired) const {
 // Takes batches from a member that has failed, if another could do better.
 void Lane::rescue_loans() {
   if (sinks_.size() < 2 || loans_ == 0) return;
-  const std::optional<Millis> timeout = policy_.timeout();
+  const std::optional<Millis> timeout = policy_.timeout(silences_);
   for (const std::unique_ptr<SinkSlot>& slot : sinks_) {
     const bool is_silent = timeout && slot->silence() >= *timeout;
     if (!slot->has_loans() || !(is_silent || slot->has_trouble())) continue;
@@ -168,6 +169,7 @@ void Lane::rescue_loans() {
     });
     // A sink with trouble that is being tried again gets a moment to show that it is over.
     if (!has_rival || (!is_silent && slot->candidate().is_ready && slot->silence() < kHandover)) continue;
+    if (is_silent) ++silences_;
     slot->give_up_on(is_silent ? fmt::format("acknowledged nothing for {}", format_duration(*timeout)) : "");
   }
 }

@@ -85,6 +85,8 @@ class Lane {
   size_t loans_ = 0;
   // Loans with an unsent part that are waiting for the dead letters. Nothing may overtake them.
   size_t returning_ = 0;
+  // Members that were given up on for their silence since anything was delivered.
+  size_t silences_ = 0;
   Policy policy_;
   Channel channel_;
   Timer timer_;

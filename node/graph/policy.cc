@@ -29,8 +29,10 @@ int64_t Policy::rank(const std::string& sink) const {
   return (priority.is_null() ? -kStep : priority.integer()) * kStep - place;
 }
 
-std::optional<Millis> Policy::timeout() const {
-  return group_.is_null() ? std::nullopt : std::optional(group_["timeout"].millis());
+std::optional<Millis> Policy::timeout(size_t silences) const {
+  constexpr size_t kMostDoublings = 6;
+  if (group_.is_null()) return std::nullopt;
+  return group_["timeout"].millis() * (1 << std::min(silences, kMostDoublings));
 }
 
 void Policy::note_failure(Health& health, Instant at) const {

@@ -39,7 +39,9 @@ class Policy {
   // Higher is better.
   int64_t rank(const std::string& sink) const;
   // How long a member may go without acknowledging. A sink in no group may for ever.
-  std::optional<Millis> timeout() const;
+  // When one member after another is silent, the fault lies behind them all and each move only makes
+  // repeats, so it doubles with the `silences` before it.
+  std::optional<Millis> timeout(size_t silences) const;
 
   void note_failure(Health& health, Instant at) const;
   // Whether it can be expected to take a batch, now or when it is less busy.

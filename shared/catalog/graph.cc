@@ -37,7 +37,8 @@ void declare_graph(Catalog& catalog) {
           {"max_penalty", type::duration(1ms), "30s",
            "A failed member rests for a second, and twice as long after each further failure, up to this."},
           {"timeout", type::duration(100ms), "30s",
-           "A member that acknowledges nothing for this long has failed, and its batches go to another."},
+           "A member that acknowledges nothing for this long has failed, and its batches go to another. It "
+           "doubles while none delivers."},
       });
   catalog.add(
       {kSinkGroup,

@@ -69,6 +69,14 @@ TEST(Failover, UsesARestingSinkWhenThereIsNoOther) {
   EXPECT_EQ(picks(policy, candidates, 1, kStart + Policy::kPause), "1");
 }
 
+TEST(Groups, WaitLongerWhenOneMemberAfterAnotherIsSilent) {
+  const Policy policy(Json::object({{"type", "failover"}, {"timeout", 1000}}));
+  EXPECT_EQ(policy.timeout(0), 1s);
+  EXPECT_EQ(policy.timeout(2), 4s);
+  EXPECT_EQ(policy.timeout(1000), 64s);
+  EXPECT_EQ(Policy().timeout(0), std::nullopt);
+}
+
 TEST(LoadBalance, TakesTurnsAmongThoseThatAreReady) {
   Policy policy = balance("round_robin", true);
   EXPECT_EQ(picks(policy, {{0, true}, {0, false}, {0, true}, {0, true}}, 6), "023023");
