@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmark.corpus import Corpus
 from benchmark.frame import MIB, Bench
-from benchmark.shippers import Job, Shipper
+from benchmark.shippers import LIMIT, Job, Shipper, agents, bare_loop
 from testbed.kafka import Kafka
 from testbed.node import Node
 from testbed.places import program
@@ -111,3 +111,17 @@ def start_collector(folder: Path, stack: ExitStack, **source_options: object) ->
     topology = pipeline({"type": "relay", "listen": address, **source_options}, {"type": "null"})
     collector = stack.enter_context(Node(folder).configure(topology)).start()
     return collector, {"type": "relay", "hosts": [address]}
+
+
+def judge_efficiency(bench: Bench, ratios: dict[str, float]) -> None:
+    for peer, ratio in ratios.items():
+        bench.target(EFFICIENCY, at_least=ratio, against=peer)
+
+
+def compare_on_mock(bench: Bench, corpus: Corpus, ratios: dict[str, float], disk: bool = False) -> None:
+    """Rollway, the peers and the bare loop in turn. `ratios` are Rollway's targets against the others."""
+    bench.note(corpus.describe())
+    for _ in bench.runs():
+        for subject, shipper in (agents(bench.settings) | {LIMIT: bare_loop}).items():
+            ship_to_mock(bench, subject, shipper, corpus, disk)
+    judge_efficiency(bench, ratios)

@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmark import corpus
 from benchmark.frame import Bench
 from benchmark.shippers import FLUENT_BIT, LIMIT, RSYSLOG, Job, agents, bare_loop, rollway
-from benchmark.shipping import EFFICIENCY, ship_to_broker
+from benchmark.shipping import judge_efficiency, ship_to_broker
 from testbed.kafka import Kafka
 from testbed.node import Node
 
@@ -30,5 +30,4 @@ def run(bench: Bench) -> None:
             ship_to_broker(bench, kafka, subject, shipper, records)
         suffixes = [f"-{thread}" for thread in corpus.THREADS]
         ship_to_broker(bench, kafka, "Rollway with topics", routed, records, suffixes)
-    for peer, ratio in {LIMIT: 0.75, RSYSLOG: 8.5, FLUENT_BIT: 4}.items():
-        bench.target(EFFICIENCY, at_least=ratio, against=peer)
+    judge_efficiency(bench, {LIMIT: 0.75, RSYSLOG: 8.5, FLUENT_BIT: 4})

@@ -3,7 +3,7 @@
 from benchmark import corpus
 from benchmark.frame import Bench
 from benchmark.shippers import FLUENT_BIT, FLUME, LIMIT, RSYSLOG, agents, bare_loop, flume
-from benchmark.shipping import EFFICIENCY, ship_to_broker
+from benchmark.shipping import judge_efficiency, ship_to_broker
 from testbed.kafka import Kafka
 
 ON_DEMAND = True
@@ -17,5 +17,4 @@ def run(bench: Bench) -> None:
     for _ in bench.runs():
         for subject, shipper in shippers.items():
             ship_to_broker(bench, kafka, subject, shipper, lines)
-    for peer, ratio in {LIMIT: 0.85, RSYSLOG: 5.5, FLUENT_BIT: 2.3}.items():
-        bench.target(EFFICIENCY, at_least=ratio, against=peer)
+    judge_efficiency(bench, {LIMIT: 0.85, RSYSLOG: 5.5, FLUENT_BIT: 2.3})

@@ -3,7 +3,7 @@
 from benchmark import corpus
 from benchmark.frame import ROLLWAY, Bench
 from benchmark.shippers import FLUENT_BIT, RSYSLOG, agents
-from benchmark.shipping import EFFICIENCY, measure, ship_to_mock, start_collector
+from benchmark.shipping import judge_efficiency, measure, ship_to_mock, start_collector
 from testbed.node import Node
 from testbed.topologies import pipeline, tail
 
@@ -23,5 +23,4 @@ def run(bench: Bench) -> None:
         for subject, shipper in agents(bench.settings).items():
             if subject != ROLLWAY:
                 ship_to_mock(bench, subject, shipper, lines)
-    for peer, ratio in {RSYSLOG: 11, FLUENT_BIT: 4.5}.items():
-        bench.target(EFFICIENCY, at_least=ratio, against=peer)
+    judge_efficiency(bench, {RSYSLOG: 11, FLUENT_BIT: 4.5})
