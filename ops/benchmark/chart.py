@@ -15,8 +15,9 @@ def as_svg(benches: list[Bench]) -> str:
         for bench in benches
         if (figures := [figure for figure in bench.figures.values() if figure.measure == EFFICIENCY])
     }
+    heading = EFFICIENCY[0].upper() + EFFICIENCY[1:]
     best = max((bars[0][0] for bars in groups.values()), default=1)
-    shapes = [f'<text x="16" y="28" font-size="16" font-weight="bold">{EFFICIENCY.capitalize()}</text>']
+    shapes = [f'<text x="16" y="28" font-size="16" font-weight="bold">{heading}</text>']
     y = 36
     for title, bars in groups.items():
         y += _ROW + 8
