@@ -1,6 +1,5 @@
 // Preloaded in place of the resolver. Names that end in ".test" are 127.0.0.1, unless the file that
 // DNS_FAILS_WHILE names exists: then they fail, slowly. No name ever reaches a real resolver.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <netdb.h>
 #include <stdlib.h>

@@ -1,0 +1,53 @@
+"""schemas/records.schema.json describes what is really written."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+
+from testbed.ctl import Ctl
+from web_fleet import all_records
+
+SCHEMA = json.loads((Path(__file__).parents[2] / "schemas/records.schema.json").read_text())
+KINDS = {
+    "": "root",
+    r"/topologies/\w+/versions/\d+": "version",
+    r"/topologies/\w+/targets/\w+": "target",
+    r"/topologies/\w+/targets/\w+/history/\d+": "history",
+    r"/topologies/\w+/lock": "lock",
+    "/config/[^/]+": "config",
+    "/observers/[^/]+": "observer",
+    "/nodes/[^/]+/live": "live",
+    "/nodes/[^/]+/status": "status",
+    r"/listeners/\w+/[^/]+": "listener",
+}
+
+
+def test_every_record_of_a_busy_fleet_fits_its_definition(web, ctl, fleet, zookeeper, znodes, tmp_path):
+    ctl("secure", "--operator", "operator.auth", "--node", "node.auth")
+    operator = (tmp_path / "operator.auth").read_text().strip()
+    znodes.add_auth("digest", operator)
+    web.ctl = ctl = Ctl(tmp_path, fleet, {"ROLLWAY_ZOOKEEPER_AUTH": operator})
+    _, pinned, stopped = web.join(3, "--zookeeper-auth-file", tmp_path / "node.auth", role="web")
+    web.apply(1)
+    web.apply(web.listening("127.0.0.1:0"))
+    web.apply(web.listening(zookeeper.address), expect=1)
+    ctl("pin", pinned.id, "web@1")
+    stopped.stop()
+    (tmp_path / "large.json").write_text(json.dumps(web.topology(name="large")) + " " * 400_000)
+    ctl("apply", "large.json", "--all-at-once")
+    ctl("withdraw", "large")
+
+    with ctl.spawn("apply", web.listening("127.0.0.1:0", 2), "--bake", "10m") as command:
+        command.wait_for(lambda: 4 in web.running(), "the canary to run it")
+        records = all_records(znodes)
+
+    jsonschema.Draft7Validator.check_schema(SCHEMA)
+    seen = set()
+    for path, data in records.items():
+        if data and "/parts/" not in path:
+            (kind,) = (kind for pattern, kind in KINDS.items() if re.fullmatch(f"/rollway{pattern}", path))
+            jsonschema.validate(json.loads(data), SCHEMA | {"anyOf": [{"$ref": f"#/definitions/{kind}"}]})
+            seen.add(kind)
+    assert seen == {option["$ref"].split("/")[-1] for option in SCHEMA["anyOf"]}
