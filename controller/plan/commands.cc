@@ -100,6 +100,7 @@ void show(const Call& call, const Json& plan) {
 
 int run_plan(Call& call) {
   std::vector<Document> documents;
+  documents.reserve(call.operands.size());
   for (const std::string& operand : call.operands) documents.push_back(load_file_or_version(call, operand));
   documents = in_rollout_order(call, std::move(documents));
   Survey survey(call.store());

@@ -83,18 +83,19 @@ std::optional<Outcome> Driver::advance() {
   std::erase_if(untouched, [this](const std::string& id) { return gates_.contains(id); });
   if (untouched.empty()) return succeed();
   const size_t size = wave_size(rollout_.pace, with_verdict(kPassed).size(), total_);
-  // The choice rests on who is busy, and the baseline must be of now.
+  // The choice rests on who is busy, and the baseline must be of now. One node with no bake needs neither.
   const bool is_small = untouched.size() <= Survey::kSmallFleet;
+  const bool is_foregone = total_ == 1 && rollout_.pace.bake == 0ms;
   std::vector<std::string> silent;
-  if (is_small) silent = survey_.roll_call(untouched, roll_call_limit(untouched.size()));
+  if (is_small && !is_foregone) silent = survey_.roll_call(untouched, roll_call_limit(untouched.size()));
   const Nodes& nodes = survey_.refresh();
   std::erase_if(untouched,
                 [&](const std::string& id) { return !nodes.contains(id) || !nodes.at(id).is_serving(); });
   wave_ = choose_wave(untouched, size, nodes, topology_);
   if (wave_.empty()) return std::nullopt;
   if (!is_small && rollout_.pace.bake > 0ms) silent = survey_.roll_call(wave_, roll_call_limit(wave_.size()));
-  survey_.observe(rollout_.pace.bake > 0ms ? wave_ : std::vector<std::string>());
   touch({silent.begin(), silent.end()});
+  survey_.observe(rollout_.pace.bake > 0ms ? wave_ : std::vector<std::string>());
   return std::nullopt;
 }
 

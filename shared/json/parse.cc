@@ -123,6 +123,8 @@ std::string explain(rapidjson::ParseErrorCode code, std::string_view rest) {
       return R"(bad escape or line break in a string; write a backslash twice, as in "\\d", and close the quotes)";
     case rapidjson::kParseErrorStringInvalidEncoding:
       return "this is not UTF-8; save the file as UTF-8";
+    case rapidjson::kParseErrorUnspecificSyntaxError:
+      return "a comment is written // like this, or /* like this */";
     case rapidjson::kParseErrorDocumentRootNotSingular:
       return "text follows the end of the document; is there a '}' too many?";
     default:

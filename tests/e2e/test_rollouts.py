@@ -23,12 +23,19 @@ def taken(zookeeper):
     return zookeeper.address
 
 
-def start_baking(web, mark=2, *flags):
+def start_baking(web):
     """A rollout that stays at its canary, and that canary."""
-    version = web.ctl.json("publish", web.topology(mark))["version"]
-    command = web.ctl.spawn("rollout", "web", *ENDLESS, *flags)
-    command.wait_for(lambda: version in web.running(), "the canary to run it")
-    return command, next(node for node in web.nodes.all if node.topology("web").get("running") == version)
+    version = web.ctl.json("publish", web.topology(2))["version"]
+    command = web.ctl.spawn("rollout", "web", *ENDLESS)
+
+    def canary():
+        reports = web.ctl.nodes()
+        runs_it = (
+            node for node in web.nodes.all if reports[node.id]["topologies"]["web"]["running"] == version
+        )
+        return next(runs_it, None)
+
+    return command, command.wait_for(canary, "the canary to run it")
 
 
 def test_a_canary_goes_first_and_the_waves_grow_while_lines_flow(web, ctl, log):
@@ -149,7 +156,7 @@ def test_a_fault_that_was_there_before_does_not_block_a_change_or_its_fix(web, c
     web.apply(web.topology(1, dead))
     log.write(100)
     node.wait_topology(lambda status: "trouble" in status["sinks"]["out"], "the sink to fail")
-    assert "sinks.out has had trouble" in ctl("status").stdout
+    wait_until(lambda: "sinks.out has had trouble" in ctl("status").stdout, "status to tell of it")
     result = ctl.json("apply", web.topology(2, dead), *QUICK, "--stall-limit", "100ms")
     assert "was failing before" in result["unproven"][node.id]
     ctl("apply", web.topology(3), *QUICK)
@@ -197,7 +204,7 @@ def test_a_node_that_never_answers_times_the_wave_out(web):
     _, frozen = web.join(2, "--session-timeout", "60s")
     web.apply(1)
     frozen.freeze()
-    assert f"waiting for {frozen.id}" in web.apply(2, "--timeout", "1s", expect=1)["reason"]
+    assert f"{frozen.id} to run it" in web.apply(2, "--timeout", "1s", expect=1)["reason"]
     frozen.thaw()
     wait_until(lambda: web.running() == [1, 1], "both to run the stable version")
 
