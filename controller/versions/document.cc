@@ -20,7 +20,7 @@ void find_passwords(const Json& json, const std::string& path, std::vector<Diagn
     find_passwords(json.items()[i], fmt::format("{}[{}]", path, i), diagnostics);
   }
   for (const auto& [key, value, location] : json.members()) {
-    const std::string inner = path.empty() ? key : path + "." + key;
+    const std::string inner = path.empty() ? key : fmt::format("{}.{}", path, key);
     const std::string name = lower(key);
     const bool is_secret = name.ends_with("password") || name.ends_with("secret") || name.ends_with("token");
     if (is_secret && !value.text().empty() && value.text().find("${") == std::string::npos) {

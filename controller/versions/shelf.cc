@@ -89,7 +89,8 @@ Publication publish(Store& store, const std::string& topology, const std::string
     const Json record = readable_record(store.client.read_once({layout::version(topology, newest)}).front());
     const bool is_stored = record["hash"].text() == hash && is_intact(store, topology, {newest, hash});
     // Repeating a guarded command that went through is no race.
-    if (expected && *expected != newest && !(is_stored && *expected == newest - 1)) {
+    const bool is_repeat = is_stored && expected == newest - 1;
+    if (expected && *expected != newest && !is_repeat) {
       throw Error(
           "the newest version of {0} is {1}, not {2}; see what has changed with rollwayctl history {0}",
           topology, newest, *expected);
