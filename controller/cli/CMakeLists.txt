@@ -1,1 +1,1 @@
-rollway_library(USES controller_rollout controller_status controller_trial controller_upkeep LIBS cli11 PROGRAM rollwayctl)
+rollway_library(USES controller_import controller_rollout controller_status controller_trial controller_upkeep LIBS cli11 PROGRAM rollwayctl)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/console/output.h"
+#include "controller/import/command.h"
 #include "controller/plan/commands.h"
 #include "controller/rollout/commands.h"
 #include "controller/status/commands.h"
@@ -37,7 +38,7 @@ void check_operands(const Command& command, const Call& call) {
 
 std::vector<CommandGroup> all_commands() {
   return {
-      {"Writing topologies", joined({authoring_commands(), {test_command()}})},
+      {"Writing topologies", joined({authoring_commands(), {test_command(), import_command()}})},
       {"Changing the fleet", joined({plan_commands(), rollout_commands(), recall_commands()})},
       {"Seeing the fleet", joined({status_commands(), browsing_commands()})},
       {"Upkeep", joined({node_commands(), pruning_commands(), backup_commands(), security_commands()})},

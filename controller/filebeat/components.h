@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "controller/translation/parts.h"
+#include "controller/translation/settings.h"
+
+// The parts of a Filebeat configuration. They throw Error for one that cannot be carried over.
+namespace rollway::importing::filebeat {
+
+struct ImportedInput {
+  std::string type;  // Filebeat's
+  Json options;
+  // What its readers do: JSON, and the choice of lines.
+  Steps steps;
+};
+
+ImportedInput import_input(const Settings& input);
+
+// Reports each processor that it leaves out.
+Steps import_processors(const std::vector<Settings>& processors);
+// Null if there are no settings.
+Json import_condition(const Settings& when);
+
+// `preparation` gets the steps that the sink needs its sources to run.
+Json import_output(const std::string& type, const Settings& output, Steps& preparation);
+
+// A time as Filebeat writes it: "1h30m", or seconds. Null if it is absent, or 0 for "off".
+Json duration_at(const Settings& settings, std::string_view key);
+// The step that sets the fields below `key`, with `prefix` before their names, if there are any.
+Steps constants_at(const Settings& settings, std::string_view key, const std::string& prefix);
+
+// Where a parser says that it failed when Filebeat would not say so in the event.
+constexpr const char* kQuietError = "@metadata.error";
+
+}  // namespace rollway::importing::filebeat

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "controller/translation/settings.h"
+
+namespace rollway::importing::flume {
+
+// Java properties as Flume sees them: unescaped and then trimmed, with an empty value as null. A line that
+// cannot be read is reported and left out. `text` is plain_text().
+std::vector<Setting> read_properties(std::string_view text, const Report& report);
+
+// Replaces ${other.key} by that key's value, as Flume does in files. ${env:NAME} stays for the node.
+void expand_variables(std::vector<Setting>& properties, const Report& report);
+
+}  // namespace rollway::importing::flume

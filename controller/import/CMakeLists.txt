@@ -1,0 +1,1 @@
+rollway_library(USES controller_console controller_filebeat controller_flume controller_logstash)

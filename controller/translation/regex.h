@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Other engines' regexes, rewritten to mean the same to PCRE2. Each function throws Error for a pattern
+// that is wrong, or that has no equivalent.
+namespace rollway::importing {
+
+// Flume's, and Logstash's.
+enum class Dialect { kJava, kRuby };
+
+// For any text. It may start with an option, and so cannot be put inside another pattern.
+std::string translate_regex(std::string_view pattern, Dialect dialect);
+// For text without line breaks, such as a name, or for part of a grok pattern, whose %{...} it keeps.
+std::string translate_regex_part(std::string_view pattern, Dialect dialect);
+
+// A pattern that matches only where `part` covers all of the text.
+std::string anchored(std::string_view part);
+// A pattern that matches this text.
+std::string literal_regex(std::string_view text);
+
+// The `replacement` of a search_replace whose translated pattern is `regex`.
+std::string translate_replacement(std::string_view replacement, const std::string& regex, Dialect dialect);
+std::string literal_replacement(std::string_view text);
+
+}  // namespace rollway::importing
