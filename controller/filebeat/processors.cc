@@ -38,7 +38,10 @@ Json import_range(const Settings& when, const Setting& entry) {
 
 std::vector<Json> conditions_at(const Settings& when, std::string_view key) {
   std::vector<Json> conditions;
-  for (const Settings& item : when.items(key)) conditions.push_back(import_condition(item));
+  for (const Settings& item : when.items(key)) {
+    conditions.push_back(import_condition(item));
+    item.finish();
+  }
   return conditions;
 }
 

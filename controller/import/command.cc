@@ -28,7 +28,7 @@ std::string read_znode(const Call& call, std::string_view address) {
   zk::ClientOptions options = zk::parse_ensemble(address.substr(0, slash));
   options.patience = call.duration("connect-timeout", 10s);
   const std::string path(address.substr(slash));
-  const zk::ZnodePtr znode = zk::Client(std::move(options)).read_once({path}).front();
+  const zk::ZnodePtr znode = zk::Client(std::move(options)).read_once({path.substr(1)}).front();
   if (!znode)
     throw Error("there is no znode {}; Flume keeps an agent at /flume/NAME, or below its -p", quote(path));
   return importing::plain_text(znode->data);

@@ -4,9 +4,11 @@ import itertools
 import os
 import signal
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
+from importing import Import
 from testbed.certificates import Authority
 from testbed.ctl import Ctl
 from testbed.kafka import Kafka, SecuredKafka
@@ -58,6 +60,12 @@ def ctl(fleet, tmp_path):
 @pytest.fixture
 def offline_ctl(tmp_path):
     return Ctl(tmp_path)
+
+
+@pytest.fixture
+def imported(offline_ctl, tmp_path):
+    """imported(tool, text, *flags, expect=0) runs rollwayctl import."""
+    return partial(Import, offline_ctl, tmp_path)
 
 
 @pytest.fixture

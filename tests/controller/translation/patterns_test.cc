@@ -1,0 +1,140 @@
+#include <gtest/gtest.h>
+
+#include "controller/translation/dates.h"
+#include "controller/translation/regex.h"
+#include "controller/translation/templates.h"
+#include "shared/text/regex.h"
+#include "tests/support/errors.h"
+
+namespace rollway::importing {
+namespace {
+
+using enum Dialect;
+
+// The text with each match in angle brackets.
+std::string marked(Dialect dialect, std::string_view pattern, std::string_view text) {
+  const Regex regex(translate_regex(pattern, dialect));
+  Matcher matcher;
+  std::string result;
+  const char* copied = text.data();
+  for (auto found = matcher.first(regex, text); found == Regex::Result::kMatch; found = matcher.next()) {
+    const std::string_view match = matcher.group(0);
+    result.append(copied, match.data()).append("<").append(match).append(">");
+    copied = match.data() + match.size();
+  }
+  return result.append(copied, text.data() + text.size());
+}
+
+struct Sample {
+  std::string_view pattern;
+  std::string_view expected;
+};
+
+void expect_marks(Dialect dialect, std::initializer_list<Sample> samples) {
+  for (const auto& [pattern, expected] : samples) {
+    std::string text(expected);
+    std::erase_if(text, [](char c) { return c == '<' || c == '>'; });
+    EXPECT_EQ(marked(dialect, pattern, text), expected) << pattern;
+  }
+}
+
+TEST(JavaRegex, ClassesNestAndIntersect) {
+  expect_marks(kJava, {{"[0-9&&[^4-6]]+", "<23>456<78>"},
+                       {"[a-c[x-z]]+", "<ax>m<cz>"},
+                       {"[^a-c[x-z]]+", "ax<mn>cz"},
+                       {R"([\w&&\D&&[^_]]+)", "<id>_7<b>"},
+                       {"[[:digit:]]+", "7<dig:>8"},
+                       {R"([]\-^]+)", "a<]-^>b"}});
+}
+
+TEST(JavaRegex, PropertiesHaveJavasMeaning) {
+  expect_marks(kJava, {{R"(\p{Alpha}+)", "<na>ï<ve>"},
+                       {R"(\p{IsAlphabetic}+)", "<naïve>!"},
+                       {R"([\P{Alnum}x]+)", "a<-x >b"},
+                       {R"(\p{IsHan}+)", "<日本>、<東京>"},
+                       {R"(\p{InGreek}+)", "a<βγ>"},
+                       {R"(\p{javaUpperCase})", "<Ö>l"},
+                       {R"((?U)\w+)", "<größe>=<٣>"}});
+}
+
+TEST(JavaRegex, CaseFoldsBeyondAsciiOnlyWhenAsked) {
+  expect_marks(
+      kJava,
+      {{"(?i)öl", "<öL> ÖL"}, {"(?i)[a-cö]+", "<Böa>Ö"}, {"(?iu)öl", "<öL> <ÖL>"}, {"((?iu)ö)ö", "<Öö> ÖÖ"}});
+}
+
+TEST(JavaRegex, LinesEndAtCarriageReturnsAndUnicodeSeparators) {
+  expect_marks(kJava, {{".+", "<a>\r\n<b>\u2029<c>"},
+                       {"(?s).+", "<a\rb>"},
+                       {"(?d).+", "<a\rb>\n<c>"},
+                       {"b$", "a<b>\r\n"},
+                       {"(?m)$", "a<>\r\nb<>"},
+                       {"(?m)^", "<>a\r<>b\n"}});
+}
+
+TEST(JavaRegex, WordsIncludeEveryLetter) {
+  expect_marks(kJava, {{R"(\bid\b)", "<id> éid idé 的id"}, {R"(\b(?:x|y))", "<x> éy"}, {R"(a\B)", "<a>é a"}});
+}
+
+TEST(JavaRegex, LookbehindsMayVaryInLength) {
+  expect_marks(kJava, {{R"((?<=key: {0,2})\w+)", "key:<a> key:  <b> key:   c"},
+                       {R"((?<!(?:no|never)-)go)", "no-go never-go so-<go>"},
+                       {R"((?<=(pw|token)=)\1)", "pw=<pw> token=pw token=<token>"}});
+  EXPECT_ERROR(translate_regex("(?<=a+)b", kJava), "lookbehind");
+}
+
+TEST(JavaRegex, EscapesQuotationsAndComments) {
+  expect_marks(kJava, {{R"(\Q1.5*\E+)", "<1.5**> 1x5*"},
+                       {R"(\u00f6\ud83d\ude80\0101\x42)", "<ö🚀AB>"},
+                       {"(?x) a [b c] # then\n d", "<abd> a d"},
+                       {R"((a)\11)", "<aa1>"},
+                       {R"((?<q>['"]).*?\k<q>)", R"(<'a"b'>")"}});
+}
+
+TEST(JavaRegex, PlainPatternsStayAsTheyWereWritten) {
+  for (const char* pattern : {R"(^(\S+) \[(\w+)\] (?:GET|PUT) [a-z0-9_]{2,8}+)", R"((?i)(?<=id=)\d+?)"}) {
+    EXPECT_EQ(translate_regex(pattern, kJava), pattern);
+  }
+}
+
+TEST(JavaRegex, WhatIsWrongOrHasNoEquivalentIsRefused) {
+  EXPECT_ERROR(translate_regex("(a", kJava), "not closed");
+  EXPECT_ERROR(translate_regex("[a", kJava), "not closed");
+  EXPECT_ERROR(translate_regex("*.log", kJava), "nothing to repeat");
+  EXPECT_ERROR(translate_regex(R"(\p{InOgham})", kJava), "write its range");
+  EXPECT_ERROR(translate_regex(R"(\N{COMMA})", kJava), "no equivalent");
+  EXPECT_ERROR(translate_regex(std::string(5000, '('), kJava), "too deep");
+}
+
+TEST(RubyRegex, AnchorsAreOfLinesAndOtherLettersDiffer) {
+  expect_marks(kRuby, {{"^b$", "a\n<b>\nc"},
+                       {"(?m)a.b", "<a\nb>"},
+                       {R"(\h+)", "<c0ffee> x"},
+                       {"[[:upper:]&&[^B]]{,2}x", "<ACx>B<x>"}});
+}
+
+TEST(Replacement, GroupsAndLiteralsKeepTheirMeaning) {
+  EXPECT_EQ(translate_replacement(R"($2-${n}\$\\\n)", "(?<n>a)(b)", kJava), R"($2-${n}$$\\n)");
+  EXPECT_EQ(translate_replacement(R"($12 $1\3)", "(a)", kJava), "${1}2 ${1}3");
+  EXPECT_EQ(translate_replacement(R"(\1$\k<n>\&\\)", "(?<n>a)", kRuby), R"($1$$${n}$0\\)");
+  EXPECT_ERROR(translate_replacement("5$", "a", kJava), "must name a group");
+}
+
+TEST(DatePattern, LettersAreTranslatedOrRefused) {
+  EXPECT_EQ(translate_date_pattern("YYYY-MM-dd'Take' H:mm ZZ", DateLetters::kJoda),
+            "yyyy-MM-dd'Take' H:mm ZZ");
+  EXPECT_EQ(translate_date_pattern("y ss.S ZZ", DateLetters::kSimple), "yyyy ss.SSS Z");
+  EXPECT_ERROR(translate_date_pattern("xxxx-ww", DateLetters::kJoda), R"("xxxx")");
+  EXPECT_ERROR(translate_date_pattern("HH ZZZ", DateLetters::kJoda), R"("ZZZ")");
+  EXPECT_EQ(translate_go_layout("02/Jan/2006T15:04:05.000 -0700"), "dd/MMM/yyyy'T'HH:mm:ss.SSS Z");
+  EXPECT_EQ(translate_zone("GMT+8"), "+08:00");
+}
+
+TEST(Template, DatesAndPercentSignsAreTranslated) {
+  const auto same = [](const std::string& field) { return field; };
+  EXPECT_EQ(translate_template("5%-%{a}-%{+YYYY.MM.dd}-%{{HH}}", same), "5%%-%{a}-%Y.%m.%d-%H");
+  EXPECT_ERROR(translate_template("%{+ww}", same), "parse_time");
+}
+
+}  // namespace
+}  // namespace rollway::importing
