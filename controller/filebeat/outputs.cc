@@ -146,7 +146,8 @@ Json import_kafka(const Settings& output, Steps& preparation) {
   if (output.has("kerberos")) throw output.failure("kerberos", "Rollway logs in with PLAIN or SCRAM");
   for (const auto& [key, native] :
        {std::pair("client_id", "client.id"), {"max_message_bytes", "message.max.bytes"}}) {
-    if (Json value = output.text(key); !value.is_null())
+    // The default limit is librdkafka's too.
+    if (Json value = output.text(key); !value.is_null() && value.text() != "1000000")
       options.at("properties").set(native, std::move(value));
   }
   import_acks(output, "required_acks");

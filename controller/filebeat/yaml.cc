@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "controller/translation/parts.h"
+#include "controller/translation/scanner.h"
 #include "controller/translation/variables.h"
 #include "shared/base/text.h"
 #include "shared/json/parse.h"
@@ -87,7 +88,10 @@ Json read_yaml(const std::string& text, const Report& report) {
     return documents.empty() ? Json() : Converter(report).convert(documents[0], 0);
   } catch (const YAML::Exception& error) {
     throw LineError(error.mark.line + 1,
-                    fmt::format("this is not YAML: {}; check its indentation and quotes", error.msg));
+                    fmt::format("this is not YAML: {}; {}", error.msg,
+                                text.find(kNoBreakSpace) == std::string::npos
+                                    ? "check its indentation and quotes"
+                                    : "replace the file's no-break spaces by plain ones"));
   }
 }
 

@@ -148,7 +148,7 @@ std::vector<std::string> Agent::resolve(const std::string& section, const std::s
 }
 
 std::string type_of(const Settings& settings, std::string_view key, std::string_view fallback) {
-  const std::string type = lower(fallback.empty() ? settings.require(key) : settings.text(key, fallback));
+  std::string type = lower(fallback.empty() ? settings.require(key) : settings.text(key, fallback));
   if (!type.starts_with("org.apache.flume.")) return type;
   const std::string name = type.substr(type.rfind('.') + 1);
   return name.substr(0, name.find('$'));

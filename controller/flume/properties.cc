@@ -110,6 +110,12 @@ std::vector<Setting> read_properties(std::string_view text, const Report& report
       if (next == lines.size()) break;
       whole += skip_blanks(lines[next++]);
     }
+    if (whole.find(kNoBreakSpace) != std::string::npos) {
+      report.error(number,
+                   "this has a no-break space, as web pages do, which Flume takes for a letter; it is "
+                   "imported as a space");
+      whole = std::string(skip_blanks(replace_all(whole, kNoBreakSpace, " ")));
+    }
     try {
       if (!whole.empty()) properties.push_back(read_pair(as_utf8(whole, number, report), number, report));
     } catch (const Error& error) {

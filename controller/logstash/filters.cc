@@ -148,8 +148,9 @@ Steps import_chain(const Statement& first, const Report& report, size_t depth) {
   }
   Steps steps = import_filters(last->otherwise, report, depth + 1);
   if (branches.size() <= kMostNested) {
-    for (auto it = branches.rbegin(); it != branches.rend(); ++it)
-      steps = branch(it->first, it->second, steps);
+    for (; !branches.empty(); branches.pop_back()) {
+      steps = branch(branches.back().first, branches.back().second, steps);
+    }
     return steps;
   }
   const std::string mark = fmt::format("@metadata.settled{}", depth);

@@ -4,6 +4,7 @@
 
 #include "controller/translation/scanner.h"
 #include "controller/translation/variables.h"
+#include "shared/base/text.h"
 
 namespace rollway::importing::logstash {
 namespace {
@@ -46,7 +47,7 @@ class Reader {
   }
 
   void expect(std::string_view symbol) {
-    if (!take(symbol)) throw in_.expected(symbol);
+    if (!take(symbol)) throw in_.expected(quote(symbol));
   }
 
   bool take_word(std::string_view word) {

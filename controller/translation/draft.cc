@@ -177,13 +177,13 @@ bool Draft::validate(const Json& topology) {
 }
 
 Json Draft::finish() {
-  drop_unread_channels();
-  drop_idle_sources();
   if (sections_[kSink].members().empty()) {
     report_.error(
         1, fmt::format("{} has no destination that can be imported, so there is no topology", quote(name_)));
     return {};
   }
+  drop_unread_channels();
+  drop_idle_sources();
   Json topology = Json::object({{"name", name_}});
   for (const auto& [kind, key] : {std::pair(kSource, "sources"),
                                   {kChannel, "channels"},

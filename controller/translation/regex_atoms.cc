@@ -160,7 +160,7 @@ void AtomReader::add_member(Union& members) {
   const uint32_t last = is_range ? take_literal() : first;
   members.members += written_range(first, last);
   members.must_not_fold = members.must_not_fold || folds_wrongly(last);
-  for (const uint32_t a : {'a', 'A'}) {
+  for (const uint32_t a : {U'a', U'A'}) {
     const uint32_t low = std::max(first, a);
     const uint32_t high = std::min(last, a + 25);
     if (low <= high) members.other_case += written_range(low ^ 0x20, high ^ 0x20);

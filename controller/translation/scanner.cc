@@ -72,7 +72,10 @@ std::string Scanner::take_until(std::string_view characters) { return take(rest_
 
 LineError Scanner::expected(std::string_view what) const {
   const std::string_view next = rest_.substr(0, std::min<size_t>(rest_.find_first_of(" \n"), 20));
-  const std::string found = at_end() ? "the end of the file" : next.empty() ? "a blank" : quote(next);
+  const std::string found = at_end()                          ? "the end of the file"
+                            : next.empty()                    ? "a blank"
+                            : next.starts_with(kNoBreakSpace) ? "a no-break space"
+                                                              : quote(next);
   return {line_, fmt::format("expected {}, but found {}", what, found)};
 }
 

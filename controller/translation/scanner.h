@@ -8,6 +8,8 @@
 
 namespace rollway::importing {
 
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+
 // A configuration's text without a BOM, and with LF for every line ending. Throws LineError for UTF-16.
 std::string plain_text(std::string_view bytes);
 // The same for a file. Throws Error if it cannot be read, or is over 1 MiB.

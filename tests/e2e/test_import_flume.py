@@ -64,6 +64,9 @@ def test_a_file_as_people_save_it_gives_the_same_topology(imported):
     for text in (as_saved(untidy), clean.encode("latin-1"), clean.replace("\n", "\r").encode()):
         assert imported("flume", text).text == expected
     assert "UTF-8" in imported("flume", clean.encode("utf-16"), expect=1).errors[1]
+    pasted = imported("flume", clean.replace("a.sinks = out", "a.sinks\u00a0=\u00a0out"), expect=1)
+    assert pasted.text == expected
+    assert "no-break space" in pasted.errors[3]
 
 
 def test_a_lone_backslash_vanishes_as_in_flume_and_gets_a_note(imported):

@@ -182,7 +182,7 @@ def test_what_cannot_be_carried_over_is_named_with_its_line(imported):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        ("input {\n beats { port = 1 } }", 2, "expected =>"),
+        ("input {\n beats { port = 1 } }", 2, 'expected "=>"'),
         ('input {\n beats { host => "x } }\n', 2, "not closed"),
         ("filter {" + "if [a] {" * 1000, 1, "nested"),
     ],
