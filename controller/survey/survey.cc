@@ -55,6 +55,7 @@ bool Survey::observe(const std::vector<std::string>& ids) {
   Json record =
       Json::object({{"count", ids.size() > kMostNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
   if (ids.size() <= kMostNamed) record.set("nodes", ids);
+  if (!question_.empty()) record.set("explain", question_);
   const std::string data = seal_record(record);
   observed_ = {ids.begin(), ids.end()};
   try {

@@ -45,6 +45,9 @@ class Survey {
   bool observe(const std::vector<std::string>& ids);
   // The same, but it leaves a wider observation as it is: every node reads each change of it.
   void observe_at_least(const std::vector<std::string>& ids);
+  // From the next call that observes nodes, they also say what they do with the file at `path`, under
+  // "explanations" in their status. "" asks nothing.
+  void ask_about(std::string path) { question_ = std::move(path); }
   // Observes the nodes, and waits until each has written anew or `limit` has passed.
   // Returns those that have not.
   std::vector<std::string> roll_call(const std::vector<std::string>& ids, Millis limit);
@@ -54,6 +57,7 @@ class Survey {
   const std::string observer_;
   std::set<std::string> observed_;
   int64_t calls_ = 0;
+  std::string question_;
   Nodes nodes_;
 };
 

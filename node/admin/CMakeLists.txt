@@ -1,1 +1,1 @@
-rollway_library(USES node_http node_net)
+rollway_library(USES node_graph node_http node_net LIBS crypto)

@@ -53,10 +53,14 @@ class AdminServer::Client {
     if (request.method != "GET" && request.method != "HEAD") {
       return finish(http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
     }
-    const AdminPage page = admin_page(request.target, server_.node_status_);
+    if (!server_.taps_.serves(request)) return send(admin_page(request.target, server_.node_status_));
+    sample_ = server_.taps_.start(request, [this](const AdminPage& page) { send(page); });
+  }
+
+  void send(const AdminPage& page) {
     std::string response = http_response(page.status, page.body, false, "X-Content-Type-Options: nosniff\r\n",
                                          page.content_type);
-    if (request.method == "HEAD") response.resize(response.size() - page.body.size());
+    if (reader_.request().method == "HEAD") response.resize(response.size() - page.body.size());
     finish(std::move(response));
   }
 
@@ -74,11 +78,14 @@ class AdminServer::Client {
   Timer deadline_;
   HttpRequestReader reader_;
   size_t received_ = 0;
+  std::shared_ptr<void> sample_;
 };
 
-AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status)
+AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status,
+                         TapRoute taps)
     : loop_(loop),
       node_status_(std::move(node_status)),
+      taps_(std::move(taps)),
       socket_(listen_on(address)),
       watch_(loop, socket_.get()),
       retry_(loop) {

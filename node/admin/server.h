@@ -4,6 +4,7 @@
 #include <list>
 #include <string>
 
+#include "node/admin/tap.h"
 #include "node/runtime/loop.h"
 #include "shared/base/file.h"
 #include "shared/json/json.h"
@@ -15,7 +16,7 @@ namespace rollway {
 class AdminServer {
  public:
   // Throws Error if it cannot listen on `address`, which is HOST:PORT.
-  AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status);
+  AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status, TapRoute taps);
   ~AdminServer();
 
  private:
@@ -24,6 +25,7 @@ class AdminServer {
 
   Loop& loop_;
   std::function<Json()> node_status_;
+  TapRoute taps_;
   Fd socket_;
   Watch watch_;
   Timer retry_;

@@ -99,6 +99,9 @@ void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::str
                  settings.session_timeout);
   flags.each("--admin", "HOST:PORT", "Serve /metrics, /status, /healthz and /readyz here.",
              [&settings](const std::string& text) { settings.admin = Address::parse(text).text(); });
+  flags.text("--tap-token-file", "FILE",
+             "With --admin: let whoever has this token sample events. Or put it in ROLLWAY_TAP_TOKEN.",
+             settings.tap_token_file);
   flags.toggle("--allow-exec", "Let topologies run commands.", settings.allow_exec);
   flags.list("--allow-env", "PATTERN", "Let topologies read these variables, such as KAFKA_*.",
              settings.allow_env);
@@ -159,6 +162,9 @@ void check(const Arguments& arguments) {
   }
   if (settings.once && settings.config.empty())
     throw CLI::ValidationError("--once", "it needs --config FILE");
+  if (!settings.tap_token_file.empty() && settings.admin.empty()) {
+    throw CLI::ValidationError("--tap-token-file", "it needs --admin HOST:PORT");
+  }
   if (!settings.id.empty() && !is_name(settings.id)) {
     throw CLI::ValidationError("--id", fmt::format("{} cannot be an id; {}", quote(settings.id), kNameRule));
   }

@@ -20,6 +20,7 @@
 #include "shared/base/log.h"
 #include "shared/base/release.h"
 #include "shared/catalog/builtin.h"
+#include "shared/fleet/tap_token.h"
 
 namespace rollway {
 namespace {
@@ -52,8 +53,7 @@ class Daemon {
   int run() {
     log::info("rollwayd {} starts as {}", release(), node_.settings.id);
     // Before the topologies, so that none can take its port.
-    if (!node_.settings.admin.empty())
-      admin_.emplace(node_.loop, node_.settings.admin, [this] { return status(); });
+    if (!node_.settings.admin.empty()) serve_admin();
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     if (!node_.settings.zookeeper.empty()) join_fleet();
     auto& control = node_.resource<Control>();
@@ -68,6 +68,12 @@ class Daemon {
   }
 
  private:
+  void serve_admin() {
+    admin_.emplace(
+        node_.loop, node_.settings.admin, [this] { return status(); },
+        TapRoute(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
+  }
+
   Json status() const {
     Json status = engine_.status();
     if (config_files_) config_files_->report(status);

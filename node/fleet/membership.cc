@@ -82,6 +82,7 @@ struct Membership::Parts {
       follower.obey(view);
       directory.update(view);
     }
+    questions = is_trusted ? view.questions : std::set<std::string>();
     interval = view.observed_every.value_or(kIdleStatus);
     if (std::exchange(observation, view.observation) < view.observation) {
       report_within(interval > 1s ? random_between(0ms, interval) : 0ms);
@@ -120,6 +121,7 @@ struct Membership::Parts {
     status.erase("zookeeper");
     follower.annotate(status);
     recent.annotate(status, now());
+    for (const std::string& path : questions) status.at("explanations").set(path, engine.explain(path));
     status.set("at", epoch_millis());
     if (!problem.empty()) status.set("problem", problem);
     if (has_stopped) status.set("stopped", true);
@@ -146,6 +148,7 @@ struct Membership::Parts {
   RecentEvents recent;
   Millis interval = kIdleStatus;
   int64_t observation = 0;
+  std::set<std::string> questions;
   Instant last_report;
   std::optional<Instant> report_due;
   Timer next_report;

@@ -51,6 +51,7 @@ Json make_profile(const Settings& settings, const Catalog& catalog) {
       {"instance", instance_of(settings.data_dir)},
       {"host", static_cast<const char*>(machine.nodename)},
       {"advertise", settings.advertise},
+      {"admin", settings.admin},
       {"pid", ::getpid()},
       {"version", release()},
       {"labels", labels},

@@ -8,6 +8,8 @@ namespace {
 // The most status writes a second that observers may cause, across the fleet.
 constexpr int64_t kObservedWrites = 200;
 constexpr Millis kFastestStatus = 500ms;
+// Their answers share the status record.
+constexpr size_t kMostQuestions = 4;
 
 // The readable records in a folder, each with the transaction that wrote it.
 std::vector<std::pair<Json, int64_t>> records_in(Store& store, const std::string& folder) {
@@ -36,6 +38,9 @@ void read_observers(Store& store, const std::string& id, View& view) {
     observed += observer["count"].integer();
     if (observer.has("nodes") && std::find(ids.begin(), ids.end(), id) == ids.end()) continue;
     view.observation = std::max(view.observation, change);
+    if (observer.has("explain") && view.questions.size() < kMostQuestions) {
+      view.questions.insert(observer["explain"].text());
+    }
   }
   if (view.observation == 0) return;
   view.observed_every = std::max(kFastestStatus, Millis(1000 * observed / kObservedWrites));

@@ -21,6 +21,8 @@ struct View {
   // each new request.
   std::optional<Millis> observed_every;
   int64_t observation = 0;
+  // The files that those commands ask about.
+  std::set<std::string> questions;
 
   // The addresses of the followed topologies' live listeners, by topology and source.
   std::map<std::string, std::map<std::string, std::set<std::string>>> listeners;

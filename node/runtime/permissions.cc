@@ -42,7 +42,8 @@ std::string descriptor_path(const Fd& fd) { return fmt::format("/proc/self/fd/{}
 Permissions::Permissions(const Settings& settings)
     : allow_exec_(settings.allow_exec), allow_env_(settings.allow_env), forbidden_{"/proc"} {
   for (const std::string& path : settings.allow_path) allowed_.push_back(real_path(path));
-  for (const std::string& path : {settings.data_dir, settings.plugin_dir, settings.zookeeper_auth_file}) {
+  for (const std::string& path :
+       {settings.data_dir, settings.plugin_dir, settings.zookeeper_auth_file, settings.tap_token_file}) {
     if (!path.empty()) forbidden_.push_back(real_path(path));
   }
 }
@@ -52,7 +53,7 @@ void Permissions::check_exec() const {
 }
 
 void Permissions::check_env(const std::string& name) const {
-  if (name == "ROLLWAY_ZOOKEEPER_AUTH")
+  if (name == "ROLLWAY_ZOOKEEPER_AUTH" || name == "ROLLWAY_TAP_TOKEN")
     throw Error("{} is the node's own credential; no topology may read it", name);
   const auto matches = [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

@@ -27,6 +27,8 @@ struct Settings {
 
   // HOST:PORT for metrics, status and health checks, or "".
   std::string admin;
+  // A file that holds the token for taps. Without one, ROLLWAY_TAP_TOKEN may hold it.
+  std::string tap_token_file;
 
   bool allow_exec = false;
   std::vector<std::string> allow_env;

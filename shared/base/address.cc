@@ -1,5 +1,6 @@
 #include "shared/base/address.h"
 
+#include <arpa/inet.h>
 #include <unistd.h>
 
 #include <array>
@@ -36,6 +37,17 @@ Address Address::parse(std::string_view text) {
 std::string Address::text() const {
   if (host.find(':') != std::string::npos) return fmt::format("[{}]:{}", host, port);
   return fmt::format("{}:{}", host, port);
+}
+
+bool Address::is_loopback() const {
+  return lower(host) == "localhost" || host == "::1" || (host.starts_with("127.") && is_ip_address(host));
+}
+
+bool Address::is_wildcard() const { return host.empty() || host == "0.0.0.0" || host == "::"; }
+
+bool is_ip_address(const std::string& host) {
+  in6_addr bytes{};
+  return ::inet_pton(AF_INET, host.c_str(), &bytes) == 1 || ::inet_pton(AF_INET6, host.c_str(), &bytes) == 1;
 }
 
 std::string host_name() {

@@ -16,11 +16,17 @@
 
 namespace rollway::fleet {
 
+std::optional<std::string> read_secret(const std::string& file, const char* variable) {
+  const char* const value = std::getenv(variable);
+  if (file.empty() && (value == nullptr || *value == '\0')) return {};
+  const std::string written = file.empty() ? value : read_file(file, 4 * kKiB);
+  return std::string(trim(replace_all(written, "\xEF\xBB\xBF", "")));
+}
+
 std::string load_credentials(const std::string& file) {
-  const char* const variable = std::getenv(kCredentialsVariable);
-  if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
-  const std::string written = file.empty() ? variable : read_file(file, 4 * kKiB);
-  std::string credentials(trim(replace_all(written, "\xEF\xBB\xBF", "")));
+  const std::optional<std::string> secret = read_secret(file, kCredentialsVariable);
+  if (!secret) return "";
+  std::string credentials = *secret;
   const size_t colon = credentials.find(':');
   if (colon == 0 || colon == std::string::npos || colon + 1 == credentials.size() ||
       credentials.find('\n') != std::string::npos) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,10 @@
 namespace rollway::fleet {
 
 constexpr const char* kCredentialsVariable = "ROLLWAY_ZOOKEEPER_AUTH";
+
+// The file's content or, if `file` is "", the variable's, without a BOM or the space around it.
+// None if the variable is unset or empty. Throws Error.
+std::optional<std::string> read_secret(const std::string& file, const char* variable);
 
 // "user:password" from the file or, if `file` is "", from the environment; "" if there is none.
 // Throws Error. The password is hidden from the log from then on.

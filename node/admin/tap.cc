@@ -1,0 +1,145 @@
+#include "node/admin/tap.h"
+
+#include <openssl/crypto.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "shared/base/hash.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+#include "shared/base/units.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kMostTaps = 4;
+constexpr int64_t kMostEvents = 100;
+constexpr int64_t kLongestWaitMillis = 5000;
+// Of an event's body, and of its fields.
+constexpr size_t kLargestPart = 16 * kKiB;
+constexpr size_t kLargestSample = 256 * kKiB;
+constexpr size_t kDeepestFields = 32;
+
+// Names need no escapes, so none are undone.
+std::string parameter(const HttpRequest& request, const std::string& name) {
+  for (const std::string& pair : split(request.target.substr(request.target.find('?') + 1), '&')) {
+    if (pair.starts_with(name + "=")) return pair.substr(name.size() + 1);
+  }
+  throw HttpError(400, fmt::format("the query lacks {}", name));
+}
+
+int64_t number_parameter(const HttpRequest& request, const std::string& name, int64_t highest) {
+  const std::string text = parameter(request, name);
+  int64_t number = -1;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if (end == text.data() + text.size() && number >= 0 && number <= highest) return number;
+  throw HttpError(400, fmt::format("{} must be a number from 0 to {}", name, highest));
+}
+
+// Takes the value's size from `room`. It stops as soon as that is spent, so a huge value costs no more.
+bool fits(Value value, int64_t& room, size_t depth = 0) {
+  constexpr int64_t kOverhead = 8;
+  room -= kOverhead + value.text().size();
+  const auto fits_item = [&](Value item) { return fits(item, room, depth + 1); };
+  const auto fits_member = [&](const Member& member) {
+    room -= member.key.size();
+    return fits_item(member.value);
+  };
+  return room >= 0 && depth <= kDeepestFields && std::ranges::all_of(value.items(), fits_item) &&
+         std::ranges::all_of(value.members(), fits_member);
+}
+
+}  // namespace
+
+class TapRoute::Sample {
+ public:
+  Sample(Loop& loop, size_t wanted, Millis wait, Reply reply)
+      : wanted_(wanted), reply_(std::move(reply)), timer_(loop) {
+    finish_in(wait);
+  }
+
+  void take(const Batch& batch) {
+    if (is_full()) return;
+    for (const Event& event : batch.events) {
+      events_.push(copy(event)).set("received", batch.received);
+      if (is_full()) return finish_in(0ms);
+    }
+  }
+
+  std::shared_ptr<void> tap;
+
+ private:
+  bool is_full() const { return events_.items().size() >= wanted_ || bytes_ >= kLargestSample; }
+
+  Json copy(const Event& event) {
+    Json json = Json::object();
+    const std::string_view body = event.body.substr(0, kLargestPart);
+    if (event.has_body()) json.set("body", body);
+    int64_t room = kLargestPart;
+    const bool has_fields = fits(event.fields, room);
+    if (has_fields) json.set("fields", event.fields.to_json());
+    if (!has_fields || body.size() < event.body.size()) json.set("cut", true);
+    bytes_ += body.size() + kLargestPart - std::max<int64_t>(room, 0);
+    return json;
+  }
+
+  // The reply is made outside the data path.
+  void finish_in(Millis delay) {
+    timer_.start(delay, [this] {
+      tap.reset();
+      Json answer = Json::object({{"full", is_full()}});
+      answer.set("events", std::move(events_));
+      std::exchange(reply_, nullptr)({200, answer.dump() + "\n", "application/json"});
+    });
+  }
+
+  const size_t wanted_;
+  Reply reply_;
+  Timer timer_;
+  Json events_ = Json::list();
+  size_t bytes_ = 0;
+};
+
+TapRoute::TapRoute(Loop& loop, Engine& engine, const std::string& token)
+    : loop_(loop), engine_(engine), token_hash_(token.empty() ? "" : sha256(token)) {}
+
+bool TapRoute::serves(const HttpRequest& request) const {
+  return !token_hash_.empty() && request.method == "GET" &&
+         (request.target == "/tap" || request.target.starts_with("/tap?"));
+}
+
+// Hashes are compared, so that the time taken does not tell the token's length either.
+void TapRoute::authorise(const HttpRequest& request) const {
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string_view header = request.header("authorization");
+  const bool is_bearer = lower(header).starts_with(kScheme);
+  const std::string offered = sha256(is_bearer ? trim(header.substr(kScheme.size())) : "");
+  if (CRYPTO_memcmp(offered.data(), token_hash_.data(), token_hash_.size()) == 0) return;
+  log::warning("--admin: refused a tap that lacks this node's token");
+  throw HttpError(403, "that is not this node's tap token");
+}
+
+std::shared_ptr<void> TapRoute::start(const HttpRequest& request, Reply reply) {
+  authorise(request);
+  std::erase_if(samples_, [](const std::weak_ptr<Sample>& weak) {
+    const std::shared_ptr<Sample> sample = weak.lock();
+    return !sample || !sample->tap;
+  });
+  if (samples_.size() >= kMostTaps)
+    throw HttpError(429, fmt::format("{} taps are open already; end one", kMostTaps));
+  const std::string topology = parameter(request, "topology");
+  const std::string point = parameter(request, "point");
+  const int64_t events = number_parameter(request, "events", kMostEvents);
+  const Millis wait(number_parameter(request, "wait_ms", kLongestWaitMillis));
+  auto sample = std::make_shared<Sample>(loop_, events, wait, std::move(reply));
+  try {
+    sample->tap = engine_.tap(topology, point, std::bind_front(&Sample::take, sample.get()));
+  } catch (const Error& error) {
+    throw HttpError(400, error.what());
+  }
+  samples_.push_back(sample);
+  return sample;
+}
+
+}  // namespace rollway

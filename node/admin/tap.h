@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "node/admin/pages.h"
+#include "node/graph/engine.h"
+#include "node/http/request_reader.h"
+
+namespace rollway {
+
+// GET /tap?topology=T&point=P&events=N&wait_ms=M, with "Authorization: Bearer TOKEN".
+//
+// It copies the next N events that pass the point, and answers once it has them or M has passed:
+// {"events": [{"body", "fields", "received", "cut"}], "full"}. Events, bytes, time and the number of taps are
+// all bounded, and the flow never waits for the client.
+class TapRoute {
+ public:
+  using Reply = std::function<void(const AdminPage& page)>;
+
+  // Without a token the route does not exist.
+  TapRoute(Loop& loop, Engine& engine, const std::string& token);
+
+  bool serves(const HttpRequest& request) const;
+  // Replies later, unless the result is let go first. Throws HttpError.
+  std::shared_ptr<void> start(const HttpRequest& request, Reply reply);
+
+ private:
+  class Sample;
+  void authorise(const HttpRequest& request) const;
+
+  Loop& loop_;
+  Engine& engine_;
+  const std::string token_hash_;
+  std::vector<std::weak_ptr<Sample>> samples_;
+};
+
+}  // namespace rollway
