@@ -3,13 +3,19 @@
 #include <algorithm>
 
 #include "controller/console/output.h"
+#include "controller/graph/command.h"
 #include "controller/import/command.h"
+#include "controller/init/command.h"
 #include "controller/plan/commands.h"
 #include "controller/rollout/commands.h"
 #include "controller/status/commands.h"
+#include "controller/tap/command.h"
+#include "controller/top/command.h"
 #include "controller/trial/command.h"
+#include "controller/ui/command.h"
 #include "controller/upkeep/commands.h"
 #include "controller/versions/commands.h"
+#include "controller/why/command.h"
 #include "shared/base/text.h"
 
 namespace rollway::fleet {
@@ -38,9 +44,12 @@ void check_operands(const Command& command, const Call& call) {
 
 std::vector<CommandGroup> all_commands() {
   return {
-      {"Writing topologies", joined({authoring_commands(), {test_command(), import_command()}})},
+      {"Writing topologies",
+       joined({{init_command()}, authoring_commands(), {test_command(), graph_command(), import_command()}})},
       {"Changing the fleet", joined({plan_commands(), rollout_commands(), recall_commands()})},
-      {"Seeing the fleet", joined({status_commands(), browsing_commands()})},
+      {"Seeing the fleet", joined({status_commands(),
+                                   {top_command(), why_command(), tap_command(), ui_command()},
+                                   browsing_commands()})},
       {"Upkeep", joined({node_commands(), pruning_commands(), backup_commands(), security_commands()})},
   };
 }

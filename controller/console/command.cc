@@ -8,6 +8,7 @@
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "controller/console/output.h"
 #include "shared/base/text.h"
@@ -90,5 +91,12 @@ void catch_interrupts() {
 }
 
 bool was_interrupted() { return interrupted; }
+
+bool pause_for(Millis time) {
+  for (const Instant start = now(); !interrupted && since(start) < time;) {
+    std::this_thread::sleep_for(std::min<Millis>(100ms, time - since(start)));
+  }
+  return !interrupted;
+}
 
 }  // namespace rollway::fleet

@@ -78,5 +78,7 @@ std::string author();
 // Makes the first SIGINT or SIGTERM a request to stop, which was_interrupted() tells of.
 void catch_interrupts();
 bool was_interrupted();
+// Sleeps, and returns false as soon as it is interrupted.
+bool pause_for(Millis time);
 
 }  // namespace rollway::fleet

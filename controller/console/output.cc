@@ -1,5 +1,6 @@
 #include "controller/console/output.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +18,11 @@ void print(std::string_view text, std::FILE* stream) {
   if ((!is_written || std::fflush(stream) != 0) && stream == stdout && errno != EPIPE) {
     throw system_error("cannot write", "the output");
   }
+}
+
+bool has_reader_left() {
+  pollfd output{STDOUT_FILENO};
+  return ::poll(&output, 1, 0) > 0;
 }
 
 bool is_terminal() {

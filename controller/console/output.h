@@ -11,6 +11,8 @@ namespace rollway::fleet {
 // Writes and flushes.
 void print(std::string_view text, std::FILE* stream = stdout);
 bool is_terminal();
+// Whether standard output is a pipe that has been closed, as by head.
+bool has_reader_left();
 
 // "1 node", "3 nodes"
 std::string counted(int64_t count, std::string_view noun);

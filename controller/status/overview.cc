@@ -140,4 +140,21 @@ std::vector<std::string> troubles_of(const Json& topology) {
   return troubles;
 }
 
+std::vector<std::string> troubles_of(const NodeReport& node) {
+  std::vector<std::string> troubles;
+  if (!node.is_serving() || !node.is_current) return troubles;
+  if (node.status.has("problem")) troubles.push_back(node.status["problem"].text());
+  if (const Json& letters = node.status["dead_letters"]; letters.has("trouble")) {
+    troubles.push_back(letters["trouble"].text());
+  }
+  for (const auto& [name, topology, location] : node.status["topologies"].members()) {
+    std::vector<std::string> own = troubles_of(topology);
+    if (topology["state"].text() == "rejected" && topology.has("error")) {
+      own.front() = fmt::format("rejected version {}: {}", topology["desired"].text(), own.front());
+    }
+    for (const std::string& trouble : own) troubles.push_back(fmt::format("{}: {}", name, trouble));
+  }
+  return troubles;
+}
+
 }  // namespace rollway::fleet

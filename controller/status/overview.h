@@ -13,5 +13,7 @@ Json read_overview(Store& store, const Nodes& nodes);
 
 // What is wrong with one topology on one node, the worst first.
 std::vector<std::string> troubles_of(const Json& topology);
+// What is wrong with a serving node: with itself, and with each of its topologies by name.
+std::vector<std::string> troubles_of(const NodeReport& node);
 
 }  // namespace rollway::fleet

@@ -1,8 +1,7 @@
-#include <algorithm>
-
 #include "controller/console/output.h"
 #include "controller/versions/commands.h"
 #include "controller/versions/difference.h"
+#include "controller/versions/history.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 
@@ -42,12 +41,6 @@ int run_list(Call& call) {
   return kDone;
 }
 
-Json about_version(int64_t version, Json record) {
-  for (const char* key : {"format", "text", "parts"}) record.erase(key);
-  record.set("version", version);
-  return record;
-}
-
 Json version_history(Store& store, const std::string& name) {
   Json versions = Json::list();
   std::optional<Document> previous;
@@ -65,24 +58,6 @@ Json version_history(Store& store, const std::string& name) {
     }
   }
   return versions;
-}
-
-Json target_history(Store& store, const std::string& name, const std::string& only) {
-  Json events = Json::list();
-  for (const std::string& target : store.client.list(layout::targets(name))) {
-    if (!only.empty() && target != only) continue;
-    Json entries = read_history(store, name, target);
-    for (Json& entry : entries.items()) {
-      entry.set("target", target);
-      events.push(std::move(entry));
-    }
-  }
-  return events;
-}
-
-void sort_by_time(Json& list) {
-  std::stable_sort(list.items().begin(), list.items().end(),
-                   [](const Json& a, const Json& b) { return a["time"].integer() < b["time"].integer(); });
 }
 
 int run_history(Call& call) {

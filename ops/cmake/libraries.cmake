@@ -36,6 +36,11 @@ rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)
 rollway_find(http_parser http_parser.h http_parser)
+# The library is built with these, and its classes differ without them.
+rollway_find(httplib httplib.h cpp-httplib
+  DEFINES CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
+# Debian has it only as a shared library, so rollwayctl shares the C++ runtime with it in a release too.
+target_link_libraries(lib::httplib INTERFACE -l:libstdc++.so.6 -l:libgcc_s.so.1)
 rollway_find(lz4 lz4.h lz4)
 rollway_find(pcre2 pcre2.h pcre2-8 DEFINES PCRE2_CODE_UNIT_WIDTH=8)
 rollway_find(rapidjson rapidjson/reader.h)

@@ -13,12 +13,13 @@ build_packages=(
   cmake g++ ninja-build
   libabsl-dev libasio-dev libcli11-dev libfmt-dev liblz4-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
-  libhttp-parser-dev rapidjson-dev tzdata zlib1g-dev
+  libcpp-httplib-dev libhttp-parser-dev rapidjson-dev tzdata zlib1g-dev
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
 )
 test_packages=(
+  chromium chromium-driver graphviz python3-selenium
   ca-certificates systemd
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
   bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog

@@ -1,0 +1,1 @@
+rollway_library(USES shared_base LIBS httplib)

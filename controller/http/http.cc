@@ -1,0 +1,89 @@
+#include "controller/http/http.h"
+
+#include <httplib.h>
+
+#include <atomic>
+#include <thread>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+#include "shared/base/units.h"
+
+namespace rollway::http {
+namespace {
+
+constexpr size_t kLargestResponse = 16 * kMiB;
+constexpr size_t kThreads = 16;
+
+// The library's default is SO_REUSEPORT, with which a second server would silently share the port.
+void reuse_address(socket_t socket) {
+  const int yes = 1;
+  ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+}
+
+Response answer(const httplib::Request& asked, const Server::Handler& handler) {
+  if (asked.method != "GET" && asked.method != "HEAD") return {405, "text/plain", "this server only reads\n"};
+  Request request{asked.path, {asked.params.begin(), asked.params.end()}};
+  for (const auto& [name, value] : asked.headers) request.headers.emplace(lower(name), value);
+  return handler(request);
+}
+
+}  // namespace
+
+Response get(const Address& address, const Request& request, Millis limit) {
+  httplib::Client client(address.host, address.port);
+  client.set_connection_timeout(limit);
+  client.set_read_timeout(limit);
+  std::string body;
+  const httplib::Result result =
+      client.Get(httplib::append_query_params(request.path, {request.query.begin(), request.query.end()}),
+                 {request.headers.begin(), request.headers.end()}, [&body](const char* bytes, size_t size) {
+                   return body.append(bytes, size).size() <= kLargestResponse;
+                 });
+  if (result) return {result->status, result->get_header_value("Content-Type"), std::move(body)};
+  if (result.error() == httplib::Error::Canceled) {
+    throw Error("the answer from {} is longer than {}", address.text(), format_size(kLargestResponse));
+  }
+  if (result.error() == httplib::Error::Read) throw Error("{} gave no answer in HTTP", address.text());
+  throw Error("cannot connect to {}", address.text());
+}
+
+struct Server::State {
+  httplib::Server server;
+  std::thread thread;
+  std::atomic<bool> has_ended = false;
+};
+
+Server::Server(const Address& address, const Pairs& headers, Handler handler)
+    : state_(std::make_unique<State>()), address_(address) {
+  httplib::Server& server = state_->server;
+  server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
+  server.set_socket_options(reuse_address).set_tcp_nodelay(true).set_keep_alive_timeout(1);
+  server.set_default_headers({headers.begin(), headers.end()});
+  // No body is ever read, so a connection serves one request: a body must not pass for the next.
+  server.set_keep_alive_max_count(1);
+  server.set_pre_routing_handler([handler = std::move(handler)](const auto& asked, httplib::Response& out) {
+    const Response response = answer(asked, handler);
+    out.status = response.status;
+    out.set_content(response.body, response.type);
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  errno = 0;
+  const int port = address.port == 0 ? server.bind_to_any_port(address.host)
+                                     : (server.bind_to_port(address.host, address.port) ? address.port : -1);
+  if (port < 0) throw system_error("cannot listen on", address.text(), errno != 0 ? errno : EADDRNOTAVAIL);
+  address_.port = port;
+  state_->thread = std::thread([state = state_.get()] {
+    state->server.listen_after_bind();
+    state->has_ended = true;
+  });
+  // stop() does nothing to a server that does not run yet.
+  while (!server.is_running() && !state_->has_ended) std::this_thread::sleep_for(1ms);
+}
+
+Server::~Server() {
+  state_->server.stop();
+  state_->thread.join();
+}
+
+}  // namespace rollway::http

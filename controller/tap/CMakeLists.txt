@@ -1,0 +1,1 @@
+rollway_library(USES controller_http controller_survey)

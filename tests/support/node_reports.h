@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "controller/survey/survey.h"
+
+namespace rollway::fleet {
+
+// Adds or replaces a node with this status and profile. Without a profile it is offline.
+inline NodeReport& put_node(Nodes& nodes, const std::string& id, const std::string& status,
+                            const std::string& profile = "{}") {
+  NodeReport& node =
+      nodes[id] = {.identity = {id}, .status = Json::parse(status), .heard_at = epoch_millis()};
+  if (!profile.empty()) node.live = std::make_shared<zk::Znode>(zk::Znode{seal_record(Json::parse(profile))});
+  node.is_current = node.live != nullptr;
+  return node;
+}
+
+}  // namespace rollway::fleet
