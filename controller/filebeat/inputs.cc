@@ -127,7 +127,7 @@ ImportedInput import_input(const Settings& input) {
   input.note(
       {"close_inactive", "close_renamed", "close_removed", "close_eof", "close_timeout", "close",
        "clean_removed", "clean_inactive", "file_identity", "prospector.scanner.fingerprint", "take_over"},
-      "Rollway finishes every file, and knows each by its inode and its first bytes");
+      "Rollway finishes every file, and knows each by its content");
   input.note({"symlinks", "prospector.scanner.symlinks"}, "Rollway always follows symbolic links");
   input.note({"codec"}, "an input has no such option, so Filebeat ignores it too");
   input.tuning({"scan_frequency", "scan", "prospector.scanner.check_interval", "backoff", "max_backoff",
