@@ -17,15 +17,15 @@ TEST(Presets, JavaTracesStayWithTheirEntries) {
       "java",
       {
           "2024-05-06 07:08:09 INFO started",
-          "2024-05-06 07:08:10 ERROR order failed\n\n"
-          "com.shop.OrderException: query failed:\nSELECT *\nFROM orders\n"
-          "\tat com.shop.Orders.load(Orders.java:12) ~[shop.jar:1.0]\n"
-          "\tSuppressed: java.io.IOException: closed\n\t\tat com.shop.Pool.close(Pool.java:3)\n"
-          "Caused by: java.lang.NullPointerException\n    at com.shop.Row.get(Row.java:8)\n\t... 12 common "
-          "frames omitted\n",
+          ("2024-05-06 07:08:10 ERROR order failed\n\n"
+           "com.shop.OrderException: query failed:\nSELECT *\nFROM orders\n"
+           "\tat com.shop.Orders.load(Orders.java:12) ~[shop.jar:1.0]\n"
+           "\tSuppressed: java.io.IOException: closed\n\t\tat com.shop.Pool.close(Pool.java:3)\n"
+           "Caused by: java.lang.NullPointerException\n    at com.shop.Row.get(Row.java:8)\n\t... 12 common "
+           "frames omitted\n"),
           "plain words",
-          "[main] WARN retrying\ncom.shop.Backoff$Exhausted: after 3\n\tat "
-          "com.shop.Backoff.next(Backoff.java:1)",
+          ("[main] WARN retrying\ncom.shop.Backoff$Exhausted: after 3\n\tat "
+           "com.shop.Backoff.next(Backoff.java:1)"),
           "java.lang.IllegalStateException: printed alone\n\tat A.b(A.java:1)",
           "Exception in thread \"main\" java.lang.OutOfMemoryError: Java heap space\n\tat A.main(A.java:2)",
           "WARN no frames\njava.net.SocketTimeoutException: timeout",
@@ -54,16 +54,16 @@ TEST(Presets, GoPanicsKeepAllTheirGoroutines) {
   expect_whole("go",
                {
                    "2024/05/06 07:08:09 started",
-                   "panic: runtime error: invalid memory address or nil pointer dereference\n"
-                   "[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x45]\n\n"
-                   "goroutine 1 [running]:\nmain.(*Shop).order(0x0, {0x1, 0x2})\n\t/src/main.go:12 +0x1d\n"
-                   "panic({0x4a, 0x4b})\n\t/go/src/runtime/panic.go:9 +0x1\n\n"
-                   "goroutine 7 [chan receive]:\nexample.com/shop/pool.run[...](...)\n\t/src/pool.go:3\n"
-                   "created by main.main in goroutine 1\n\t/src/main.go:5 +0x2\nexit status 2",
-                   "2024/05/06 07:08:10 http: panic serving 127.0.0.1:9: boom\ngoroutine 9 [running]:\n"
-                   "net/http.(*conn).serve.func1()\n\t/go/src/net/http/server.go:1 +0x3",
-                   "fatal error: all goroutines are asleep - deadlock!\n\ngoroutine 1 [select (no "
-                   "cases)]:\nmain.main()\n\t/m.go:1",
+                   ("panic: runtime error: invalid memory address or nil pointer dereference\n"
+                    "[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x45]\n\n"
+                    "goroutine 1 [running]:\nmain.(*Shop).order(0x0, {0x1, 0x2})\n\t/src/main.go:12 +0x1d\n"
+                    "panic({0x4a, 0x4b})\n\t/go/src/runtime/panic.go:9 +0x1\n\n"
+                    "goroutine 7 [chan receive]:\nexample.com/shop/pool.run[...](...)\n\t/src/pool.go:3\n"
+                    "created by main.main in goroutine 1\n\t/src/main.go:5 +0x2\nexit status 2"),
+                   ("2024/05/06 07:08:10 http: panic serving 127.0.0.1:9: boom\ngoroutine 9 [running]:\n"
+                    "net/http.(*conn).serve.func1()\n\t/go/src/net/http/server.go:1 +0x3"),
+                   ("fatal error: all goroutines are asleep - deadlock!\n\ngoroutine 1 [select (no "
+                    "cases)]:\nmain.main()\n\t/m.go:1"),
                    "listening",
                });
 }
