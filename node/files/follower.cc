@@ -13,10 +13,17 @@ using Nanos = std::chrono::nanoseconds;
 // A file that has vanished may be about to reappear as a copy.
 constexpr Millis kGrace = 2s;
 constexpr Millis kIdleLimit = 5min;
+constexpr Millis kLongestWithoutScan = 1min;
 constexpr Millis kDeletedPoll = 250ms;
 constexpr size_t kMostDeleted = 64;
 
 Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
+
+// Nothing for a folder that changed so lately that another change could leave its time the same.
+std::optional<Stamp> settled_stamp(const std::string& folder) {
+  const std::optional<Stamp> stamp = raw_stamp_of(folder);
+  return stamp && Nanos(epoch_nanos() - stamp->modified) > 2s ? stamp : std::nullopt;
+}
 
 // The test of a path that the regex options make, or null if there are none.
 decltype(Coverage::accepts) filter_of(const Json& options) {
@@ -65,6 +72,7 @@ FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
       file_rate_limit_(setup.options["file_rate_limit"].integer()),
       max_deleted_(setup.options.has("max_deleted") ? setup.options["max_deleted"].integer() : kGiB),
       scan_timer_(setup.node.loop),
+      glance_timer_(setup.node.loop),
       pace_timer_(setup.node.loop),
       alarm_timer_(setup.node.loop) {}
 
@@ -80,7 +88,7 @@ void FileFollower::start() {
 void FileFollower::stop() {
   if (trail_ == nullptr) return;
   watcher_.remove(*this);
-  for (Timer* timer : {&scan_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
+  for (Timer* timer : {&scan_timer_, &glance_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
   queue_.clear();
   alarms_.clear();
   by_path_.clear();
@@ -116,11 +124,13 @@ void FileFollower::scan_soon(Millis delay) {
 }
 
 void FileFollower::scan() {
-  const Instant began = now();
+  const Instant began = last_scan_ = now();
+  folders_.clear();
   scan_timer_.cancel();
   by_path_.clear();
   std::string watch_trouble;
   Survey::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
+    folders_.emplace_back(folder, settled_stamp(folder));
     try {
       if (!is_once_) watcher_.watch(*this, folder, holds_files, tells_closes_);
     } catch (const Error& error) {
@@ -145,6 +155,7 @@ void FileFollower::scan() {
   if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
   release_deleted();
   for (const auto& file : trail_->files) {
+    if (!file->run.is_dormant && file->missing_since == 0) by_path_.emplace(file->path, file.get());
     if (!file->run.is_dormant) tend(*file);
     has_news = has_news || file->is_unsaved;
   }
@@ -156,11 +167,30 @@ void FileFollower::scan() {
   }
   if (has_news) positions_.save_soon(has_scanned_ ? 500ms : 0ms);
   has_scanned_ = true;
-  if (!is_once_) scan_soon(found_.is_unsettled ? std::min<Millis>(100ms, scan_interval_) : scan_interval_);
+  if (is_once_) return;
+  if (found_.is_unsettled) scan_soon(100ms);
+  glance_timer_.start(scan_interval_, [this] { glance(); });
+}
+
+// Costs one stat for each folder and file, which is a fraction of a scan, and scans only if it must.
+void FileFollower::glance() {
+  const auto is_unchanged = [](const auto& folder) {
+    return folder.second && folder.second == settled_stamp(folder.first);
+  };
+  if (since(last_scan_) > kLongestWithoutScan || !std::all_of(folders_.begin(), folders_.end(), is_unchanged))
+    return scan();
+  for (const auto& file : trail_->files) {
+    if (file->run.is_dormant || file->is_forgotten || file->missing_since != 0) continue;
+    if (raw_stamp_of(file->path) == file->stamp) {
+      tend(*file);
+    } else {
+      on_written(file->path);
+    }
+  }
+  glance_timer_.start(scan_interval_, [this] { glance(); });
 }
 
 void FileFollower::tend(TrackedFile& file) {
-  if (file.missing_since == 0) by_path_.emplace(file.path, &file);
   if (!file.is_reachable() && file.lag() > 0 && !file.run.is_donor) {
     if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
     write_off(file);

@@ -16,8 +16,8 @@ namespace rollway {
 
 // What `tail` and `spooldir` share: it keeps a trail in step with the disk, and reads its files in turns.
 //
-// A scan runs when inotify tells of a change in a folder, and at intervals. A file with something to do
-// waits in a queue, and a turn reads at most one batch of it. Scans go on while the channels are full, so
+// A scan runs when inotify, or a glance at intervals, tells of a change in a folder. A file with something to
+// do waits in a queue, and a turn reads at most one batch of it. Scans go on while the channels are full, so
 // rotations are followed then too. All reading is on the loop: it comes from the page cache, in bounded
 // steps.
 //
@@ -66,6 +66,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
  private:
   void scan_soon(Millis delay = 0ms);
   void scan();
+  void glance();
   void tend(TrackedFile& file);
   void write_off(TrackedFile& file);
   void release_deleted();
@@ -103,6 +104,9 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   Instant scan_due_;
   Instant scan_not_before_;
   Timer scan_timer_;
+  Instant last_scan_;
+  std::vector<std::pair<std::string, std::optional<Stamp>>> folders_;  // as the last scan found them
+  Timer glance_timer_;
 
   std::deque<TrackedFile*> queue_;
   bool is_step_posted_ = false;

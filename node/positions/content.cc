@@ -17,15 +17,19 @@ namespace {
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B\x08";
 
-Stamp stamp_from(const struct stat& facts, const std::string& path) {
+Stamp stamp_from(const struct stat& facts) {
+  return {facts.st_dev, facts.st_ino, static_cast<uint64_t>(facts.st_size),
+          facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+}
+
+Stamp regular_stamp(const struct stat& facts, const std::string& path) {
   if (!S_ISREG(facts.st_mode)) {
     const char* kind = S_ISFIFO(facts.st_mode)   ? "a FIFO"
                        : S_ISSOCK(facts.st_mode) ? "a socket"
                                                  : "a device or folder";
     throw Error("{} is {}, and only regular files can be followed; exclude it", path, kind);
   }
-  return {facts.st_dev, facts.st_ino, static_cast<uint64_t>(facts.st_size),
-          facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+  return stamp_from(facts);
 }
 
 }  // namespace
@@ -41,7 +45,12 @@ std::optional<Stamp> stamp_of(const std::string& path) {
     throw system_error("cannot reach", path);
   }
   if (S_ISDIR(facts.st_mode)) return std::nullopt;
-  return stamp_from(facts, path);
+  return regular_stamp(facts, path);
+}
+
+std::optional<Stamp> raw_stamp_of(const std::string& path) {
+  struct stat facts{};
+  return ::stat(path.c_str(), &facts) == 0 ? std::optional(stamp_from(facts)) : std::nullopt;
 }
 
 struct Content::Inflater {
@@ -74,7 +83,7 @@ void Content::restat() {
   struct stat facts{};
   if (::fstat(fd_.get(), &facts) != 0) throw system_error("cannot examine", path_);
   is_deleted_ = facts.st_nlink == 0;
-  if (const Stamp fresh = stamp_from(facts, path_); std::exchange(stamp_, fresh) == fresh) return;
+  if (const Stamp fresh = regular_stamp(facts, path_); std::exchange(stamp_, fresh) == fresh) return;
 
   std::array<char, 4> bytes{};
   if (!is_recognised_ && read_stored(0, bytes.data(), kGzipMagic.size()) == kGzipMagic.size()) {

@@ -27,6 +27,9 @@ int64_t epoch_nanos();
 // the file is of a kind that cannot be followed.
 std::optional<Stamp> stamp_of(const std::string& path);
 
+// Of whatever is there, or nothing if stat(2) fails.
+std::optional<Stamp> raw_stamp_of(const std::string& path);
+
 // The bytes of an open regular file, expanded if it is gzip. Offsets count the expanded bytes.
 // All that touches the file throws Error.
 class Content {

@@ -18,8 +18,8 @@ FIRST = "CPU seconds to find and read them all"
 GROWTH = "MiB of growth during the long line"
 FEWER = "a tenth of the files"
 
-# Two periodic scans.
-IDLE_SECONDS = 20
+# Long enough to hold the full scan that runs once a minute.
+IDLE_SECONDS = 70
 ACTIVE_SECONDS = 5
 
 

@@ -36,6 +36,7 @@ TEST_F(Tailing, PeriodicScanFindsWhatInotifyDoesNotTell) {
   append("a.log", "");
   append("elsewhere/.keep", "");
   ASSERT_EQ(::link(path("a.log").c_str(), path("elsewhere/same").c_str()), 0);
+  age("", 1h);
   tail("a.log", R"("scan_interval": "20ms")");
   append("elsewhere/same", "through another name\n");
   EXPECT_EQ(receive(1), Lines{"through another name"});
