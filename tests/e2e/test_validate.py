@@ -77,7 +77,7 @@ def test_a_valid_file_is_accepted_however_it_was_saved(validate, spelling):
         pytest.param("[" * 200_000, "64 levels", id="deep"),
         pytest.param(GOOD.encode("utf-16"), "UTF-16", id="utf-16"),
         pytest.param("", "empty", id="empty"),
-        pytest.param("/* open " + GOOD, "a comment is written", id="comment"),
+        pytest.param("/ one slash\n" + GOOD, "a comment is written", id="comment"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(validate, content, message):
