@@ -12,6 +12,11 @@ endfunction()
 
 add_subdirectory(fuzz)
 
+# Tells the linters how the example plugins compile. A test builds them, outside the tree.
+file(GLOB plugins ${PROJECT_SOURCE_DIR}/ops/plugins/*.c)
+add_library(example_plugins OBJECT EXCLUDE_FROM_ALL ${plugins})
+target_include_directories(example_plugins PRIVATE ${PROJECT_SOURCE_DIR}/schemas)
+
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true shared/* node/* controller/*)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)

@@ -4,8 +4,6 @@
  *
  *   {"type": "plugin", "name": "anonymise_ip", "options": {"field": "clientip"}, "on_error": "drop"}
  */
-#define _POSIX_C_SOURCE 200809L
-
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>

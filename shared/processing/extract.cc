@@ -50,7 +50,7 @@ class Extractor : public Interceptor {
       : input_(Slot::or_body(options["field"])),
         keep_original_(options["keep_original"].flag()),
         patterns_(std::move(patterns)),
-        rules_(rules) {
+        rules_(std::move(rules)) {
     traits_.is_uniform = input_.is_plain_field();
     for (Pattern& pattern : patterns_) {
       pattern.is_flat = are_flat(pattern.captures);

@@ -25,7 +25,7 @@ class Parser : public Interceptor {
 
   Verdict apply(Event& event, Context& context) const final {
     const std::optional<std::string_view> text = input_.text(event);
-    if (!text) return Verdict::kPass;
+    if (!text || trim(*text).empty()) return Verdict::kPass;
     Value parsed;
     if (const Verdict verdict = parse(*text, parsed, context); verdict != Verdict::kPass) return verdict;
     if (!keep_original_) input_.remove(event, context.arena);

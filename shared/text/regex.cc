@@ -90,8 +90,8 @@ bool matches_only_ascii(std::string_view pattern) {
   for (size_t i = 0; i < pattern.size(); ++i) {
     const std::string_view rest = pattern.substr(i);
     if (rest[0] == '\\') {
-      const bool is_letter =
-          ++i < pattern.size() && std::isalnum(static_cast<unsigned char>(pattern[i])) != 0;
+      if (++i == pattern.size()) break;
+      const bool is_letter = std::isalnum(static_cast<unsigned char>(pattern[i])) != 0;
       if (is_letter && std::string_view("dswbnrt").find(pattern[i]) == std::string_view::npos) return false;
     } else if (rest[0] == '.' || rest.starts_with("[^") || rest.starts_with(":^") || rest.starts_with("(*") ||
                (rest.starts_with("(?") && !rest.starts_with("(?:"))) {

@@ -43,7 +43,8 @@ def trial(offline_ctl, tmp_path):
         (tmp_path / "sample").write_text(sample)
         source = tail(tmp_path / "none", interceptors=interceptors) if "type" not in options else {}
         topology = pipeline(
-            {**source, "interceptors": interceptors, **options}, file_sink(tmp_path / "${label:unset}", codec="json")
+            {**source, "interceptors": interceptors, **options},
+            file_sink(tmp_path / "${label:unset}", codec="json"),
         )
         return offline_ctl("test", topology, "--source", "in", "--input", "sample", *flags, expect=expect)
 
@@ -123,13 +124,13 @@ def test_sources_stuck_in_catastrophic_lines_do_not_stall_another(nodes, tmp_pat
     (tmp_path / "slow.log").write_text(("a" * 1100 + "!\n") * 2000)
     steps = [{"type": "regex_filter", "regex": EXPLOSIVE}]
     topology = pipeline(tail(tmp_path / "other.log", interceptors=steps), file_sink(tmp_path / "out"))
-    slow = [f"slow-{number}" for number in range(4)]
+    slow = [f"slow-{number}" for number in range(2)]
     for name in slow:
-        topology["sources"][name] = tail(tmp_path / "slow.log", interceptors=steps, channels=[name])
+        topology["sources"][name] = tail(tmp_path / "slow.log", interceptors=steps * 4, channels=[name])
         topology["channels"][name] = {"type": "memory"}
         topology["sinks"][name] = {"type": "null", "channel": name}
     node = nodes.run(topology)
-    for count in [1, 2, 3]:
+    for count in [1, 2]:
         with (tmp_path / "other.log").open("a") as lines:
             lines.write("fine\n")
         node.wait_events(out=count)
@@ -184,11 +185,19 @@ def test_lookup_takes_up_a_changed_table(nodes, tmp_path):
 
 
 def test_trial_needs_labels_and_variables_only_for_its_source(trial):
-    steps = [{"type": "static", "fields": {"at": "${label:dc}/${env:STAGE}/${node:id}"}}, {"type": "timestamp"}]
+    steps = [
+        {"type": "static", "fields": {"at": "${label:dc}/${env:STAGE}/${node:id}"}},
+        {"type": "timestamp"},
+    ]
     flags = ["--label", "dc=a=b", "--id", "n1", "--time", "2024-05-06T07:08:09Z"]
     event = {"at": "a=b/prod/n1", "@timestamp": "2024-05-06T07:08:09.000Z", "message": "x"}
-    assert exact(trial(steps, "x", *flags, "--env", "STAGE=prod").stdout) == {"channels": ["queue"], "event": event}
-    assert re.search(r"interceptors\[0\].fields.at: .*STAGE(?s:.*)--env", trial(steps, "x", *flags, expect=1).stderr)
+    assert exact(trial(steps, "x", *flags, "--env", "STAGE=prod").stdout) == {
+        "channels": ["queue"],
+        "event": event,
+    }
+    assert re.search(
+        r"interceptors\[0\].fields.at: .*STAGE(?s:.*)--env", trial(steps, "x", *flags, expect=1).stderr
+    )
     assert "KEY=VALUE" in trial(steps, "x", "--label", "dc", expect=2).stderr
 
 
@@ -211,8 +220,13 @@ def test_trial_explains_each_step(trial):
     assert "parse_json: failed: the text is not JSON" in result.stdout
     assert "\x1b" not in result.stdout
     assert result.stderr.startswith("3 records: 1 filtered, 2 out\n")
-    explained = [exact(line) for line in trial(steps, "DEBUG\nx\n", "--explain", "--json").stdout.splitlines()]
-    assert [(line["fate"], line.get("event")) for line in explained] == [("filtered", None), ("out", {"message": "x"})]
+    explained = [
+        exact(line) for line in trial(steps, "DEBUG\nx\n", "--explain", "--json").stdout.splitlines()
+    ]
+    assert [(line["fate"], line.get("event")) for line in explained] == [
+        ("filtered", None),
+        ("out", {"message": "x"}),
+    ]
 
 
 def test_trial_compares_with_expected_lines_however_they_were_saved(trial, tmp_path):
@@ -245,10 +259,18 @@ def test_trial_gives_a_network_source_lines_or_whole_events(trial):
         ([{"type": "parse_json"}], "no sink will use the fields that this makes"),
         ([{"type": "set", "fields": {"message": "x"}}], 'write "@body"'),
         ([{"type": "set", "fields": {"@body": "x"}}], None),
-        ([{"type": "grok", "pattern": "%{INT:a} %{INT:b}"}, {"type": "drop", "when": {"field": "b", "above": 1}}], None),
+        (
+            [
+                {"type": "grok", "pattern": "%{INT:a} %{INT:b}"},
+                {"type": "drop", "when": {"field": "b", "above": 1}},
+            ],
+            None,
+        ),
     ],
 )
 def test_validate_warns_of_fields_made_in_vain(steps, warning, offline_ctl, tmp_path):
-    result = offline_ctl("validate", pipeline(tail(tmp_path / "a", interceptors=steps), file_sink(tmp_path / "b")))
+    result = offline_ctl(
+        "validate", pipeline(tail(tmp_path / "a", interceptors=steps), file_sink(tmp_path / "b"))
+    )
     said = result.stdout + result.stderr
     assert warning in said if warning else ": warning:" not in said

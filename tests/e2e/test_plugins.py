@@ -98,7 +98,9 @@ def test_plugin_reads_writes_removes_and_filters(plugins, offline_ctl, tmp_path)
 
 def test_deserializer_may_be_named_as_the_type_and_reports_a_cut_file(plugins, offline_ctl, tmp_path):
     (tmp_path / "sample").write_bytes(record(b"whole") + record(b"cut")[:-1])
-    topology = pipeline(tail(tmp_path / "a", deserializer={"type": "length_prefixed", "width": 2}), {"type": "null"})
+    topology = pipeline(
+        tail(tmp_path / "a", deserializer={"type": "length_prefixed", "width": 2}), {"type": "null"}
+    )
     result = offline_ctl("test", topology, "--input", "sample", "--plugin-dir", plugins, expect=1)
     assert json.loads(result.stdout)["event"] == {"message": "whole"}
     assert "sample: at byte 7, the input ends inside a record" in result.stderr
@@ -116,7 +118,10 @@ def test_bad_plugin_rejects_the_reload_and_leaves_the_old_version_running(plugin
         (plugin("other"), "must define rollway_plugin"),
         (plugin("text"), "cannot load the plugin"),
         (plugin("length_prefixed"), "is not an interceptor"),
-        (plugin("anonymise_ip"), 'sources.in.interceptors[0].options: the plugin "anonymise_ip" refused them: add'),
+        (
+            plugin("anonymise_ip"),
+            'sources.in.interceptors[0].options: the plugin "anonymise_ip" refused them: add',
+        ),
         (plugin("anonymise_ip", field="a..b"), "has an empty name"),
         (plugin("anonymise_ip", field="a", feild="a"), 'no option "feild"'),
     ]:

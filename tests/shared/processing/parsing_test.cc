@@ -95,6 +95,11 @@ TEST(ParseJson, KeepsTheTextThatItCannotRead) {
   }
 }
 
+TEST(Parsers, TakeABlankLineForNoFailure) {
+  const Rig rig(R"({"type": "parse_json", "on_error": "drop"}, {"type": "csv", "fields": ["a", "b"]})");
+  EXPECT_EQ(rig.run({"", " "}), (Texts{R"({"message":""})", R"({"message":" "})"}));
+}
+
 TEST(Csv, ReadsQuotesAndEmptyValuesAndSkipsItsHeader) {
   const Rig rig(
       R"({"type": "csv", "fields": ["a", "b.c", "d"], "skip_header": true, "keep_original": false})");
