@@ -156,11 +156,12 @@ TEST(Failure, OfAFilterKeepsTheEvent) {
 TEST(Failure, OfMaskingWithholdsTheText) {
   const std::string mask = R"({"type": "search_replace", "regex": "a+")";
   const std::string when = R"("when": {"regex": )" + kExplosive + "}";
-  for (const std::string& step : {
-           R"({"type": "search_replace", "regex": )" + kExplosive + "}",
-           mask + ", " + when + "}",
-           R"({"type": "if", )" + when + R"(, "else": )" + mask + "}}",
-       }) {
+  const Texts steps = {
+      R"({"type": "search_replace", "regex": )" + kExplosive + "}",
+      mask + ", " + when + "}",
+      R"({"type": "if", )" + when + R"(, "else": )" + mask + "}}",
+  };
+  for (const std::string& step : steps) {
     EXPECT_EQ(Json::parse(Rig(step)(kFuse))["message"].text(), "[withheld]") << step;
   }
   const Rig late(R"({"type": "search_replace", "regex": "x|(\\w+\\s?)+$", "field": ["a", "b"]})");

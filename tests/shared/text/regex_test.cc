@@ -28,7 +28,7 @@ using Texts = std::vector<std::string>;
 
 TEST(Regex, NamesTheOffsetOfAMistake) {
   try {
-    Regex("ab(c");
+    const Regex unclosed("ab(c");
     FAIL();
   } catch (const Error& error) {
     EXPECT_STREQ(error.what(), R"(bad regex "ab(c" at offset 4: missing closing parenthesis)");
