@@ -15,7 +15,8 @@ testing::AssertionResult fails_with(Action action, std::string_view part) {
   try {
     action();
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(part) != std::string_view::npos) return testing::AssertionSuccess();
+    if (std::string_view(error.what()).find(part) != std::string_view::npos)
+      return testing::AssertionSuccess();
     return testing::AssertionFailure() << "the message is: " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";
@@ -23,4 +24,5 @@ testing::AssertionResult fails_with(Action action, std::string_view part) {
 
 }  // namespace rollway
 
-#define EXPECT_ERROR(expression, part) EXPECT_TRUE(::rollway::fails_with([&] { static_cast<void>(expression); }, part))
+#define EXPECT_ERROR(expression, part) \
+  EXPECT_TRUE(::rollway::fails_with([&] { static_cast<void>(expression); }, part))
