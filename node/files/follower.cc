@@ -116,6 +116,11 @@ void FileFollower::on_written(const std::string& path) {
   enqueue(*file);
 }
 
+void FileFollower::on_rearranged() {
+  is_rearranged_ = true;
+  scan_soon();
+}
+
 void FileFollower::scan_soon(Millis delay) {
   const Instant due = std::max(now() + delay, scan_not_before_);
   if (scan_timer_.is_pending() && scan_due_ <= due) return;
@@ -125,6 +130,7 @@ void FileFollower::scan_soon(Millis delay) {
 
 void FileFollower::scan() {
   const Instant began = last_scan_ = now();
+  is_rearranged_ = false;
   folders_.clear();
   scan_timer_.cancel();
   by_path_.clear();

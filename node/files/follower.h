@@ -44,7 +44,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   virtual void reach_end(TrackedFile& file) = 0;
 
   void on_written(const std::string& path) override;
-  void on_rearranged() override { scan_soon(); }
+  void on_rearranged() override;
 
   void enqueue(TrackedFile& file);
   void wake_at(TrackedFile& file, Instant time);
@@ -101,6 +101,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   Survey::Result found_;
   std::string watch_trouble_;
   bool has_scanned_ = false;
+  bool is_rearranged_ = false;  // since the last scan
   Instant scan_due_;
   Instant scan_not_before_;
   Timer scan_timer_;

@@ -123,6 +123,10 @@ void FileFollower::set_trouble(TrackedFile& file, std::string trouble) {
 bool FileFollower::waits_for_elder(TrackedFile& file) {
   if (file.read_offset() > 0) return false;
   if (file.run.is_held) return true;
+  // An empty file that is filled, copied and truncated looks as before, and only a scan finds the copy.
+  // It waits for one at most, since a busy folder always has another due.
+  if (is_rearranged_ && file.run.elder != nullptr && !std::exchange(file.run.has_awaited_scan, true))
+    return true;
   for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
     if (elder->content) look(*elder);
     // A scan will soon find it again or write it off, and then wakes this one.

@@ -61,6 +61,7 @@ struct TrackedFile : Position {
     Instant not_before;
     bool is_dormant = false;  // the source's paths no longer match it
     bool is_held = false;     // an older rotation may not have been found yet
+    bool has_awaited_scan = false;
     bool is_queued = false;
     bool is_stalled = false;  // reading is in vain until it changes
     bool is_damaged = false;  // and that is the fault of its content
