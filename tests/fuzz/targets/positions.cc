@@ -1,0 +1,58 @@
+// The journal of positions. Each frame's checksum is mended first, so that mutations reach its lines.
+
+#include "node/positions/journal.h"
+#include "shared/base/error.h"
+#include "shared/base/hash.h"
+#include "tests/fuzz/target.h"
+
+namespace rollway {
+namespace {
+
+std::string mended(std::string_view input) {
+  std::string text;
+  size_t frame = 0;
+  for (size_t end = input.find('\n'); end != std::string_view::npos; end = input.find('\n')) {
+    if (input.starts_with('=')) {
+      text += fmt::format("={:016x}\n", checksum(std::string_view(text).substr(frame)));
+      frame = text.size();
+    } else {
+      text += input.substr(0, end + 1);
+    }
+    input.remove_prefix(end + 1);
+  }
+  return text.append(input);
+}
+
+}  // namespace
+
+std::vector<std::string> fuzz_seeds() {
+  std::list<Trail> trails;
+  Trail& trail = trails.emplace_back(Trail{"web", "app", {"/var/log/*.log"}, 1});
+  for (uint64_t number = 1; number <= 2; ++number) {
+    TrackedFile& file = *trail.files.emplace_back(std::make_unique<TrackedFile>());
+    file.number = number;
+    file.label = "/var/log/a\xff%.log";
+    file.home = "/srv/a.log";
+    file.path = fmt::format("/srv/a.log.{}", number);
+    file.committed = file.emitted = {100, {1, 2}};
+  }
+  std::string journal = encode_snapshot(trails);
+  trail.forget(*trail.files.front());
+  return {journal + encode_changes(trails)};
+}
+
+void fuzz(std::string_view input) {
+  DecodedJournal found = decode_journal(mended(input));
+
+  // What a node has read, it must be able to save and read again.
+  const std::string saved = encode_snapshot(found.trails);
+  try {
+    DecodedJournal again = decode_journal(saved);
+    ROLLWAY_CHECK(again.has_snapshot && again.ignored_bytes == 0);
+    ROLLWAY_CHECK(encode_snapshot(again.trails) == saved);
+  } catch (const Error& error) {
+    broken_invariant(error.what(), __FILE__, __LINE__);
+  }
+}
+
+}  // namespace rollway
