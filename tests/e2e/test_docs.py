@@ -6,7 +6,10 @@ import re
 import jsonschema
 import pytest
 
+from testbed.lines import Log
 from testbed.places import ROOT
+from testbed.ports import free_address
+from testbed.topologies import pipeline
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("schemas/*.md"))]
 
@@ -70,3 +73,24 @@ def test_documented_topologies_pass_validate_and_the_schema(offline_ctl, tmp_pat
         offline_ctl("validate", tmp_path / "example.json")
         schema.validate(as_plain_json(text))
     assert not schema.is_valid(as_plain_json(topologies[0].replace('"paths"', '"pahts"')))
+
+
+def test_documented_topologies_run_on_a_node(nodes, kafka, tmp_path):
+    for number, text in enumerate(whole_topologies()):
+        topology = as_plain_json(text)
+        log = Log(tmp_path / f"logs-{number}/app.log")
+        log.write(2)
+        collector = nodes.run(pipeline({"type": "relay", "listen": free_address()}, {"type": "null"}))
+        # Nothing may go to the hosts that the manual names.
+        local = {
+            "brokers": [kafka.address],
+            "hosts": [collector.topology()["sources"]["in"]["listen"]],
+            "listen": "127.0.0.1:0",
+            "paths": [log.path],
+        }
+        for part in [*topology["sources"].values(), *topology["sinks"].values()]:
+            part |= {key: value for key, value in local.items() if key in part}
+        node = nodes.run(topology, "--label", "dc=east")
+        if any("paths" in source for source in topology["sources"].values()):
+            node.wait_taken(1)
+        assert (node.topology()["state"], node.stop()) == ("running", 0)

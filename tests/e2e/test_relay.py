@@ -1,11 +1,9 @@
 """Agents and collectors: delivery, reloads, stops and discovery."""
 
 import json
-import re
 
 from relay_peer import Collector
 from testbed.lines import read_lines
-from testbed.places import ROOT
 from testbed.ports import free_address
 from testbed.topologies import file_sink, pipeline, tail
 from testbed.waiting import wait_until
@@ -113,14 +111,6 @@ def test_the_incumbent_keeps_a_contested_port(nodes, log):
     log.write(10)
     nodes.once(pipeline(tail(log.path), relay_to(bound)))
     assert log.audit(rival.lines()).exact
-
-
-def test_the_documented_topologies_are_valid(offline_ctl, tmp_path):
-    examples = re.findall(r'```json\n(\{\n  "format".*?)```', (ROOT / "docs/relay.md").read_text(), re.S)
-    assert len(examples) == 2
-    for example in examples:
-        (tmp_path / "example.json").write_text(example)
-        offline_ctl("validate", tmp_path / "example.json")
 
 
 def test_a_sink_follows_discovered_collectors_and_remembers_them(nodes, log, ctl, fleet, proxy, tmp_path):
