@@ -12,10 +12,21 @@ namespace {
 // Every node reads an observer's record, so beyond this it names none, which means all.
 constexpr size_t kMostNamed = 1000;
 
+// A node with hundreds of topologies gives only the versions of some.
+Json spelt_out(Json status) {
+  const Json brief = status["brief"];
+  for (const auto& [name, version, location] : brief.members()) {
+    status.at("topologies")
+        .set(name, Json::object({{"desired", version}, {"running", version}, {"state", "running"}}));
+  }
+  if (!brief.is_null()) status.erase("brief");
+  return status;
+}
+
 void update(NodeReport& node, const zk::ZnodePtr& live, const zk::ZnodePtr& status) {
   const int64_t change = status ? status->change : 0;
   if (change == node.status_change && live == node.live) return;
-  if (change != node.status_change) node.status = readable_record(status);
+  if (change != node.status_change) node.status = spelt_out(readable_record(status));
   node.live = live;
   node.status_change = change;
   node.heard_at = status ? status->changed_at : (live ? live->changed_at : 0);

@@ -180,6 +180,7 @@ void Follower::annotate(Json& status) const {
     if (course.is_running) report.set("hash", course.current->assignment.edition.hash);
     if (course.wanted) report.set("target", course.wanted->target);
     if (course.wanted && course.wanted->is_pinned) report.set("pinned", true);
+    if (course.wanted && !course.wanted->rollout.empty()) report.set("trial", true);
     if (!course.answered.empty()) report.set("rollout", course.answered);
     if (!course.last_rejection.is_null()) report.set("last_rejection", course.last_rejection);
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
+#include <set>
 
 namespace rollway::fleet {
 namespace {
@@ -54,24 +56,73 @@ void cut_to_counters(Json& topology) {
 
 void cut_to_state(Json& topology) { keep_only(topology, {"desired", "running", "state", "rollout"}); }
 
+// In the order in which they give up their details.
+enum class Need { kCalm, kTroubled, kAskedAbout, kOnTrial };
+
+Need need_of(const std::string& name, const Json& status) {
+  const Json& topology = status["topologies"][name];
+  if (topology["trial"].flag()) return Need::kOnTrial;
+  for (const JsonMember& answer : status["explanations"].members()) {
+    for (const Json& reader : answer.value.items()) {
+      if (reader["topology"].text() == name) return Need::kAskedAbout;
+    }
+  }
+  bool is_troubled =
+      topology.has("error") || topology["state"].text() != "running" ||
+      topology["events"]["dropped"].integer() + topology["events"]["dead_lettered"].integer() > 0;
+  for (const char* section : kSections) {
+    for (const JsonMember& component : topology[section].members())
+      is_troubled = is_troubled || component.value.has("trouble");
+  }
+  return is_troubled ? Need::kTroubled : Need::kCalm;
+}
+
+// Leaves nothing but a name and a version of those that run what they should.
+void move_to_brief(Json& status, const std::set<std::string>& names) {
+  Json brief = status["brief"];
+  std::erase_if(status.at("topologies").members(), [&](const JsonMember& topology) {
+    const bool is_moved = names.contains(topology.key) && topology.value["state"].text() == "running";
+    if (is_moved) brief.set(topology.key, topology.value["running"]);
+    return is_moved;
+  });
+  if (!brief.is_null()) status.set("brief", std::move(brief));
+}
+
 }  // namespace
 
 Json fit_status(Json status, size_t limit) {
   const auto fits = [&] { return status.dump().size() <= limit; };
   if (fits()) return status;
   status.set("cut", true);
-  constexpr std::array<void (*)(Json&), 6> kCuts{[](Json& topology) { shorten(topology, 10, 1000); },
+  constexpr std::array<void (*)(Json&), 4> kCuts{[](Json& topology) { shorten(topology, 10, 1000); },
                                                  [](Json& topology) { shorten(topology, 2, 300); },
-                                                 cut_component_details,
-                                                 cut_quiet_components,
-                                                 cut_to_counters,
-                                                 cut_to_state};
+                                                 cut_component_details, cut_quiet_components};
   for (const auto cut : kCuts) {
     for (JsonMember& topology : status.at("topologies").members()) cut(topology.value);
     if (fits()) return status;
   }
-  keep_only(status, {"id", "pid", "version", "labels", "topologies", "stopped", "cut"});
-  while (!fits() && !status["topologies"].members().empty()) status.at("topologies").members().pop_back();
+
+  std::map<Need, std::set<std::string>> names;
+  for (const JsonMember& topology : status["topologies"].members()) {
+    // An outage troubles them all, and a few told in full say more than all of them by name alone.
+    constexpr size_t kMostTroubled = 8;
+    const Need need = need_of(topology.key, status);
+    const bool is_one_of_many = need == Need::kTroubled && names[need].size() == kMostTroubled;
+    names[is_one_of_many ? Need::kCalm : need].insert(topology.key);
+  }
+  for (const auto& [need, alike] : names) {
+    if (need == Need::kOnTrial) status.erase("explanations");
+    for (const auto cut : {cut_to_counters, cut_to_state}) {
+      for (const std::string& name : alike) cut(status.at("topologies").at(name));
+      if (fits()) return status;
+    }
+    if (need != Need::kOnTrial) move_to_brief(status, alike);
+    if (fits()) return status;
+  }
+  keep_only(status, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});
+  for (const char* list : {"brief", "topologies"}) {
+    while (!fits() && !status[list].members().empty()) status.at(list).members().pop_back();
+  }
   return status;
 }
 

@@ -158,7 +158,7 @@ def fluent_bit(binary: Path) -> Shipper:
             first, other = f'"/{RECORD_START}/" "more"', '"/^[^0-9]/" "more"'
             named = FIELDS_REGEX.replace("(", "(?<{}>").format(*FIELDS)
             (folder / "parsers.conf").write_text(
-                section("MULTILINE_PARSER", {"name": "record", "type": "regex"})
+                section("MULTILINE_PARSER", {"name": "record", "type": "regex", "key_content": "message"})
                 + f'    rule "start_state" {first}\n    rule "more" {other}\n'
                 + section("PARSER", {"name": "fields", "format": "regex", "regex": named})
             )

@@ -10,7 +10,7 @@ import pytest
 from testbed.places import program
 from testbed.ports import free_address, free_port
 from testbed.process import environment
-from testbed.topologies import file_sink, kafka_sink
+from testbed.topologies import file_sink, kafka_sink, pipeline, tail
 from testbed.waiting import PATIENCE, wait_until
 
 QUICK = ("--bake", "200ms")
@@ -73,6 +73,20 @@ def test_a_wrong_broker_stops_at_the_canary_and_every_line_reaches_kafka(web, ct
         assert log.wait_delivered(stack.enter_context(kafka.reader(topic)).lines).once
     assert web.events() == [("rolled_out", 1), ("rolled_back", 2)]
     assert "--force" in ctl("apply", wrong, expect=1).stderr
+
+
+def test_a_node_with_300_topologies_reports_them_all_and_fails_a_bad_canary(web, ctl, log, tmp_path):
+    (node,) = web.join()
+    idle = [pipeline(tail(tmp_path / "idle.log"), {"type": "null"}, name=f"service-{n}") for n in range(299)]
+    ctl("apply", *idle, web.topology(), "--all-at-once")
+    assert [status["running"] for status in ctl.nodes()[node.id]["topologies"].values()] == [1] * 300
+    with log.flowing(200):
+        node.wait_events("web", out=1)
+        assert ctl.json("why", node.id, log.path)["verdict"] in ("under_way", "delivered")
+        wrong = web.topology(sink=file_sink(log.path / "nowhere"))
+        result = ctl.json("apply", wrong, "--bake", "1s", "--stall-limit", "2s", expect=1)
+    assert "sinks.out has not delivered" in result["reason"]
+    web.assert_exact()
 
 
 def test_staging_and_prod_go_their_own_ways(web, ctl, log):

@@ -35,7 +35,24 @@ TEST(FitStatus, KeepsWhatARolloutJudgesBy) {
 }
 
 TEST(FitStatus, HoldsItsLimitWhateverTheNodeRuns) {
-  EXPECT_LE(fit_status(status_of(200, 0), kLimit).dump().size(), kLimit);
+  for (const int count : {200, 1200})
+    EXPECT_LE(fit_status(status_of(count, 0), kLimit).dump().size(), kLimit);
+}
+
+TEST(FitStatus, AmongHundredsOfTopologiesKeepsEveryVersionAndTheSinksThatMatter) {
+  Json status = status_of(500, 0);
+  for (JsonMember& topology : status.at("topologies").members()) {
+    if (topology.key != "topology-7") topology.value.at("sinks").at("out").erase("trouble");
+  }
+  Json& tried = status.at("topologies").at("topology-499");
+  tried.set("trial", true);
+  tried.at("sinks").at("out").set("in_flight", 9);
+  const Json fitted = fit_status(status, kLimit);
+  EXPECT_LE(fitted.dump().size(), kLimit);
+  EXPECT_EQ(fitted["brief"].members().size(), 498U);
+  EXPECT_EQ(fitted["brief"]["topology-0"].integer(), 2);
+  EXPECT_EQ(fitted["topologies"]["topology-7"]["sinks"]["out"]["trouble"].text(), "no broker answers");
+  EXPECT_EQ(fitted["topologies"]["topology-499"], tried);
 }
 
 TEST(RecentEvents, ReachBackAFewSecondsHoweverOftenStatusIsWritten) {
