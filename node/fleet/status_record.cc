@@ -5,11 +5,13 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace rollway::fleet {
 namespace {
 
 constexpr Millis kRecentWindow = 3s;
+constexpr Millis kClosestSamples = 250ms;
 constexpr std::array kSections{"sources", "channels", "sinks"};
 
 void shorten(Json& json, size_t most_items, size_t longest_text) {
@@ -88,18 +90,16 @@ void move_to_brief(Json& status, const std::set<std::string>& names) {
   if (!brief.is_null()) status.set("brief", std::move(brief));
 }
 
-}  // namespace
-
-Json fit_status(Json status, size_t limit) {
+void cut_down(Json& status, size_t limit) {
   const auto fits = [&] { return status.dump().size() <= limit; };
-  if (fits()) return status;
+  if (fits()) return;
   status.set("cut", true);
   constexpr std::array<void (*)(Json&), 4> kCuts{[](Json& topology) { shorten(topology, 10, 1000); },
                                                  [](Json& topology) { shorten(topology, 2, 300); },
                                                  cut_component_details, cut_quiet_components};
   for (const auto cut : kCuts) {
     for (JsonMember& topology : status.at("topologies").members()) cut(topology.value);
-    if (fits()) return status;
+    if (fits()) return;
   }
 
   std::map<Need, std::set<std::string>> names;
@@ -114,33 +114,41 @@ Json fit_status(Json status, size_t limit) {
     if (need == Need::kOnTrial) status.erase("explanations");
     for (const auto cut : {cut_to_counters, cut_to_state}) {
       for (const std::string& name : alike) cut(status.at("topologies").at(name));
-      if (fits()) return status;
+      if (fits()) return;
     }
     if (need != Need::kOnTrial) move_to_brief(status, alike);
-    if (fits()) return status;
+    if (fits()) return;
   }
   keep_only(status, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});
   for (const char* list : {"brief", "topologies"}) {
     while (!fits() && !status[list].members().empty()) status.at(list).members().pop_back();
   }
-  return status;
+}
+
+}  // namespace
+
+Json fit_status(Json status, size_t limit) {
+  cut_down(status, limit);
+  // The result is kept until the next, and a copy has none of the room that the details took.
+  return {std::as_const(status)};
 }
 
 void RecentEvents::annotate(Json& status, Instant time) {
   while (samples_.size() > 1 && time - samples_[1].time >= kRecentWindow) samples_.pop_front();
   Sample sample{time};
   for (JsonMember& topology : status.at("topologies").members()) {
-    const Json& events = sample.events.set(topology.key, topology.value["events"]);
+    Counts& counts = sample.counts[topology.key];
+    for (size_t i = 0; i < kCounters.size(); ++i)
+      counts[i] = topology.value["events"][kCounters[i]].integer();
     if (samples_.empty()) continue;
-    const Sample& old = samples_.front();
+    Sample& old = samples_.front();
     Json recent = Json::object({{"ms", std::chrono::duration_cast<Millis>(time - old.time).count()}});
-    for (const char* counter : {"in", "out", "queued", "dead_lettered", "dropped"}) {
-      const int64_t growth = events[counter].integer() - old.events[topology.key][counter].integer();
-      recent.set(counter, std::max<int64_t>(0, growth));
-    }
+    for (size_t i = 0; i < kCounters.size(); ++i)
+      recent.set(kCounters[i], std::max<int64_t>(0, counts[i] - old.counts[topology.key][i]));
     topology.value.set("recent", std::move(recent));
   }
-  samples_.push_back(std::move(sample));
+  if (samples_.empty() || time - samples_.back().time >= kClosestSamples)
+    samples_.push_back(std::move(sample));
 }
 
 }  // namespace rollway::fleet

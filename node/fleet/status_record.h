@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <deque>
+#include <map>
+#include <string>
 
 #include "shared/base/time.h"
 #include "shared/json/json.h"
@@ -18,9 +21,12 @@ class RecentEvents {
   void annotate(Json& status, Instant time);
 
  private:
+  static constexpr std::array kCounters{"in", "out", "queued", "dead_lettered", "dropped"};
+  using Counts = std::array<int64_t, kCounters.size()>;
+
   struct Sample {
     Instant time;
-    Json events;  // by topology
+    std::map<std::string, Counts> counts;  // by topology
   };
   std::deque<Sample> samples_;
 };
