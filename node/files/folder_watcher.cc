@@ -12,7 +12,7 @@
 namespace rollway {
 namespace {
 
-constexpr Millis kGathering = 8ms;
+constexpr Millis kGathering = 12ms;
 constexpr uint32_t kRearranging =
     IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF;
 

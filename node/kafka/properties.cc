@@ -21,7 +21,7 @@ std::map<std::string, std::string> producer_defaults() {
       // The channels bound what is in flight, in bytes. A second bound could only make sinks fail.
       {"queue.buffering.max.messages", "10000000"},
       {"queue.buffering.max.kbytes", "2147483647"},
-      {"linger.ms", "20"},
+      {"linger.ms", "30"},
       // How long events wait for a missing topic before they go to the dead letters.
       {"topic.metadata.propagation.max.ms", "2000"},
   };

@@ -14,7 +14,7 @@ using Block = int8_t __attribute__((vector_size(16)));
 using Halves = std::array<uint64_t, 2>;
 
 // How many of its bytes, from the first, are ASCII that needs no escape.
-size_t plain_count(Block bytes) {
+[[gnu::always_inline]] inline size_t plain_count(Block bytes) {
   const auto special = std::bit_cast<Halves>((bytes < 0x20) | (bytes == '"') | (bytes == '\\'));
   if ((special[0] | special[1]) == 0) return sizeof bytes;
   const uint64_t half = special[0] != 0 ? special[0] : special[1];
