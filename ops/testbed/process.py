@@ -126,6 +126,10 @@ class Process:
         """Resident bytes."""
         return self._measure("VmRSS") * 1024
 
+    def anonymous_rss(self) -> int:
+        """Resident bytes but for those of mapped files, such as code."""
+        return self._measure("RssAnon") * 1024
+
     def peak_rss(self) -> int:
         return self._measure("VmHWM") * 1024
 

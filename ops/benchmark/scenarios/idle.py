@@ -18,6 +18,7 @@ from testbed.topologies import Json, kafka_sink, pipeline, tail
 from testbed.zookeeper import ZooKeeper
 
 RESIDENT, CPU, THREADS = "resident MiB", "% of a core", "threads"
+PRIVATE = "of which not mapped from files"
 INSTALLED = "MB with its libraries beyond libc"
 MANY = "Rollway, 300 topologies"
 # As long as the period at which a node reports its counters.
@@ -32,10 +33,11 @@ def installed_size(bench: Bench) -> int:
     return sum(path.stat().st_size for path in [stripped, *own])
 
 
-def start_agent(bench: Bench, ctl: Ctl, nodes: Nodes, sink: Json, topologies: int) -> Node:
-    """A member of the fleet, each of whose topologies has delivered some lines."""
+def start_agent(bench: Bench, zookeeper: ZooKeeper, nodes: Nodes, sink: Json, topologies: int) -> Node:
+    """The one member of a fleet, each of whose topologies has delivered some lines."""
+    ctl = Ctl(bench.folder, f"{zookeeper.address}/fleet-{len(nodes.all)}")
     node = nodes.join(ctl.zookeeper)
-    ctl.wait_live(len(nodes.all))
+    ctl.wait_live(1)
     logs = [Log(bench.folder / f"logs/{node.id}-{number}/app.log") for number in range(topologies)]
     documents = [pipeline(tail(log.path), sink, name=log.path.parent.name) for log in logs]
     ctl("apply", *documents, "--nodes", node.id, "--all-at-once")
@@ -62,13 +64,13 @@ def run(bench: Bench) -> None:
             processes[subject] = stack.enter_context(shipper(job, folder)).spawn()
             reader.records(at_least=10 * len(processes))
 
-    ctl = Ctl(folder, stack.enter_context(ZooKeeper(folder / "zookeeper")).address)
+    zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper"))
     nodes = stack.enter_context(Nodes(folder / "nodes"))
     to_kafka = kafka_sink(job.broker, job.topic)
     _, to_collector = start_collector(folder / "collector", stack)
-    processes[ROLLWAY] = start_agent(bench, ctl, nodes, to_kafka, 1)
-    processes["Rollway, to a relay"] = start_agent(bench, ctl, nodes, to_collector, 1)
-    processes[MANY] = start_agent(bench, ctl, nodes, to_kafka, bench.size(300))
+    processes[ROLLWAY] = start_agent(bench, zookeeper, nodes, to_kafka, 1)
+    processes["Rollway, to a relay"] = start_agent(bench, zookeeper, nodes, to_collector, 1)
+    processes[MANY] = start_agent(bench, zookeeper, nodes, to_kafka, bench.size(300))
 
     seconds = bench.size(SECONDS)
     bench.note(f"Each has sent ten lines, and then idles for {seconds} s. Rollway has a ZooKeeper session.")
@@ -77,6 +79,7 @@ def run(bench: Bench) -> None:
     time.sleep(seconds)
     for subject, process in processes.items():
         bench.record(RESIDENT, process.rss() / MIB, subject)
+        bench.record(PRIVATE, process.anonymous_rss() / MIB, subject)
         bench.record(CPU, 100 * (process.cpu_seconds() - before[subject]) / seconds, subject)
         bench.record(THREADS, process.threads(), subject)
     bench.record(INSTALLED, installed_size(bench) / 1e6)
