@@ -7,8 +7,6 @@
 namespace rollway::kafka {
 namespace {
 
-// librdkafka keeps about 200 bytes for each, which no channel counts.
-constexpr size_t kMostRecordsInFlight = 16'000;
 constexpr Millis kPatience = 10s;
 constexpr Millis kTopicPoll = 2s;
 
@@ -43,6 +41,7 @@ class KafkaSink final : public Sink {
         dead_letters_(setup.node.resource<DeadLetters>()),
         topology_(setup.topology),
         channel_(setup.options["channel"].text()),
+        window_(static_cast<size_t>(setup.options["window"].integer())),
         composer_(setup.options),
         topic_timer_(setup.node.loop) {
     const ClientConfig config = producer_config(setup.options, setup.node.permissions);
@@ -65,7 +64,7 @@ class KafkaSink final : public Sink {
     // What it gave up may still be in a shared producer, and must not pile up there.
     const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(),
                                            [](const auto& flight) { return !flight.expired(); });
-    return records_ < kMostRecordsInFlight && producer_->is_ready() && !has_abandoned;
+    return records_ < window_ && producer_->is_ready() && !has_abandoned;
   }
 
   void send(Delivery delivery) override {
@@ -158,6 +157,7 @@ class KafkaSink final : public Sink {
   DeadLetters& dead_letters_;
   const std::string topology_;
   const std::string channel_;
+  const size_t window_;
   Composer composer_;
   std::string route_;
   std::shared_ptr<Producer> producer_;

@@ -201,6 +201,9 @@ void declare_kafka(Catalog& catalog) {
                         "`flume` writes Flume's event format."),
            {"compression", type::choice({"lz4", "zstd", "gzip", "snappy", "none"}), "lz4",
             "How batches are compressed."},
+           {"window", type::integer(1, 1'000'000), 16'000,
+            "How many records may be unacknowledged before the next batch waits. Each takes about 200 bytes "
+            "that no channel counts."},
        }),
        check_kafka_sink});
 }

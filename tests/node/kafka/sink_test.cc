@@ -139,6 +139,17 @@ TEST_F(KafkaSink, AcknowledgesNothingBeforeTheBrokerAndGivesItBackWhenRecalled) 
   EXPECT_EQ(stored(), 3);
 }
 
+TEST_F(KafkaSink, TakesNoBatchWhileItsWindowIsFull) {
+  open(R"("topic": "logs", "window": 10)");
+  ASSERT_TRUE(node->loop.run_until([this] { return sink->is_ready(); }, 90s));
+  send(9);
+  EXPECT_TRUE(sink->is_ready());
+  send(1);
+  EXPECT_FALSE(sink->is_ready());
+  ASSERT_TRUE(wait_settled());
+  EXPECT_TRUE(sink->is_ready());
+}
+
 TEST_F(KafkaSink, TopicsPastTheLimitAreRefused) {
   rd_kafka_mock_broker_set_down(cluster, 1);
   open(R"("topic": "t-%{n}")");
