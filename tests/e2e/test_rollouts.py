@@ -78,7 +78,10 @@ def test_a_wrong_broker_stops_at_the_canary_and_every_line_reaches_kafka(web, ct
 def test_a_node_with_300_topologies_reports_them_all_and_fails_a_bad_canary(web, ctl, log, tmp_path):
     (node,) = web.join()
     idle = [pipeline(tail(tmp_path / "idle.log"), {"type": "null"}, name=f"service-{n}") for n in range(299)]
-    ctl("apply", *idle, web.topology(), "--all-at-once")
+    # In groups, so that one command's deadline is no test of speed.
+    for start in range(0, len(idle), 20):
+        ctl("apply", *idle[start : start + 20], "--all-at-once")
+    web.apply(web.topology())
     assert [status["running"] for status in ctl.nodes()[node.id]["topologies"].values()] == [1] * 300
     with log.flowing(200):
         node.wait_events("web", out=1)

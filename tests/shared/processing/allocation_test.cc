@@ -3,6 +3,9 @@
 
 #include "tests/shared/processing/rig.h"
 
+// ThreadSanitizer does not let a program replace operator new.
+#ifndef __SANITIZE_THREAD__
+
 namespace {
 thread_local size_t allocations = 0;
 }
@@ -73,3 +76,5 @@ TEST(Allocation, AChainsFieldsGrowInPlace) {
 
 }  // namespace
 }  // namespace rollway
+
+#endif
