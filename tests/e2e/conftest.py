@@ -151,7 +151,8 @@ def web(ctl, nodes, log, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def memory_means_nothing_under_a_sanitizer(monkeypatch):
+def resources_mean_nothing_under_a_sanitizer(monkeypatch):
+    """It has memory of its own, and opens pipes to its symbolizer whenever it first needs a name."""
     if "ROLLWAY_SANITIZED" in os.environ:
-        for measure in ("rss", "peak_rss"):
+        for measure in ("rss", "peak_rss", "descriptors"):
             monkeypatch.setattr(Process, measure, lambda process: 0)
