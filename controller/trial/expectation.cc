@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/trial/changes.h"
+#include "shared/base/bom.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
@@ -33,8 +34,7 @@ Expectation::Expectation(std::string path, std::FILE* err) : path_(std::move(pat
   size_t number = 0;
   for (const std::string& line : split(read_file(path_, kLargestFile), '\n')) {
     ++number;
-    const std::string_view text =
-        trim(std::string_view(line).substr(line.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    const std::string_view text = trim(without_bom(line));
     if (text.empty() || text.starts_with("//")) continue;
     try {
       lines_.push_back({number, std::string(text), parse_result(text)});

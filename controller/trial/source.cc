@@ -4,6 +4,7 @@
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
+#include "shared/topology/secret.h"
 #include "shared/topology/topology.h"
 
 namespace rollway {
@@ -23,7 +24,10 @@ std::string choose_source(const Topology& topology, const std::string& wanted) {
 Resolver resolver_of(const TrialArguments& arguments) {
   return [&arguments](std::string_view scheme, const std::string& name) -> std::optional<std::string> {
     if (scheme == "node") return arguments.id;
-    if (scheme == "file") return std::string(trim(read_file(name, kMiB)));
+    if (scheme == "file") {
+      if (!file_exists(name)) return std::nullopt;
+      return secret_in(read_file(name, kLargestSecret), name);
+    }
     const auto& values = scheme == "label" ? arguments.labels : arguments.env;
     const auto found = values.find(name);
     return found != values.end() ? std::optional(found->second) : std::nullopt;

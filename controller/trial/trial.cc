@@ -1,14 +1,10 @@
 #include "controller/trial/trial.h"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
-
 #include "controller/trial/changes.h"
 #include "controller/trial/expectation.h"
 #include "controller/trial/sample.h"
 #include "controller/trial/source.h"
+#include "shared/base/address.h"
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
@@ -20,9 +16,7 @@ namespace rollway {
 namespace {
 
 TrialArguments with_defaults(TrialArguments arguments) {
-  std::array<char, HOST_NAME_MAX + 1> host_name{};
-  ::gethostname(host_name.data(), HOST_NAME_MAX);
-  if (arguments.host_name.empty()) arguments.host_name = host_name.data();
+  if (arguments.host_name.empty()) arguments.host_name = host_name();
   if (arguments.id.empty()) arguments.id = arguments.host_name;
   return arguments;
 }

@@ -5,18 +5,12 @@
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/topology/secret.h"
 
 namespace rollway {
 namespace {
 
-constexpr size_t kLargestSecret = 64 * kKiB;
 constexpr size_t kLargestWatchedFile = 64 * kMiB;
-
-// Editors add a line end, and some a BOM. Neither is part of the secret.
-std::string secret_in(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return std::string(text.substr(0, text.find_last_not_of("\r\n") + 1));
-}
 
 }  // namespace
 
@@ -37,8 +31,7 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
     node_->permissions.check_path(name);
     stamps_[name] = file_stamp(name);
     if (!file_exists(name)) return std::nullopt;
-    secret = secret_in(read(name, kLargestSecret));
-    if (secret.empty()) throw Error("{} is empty; write the value into it", printable(name));
+    secret = secret_in(read(name, kLargestSecret), name);
   }
   log::hide(secret, fmt::format("${{{}:{}}}", scheme, name));
   return secret;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "node/net/zlib_stream.h"
+#include "shared/base/bom.h"
 #include "shared/base/text.h"
 #include "shared/codec/json_reader.h"
 
@@ -147,7 +148,7 @@ std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view 
   const std::string encoding = lower(request.header("content-encoding"));
   const std::string body = to_utf8(expand(std::move(request.body), encoding, limit), charset_of(type));
   std::string_view text = body;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
 
   const bool says_json = type.find("json") != std::string::npos;
   const bool is_json = says_json || (!type.starts_with("text/") && looks_like_json(trim(text)));

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <numeric>
 
+#include "shared/base/clip.h"
 #include "shared/base/log.h"
 
 namespace rollway {
@@ -92,9 +93,8 @@ std::string printable(std::string_view text) {
 std::string quote(std::string_view text) {
   // Hidden before it is cut: a part of a secret would no longer be recognised.
   const std::string shown = log::redact(std::string(text));
-  size_t size = std::min<size_t>(shown.size(), 80);
-  while (size > 0 && size < shown.size() && (shown[size] & 0xC0) == 0x80) --size;
-  return fmt::format("\"{}{}\"", printable(shown.substr(0, size)), size < shown.size() ? "..." : "");
+  const std::string_view head = clip(shown, 80);
+  return fmt::format("\"{}{}\"", printable(head), head.size() < shown.size() ? "..." : "");
 }
 
 std::string closest(std::string_view word, const std::vector<std::string>& candidates) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "shared/base/bom.h"
 #include "shared/event/objects.h"
 #include "shared/json/parse.h"
 
@@ -71,7 +72,7 @@ const char* explain(rapidjson::ParseErrorCode code) {
 }  // namespace
 
 std::optional<Value> JsonReader::read(std::string_view text, Arena& arena) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   // Strings are unescaped where they stand in this copy.
   char* copy = arena.allocate(text.size() + 1);
   *std::copy(text.begin(), text.end(), copy) = '\0';

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "shared/base/bom.h"
 #include "shared/base/file.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
@@ -20,7 +21,7 @@ std::optional<std::string> read_secret(const std::string& file, const char* vari
   const char* const value = std::getenv(variable);
   if (file.empty() && (value == nullptr || *value == '\0')) return {};
   const std::string written = file.empty() ? value : read_file(file, 4 * kKiB);
-  return std::string(trim(replace_all(written, "\xEF\xBB\xBF", "")));
+  return std::string(trim(replace_all(written, kBom, "")));
 }
 
 std::string load_credentials(const std::string& file) {

@@ -4,6 +4,8 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
+#include "shared/base/bom.h"
+
 namespace rollway {
 namespace {
 
@@ -135,7 +137,7 @@ std::string explain(rapidjson::ParseErrorCode code, std::string_view rest) {
 }  // namespace
 
 Json Json::parse(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   // RapidJSON would take a NUL for the end of the text.
   if (const size_t nul = text.find('\0'); nul != std::string_view::npos) {
     throw JsonError(Locator(text).at(nul), "found a NUL byte, as in UTF-16; save the file as UTF-8");

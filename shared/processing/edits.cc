@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "shared/base/clip.h"
 #include "shared/base/text.h"
 #include "shared/codec/codec.h"
 #include "shared/event/objects.h"
@@ -69,12 +70,7 @@ struct Truncate {
   explicit Truncate(const Json& options) : longest(options["max_size"].integer()) {}
 
   Value operator()(Value value, Context& context) const {
-    return rewrite_texts(value, context.arena, [this](std::string_view text) {
-      if (text.size() <= longest) return text;
-      size_t size = longest;
-      while (size > 0 && size + 3 > longest && (text[size] & 0xC0) == 0x80) --size;
-      return text.substr(0, size);
-    });
+    return rewrite_texts(value, context.arena, [this](std::string_view text) { return clip(text, longest); });
   }
 
   size_t longest;

@@ -1,5 +1,6 @@
 #include <unordered_map>
 
+#include "shared/base/bom.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/processing/chain.h"
@@ -61,7 +62,7 @@ class Lookup : public Interceptor {
   }
 
   void add_rows(std::string_view text) {
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_bom(text);
     if (text.find('\0') != std::string_view::npos)
       throw Error("found a NUL byte, as in UTF-16; save it as UTF-8");
     std::vector<Value> values;

@@ -6,6 +6,7 @@
 #include "shared/base/units.h"
 #include "shared/processing/registry.h"
 #include "shared/processing/rewrite.h"
+#include "shared/text/digits.h"
 
 namespace rollway {
 namespace {
@@ -18,18 +19,6 @@ struct Piece {
   std::string text;
   std::optional<size_t> group;
 };
-
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
-
-// As in Java, digits belong to the number for as long as it names a group.
-size_t take_group_number(std::string_view& text, size_t group_count) {
-  size_t group = 0;
-  do {
-    group = 10 * group + (text[0] - '0');
-    text.remove_prefix(1);
-  } while (starts_with_digit(text) && 10 * group + (text[0] - '0') <= group_count);
-  return group;
-}
 
 size_t take_group_name(std::string_view& text, const Regex& regex) {
   const std::string_view name = text.substr(1, text.find('}') - 1);
@@ -76,11 +65,16 @@ std::vector<Piece> parse_replacement(std::string_view text, const Regex& regex) 
 class SearchReplace : public Interceptor {
  public:
   explicit SearchReplace(const Json& options)
-      : inputs_(options.has("field") ? Slot::each_of(options["field"]) : std::vector{Slot(kBodyName)}),
+      : edits_body_(!options.has("field")),
         regex_(options["regex"].text()),
         replacement_(parse_replacement(options["replacement"].text(), regex_)),
         first_only_(options["first_only"].flag()) {
-    traits_.is_uniform = are_plain_fields(inputs_);
+    // The body hides a field named `message` only in JSON, so that name must mask both.
+    for (const Slot& input : Slot::each_of(options["field"])) {
+      if (!input.is_plain_field()) edits_body_ = true;
+      if (!input.is_body()) fields_.push_back(input.path());
+    }
+    traits_.is_uniform = !edits_body_;
   }
 
   Verdict apply(Event& event, Context& context) const override {
@@ -89,19 +83,26 @@ class SearchReplace : public Interceptor {
       verdict = replace(scalar, context);
       return verdict == Verdict::kPass ? std::optional(scalar) : std::nullopt;
     };
-    for (const Slot& input : inputs_) {
-      const std::optional<Value> value = input.get(event);
-      if (!value) continue;
+    if (edits_body_ && event.has_body()) {
+      const std::optional<Value> body = change(Value::of_text(event.body));
+      if (!body) return verdict;
+      event.body = body->text().empty() ? "" : body->text();
+    }
+    for (const FieldPath& field : fields_) {
+      const Value* value = field.get(event.fields);
+      if (value == nullptr) continue;
       const std::optional<Value> changed = rewrite_scalars(*value, context.arena, change);
       if (!changed) return verdict;
-      if (!changed->same_as(*value)) input.update(event, *changed, context.arena);
+      if (!changed->same_as(*value)) event.fields = field.set(event.fields, *changed, context.arena);
     }
     return Verdict::kPass;
   }
 
   void withhold(Event& event, Context& context) const override {
-    for (const Slot& input : inputs_) {
-      if (input.get(event)) input.update(event, Value::of_text(kWithheld), context.arena);
+    if (edits_body_ && event.has_body()) event.body = kWithheld;
+    for (const FieldPath& field : fields_) {
+      if (field.get(event.fields) != nullptr)
+        event.fields = field.set(event.fields, Value::of_text(kWithheld), context.arena);
     }
   }
 
@@ -132,7 +133,8 @@ class SearchReplace : public Interceptor {
     return Verdict::kPass;
   }
 
-  std::vector<Slot> inputs_;
+  bool edits_body_;
+  std::vector<FieldPath> fields_;
   Regex regex_;
   std::vector<Piece> replacement_;
   bool first_only_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "shared/text/digits.h"
+
 namespace rollway {
 namespace {
 
@@ -11,8 +13,6 @@ namespace chrono = std::chrono;
 chrono::year_month_day date_of(const CivilTime& time) {
   return {chrono::year(time.year), chrono::month(time.month), chrono::day(time.day)};
 }
-
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
 
 bool take_one_of(std::string_view& text, std::string_view characters) {
   if (text.empty() || characters.find(text[0]) == std::string_view::npos) return false;

@@ -101,10 +101,37 @@ bool matches_only_ascii(std::string_view pattern) {
   return is_ascii(pattern);
 }
 
-// PCRE2 checks a subject before it interprets a UTF pattern, and the empty one does nothing else.
-bool is_utf8(std::string_view text, pcre2_match_data* data) {
+// Whether the pattern names characters beyond ASCII without holding any: by a property, a number in braces,
+// a class of spaces or line ends, or an option such as (*UCP).
+bool names_wide_characters(std::string_view pattern) {
+  for (size_t at = pattern.find('\\'); at != std::string_view::npos; at = pattern.find('\\', at + 2)) {
+    const std::string_view rest = pattern.substr(at + 1);
+    if (rest.find_first_of("pPXhHvVRo") == 0 || rest.starts_with("x{")) return true;
+  }
+  return pattern.starts_with("(*");
+}
+
+// Where the first damaged character starts, or npos. PCRE2 checks a subject before it interprets a UTF
+// pattern, and the empty one does nothing else.
+size_t find_damage(std::string_view text, pcre2_match_data* data) {
   static const Code empty = compile("", PCRE2_UTF);
-  return pcre2_match(empty.get(), units(text), text.size(), 0, 0, data, nullptr) >= 0;
+  const int result = pcre2_match(empty.get(), units(text), text.size(), 0, 0, data, nullptr);
+  if (result >= 0) return std::string_view::npos;
+  const bool is_located = result <= PCRE2_ERROR_UTF8_ERR1 && result >= PCRE2_ERROR_UTF8_ERR21;
+  if (!is_located) throw std::bad_alloc();
+  return pcre2_get_startchar(data);
+}
+
+// The text as well-formed UTF-8 with the same offsets: itself, or a copy with SUB for each damaged byte.
+std::string_view repaired(std::string_view text, std::string& copy, pcre2_match_data* data) {
+  size_t at = find_damage(text, data);
+  if (at == std::string_view::npos) return text;
+  copy = text;
+  for (size_t skipped = 0; skipped != std::string_view::npos; at += 1 + skipped) {
+    copy[at] = '\x1a';
+    skipped = find_damage(text.substr(at + 1), data);
+  }
+  return copy;
 }
 
 pcre2_jit_stack* thread_stack(void*) {
@@ -152,10 +179,7 @@ struct Regex::Compiled {
   [[gnu::noinline]] const Build& make(Build& chosen, bool by_characters, bool metered) const {
     const std::lock_guard lock(building);
     if (!chosen.code) {
-      const uint32_t text = !by_characters     ? 0
-                            : needs_characters ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF
-                                               : PCRE2_UTF;
-      chosen.code = compile(pattern, text | (metered ? PCRE2_AUTO_CALLOUT : 0));
+      chosen.code = compile(pattern, (by_characters ? PCRE2_UTF : 0) | (metered ? PCRE2_AUTO_CALLOUT : 0));
       chosen.is_native = pcre2_jit_compile(chosen.code.get(), PCRE2_JIT_COMPLETE) == 0;
       chosen.is_ready.store(true, std::memory_order_release);
     }
@@ -180,9 +204,9 @@ Regex::Regex(std::string_view pattern, std::string_view written) {
   compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT, written);
   int error = 0;
   size_t offset = 0;
-  compiled->needs_characters =
-      !is_ascii(pattern) || !try_compile(pattern, PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, error, offset);
-  compiled->matches_only_ascii = matches_only_ascii(pattern);
+  compiled->needs_characters = !is_ascii(pattern) || names_wide_characters(pattern) ||
+                               !try_compile(pattern, PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, error, offset);
+  compiled->matches_only_ascii = !compiled->needs_characters && matches_only_ascii(pattern);
   compiled_ = std::move(compiled);
 }
 
@@ -215,6 +239,10 @@ struct Matcher::State {
   MatchData data;
   size_t capacity = 0;
 
+  // What PCRE2 is given: the subject, or its repaired copy.
+  std::string_view scanned;
+  std::string copy;
+
   const Build* build = nullptr;
   pcre2_match_context* context = nullptr;
   bool skips_inner_bytes = false;
@@ -234,9 +262,11 @@ Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
   }
   subject_ = subject.data() != nullptr ? subject : "";
   const bool is_long = subject.size() > kLongestUnmetered;
-  const bool by_characters =
-      compiled.needs_characters ||
-      (!compiled.matches_only_ascii && !is_ascii(subject) && is_utf8(subject, state.data.get()));
+  const bool is_wide = !compiled.matches_only_ascii && !is_ascii(subject);
+  state.scanned =
+      is_wide && compiled.needs_characters ? repaired(subject_, state.copy, state.data.get()) : subject_;
+  const bool by_characters = compiled.needs_characters ||
+                             (is_wide && find_damage(subject, state.data.get()) == std::string_view::npos);
   state.build = &compiled.build(by_characters, is_long);
   state.skips_inner_bytes = by_characters || compiled.matches_only_ascii;
   state.context = is_long ? state.metered.get() : state.unmetered.get();
@@ -249,7 +279,8 @@ Regex::Result Matcher::next() {
   if (start <= offsets_[0]) {
     if (start == subject_.size()) return Regex::Result::kNoMatch;
     ++start;
-    while (state_->skips_inner_bytes && start < subject_.size() && (subject_[start] & 0xC0) == 0x80) ++start;
+    const std::string_view text = state_->scanned;
+    while (state_->skips_inner_bytes && start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
   }
   return find(start);
 }
@@ -257,7 +288,7 @@ Regex::Result Matcher::next() {
 inline Regex::Result Matcher::find(size_t start) {
   const State& state = *state_;
   const auto match = state.build->is_native ? pcre2_jit_match : pcre2_match;
-  const int result = match(state.build->code.get(), units(subject_), subject_.size(), start,
+  const int result = match(state.build->code.get(), units(state.scanned), state.scanned.size(), start,
                            PCRE2_NO_UTF_CHECK, state.data.get(), state.context);
   groups_set_ = result > 0 ? result : 0;
   if (result > 0) return Regex::Result::kMatch;

@@ -178,12 +178,54 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
   }
 }
 
-void check_hidden_fields(Normaliser& normaliser) {
+using Places = std::set<std::pair<size_t, size_t>>;
+
+// Where the targets are written to which a `rename` moves the body.
+void find_body_moves(const Json& steps, Places& places) {
+  for (const Json& step : steps.items()) {
+    find_body_moves(step["then"], places);
+    find_body_moves(step["else"], places);
+    if (step["type"].text() != "rename") continue;
+    for (const JsonMember& move : step["fields"].members()) {
+      if (move.key == "@body" || move.key == "message")
+        places.emplace(move.value.location.line, move.value.location.column);
+    }
+  }
+}
+
+void check_hidden_fields(const Json& document, Normaliser& normaliser) {
+  Places moves;
+  for (const JsonMember& source : document["sources"].members())
+    find_body_moves(source.value["interceptors"], moves);
+  // The source whose steps so far have moved the body away.
+  std::string bodiless;
   for (const Mention& mention : normaliser.mentions()) {
-    if (mention.form != kNewField || mention.text != "message") continue;
+    if (mention.form != kNewField) continue;
+    const std::string source = mention.path.substr(0, mention.path.find(".interceptors"));
+    if (moves.contains({mention.location.line, mention.location.column})) bodiless = source;
+    if (mention.text == "@body") bodiless.clear();
+    if (mention.text != "message" || source == bodiless) continue;
     normaliser.warning(
         mention.location, mention.path,
         R"(the body is written as "message", and hides this field; to replace the body, write "@body")");
+  }
+}
+
+// A sink renders a template once for all the events that share their fields, so it cannot show the body.
+void check_sink_templates(Normaliser& normaliser) {
+  const bool has_message_field = std::ranges::any_of(normaliser.mentions(), [](const Mention& mention) {
+    return mention.form == kNewField && mention.text == "message";
+  });
+  for (const Mention& mention : normaliser.mentions()) {
+    if (mention.form != kTemplate || !mention.path.starts_with("sinks.")) continue;
+    for (const std::string& field : Template(mention.text).fields()) {
+      if (field != "@body" && (field != "message" || has_message_field)) continue;
+      normaliser.warning(
+          mention.location, mention.path,
+          fmt::format(R"(a sink's template reads fields, so %{{{}}} is never the body; "copy" )"
+                      R"("@body" to "@metadata.body" in the source, and name that)",
+                      field));
+    }
   }
 }
 
@@ -195,7 +237,8 @@ void check_wiring(const Json& document, const Catalog& catalog, Normaliser& norm
   check_ports(document, normaliser);
   check_channels(document, normaliser);
   check_groups(document, normaliser);
-  check_hidden_fields(normaliser);
+  check_hidden_fields(document, normaliser);
+  check_sink_templates(normaliser);
   if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
 }
 

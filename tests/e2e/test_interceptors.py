@@ -201,6 +201,15 @@ def test_trial_needs_labels_and_variables_only_for_its_source(trial):
     assert "KEY=VALUE" in trial(steps, "x", "--label", "dc", expect=2).stderr
 
 
+def test_trial_reads_a_file_reference_as_a_node_does(trial, nodes, tmp_path):
+    (tmp_path / "secret").write_bytes(b"\xef\xbb\xbf s3 \r\n")
+    fields = {"a": f"${{file:{tmp_path}/secret}}", "b": f"${{file:{tmp_path}/missing:-default}}"}
+    steps = [{"type": "static", "fields": fields}]
+    event = {"message": "x", "a": " s3 ", "b": "default"}
+    assert exact(trial(steps, "x").stdout)["event"] == event
+    assert through_node(nodes, tmp_path, b"x\n", interceptors=steps) == [event]
+
+
 def test_trial_explains_each_step(trial):
     steps = [
         {"type": "drop", "when": {"contains": "DEBUG"}},
@@ -259,6 +268,14 @@ def test_trial_gives_a_network_source_lines_or_whole_events(trial):
         ([{"type": "parse_json"}], "no sink will use the fields that this makes"),
         ([{"type": "set", "fields": {"message": "x"}}], 'write "@body"'),
         ([{"type": "set", "fields": {"@body": "x"}}], None),
+        ([{"type": "copy", "fields": {"@body": "message"}}], "hides this field"),
+        (
+            [
+                {"type": "rename", "fields": {"@body": "message"}},
+                {"type": "rename", "fields": {"message": "@body"}},
+            ],
+            None,
+        ),
         (
             [
                 {"type": "grok", "pattern": "%{INT:a} %{INT:b}"},
@@ -274,3 +291,8 @@ def test_validate_warns_of_fields_made_in_vain(steps, warning, offline_ctl, tmp_
     )
     said = result.stdout + result.stderr
     assert warning in said if warning else ": warning:" not in said
+
+
+def test_validate_warns_that_a_sinks_template_cannot_read_the_body(offline_ctl, tmp_path):
+    result = offline_ctl("validate", pipeline(tail(tmp_path / "a"), file_sink(tmp_path / "%{message}")))
+    assert "%{message} is never the body" in result.stdout + result.stderr

@@ -72,6 +72,19 @@ TEST(SearchReplace, MasksEveryValueInAFieldWhateverItsType) {
             R"({"a":{"n":"#5","l":["x#",1,null]},"b":1234})");
 }
 
+TEST(SearchReplace, MasksTheMessageThatTheBodyHides) {
+  const auto field_after = [](const std::string& regex, const std::string& message) {
+    const Rig rig(
+        R"({"type": "parse_json"}, {"type": "search_replace", "field": ["@body", "message"], "regex": )" +
+        regex + R"(, "replacement": "#"}, {"type": "rename", "fields": {"@body": "was"}})");
+    const Json event = Json::parse(rig(R"({"message":")" + message + "\"}"));
+    return std::pair(event["was"].text(), event["message"].text());
+  };
+  using Both = std::pair<std::string, std::string>;
+  EXPECT_EQ(field_after(R"("\\d+|#")", "pin 1234"), Both(R"({"message":"pin #"})", "pin #"));
+  EXPECT_EQ(field_after(kExplosive, kFuse), Both("[withheld]", "[withheld]"));
+}
+
 TEST(SearchReplace, RefusesToGrowATextWithoutBound) {
   EXPECT_EQ(replaced(R"j("regex": "(?=(.*))", "replacement": "$1")j", std::string(100'000, 'a')),
             "[withheld]");

@@ -49,6 +49,19 @@ TEST(Regex, DoesNotStopAtDamagedCharacters) {
   EXPECT_EQ(Regex("a.b").search(std::string_view("a\0b", 3)), kMatch);
 }
 
+TEST(Regex, FindsWideCharactersBesideDamagedOnes) {
+  EXPECT_EQ(all_matches(R"(\p{Han}+)", "user 张三 \xFF"), Texts{"张三"});
+  EXPECT_EQ(all_matches(R"(\P{Latin}{2})", "a张三z\xE5\xBCz"), (Texts{"张三", "\xE5\xBC"}));
+  EXPECT_EQ(all_matches(R"(\X)", "\x80日\xE5"), (Texts{"\x80", "日", "\xE5"}));
+  EXPECT_EQ(all_matches(R"(a\hb|\x{e9})", "a\u3000b é \xFF"), (Texts{"a\u3000b", "é"}));
+  EXPECT_EQ(all_matches(R"((*UCP)\w+)", "Иван \xFF"), Texts{"Иван"});
+  EXPECT_EQ(all_matches(R"(\pL*?)", "\x80\x80").size(), 3);
+}
+
+TEST(Regex, APatternOfWideCharactersSpansDamagedOnes) {
+  EXPECT_EQ(all_matches(R"(\p{Han}=\S+)", "名=ab\xE9\xFFyz rest"), Texts{"名=ab\xE9\xFFyz"});
+}
+
 TEST(Regex, TellsAnEmptyGroupFromOneThatTookNoPart) {
   const Regex regex("(?<first>a*)(b)?(c)(d)?");
   Matcher matcher;
