@@ -21,6 +21,12 @@ ImportedInput import_input(const Settings& input);
 Steps import_processors(const std::vector<Settings>& processors);
 // Null if there are no settings.
 Json import_condition(const Settings& when);
+// The condition below "when". Null only if there is no such key.
+Json import_when(const Settings& settings);
+
+// Filebeat takes `a.b` for one key too, and JSON may have such keys. This makes the steps after a
+// parse_json read both.
+void cover_dotted_keys(Steps& steps);
 
 // `preparation` gets the steps that the sink needs its sources to run.
 Json import_output(const std::string& type, const Settings& output, Steps& preparation);

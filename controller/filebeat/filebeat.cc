@@ -55,6 +55,7 @@ class Importer {
     add_output();
     common_ = tags_and_fields(root_);
     last_ = import_processors(root_.items("processors"));
+    append(last_, draft_.show_body_to_sinks());
     append(last_, preparation_);
     find_registry();
     std::vector<Settings> inputs = root_.items("filebeat.inputs");
@@ -161,6 +162,7 @@ class Importer {
     steps = checked(steps, input.line());
     append(steps, last_);
     forget_needless_removals(steps, options);
+    cover_dotted_keys(steps);
 
     options.set("take_over", registry_);
     options.set("channels", std::vector<std::string>{kChannelName});

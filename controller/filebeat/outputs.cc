@@ -99,7 +99,7 @@ Steps import_topic_rule(const Settings& rule) {
                          {first_to(assignment("static", kTopicField, mapping.value))}));
   }
   if (!fallback.is_null()) steps.push_back(first_to(assignment("static", kTopicField, fallback)));
-  return branch(import_condition(rule.below("when")), steps);
+  return branch(import_when(rule), steps);
 }
 
 std::string import_topic(const Settings& output, Steps& preparation) {

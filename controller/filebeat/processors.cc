@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "controller/filebeat/components.h"
@@ -36,10 +37,22 @@ Json import_range(const Settings& when, const Setting& entry) {
   return test(entry.key.substr(0, dot), bound->second, entry.value);
 }
 
+// Without its condition, a processor would run on every event.
+Json condition_at(const Settings& settings, std::string_view key) {
+  Json condition = import_condition(key.empty() ? settings : settings.below(key));
+  if (condition.is_null()) throw settings.failure(key, "this tests nothing");
+  return condition;
+}
+
 std::vector<Json> conditions_at(const Settings& when, std::string_view key) {
+  const Setting* list = when.take(key);
+  const size_t count = list != nullptr ? list->value.items().size() : 0;
+  const std::vector<Settings> items = count > 0 ? when.items(key) : std::vector<Settings>();
+  if (items.empty() || items.size() != count)
+    throw when.failure(key, R"(expected a list of conditions; start each with "- ")");
   std::vector<Json> conditions;
-  for (const Settings& item : when.items(key)) {
-    conditions.push_back(import_condition(item));
+  for (const Settings& item : items) {
+    conditions.push_back(condition_at(item, ""));
     item.finish();
   }
   return conditions;
@@ -139,6 +152,9 @@ Steps import_decode_json(const Settings& options) {
                                              {"keep_original", !target.is_null()},
                                              {"preserve_existing", is_at_root && !overwrites},
                                              {"error_field", error_field}}));
+    // A message that is an object stays a field.
+    if (may_replace_body)
+      append(steps, branch(test("message", "starts_with", ""), {assignment("rename", "message", "@body")}));
   }
   return steps;
 }
@@ -177,15 +193,23 @@ Steps import_dissect(const Settings& options) {
   }
   Steps steps{
       component("regex_extractor", {{"regex", regex}, {"fields", fields}, {"field", options.text("field")}})};
-  if (options.text("trim_values", "none") != "none") steps.push_back(component("trim", {{"fields", fields}}));
+  if (const std::string sides = lower(options.text("trim_values", "none")); sides != "none") {
+    if (!is_among(sides, {"left", "right", "all", "both"}))
+      throw options.failure("trim_values", "expected none, left, right or all");
+    const char* padding = sides == "left" ? "^ +" : sides == "right" ? R"((?<! ) +\z)" : R"(^ +|(?<! ) +\z)";
+    steps.push_back(component("search_replace", {{"field", fields}, {"regex", padding}}));
+  }
   if (!types.is_null())
     steps.push_back(component("convert", {{"fields", types}, {"error_field", kQuietError}}));
   return steps;
 }
 
 Steps import_timestamp(const Settings& options) {
-  std::vector<std::string> formats = options.texts("layouts");
-  std::ranges::transform(formats, formats.begin(), translate_go_layout);
+  std::vector<std::string> formats;
+  for (const std::string& layout : options.texts("layouts")) {
+    options.blame("layouts",
+                  [&] { std::ranges::move(translate_go_layout(layout), std::back_inserter(formats)); });
+  }
   for (const char* key : {"test", "ignore_missing", "ignore_failure", "id"}) options.take(key);
   return {component("parse_time", {{"field", options.require("field")},
                                    {"format", one_or_list(formats)},
@@ -228,7 +252,7 @@ Steps import_action(const std::string& name, const Settings& options) {
 
 Steps import_processor(const Settings& processor) {
   if (processor.has("if")) {
-    const Json condition = import_condition(processor.below("if"));
+    const Json condition = condition_at(processor, "if");
     const auto steps_at = [&processor](std::string_view key) {
       const Settings lone = processor.below(key);
       return import_processors(lone.has("") ? std::vector{lone} : processor.items(key));
@@ -240,7 +264,7 @@ Steps import_processor(const Settings& processor) {
   if (heads.size() != 1)
     throw Error("a processor is one name with its options below it; check the indentation");
   const Settings options = processor.below(heads[0]);
-  const Json condition = import_condition(options.below("when"));
+  const Json condition = import_when(options);
   return branch(condition, import_action(heads[0], options));
 }
 
@@ -250,7 +274,7 @@ Json import_condition(const Settings& when) {
   std::vector<Json> tests;
   for (const std::string& kind : when.heads()) {
     if (kind == "not") {
-      tests.push_back(negated(import_condition(when.below("not"))));
+      tests.push_back(negated(condition_at(when, "not")));
     } else if (kind == "and" || kind == "or") {
       tests.push_back(kind == "and" ? all_of(conditions_at(when, kind)) : any_of(conditions_at(when, kind)));
     } else if (kind == "has_fields") {
@@ -268,9 +292,11 @@ Json import_condition(const Settings& when) {
       }
     }
   }
-  // Without its condition, a processor would run on every event.
-  if (tests.empty() && when.has("")) throw when.failure("", "this tests nothing");
   return all_of(tests);
+}
+
+Json import_when(const Settings& settings) {
+  return settings.has("when") ? condition_at(settings, "when") : Json();
 }
 
 Steps import_processors(const std::vector<Settings>& processors) {

@@ -74,6 +74,11 @@ std::vector<std::string> agents_in(const std::vector<Setting>& properties) {
   return agents;
 }
 
+bool configures_agent(const std::string& key, const std::vector<std::string>& agents) {
+  const auto [agent, rest] = cut(key);
+  return !spelling_of(agent, agents).empty() && !closest(cut(rest).first, section_names()).empty();
+}
+
 Agent::Agent(const std::string& name, const std::vector<Setting>& properties, const Report& report)
     : name_(name) {
   const std::vector<std::string> agents = agents_in(properties);

@@ -17,6 +17,9 @@ struct Part {
 // The agents that the properties define, in their order.
 std::vector<std::string> agents_in(const std::vector<Setting>& properties);
 
+// Whether the key lies in a section of one of the agents, however it is spelt.
+bool configures_agent(const std::string& key, const std::vector<std::string>& agents);
+
 // One agent's properties, sorted by component. Flume passes over a key whose agent, section or component
 // is not spelt exactly. Here each such key is reported, and taken as what it evidently means.
 class Agent {

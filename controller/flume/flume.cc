@@ -223,12 +223,17 @@ class Importer {
 
 std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report) {
   std::vector<Setting> properties = flume::read_properties(text, report);
-  if (!choices.is_from_znode) flume::expand_variables(properties, report);
+  std::vector<std::string> agents = flume::agents_in(properties);
+  if (!choices.is_from_znode) {
+    const std::set<std::string> variables = flume::expand_variables(properties, report);
+    std::erase_if(properties, [&](const Setting& property) {
+      return variables.contains(property.key) && !flume::configures_agent(property.key, agents);
+    });
+  }
   for (const Setting& property : properties) {
     if (property.value.text().find("${env:") == std::string::npos) continue;
     report.note(property.line, "the node resolves this variable, and needs --allow-env for it");
   }
-  std::vector<std::string> agents = flume::agents_in(properties);
   if (agents.empty())
     throw LineError(1, R"(this defines no Flume agent; one has a line such as "a1.channels = c1")");
   if (!choices.agent.empty()) {

@@ -141,6 +141,12 @@ Steps Morphline::split(const Settings& options) {
   if (const Json output = options.text("outputField"); !output.is_null()) {
     const std::string list = field(output.text());
     steps.push_back(assignment("copy", input, list));
+    if (!keeps_empty) {
+      const std::string gap = literal_regex(separator);
+      const std::string empty_item = fmt::format(R"((?<=^|{0}){1}(?:{0}|\z))", gap, trims ? R"(\s*?)" : "");
+      for (const std::string& regex : {empty_item, gap + R"(\z)"})
+        steps.push_back(component("search_replace", {{"field", list}, {"regex", regex}}));
+    }
     steps.push_back(component("split", {{"fields", list}, {"separator", separator}}));
     if (trims) steps.push_back(component("trim", {{"fields", list}}));
     return steps;

@@ -78,7 +78,13 @@ Setting read_pair(std::string_view text, uint32_t line, const Report& report) {
 
 using Values = std::map<std::string, std::string, std::less<>>;
 
-std::string expand(std::string_view text, const Values& values, size_t depth) {
+// The names that one value has referred to.
+struct Uses {
+  std::set<std::string>& defined;
+  std::set<std::string> undefined;
+};
+
+std::string expand(std::string_view text, const Values& values, size_t depth, Uses& uses) {
   std::string expanded;
   for (size_t start = text.find("${"); start != std::string_view::npos; start = text.find("${")) {
     const size_t end = text.find('}', start);
@@ -89,11 +95,31 @@ std::string expand(std::string_view text, const Values& values, size_t depth) {
     }
     const auto value = values.find(name);
     if (depth > kDeepestVariable || expanded.size() > kLongestValue) throw Error("its variables never end");
+    const bool is_escaped = text.substr(0, start).ends_with('$');
+    const bool has_scheme = name.find(':') != name.find(":-");
+    if (value != values.end()) {
+      uses.defined.emplace(name);
+    } else if (depth == 0 && !is_escaped && !has_scheme) {
+      uses.undefined.emplace(name);
+    }
     expanded += text.substr(0, value == values.end() ? end + 1 : start);
-    if (value != values.end()) expanded += expand(value->second, values, depth + 1);
+    if (value != values.end()) expanded += expand(value->second, values, depth + 1, uses);
     text.remove_prefix(end + 1);
   }
   return expanded.append(text);
+}
+
+void report_undefined(const Setting& property, const std::string& name, const Report& report) {
+  // There it names a group of the regex.
+  if (property.key.ends_with(".replaceString")) return;
+  const std::string fact =
+      fmt::format("{}: no key defines ${{{}}}, so it stays as written", property.key, printable(name));
+  if (property.key.ends_with(".command")) {
+    report.note(property.line, fact + ", for the command's shell");
+  } else {
+    report.error(property.line, fmt::format("{}; write its value, or ${{env:{}}} for the node's environment",
+                                            fact, printable(name)));
+  }
 }
 
 }  // namespace
@@ -125,16 +151,20 @@ std::vector<Setting> read_properties(std::string_view text, const Report& report
   return properties;
 }
 
-void expand_variables(std::vector<Setting>& properties, const Report& report) {
+std::set<std::string> expand_variables(std::vector<Setting>& properties, const Report& report) {
+  std::set<std::string> variables;
   Values values;
   for (const Setting& property : properties) values[property.key] = property.value.text();
   for (Setting& property : properties) {
     try {
-      if (property.value.is_text()) property.value = expand(property.value.text(), values, 0);
+      Uses uses{variables, {}};
+      if (property.value.is_text()) property.value = expand(property.value.text(), values, 0, uses);
+      for (const std::string& name : uses.undefined) report_undefined(property, name, report);
     } catch (const Error& error) {
       report.error(property.line, fmt::format("{}: {}", property.key, error.what()));
     }
   }
+  return variables;
 }
 
 }  // namespace rollway::importing::flume

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,7 +13,8 @@ namespace rollway::importing::flume {
 // cannot be read is reported and left out. `text` is plain_text().
 std::vector<Setting> read_properties(std::string_view text, const Report& report);
 
-// Replaces ${other.key} by that key's value, as Flume does in files. ${env:NAME} stays for the node.
-void expand_variables(std::vector<Setting>& properties, const Report& report);
+// Replaces ${other.key} by that key's value, as Flume does in files. ${env:NAME} stays for the node, and
+// a name that nothing defines is reported. Returns the keys that were used in this way.
+std::set<std::string> expand_variables(std::vector<Setting>& properties, const Report& report);
 
 }  // namespace rollway::importing::flume

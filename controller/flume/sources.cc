@@ -2,6 +2,7 @@
 #include "controller/flume/components.h"
 #include "controller/translation/kafka_client.h"
 #include "controller/translation/regex.h"
+#include "controller/translation/topic_regex.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
@@ -186,7 +187,9 @@ std::vector<ImportedSource> import_syslog(const Settings& source, const std::str
 }
 
 Json import_kafka(const Settings& source) {
-  const Json pattern = name_regex(source, "kafka.topics.regex", "");
+  const Json pattern = source.text("kafka.topics.regex", "").empty()
+                           ? Json()
+                           : Json(source.translated("kafka.topics.regex", translate_topic_regex));
   const std::vector<std::string> topics =
       words_of(source.text("kafka.topics", source.text("topic", "")), ", ");
   Json headers;
@@ -194,7 +197,6 @@ Json import_kafka(const Settings& source) {
   const std::string topic_field = header(source.text("topicHeader", "topic"));
   Json options =
       component("kafka", {{"brokers", brokers_of(source.require("kafka.bootstrap.servers"))},
-                          // librdkafka's own regexes are enough for the names of topics.
                           {"topics", pattern.is_null() ? topics : std::vector{pattern.text()}},
                           {"group", source.text("kafka.consumer.group.id", source.text("groupId", "flume"))},
                           {"codec", source.flag("useFlumeEventFormat", false) ? "flume" : "raw"},

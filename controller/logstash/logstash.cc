@@ -33,6 +33,7 @@ class Importer {
     Names always;
     const Routing routing = add_outputs(configuration.outputs, &always);
     append(filters, simplified(routing));
+    append(filters, draft_.show_body_to_sinks());
     set_body(filters);
     const JsonMember routes = selector_of(routing, always);
     if (configuration.inputs.empty())

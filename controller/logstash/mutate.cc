@@ -49,6 +49,18 @@ Steps import_gsub(const Settings& filter) {
   return steps;
 }
 
+// Ruby makes no empty items at the end, and takes one space to mean any run of white space.
+Steps before_ruby_split(const std::string& field, const std::string& separator) {
+  const auto replacing = [&field](const std::string& regex, const char* replacement) {
+    return component("search_replace", {{"field", field}, {"regex", regex}, {"replacement", replacement}});
+  };
+  if (separator == " ") return {replacing(R"(\s+)", " "), replacing(R"(^ | \z)", "")};
+  // A variable's text is not known here, so it cannot be escaped.
+  const std::string literal =
+      separator.find("${") == std::string::npos ? literal_regex(separator) : R"(\Q)" + separator + R"(\E)";
+  return {replacing(fmt::format(R"((?:{})++(*SKIP)\z)", literal), "")};
+}
+
 }  // namespace
 
 Steps import_decorations(const Settings& filter) {
@@ -99,7 +111,11 @@ Steps import_mutate(const Settings& filter) {
       steps.push_back(component(type, {{"fields", fields}}));
     }
   }
-  each_pair(filter, "split", steps, with_separator("split"));
+  each_pair(filter, "split", steps, [&](const std::string& name, const Json& separator) {
+    Steps split = before_ruby_split(field_of(name), separator.text());
+    append(split, with_separator("split")(name, separator));
+    return split;
+  });
   each_pair(filter, "join", steps, with_separator("join"));
   each_pair(filter, "copy", steps, transfer("copy"));
   filter.refuse({"coerce", "capitalize", "merge"}, "Rollway has no interceptor for this, and it is left out");

@@ -7,6 +7,7 @@
 #include "controller/translation/parts.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/text/digits.h"
 
 namespace rollway::importing {
 namespace {
@@ -24,6 +25,15 @@ std::string translate_run(char letter, size_t count, DateLetters letters) {
   if (letter == 'X' && is_joda) return "";
   if (std::string_view("MdEHhamsSXz").find(letter) == std::string_view::npos) return "";
   return std::string(std::min<size_t>(count, 9), letter);
+}
+
+constexpr std::string_view kGoIsoStart = "2006-01-02T15:04:05";
+
+// Of the ".000" or ",999" that starts a Go layout, or 0.
+size_t go_fraction_size(std::string_view layout) {
+  if (layout.find_first_of(".,") != 0 || layout.substr(1).find_first_of("09") != 0) return 0;
+  const size_t size = std::min(layout.find_first_not_of(layout[1], 1), layout.size());
+  return starts_with_digit(layout.substr(size)) ? 0 : size;
 }
 
 }  // namespace
@@ -64,38 +74,58 @@ std::string import_date_pattern(const Settings& settings, std::string_view key, 
   return format;
 }
 
-std::string translate_go_layout(std::string_view layout) {
-  if (is_among(layout, {"UNIX", "UNIX_MS"})) return lower(layout);
-  if (layout.starts_with("2006-01-02T15:04:05") && layout.ends_with("Z07:00")) return "iso8601";
-  // Longest first.
+std::vector<std::string> translate_go_layout(std::string_view layout) {
+  if (is_among(layout, {"UNIX", "UNIX_MS"})) return {lower(layout)};
+  if (std::string_view rest = layout; rest.starts_with(kGoIsoStart)) {
+    rest.remove_prefix(kGoIsoStart.size());
+    if (rest.substr(go_fraction_size(rest)) == "Z07:00") return {"iso8601"};
+  }
+  // Longest first. "" has no equivalent.
   constexpr auto kParts = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"January", "MMMM"}, {"Monday", "EEEE"}, {"Z07:00", "XXX"}, {"-07:00", "ZZ"}, {"Z0700", "XX"},
-       {"-0700", "Z"},      {"2006", "yyyy"},   {"Jan", "MMM"},    {"Mon", "EEE"},   {"MST", "z"},
-       {"_2", "d"},         {"01", "MM"},       {"02", "dd"},      {"03", "hh"},     {"04", "mm"},
-       {"05", "ss"},        {"06", "yy"},       {"15", "HH"},      {"PM", "a"},      {"pm", "a"},
-       {"1", "M"},          {"2", "d"},         {"3", "h"},        {"4", "m"},       {"5", "s"}});
+      {{"Z07:00:00", ""},  {"-07:00:00", ""}, {"Z070000", ""},  {"-070000", ""}, {"January", "MMMM"},
+       {"Monday", "EEEE"}, {"Z07:00", "XXX"}, {"-07:00", "ZZ"}, {"Z0700", "XX"}, {"-0700", "Z"},
+       {"_2006", "_yyyy"}, {"2006", "yyyy"},  {"Jan", "MMM"},   {"Mon", "EEE"},  {"MST", "z"},
+       {"Z07", "X"},       {"-07", "X"},      {"002", ""},      {"__2", ""},     {"_2", "d"},
+       {"01", "MM"},       {"02", "dd"},      {"03", "hh"},     {"04", "mm"},    {"05", "ss"},
+       {"06", "yy"},       {"15", "HH"},      {"PM", "a"},      {"pm", "a"},     {"1", "M"},
+       {"2", "d"},         {"3", "h"},        {"4", "m"},       {"5", "s"}});
   std::string format;
-  while (!layout.empty()) {
+  size_t seconds_end = 0;
+  std::string_view fraction;
+  for (std::string_view rest = layout; !rest.empty();) {
     const auto* part =
-        std::ranges::find_if(kParts, [layout](const auto& p) { return layout.starts_with(p.first); });
-    const size_t digits = std::min(layout.find_first_not_of("09", 1), layout.size()) - 1;
+        std::ranges::find_if(kParts, [rest](const auto& p) { return rest.starts_with(p.first); });
     size_t size = 1;
-    if (format.ends_with('s') && layout.find_first_of(".,") == 0 && digits > 0) {
-      format.append(1, layout[0]).append(digits, 'S');
-      size += digits;
-    } else if (part != kParts.end()) {
+    if (part != kParts.end()) {
+      if (part->second.empty()) {
+        throw Error(
+            "{} in the layout {} has no equivalent; Rollway reads no days of the year, and no seconds "
+            "in an offset",
+            quote(part->first), quote(layout));
+      }
       format += part->second;
       size = part->first.size();
-    } else if (!is_letter(layout[0])) {
-      format.append(layout[0] == '\'' ? 2 : 1, layout[0]);
+      if (format.ends_with('s')) {
+        seconds_end = format.size();
+        fraction = rest.substr(size, go_fraction_size(rest.substr(size)));
+        size += fraction.size();
+      }
+    } else if (!is_letter(rest[0])) {
+      format.append(rest[0] == '\'' ? 2 : 1, rest[0]);
     } else if (format.size() > 1 && format.ends_with('\'') && is_letter(format[format.size() - 2])) {
-      format.insert(format.size() - 1, 1, layout[0]);
+      format.insert(format.size() - 1, 1, rest[0]);
     } else {
-      format += {'\'', layout[0], '\''};
+      format += {'\'', rest[0], '\''};
     }
-    layout.remove_prefix(size);
+    rest.remove_prefix(size);
   }
-  return format;
+  if (seconds_end == 0) return {format};
+  // Go takes a fraction after any seconds, with a point or a comma. Only zeros in the layout require one.
+  const auto with = [&](const char* text) { return std::string(format).insert(seconds_end, text); };
+  std::vector<std::string> formats{with(".SSS"), with(",SSS")};
+  if (fraction.starts_with(',')) std::swap(formats[0], formats[1]);
+  if (!fraction.ends_with('0')) formats.insert(formats.begin() + (fraction.empty() ? 0 : 1), format);
+  return formats;
 }
 
 std::string translate_zone(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "controller/translation/settings.h"
 
@@ -18,8 +19,8 @@ std::string translate_date_pattern(std::string_view pattern, DateLetters letters
 std::string import_date_pattern(const Settings& settings, std::string_view key, std::string_view pattern,
                                 DateLetters letters);
 
-// A Go layout such as "2006-01-02 15:04:05", likewise.
-std::string translate_go_layout(std::string_view layout);
+// A Go layout such as "2006-01-02 15:04:05", as the formats that together read what it reads.
+std::vector<std::string> translate_go_layout(std::string_view layout);
 
 // Java's name for a zone, such as "GMT+8", as Rollway's.
 std::string translate_zone(std::string_view name);

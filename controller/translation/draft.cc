@@ -111,6 +111,22 @@ void merge_neighbours(Steps& steps) {
   steps = std::move(merged);
 }
 
+constexpr std::string_view kBodyCopy = "@metadata.message";
+
+void point_at_body_copy(Json& value, const Type& type) {
+  if (type.form == Type::Form::kMap) {
+    for (JsonMember& member : value.members()) point_at_body_copy(member.value, *type.element);
+  }
+  if (type.form != Type::Form::kTemplate) return;
+  std::string text = value.text();
+  for (size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 2)) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (rest.starts_with("%{message}") || rest.starts_with("%{message:"))
+      text.replace(at + 2, std::string_view("message").size(), kBodyCopy);
+  }
+  value = text;
+}
+
 }  // namespace
 
 Steps checked(Steps steps, uint32_t line) {
@@ -136,6 +152,17 @@ void Draft::extend(const std::string& source, const Steps& steps) {
   if (!options.has("interceptors"))
     options.members().insert(options.members().end() - 1, {"interceptors", {}});
   for (const Json& step : steps) options.at("interceptors").push(step);
+}
+
+Steps Draft::show_body_to_sinks() {
+  const Json before = sections_[kSink];
+  for (JsonMember& sink : sections_[kSink].members()) {
+    for (const Option& option : catalog().options_of(*catalog().find(kSink, sink.value["type"].text()))) {
+      if (sink.value.has(option.name)) point_at_body_copy(sink.value.at(option.name), option.type);
+    }
+  }
+  if (sections_[kSink] == before) return {};
+  return {assignment("copy", "message", kBodyCopy)};
 }
 
 void Draft::drop_unread_channels() {

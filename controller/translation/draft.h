@@ -27,6 +27,9 @@ class Draft {
   std::string free_name(ComponentKind kind, const std::string& wanted);
   // Adds steps to a source, after those that it has.
   void extend(const std::string& source, const Steps& steps);
+  // For a tool whose %{message} is the body, which a sink's template cannot read. Points the templates of
+  // the sinks so far at a copy, and returns the step, if any, by which each source must make it.
+  Steps show_body_to_sinks();
 
   // Leaves out, and reports, what leads nowhere. Null if that is everything.
   Json finish();

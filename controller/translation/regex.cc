@@ -8,6 +8,7 @@
 #include "controller/translation/regex_atoms.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
 namespace rollway::importing {
@@ -194,15 +195,9 @@ class Translator : private AtomReader {
     return fmt::format("(?(?<={0})(?{1}{0})|(?{2}{0}))", word, is_edge ? '!' : '=', is_edge ? '=' : '!');
   }
 
-  // Digits belong to the number for as long as it names a group.
   Piece back_reference() {
     rest.remove_prefix(1);
-    size_t number = 0;
-    do {
-      number = 10 * number + (rest[0] - '0');
-      rest.remove_prefix(1);
-    } while (rest.find_first_of("0123456789") == 0 && 10 * number + (rest[0] - '0') <= groups);
-    return fmt::format("\\g{{{}}}", number);
+    return fmt::format("\\g{{{}}}", take_group_number(rest, groups));
   }
 
   // Takes the letters of (?i-s, and returns those that PCRE2 needs.

@@ -35,6 +35,19 @@ std::string written_range(uint32_t first, uint32_t last) {
   return first == last ? written(first, kSpecial) : written(first, kSpecial) + "-" + written(last, kSpecial);
 }
 
+// From "[:alpha:" or "[:^alpha:". Unlike Ruby's \w and \d, these are Unicode's.
+CharacterSet ruby_posix_set(std::string_view opening, bool ignores_case) {
+  std::string_view name = opening.substr(2, opening.size() - 3);
+  const bool is_negated = name.starts_with('^');
+  name.remove_prefix(is_negated ? 1 : 0);
+  CharacterSet set = named_set(name, name != "xdigit");
+  if (name == "punct") set.members += "[:punct:]";
+  // PCRE2 does not fold the case of a property.
+  if (ignores_case && (name == "lower" || name == "upper")) set.members = R"(\p{Cased})";
+  set.is_negated = set.is_negated != is_negated;
+  return set;
+}
+
 }  // namespace
 
 // PCRE2 has no classes within classes, so what does not fit between one pair of brackets is an alternative.
@@ -58,6 +71,11 @@ struct AtomReader::Union {
     }
     if (is_negated) return "(?:(?!" + join(parts, "|") + ")(?s:.))";
     return parts.size() == 1 ? parts[0] : "(?:" + join(parts, "|") + ")";
+  }
+
+  void add(const CharacterSet& set) {
+    if (set.is_negated) return others.push_back(set.pattern());
+    members += set.members;
   }
 
   bool empty() const { return members.empty() && others.empty(); }
@@ -150,11 +168,7 @@ bool AtomReader::folds_wrongly(uint32_t character) const {
 }
 
 void AtomReader::add_member(Union& members) {
-  if (const std::optional<CharacterSet> set = take_set()) {
-    if (set->is_negated) return members.others.push_back(set->pattern());
-    members.members += set->members;
-    return;
-  }
+  if (const std::optional<CharacterSet> set = take_set()) return members.add(*set);
   const uint32_t first = take_literal();
   const bool is_range = !rest.starts_with("-]") && !rest.starts_with("-[") && take("-");
   const uint32_t last = is_range ? take_literal() : first;
@@ -180,7 +194,7 @@ AtomReader::Union AtomReader::take_class(size_t depth) {
     if (take("&&")) {
       sides.emplace_back();
     } else if (dialect == Dialect::kRuby && rest.starts_with("[:") && rest.find(":]") < 10) {
-      side.members += take_through(']') + "]";
+      side.add(ruby_posix_set(take_through(']'), flags.ignores_case));
     } else if (take("[")) {
       const Union inner = take_class(depth + 1);
       side.members += inner.members;

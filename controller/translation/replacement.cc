@@ -1,12 +1,11 @@
 #include "controller/translation/regex.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
 namespace rollway::importing {
 namespace {
-
-bool starts_with_digit(std::string_view text) { return text.find_first_of("0123456789") == 0; }
 
 std::string take_name(std::string_view& text, size_t opening_size, char closing) {
   const size_t end = text.find(closing);
@@ -21,12 +20,8 @@ std::string take_java_group(std::string_view& text, size_t groups) {
   if (text.starts_with("${")) return take_name(text, 2, '}');
   if (!text.starts_with('$')) return "";
   if (!starts_with_digit(text.substr(1))) throw Error(R"(a $ must name a group; write \$ for the character)");
-  size_t number = text[1] - '0';
-  text.remove_prefix(2);
-  for (; starts_with_digit(text) && 10 * number + (text[0] - '0') <= groups; text.remove_prefix(1)) {
-    number = 10 * number + (text[0] - '0');
-  }
-  return std::to_string(number);
+  text.remove_prefix(1);
+  return std::to_string(take_group_number(text, groups));
 }
 
 std::string take_ruby_group(std::string_view& text) {

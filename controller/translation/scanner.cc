@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "shared/base/bom.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
@@ -28,7 +29,7 @@ std::string plain_text(std::string_view bytes) {
   if (bytes.find('\0') != std::string_view::npos) {
     throw LineError(1, "this holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
   }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = without_bom(bytes);
   return replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
 }
 

@@ -42,18 +42,21 @@ class Import:
         (component,) = self.topology[section].values()
         return {k: v for k, v in component.items() if k not in ("channel", "channels", "interceptors")}
 
-    def route(self, *inputs):
-        """The channels and the event for each input that is kept. Inputs are all lines, or all events."""
+    def tried(self, inputs, *flags):
+        """What `rollwayctl test` prints. Inputs are all lines, or all events."""
         are_events = isinstance(inputs[0], dict)
         sample = self._folder / "sample.log"
         sample.write_text("".join((json.dumps(item) if are_events else item) + "\n" for item in inputs))
-        flags = ["--host", "web-1", "--time", NOW, "--path", "/logs/a.log", *["--documents"] * are_events]
-        printed = self._ctl("test", self.topology, "--input", sample, *flags).stdout
-        results = [json.loads(line) for line in printed.split("\n") if line]
+        node = ["--host", "web-1", "--time", NOW, "--path", "/logs/a.log", *["--documents"] * are_events]
+        return self._ctl("test", self.topology, "--input", sample, *node, *flags).stdout
+
+    def route(self, *inputs):
+        """The channels and the event for each input that is kept."""
+        results = [json.loads(line) for line in self.tried(inputs).split("\n") if line]
         return [(sorted(result["channels"]), result["event"]) for result in results]
 
     def events(self, *inputs):
-        return [{k: v for k, v in event.items() if k != "@metadata"} for _, event in self.route(*inputs)]
+        return [event for _, event in self.route(*inputs)]
 
 
 def as_saved(text):

@@ -256,3 +256,58 @@ def test_without_a_topology_nothing_is_printed(imported, text, line, cause):
     result = imported("filebeat", text, expect=1)
     assert cause in result.errors[line]
     assert result.text == ""
+
+
+@pytest.mark.parametrize(
+    "when", ["{or: {equals.a: b}}", "{or: ~}", "{and: []}", "{or: [{}]}", "{and: [x]}", "{not: ~}", "~"]
+)
+def test_a_condition_that_tests_nothing_is_an_error_and_drops_nothing(imported, when):
+    result = imported("filebeat", config(processors=f"drop_event.when: {when}"), expect=1)
+    assert "left out" in result.errors[3]
+    assert events(result, "kept") == [{"message": "kept"}]
+
+
+def test_json_decoded_over_the_message_leaves_a_body(imported):
+    decode = "decode_json_fields: {fields: [message], target: '', overwrite_keys: true}"
+    result = imported("filebeat", config(processors=decode))
+    assert "hides" not in result.said
+    result.topology["sources"]["log"]["interceptors"].append({"type": "copy", "fields": {"@body": "body"}})
+    lines = ['{"message": "m"}', '{"a": 1}', "plain"]
+    assert [event["body"] for event in events(result, *lines)] == ["m", *lines[1:]]
+
+
+def test_a_dotted_name_also_finds_one_key_of_parsed_json(imported):
+    processors = (
+        "drop_fields.fields: [user.password], drop_event.when.equals: {log.level: DEBUG}, "
+        "drop_event.when.not.has_fields: [a.b.c], rename.fields: [{from: a.b.c, to: n}], "
+        "decode_json_fields.fields: [in.doc]"
+    )
+    text = config("json.keys_under_root: true", processors).replace("input, log]", "input, log.file, log.offset]")
+    lines = [
+        '{"a.b.c": 1, "user.password": "s3", "user": {"password": "s4"}}',
+        '{"a": {"b.c": 2}, "in.doc": "[1]"}',
+        '{"a.b.c": 3, "log.level": "DEBUG"}',
+        '{"a.b.c": 4, "log": {"level": "DEBUG"}}',
+        '{"other": 5}',
+    ]
+    assert events(imported("filebeat", text), *lines) == [{"n": 1}, {"n": 2, "in.doc": [1]}]
+
+
+def test_a_layout_reads_times_with_and_without_a_fraction(imported):
+    result = imported("filebeat", config(processors="timestamp: {field: message, layouts: ['2006-01-02 15:04:05-07']}"))
+    times = [event["@timestamp"] for event in result.events("2021-02-03 10:00:00+01", "2021-02-03 10:00:00.5-02")]
+    assert times == ["2021-02-03T09:00:00.000Z", "2021-02-03T12:00:00.500Z"]
+
+
+@pytest.mark.parametrize(("sides", "value"), [("left", "x "), ("right", " x"), ("all", "x")])
+def test_dissect_trims_the_sides_that_it_is_told_to(imported, sides, value):
+    result = imported("filebeat", config(processors=f"dissect: {{tokenizer: '[%{{a}}]', trim_values: {sides}}}"))
+    assert events(result, "[ x ]")[0]["dissect"] == {"a": value}
+
+
+def test_a_key_from_the_message_reads_a_copy_of_the_body(imported):
+    output = "output.kafka: {hosts: [localhost], topic: t, key: '%{[message]}', codec.format.string: '<%{[message]}>'}"
+    result = imported("filebeat", config(output=output))
+    assert result.only("sinks")["key"] == "%{@metadata.message}"
+    assert '+ @metadata.message = "m"' in result.tried(["m"], "--explain")
+    assert result.events("m")[0]["message"] == "<m>"

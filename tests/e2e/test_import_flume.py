@@ -412,3 +412,29 @@ def test_a_morphlines_faults_are_named_with_its_own_lines(morphline):
     said = morphline('{ readLine {} }\n{ java { code : "return true;" } }', expect=1).said
     assert "rules.conf:5: error: java" in said
     assert "rules.conf:4: error: this text has a bad escape" in morphline(r'{ a : "\d" }', expect=1).said
+
+
+@pytest.mark.parametrize(
+    ("options", "items"),
+    [("", ["a", "b"]), ("trim : false", ["a", " ", "b"]), ("addEmptyStrings : true", ["", "a", "", "", "b", ""])],
+)
+def test_a_morphlines_split_keeps_empty_items_only_when_asked(morphline, options, items):
+    result = morphline(f'{{split {{inputField : h, separator : ",", outputField : l\n{options}}}}}')
+    assert result.events({"h": ",a,, ,b,"})[0]["l"] == items
+
+
+def test_reading_a_line_hides_no_field(morphline):
+    assert "hides" not in morphline('{ readLine {} }, { setValues { message : "x" } }').said
+
+
+def test_a_variable_that_nothing_defines_is_named(imported):
+    result = imported("flume", agent("type = spooldir\nspoolDir = ${LOG_DIR}/in"), expect=1)
+    assert "${env:LOG_DIR}" in result.errors[8]
+    shell = imported("flume", agent("type = exec\nshell = /bin/sh -c\ncommand = echo ${HOME}"))
+    assert "${HOME}" in shell.notes[9]
+
+
+def test_a_key_that_serves_as_a_variable_needs_no_agent(imported):
+    helpers = "logdir = /var/spool\na.leaf = in\n"
+    result = imported("flume", agent("type = spooldir\nspoolDir = ${logdir}/${a.leaf}", more=helpers))
+    assert result.only("sources")["directory"] == "/var/spool/in"

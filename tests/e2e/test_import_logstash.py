@@ -189,3 +189,18 @@ def test_what_cannot_be_carried_over_is_named_with_its_line(imported):
 )
 def test_bad_syntax_is_named_with_its_line(imported, text, line, cause):
     assert cause in imported("logstash", text, expect=1).errors[line]
+
+
+@pytest.mark.parametrize(
+    ("separator", "text", "items"),
+    [(",", ",a,,b,,", ["", "a", "", "b"]), (" ", "  a \t b ", ["a", "b"]), ("|", "||", [])],
+)
+def test_split_makes_the_items_that_rubys_does(imported, separator, text, items):
+    result = imported("logstash", config(f'mutate {{ split => {{ "l" => "{separator}" }} }}'))
+    assert result.events({"l": text})[0]["l"] == items
+
+
+def test_a_key_from_the_message_reads_a_copy_of_the_body(imported):
+    result = imported("logstash", config(outputs='kafka { topic_id => t message_key => "%{message}" }'))
+    assert result.only("sinks")["key"] == "%{@metadata.message}"
+    assert '+ @metadata.message = "m"' in result.tried([{"message": "m"}], "--explain")

@@ -3,6 +3,7 @@
 #include "controller/translation/dates.h"
 #include "controller/translation/regex.h"
 #include "controller/translation/templates.h"
+#include "controller/translation/topic_regex.h"
 #include "shared/text/regex.h"
 #include "tests/support/errors.h"
 
@@ -113,6 +114,25 @@ TEST(RubyRegex, AnchorsAreOfLinesAndOtherLettersDiffer) {
                        {"[[:upper:]&&[^B]]{,2}x", "<ACx>B<x>"}});
 }
 
+TEST(RubyRegex, PosixClassesAreUnicodes) {
+  expect_marks(kRuby, {{"name=[[:alpha:]]+", "<name=Иван>!"},
+                       {"[[:^alpha:]x]+", "Ив<1x >н"},
+                       {"[^[:graph:]]", "é<\u3000>a"},
+                       {"[[:punct:]]+", "a<$«+>b"},
+                       {"[[:xdigit:]]+", "<f0>٣"},
+                       {"(?i)[[:lower:]]+", "<Éa>1"}});
+}
+
+TEST(TopicRegex, IsWrittenForPosix) {
+  EXPECT_EQ(translate_topic_regex(R"(app-\d+|(?:web|db)\.\w{2,}?)"),
+            R"(^(app-[0-9]+|(web|db)\.[0-9A-Za-z_]{2,})$)");
+  EXPECT_EQ(translate_topic_regex(R"(^(?<n>[\d\-a-c]).*$)"), "^([0-9abc-]).*$");
+  for (const char* pattern : {"(?!test).*", "(?i)a", "a*+", "(?<=a)b"}) {
+    EXPECT_ERROR(translate_topic_regex(pattern), "POSIX");
+  }
+  EXPECT_ERROR(translate_topic_regex(R"(\bapp)"), "no equivalent");
+}
+
 TEST(Replacement, GroupsAndLiteralsKeepTheirMeaning) {
   EXPECT_EQ(translate_replacement(R"($2-${n}\$\\\n)", "(?<n>a)(b)", kJava), R"($2-${n}$$\\n)");
   EXPECT_EQ(translate_replacement(R"($12 $1\3)", "(a)", kJava), "${1}2 ${1}3");
@@ -126,8 +146,22 @@ TEST(DatePattern, LettersAreTranslatedOrRefused) {
   EXPECT_EQ(translate_date_pattern("y ss.S ZZ", DateLetters::kSimple), "yyyy ss.SSS Z");
   EXPECT_ERROR(translate_date_pattern("xxxx-ww", DateLetters::kJoda), R"("xxxx")");
   EXPECT_ERROR(translate_date_pattern("HH ZZZ", DateLetters::kJoda), R"("ZZZ")");
-  EXPECT_EQ(translate_go_layout("02/Jan/2006T15:04:05.000 -0700"), "dd/MMM/yyyy'T'HH:mm:ss.SSS Z");
   EXPECT_EQ(translate_zone("GMT+8"), "+08:00");
+}
+
+TEST(GoLayout, FractionsAreOptionalUnlessWrittenAsZeros) {
+  using Formats = std::vector<std::string>;
+  EXPECT_EQ(translate_go_layout("02/Jan/2006T15:04:05.000 -0700"),
+            (Formats{"dd/MMM/yyyy'T'HH:mm:ss.SSS Z", "dd/MMM/yyyy'T'HH:mm:ss,SSS Z"}));
+  EXPECT_EQ(translate_go_layout("04:05,999-07"), (Formats{"mm:ss,SSSX", "mm:ssX", "mm:ss.SSSX"}));
+  EXPECT_EQ(translate_go_layout("04:05Z07"), (Formats{"mm:ssX", "mm:ss.SSSX", "mm:ss,SSSX"}));
+  EXPECT_EQ(translate_go_layout("2006-01-02T15:04:05.999Z07:00"), Formats{"iso8601"});
+}
+
+TEST(GoLayout, WhatHasNoEquivalentIsRefused) {
+  for (const char* layout : {"2006 002", "2006 __2", "15:04 -07:00:00"}) {
+    EXPECT_ERROR(translate_go_layout(layout), "no equivalent");
+  }
 }
 
 TEST(Template, DatesAndPercentSignsAreTranslated) {
