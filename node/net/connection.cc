@@ -46,6 +46,13 @@ bool Connection::would_be_admitted_by(const Service& service) const {
   return state_ == State::kHandshaking || tls->is_admitted_by(*service.tls);
 }
 
+void Connection::tell_news() {
+  std::string news = is_serving() ? session_->news() : "";
+  // The client could not have known of a shorter idle timeout.
+  if (!news.empty()) active_at_ = now();
+  say(std::move(news));
+}
+
 void Connection::enter(State state) {
   if (state_ == State::kQueued || state_ == State::kCongested) paced_at_ = now();
   state_ = state;

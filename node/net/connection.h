@@ -28,6 +28,9 @@ class Connection : private Peer {
   // Reads no more, and closes after the last answer.
   void retire(std::string reason);
 
+  // After a reload of its source.
+  void tell_news();
+
   bool would_be_admitted_by(const Service& service) const;
   bool is_lingering() const { return state_ == State::kLingering; }
   bool is_closed() const { return state_ == State::kClosed; }

@@ -68,6 +68,7 @@ void Link::greet(std::unique_ptr<Stream> stream) {
 }
 
 void Link::receive() {
+  const Millis ping_interval = speaker_->ping_interval();
   try {
     read_answers();
   } catch (const Error& error) {
@@ -78,6 +79,8 @@ void Link::receive() {
     opened_at_ = now();
     // A host that takes connections and lets every batch down is not well until it acknowledges one.
     if (suspicion_ <= kFirstSuspicion) failure_.clear();
+    watch_time();
+  } else if (speaker_->ping_interval() != ping_interval) {
     watch_time();
   }
   on_change_();

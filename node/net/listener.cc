@@ -35,6 +35,7 @@ void Listener::attach(const Service& service) {
   type_ = type;
   label_ = service.label;
   budget_.set_limit(service.buffer);
+  for (const auto& connection : connections_) connection->tell_news();
   serve_soon();
 }
 

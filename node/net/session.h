@@ -50,6 +50,9 @@ class Session {
   // gone.
   virtual bool client_resends() const { return true; }
 
+  // What brings a client up to date after a reload has changed the options, or "".
+  virtual std::string news() { return ""; }
+
   // If not 0: how long a client may wait for room or for an answer before it is dismissed with apology().
   virtual Millis longest_wait() const { return 0ms; }
   virtual std::string apology() const { return ""; }

@@ -29,7 +29,18 @@ class RelaySession : public Session {
     return encode_signal(SignalType::kGoodbye, reason);
   }
 
+  std::string news() override {
+    return is_greeting() || terms_of(peer_.options()) == terms_ ? "" : welcome();
+  }
+
  private:
+  static std::string terms_of(const Json& options) {
+    std::string terms;
+    append_fixed<uint64_t>(options["max_size"].integer(), terms);
+    append_fixed<uint64_t>(options["idle_timeout"].integer(), terms);
+    return terms;
+  }
+
   bool answer_signal(std::string_view& input) {
     const std::optional<Signal> signal = take_signal(input);
     if (!signal) return false;
@@ -41,11 +52,9 @@ class RelaySession : public Session {
   }
 
   std::string welcome() {
-    limit_ = peer_.options()["max_size"].integer();
-    std::string terms;
-    append_fixed<uint64_t>(limit_, terms);
-    append_fixed<uint64_t>(peer_.options()["idle_timeout"].integer(), terms);
-    return encode_signal(SignalType::kWelcome, terms);
+    limit_ = std::max<size_t>(limit_, peer_.options()["max_size"].integer());
+    terms_ = terms_of(peer_.options());
+    return encode_signal(SignalType::kWelcome, terms_);
   }
 
   bool take_batch(std::string_view& input) {
@@ -61,7 +70,8 @@ class RelaySession : public Session {
   }
 
   Peer& peer_;
-  // As the client was told, whatever a reload has made of the option since.
+  std::string terms_;
+  // The most that the client was told: a batch may be on its way when a reload lowers the option.
   size_t limit_ = 0;
   size_t batch_size_ = 0;
   uint64_t batches_ = 0;

@@ -42,10 +42,11 @@ class RelaySpeaker : public Speaker {
       throw Error("it closed the connection: {}", printable(signal->payload));
     }
     if (signal->type == SignalType::kAck) return take_ack(ByteReader(signal->payload).fixed<uint64_t>());
-    if (signal->type != (is_welcome() ? SignalType::kAlive : SignalType::kWelcome)) {
+    if (signal->type == SignalType::kWelcome) {
+      take_terms(ByteReader(signal->payload));
+    } else if (signal->type != SignalType::kAlive || !is_welcome()) {
       throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
     }
-    if (!is_welcome()) take_terms(ByteReader(signal->payload));
     return 0;
   }
 

@@ -103,6 +103,19 @@ def test_an_event_too_large_for_the_collector_becomes_a_dead_letter(nodes, log):
     assert log.audit(hub.lines()).exact
 
 
+def test_a_raised_max_size_reaches_agents_that_are_connected(nodes, log):
+    hub = Hub(nodes, max_size="4KiB")
+    log.write(1)
+    agent = nodes.run(pipeline(tail(log.path), relay_to(hub.address)))
+    agent.wait_events(out=1)
+    hub.node.reload(hub.topology(max_size="1MiB"))
+    log.write(1)
+    agent.wait_events(out=2)
+    with log.path.open("a") as file:
+        file.write("y" * 5000 + "\n")
+    assert hub.wait_lines(3) == [log.line(0), log.line(1), "y" * 5000]
+
+
 def test_the_incumbent_keeps_a_contested_port(nodes, log):
     hub, rival = Hub(nodes), Hub(nodes, listen="127.0.0.1:0")
     bound = rival.source()["listen"]

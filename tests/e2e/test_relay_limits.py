@@ -68,6 +68,15 @@ def test_frames_may_arrive_a_byte_at_a_time(nodes):
     assert hub.lines() == ["a" * 100, "b"]
 
 
+def test_a_reload_tells_connected_clients_the_new_terms(nodes):
+    hub = Hub(nodes, max_size="1MiB", idle_timeout="1h")
+    with Client(hub.address) as client:
+        hub.node.reload(hub.topology(max_size="4KiB", idle_timeout="10m"))
+        assert client.read() == (WELCOME, struct.pack("<QQ", 4096, 600_000))
+        client.send(batch([b"y" * 5000]))
+        assert hub.wait_lines(1) == ["y" * 5000]
+
+
 def test_an_idle_half_frame_is_closed(nodes):
     hub = Hub(nodes, idle_timeout="1s")
     with Client(hub.address, greet=False) as client:
