@@ -107,7 +107,8 @@ int run_plan(Call& call) {
   if (const auto ids = serving(survey.refresh()); ids.size() <= Survey::kSmallFleet)
     survey.roll_call(ids, 1s);
   const Nodes& nodes = survey.refresh();
-  Placement placement = read_placement(call.store(), nodes);
+  DocumentCache stored(call.store());
+  Placement placement = read_placement(stored, nodes);
   Json plans = Json::list();
   bool is_feasible = true;
   for (const Document& document : documents) {

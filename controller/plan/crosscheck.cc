@@ -41,12 +41,9 @@ void check_routes(const Traffic& before, const Traffic& after, const std::string
 }
 
 bool share_a_port(const Receiver& a, const Receiver& b) {
-  const auto is_wildcard = [](const Address& address) {
-    return address.host == "0.0.0.0" || address.host == "::";
-  };
   if (!a.address || !b.address || a.address->port == 0 || a.address->port != b.address->port) return false;
   if (((*a.options)["protocol"].text() == "udp") != ((*b.options)["protocol"].text() == "udp")) return false;
-  return a.address->host == b.address->host || is_wildcard(*a.address) || is_wildcard(*b.address);
+  return a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard();
 }
 
 void check_ports(const Traffic& traffic, const std::string& topology, Remarks& remarks) {

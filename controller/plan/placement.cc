@@ -3,10 +3,10 @@
 namespace rollway::fleet {
 namespace {
 
-DocumentPtr try_load(Store& store, const std::string& topology, const Json& status) {
+DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std::string& topology) {
   try {
-    return std::make_shared<Document>(
-        load_version(store, topology, {status["running"].integer(), status["hash"].text()}));
+    const Edition edition = running_edition(node, topology);
+    return edition ? documents.get(topology, edition) : nullptr;
   } catch (const zk::Unreachable&) {
     throw;
   } catch (const Error&) {
@@ -16,18 +16,15 @@ DocumentPtr try_load(Store& store, const std::string& topology, const Json& stat
 
 }  // namespace
 
-Placement read_placement(Store& store, const Nodes& nodes) {
-  std::map<std::string, DocumentPtr> documents;  // by version and hash
+Placement read_placement(DocumentCache& documents, const Nodes& nodes) {
   Placement placement;
   for (const auto& [id, node] : nodes) {
     if (!node.is_serving()) continue;
     const Json profile = readable_record(node.live);
     Site& site = placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
     for (const JsonMember& topology : node.status["topologies"].members()) {
-      if (!topology.value.has("hash")) continue;
-      const std::string key = topology.value["running"].text() + topology.value["hash"].text();
-      if (!documents.contains(key)) documents[key] = try_load(store, topology.key, topology.value);
-      if (documents[key]) site.topologies[topology.key] = documents[key];
+      if (DocumentPtr document = try_load(documents, node, topology.key))
+        site.topologies[topology.key] = std::move(document);
     }
   }
   return placement;

@@ -1,17 +1,14 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "controller/survey/survey.h"
-#include "controller/versions/document.h"
+#include "controller/versions/cache.h"
 
 namespace rollway::fleet {
-
-using DocumentPtr = std::shared_ptr<const Document>;
 
 // One live node, and what it runs or would run.
 struct Site {
@@ -23,7 +20,7 @@ struct Site {
 using Placement = std::map<std::string, Site>;
 
 // What the live nodes run now. A version that is gone or unreadable is left out.
-Placement read_placement(Store& store, const Nodes& nodes);
+Placement read_placement(DocumentCache& documents, const Nodes& nodes);
 
 // The placement with `document` on the nodes `ids`; null takes the topology off them.
 Placement with_document(Placement placement, const std::vector<std::string>& ids, const std::string& topology,

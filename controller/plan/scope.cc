@@ -15,11 +15,12 @@ bool is_defined(const Target& target) { return target.stable || target.is_withdr
 }  // namespace
 
 std::vector<Flag> scope_flags() {
-  return {{"target", "T", "The target, such as staging. With one target, or for \"default\", leave it out."},
-          {"nodes", "A,B", "The target's members, by id."},
-          {"selector", "K=V,K!=V",
-           "The target's members, by labels. With neither, a new target takes all nodes."},
-          {"retarget", "", "Allow --nodes or --selector to change a target's members."}};
+  return {
+      {"target", "T", "The target, such as staging. With one target, or for \"default\", leave it out."},
+      {"nodes", "A,B", "The target's members, by id."},
+      {"selector", "K=V,K!=V",
+       "The target's members, by labels. With neither, a new target takes all nodes."},
+      {"retarget", "", "Change a target's members to --nodes or --selector; with neither, to all nodes."}};
 }
 
 Target choose_target(const std::string& topology, const Targets& targets, const std::string& name) {

@@ -1,5 +1,7 @@
 #include "controller/rollout/driver.h"
 
+#include <algorithm>
+
 #include "controller/console/output.h"
 #include "controller/rollout/settling.h"
 #include "controller/rollout/transitions.h"
@@ -52,15 +54,18 @@ std::optional<Outcome> Driver::step() {
   lock_.keep();
 
   const Nodes& nodes = survey_.refresh();
+  let_pinned_go(nodes);
   std::vector<std::string> observed;
   for (auto& [id, gate] : gates_) {
+    const int64_t started = gate.started();
     const Verdict& verdict = gate.judge(nodes.contains(id) ? &nodes.at(id) : nullptr);
+    if (gate.started() != started) last_restart_ = now();
     if (verdict.kind == kFailed) return fail(fmt::format("{}: {}", id, verdict.reason));
     if (verdict.kind == kLoading || verdict.kind == kBaking || verdict.is_in_doubt) observed.push_back(id);
   }
   const std::string waiting = describe_waiting();
   if (waiting.empty()) return advance();
-  if (since(wave_start_) > rollout_.pace.bake + rollout_.pace.timeout) {
+  if (since(std::max(wave_start_, last_restart_)) > rollout_.pace.bake + rollout_.pace.timeout) {
     return fail(
         fmt::format("the wave did not pass within {}: {}", format_duration(rollout_.pace.timeout), waiting));
   }
@@ -74,6 +79,19 @@ bool Driver::is_still_ours() {
   const Target* const stored = targets.find(target_.name);
   target_ = stored != nullptr ? *stored : Target{target_.name};
   return target_.rollout && target_.rollout->driver == rollout_.driver;
+}
+
+// A status may still show a pin that has been lifted, so the config decides.
+void Driver::let_pinned_go(const Nodes& nodes) {
+  const auto seems_pinned = [&](const auto& gate) {
+    return nodes.contains(gate.first) && nodes.at(gate.first).topology(topology_)["pinned"].flag();
+  };
+  if (std::none_of(gates_.begin(), gates_.end(), seems_pinned)) return;
+  const std::map<std::string, Config> configs = read_configs(store_);
+  std::erase_if(gates_, [&](const auto& gate) {
+    const Assignment* const entry = entry_of(configs, gate.first, topology_);
+    return entry != nullptr && entry->is_pinned;
+  });
 }
 
 std::optional<Outcome> Driver::advance() {
@@ -166,7 +184,8 @@ Scope Driver::scope() {
 
 std::optional<Outcome> Driver::succeed() {
   const size_t passed = with_verdict(kPassed).size();
-  if (passed == 0) return fail("no live node is left to run it");
+  // That says nothing against the content.
+  if (passed == 0) return fail("no node is left to run it; they were stopped or pinned", "aborted");
   Outcome result = outcome("done");
   Target next = target_;
   if (!save_target(store_, topology_, next, complete(next, passed))) return std::nullopt;
@@ -178,16 +197,15 @@ std::optional<Outcome> Driver::succeed() {
   return result;
 }
 
-std::optional<Outcome> Driver::fail(const std::string& reason) {
+std::optional<Outcome> Driver::fail(const std::string& reason, const std::string& event) {
   const bool rolls_back = rollout_.pace.auto_rollback;
   Target next = target_;
-  if (!save_target(store_, topology_, next,
-                   rolls_back ? cancel(next, "rolled_back", reason) : halt(next, reason))) {
+  if (!save_target(store_, topology_, next, rolls_back ? cancel(next, event, reason) : halt(next, reason))) {
     return std::nullopt;
   }
   Outcome result = outcome(rolls_back ? "rolled_back" : "halted", reason);
   if (!rolls_back) return result;
-  progress_.say("rolling back " + some_of(result.nodes));
+  if (!result.nodes.empty()) progress_.say("rolling back " + some_of(result.nodes));
   clear_rollout(store_, topology_, rollout_);
   for (const std::string& problem :
        await_settled(store_, survey_, topology_, result.nodes, rollout_.pace.timeout)) {

@@ -39,13 +39,15 @@ class Driver {
   std::optional<Outcome> advance();
   void touch(const std::set<std::string>& silent);
   bool is_still_ours();
+  void let_pinned_go(const Nodes& nodes);
   std::vector<std::string> with_verdict(Verdict::Kind kind) const;
   std::string describe_waiting() const;
   Scope scope();
   void close_wave();
 
   std::optional<Outcome> succeed();
-  std::optional<Outcome> fail(const std::string& reason);
+  // `event` is as for cancel().
+  std::optional<Outcome> fail(const std::string& reason, const std::string& event = "rolled_back");
   Outcome outcome(std::string kind, std::string reason = "");
 
   Store& store_;
@@ -59,6 +61,7 @@ class Driver {
   std::map<std::string, Gate> gates_;
   std::vector<std::string> wave_;
   Instant wave_start_ = now();
+  Instant last_restart_ = wave_start_;
   int waves_ = 0;
   size_t total_ = 0;
 };

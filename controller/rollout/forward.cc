@@ -25,9 +25,10 @@ int run_rollout(Call& call) {
     }
   }
   if (call.has("abort")) return abort_rollout(call, name.topology);
-  const Launched launched =
-      call.has("resume") ? resume(call, name.topology)
-                         : launch(call, load_version(call.store(), name.topology, edition), edition, false);
+  DocumentCache stored(call.store());
+  const Launched launched = call.has("resume")
+                                ? resume(call, name.topology)
+                                : launch(call, stored, *stored.get(name.topology, edition), edition, false);
   call.answer(launched.report);
   return launched.is_success ? kDone : kRefused;
 }
@@ -52,6 +53,7 @@ int run_apply(Call& call) {
   pace_of(call, {});
   const std::vector<Document> documents = in_rollout_order(call, load_files(call.operands));
   for (const Document& document : documents) check_ahead(call, document);
+  DocumentCache stored(call.store());
   Json reports = Json::list();
   bool is_success = true;
   for (const Document& document : documents) {
@@ -59,7 +61,7 @@ int run_apply(Call& call) {
       call.say(document.origin + " was not applied");
       continue;
     }
-    const Launched launched = launch(call, document, publish_as_asked(call, document).edition, true);
+    const Launched launched = launch(call, stored, document, publish_as_asked(call, document).edition, true);
     reports.push(launched.report);
     is_success = launched.is_success;
   }

@@ -54,7 +54,8 @@ Gate::Gate(std::string topology, Rollout rollout, Json before)
     : topology_(std::move(topology)),
       rollout_(std::move(rollout)),
       before_(std::move(before)),
-      crashes_(before_["crashes"].integer()) {}
+      crashes_(before_["crashes"].integer()),
+      started_(before_["started"].integer()) {}
 
 const Verdict& Gate::judge(const NodeReport* node) {
   if (verdict_.kind == kFailed) return verdict_;
@@ -73,6 +74,7 @@ const Verdict& Gate::judge(const NodeReport* node) {
 
 Verdict Gate::judge_status(const Json& status) {
   const Json& topology = status["topologies"][topology_];
+  started_ = status["started"].integer();
   // A node that was silent may have died before the rollout came.
   if (before_["silent"].flag() && !has_answered_) crashes_ = status["crashes"].integer();
   if (status["crashes"].integer() > crashes_) return {kFailed, "it died, and was started again"};
@@ -87,7 +89,7 @@ Verdict Gate::judge_status(const Json& status) {
   if (rollout_.pace.bake == 0ms) return {kPassed};
 
   const int64_t time = status["at"].integer();
-  if (std::exchange(process_, status["started"].integer()) != status["started"].integer()) {
+  if (std::exchange(process_, started_) != started_) {
     running_since_ = time;
     samples_ = 0;
     first_ = previous_ = topology;

@@ -37,6 +37,8 @@ class Gate {
   // `node` is null once its records are gone.
   const Verdict& judge(const NodeReport* node);
   const Verdict& verdict() const { return verdict_; }
+  // When the process that it last heard from started. Another process begins the bake again.
+  int64_t started() const { return started_; }
 
  private:
   struct Stall {
@@ -56,6 +58,7 @@ class Gate {
   const Json before_;
 
   int64_t crashes_;
+  int64_t started_;
   Verdict verdict_;
   int64_t judged_ = 0;  // the change of the last status seen
   bool has_answered_ = false;

@@ -17,6 +17,8 @@ namespace {
 
 // A rollout under way rides out a longer outage than a command that has changed nothing.
 constexpr Millis kRolloutPatience = 60s;
+// A command that was killed holds the lock until its session expires.
+constexpr Millis kLockPatience = 2 * kCommandSession;
 
 Target read_target(Call& call, const std::string& topology) {
   return choose_target(topology, call.store().targets(topology), call.text("target"));
@@ -74,18 +76,30 @@ Launched drive(Call& call, Survey& survey, TopologyLock& lock, const std::string
   }
 }
 
+Launched take_over(Call& call, TopologyLock& lock, const std::string& topology, Target target) {
+  target.rollout->driver = lock.token();
+  target.rollout->halted.clear();
+  target.rollout->pace = pace_of(call, target.rollout->pace);
+  if (!save_target(call.store(), topology, target, {}))
+    throw Error("the target {} has just changed; try again", target.name);
+  call.say(fmt::format("resuming the rollout of {} to the target {}",
+                       version_name(topology, target.rollout->edition.version), target.name));
+  Survey survey(call.store());
+  return drive(call, survey, lock, topology, target);
+}
+
 bool runs_everywhere(const std::string& topology, const Edition& edition, const Scope& scope,
                      const Nodes& nodes) {
   return std::all_of(scope.live.begin(), scope.live.end(), [&](const std::string& id) {
-    const Json& status = nodes.at(id).topology(topology);
-    return nodes.at(id).is_current && status["state"].text() == "running" &&
-           status["hash"].text() == edition.hash;
+    const NodeReport& node = nodes.at(id);
+    return node.is_current && node.topology(topology)["state"].text() == "running" &&
+           runs(node, topology, edition);
   });
 }
 
 // Throws Error if a node cannot run the document, and warns of trouble with other topologies.
-void vet(Call& call, const Document& document, const Edition& edition, Target& target, const Scope& scope,
-         const Nodes& nodes) {
+void vet(Call& call, DocumentCache& stored, const Document& document, const Edition& edition, Target& target,
+         const Scope& scope, const Nodes& nodes) {
   const std::string& topology = document.topology.name;
   const std::vector<std::string> obstacles = describe_remarks(find_obstacles(document, nodes, scope.live));
   if (!obstacles.empty() && !call.has("force")) {
@@ -94,7 +108,7 @@ void vet(Call& call, const Document& document, const Edition& edition, Target& t
     throw Error("{} cannot run everywhere, so no node was touched: {}",
                 version_name(topology, edition.version), reason);
   }
-  const Placement before = read_placement(call.store(), nodes);
+  const Placement before = read_placement(stored, nodes);
   const Placement after = with_document(with_document(before, scope.leaving, topology, nullptr), scope.live,
                                         topology, std::make_shared<Document>(document));
   for (const std::string& warning : describe_remarks(crosscheck(before, after, topology))) call.warn(warning);
@@ -142,19 +156,25 @@ Pace pace_of(const Call& call, Pace pace) {
   return pace;
 }
 
-Launched launch(Call& call, const Document& document, const Edition& edition, bool is_repeatable) {
+Launched launch(Call& call, DocumentCache& stored, const Document& document, const Edition& edition,
+                bool is_repeatable) {
   Store& store = call.store();
   const std::string& topology = document.topology.name;
   const Pace pace = pace_of(call, {});
   Target target = read_target(call, topology);
   const Members members = choose_members(call, topology, target);
-  const std::optional<Rollout> found = target.rollout;
-  if (is_repeatable && found && found->halted.empty() && found->edition == edition &&
-      found->members == members) {
-    return resume(call, topology);
-  }
-  TopologyLock lock(store, topology, target.name, 0ms);
+  const auto is_same_rollout = [&] {
+    return is_repeatable && target.rollout && target.rollout->halted.empty() &&
+           target.rollout->edition == edition && target.rollout->members == members;
+  };
+  const bool was_under_way = is_same_rollout();
+  TopologyLock lock(store, topology, target.name, was_under_way ? kLockPatience : 0ms);
   target = read_target(call, topology);
+  if (is_same_rollout()) return take_over(call, lock, topology, target);
+  if (was_under_way && target.stable != edition) {
+    throw Error("another command was rolling {} out, and it did not pass; see rollwayctl history {}",
+                version_name(topology, edition.version), topology);
+  }
   if (target.rollout && target.rollout->halted.empty()) {
     throw Error("the rollout of {} by {} was interrupted; {}",
                 version_name(topology, target.rollout->edition.version), target.rollout->author,
@@ -175,7 +195,7 @@ Launched launch(Call& call, const Document& document, const Edition& edition, bo
     lock.release();
     return report(call, topology, target, edition, {"unchanged", "", {}, {}, scope});
   }
-  vet(call, document, edition, target, scope, nodes);
+  vet(call, stored, document, edition, target, scope, nodes);
   if (target.rollout) supersede(store, topology, target, edition);
 
   if (!target.stable) target.members = members;
@@ -196,18 +216,8 @@ Launched resume(Call& call, const std::string& topology) {
     if (!target.rollout) throw Error("the target {} of {} has no rollout to resume", target.name, topology);
     return target;
   };
-  // The command that was killed holds the lock until its session expires.
-  TopologyLock lock(call.store(), topology, unfinished().name, 2 * kCommandSession);
-  Target target = unfinished();
-  target.rollout->driver = lock.token();
-  target.rollout->halted.clear();
-  target.rollout->pace = pace_of(call, target.rollout->pace);
-  if (!save_target(call.store(), topology, target, {}))
-    throw Error("the target {} has just changed; try again", target.name);
-  call.say(fmt::format("resuming the rollout of {} to the target {}",
-                       version_name(topology, target.rollout->edition.version), target.name));
-  Survey survey(call.store());
-  return drive(call, survey, lock, topology, target);
+  TopologyLock lock(call.store(), topology, unfinished().name, kLockPatience);
+  return take_over(call, lock, topology, unfinished());
 }
 
 }  // namespace rollway::fleet

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "controller/console/command.h"
-#include "controller/versions/document.h"
+#include "controller/versions/cache.h"
 
 // From what was typed to a rollout's end. Both report as they go, and throw Error for a refusal, which
 // touches no node.
@@ -19,7 +19,8 @@ struct Launched {
 };
 
 // With `is_repeatable`, as for CI, an interrupted rollout of the same version is resumed.
-Launched launch(Call& call, const Document& document, const Edition& edition, bool is_repeatable);
+Launched launch(Call& call, DocumentCache& stored, const Document& document, const Edition& edition,
+                bool is_repeatable);
 Launched resume(Call& call, const std::string& topology);
 
 }  // namespace rollway::fleet

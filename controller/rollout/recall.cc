@@ -89,7 +89,8 @@ int run_rollback(Call& call) {
 void warn_of_senders(Call& call, const std::string& topology, const Target& target) {
   Survey survey(call.store());
   const Nodes& nodes = survey.refresh();
-  const Placement before = read_placement(call.store(), nodes);
+  DocumentCache stored(call.store());
+  const Placement before = read_placement(stored, nodes);
   const Placement after =
       with_document(before, reach_of(call.store().targets(topology), target, nodes), topology, nullptr);
   for (const std::string& warning : describe_remarks(crosscheck(before, after, ""))) call.warn(warning);

@@ -54,11 +54,17 @@ Json halt(Target& target, const std::string& reason) {
   return entry_for("halted", target.rollout->edition, target.stable, reason);
 }
 
-Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
-  std::erase_if(target.earlier, [&](const Edition& edition) {
+std::vector<Edition> ways_back(const Target& target, const std::vector<int64_t>& stored) {
+  std::vector<Edition> ways = target.earlier;
+  std::erase_if(ways, [&](const Edition& edition) {
     return edition.hash == target.stable.hash ||
            std::find(stored.begin(), stored.end(), edition.version) == stored.end();
   });
+  return ways;
+}
+
+Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
+  target.earlier = ways_back(target, stored);
   if (target.earlier.empty()) {
     throw Error(
         "no earlier version has run well on the target {}; to stop the topology, use rollwayctl withdraw",

@@ -15,7 +15,9 @@ Json complete(Target& target, size_t nodes);
 Json cancel(Target& target, const std::string& event, const std::string& reason);
 // The rollout stays as it is, for an operator to look at.
 Json halt(Target& target, const std::string& reason);
-// Back to the last earlier version that is among `stored`. Throws Error if there is none.
+// The earlier versions that are among `stored` and differ from the stable one. A rollback takes the last.
+std::vector<Edition> ways_back(const Target& target, const std::vector<int64_t>& stored);
+// Throws Error if there is no way back.
 Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason);
 Json withdraw(Target& target, const std::string& reason);
 // A version that never reached a node.

@@ -119,7 +119,9 @@ std::string display_fleet(const Json& overview, bool shows_all) {
     const bool is_live = node["live"].flag();
     const std::string heard = age_of(node["heard_at"].integer()) + " ago";
     live += is_live ? 1 : 0;
-    if (is_live && node.has("problem")) troubles[node["problem"].text()].push_back(id);
+    if (is_live) {
+      for (const std::string& trouble : general_troubles(node)) troubles[trouble].push_back(id);
+    }
     if (node["topologies"].members().empty() && !(is_brief && is_live)) {
       rows.push_back({id, presence_of(node), heard});
       rows.back().resize(rows.front().size());

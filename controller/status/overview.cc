@@ -140,13 +140,18 @@ std::vector<std::string> troubles_of(const Json& topology) {
   return troubles;
 }
 
-std::vector<std::string> troubles_of(const NodeReport& node) {
+std::vector<std::string> general_troubles(const Json& node) {
   std::vector<std::string> troubles;
-  if (!node.is_serving() || !node.is_current) return troubles;
-  if (node.status.has("problem")) troubles.push_back(node.status["problem"].text());
-  if (const Json& letters = node.status["dead_letters"]; letters.has("trouble")) {
-    troubles.push_back(letters["trouble"].text());
+  if (node.has("problem")) troubles.push_back(node["problem"].text());
+  for (const char* part : {"dead_letters", "positions"}) {
+    if (node[part].has("trouble")) troubles.push_back(node[part]["trouble"].text());
   }
+  return troubles;
+}
+
+std::vector<std::string> troubles_of(const NodeReport& node) {
+  if (!node.is_serving() || !node.is_current) return {};
+  std::vector<std::string> troubles = general_troubles(node.status);
   for (const auto& [name, topology, location] : node.status["topologies"].members()) {
     std::vector<std::string> own = troubles_of(topology);
     if (topology["state"].text() == "rejected" && topology.has("error")) {

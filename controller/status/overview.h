@@ -13,6 +13,8 @@ Json read_overview(Store& store, const Nodes& nodes);
 
 // What is wrong with one topology on one node, the worst first.
 std::vector<std::string> troubles_of(const Json& topology);
+// Those of a node's status that belong to no topology.
+std::vector<std::string> general_troubles(const Json& node);
 // What is wrong with a serving node: with itself, and with each of its topologies by name.
 std::vector<std::string> troubles_of(const NodeReport& node);
 

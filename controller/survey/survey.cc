@@ -23,10 +23,18 @@ Json spelt_out(Json status) {
   return status;
 }
 
+Json status_in(const zk::ZnodePtr& znode) {
+  try {
+    return spelt_out(record_unless_damaged(znode, "its status"));
+  } catch (const NewerFormat& error) {
+    return Json::object({{"problem", error.what()}});
+  }
+}
+
 void update(NodeReport& node, const zk::ZnodePtr& live, const zk::ZnodePtr& status) {
   const int64_t change = status ? status->change : 0;
   if (change == node.status_change && live == node.live) return;
-  if (change != node.status_change) node.status = spelt_out(readable_record(status));
+  if (change != node.status_change) node.status = status_in(status);
   node.live = live;
   node.status_change = change;
   node.heard_at = status ? status->changed_at : (live ? live->changed_at : 0);

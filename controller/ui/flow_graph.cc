@@ -68,8 +68,8 @@ class FlowGraph {
   // A node goes on running a version that ZooKeeper has lost, and its flow still shows.
   std::string written_detail(const NodeReport& node, const std::string& topology, const std::string& sink) {
     try {
-      const Components& sinks =
-          sight_.documents.get(topology, running_edition(node, topology)).topology.sinks;
+      const DocumentPtr document = sight_.documents.get(topology, running_edition(node, topology));
+      const Components& sinks = document->topology.sinks;
       return sinks.contains(sink) ? detail_of(sinks.at(sink)) : "";
     } catch (const zk::Unreachable&) {
       throw;

@@ -38,10 +38,10 @@ void add_trouble(Json& figures, const NodeReport& node, const std::string& troub
 
 Json live_graph(const Sight& sight, const std::string& topology, const Edition& edition,
                 const std::vector<const NodeReport*>& nodes) {
-  Json graph = lay_out(diagram_of(sight.documents.get(topology, edition).topology));
+  Json graph = lay_out(diagram_of(sight.documents.get(topology, edition)->topology));
   int64_t count = 0;
   for (const NodeReport* node : nodes) {
-    if (!node->is_serving() || running_edition(*node, topology) != edition) continue;
+    if (!node->is_serving() || !runs(*node, topology, edition)) continue;
     ++count;
     for (Json& box : graph.at("boxes").items()) add_node(box, sight.meter, *node, topology);
   }

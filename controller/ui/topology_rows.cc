@@ -9,7 +9,7 @@ namespace {
 const char* stage_of(const NodeReport& node, const std::string& topology, const Rollout& rollout) {
   const Json& status = node.topology(topology);
   if (!node.is_serving()) return "offline";
-  if (running_edition(node, topology) == rollout.edition) return "updated";
+  if (runs(node, topology, rollout.edition)) return "updated";
   if (status["pinned"].flag()) return "pinned";
   const bool was_asked = status["desired"].integer() == rollout.edition.version;
   return was_asked && status["state"].text() == "rejected" ? "rejected" : "waiting";

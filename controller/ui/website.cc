@@ -154,8 +154,8 @@ Json Website::changes(const std::string& topology, int64_t version) {
   const auto place = std::lower_bound(numbers.begin(), numbers.end(), edition.version);
   const int64_t previous = place == numbers.begin() ? 0 : *std::prev(place);
   const Document from =
-      previous == 0 ? Document() : documents_.get(topology, find_edition(store_, {topology, previous}));
-  const Document& to = documents_.get(topology, edition);
+      previous == 0 ? Document() : *documents_.get(topology, find_edition(store_, {topology, previous}));
+  const Document to = *documents_.get(topology, edition);
   return Json::object(
       {{"from", previous}, {"to", edition.version}, {"changes", difference(from, to)}, {"text", to.text}});
 }

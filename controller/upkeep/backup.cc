@@ -93,6 +93,10 @@ void check_conflicts(Store& store, const std::string& name, const Json& topology
     throw Error("the fleet has another {}, and versions never change; restore into an empty chroot",
                 version_name(name, version["version"].integer()));
   }
+  for (const JsonMember& member : topology["targets"].members()) {
+    const std::string path = layout::target(name, member.key);
+    record_unless_damaged(store.client.read(path), store.client.absolute(path));
+  }
   if (replaces_targets) return;
   const Targets targets = store.targets(name);
   if (!targets.problems.empty()) throw Error("{}; give --force to replace it", targets.problems.front());
@@ -121,16 +125,18 @@ void restore_versions(Store& store, const std::string& name, const Json& version
 }
 
 // All in one write, or a node that two of them match could go to the younger for a moment.
-void restore_targets(Store& store, const std::string& name, const Json& targets) {
+void restore_targets(Store& store, const std::string& name, const Json& targets, bool replaces) {
   store.ensure(layout::targets(name));
   until_committed(name, [&] {
     zk::Transaction writes;
     for (const JsonMember& target : targets.members()) {
       const std::string path = layout::target(name, target.key);
-      writes.push_back(store.put(path, store.client.read(path),
-                                 seal_record(Target::from_json(target.key, target.value).to_json())));
+      const zk::ZnodePtr stored = store.client.read(path);
+      if (stored && !replaces) continue;
+      writes.push_back(
+          store.put(path, stored, seal_record(Target::from_json(target.key, target.value).to_json())));
     }
-    return store.client.commit(std::move(writes));
+    return writes.empty() || store.client.commit(std::move(writes));
   });
   for (const JsonMember& target : targets.members()) {
     const std::string folder = layout::history(name, target.key);
@@ -161,12 +167,16 @@ int run_restore(Call& call) {
     restore_versions(store, topology.key, topology.value["versions"]);
   for (const JsonMember& node : backup["pins"].members()) {
     edit_configs(store, {node.key}, [&](const std::string&, Config& config) {
-      for (const JsonMember& pin : node.value.members()) config[pin.key] = Assignment::from_json(pin.value);
+      for (const JsonMember& pin : node.value.members()) {
+        // A topology that has targets has its pins too, as they were last set.
+        if (call.has("force") || store.targets(pin.key).all.empty())
+          config[pin.key] = Assignment::from_json(pin.value);
+      }
     });
   }
   std::vector<std::string> names;
   for (const JsonMember& topology : topologies) {
-    restore_targets(store, topology.key, topology.value["targets"]);
+    restore_targets(store, topology.key, topology.value["targets"], call.has("force"));
     names.push_back(topology.key);
   }
   call.say(names.empty() ? "the export holds no topology" : "restored " + some_of(names));
@@ -187,7 +197,7 @@ std::vector<Command> backup_commands() {
       {"restore",
        "FILE",
        "Put an export back, as after ZooKeeper was wiped. Safe to repeat.",
-       {{"force", "", "Replace targets that have changed since."}},
+       {{"force", "", "Replace the targets and pins that the fleet has."}},
        {"restore fleet.json"},
        run_restore},
   };

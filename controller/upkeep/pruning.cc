@@ -2,6 +2,7 @@
 
 #include "controller/console/output.h"
 #include "controller/rollout/lock.h"
+#include "controller/rollout/transitions.h"
 #include "controller/survey/configs.h"
 #include "controller/survey/survey.h"
 #include "controller/upkeep/commands.h"
@@ -27,7 +28,8 @@ std::set<int64_t> versions_in_use(Store& store, const std::string& topology, con
     guards.push_back({kCheck, layout::target(topology, target.name), *target.revision});
     used.insert(target.stable.version);
     if (target.rollout) used.insert(target.rollout->edition.version);
-    if (!target.earlier.empty()) used.insert(target.earlier.back().version);
+    const std::vector<Edition> ways = ways_back(target, numbers_in(store, layout::versions(topology)));
+    if (!ways.empty()) used.insert(ways.back().version);
   }
   for (const auto& [id, config] : read_configs(store)) {
     if (config.contains(topology)) used.insert(config.at(topology).edition.version);

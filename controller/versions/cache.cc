@@ -14,7 +14,13 @@ Edition running_edition(const NodeReport& node, const std::string& topology) {
   return {status["running"].integer(), status["hash"].text()};
 }
 
-const Document& DocumentCache::get(const std::string& topology, const Edition& edition) {
+bool runs(const NodeReport& node, const std::string& topology, const Edition& edition) {
+  const Edition running = running_edition(node, topology);
+  return running.version == edition.version &&
+         (running.hash.empty() || edition.hash.empty() || running.hash == edition.hash);
+}
+
+DocumentPtr DocumentCache::get(const std::string& topology, const Edition& edition) {
   const std::string key = fmt::format("{}@{} {}", topology, edition.version, edition.hash);
   if (const auto found = documents_.find(key); found != documents_.end()) return found->second;
   std::erase_if(failures_, [](const auto& failure) { return since(failure.second.time) > kFailureLife; });
@@ -24,9 +30,11 @@ const Document& DocumentCache::get(const std::string& topology, const Edition& e
     bytes_ = 0;
   }
   try {
-    const Document& document = documents_.emplace(key, load_version(store_, topology, edition)).first->second;
-    bytes_ += document.text.size();
-    return document;
+    Edition whole = edition;
+    if (whole.hash.empty()) whole.hash = store_.version(topology, edition.version)["hash"].text();
+    const auto document = std::make_shared<const Document>(load_version(store_, topology, whole));
+    bytes_ += document->text.size();
+    return documents_[key] = document;
   } catch (const zk::Unreachable&) {
     throw;
   } catch (const Error& error) {

@@ -6,14 +6,13 @@
 
 #include "controller/console/output.h"
 #include "controller/versions/shelf.h"
+#include "shared/base/bom.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
 
 namespace rollway::fleet {
 namespace {
-
-constexpr std::string_view kBom = "\xEF\xBB\xBF";
 
 void find_passwords(const Json& json, const std::string& path, std::vector<Diagnostic>& diagnostics) {
   for (size_t i = 0; i < json.items().size(); ++i) {

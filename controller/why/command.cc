@@ -42,7 +42,7 @@ int run_why(Call& call) {
 
   DocumentCache documents(call.store());
   const DiagramOf running = [&](const NodeReport& node, const std::string& topology) {
-    return diagram_of(documents.get(topology, running_edition(node, topology)).topology);
+    return diagram_of(documents.get(topology, running_edition(node, topology))->topology);
   };
   Survey survey(call.store());
   // A record holds only UTF-8.

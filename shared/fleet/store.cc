@@ -36,13 +36,7 @@ Store::Store(zk::ClientOptions options) : client(beneath_chroot(std::move(option
 Access Store::access() {
   const zk::ZnodePtr root = client.read(layout::kRoot);
   if (!root || root->data.empty()) return {};
-  try {
-    return Access::from_json(open_record(root->data, client.absolute(layout::kRoot)));
-  } catch (const NewerFormat&) {
-    throw;
-  } catch (const Error&) {
-    return {};
-  }
+  return Access::from_json(record_unless_damaged(root, client.absolute(layout::kRoot)));
 }
 
 Targets Store::targets(const std::string& topology) { return targets_of({topology})[topology]; }
@@ -132,6 +126,16 @@ std::vector<std::string> Store::tree(const std::string& path) {
     }
   }
   return paths;
+}
+
+Json record_unless_damaged(const zk::ZnodePtr& znode, std::string_view subject) {
+  try {
+    return znode ? open_record(znode->data, subject) : Json();
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 Json readable_record(const zk::ZnodePtr& znode) {

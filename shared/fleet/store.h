@@ -47,6 +47,8 @@ class Store {
 
 // The record, or null if the znode is missing or this release cannot read it.
 Json readable_record(const zk::ZnodePtr& znode);
+// The same, but it throws NewerFormat, which names `subject`.
+Json record_unless_damaged(const zk::ZnodePtr& znode, std::string_view subject);
 
 // Cuts independent operations into as few transactions as ZooKeeper takes.
 std::vector<zk::Transaction> in_portions(zk::Transaction operations);

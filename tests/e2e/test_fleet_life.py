@@ -177,6 +177,30 @@ def test_pruning_spares_what_is_in_use(web, ctl):
     assert [ctl.json("rollback", "web")["version"] for _ in range(2)] == [4, 2]
 
 
+def test_pruning_spares_the_way_back_past_a_repeat_of_the_stable_content(web, ctl):
+    web.join()
+    web.apply(1)
+    web.apply(2)
+    ctl("publish", web.topology(3))
+    web.apply(2)
+    ctl("prune", "--keep", 1)
+    assert ctl.json("rollback", "web")["version"] == 1
+
+
+def test_a_restore_without_force_undoes_nothing(web, ctl, znodes):
+    web.join(2)
+    web.apply(1)
+    ctl("pin", "node-1", "web@1")
+    ctl("export", "backup.json")
+    ctl("unpin", "node-1")
+    web.apply(2)
+    ctl("rollback", "web")
+    paths = ["topologies/web/targets/default", "config/node-1"]
+    before = [record(znodes, path) for path in paths]
+    ctl("restore", "backup.json")
+    assert [record(znodes, path) for path in paths] == before
+
+
 def test_an_export_restores_versions_targets_histories_and_pins(web, ctl, fleet, tmp_path):
     nodes = web.join(2)
     web.apply(1)

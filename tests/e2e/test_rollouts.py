@@ -83,6 +83,9 @@ def test_a_node_with_300_topologies_reports_them_all_and_fails_a_bad_canary(web,
         ctl("apply", *idle[start : start + 20], "--all-at-once")
     web.apply(web.topology())
     assert [status["running"] for status in ctl.nodes()[node.id]["topologies"].values()] == [1] * 300
+    assert ctl.json("apply", idle[0])["outcome"] == "unchanged"
+    assert "added" not in ctl("plan", idle[0]).stdout
+    assert ctl.json("why", node.id, "/nowhere.log")["verdict"] == "unmatched"
     with log.flowing(200):
         node.wait_events("web", out=1)
         assert ctl.json("why", node.id, log.path)["verdict"] in ("under_way", "delivered")
@@ -209,6 +212,34 @@ def test_a_planned_stop_is_no_failure_and_the_node_converges_on_its_return(web, 
     result = ctl.json("rollout", "web", "--resume", *QUICK)
     assert (result["outcome"], result["offline"]) == ("done", [canary.id])
     canary.start().wait_running("web", 2)
+
+
+def test_a_node_that_is_pinned_while_it_bakes_is_left_out(web, ctl):
+    web.join(2)
+    web.apply(1)
+    command, canary = start_baking(web)
+    ctl("pin", canary.id, "web@1")
+    command.wait_for(lambda: "wave 2 (canary)" in command.log(), "another canary")
+
+
+def test_stopping_the_last_node_does_not_mark_the_content_as_bad(web):
+    web.join()
+    web.apply(1)
+    command, canary = start_baking(web)
+    canary.stop()
+    assert command.wait() == 1
+    assert web.events()[-1] == ("aborted", 2)
+    web.wait_registered(canary.start())
+    assert web.apply(2)["outcome"] == "done"
+
+
+def test_the_same_apply_twice_at_once_succeeds_twice(web, ctl):
+    web.join()
+    web.apply(1)
+    first = ctl.spawn("apply", web.topology(2), "--bake", "1s")
+    first.wait_for(lambda: "wave 1" in first.log(), "the rollout to begin")
+    assert ctl.json("apply", web.topology(2))["outcome"] == "unchanged"
+    assert first.wait() == 0
 
 
 def test_a_node_that_was_dead_before_the_rollout_does_not_fail_it(web):

@@ -84,9 +84,19 @@ def test_a_message_cannot_steer_the_terminal(web, ctl):
 def test_a_record_of_a_newer_release_is_refused_and_left_alone(web, ctl, znodes):
     (node,) = web.join()
     web.apply(1)
+    ctl("export", "backup.json")
     newer = record(znodes, "topologies/web/targets/default") | {"format": 2, "stable": None}
     znodes.set("/rollway/topologies/web/targets/default", json.dumps(newer).encode())
     assert "upgrade Rollway" in web.apply(2, expect=1)["error"]
+    assert "upgrade Rollway" in ctl("restore", "backup.json", "--force", expect=1).stderr
     node.wait_for(lambda: "upgrade Rollway" in node.log(), "the node to say why it holds")
     assert record(znodes, "topologies/web/targets/default") == newer
     web.assert_flowing()
+
+
+def test_a_status_of_a_newer_release_is_named(web, ctl, znodes):
+    (node,) = web.join(1, "--session-timeout", "60s")
+    node.freeze()
+    znodes.set(f"/rollway/nodes/{node.id}/status", b'{"format": 2}')
+    assert "its status has format 2" in ctl("status").stdout
+    node.thaw()

@@ -63,6 +63,17 @@ TEST_F(GateTest, ANodePassesAfterDeliveringForTheBake) {
   EXPECT_EQ(gate_->verdict().reason, "");
 }
 
+TEST_F(GateTest, APlannedRestartIsNoticedAndBeginsTheBakeAgain) {
+  begin();
+  take_up();
+  EXPECT_EQ(run(3).kind, kBaking);
+  EXPECT_EQ(gate_->started(), 1);
+  node_.status.set("started", 2);
+  EXPECT_EQ(run(3).kind, kBaking);
+  EXPECT_EQ(gate_->started(), 2);
+  EXPECT_EQ(run(1).kind, kPassed);
+}
+
 TEST_F(GateTest, AStatusOfAnEarlierSessionOrRolloutPassesNothing) {
   begin();
   take_up();
