@@ -1,5 +1,6 @@
 #include "node/backlog/service.h"
 #include "node/graph/join.h"
+#include "shared/base/log.h"
 #include "shared/base/text.h"
 
 namespace rollway {
@@ -90,16 +91,22 @@ class Queues {
       Channel& lender = *access.find(from_name.topology, from_name.name);
       for (const Delivery& loan : loans) lender.settle(loan.id, nullptr);
       is_one_ledger ? lender.ledger().copied -= events : lender.ledger().out += events;
-      reply(Json::object({{"events", events}, {"more", true}}));
+      if (lender.queued() > 0) return reply(Json::object({{"events", events}, {"more", true}}));
+      // An empty channel may be gone by the next request.
+      lender.close([=] { reply(Json::object({{"events", events}})); });
     });
     for (const Delivery& loan : loans) to->put(loan.batch, on_safe);
     to->strand(nullptr);
   }
 
   void discard(const Json& request, const Control::Reply& reply) const {
-    Channel* channel = find_idle(ChannelName(request));
+    const ChannelName name(request);
+    Channel* channel = find_idle(name);
     if (channel == nullptr) return reply(Json::object());
-    channel->close([reply, events = channel->discard()] { reply(Json::object({{"events", events}})); });
+    const uint64_t events = channel->discard();
+    if (access_.state(name.topology, name.name) != "stopped")
+      log::warning("{}: {} events were discarded by hand", name.text(), events);
+    channel->close([reply, events] { reply(Json::object({{"events", events}})); });
   }
 
  private:
@@ -116,9 +123,11 @@ class Queues {
 
   Channel* find_idle(const ChannelName& name) const {
     Channel* channel = access_.find(name.topology, name.name);
-    if (channel != nullptr && access_.state(name.topology, name.name) == "running") {
+    const std::string state = channel == nullptr ? "" : access_.state(name.topology, name.name);
+    if (state == "running") {
       throw Error("{} is running; first remove it from its topology, or stop the node", name.text());
     }
+    if (state == "draining") throw Error("{} is still draining; try again in a few seconds", name.text());
     return channel;
   }
 

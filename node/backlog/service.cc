@@ -32,7 +32,7 @@ void serve_backlog_commands(Node& node, Engine& engine) {
                                return engine.find_channel(topology, name);
                              },
                              [&engine](const std::string& topology, const std::string& name) {
-                               return engine.is_stranded(topology, name) ? "stranded" : "running";
+                               return engine.channel_state(topology, name);
                              }};
   Handlers handlers;
   add_queue_requests(node, access, handlers);

@@ -15,7 +15,7 @@ namespace rollway {
 struct ChannelAccess {
   // Null if there is no such channel. May throw Error.
   std::function<Channel*(const std::string& topology, const std::string& name)> find;
-  // "running", "stranded" or "stopped".
+  // "running", "draining", "stranded" or "stopped".
   std::function<std::string(const std::string& topology, const std::string& name)> state;
 };
 

@@ -190,7 +190,8 @@ void FileFollower::glance() {
     if (raw_stamp_of(file->path) == file->stamp) {
       tend(*file);
     } else {
-      on_written(file->path);
+      // Not the override, which would wait to be told of a close that inotify will miss too.
+      FileFollower::on_written(file->path);
     }
   }
   glance_timer_.start(scan_interval_, [this] { glance(); });

@@ -86,9 +86,18 @@ class SpoolDir : public FileFollower {
     finish(file);
     if (policy_ == "keep" || file.run.is_damaged || file.lag() > 0) return;
     file.settle();
-    if (file.flights.empty()) return complete(file);
+    if (file.flights.empty()) return complete_once_saved(file);
     // The batches may be a replaced source's, whose acknowledgements this one is not told of.
     wake_at(file, now() + std::clamp<Millis>(since(file.run.last_growth) / 4, 10ms, 1s));
+  }
+
+  // After a crash, a file that is gone and has an older position would count as lost.
+  void complete_once_saved(TrackedFile& file) {
+    constexpr Millis kPause = 20ms;
+    if (file.run.awaited_save == 0) file.run.awaited_save = positions_.next_save();
+    if (positions_.is_over(file.run.awaited_save)) return complete(file);
+    positions_.save_soon(kPause / 2);
+    wake_at(file, now() + kPause);
   }
 
   // By its own time, unless that comes from a clock that runs ahead.

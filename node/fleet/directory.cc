@@ -67,8 +67,8 @@ Json advertised_listeners(const Json& status, const std::string& advertise, cons
       if (!source.value["listen"].is_text()) continue;
       try {
         Address address = Address::parse(source.value["listen"].text());
-        const bool is_wildcard = address.host.empty() || address.host == "0.0.0.0" || address.host == "::";
-        if (is_wildcard || !advertise.empty()) address.host = advertise.empty() ? host_name : advertise;
+        if (address.is_wildcard() || !advertise.empty())
+          address.host = advertise.empty() ? host_name : advertise;
         listeners.at(topology.key).set(source.key, address.text());
       } catch (const Error&) {
         // What is not host:port cannot be connected to.

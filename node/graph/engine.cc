@@ -235,16 +235,21 @@ Json Engine::explain(const std::string& path) const {
   return readers;
 }
 
-Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
+Lane* Engine::find_lane(const std::string& topology, const std::string& name) const {
   const auto found = entries_.find(topology);
-  Lane* lane = found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
+  return found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
+}
+
+Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
+  Lane* const lane = find_lane(topology, name);
   return lane == nullptr ? nullptr : &lane->channel();
 }
 
-bool Engine::is_stranded(const std::string& topology, const std::string& name) const {
-  const auto found = entries_.find(topology);
-  const Lane* lane = found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
-  return lane != nullptr && lane->state() == Lane::State::kStranded;
+std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
+  const Lane* const lane = find_lane(topology, name);
+  if (lane == nullptr) return "";
+  if (lane->state() == Lane::State::kRunning) return "running";
+  return lane->state() == Lane::State::kStranded ? "stranded" : "draining";
 }
 
 bool Engine::is_finished() const {
@@ -263,6 +268,7 @@ void Engine::stop(Millis limit) {
                         [](const auto& entry) { return entry.second->pipeline.has_work(); });
   };
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
+  node_.resource<DeadLetters>().waive_quota();
   node_.loop.run_until(is_done, limit / 2);
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_lending();
   node_.loop.run_until(is_done, limit * 9 / 10 - since(start));

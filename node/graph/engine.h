@@ -13,6 +13,7 @@
 namespace rollway {
 
 class Channel;
+class Lane;
 
 // Runs the node's topologies, side by side and each in its own namespace.
 class Engine {
@@ -44,7 +45,8 @@ class Engine {
 
   // An open channel, running or stranded, or nullptr.
   Channel* find_channel(const std::string& topology, const std::string& name);
-  bool is_stranded(const std::string& topology, const std::string& name) const;
+  // "running", "draining" or "stranded"; "" if it is not open.
+  std::string channel_state(const std::string& topology, const std::string& name) const;
 
   // For --once: whether every source is exhausted and all their events are delivered.
   bool is_finished() const;
@@ -54,6 +56,7 @@ class Engine {
  private:
   struct Entry;
 
+  Lane* find_lane(const std::string& topology, const std::string& name) const;
   Entry& entry(const std::string& name);
   void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
   void watch_files();

@@ -87,6 +87,7 @@ class Consumer::Member {
       const std::string_view topic = message->rkt == nullptr ? "" : rd_kafka_topic_name(message->rkt);
       if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         behind_.erase({std::string(topic), message->partition});
+        anchor({std::string(topic), message->partition}, message->offset);
       } else if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
         note_fault(rd_kafka_message_errstr(message.get()), now() + kFaultLife);
       } else {
@@ -96,6 +97,7 @@ class Consumer::Member {
         if (last == lent->ends.end() || last->first.second != message->partition ||
             last->first.first != topic) {
           last = lent->ends.try_emplace({std::string(topic), message->partition}).first;
+          anchor(last->first, message->offset);
         }
         last->second = message->offset + 1;
         bytes += message->len + message->key_len + sizeof(Event);
@@ -131,6 +133,11 @@ class Consumer::Member {
     Offsets ends;
     bool is_safe = false;
   };
+
+  // Commits where reading began. With no offset stored, the next reader would start at a later end.
+  void anchor(const Partition& partition, int64_t offset) {
+    if (unanchored_.erase(partition) > 0) safe_[partition] = offset;
+  }
 
   void tick() {
     // Polling is also what tells librdkafka that this member is alive.
@@ -171,6 +178,7 @@ class Consumer::Member {
       rd_kafka_queue_forward(queue.get(), records_->get());
       behind_.emplace(one.topic, one.partition);
     }
+    unanchored_ = behind_;
     rd_kafka_assign(client_.get(), &list);
     partitions_ = list.cnt;
     fault_until_ = {};
@@ -225,6 +233,7 @@ class Consumer::Member {
 
   std::optional<int> partitions_;
   std::set<Partition> behind_;
+  std::set<Partition> unanchored_;
   std::optional<Instant> revoked_until_;
   std::deque<std::shared_ptr<Lent>> lent_;
   Offsets safe_;

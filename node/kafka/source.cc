@@ -1,11 +1,8 @@
 #include <map>
-#include <optional>
 
 #include "node/kafka/components.h"
 #include "node/kafka/consumer.h"
-#include "shared/codec/flume_event.h"
-#include "shared/codec/json_reader.h"
-#include "shared/event/field_path.h"
+#include "node/kafka/decoder.h"
 
 namespace rollway::kafka {
 namespace {
@@ -35,82 +32,6 @@ class Consumers : public Resource {
  private:
   std::map<Consumer*, std::unique_ptr<Consumer>> leaving_;
   Callback on_closed_;
-};
-
-// Makes events of records, as a kafka source's options say.
-class Decoder {
- public:
-  explicit Decoder(const Json& options)
-      : codec_(options["codec"].text()),
-        topic_(field_in(options["topic_field"])),
-        partition_(field_in(options["partition_field"])),
-        offset_(field_in(options["offset_field"])),
-        timestamp_(field_in(options["timestamp_field"])),
-        key_(field_in(options["key_field"])) {
-    for (const JsonMember& header : options["headers"].members())
-      headers_.emplace(header.key, FieldPath(header.value.text()));
-  }
-
-  Event decode(const Fetched& record, Arena& arena) {
-    Event event = decode_value(record.value, arena);
-    // A replayed or forwarded event keeps where it first came from.
-    const auto lacks = [&event](const std::optional<FieldPath>& field) {
-      return field && field->get(event.fields) == nullptr;
-    };
-    const auto set = [&](const FieldPath& field, Value value) {
-      event.fields = field.set_copy(event.fields, value, arena);
-    };
-    if (lacks(topic_)) set(*topic_, Value::of_text(arena.copy(record.topic)));
-    if (lacks(partition_)) set(*partition_, Value::of_integer(record.partition, arena));
-    if (lacks(offset_)) set(*offset_, Value::of_integer(record.offset, arena));
-    if (lacks(timestamp_) && record.timestamp >= 0)
-      set(*timestamp_, Value::of_integer(record.timestamp, arena));
-    if (key_ && record.key.data() != nullptr) set(*key_, Value::of_text(arena.copy(record.key)));
-    for (const Header& header : record.headers) {
-      const auto wanted = headers_.find(header.name);
-      if (wanted != headers_.end()) set(wanted->second, Value::of_text(arena.copy(header.value)));
-    }
-    return event;
-  }
-
-  uint64_t undecoded = 0;
-
- private:
-  static std::optional<FieldPath> field_in(const Json& option) {
-    return option.is_null() ? std::nullopt : std::optional(FieldPath(option.text()));
-  }
-
-  Event decode_value(std::string_view value, Arena& arena) {
-    if (codec_ == "json") {
-      const std::optional<Value> document = json_.read(value, arena);
-      if (document && document->is_object()) return event_of_document(*document, arena);
-    }
-    const Event raw{value.empty() ? "" : arena.copy(value)};
-    if (codec_ == "flume") {
-      if (const std::optional<Event> event = flume_event_in(raw.body, arena)) return *event;
-    }
-    if (codec_ != "raw") ++undecoded;
-    return raw;
-  }
-
-  static std::optional<Event> flume_event_in(std::string_view bytes, Arena& arena) {
-    try {
-      ByteReader reader(bytes);
-      const Event event = read_flume_event(reader, arena);
-      return reader.rest().empty() ? std::optional(event) : std::nullopt;
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-  }
-
-  const std::string codec_;
-  const std::optional<FieldPath> topic_;
-  const std::optional<FieldPath> partition_;
-  const std::optional<FieldPath> offset_;
-  const std::optional<FieldPath> timestamp_;
-  const std::optional<FieldPath> key_;
-  std::map<std::string, FieldPath, std::less<>> headers_;
-  JsonReader json_;
 };
 
 class KafkaSource final : public Source {
@@ -147,7 +68,7 @@ class KafkaSource final : public Source {
 
   void report(Json& status) const override {
     consumer_->report(status);
-    if (decoder_.undecoded > 0) status.set("undecoded", decoder_.undecoded);
+    if (decoder_.undecoded() > 0) status.set("undecoded", decoder_.undecoded());
   }
 
  private:

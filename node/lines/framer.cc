@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "shared/base/bom.h"
+#include "shared/base/clip.h"
+
 namespace rollway {
 namespace {
 
-constexpr std::string_view kBom = "\xEF\xBB\xBF";
 constexpr size_t kMostDigits = 9;
-
-// The first `limit` bytes of a longer text, less any half of a character.
-std::string_view head_of(std::string_view text, size_t limit) {
-  size_t size = limit;
-  while (size + 3 > limit && (text[size] & 0xC0) == 0x80) --size;
-  return text.substr(0, size);
-}
 
 // Takes "LENGTH " if a priority follows it. Otherwise the digits are the start of a line.
 std::optional<size_t> take_length(std::string_view& input) {
@@ -61,7 +56,7 @@ std::optional<Framer::Message> Framer::next(std::string_view& input, size_t limi
   is_at_start_ = false;
   skips_bytes_ = *length - text.size();
   input = rest.substr(text.size());
-  return Message{text.size() > limit ? head_of(text, limit) : text, text.size() > limit};
+  return Message{clip(text, limit), text.size() > limit};
 }
 
 std::optional<Framer::Message> Framer::next_line(std::string_view& input, size_t limit, bool is_at_end) {
@@ -74,7 +69,7 @@ std::optional<Framer::Message> Framer::next_line(std::string_view& input, size_t
   is_at_start_ = false;
   skips_line_ = !has_end;
   input.remove_prefix(has_end ? end + 1 : input.size());
-  return Message{is_cut ? head_of(text, limit) : text, is_cut};
+  return Message{clip(text, limit), is_cut};
 }
 
 }  // namespace rollway

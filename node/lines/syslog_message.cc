@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "shared/base/bom.h"
 #include "shared/base/time.h"
 #include "shared/text/civil_time.h"
 
@@ -118,7 +119,7 @@ std::optional<Parts> read_rfc5424(std::string_view text, Arena& arena) {
     parts.data = *data;
     text = rest;
   }
-  skip(text, "\xEF\xBB\xBF");
+  skip(text, kBom);
   parts.text = text;
   return parts;
 }

@@ -82,7 +82,6 @@ Content::~Content() = default;
 void Content::restat() {
   struct stat facts{};
   if (::fstat(fd_.get(), &facts) != 0) throw system_error("cannot examine", path_);
-  is_deleted_ = facts.st_nlink == 0;
   if (const Stamp fresh = regular_stamp(facts, path_); std::exchange(stamp_, fresh) == fresh) return;
 
   std::array<char, 4> bytes{};

@@ -37,10 +37,9 @@ class Content {
   Content(Fd fd, std::string path);
   ~Content();
 
-  // Asks the file system again. The four below tell what it said.
+  // Asks the file system again. The three below tell what it said.
   void restat();
   const Stamp& stamp() const { return stamp_; }
-  bool is_deleted() const { return is_deleted_; }
   bool is_compressed() const { return inflater_ != nullptr; }
   // For gzip that was not yet read to its end, what its last bytes claim.
   uint64_t length() const;
@@ -68,7 +67,6 @@ class Content {
   Fd fd_;
   std::string path_;
   Stamp stamp_;
-  bool is_deleted_ = false;
   bool is_recognised_ = false;
   std::unique_ptr<Inflater> inflater_;
 };

@@ -18,7 +18,6 @@ struct Fingerprint {
     uint64_t hash = 0;
 
     static Span of(uint64_t at, std::string_view bytes);
-    uint64_t end() const { return at + size; }
   };
 
   enum class Likeness : uint8_t {

@@ -215,6 +215,7 @@ void Positions::save() {
 
 void Positions::saved(const std::optional<Error>& failure) {
   is_saving_ = false;
+  ++saves_;
   if (failure) {
     if (trouble_.empty())
       log::error("{}; until positions can be saved, a restart repeats lines", failure->what());

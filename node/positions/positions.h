@@ -41,6 +41,9 @@ class Positions : public Resource {
   bool is_short_of_descriptors() const { return open_files_ > most_open_files_; }
 
   void save_soon(Millis within = 500ms);
+  // The number of a save that will hold all that is known now, and whether one has been tried to its end.
+  uint64_t next_save() const { return saves_ + (is_saving_ ? 2 : 1); }
+  bool is_over(uint64_t save) const { return saves_ >= save; }
   void close(const Callback& done) override;
   void report(Json& status) const override;
 
@@ -62,6 +65,7 @@ class Positions : public Resource {
   size_t snapshot_size_ = 0;  // 0 asks for a rewrite
   size_t appended_size_ = 0;
   bool is_keepable_ = false;  // whether the journal on disk is fit to become the previous copy
+  uint64_t saves_ = 0;
   bool is_saving_ = false;
   bool wants_save_ = false;
   Instant save_due_;

@@ -59,6 +59,7 @@ struct TrackedFile : Position {
     std::optional<Instant> due;
     Instant last_growth;
     Instant not_before;
+    uint64_t awaited_save = 0;
     bool is_dormant = false;  // the source's paths no longer match it
     bool is_held = false;     // an older rotation may not have been found yet
     bool has_awaited_scan = false;

@@ -55,7 +55,9 @@ void Channel::configure(const Json& options) {
 uint64_t Channel::used() const { return unsaved_bytes_ + (is_durable_ ? spool_.bytes() : 0); }
 
 bool Channel::has_room() const {
-  const bool has_room = used() < capacity_ && (!is_durable_ || unsaved_bytes_ < kWriteBuffer);
+  // A memory channel that is being stranded writes all that comes, and its capacity does not count the disk.
+  const bool has_room =
+      used() < capacity_ && (is_durable_ ? unsaved_bytes_ < kWriteBuffer : on_stranded_.empty());
   has_refused_ |= !has_room;
   return has_room;
 }

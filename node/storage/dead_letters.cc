@@ -47,9 +47,15 @@ void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback 
   admit();
 }
 
+void DeadLetters::waive_quota() {
+  is_quota_waived_ = true;
+  admit();
+}
+
 void DeadLetters::admit() {
   const int64_t quota = node_.settings.dead_letter_quota;
-  while (!waiting_.empty() && (waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
+  while (!waiting_.empty() &&
+         (is_quota_waived_ || waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
     Waiting& letter = waiting_.front();
     const ShelfLabel label{letter.origin, letter.rejection.reason, letter.rejection.awaits};
     try {

@@ -43,6 +43,10 @@ class DeadLetters : public Resource {
   // disk is full it waits, which is what slows the sources.
   void put(const LetterOrigin& origin, Rejection rejection, Callback on_safe);
 
+  // For a stop. A letter left waiting would hold its source's position back, and all that was delivered
+  // after it would repeat.
+  void waive_quota();
+
   // What a channel's letters wait for, also from before a restart.
   std::vector<std::string> awaited(const std::string& topology, const std::string& channel) const;
   // Replays those that wait for `awaits`, oldest first. Does nothing if that is already under way.
@@ -74,6 +78,7 @@ class DeadLetters : public Resource {
   std::map<std::string, std::unique_ptr<Shelf>> shelves_;  // by the name of its folder
   std::list<Waiting> waiting_;
   int64_t full_since_ = 0;
+  bool is_quota_waived_ = false;
   uint64_t lost_events_ = 0;
   Timer review_timer_;
 };

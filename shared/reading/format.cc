@@ -63,12 +63,4 @@ Value Output::flags_of(uint8_t flags) {
   return Value::of_list({items, count});
 }
 
-std::string_view clip(std::string_view text, size_t limit) {
-  if (text.size() <= limit) return text;
-  for (size_t back = 0; back <= 3 && back <= limit; ++back) {
-    if ((text[limit - back] & 0xC0) != 0x80) return text.substr(0, limit - back);
-  }
-  return text.substr(0, limit);
-}
-
 }  // namespace rollway

@@ -92,9 +92,6 @@ class Output {
   Value common_ = Value::of_object();
 };
 
-// At most `limit` bytes of `text`, ending between two UTF-8 characters.
-std::string_view clip(std::string_view text, size_t limit);
-
 std::unique_ptr<Reader> open_lines(Format& format, const Bookmark& from);
 std::unique_ptr<Reader> open_avro(Format& format, const Bookmark& from);
 std::unique_ptr<Reader> open_plugin(Format& format, const Bookmark& from);

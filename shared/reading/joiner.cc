@@ -1,5 +1,7 @@
 #include "shared/reading/joiner.h"
 
+#include "shared/base/clip.h"
+
 namespace rollway {
 
 void Draft::append(const Piece& piece, std::string_view separator, size_t limit) {

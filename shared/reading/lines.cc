@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "shared/base/bom.h"
 #include "shared/base/units.h"
 #include "shared/reading/container.h"
 #include "shared/reading/joiner.h"
@@ -10,7 +11,6 @@ namespace rollway {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // How many of a line's bytes in the file can matter to a record of `max_record` bytes.
 size_t raw_limit(const Format& format) {
@@ -56,11 +56,10 @@ class LineReader : public Reader {
     if (const size_t count = batch.events.size() - before; count > 0) usual_size_ = size / count + 1;
   }
 
-  bool skip_zeros(uint64_t count) override {
-    if (needs_mark_ || has_half_line() || count % newline_.size() != 0) return false;
+  void skip_zeros(uint64_t count) override {
+    if (needs_mark_ || has_half_line() || count % newline_.size() != 0) return;
     format_.counts.skipped_zeros += count;
     line_start_ = offset_ += count;
-    return true;
   }
 
   bool holds() const override { return has_half_line() || joiners_[0].holds() || joiners_[1].holds(); }
@@ -233,8 +232,8 @@ class LineReader : public Reader {
     if (format_.encoding) {
       line.text = format_.encoding->decode(raw, is_big_endian_, arena, format_.counts.replaced_sequences);
     }
-    const bool has_mark = line.start == 0 && line.text.starts_with(kByteOrderMark);
-    if (has_mark) line.text.remove_prefix(kByteOrderMark.size());
+    const bool has_mark = line.start == 0 && line.text.starts_with(kBom);
+    if (has_mark) line.text.remove_prefix(kBom.size());
 
     if (line.text.ends_with('\r')) line.text.remove_suffix(1);
     // Neither a lone mark nor the late newline of a line that was given without it is a line.

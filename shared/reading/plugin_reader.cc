@@ -19,9 +19,7 @@ class PluginReader : public Reader {
     last_growth_ = time;
     kept_.append(bytes);
     take_records(false, batch);
-    if (kept_.size() > format_.max_record) {
-      fail(fmt::format("no record ends within max_record ({})", format_size(format_.max_record)));
-    }
+    if (kept_.size() > format_.max_record) fail(too_long());
   }
 
   void seal(Batch& batch) override {
@@ -39,6 +37,7 @@ class PluginReader : public Reader {
       try {
         used = format_.plugin(rest, start_, at_end, batch);
         if (used > rest.size()) throw Error("the plugin took {} bytes of {}", used, rest.size());
+        if (used > format_.max_record) throw Error(too_long());
       } catch (const Error& error) {
         batch.events.resize(first);
         return fail(error.what());
@@ -55,6 +54,10 @@ class PluginReader : public Reader {
       rest.remove_prefix(used);
     }
     kept_ = std::string(rest);
+  }
+
+  std::string too_long() const {
+    return fmt::format("no record ends within max_record ({})", format_size(format_.max_record));
   }
 
   void fail(std::string_view reason) {

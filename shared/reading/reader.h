@@ -35,7 +35,7 @@ class Reader {
   // Whether it stopped because the batch was full. Call read() with no bytes until it has not.
   virtual bool has_backlog() const { return false; }
   // Passes over zeros that the caller has not read, if they can be no part of a record.
-  virtual bool skip_zeros(uint64_t /*count*/) { return false; }
+  virtual void skip_zeros(uint64_t /*count*/) {}
 
   // Whether it keeps bytes that are not yet in any event.
   virtual bool holds() const = 0;

@@ -1,6 +1,7 @@
 """Dead letters and `rollwayd dead-letters`. A file sink whose path needs a missing field makes them."""
 
 import json
+import os
 
 import pytest
 
@@ -95,3 +96,22 @@ def test_a_full_quota_slows_the_source_and_loses_nothing(nodes, log, broken, men
 
     node.wait_for(replay, "every letter to replay")
     assert log.audit(delivered()).once
+
+
+def test_a_clean_stop_with_a_full_quota_repeats_nothing(nodes, log, tmp_path):
+    steps = [{"type": "regex_extractor", "regex": "^(?!bad)(.)", "fields": ["app"]}]
+    log.write(1)
+    topology = pipeline(tail(log.path, interceptors=steps), file_sink(tmp_path / "%{app}.out"))
+    node = nodes.run(topology, "--dead-letter-quota", "8KiB")
+    for _ in range(2):
+        with log.path.open("a") as file:
+            file.write(f"bad {os.urandom(9000).hex()}\n")
+        node.wait_events(dead_lettered=1)
+    node.wait_for(lambda: "trouble" in node.status()["dead_letters"], "a full quota")
+    log.write(100)
+    out = tmp_path / f"{log.line(0)[0]}.out"
+    log.wait_delivered(lambda: read_lines(out))
+    node.stop()
+    node.start()
+    log.write(1)
+    assert log.wait_delivered(lambda: read_lines(out)).once

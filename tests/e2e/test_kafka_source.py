@@ -106,6 +106,16 @@ def test_only_what_is_safe_is_committed(nodes, log, kafka, topic, out):
     node.wait_for(lambda: committed(kafka, topic) == 1000, "the commit")
 
 
+def test_starting_at_the_end_skips_nothing_that_comes_while_the_node_is_down(nodes, kafka, topic, out):
+    produce(kafka, topic, {"value": "old"})
+    node = nodes.run(pipeline(source(kafka, topic, start="end"), file_sink(out)))
+    node.wait_for(lambda: committed(kafka, topic) == 1, "the starting place to be committed")
+    node.stop()
+    produce(kafka, topic, {"value": "new"})
+    node.start().wait_events(out=1)
+    assert read_lines(out) == ["new"]
+
+
 def test_reloads_restarts_and_a_second_member_repeat_nothing(nodes, log, kafka, out):
     topic = kafka.create_topic(partitions=4)
     other_out = out.with_name("other.log")

@@ -106,6 +106,14 @@ def test_deserializer_may_be_named_as_the_type_and_reports_a_cut_file(plugins, o
     assert "sample: at byte 7, the input ends inside a record" in result.stderr
 
 
+def test_a_record_past_max_record_is_refused_even_if_one_read_holds_it(plugins, offline_ctl, tmp_path):
+    (tmp_path / "sample").write_bytes(record(b"x" * 2000))
+    source = tail(tmp_path / "a", deserializer=plugin("length_prefixed", width=2), max_record="1KiB")
+    topology = pipeline(source, {"type": "null"})
+    result = offline_ctl("test", topology, "--input", "sample", "--plugin-dir", plugins, expect=1)
+    assert "no record ends within max_record (1KiB)" in result.stderr
+
+
 def test_bad_plugin_rejects_the_reload_and_leaves_the_old_version_running(plugins, nodes, tmp_path):
     def topology(**options):
         return pipeline(tail(tmp_path / "in.log", **options), file_sink(tmp_path / "out"))

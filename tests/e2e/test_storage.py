@@ -160,6 +160,23 @@ def test_a_removed_memory_channel_is_stranded_and_can_be_moved_while_the_node_ru
     assert node.wait_events(out=500)["out"] == 500
 
 
+def test_a_move_into_a_busy_memory_channel_succeeds_and_keeps_its_capacity(nodes, log):
+    node = backlog(nodes, log)
+    node.reload(renamed(pipeline(tail(log.path), nowhere(log)), "fresh"))
+    node.wait_for(lambda: "stranded" in queue(node), "a stranded backlog")
+    log.write(300_000)
+
+    def is_blocked(status):
+        return "blocked_since" in status["sources"]["in"]
+
+    node.wait_topology(is_blocked, "a blocked source")
+    assert queue(node, "move", "main/queue", "fresh", "--json")["moved"] == 100
+    status = node.wait_topology(
+        lambda status: is_blocked(status) and status["channels"]["fresh"]["used"] > 0, "a full channel"
+    )
+    assert status["channels"]["fresh"]["disk_bytes"] < 8 << 20
+
+
 def test_a_stranded_backlog_goes_out_first_when_its_name_returns(nodes, log, out):
     node = backlog(nodes, log)
     node.stop()

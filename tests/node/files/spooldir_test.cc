@@ -61,6 +61,21 @@ TEST_F(Spool, FileThatIsStillBeingWrittenHoldsUpNothingAndLosesNothing) {
   wait_for({"quick.COMPLETED", "slow.COMPLETED"});
 }
 
+TEST_F(Spool, CrashJustAfterACompletionReportsNoLoss) {
+  acknowledges = false;
+  append("a", numbered(1, 100));
+  spool();
+  EXPECT_EQ(receive(100), numbered(1, 100));
+  wait_until([&] { return file_exists(positions_path()); });
+  acknowledge_all();
+  wait_for({"a.COMPLETED"});
+  kill();
+  settings.once = true;
+  restart();
+  EXPECT_EQ(receive(0), Lines{});
+  EXPECT_EQ(status()["lost_bytes"].integer(), 0);
+}
+
 TEST_F(Spool, NameThatIsUsedAgainIsANewFileAndOverwritesNothing) {
   spool();
   append("a", "same\n");

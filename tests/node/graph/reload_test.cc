@@ -94,7 +94,7 @@ TEST_F(Reload, ARemovedChannelIsStrandedAndComesBackWithItsName) {
 
   restart();
   apply(kOtherFeed, kOtherChannel, kOtherHold);
-  EXPECT_TRUE(engine->is_stranded("t", "a"));
+  EXPECT_EQ(engine->channel_state("t", "a"), "stranded");
   EXPECT_EQ(status()["events"]["queued"], 2);
   apply(kFeed, kChannel, kHold);
   EXPECT_EQ(deliver("out"), (Lines{"1", "2"}));
