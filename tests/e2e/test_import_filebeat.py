@@ -282,7 +282,9 @@ def test_a_dotted_name_also_finds_one_key_of_parsed_json(imported):
         "drop_event.when.not.has_fields: [a.b.c], rename.fields: [{from: a.b.c, to: n}], "
         "decode_json_fields.fields: [in.doc]"
     )
-    text = config("json.keys_under_root: true", processors).replace("input, log]", "input, log.file, log.offset]")
+    text = config("json.keys_under_root: true", processors).replace(
+        "input, log]", "input, log.file, log.offset]"
+    )
     lines = [
         '{"a.b.c": 1, "user.password": "s3", "user": {"password": "s4"}}',
         '{"a": {"b.c": 2}, "in.doc": "[1]"}',
@@ -294,19 +296,28 @@ def test_a_dotted_name_also_finds_one_key_of_parsed_json(imported):
 
 
 def test_a_layout_reads_times_with_and_without_a_fraction(imported):
-    result = imported("filebeat", config(processors="timestamp: {field: message, layouts: ['2006-01-02 15:04:05-07']}"))
-    times = [event["@timestamp"] for event in result.events("2021-02-03 10:00:00+01", "2021-02-03 10:00:00.5-02")]
+    result = imported(
+        "filebeat", config(processors="timestamp: {field: message, layouts: ['2006-01-02 15:04:05-07']}")
+    )
+    times = [
+        event["@timestamp"] for event in result.events("2021-02-03 10:00:00+01", "2021-02-03 10:00:00.5-02")
+    ]
     assert times == ["2021-02-03T09:00:00.000Z", "2021-02-03T12:00:00.500Z"]
 
 
 @pytest.mark.parametrize(("sides", "value"), [("left", "x "), ("right", " x"), ("all", "x")])
 def test_dissect_trims_the_sides_that_it_is_told_to(imported, sides, value):
-    result = imported("filebeat", config(processors=f"dissect: {{tokenizer: '[%{{a}}]', trim_values: {sides}}}"))
+    result = imported(
+        "filebeat", config(processors=f"dissect: {{tokenizer: '[%{{a}}]', trim_values: {sides}}}")
+    )
     assert events(result, "[ x ]")[0]["dissect"] == {"a": value}
 
 
 def test_a_key_from_the_message_reads_a_copy_of_the_body(imported):
-    output = "output.kafka: {hosts: [localhost], topic: t, key: '%{[message]}', codec.format.string: '<%{[message]}>'}"
+    output = (
+        "output.kafka: {hosts: [localhost], topic: t, key: '%{[message]}', "
+        "codec.format.string: '<%{[message]}>'}"
+    )
     result = imported("filebeat", config(output=output))
     assert result.only("sinks")["key"] == "%{@metadata.message}"
     assert '+ @metadata.message = "m"' in result.tried(["m"], "--explain")

@@ -416,7 +416,11 @@ def test_a_morphlines_faults_are_named_with_its_own_lines(morphline):
 
 @pytest.mark.parametrize(
     ("options", "items"),
-    [("", ["a", "b"]), ("trim : false", ["a", " ", "b"]), ("addEmptyStrings : true", ["", "a", "", "", "b", ""])],
+    [
+        ("", ["a", "b"]),
+        ("trim : false", ["a", " ", "b"]),
+        ("addEmptyStrings : true", ["", "a", "", "", "b", ""]),
+    ],
 )
 def test_a_morphlines_split_keeps_empty_items_only_when_asked(morphline, options, items):
     result = morphline(f'{{split {{inputField : h, separator : ",", outputField : l\n{options}}}}}')
