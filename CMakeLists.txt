@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -ffunc
 # GCC 12 reports overlaps and overflows that are not there when it inlines std::string at -O2.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_compile_options("$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-Wno-stringop-overflow;-Wno-stringop-overread>")
+# It also merges loads of neighbouring members, which stalls the processor when they were just stored.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(ROLLWAY_SANITIZE)
   add_compile_options(-gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all -w

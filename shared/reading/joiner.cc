@@ -62,12 +62,15 @@ void Joiner::add(const Piece& piece, bool is_partial, Format& format, Output& ou
   if (!is_partial) add_line(line_.take(output.batch.arena), format, output);
 }
 
-void Joiner::add_line(Piece line, Format& format, Output& output) {
-  if (line.text.size() > format.max_record) {
-    const std::string_view kept = clip(line.text, format.max_record);
-    line.cut += line.text.size() - kept.size();
-    line.text = kept;
-  }
+void Joiner::add_line(const Piece& line, Format& format, Output& output) {
+  if (line.text.size() <= format.max_record) return join(line, format, output);
+  Piece clipped = line;
+  clipped.text = clip(line.text, format.max_record);
+  clipped.cut += line.text.size() - clipped.text.size();
+  join(clipped, format, output);
+}
+
+void Joiner::join(const Piece& line, Format& format, Output& output) {
   if (!format.multiline) return give(line, output);
 
   const Multiline& rules = *format.multiline;

@@ -54,7 +54,8 @@ class Joiner {
   Instant last_growth() const { return last_growth_; }
 
  private:
-  void add_line(Piece line, Format& format, Output& output);
+  void add_line(const Piece& line, Format& format, Output& output);
+  void join(const Piece& line, Format& format, Output& output);
   void give(const Piece& record, Output& output);
 
   Draft line_;

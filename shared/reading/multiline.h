@@ -16,7 +16,8 @@ class Multiline {
   // Where in a stack trace a preset believes the record to be.
   enum State : uint8_t { kText = 1, kMessage = 2, kFrames = 4, kAfter = 8, kChained = 16 };
 
-  struct Verdict {
+  // Aligned so that it is returned in a register, without a slow detour through the stack.
+  struct alignas(4) Verdict {
     bool joins = false;  // the line belongs to the open record, if there is one
     bool ends = false;   // nothing more belongs to the line's record
     State state = kText;

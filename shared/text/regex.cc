@@ -260,11 +260,12 @@ Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
     state.capacity = compiled.group_count + 1;
     offsets_ = pcre2_get_ovector_pointer(state.data.get());
   }
-  subject_ = subject.data() != nullptr ? subject : "";
+  if (subject.data() == nullptr) subject = "";
+  subject_ = subject;
   const bool is_long = subject.size() > kLongestUnmetered;
   const bool is_wide = !compiled.matches_only_ascii && !is_ascii(subject);
   state.scanned =
-      is_wide && compiled.needs_characters ? repaired(subject_, state.copy, state.data.get()) : subject_;
+      is_wide && compiled.needs_characters ? repaired(subject, state.copy, state.data.get()) : subject;
   const bool by_characters = compiled.needs_characters ||
                              (is_wide && find_damage(subject, state.data.get()) == std::string_view::npos);
   state.build = &compiled.build(by_characters, is_long);
