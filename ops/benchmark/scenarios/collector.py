@@ -14,6 +14,13 @@ ON_DEMAND = True
 RATE = "thousand events per collector's CPU-second"
 CORES = "cores that the collector used"
 FEW, MANY, FEW_PARSED = "4 agents", "1,000 agents", "4 agents, parsing"
+# Enough work that the collector, and not the agents beside it, sets the pace.
+STEPS = [
+    *PARSING,
+    {"type": "parse_time", "field": "time", "format": "yyyy-MM-dd HH:mm:ss,SSS"},
+    {"type": "search_replace", "regex": r"\d+", "replacement": "#"},
+    {"type": "key_value"},
+]
 
 
 def collect(bench: Bench, subject: str, agents: int, **source_options: object) -> None:
@@ -44,6 +51,7 @@ def run(bench: Bench) -> None:
     for _ in bench.runs():
         collect(bench, FEW, 4)
         collect(bench, MANY, bench.size(1000))
-        collect(bench, FEW_PARSED, 4, interceptors=PARSING)
+        collect(bench, FEW_PARSED, 4, interceptors=STEPS)
     bench.target(RATE, at_least=0.8, against=FEW, subject=MANY)
     bench.target(PEAK, at_most=96, subject=MANY)
+    bench.target(CORES, at_least=1.2, subject=FEW_PARSED)
