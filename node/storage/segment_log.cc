@@ -108,7 +108,9 @@ void SegmentLog::recover_last_segment() {
   Place intact{first, 0};
   RecordReader reader(path, 0);
   while (const auto record = reader.next()) {
-    if (record->sequence >= intact.sequence) intact = {record->sequence + record->events, reader.offset()};
+    // A segment without events must go, or the next one would have its name and follow its bytes.
+    if (record->events == 0 || record->sequence < intact.sequence) continue;
+    intact = {record->sequence + record->events, reader.offset()};
   }
   // The cursor knows of more, so this is a loss and no torn write. Reading will report it.
   if (intact.sequence < end_) return;
