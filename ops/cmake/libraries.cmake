@@ -15,6 +15,8 @@ endif()
 if(ROLLWAY_RDKAFKA)
   set(rdkafka_INCLUDE ${ROLLWAY_RDKAFKA}/include)
   set(rdkafka_PATH ${ROLLWAY_RDKAFKA}/lib/librdkafka.so)
+  # The loader will prefer every library there, and librdkafka may need the newer OpenSSL that it came with.
+  list(PREPEND CMAKE_LIBRARY_PATH ${ROLLWAY_RDKAFKA}/lib)
 endif()
 
 # rollway_find(NAME HEADER LIBRARY... [DEFINES ...]): no LIBRARY means header-only.
