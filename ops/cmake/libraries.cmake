@@ -35,6 +35,7 @@ endfunction()
 
 rollway_find(absl_time absl/time/time.h absl_time absl_time_zone absl_civil_time absl_int128)
 rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
+rollway_find(bzip2 bzlib.h bz2)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)
 rollway_find(http_parser http_parser.h http_parser)
@@ -44,6 +45,7 @@ rollway_find(httplib httplib.h cpp-httplib
 # Debian has it only as a shared library, so rollwayctl shares the C++ runtime with it in a release too.
 target_link_libraries(lib::httplib INTERFACE -l:libstdc++.so.6 -l:libgcc_s.so.1)
 rollway_find(lz4 lz4.h lz4)
+rollway_find(lzma lzma.h lzma)
 rollway_find(pcre2 pcre2.h pcre2-8 DEFINES PCRE2_CODE_UNIT_WIDTH=8)
 rollway_find(rapidjson rapidjson/reader.h)
 rollway_find(rdkafka librdkafka/rdkafka.h rdkafka)

@@ -11,7 +11,7 @@ export PYTHONPATH=$root/ops
 
 build_packages=(
   cmake g++ ninja-build
-  libabsl-dev libasio-dev libcli11-dev libfmt-dev liblz4-dev libpcre2-dev librdkafka-dev
+  libabsl-dev libasio-dev libbz2-dev libcli11-dev libfmt-dev liblz4-dev liblzma-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
   libcpp-httplib-dev libhttp-parser-dev rapidjson-dev tzdata zlib1g-dev
 )
@@ -23,6 +23,7 @@ test_packages=(
   ca-certificates systemd
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-pytest python3-pytest-xdist
   bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
+  bzip2 lz4 xz-utils zstd
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 sanitizer_packages=(clang-22 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22)
