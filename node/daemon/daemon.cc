@@ -64,7 +64,7 @@ class Daemon {
     if (node_.settings.once) await_finish();
     node_.loop.run();
     stop();
-    return exit_status_;
+    return node_.has_unsaved() ? 1 : exit_status_;
   }
 
  private:

@@ -24,9 +24,15 @@ void Node::close_resources(Millis limit) {
   const auto open = std::make_shared<size_t>(resources_.size());
   for (size_t i = resources_.size(); i-- > 0;) resources_[i].second->close([open] { --*open; });
   if (!loop.run_until([open] { return *open == 0; }, limit)) {
-    log::warning("the node's state was not all saved within {}; some events may repeat",
-                 format_duration(limit));
+    report_unsaved(
+        Error("the node's state was not all saved within {}, so events may repeat; raise --stop-timeout",
+              format_duration(limit)));
   }
+}
+
+void Node::report_unsaved(const Error& why) {
+  log::error("{}", why.what());
+  has_unsaved_ = true;
 }
 
 void Node::report_resources(Json& status) const {

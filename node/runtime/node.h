@@ -20,6 +20,7 @@ class Resource {
   virtual ~Resource() = default;
 
   // Called once at a clean stop, after the pipelines have drained: save what must be saved, then call `done`.
+  // If something cannot be saved, tell Node::report_unsaved() first.
   virtual void close(const Callback& done) { done(); }
   // Adds to the node's status.
   virtual void report(Json& /*status*/) const {}
@@ -45,6 +46,11 @@ class Node {
   void close_resources(Millis limit);
   void report_resources(Json& status) const;
 
+  // For a stop that leaves state unsaved, so that events are lost or will repeat. Logs `why`, which says
+  // which of the two, and makes the process exit with status 1.
+  void report_unsaved(const Error& why);
+  bool has_unsaved() const { return has_unsaved_; }
+
   const Settings settings;
   const Permissions permissions;
   Loop loop;
@@ -52,6 +58,7 @@ class Node {
   Workers disk;  // for writes and syncs
 
  private:
+  bool has_unsaved_ = false;
   std::vector<std::pair<std::type_index, std::unique_ptr<Resource>>> resources_;
 };
 
