@@ -242,7 +242,7 @@ void FileFollower::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
   batch->origin = file.origin;
   outlet_.emit(std::move(batch), [receipt, &positions = positions_] {
     *receipt = true;
-    positions.save_soon();
+    positions.note_acknowledged();
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -17,27 +16,10 @@ namespace {
 
 constexpr size_t kLargestJournal = 1 * kGiB;
 
-std::string previous_of(const std::string& path) { return path + ".previous"; }
-
 size_t descriptor_share() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   return std::min<rlim_t>(limit.rlim_cur / 2, 4096);
-}
-
-void append(const std::string& path, std::string_view frame) {
-  const Fd fd = open_file(path, O_WRONLY | O_APPEND);
-  write_all(fd, frame, path);
-  if (::fdatasync(fd.get()) != 0) throw system_error("cannot sync", path);
-}
-
-void rewrite(const std::string& path, std::string_view snapshot, bool keeps_previous) {
-  const std::string draft = path + ".next";
-  replace_file(draft, snapshot);
-  // A start between the two renames finds only the previous copy, and takes that.
-  if (keeps_previous) ::rename(path.c_str(), previous_of(path).c_str());
-  if (::rename(draft.c_str(), path.c_str()) != 0) throw system_error("cannot replace", path);
-  sync_folder(parent_folder(path));
 }
 
 // One source's files of one label. An heir takes them all from the same source.
@@ -64,6 +46,8 @@ Positions::Positions(Node& node)
     : node_(node),
       path_(node.settings.data_dir + "/positions"),
       most_open_files_(descriptor_share()),
+      journal_(node.disk, path_),
+      checkpoint_timer_(node.loop, [this] { checkpoint(); }),
       save_timer_(node.loop),
       close_timer_(node.loop) {
   load();
@@ -73,9 +57,10 @@ Positions::Positions(Node& node)
 }
 
 void Positions::load() {
-  for (const std::string& path : {path_, previous_of(path_)}) {
+  for (const std::string& path : {path_, JournalFile::previous_of(path_)}) {
     if (!file_exists(path)) continue;
-    const std::string text = read_file(path, kLargestJournal);
+    std::string text = read_file(path, kLargestJournal);
+    text.erase(text.find_last_not_of('\0') + 1);
     DecodedJournal journal;
     try {
       journal = decode_journal(text);
@@ -95,7 +80,7 @@ void Positions::load() {
           journal.ignored_bytes, path);
     }
     trails_ = std::move(journal.trails);
-    is_keepable_ = path == path_;
+    if (path == path_) journal_.resume(text.size() - journal.ignored_bytes);
     return;
   }
 }
@@ -193,41 +178,52 @@ void Positions::save_soon(Millis within) {
   save_timer_.start(within, [this] { save(); });
 }
 
-void Positions::save() {
-  save_timer_.cancel();
-  wants_save_ = false;
-  const bool is_rewrite =
-      snapshot_size_ == 0 || appended_size_ > std::max<size_t>(2 * snapshot_size_, 256 * kKiB);
+bool Positions::write_changes() {
   for (Trail& trail : trails_) {
     if (!trail.follows) trail.sweep();
   }
-  std::string text = is_rewrite ? encode_snapshot(trails_) : encode_changes(trails_);
-  if (text.empty()) return saved(std::nullopt);
-  appended_size_ = is_rewrite ? 0 : appended_size_ + text.size();
-  if (is_rewrite) snapshot_size_ = text.size();
+  return journal_.is_writable() && journal_.append(encode_changes(trails_));
+}
+
+void Positions::checkpoint() {
+  // A journal that takes no more is rewritten at once, unless that has just failed.
+  const bool is_urgent = !write_changes() && trouble_.empty();
+  save_soon(is_urgent ? 0ms : 500ms);
+}
+
+void Positions::save() {
+  save_timer_.cancel();
+  wants_save_ = false;
+  write_changes();
+  try {
+    if (journal_.wants_rewrite()) journal_.rewrite(encode_snapshot(trails_));
+  } catch (const Error& error) {
+    // The old journal serves for as long as it can grow.
+    if (!journal_.is_writable()) return saved(error);
+  }
+  if (!journal_.needs_sync()) return saved(std::nullopt);
   is_saving_ = true;
-  node_.disk.run(
-      [path = path_, text = std::move(text), is_rewrite, keeps_previous = is_keepable_] {
-        is_rewrite ? rewrite(path, text, keeps_previous) : append(path, text);
-      },
-      lifetime_.guard([this](const std::optional<Error>& failure) { saved(failure); }));
+  journal_.sync([this](const std::optional<Error>& failure) { saved(failure); });
 }
 
 void Positions::saved(const std::optional<Error>& failure) {
   is_saving_ = false;
   ++saves_;
-  if (failure) {
-    if (trouble_.empty())
-      log::error("{}; until positions can be saved, a restart repeats lines", failure->what());
-    trouble_ = failure->what();
-    snapshot_size_ = 0;
-  } else {
-    if (!trouble_.empty()) log::info("positions are saved again");
-    trouble_.clear();
-    is_keepable_ = true;
+  const bool has_just_failed = failure && trouble_.empty();
+  if (has_just_failed && !on_closed_)
+    log::error("{}; until positions can be saved, a restart repeats lines", failure->what());
+  if (!failure && !trouble_.empty()) log::info("positions are saved again");
+  trouble_ = failure ? failure->what() : "";
+  if (!on_closed_) {
+    if (wants_save_ || failure) save_soon(failure || journal_.is_writable() ? 500ms : 0ms);
+    return;
   }
-  if (on_closed_) return wants_save_ ? save() : std::exchange(on_closed_, nullptr)();
-  if (wants_save_ || failure) save_soon();
+  // After a failed sync, a rewrite may still succeed.
+  if (wants_save_ || has_just_failed) return save();
+  if (failure) {
+    node_.report_unsaved(Error("positions were not saved: {}; the next start repeats lines", trouble_));
+  }
+  std::exchange(on_closed_, nullptr)();
 }
 
 void Positions::close(const Callback& done) {

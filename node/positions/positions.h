@@ -6,15 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "node/positions/journal_file.h"
 #include "node/positions/trail.h"
+#include "node/runtime/checkpoint_timer.h"
 #include "node/runtime/node.h"
 
 namespace rollway {
 
 // Where every file source of the node has got to, and the files that they hold open.
 //
-// Changes are appended to one journal and synced, on a worker, within half a second of save_soon().
-// The journal is rewritten at the first save of a run, and when it has grown to several times its snapshot.
+// Changes are appended to one journal. They survive `kill -9` within 100 ms of note_acknowledged(), and a
+// power loss within half a second of that or of save_soon().
 class Positions : public Resource {
  public:
   // Loads what was saved. Damage costs repeats and a warning; only a newer format or a file that cannot
@@ -40,15 +42,21 @@ class Positions : public Resource {
   // Whether more files are open than should stay so.
   bool is_short_of_descriptors() const { return open_files_ > most_open_files_; }
 
+  // A batch has become safe, so a position may have moved.
+  void note_acknowledged() { checkpoint_timer_.request(); }
+  // Writes and syncs all changes.
   void save_soon(Millis within = 500ms);
   // The number of a save that will hold all that is known now, and whether one has been tried to its end.
   uint64_t next_save() const { return saves_ + (is_saving_ ? 2 : 1); }
   bool is_over(uint64_t save) const { return saves_ >= save; }
+  // Saves once more, and tells Node::report_unsaved() if that fails.
   void close(const Callback& done) override;
   void report(Json& status) const override;
 
  private:
   void load();
+  bool write_changes();
+  void checkpoint();
   void save();
   void saved(const std::optional<Error>& failure);
   void close_unfollowed();
@@ -62,17 +70,15 @@ class Positions : public Resource {
   bool is_doubtful_ = false;
   std::string trouble_;
 
-  size_t snapshot_size_ = 0;  // 0 asks for a rewrite
-  size_t appended_size_ = 0;
-  bool is_keepable_ = false;  // whether the journal on disk is fit to become the previous copy
+  JournalFile journal_;
   uint64_t saves_ = 0;
   bool is_saving_ = false;
   bool wants_save_ = false;
   Instant save_due_;
   Callback on_closed_;
+  CheckpointTimer checkpoint_timer_;
   Timer save_timer_;
   Timer close_timer_;
-  Lifetime lifetime_;
 };
 
 }  // namespace rollway

@@ -152,13 +152,14 @@ TEST_F(Progress, DamagedJournalCostsRepeatsAndNeverAGap) {
   tail("a.log", R"("start": "end")");
   append("a.log", numbered(1, 5));
   receive(5);
+  stop();
+  const std::string previous = read_file(positions_path(), kMiB);
   restart();
   append("a.log", numbered(6, 10));
   receive(5);
   stop();
   append("a.log", numbered(11, 11));
   const std::string good = read_file(positions_path(), kMiB);
-  const std::string previous = read_file(positions_path() + ".previous", kMiB);
   const auto start_with = [&](const std::string& journal, const std::string& older) {
     replace_file(positions_path(), journal);
     replace_file(positions_path() + ".previous", older);

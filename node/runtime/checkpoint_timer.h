@@ -1,0 +1,30 @@
+#pragma once
+
+#include "node/runtime/loop.h"
+
+namespace rollway {
+
+// Decides when acknowledged progress is written to the page cache, where it survives `kill -9`.
+//
+// The write follows a request by 20 ms to 80 ms at most; the longer delays are for writes that are costly.
+// A request that comes long enough after the last write is served in the same turn of the loop, so steady
+// traffic causes no extra wake-up, and an idle node has none at all.
+class CheckpointTimer {
+ public:
+  // `write` runs on the loop, never from inside a call. It must not destroy the timer.
+  CheckpointTimer(Loop& loop, Callback write) : loop_(loop), write_(std::move(write)), timer_(loop) {}
+
+  void request();
+
+ private:
+  void fire();
+
+  Loop& loop_;
+  Callback write_;
+  Instant not_before_;
+  bool is_posted_ = false;
+  Timer timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway
