@@ -86,6 +86,9 @@ Story tell_reader(const Nodes& nodes, const NodeReport& node, const Json& reader
     story.lines.push_back(fmt::format("  {} of it were gone before they could be read.",
                                       counted(file["lost"].integer(), "byte")));
   }
+  if (file["vanished"].flag()) {
+    story.lines.emplace_back("  An earlier file of this name was removed while it was not watched, so its last lines may be lost.");
+  }
   Way way(nodes, diagram_of);
   way.follow(source, 1);
   story.lines.insert(story.lines.end(), way.lines.begin(), way.lines.end());

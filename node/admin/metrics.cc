@@ -66,6 +66,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
   {kSource, "rollway_source_files", "file_count", kNumber, "Files that are followed."},
   {kSource, "rollway_source_lag_bytes", "lag", kNumber, "Bytes of its files that are not yet acknowledged."},
   {kSource, "rollway_source_lost_bytes_total", "lost_bytes", kCount, "Bytes that vanished before they were read."},
+  {kSource, "rollway_source_vanished_files_total", "vanished_files", kCount, "Files that went while they were not watched, with no rotation found."},
   {kSource, "rollway_source_truncated_records_total", "reading.truncated_records", kCount, "Records cut at max_record."},
   {kSource, "rollway_source_connections", "connections", kNumber, "Connected clients."},
   {kSource, "rollway_source_failed_connections_total", "failed_connections", kCount, "Connections closed for a fault."},

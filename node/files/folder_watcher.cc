@@ -71,11 +71,17 @@ void FolderWatcher::wait() {
 }
 
 void FolderWatcher::drain() {
+  if (!flush()) return wait();
+  pause_.start(kGathering, [this] { drain(); });
+}
+
+bool FolderWatcher::flush() {
   constexpr int kMostReads = 64;
+  if (!fd_) return false;
   alignas(inotify_event) std::array<char, 16 * kKiB> buffer;
   for (int reads = 0; reads < kMostReads; ++reads) {
     const ssize_t size = ::read(fd_.get(), buffer.data(), buffer.size());
-    if (size <= 0 && reads == 0) return wait();
+    if (size <= 0) return reads > 0;
     for (ssize_t at = 0; at < size;) {
       const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
       tell(event->wd, event->mask, event->len > 0 ? event->name : "");
@@ -83,7 +89,7 @@ void FolderWatcher::drain() {
     }
     if (size < std::ssize(buffer) / 2) break;
   }
-  pause_.start(kGathering, [this] { drain(); });
+  return true;
 }
 
 void FolderWatcher::tell(int watch, uint32_t mask, std::string_view name) {
@@ -95,6 +101,8 @@ void FolderWatcher::tell(int watch, uint32_t mask, std::string_view name) {
   if (found == watches_.end()) return;
   for (const Subscription& one : found->second) {
     if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) == 0) {
+      if (one.holds_files && (mask & (IN_DELETE | IN_MOVED_TO)) != 0)
+        one.listener->on_unlinked(path_in(one.folder, name), (mask & IN_MOVED_TO) != 0);
       one.listener->on_rearranged();
     } else if (one.holds_files) {
       const std::string path = path_in(one.folder, name);

@@ -22,6 +22,8 @@ class FolderWatcher : public Resource {
     virtual ~Listener() = default;
     virtual void on_written(const std::string& path) = 0;
     virtual void on_closed(const std::string& /*path*/) {}
+    // A file was deleted, or another was renamed to its name. on_rearranged() follows.
+    virtual void on_unlinked(const std::string& path, bool is_replaced) = 0;
     // Something was made, moved or removed in a folder, or changes were missed.
     virtual void on_rearranged() = 0;
   };
@@ -31,6 +33,8 @@ class FolderWatcher : public Resource {
   // Watches a folder until the second prune() from now. Writes are told only if it `holds_files`.
   // Throws Error when the system's limits are reached; a folder that is gone or closed is passed over.
   void watch(Listener& listener, const std::string& folder, bool holds_files, bool tells_closes);
+  // Tells all listeners now of the changes that are waiting. Returns whether there were any.
+  bool flush();
   // Ends the listener's watches that were not renewed since the last call.
   void prune(const Listener& listener);
   void remove(const Listener& listener);

@@ -15,7 +15,10 @@ constexpr Millis kGrace = 2s;
 constexpr Millis kIdleLimit = 5min;
 constexpr Millis kLongestWithoutScan = 1min;
 constexpr Millis kDeletedPoll = 250ms;
-constexpr size_t kMostDeleted = 64;
+constexpr Millis kDeletedReview = 1s;
+// Nothing tells of writes through a memory map.
+constexpr Millis kPaddedPoll = 100ms;
+constexpr Millis kIdlePaddedPoll = 1s;
 
 Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
 
@@ -49,6 +52,7 @@ decltype(Coverage::accepts) filter_of(const Json& options) {
 Coverage completed(Coverage coverage, const SourceSetup& setup, const ReaderFactory& reading) {
   for (const Json& pattern : setup.options["exclude"].items()) coverage.excludes.push_back(pattern.text());
   coverage.accepts = filter_of(setup.options);
+  coverage.text_unit = reading.text_unit();
   coverage.has_plain_newlines = reading.has_plain_newlines();
   coverage.is_hurried = setup.node.settings.once;
   return coverage;
@@ -64,7 +68,7 @@ FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
       name_(setup.name),
       outlet_(setup.outlet),
       reading_(setup.options, setup.node.settings.plugin_dir),
-      tells_closes_(!coverage.rotates),
+      rotates_(coverage.rotates),
       survey_(positions_, completed(std::move(coverage), setup, reading_)),
       watcher_(setup.node.resource<FolderWatcher>()),
       scan_interval_(setup.options["scan_interval"].millis()),
@@ -73,6 +77,7 @@ FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
       max_deleted_(setup.options.has("max_deleted") ? setup.options["max_deleted"].integer() : kGiB),
       scan_timer_(setup.node.loop),
       glance_timer_(setup.node.loop),
+      deleted_timer_(setup.node.loop),
       pace_timer_(setup.node.loop),
       alarm_timer_(setup.node.loop) {}
 
@@ -88,14 +93,16 @@ void FileFollower::start() {
 void FileFollower::stop() {
   if (trail_ == nullptr) return;
   watcher_.remove(*this);
-  for (Timer* timer : {&scan_timer_, &glance_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
+  for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
   queue_.clear();
+  expanding_ = nullptr;
+  next_to_expand_.clear();
   alarms_.clear();
   by_path_.clear();
   positions_.release(*std::exchange(trail_, nullptr));
 }
 
-bool FileFollower::is_exhausted() const { return has_scanned_ && queue_.empty() && alarms_.empty(); }
+bool FileFollower::is_exhausted() const { return has_scanned_ && queue_.empty() && alarms_.empty() && next_to_expand_.empty(); }
 
 TrackedFile* FileFollower::find(const std::string& path) const {
   const auto found = by_path_.find(path);
@@ -108,12 +115,19 @@ void FileFollower::on_written(const std::string& path) {
     if (found_.awaited.contains(path)) scan_soon(100ms);
     return;
   }
+  file->run.was_written = true;
+  if (!file->content && file->generation == 0) file->may_have_grown = true;
   // If its turn may be long in coming, a truncation or a deletion must not find it unprepared.
   if (file->run.is_queued || file->run.due || !outlet_.has_room()) {
     look(*file);
     spare_descriptors(*file);
   }
   enqueue(*file);
+}
+
+void FileFollower::on_unlinked(const std::string& path, bool is_replaced) {
+  TrackedFile* file = find(path);
+  if (file != nullptr && file->fate == Fate::kUnknown) file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
 }
 
 void FileFollower::on_rearranged() {
@@ -129,6 +143,8 @@ void FileFollower::scan_soon(Millis delay) {
 }
 
 void FileFollower::scan() {
+  // What inotify knows tells a file that was deleted and written again from one that was replaced.
+  watcher_.flush();
   const Instant began = last_scan_ = now();
   is_rearranged_ = false;
   folders_.clear();
@@ -138,7 +154,7 @@ void FileFollower::scan() {
   Survey::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
     folders_.emplace_back(folder, settled_stamp(folder));
     try {
-      if (!is_once_) watcher_.watch(*this, folder, holds_files, tells_closes_);
+      if (!is_once_) watcher_.watch(*this, folder, holds_files, !rotates_);
     } catch (const Error& error) {
       watch_trouble = fmt::format("{}. Until then, new lines wait for up to {}", error.what(),
                                   format_duration(scan_interval_));
@@ -153,18 +169,20 @@ void FileFollower::scan() {
   }
   found_ = std::move(found);
 
-  std::erase_if(queue_, [](const TrackedFile* file) { return file->is_forgotten; });
+  for (auto* queue : {&queue_, &next_to_expand_}) std::erase_if(*queue, [](const TrackedFile* file) { return file->is_forgotten; });
+  if (expanding_ != nullptr && expanding_->is_forgotten) expanding_ = nullptr;
   std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
   bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
   trail_->sweep();
   // However busy the folders are, scans take no more than a tenth of the time.
   if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
-  release_deleted();
+  review_deleted();
   for (const auto& file : trail_->files) {
     if (!file->run.is_dormant && file->missing_since == 0) by_path_.emplace(file->path, file.get());
     if (!file->run.is_dormant) tend(*file);
     has_news = has_news || file->is_unsaved;
   }
+  pass_on_decompressor();
   if (is_sequential()) {
     std::stable_sort(queue_.begin(), queue_.end(), [&](const TrackedFile* a, const TrackedFile* b) {
       const auto is_begun = [](const TrackedFile* file) { return file->read_offset() > 0; };
@@ -187,89 +205,86 @@ void FileFollower::glance() {
     return scan();
   for (const auto& file : trail_->files) {
     if (file->run.is_dormant || file->is_forgotten || file->missing_since != 0) continue;
-    if (raw_stamp_of(file->path) == file->stamp) {
+    const bool may_grow_unseen = file->is_padded() && (file->generation == 0 || file->content);
+    if (!may_grow_unseen && raw_stamp_of(file->path) == file->stamp) {
       tend(*file);
     } else {
-      // Not the override, which would wait to be told of a close that inotify will miss too.
-      FileFollower::on_written(file->path);
+      look(*file);
+      spare_descriptors(*file);
+      enqueue(*file);
     }
   }
   glance_timer_.start(scan_interval_, [this] { glance(); });
 }
 
 void FileFollower::tend(TrackedFile& file) {
-  if (!file.is_reachable() && file.lag() > 0 && !file.run.is_donor) {
+  if (!rotates_ || file.skip != Skip::kNone) file.may_have_grown = false;
+  if (!file.is_reachable() && (file.lag() > 0 || file.may_have_grown) && !file.run.is_donor) {
     if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
     write_off(file);
   }
   // What kept it from being opened may have passed.
   if (!file.content && !file.run.reader && !file.run.is_damaged) file.run.is_stalled = false;
-  if (file.has_unread() || is_pending(file)) return enqueue(file);
+  const bool may_hide_text = file.is_reachable() && (!file.gaps.empty() || file.is_padded()) &&
+                             (file.content || !file.run.has_had_turn);
+  if (file.has_unread() || may_hide_text || is_pending(file)) return enqueue(file);
   rest(file);
 }
 
 void FileFollower::write_off(TrackedFile& file) {
-  if (!file.run.is_damaged) trail_->record_loss(file.label, file.lag());
+  if (file.lag() > 0 && !file.run.is_damaged) trail_->record_loss(file.label, file.lag());
+  if (std::exchange(file.may_have_grown, false)) trail_->record_vanished(file);
   file.length = file.read_offset();
   file.is_unsaved = true;
 }
 
-// A deleted file takes up its space for as long as it is open.
-void FileFollower::release_deleted() {
-  std::vector<TrackedFile*> held;
-  uint64_t bytes = 0;
+void FileFollower::review_deleted() {
   for (const auto& file : trail_->files) {
-    if (file->missing_since == 0 || !file->content) continue;
-    look(*file);
-    if (!file->content) continue;
-    held.push_back(file.get());
-    bytes += file->stamp.size;
+    // Nothing tells of writes to a deleted file.
+    if (file->missing_since != 0 && file->content && look(*file) && file->has_unread()) enqueue(*file);
   }
-  // Those with nothing left to read go first, and then the oldest.
-  std::sort(held.begin(), held.end(), [](const TrackedFile* a, const TrackedFile* b) {
-    return std::pair(a->lag() > 0, a->missing_since) < std::pair(b->lag() > 0, b->missing_since);
-  });
-  for (size_t i = 0; i < held.size() && (bytes > max_deleted_ || held.size() - i > kMostDeleted); ++i) {
-    bytes -= held[i]->stamp.size;
-    held[i]->content.reset();
-    held[i]->mark_missing();
-    scan_soon();
-  }
+  const DeletedFiles::Review review = positions_.deleted_files().review(*trail_, max_deleted_, positions_.uses_many_descriptors());
+  if (review.has_let_go) scan_soon();
+  if (!review.holds_any || is_once_) return;
+  positions_.save_soon();
+  if (!deleted_timer_.is_pending()) deleted_timer_.start(kDeletedReview, [this] { review_deleted(); });
 }
 
-// For a file with nothing to read: closes it once it has been quiet for long enough.
+// For a file with nothing to read: polls it if nothing would tell of a write, or closes it once it is idle.
 void FileFollower::rest(TrackedFile& file) {
-  if (file.missing_since != 0 && file.content) {
-    // Nothing tells of writes to a deleted file.
-    const bool has_just_gone = Nanos(epoch_nanos() - file.missing_since) < kFarewell;
-    if (!is_once_ && (has_just_gone || since(file.run.last_growth) < kFarewell)) {
-      return wake_at(file, now() + kDeletedPoll);
-    }
-    file.content.reset();
-    file.mark_missing();
-    scan_soon();
+  const bool is_original = file.content && !file.reads_copy;
+  const Millis quiet = since(file.run.last_growth);
+  if (is_original && file.missing_since != 0) {
+    const bool has_just_gone = Nanos(epoch_nanos() - file.missing_since) < kQuietTime;
+    if (!is_once_ && (has_just_gone || quiet < kQuietTime)) wake_at(file, now() + kDeletedPoll);
+    return;
   }
-  if (file.content &&
-      (file.content->is_compressed() ? !file.content->is_unfinished()
-                                     : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit)) {
-    file.content.reset();
+  if (is_original && file.is_padded() && !is_once_ && (file.generation == 0 || quiet < kIdleLimit))
+    return wake_at(file, now() + (quiet < 1min ? kPaddedPoll : kIdlePaddedPoll));
+
+  file.settle();
+  // Until its lines are safe, only the open file keeps them from a deletion.
+  if (file.content && (file.reads_copy || file.is_acknowledged())) {
+    const bool is_idle = file.content->is_compressed() ? !file.content->is_unfinished()
+                                                       : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit;
+    if (is_idle || file.reads_copy || positions_.has_too_many_idle_files()) file.keep(nullptr);
   }
   if (!file.content && !file.holds_records()) file.run.reader.reset();
 }
 
 void FileFollower::spare_descriptors(TrackedFile& file) {
-  if (!positions_.is_short_of_descriptors()) return;
+  if (!positions_.has_too_many_idle_files()) return;
   const auto can_reopen = [](const TrackedFile& one) {
-    return one.content && one.missing_since == 0 && !(one.content->is_compressed() && one.has_unread());
+    return one.content && (one.missing_since == 0 || one.reads_copy) && !(one.content->is_compressed() && one.has_unread());
   };
   if (since(last_sparing_) > 1s) {
     last_sparing_ = now();
     for (const auto& other : trail_->files) {
-      if (can_reopen(*other) && other->lag() == 0 && since(other->run.last_growth) > 1s)
-        other->content.reset();
+      other->settle();
+      if (can_reopen(*other) && other->is_acknowledged() && since(other->run.last_growth) > 1s) other->keep(nullptr);
     }
   }
-  if (positions_.is_short_of_descriptors() && can_reopen(file)) file.content.reset();
+  if (!positions_.may_keep_open(file) && can_reopen(file)) file.keep(nullptr);
 }
 
 void FileFollower::enqueue(TrackedFile& file) {
@@ -296,6 +311,7 @@ void FileFollower::step() {
     queue_.pop_front();
     file.run.is_queued = false;
     if (!file.is_forgotten) spent += std::max(take_turn(file), kLeastTurn);
+    pass_on_decompressor();
   }
 }
 

@@ -40,10 +40,13 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   // Files that `is_before` orders are read one after the other. Otherwise they take turns.
   virtual bool is_sequential() const { return false; }
   virtual bool is_before(const TrackedFile& /*one*/, const TrackedFile& /*other*/) const { return false; }
+  // Throws Error for a file whose bytes must not become events. Called before its first byte is read.
+  virtual void check_is_readable(Content& content) const { content.check_is_readable(); }
   // The end of a turn that left nothing unread.
   virtual void reach_end(TrackedFile& file) = 0;
 
   void on_written(const std::string& path) override;
+  void on_unlinked(const std::string& path, bool is_replaced) override;
   void on_rearranged() override;
 
   void enqueue(TrackedFile& file);
@@ -56,8 +59,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   TrackedFile* find(const std::string& path) const;
   Trail& trail() { return *trail_; }
 
-  // How long a rotated or deleted file must rest before its writer is believed to have left it.
-  static constexpr Millis kFarewell = 5s;
+  static constexpr Millis kQuietTime = DeletedFiles::kQuietTime;
 
   Node& node_;
   Positions& positions_;
@@ -69,7 +71,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   void glance();
   void tend(TrackedFile& file);
   void write_off(TrackedFile& file);
-  void release_deleted();
+  void review_deleted();
   void step_soon();
   void step();
   void wake_due();
@@ -79,16 +81,22 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
 
   size_t take_turn(TrackedFile& file);
   bool open(TrackedFile& file);
+  bool open_copy(TrackedFile& file);
+  bool is_rewritten(TrackedFile& file, const Stamp& before);
   bool waits_for_elder(TrackedFile& file);
+  bool waits_for_decompressor(TrackedFile& file);
+  void pass_on_decompressor();
+  bool read_gaps(TrackedFile& file);
   void begin_reading(TrackedFile& file);
   size_t read_batch(TrackedFile& file);
   void emit(TrackedFile& file, std::unique_ptr<Batch> batch);
+  void send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt);
 
   const std::string topology_;
   const std::string name_;
   Outlet& outlet_;
   ReaderFactory reading_;
-  const bool tells_closes_;
+  const bool rotates_;
   Survey survey_;
   FolderWatcher& watcher_;
   const Millis scan_interval_;
@@ -108,8 +116,12 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   Instant last_scan_;
   std::vector<std::pair<std::string, std::optional<Stamp>>> folders_;  // as the last scan found them
   Timer glance_timer_;
+  Timer deleted_timer_;
 
   std::deque<TrackedFile*> queue_;
+  // An archive whose decompressor is large is read to its end before the next begins.
+  TrackedFile* expanding_ = nullptr;
+  std::deque<TrackedFile*> next_to_expand_;
   bool is_step_posted_ = false;
   Instant not_before_;
   Timer pace_timer_;

@@ -6,6 +6,28 @@ namespace rollway {
 namespace {
 
 constexpr size_t kMostListed = 200;
+constexpr size_t kMaxListedVanished = 10;
+// How long a vanished file counts as trouble. It stays listed for a day.
+constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
+
+bool is_shown(const TrackedFile& file) {
+  return !file.run.is_dormant && !file.is_forgotten && file.skip != Skip::kOldRotation && (file.is_reachable() || file.lag() > 0);
+}
+
+void report_vanished(const Trail& trail, Json& status) {
+  if (trail.vanished_files > 0) status.set("vanished_files", trail.vanished_files);
+  std::vector<const TrackedFile*> files;
+  for (const auto& file : trail.files) {
+    if (file->has_vanished && !file->is_forgotten && !file->run.is_dormant) files.push_back(file.get());
+  }
+  if (files.empty()) return;
+  std::ranges::stable_sort(files, std::greater(), &TrackedFile::missing_since);
+  files.resize(std::min(files.size(), kMaxListedVanished));
+  for (const TrackedFile* file : files)
+    status.at("vanished").push(Json::object({{"path", file->path}, {"time", file->missing_since / 1'000'000}}));
+  if (!status.has("trouble") && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
+    status.set("trouble", describe_vanished(*files.front()));
+}
 
 Json describe(TrackedFile& file) {
   file.settle();
@@ -31,7 +53,7 @@ void FileFollower::report(Json& status) const {
   uint64_t lag = 0;
   size_t troubled = found_.troubles.size();
   for (const auto& file : trail_->files) {
-    if (file->run.is_dormant || file->is_forgotten || (!file->is_reachable() && file->lag() == 0)) continue;
+    if (!is_shown(*file)) continue;
     files.push_back(file.get());
     lag += file->lag();
     troubled += file->run.trouble.empty() ? 0 : 1;
@@ -62,6 +84,7 @@ void FileFollower::report(Json& status) const {
   for (const Trail::Loss& loss : trail_->losses) {
     status.at("lost").push(Json::object({{"path", loss.path}, {"bytes", loss.bytes}}));
   }
+  report_vanished(*trail_, status);
   reading_.report(status);
   status.set("files", std::move(list));
 }
@@ -70,9 +93,11 @@ Json FileFollower::explain(const std::string& path) const {
   if (trail_ == nullptr) return {};
   Json files = Json::list();
   std::string label = path;
+  bool has_vanished = false;
   for (const auto& file : trail_->files) {
-    if (file->run.is_dormant || file->is_forgotten || (!file->is_reachable() && file->lag() == 0)) continue;
     if (file->label != path && file->path != path) continue;
+    has_vanished = has_vanished || (file->has_vanished && !file->is_forgotten);
+    if (!is_shown(*file)) continue;
     files.push(describe(*file));
     label = file->label;
   }
@@ -89,6 +114,7 @@ Json FileFollower::explain(const std::string& path) const {
   for (const Trail::Loss& loss : trail_->losses) {
     if (loss.path == label) answer.set("lost", answer["lost"].integer() + loss.bytes);
   }
+  if (has_vanished) answer.set("vanished", true);
   answer.set("files", std::move(files));
   return answer;
 }

@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "node/files/follower.h"
+#include "node/files/gaps.h"
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
 
@@ -11,6 +12,7 @@ namespace {
 constexpr size_t kLargestRead = 256 * kKiB;
 // Very short lines make events that outweigh their bytes.
 constexpr size_t kMostEvents = 4096;
+constexpr Millis kGapPoll = 50ms;
 
 // Moves on the time before which nothing more may be read. Time that went unused counts only briefly.
 void pace(Instant& not_before, uint64_t bytes, uint64_t per_second) {
@@ -35,10 +37,16 @@ size_t FileFollower::take_turn(TrackedFile& file) {
   // The scan that this asks for finds out where it went, before anything that it holds is given up on.
   if (!look(file) && was_reachable && !file.is_reachable()) return 0;
 
+  if (!file.gaps.empty() && read_gaps(file)) {
+    enqueue(file);
+    return kLargestRead;
+  }
+  file.run.has_had_turn = true;
+
   size_t bytes = 0;
   if (file.has_unread()) {
-    if (waits_for_elder(file)) return 0;
-    if (file_rate_limit_ != 0 && now() < file.run.not_before) {
+    if (waits_for_elder(file) || waits_for_decompressor(file)) return 0;
+    if ((file_rate_limit_ != 0 || file.run.behind_gap) && now() < file.run.not_before) {
       wake_at(file, file.run.not_before);
       return 0;
     }
@@ -47,7 +55,7 @@ size_t FileFollower::take_turn(TrackedFile& file) {
     } catch (const Error& error) {
       file.run.is_damaged = error.code() == 0;
       set_trouble(file, error.what());
-      file.content.reset();
+      if (file.missing_since == 0 || file.reads_copy) file.keep(nullptr);
     }
     if (was_reachable && !file.is_reachable()) return bytes;
     pace(not_before_, bytes, rate_limit_);
@@ -55,10 +63,10 @@ size_t FileFollower::take_turn(TrackedFile& file) {
   }
 
   if (file.has_unread()) {
-    // Gzip cannot be closed half-way, so with no descriptors to spare it keeps its turn.
+    // An archive cannot be closed half-way, so with no descriptors to spare it keeps its turn.
     const bool is_pinned =
         file.content && file.content->is_compressed() && positions_.is_short_of_descriptors();
-    if ((is_sequential() || is_pinned) && !std::exchange(file.run.is_queued, true)) queue_.push_front(&file);
+    if ((is_sequential() || is_pinned) && !file.run.behind_gap && !std::exchange(file.run.is_queued, true)) queue_.push_front(&file);
     enqueue(file);
   } else {
     // The youngest file may be waiting for this one, also across others that are empty.
@@ -78,9 +86,9 @@ size_t FileFollower::take_turn(TrackedFile& file) {
 
 bool FileFollower::open(TrackedFile& file) {
   if (file.content) return true;
-  if (file.missing_since != 0) return false;
+  if (file.missing_since != 0) return file.is_reachable() && open_copy(file);
   try {
-    file.content = positions_.open(file.path);
+    file.keep(positions_.open(file.path, reading_.text_unit()));
     if (file.content->stamp().is_same_inode(file.stamp)) return true;
     file.content.reset();
   } catch (const Error& error) {
@@ -94,11 +102,55 @@ bool FileFollower::open(TrackedFile& file) {
   return false;
 }
 
+bool FileFollower::open_copy(TrackedFile& file) {
+  try {
+    file.keep(positions_.open_copy(file, reading_.text_unit()));
+    file.reads_copy = true;
+    // A crash may have cut it short.
+    const uint64_t kept = std::max(file.content->stamp().size, file.read_offset());
+    if (!file.content->is_compressed() && kept < file.length) {
+      trail_->record_loss(file.label, file.length - kept);
+      file.length = kept;
+    }
+    return true;
+  } catch (const Error& error) {
+    set_trouble(file, error.what());
+    if (error.code() == ENOENT) positions_.deleted_files().drop_copy(file);
+    scan_soon();
+    return false;
+  }
+}
+
+// A job that truncates its log and writes the same text again can be quicker than a look. What shows is a
+// write that left the file as it was. An append shows so for an instant too, so the file must stay that way.
+bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
+  constexpr Millis kConfirmation = 200ms;
+  // To be wrong repeats the file.
+  constexpr uint64_t kMaxSize = kMiB;
+  const bool was_written = std::exchange(file.run.was_written, false);
+  if (file.stamp != before) {
+    const bool is_read = file.read_offset() == file.stamp.size && file.gaps.empty() && file.generation == 0;
+    const bool is_alike = file.stamp.size == before.size && file.stamp.size <= kMaxSize && file.stamp.is_as_written;
+    const bool is_suspect = (was_written || file.run.rewritten_at) && is_read && is_alike && file.length > 0;
+    file.run.rewritten_at = is_suspect && rotates_ ? std::optional(now()) : std::nullopt;
+  }
+  if (!file.run.rewritten_at) return false;
+  if (since(*file.run.rewritten_at) < kConfirmation) {
+    wake_at(file, *file.run.rewritten_at + kConfirmation + 1ms);
+    return false;
+  }
+  file.run.rewritten_at.reset();
+  file.fate = Fate::kRemoved;
+  return true;
+}
+
 // Brings the file's length up to date. False if it cannot be read now.
 bool FileFollower::look(TrackedFile& file) {
   if (!open(file)) return false;
   try {
-    if (file.refresh()) {
+    const Stamp before = file.stamp;
+    file.may_have_grown = false;
+    if (file.refresh() && !is_rewritten(file, before)) {
       if (file.is_unsaved) positions_.save_soon();
       return true;
     }
@@ -128,7 +180,7 @@ bool FileFollower::waits_for_elder(TrackedFile& file) {
   if (is_rearranged_ && file.run.elder != nullptr && !std::exchange(file.run.has_awaited_scan, true))
     return true;
   for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
-    if (elder->content) look(*elder);
+    if (elder->content || (elder->is_padded() && !elder->run.has_had_turn)) look(*elder);
     // A scan will soon find it again or write it off, and then wakes this one.
     if (!elder->is_reachable() && elder->lag() > 0 && !elder->run.is_donor && !is_once_) return true;
     if (!elder->has_unread()) continue;
@@ -136,6 +188,39 @@ bool FileFollower::waits_for_elder(TrackedFile& file) {
     return true;
   }
   return false;
+}
+
+bool FileFollower::waits_for_decompressor(TrackedFile& file) {
+  const Archive* archive = file.content ? file.content->archive() : nullptr;
+  if (archive == nullptr || !archive->compression().is_large || expanding_ == &file) return false;
+  if (expanding_ == nullptr || !expanding_->has_unread()) {
+    expanding_ = &file;
+    return false;
+  }
+  file.content->archive()->rewind();
+  if (!std::exchange(file.run.awaits_decompressor, true)) next_to_expand_.push_back(&file);
+  return true;
+}
+
+void FileFollower::pass_on_decompressor() {
+  if (next_to_expand_.empty() || (expanding_ != nullptr && expanding_->has_unread())) return;
+  TrackedFile& next = *next_to_expand_.front();
+  next_to_expand_.pop_front();
+  next.run.awaits_decompressor = false;
+  enqueue(next);
+}
+
+// Returns whether the turn is used up.
+bool FileFollower::read_gaps(TrackedFile& file) {
+  if (!file.content) return false;
+  try {
+    FilledGap filled = read_filled_gap(file, reading_);
+    if (filled.batch) send(file, std::move(filled.batch), filled.receipt);
+    return filled.is_busy;
+  } catch (const Error& error) {
+    set_trouble(file, error.what());
+    return false;
+  }
 }
 
 // A record that the file before this one left unfinished goes on here. That file stands still meanwhile,
@@ -158,6 +243,7 @@ void FileFollower::begin_reading(TrackedFile& file) {
 }
 
 size_t FileFollower::read_batch(TrackedFile& file) {
+  if (file.read_offset() == 0) check_is_readable(*file.content);
   if (!file.run.reader) begin_reading(file);
   Reader& reader = *file.run.reader;
   if (reader.path != file.shown_path()) reader.path = file.shown_path();
@@ -176,9 +262,7 @@ size_t FileFollower::read_batch(TrackedFile& file) {
     if (limit != 0) size = std::min(size, limit / 20 + 1);
   }
   char* buffer = batch->arena.allocate(size);
-  const std::string_view bytes(buffer, content.read(offset, buffer, size));
-  const bool is_padding = bytes.size() == read_size_ && bytes.back() == '\0' && bytes.front() == '\0';
-  const uint64_t next_data = is_padding ? content.skip_hole(offset + bytes.size()) : 0;
+  std::string_view bytes(buffer, content.read(offset, buffer, size));
   if (content.is_compressed()) {
     file.length = content.length();
     file.is_unsaved = true;
@@ -190,12 +274,25 @@ size_t FileFollower::read_batch(TrackedFile& file) {
   if (!bytes.empty()) file.run.last_growth = now();
   if (bytes.empty()) file.run.is_stalled = true;
   if (bytes.empty() && content.is_unfinished()) {
-    file.run.trouble = fmt::format("{} is gzip that stops short; it is read on when it grows", file.path);
+    file.run.trouble = fmt::format("{} is {} that stops short; it is read on when it grows", file.path, content.archive()->compression().name);
   }
 
-  if (file.origin == 0) file.origin = origin_of(file, bytes, node_.settings.id);
+  if (!content.is_compressed() && content.text_unit() != 0) {
+    const GapPlan plan = plan_around_gaps(file, bytes, offset, is_once_);
+    if (plan.must_wait) {
+      file.run.not_before = now() + kGapPoll;
+      return 0;
+    }
+    if (plan.skipped > 0) {
+      reader.seal(*batch);
+      reader.skip_zeros(plan.skipped);
+    }
+    // A reader that still lacks its byte order mark skips nothing, and takes the zeros as they come.
+    bytes = bytes.substr(0, reader.wanted() == offset && plan.skipped > 0 ? plan.skipped : plan.usable);
+  }
+
+  if (file.origin == 0 && !bytes.empty()) file.origin = origin_of(file, bytes, node_.settings.id);
   reader.read(bytes, *batch, now());
-  if (next_data > reader.wanted() && next_data <= file.length) reader.skip_zeros(next_data - reader.wanted());
   if (bytes.size() == read_size_) {
     const size_t fitting = read_size_ * kMostEvents / std::max<size_t>(batch->events.size(), 1);
     read_size_ = std::clamp<size_t>(fitting, 16 * kKiB, kLargestRead);
@@ -239,6 +336,10 @@ void FileFollower::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
     file.run.reader.reset();
   }
   if (!receipt) return positions_.save_soon();
+  send(file, std::move(batch), receipt);
+}
+
+void FileFollower::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt) {
   batch->origin = file.origin;
   outlet_.emit(std::move(batch), [receipt, &positions = positions_] {
     *receipt = true;

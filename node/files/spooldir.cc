@@ -59,6 +59,13 @@ class SpoolDir : public FileFollower {
     return file.holds_records() || (policy_ != "keep" && file.missing_since == 0 && !file.run.is_damaged);
   }
 
+  // To complete a file that is not text would delete it with nothing of use delivered.
+  void check_is_readable(Content& content) const override {
+    content.check_is_readable();
+    if (content.text_unit() == 0 || !looks_random(content.read(0, Fingerprint::kSpanSize))) return;
+    throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", content.path());
+  }
+
   void on_written(const std::string& path) override {
     written_.insert(path);
     FileFollower::on_written(path);
@@ -83,6 +90,13 @@ class SpoolDir : public FileFollower {
     // No writer is known, but one may have come and gone since this turn began.
     if (!look(file)) return;
     if (file.has_unread()) return enqueue(file);
+    // Its first bytes may have been too few to judge by.
+    try {
+      if (file.run.awaited_save == 0 && !file.content->is_compressed()) check_is_readable(*file.content);
+    } catch (const Error& error) {
+      file.run.is_damaged = true;
+      return set_trouble(file, error.what());
+    }
     finish(file);
     if (policy_ == "keep" || file.run.is_damaged || file.lag() > 0) return;
     file.settle();

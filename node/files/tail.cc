@@ -9,6 +9,7 @@ Coverage coverage_of(const SourceSetup& setup) {
   const Json& options = setup.options;
   Coverage coverage;
   coverage.patterns = options["paths"].texts();
+  coverage.rotated_patterns = options["rotated_paths"].texts();
   coverage.starts_at_end = options["start"].text() == "end";
   if (options.has("ignore_older")) coverage.ignore_older = options["ignore_older"].millis();
   if (options.has("take_over") && !setup.node.resource<Positions>().has_run(setup.topology, setup.name)) {
@@ -35,7 +36,7 @@ class Tail : public FileFollower {
     if (is_archive && file.content->is_unfinished()) return;
     if (is_once_) return finish(file);
     const bool is_left_behind = file.generation != 0 || is_archive;
-    expire(file, is_left_behind && (patience_ == 0ms || patience_ > kFarewell) ? kFarewell : patience_);
+    expire(file, is_left_behind && (patience_ == 0ms || patience_ > kQuietTime) ? kQuietTime : patience_);
   }
 
   const Millis patience_;

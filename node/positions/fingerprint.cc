@@ -9,11 +9,11 @@
 namespace rollway {
 namespace {
 
-// Gzip can only be read from its start, so further in than this its head has to speak for it.
-constexpr uint64_t kFarthestInGzip = 16 * kMiB;
+// An archive can only be read from its start, so further in than this its head has to speak for it.
+constexpr uint64_t kFarthestInArchive = 16 * kMiB;
 
 bool is_out_of_reach(const Content& content, uint64_t offset) {
-  return content.is_compressed() && offset > kFarthestInGzip;
+  return content.is_compressed() && offset > kFarthestInArchive;
 }
 
 Fingerprint::Likeness compare_span(const Fingerprint::Span& span, Content& content) {
@@ -25,10 +25,22 @@ Fingerprint::Likeness compare_span(const Fingerprint::Span& span, Content& conte
   return checksum({bytes.data(), size}) == span.hash ? kSame : kOther;
 }
 
+// A span of text holds no zeros that could be filled in later, for that would make it another file.
+std::optional<ByteRange> first_gap(std::string_view bytes, uint64_t at, Content& content) {
+  if (content.text_unit() == 0) return std::nullopt;
+  return find_gap(bytes, at, content.text_unit(), content.is_preallocated());
+}
+
 Fingerprint::Span last_span(Content& content) {
-  const uint64_t size = std::min<uint64_t>(content.length(), Fingerprint::kSpanSize);
-  const uint64_t at = content.length() - size;
-  return Fingerprint::Span::of(at, content.read(at, size));
+  const uint64_t length = content.length();
+  uint64_t at = length - std::min<uint64_t>(length, Fingerprint::kSpanSize);
+  const std::string whole = content.read(at, length - at);
+  std::string_view bytes = whole;
+  while (const std::optional<ByteRange> gap = first_gap(bytes, at, content)) {
+    bytes.remove_prefix(gap->to - at);
+    at = gap->to;
+  }
+  return Fingerprint::Span::of(at, bytes);
 }
 
 }  // namespace
@@ -45,17 +57,15 @@ Fingerprint::Likeness Fingerprint::compare(Content& content) const {
 }
 
 void Fingerprint::extend_head(Content& content) {
-  if (head.size == kSpanSize) return;
-  constexpr int kMostRounds = 512;
-  for (int round = 0; round < kMostRounds; ++round) {
-    const std::string bytes = content.read(head.at, kSpanSize);
-    const size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
-    if (zeros == 0) {
-      if (bytes.size() > head.size) head = Span::of(head.at, bytes);
-      return;
-    }
-    head = {content.skip_hole(head.at + zeros)};
+  if (head.size == kSpanSize || content.length() == 0) return;
+  uint64_t at = head.at;
+  std::string bytes = content.read(at, kSpanSize);
+  if (bytes.starts_with('\0')) {
+    at = content.skip_zeros(at);
+    bytes = content.read(at, kSpanSize);
   }
+  if (const std::optional<ByteRange> gap = first_gap(bytes, at, content)) bytes.resize(gap->from - at);
+  if (bytes.size() > head.size) head = Span::of(at, bytes);
 }
 
 Fingerprint Fingerprint::extended(Content& content) const {
@@ -69,9 +79,16 @@ bool is_copy(Content& copy, Content& original) {
   Fingerprint print;
   print.extend_head(copy);
   if (print.head.size == 0 || print.compare(original) != Fingerprint::Likeness::kSame) return false;
+  // Only the end of an archive tells its length.
+  if (copy.is_compressed()) copy.read(kFarthestInArchive, 1);
   const uint64_t length = copy.length();
-  if (is_out_of_reach(copy, length) || is_out_of_reach(original, length)) return length == original.length();
-  print.last = last_span(copy);
+  if (is_out_of_reach(copy, length) || is_out_of_reach(original, length)) {
+    // Two files may share a long banner, but hardly also what comes this far in.
+    const uint64_t at = kFarthestInArchive - Fingerprint::kSpanSize;
+    print.last = Fingerprint::Span::of(at, copy.read(at, Fingerprint::kSpanSize));
+  } else {
+    print.last = last_span(copy);
+  }
   return print.last.size > 0 && compare_span(print.last, original) == Fingerprint::Likeness::kSame;
 }
 

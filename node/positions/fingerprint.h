@@ -30,7 +30,7 @@ struct Fingerprint {
 
   // Takes in more of a file that was shorter than a span. Leading zeros are no part of the head.
   void extend_head(Content& content);
-  // That, and the file's present end. Gzip keeps the `last` of the file that it was made of.
+  // That, and the file's present end. An archive keeps the `last` of the file that it was made of.
   Fingerprint extended(Content& content) const;
 
   Span head;

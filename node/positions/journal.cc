@@ -50,10 +50,16 @@ void encode_position(const Position& file, std::string& text) {
   text += fmt::format(R"(,"offset":{},"marks":[{},{}],"length":{},"head":[{},{},{}],"last":[{},{},{}])",
                       file.committed.offset, file.committed.marks[0], file.committed.marks[1], file.length,
                       head.at, head.size, head.hash, last.at, last.size, last.hash);
-  text += fmt::format(R"(,"stat":[{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}]}})"
-                      "\n",
-                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified, file.origin,
+  text += fmt::format(R"(,"stat":[{},{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}])",
+                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified, file.stamp.created, file.origin,
                       file.generation, file.followed_since, file.born, file.missing_since);
+  for (const Gap& gap : file.gaps)
+    text += fmt::format("{}[{},{}]", &gap == &file.gaps.front() ? R"(,"gaps":[)" : ",", gap.from, gap.to);
+  if (!file.gaps.empty()) text += ']';
+  if (file.copy) text += fmt::format(R"(,"copy":{})", file.copy->number);
+  if (file.skip != Skip::kNone) text += fmt::format(R"(,"skip":{})", static_cast<int>(file.skip));
+  if (file.has_vanished) text += R"(,"vanished":true)";
+  text += "}\n";
 }
 
 uint64_t whole(const Json& number) { return std::strtoull(number.text().c_str(), nullptr, 10); }
@@ -72,12 +78,20 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   file->length = whole(line["length"]);
   file->print = {span_of(line["head"]), span_of(line["last"])};
   const Json& stat = line["stat"];
-  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3))};
+  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)), static_cast<int64_t>(item(stat, 4))};
   file->origin = whole(line["origin"]);
   file->generation = whole(line["generation"]);
   file->followed_since = static_cast<int64_t>(item(line["times"], 0));
   file->born = static_cast<int64_t>(item(line["times"], 1));
   file->missing_since = static_cast<int64_t>(item(line["times"], 2));
+  for (const Json& gap : line["gaps"].items()) {
+    if (item(gap, 0) < item(gap, 1)) file->gaps.push_back({item(gap, 0), item(gap, 1), item(gap, 0)});
+  }
+  if (line.has("copy")) file->copy = std::make_shared<SavedCopy>(whole(line["copy"]));
+  if (const uint64_t skip = whole(line["skip"]); skip <= static_cast<uint64_t>(Skip::kOwnOutput))
+    file->skip = static_cast<Skip>(skip);
+  file->has_vanished = line["vanished"].flag();
+  file->may_have_grown = file->missing_since == 0 && file->skip == Skip::kNone && (file->generation == 0 || file->lag() > 0);
   return file;
 }
 
@@ -91,7 +105,8 @@ void encode_trail(Trail& trail, bool is_whole, std::string& text) {
   Json heading = Json::object({{"topology", trail.topology},
                                {"source", trail.source},
                                {"patterns", trail.patterns},
-                               {"since", trail.since}});
+                               {"since", trail.since},
+ {"scanned", trail.scanned}});
   if (!is_whole) {
     for (const uint64_t number : trail.forgotten) heading.at("forget").push(number);
   }
@@ -125,6 +140,11 @@ class Replay {
 
   std::list<Trail> finish() {
     for (auto& [number, kept] : files_) kept.first->files.push_back(std::move(kept.second));
+    // Without the time of a scan, the last change that was seen stands in for it.
+    for (Trail& trail : trails_) {
+      if (trail.scanned != 0) continue;
+      for (const auto& file : trail.files) trail.scanned = std::max(trail.scanned, file->stamp.modified);
+    }
     return std::move(trails_);
   }
 
@@ -140,6 +160,7 @@ class Replay {
     current_ = named;
     current_->patterns = line["patterns"].texts();
     current_->since = line["since"].integer();
+    current_->scanned = line["scanned"].integer();
     for (const Json& number : line["forget"].items()) files_.erase(whole(number));
   }
 

@@ -19,7 +19,7 @@ constexpr size_t kLargestJournal = 1 * kGiB;
 size_t descriptor_share() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<rlim_t>(limit.rlim_cur / 2, 4096);
+  return limit.rlim_cur / 2;
 }
 
 // One source's files of one label. An heir takes them all from the same source.
@@ -45,12 +45,14 @@ bool is_better(const Offer& one, const Offer& other, const Trail& heir) {
 Positions::Positions(Node& node)
     : node_(node),
       path_(node.settings.data_dir + "/positions"),
-      most_open_files_(descriptor_share()),
+      max_open_files_(descriptor_share()),
+      deleted_files_(node),
       journal_(node.disk, path_),
       checkpoint_timer_(node.loop, [this] { checkpoint(); }),
       save_timer_(node.loop),
       close_timer_(node.loop) {
   load();
+  deleted_files_.load(trails_, is_doubtful_);
   for (const Trail& trail : trails_) {
     for (const auto& file : trail.files) last_number_ = std::max(last_number_, file->number);
   }
@@ -152,14 +154,24 @@ void Positions::inherit(Trail& heir, const std::function<bool(const Trail&, cons
       mine.emitted = theirs->emitted;
       mine.flights = theirs->flights;
       mine.content = theirs->content;
+      mine.reads_copy = theirs->reads_copy;
+      mine.may_have_grown = theirs->may_have_grown;
       theirs->is_passed_on = true;
       if (offer.owner->topology == heir.topology) offer.owner->forget(*theirs);
     }
   }
 }
 
-std::shared_ptr<Content> Positions::open(const std::string& path) {
-  auto content = std::make_unique<Content>(node_.permissions.open(path, O_RDONLY), path);
+std::shared_ptr<Content> Positions::open(const std::string& path, size_t text_unit) {
+  return counted(node_.permissions.open(path, O_RDONLY), path, text_unit);
+}
+
+std::shared_ptr<Content> Positions::open_copy(const TrackedFile& file, size_t text_unit) {
+  return counted(deleted_files_.open_copy(file), file.path, text_unit);
+}
+
+std::shared_ptr<Content> Positions::counted(Fd fd, const std::string& path, size_t text_unit) {
+  auto content = std::make_unique<Content>(std::move(fd), path, text_unit);
   ++open_files_;
   return {content.release(), [this](const Content* closing) {
             --open_files_;
@@ -228,13 +240,18 @@ void Positions::saved(const std::optional<Error>& failure) {
 
 void Positions::close(const Callback& done) {
   if (trails_.empty()) return done();
-  on_closed_ = done;
-  wants_save_ = true;
-  if (!is_saving_) save();
+  deleted_files_.close(trails_, [this, done] {
+    on_closed_ = done;
+    wants_save_ = true;
+    if (!is_saving_) save();
+  });
+  // Copying may outlast the stop. A copy's own size says how far it got.
+  if (deleted_files_.is_writing() && !is_saving_) save();
 }
 
 void Positions::report(Json& status) const {
   if (!trouble_.empty()) status.set("positions", Json::object({{"trouble", trouble_}}));
+  deleted_files_.report(status, trails_);
 }
 
 }  // namespace rollway

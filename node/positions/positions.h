@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "node/positions/deleted_files.h"
 #include "node/positions/journal_file.h"
 #include "node/positions/trail.h"
 #include "node/runtime/checkpoint_timer.h"
@@ -37,10 +39,19 @@ class Positions : public Resource {
   // Whether positions were lost to damage, so that an unknown file may have been followed before.
   bool is_doubtful() const { return is_doubtful_; }
 
-  // Opens a file that a topology names. Throws Error.
-  std::shared_ptr<Content> open(const std::string& path);
-  // Whether more files are open than should stay so.
-  bool is_short_of_descriptors() const { return open_files_ > most_open_files_; }
+  // Open a file that a topology names, and the copy of a deleted one. Both throw Error.
+  std::shared_ptr<Content> open(const std::string& path, size_t text_unit);
+  std::shared_ptr<Content> open_copy(const TrackedFile& file, size_t text_unit);
+  DeletedFiles& deleted_files() { return deleted_files_; }
+
+  // Files may take half of the descriptors. Once a file is closed, its deletion loses what waits in it. So
+  // such files may use the whole share, and the others only a part.
+  bool is_short_of_descriptors() const { return open_files_ > max_open_files_; }
+  bool uses_many_descriptors() const { return open_files_ > max_open_files_ / 2; }
+  bool has_too_many_idle_files() const { return open_files_ > std::min(max_open_files_, kMaxIdleFiles); }
+  bool may_keep_open(const TrackedFile& file) const {
+    return !(file.is_acknowledged() ? has_too_many_idle_files() : is_short_of_descriptors());
+  }
 
   // A batch has become safe, so a position may have moved.
   void note_acknowledged() { checkpoint_timer_.request(); }
@@ -54,6 +65,9 @@ class Positions : public Resource {
   void report(Json& status) const override;
 
  private:
+  static constexpr size_t kMaxIdleFiles = 4096;
+
+  std::shared_ptr<Content> counted(Fd fd, const std::string& path, size_t text_unit);
   void load();
   bool write_changes();
   void checkpoint();
@@ -64,8 +78,9 @@ class Positions : public Resource {
   Node& node_;
   const std::string path_;
   size_t open_files_ = 0;
-  size_t most_open_files_;
+  size_t max_open_files_;
   std::list<Trail> trails_;
+  DeletedFiles deleted_files_;
   uint64_t last_number_ = 0;
   bool is_doubtful_ = false;
   std::string trouble_;

@@ -61,9 +61,25 @@ std::optional<std::string> literal_of(std::string_view segment) {
 
 bool is_absence(int code) { return code == ENOENT || code == ENOTDIR; }
 
+// Sets errno if it fails.
+bool read_folder(const std::string& folder, std::vector<Folders::Entry>& entries) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+  if (!stream) return false;
+  while (const dirent* entry = ::readdir(stream.get())) {
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    entries.push_back({std::string(name), entry->d_type == DT_DIR,
+                       entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN, entry->d_ino});
+  }
+  std::ranges::sort(entries, {}, &Folders::Entry::name);
+  return true;
+}
+
 }  // namespace
 
 std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view folder_of(std::string_view path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
 
 std::string path_in(const std::string& folder, std::string_view name) {
   std::string path = folder;
@@ -81,21 +97,24 @@ void Folders::watch(const std::string& folder, bool holds_files) {
 const std::vector<Folders::Entry>& Folders::list(const std::string& folder, bool holds_files) {
   watch(folder, holds_files);
   const auto [known, is_new] = listed_.try_emplace(folder);
-  std::vector<Entry>& entries = known->second;
-  if (!is_new) return entries;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
-  if (!stream) {
-    if (!is_absence(errno)) troubles_[folder] = system_error("cannot list", folder).what();
-    return entries;
-  }
-  while (const dirent* entry = ::readdir(stream.get())) {
-    const std::string_view name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    entries.push_back({std::string(name), entry->d_type == DT_DIR,
-                       entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN, entry->d_ino});
-  }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.name < b.name; });
-  return entries;
+  if (is_new && !read_folder(folder, known->second) && !is_absence(errno))
+    troubles_[folder] = system_error("cannot list", folder).what();
+  return known->second;
+}
+
+const std::vector<Folders::Entry>& Folders::peek(const std::string& folder) {
+  if (const auto listed = listed_.find(folder); listed != listed_.end()) return listed->second;
+  const auto [known, is_new] = peeked_.try_emplace(folder);
+  if (is_new) read_folder(folder, known->second);
+  return known->second;
+}
+
+bool Folders::holds(std::string_view path) const {
+  return std::ranges::any_of(std::array{&listed_, &peeked_}, [&](const auto* folders) {
+    const auto folder = folders->find(folder_of(path));
+    return folder != folders->end() &&
+           std::ranges::binary_search(folder->second, name_in(path), {}, [](const Entry& entry) { return std::string_view(entry.name); });
+  });
 }
 
 bool Folders::has_changed(const std::string& folder) {
@@ -106,8 +125,8 @@ bool Folders::has_changed(const std::string& folder) {
 // Follows one pattern down the tree, keeping both the path as written and where it really leads.
 class Glob::Walk {
  public:
-  Walk(const Glob& glob, Folders& folders, Troubles& troubles, std::vector<Sighting>& found)
-      : glob_(glob), folders_(folders), troubles_(troubles), found_(found) {}
+  Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf, std::vector<Sighting>& found)
+      : glob_(glob), folders_(folders), troubles_(troubles), on_leaf_(on_leaf), found_(found) {}
 
   void begin(Segments pattern) {
     if (pattern.empty()) return;
@@ -119,6 +138,7 @@ class Glob::Walk {
   void walk(const std::string& label, const std::string& folder, Segments rest) {
     if (rest.empty() || !visited_.emplace(folder, rest.size()).second) return;
     const bool is_last = rest.size() == 1;
+    if (is_last && on_leaf_) on_leaf_(folder, label);
     if (const auto name = literal_of(rest[0])) {
       const std::string path = path_in(folder, *name);
       struct stat facts{};
@@ -195,6 +215,7 @@ class Glob::Walk {
   const Glob& glob_;
   Folders& folders_;
   Troubles& troubles_;
+  const OnLeaf& on_leaf_;
   std::vector<Sighting>& found_;
   std::set<std::pair<std::string, size_t>> visited_;
 };
@@ -234,9 +255,9 @@ bool Glob::excludes(const std::string& label) const {
   return std::any_of(excluded_paths_.begin(), excluded_paths_.end(), holds);
 }
 
-std::vector<Sighting> Glob::expand(Folders& folders, Troubles& troubles) const {
+std::vector<Sighting> Glob::expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf) const {
   std::vector<Sighting> found;
-  for (const Pattern& pattern : patterns_) Walk(*this, folders, troubles, found).begin(pattern);
+  for (const Pattern& pattern : patterns_) Walk(*this, folders, troubles, on_leaf, found).begin(pattern);
   return found;
 }
 

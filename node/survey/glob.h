@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/positions/content.h"
+#include "node/positions/stamp.h"
 
 namespace rollway {
 
@@ -42,6 +42,10 @@ class Folders {
   void watch(const std::string& folder, bool holds_files);
   // Sorted by name.
   const std::vector<Entry>& list(const std::string& folder, bool holds_files);
+  // The same, but it does not watch the folder, and one that cannot be listed is no trouble.
+  const std::vector<Entry>& peek(const std::string& folder);
+  // Whether a file of this name was there, in a folder that was listed or peeked at.
+  bool holds(std::string_view path) const;
   // Lists it again, to see whether what list() gave is still so.
   bool has_changed(const std::string& folder);
 
@@ -49,7 +53,8 @@ class Folders {
   Watch watch_;
   Troubles& troubles_;
   std::map<std::string, bool> watched_;
-  std::map<std::string, std::vector<Entry>> listed_;
+  std::map<std::string, std::vector<Entry>, std::less<>> listed_;
+  std::map<std::string, std::vector<Entry>, std::less<>> peeked_;
 };
 
 // Paths as a shell matches them, with `**` for any number of folders.
@@ -64,8 +69,11 @@ class Glob {
   bool matches(const std::string& label) const;
   bool excludes(const std::string& label) const;
 
+  // Is told of each folder in which files are looked for, and of the path by which it was reached.
+  using OnLeaf = std::function<void(const std::string& folder, const std::string& label)>;
+
   // The regular files that match. One that is reached by several paths is there for each.
-  std::vector<Sighting> expand(Folders& folders, Troubles& troubles) const;
+  std::vector<Sighting> expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf = nullptr) const;
 
  private:
   using Pattern = std::vector<std::string>;  // an absolute one starts with ""
@@ -77,6 +85,8 @@ class Glob {
 };
 
 std::string_view name_in(std::string_view path);
+// Of an absolute path.
+std::string_view folder_of(std::string_view path);
 std::string path_in(const std::string& folder, std::string_view name);
 
 }  // namespace rollway

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "node/survey/pass.h"
-#include "node/survey/rotation.h"
 #include "shared/base/log.h"
 
 namespace rollway {
@@ -11,40 +10,56 @@ using Likeness = Fingerprint::Likeness;
 using Nanos = std::chrono::nanoseconds;
 
 // How long a missing file is expected under an unrelated name; and how long it is remembered at all, which
-// is longer if its folder is gone too, as with a volume that is mounted late.
+// is longer if its folder is gone too, as with a volume that is mounted late, or if lines may be lost with it.
 constexpr Nanos kMoveWindow = 10s;
 constexpr Nanos kMemory = 1min;
 constexpr Nanos kLongMemory = 24h;
 constexpr size_t kMostBlindComparisons = 10'000;
 
+// For a plain file that begins with all the text of a missing one, and is not named as its rotation: whether
+// a program wrote that text again, as a job does that says the same on each run. Otherwise it is the same
+// log, moved, or replaced by a longer copy as rsync does. In doubt it is new, since that only repeats lines.
+bool is_written_again(const TrackedFile& missing, const Sighting& found, uint64_t length) {
+  const Stamp& was = missing.stamp;
+  const Stamp& is = found.stamp;
+  if (found.path == missing.home && missing.path == missing.home && missing.fate != Fate::kUnknown) return missing.fate == Fate::kRemoved;
+  if (is.modified == was.modified) return false;
+  const bool has_same_number = is.inode == was.inode;
+  // Only the number of its device has changed.
+  if (has_same_number && (is.created == was.created || was.created == 0) && is.device != was.device) return false;
+  if (is.created > missing.missing_since || length == missing.length) return true;
+  return is.is_as_written && (has_same_number || missing.print.head.size < Fingerprint::kSpanSize);
+}
+
 }  // namespace
 
 bool Survey::Pass::locate(TrackedFile& file) {
+  file.run.successor.clear();
   Sighting* sighting = find(file.stamp);
   if (sighting == nullptr && coverage_.rotates) {
-    const auto moved = file.content ? file.content->current_path() : std::nullopt;
+    const auto moved = file.content && !file.reads_copy ? file.content->current_path() : std::nullopt;
     sighting = add_sighting(moved.value_or(file.path));
   }
   const bool was_missing = file.missing_since != 0;
   bool is_there = sighting != nullptr && !sighting->is_claimed && sighting->stamp.is_same_inode(file.stamp);
   // A truncated file stays missing, whatever its inode comes to hold.
-  if (is_there && was_missing && !file.content && file.missing_since < time_ &&
-      sighting->stamp != file.stamp) {
+  const bool is_open = file.content && !file.reads_copy;
+  if (is_there && was_missing && !is_open &&
+      (sighting->stamp != file.stamp ? file.copy || sighting->path == file.path : file.fate == Fate::kRemoved && sighting->path == file.home)) {
     return false;
   }
   if (is_there && sighting->stamp != file.stamp) {
-    const bool was_open = file.content != nullptr;
-    if (!was_open) file.content = open(*sighting);
+    if (!is_open) file.keep(open(*sighting, !sighting->label.empty()));
     try {
       // One that cannot be opened just now keeps its place, since each read checks it again.
-      // An empty file has no content to vouch for it, and its inode may have gone to another's gzip.
-      const bool is_reused = file.content && !was_open && file.print.head.size == 0 &&
+      // An empty file has no content to vouch for it, and its inode may have gone to another's archive.
+      const bool is_reused = file.content && !is_open && file.print.head.size == 0 &&
                              file.path != sighting->path && file.content->is_compressed();
       is_there = !is_reused && (!file.content || file.refresh());
     } catch (const Error& error) {
       result.troubles[file.label] = error.what();
     }
-    if (!is_there || (!was_open && positions_.is_short_of_descriptors())) file.content.reset();
+    if (!is_there || (!is_open && !positions_.may_keep_open(file))) file.content.reset();
   }
   if (is_there) {
     place(file, *sighting);
@@ -55,9 +70,14 @@ bool Survey::Pass::locate(TrackedFile& file) {
 }
 
 void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
-  sighting.is_claimed = true;
   const bool is_live = !sighting.label.empty() && (sighting.label == file.label || !coverage_.rotates ||
                                                    !is_named_after(sighting.path, file.home));
+  // It was passed over as a rotation, and now the topology asks for it by name.
+  if (file.skip == Skip::kOldRotation && (is_live || (!sighting.label.empty() && is_new_path(sighting.label)))) {
+    file.missing_since = 0;
+    return trail_.forget(file);
+  }
+  sighting.is_claimed = true;
   const bool has_moved = file.path != sighting.path || file.missing_since != 0;
   if (is_live && (file.label != sighting.label || has_moved || file.generation != 0)) {
     file.label = sighting.label;
@@ -70,9 +90,23 @@ void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
     file.path = sighting.path;
     file.missing_since = 0;
     file.is_unsaved = true;
+    positions_.deleted_files().drop_copy(file);
+    if (file.has_vanished) recovered_.push_back(&file);
+    if (!is_live) look_beside(file);
   }
+  file.may_have_grown = false;
+  file.is_at_rest = Nanos(time_ - file.stamp.modified) > 2s;
+  if (is_live) file.fate = Fate::kUnknown;
   file.run.shown = is_live ? "" : sighting.label;
-  if (sighting.label.empty()) folders_.watch(parent_folder(file.path), true);
+  if (sighting.label.empty() && file.skip == Skip::kNone) folders_.watch(parent_folder(file.path), true);
+}
+
+// Where one generation has gone, others may have gone too, under names that only it explains.
+void Survey::Pass::look_beside(const TrackedFile& rotated) {
+  const std::string& path = rotated.rotated_path();
+  if (!coverage_.rotates || (folder_of(path) == folder_of(rotated.home) && is_named_after(path, rotated.home))) return;
+  finder_.add_file(rotated.home, path);
+  finder_.list_all(parent_folder(path));
 }
 
 void Survey::Pass::retire(TrackedFile& file) {
@@ -81,8 +115,8 @@ void Survey::Pass::retire(TrackedFile& file) {
   file.is_unsaved = true;
 }
 
-bool Survey::Pass::may_have_moved(const TrackedFile& orphan) const {
-  return is_first_ || orphan.content || Nanos(time_ - orphan.missing_since) < kMoveWindow;
+bool Survey::Pass::is_newly_missing(const TrackedFile& orphan) const {
+  return is_first_ || Nanos(time_ - orphan.missing_since) < kMoveWindow;
 }
 
 void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
@@ -91,55 +125,73 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
   for (const auto& [inode, sighting] : by_inode_) {
     if (!sighting->is_claimed && sighting->stamp.size > 0) unknown.push_back(sighting);
   }
-  // The oldest first, and a plain file before the gzip that is being made of it.
+  // The oldest first, and a plain file before the archive that is being made of it.
   std::sort(unknown.begin(), unknown.end(), [](const Sighting* a, const Sighting* b) {
     return std::tie(a->stamp.modified, a->path) < std::tie(b->stamp.modified, b->path);
   });
-  std::multimap<std::string, Sighting*> by_base;
+  std::multimap<std::string, Sighting*> by_origin;
   for (Sighting* sighting : unknown) {
-    by_base.emplace(sighting->path, sighting);
-    for (const RotationBase& base : rotation_bases(sighting->path)) by_base.emplace(base.path, sighting);
+    by_origin.emplace(sighting->path, sighting);
+    if (!coverage_.rotates) continue;
+    for (RotationFinder::Origin& origin : finder_.origins_of(sighting->path))
+      by_origin.emplace(std::move(origin.home), sighting);
   }
+  // Where generations say the same, the oldest file goes to the oldest of them.
+  std::vector<TrackedFile*> oldest_first = orphans;
+  std::ranges::stable_sort(oldest_first, {}, [](const TrackedFile* file) { return file->generation - 1; });
 
-  const bool compares_all = orphans.size() * unknown.size() <= kMostBlindComparisons;
+  size_t blind_comparisons = 0;
   for (const Likeness least : {Likeness::kSame, Likeness::kShorter}) {
-    for (TrackedFile* orphan : orphans) {
+    for (TrackedFile* orphan : oldest_first) {
       if (orphan->missing_since == 0 || orphan->print.head.size == 0) continue;
       std::vector<Sighting*> candidates;
       for (const std::string* name : {&orphan->home, &orphan->path}) {
         if (name == &orphan->path && orphan->path == orphan->home) break;
-        const auto [first, last] = by_base.equal_range(*name);
+        const auto [first, last] = by_origin.equal_range(*name);
         for (auto one = first; one != last; ++one) candidates.push_back(one->second);
       }
       // What is in its old place comes last, for after a truncation that may only begin alike.
       std::stable_partition(candidates.begin(), candidates.end(),
                             [&](const Sighting* one) { return one->path != orphan->home; });
-      if (coverage_.rotates && may_have_moved(*orphan) && compares_all) {
-        std::copy_if(unknown.begin(), unknown.end(), std::back_inserter(candidates),
-                     [&](const Sighting* one) {
-                       return !one->label.empty() || is_named_after(one->path, orphan->home);
-                     });
+      if (coverage_.rotates && (is_newly_missing(*orphan) || orphan->is_reachable())) {
+        // Under another name, only a file that is as new as the missing one can hold all of it.
+        const int64_t earliest = orphan->stamp.modified - Nanos(2s).count();
+        auto one = std::ranges::lower_bound(unknown, earliest, {}, [](const Sighting* s) { return s->stamp.modified; });
+        for (; one != unknown.end() && blind_comparisons < kMostBlindComparisons; ++one, ++blind_comparisons) {
+          const std::string& path = (*one)->path;
+          const bool is_named_beside = folder_of(path) == folder_of(orphan->home) && is_named_after(path, orphan->home);
+          if (!(*one)->label.empty() || is_named_beside || could_be_any_rotation(name_in(path)) || finder_.is_declared(path))
+            candidates.push_back(*one);
+        }
       }
       for (Sighting* candidate : candidates) {
-        if (!candidate->is_claimed && adopt(*orphan, *candidate, least)) break;
+        if (!candidate->is_claimed && may_be_copy(*orphan, *candidate, least) && adopt(*orphan, *candidate, least)) break;
       }
     }
   }
 }
 
-bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least) {
-  const bool is_rotation =
-      is_named_after(sighting.path, orphan.home) || is_named_after(sighting.path, orphan.path);
+// What can be told without opening the file.
+bool Survey::Pass::may_be_copy(const TrackedFile& orphan, const Sighting& sighting, Likeness least) {
+  const Stamp& stamp = sighting.stamp;
   // In a spool folder, a name that is used again is a new file even if it says the same.
-  if (!coverage_.rotates && sighting.stamp.modified != orphan.stamp.modified) return false;
+  if (!coverage_.rotates) return least == Likeness::kSame && stamp.modified == orphan.stamp.modified;
+  const bool is_rotation = is_named_after(sighting.path, orphan.home) || is_named_after(sighting.path, orphan.path) ||
+                           (sighting.label.empty() && name_in(sighting.path) == name_in(orphan.home));
   // A copy can lack the file's end only if it was made before that was written.
-  if (least == Likeness::kShorter && (!is_rotation || sighting.stamp.modified > orphan.stamp.modified))
-    return false;
-  // A rotation from before the file's time merely begins alike.
-  const bool is_old = sighting.stamp.modified < std::min(orphan.followed_since, orphan.stamp.modified);
-  if (is_rotation && is_old && Nanos(orphan.stamp.modified - sighting.stamp.modified) > 2s) return false;
+  if (least == Likeness::kShorter && (!is_rotation || stamp.modified > orphan.stamp.modified)) return false;
+  // A rotation from before the file's time merely begins alike. So does one that was there before the file.
+  const bool is_old = stamp.modified < std::min(orphan.followed_since, orphan.stamp.modified) &&
+                      stamp.created < std::max(orphan.followed_since, orphan.stamp.created);
+  if (is_rotation && is_old && Nanos(orphan.stamp.modified - stamp.modified) > 2s) return false;
+  // A file of the same name in another folder is often another program's, and a few lines prove little.
+  const bool is_namesake = sighting.label.empty() && name_in(sighting.path) == name_in(orphan.home);
+  return !is_namesake || orphan.print.head.size == Fingerprint::kSpanSize || stamp.modified == orphan.stamp.modified ||
+         finder_.is_declared(sighting.path);
+}
 
-  const std::shared_ptr<Content> content = open(sighting);
+bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least) {
+  const std::shared_ptr<Content> content = open(sighting, !sighting.label.empty());
   if (!content) return false;
   try {
     Likeness likeness = orphan.print.compare(*content);
@@ -147,23 +199,28 @@ bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least
       likeness = Likeness::kShorter;
     }
     if (likeness > least) return false;
-    if (orphan.content && (content->is_compressed() || likeness == Likeness::kShorter)) {
+    const bool may_be_new = coverage_.rotates && !sighting.label.empty() && !content->is_compressed() &&
+                            !is_named_after(sighting.path, orphan.home);
+    if (may_be_new && is_written_again(orphan, sighting, content->length())) return false;
+    if (orphan.is_reachable() && (content->is_compressed() || likeness == Likeness::kShorter)) {
       // The deleted original may still be written to. The copy takes its place once that is closed.
       sighting.is_claimed = true;
+      orphan.run.successor = sighting.path;
+      look_beside(orphan);
       return true;
     }
     if (likeness == Likeness::kShorter) {
       orphan.print.last = {};
       const uint64_t kept = std::max(content->length(), orphan.read_offset());
-      if (orphan.length > kept) trail_.record_loss(orphan.label, orphan.length - kept);
+      if (orphan.length > kept && orphan.skip == Skip::kNone) trail_.record_loss(orphan.label, orphan.length - kept);
     }
     orphan.absorb(*content, orphan.print.extended(*content));
   } catch (const Error& error) {
-    result.troubles[sighting.path] = error.what();
+    if (!sighting.label.empty()) result.troubles[sighting.path] = error.what();
     return false;
   }
   log::debug("{} goes on in {}", orphan.label, sighting.path);
-  orphan.content = positions_.is_short_of_descriptors() ? nullptr : content;
+  orphan.keep(positions_.may_keep_open(orphan) ? content : nullptr);
   place(orphan, sighting);
   return true;
 }
@@ -171,11 +228,11 @@ bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least
 void Survey::Pass::look_after_missing(TrackedFile& file) {
   if (coverage_.rotates) retire(file);
   file.settle();
-  if (file.content || file.run.reader || file.run.is_donor || file.lag() > 0) return;
+  if (file.is_reachable() || file.run.reader || file.run.is_donor || file.lag() > 0 || file.may_have_grown) return;
   const Nanos absence(time_ - file.missing_since);
   if (absence < kMemory || is_first_) return;
   const bool has_folder = !folders_.list(parent_folder(file.home), true).empty();
-  if (has_folder || absence > kLongMemory) trail_.forget(file);
+  if ((has_folder && !file.has_vanished) || absence > kLongMemory) trail_.forget(file);
 }
 
 }  // namespace rollway

@@ -1,35 +1,64 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "node/positions/stamp.h"
+
 // What a file's name says about rotation. A name only suggests where to look; content decides.
+//
+// A rotator adds a number or a date to the name: after it, before its extension or in front of it.
+// It may then compress the file, and put it in another folder.
 namespace rollway {
 
+// How strongly a name suggests a rotation.
+enum class NameHint : uint8_t {
+  kWeak,      // app-1.log is as likely to be another writer's own file
+  kLikely,    // app-2024-05-06.log, app-1.log.gz
+  kSuffixed,  // app.log.1, app.log.gz
+};
+
 struct RotationBase {
-  std::string path;
-  // The number or date follows the whole name, as in app.log.1. One inside it, as in app-1.log, is as
-  // likely to be another writer's own file.
-  bool is_suffixed = false;
+  std::string name;
+  NameHint hint = NameHint::kWeak;
 
   bool operator==(const RotationBase&) const = default;
 };
 
-// The paths of which this one could be a rotation, the longest first.
-std::vector<RotationBase> rotation_bases(std::string_view path);
+// The file names of which this one could be a rotation, the longest first.
+std::vector<RotationBase> rotation_bases(std::string_view name);
 
-// Whether `path` could be what became of `home`, also under a name such as app.log.old.
+// Whether the name in `path` could be what became of the name in `home`, also as app.log.backup.
 bool is_named_after(std::string_view path, std::string_view home);
 
-// Whether two rotations are named by one scheme: they differ only in digits and in compression.
-bool is_same_scheme(std::string_view one, std::string_view other);
+// Whether a name could be a rotation of any file: it is an archive's, or only a date, as in 2024-05-06.log.
+bool could_be_any_rotation(std::string_view name);
 
-// For rotations with the same time: logrotate's numbers count up with age, and dates count down.
-bool is_named_older(std::string_view one, std::string_view other);
+// A name or a folder with each date as "D", and each other number as "#" unless `keeps_numbers`.
+// All that one rotator makes of one file have the same scheme.
+std::string scheme_of(std::string_view text, bool keeps_numbers = false);
 
-std::string_view without_gz(std::string_view path);
-// Whether it ends as the output of a compressor other than gzip does.
-bool is_foreign_archive(std::string_view path);
+struct NameOrder {
+  bool is_later = false;
+  // By a date. Numbers count up with age for logrotate, but down for others.
+  bool is_certain = false;
+};
+
+// How one rotation of `home` stands to another, if their paths tell.
+std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other, std::string_view home);
+
+struct RotatedFile {
+  std::string_view path;
+  Stamp stamp;
+  size_t index = 0;  // for the caller
+};
+
+// Puts the oldest first. Names decide where they can, since compressing or copying a file can give it a new
+// time. `older` is the path of a rotation that is known to be older than these, or "".
+void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::string_view older);
 
 }  // namespace rollway

@@ -5,12 +5,17 @@
 #include <unordered_set>
 
 #include "node/survey/pass.h"
-#include "node/survey/rotation.h"
 
 namespace rollway {
+namespace {
+
+// How long a rotation may take, from the rename to the finished archive, without a scan seeing any of it.
+constexpr std::chrono::nanoseconds kRotationTime = 10s;
+
+}  // namespace
 
 Survey::Survey(Positions& positions, Coverage coverage)
-    : positions_(positions), coverage_(std::move(coverage)), glob_(coverage_.patterns, coverage_.excludes) {}
+    : positions_(positions), coverage_(std::move(coverage)), glob_(coverage_.patterns, coverage_.excludes), rotated_glob_(coverage_.rotated_patterns) {}
 
 bool Survey::follows(const std::string& label) const {
   return glob_.matches(label) && (!coverage_.accepts || coverage_.accepts(label));
@@ -48,29 +53,33 @@ Survey::Pass::Pass(Survey& survey, Trail& trail, const Folders::Watch& watch)
       trail_(trail),
       is_first_(survey.is_first_),
       earlier_(trail.patterns),
-      folders_(watch, result.troubles) {}
+      unwatched_since_(std::min(trail.scanned, time_) - kRotationTime.count()),
+      folders_(watch, result.troubles),
+      finder_(
+          folders_, [this](std::string path) { add_sighting(std::move(path)); },
+          [this](const std::string& label) { return survey_.follows(label); }) {}
 
 bool Survey::Pass::run(bool may_repeat) {
   take_stock();
-  list_neighbours(false);
   std::vector<TrackedFile*> orphans;
   for (TrackedFile* file : files_) {
     if (!locate(*file)) orphans.push_back(file);
   }
-  if (std::any_of(orphans.begin(), orphans.end(),
-                  [&](const TrackedFile* file) { return may_have_moved(*file); })) {
-    list_neighbours(true);
+  if (coverage_.rotates) {
+    search_folders(orphans);
     std::erase_if(orphans, [&](TrackedFile* file) { return locate(*file); });
   }
   search(orphans);
   // The listing may be from before the rotation. To admit the new file now would put it ahead of the old.
-  const auto is_newly_missing = [&](const TrackedFile* file) { return file->missing_since >= time_; };
-  if (may_repeat && std::any_of(orphans.begin(), orphans.end(), is_newly_missing)) return false;
+  const auto has_just_gone = [&](const TrackedFile* file) { return file->missing_since >= time_; };
+  if (may_repeat && std::any_of(orphans.begin(), orphans.end(), has_just_gone)) return false;
 
   for (TrackedFile* file : orphans) {
     if (file->missing_since != 0) look_after_missing(*file);
   }
   admit_all();
+  for (TrackedFile* file : recovered_) file->has_vanished = false;
+  if (!has_left_rotation_ && !is_racing_) trail_.scanned = time_;
   link();
   hold_if_shaken();
   result.is_unsettled = result.is_unsettled || is_racing_;
@@ -79,7 +88,7 @@ bool Survey::Pass::run(bool may_repeat) {
 }
 
 void Survey::Pass::take_stock() {
-  matched_ = survey_.glob_.expand(folders_, result.troubles);
+  matched_ = survey_.glob_.expand(folders_, result.troubles, std::bind_front(&RotationFinder::add_leaf, &finder_));
   if (coverage_.accepts)
     std::erase_if(matched_, [&](const Sighting& file) { return !coverage_.accepts(file.label); });
   by_inode_.reserve(matched_.size());
@@ -109,37 +118,43 @@ void Survey::Pass::take_stock() {
     last_generation_ = std::max(last_generation_, file->generation);
     if (!file->run.is_dormant && !file->is_forgotten) files_.push_back(file.get());
   }
+
+  if (!coverage_.rotates) return;
+  for (const Sighting& sighting : matched_) finder_.add_file(sighting.path, sighting.path);
+  for (const TrackedFile* file : files_) finder_.add_file(file->home, file->rotated_path());
+  for (Sighting& declared : survey_.rotated_glob_.expand(folders_, result.troubles))
+    finder_.add_declared(std::move(declared.path));
+  finder_.list_beside();
 }
 
-// Adds the files that are named like rotations of a followed one; or else all that lie beside a missing one.
-void Survey::Pass::list_neighbours(bool lists_all) {
-  if (!coverage_.rotates) return;
-  std::unordered_set<std::string_view> homes;
-  std::set<std::string_view> folders;
-  const auto add_folder = [&](std::string_view path) { folders.insert(path.substr(0, path.rfind('/'))); };
-  for (const Sighting& sighting : matched_) {
-    homes.insert(sighting.path);
-    if (!lists_all) add_folder(sighting.path);
-  }
-  std::unordered_set<std::string_view> vacated;
-  for (const TrackedFile* file : files_) {
-    if (!homes.contains(file->home)) vacated.insert(file->home);
-    if (lists_all && file->missing_since == 0) continue;
-    add_folder(file->home);
-    add_folder(file->path);
-  }
-  const auto is_home = [&](const RotationBase& base) {
-    return homes.contains(base.path) || vacated.contains(base.path);
+// Looks further afield for files that are not where they were, and around those that were just replaced.
+void Survey::Pass::search_folders(const std::vector<TrackedFile*>& orphans) {
+  std::set<std::string> beside;
+  std::set<std::string, std::less<>> roots;
+  const auto add_root = [&](std::string_view path) {
+    if (!roots.contains(folder_of(path))) roots.emplace(folder_of(path));
   };
-  for (const std::string_view name : folders) {
-    const std::string folder(name.empty() ? "/" : name);
-    for (const Folders::Entry& entry : folders_.list(folder, true)) {
-      std::string path = path_in(folder, entry.name);
-      if (entry.is_folder || homes.contains(path)) continue;
-      const std::vector<RotationBase> bases = rotation_bases(path);
-      if (lists_all || std::any_of(bases.begin(), bases.end(), is_home)) add_sighting(std::move(path));
-    }
+  std::unordered_set<uint64_t> inodes;
+  for (const TrackedFile* orphan : orphans) {
+    if (!is_newly_missing(*orphan) && !orphan->is_reachable()) continue;
+    beside.emplace(folder_of(orphan->home));
+    beside.emplace(folder_of(orphan->path));
+    if (!is_newly_missing(*orphan)) continue;
+    inodes.insert(orphan->stamp.inode);
+    add_root(orphan->home);
   }
+  for (const TrackedFile* file : files_) {
+    const int64_t began = file->born != 0 ? file->born : file->stamp.modified;
+    if (file->generation == 0 && began >= unwatched_since_) add_root(file->home);
+  }
+  for (const Sighting& sighting : matched_) {
+    if (!sighting.is_claimed) add_root(sighting.path);
+  }
+  if (is_first_) {
+    for (std::string& leaf : finder_.leaves()) roots.insert(std::move(leaf));
+  }
+  for (const std::string& folder : beside) finder_.list_all(folder);
+  for (const std::string& root : roots) finder_.list_below(root, inodes);
 }
 
 Sighting* Survey::Pass::add_sighting(std::string path) {
@@ -164,13 +179,13 @@ Sighting* Survey::Pass::find(const Stamp& stamp) {
   return found == last ? nullptr : found->second;
 }
 
-std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting) {
+std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting, bool is_wanted) {
   try {
-    std::shared_ptr<Content> content = positions_.open(sighting.path);
+    std::shared_ptr<Content> content = positions_.open(sighting.path, coverage_.text_unit);
     if (content->stamp().is_same_inode(sighting.stamp)) return content;
   } catch (const Error& error) {
     if (error.code() != ENOENT) {
-      if (!sighting.label.empty()) result.troubles[sighting.label] = error.what();
+      if (is_wanted) result.troubles[sighting.label.empty() ? sighting.path : sighting.label] = error.what();
       return nullptr;
     }
   }
@@ -183,14 +198,10 @@ void Survey::Pass::link() {
   for (TrackedFile* file : files_) {
     file->run.elder = file->run.younger = nullptr;
     file->run.is_held = false;
-    if (file->generation != 0 && !file->is_forgotten) families[file->label].push_back(file);
+    if (file->generation != 0 && !file->is_forgotten && file->skip == Skip::kNone) families[file->label].push_back(file);
   }
   if (families.empty()) return;
-  for (auto& [label, family] : families) {
-    std::sort(family.begin(), family.end(), [](const TrackedFile* a, const TrackedFile* b) {
-      return std::pair(a->stamp.modified, a->generation) < std::pair(b->stamp.modified, b->generation);
-    });
-  }
+  for (auto& [label, family] : families) std::ranges::sort(family, {}, &TrackedFile::generation);
   for (TrackedFile* file : files_) {
     const auto family =
         file->generation == 0 && !file->is_forgotten ? families.find(file->label) : families.end();

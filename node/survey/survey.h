@@ -17,13 +17,16 @@ namespace rollway {
 struct Coverage {
   std::vector<std::string> patterns;
   std::vector<std::string> excludes;
+  // Where rotations go, besides the folder of their file and those below it.
+  std::vector<std::string> rotated_patterns;
   // A further test of a label.
   std::function<bool(const std::string& label)> accepts;
   // Whether files may be rotated. Otherwise nothing beside the matching files is looked at.
   bool rotates = true;
   bool starts_at_end = false;
   std::optional<Millis> ignore_older;
-  // See ReaderFactory::has_plain_newlines().
+  // See ReaderFactory.
+  size_t text_unit = 1;
   bool has_plain_newlines = true;
   // With --once nothing is worth waiting for.
   bool is_hurried = false;
@@ -31,11 +34,11 @@ struct Coverage {
   std::optional<TakeOver> take_over;
 };
 
-// Makes a trail agree with the disk. Each run lists what the globs match and the rotations beside that,
-// and then, in this order:
+// Makes a trail agree with the disk. Each run lists what the globs match and what could be rotations of
+// that, and then, in this order:
 //
 //   1. locates each known file by its inode, and checks its content if it has changed;
-//   2. looks for the content of the others among the unknown files, which finds copies and gzip;
+//   2. looks for the content of the others among the unknown files, which finds copies and archives;
 //   3. admits what is left, if it matches or is a rotation that was never seen;
 //   4. links each label's files from the oldest to the youngest.
 //
@@ -62,6 +65,7 @@ class Survey {
   Positions& positions_;
   const Coverage coverage_;
   const Glob glob_;
+  const Glob rotated_glob_;
   bool is_first_ = true;
   int holds_ = 0;  // runs in a row that held files back
   // The copies that the last run passed over, so that they are not compared each time.

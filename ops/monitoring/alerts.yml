@@ -10,29 +10,47 @@ groups:
           summary: "{{ $labels.instance }} does not answer."
           description: "Check that rollwayd runs there, with --admin."
 
+      # A loss that is found as a node starts comes before the first scrape, so it never shows as an increase.
+      # That is why the next four also fire for a count above 0 that is new, or whose node has just restarted.
       - alert: RollwayEventsLost
-        expr: increase(rollway_events_dropped_total[15m]) > 0
+        expr: >-
+          increase(rollway_events_dropped_total[15m]) > 0
+          or rollway_events_dropped_total > 0 unless rollway_events_dropped_total offset 15m
+          or rollway_events_dropped_total > 0 and on (job, instance) changes(process_start_time_seconds[15m]) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.topology }} on {{ $labels.instance }} has lost events."
           description: "rollway_drop_reasons_total says why."
 
-      # These are found as a node starts, before the first scrape, so they never show as an increase.
-      - alert: RollwayBacklogDamaged
-        expr: >-
-          rollway_drop_reasons_total{reason="damaged"}
-          unless rollway_drop_reasons_total{reason="damaged"} offset 15m
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.topology }} on {{ $labels.instance }} found damage in a backlog."
-          description: "The rest is delivered. The node's log names the files; check the disk."
-
       - alert: RollwayLogBytesLost
-        expr: increase(rollway_source_lost_bytes_total[15m]) > 0
+        expr: >-
+          increase(rollway_source_lost_bytes_total[15m]) > 0
+          or rollway_source_lost_bytes_total > 0 unless rollway_source_lost_bytes_total offset 15m
+          or rollway_source_lost_bytes_total > 0 and on (job, instance) changes(process_start_time_seconds[15m]) > 0
         labels: {severity: critical}
         annotations:
           summary: "Logs of {{ $labels.topology }}/{{ $labels.source }} on {{ $labels.instance }} vanished unread."
           description: "Keep rotated files for longer, or use a file channel."
+
+      - alert: RollwayLogFileVanished
+        expr: >-
+          increase(rollway_source_vanished_files_total[15m]) > 0
+          or rollway_source_vanished_files_total > 0 unless rollway_source_vanished_files_total offset 15m
+          or rollway_source_vanished_files_total > 0 and on (job, instance) changes(process_start_time_seconds[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A file of {{ $labels.topology }}/{{ $labels.source }} on {{ $labels.instance }} went while it was not watched."
+          description: "Its last lines may be lost. Status names it. If it was moved, name the folder in rotated_paths."
+
+      - alert: RollwayBacklogDamaged
+        expr: >-
+          increase(rollway_drop_reasons_total{reason="damaged"}[15m]) > 0
+          or rollway_drop_reasons_total{reason="damaged"} unless rollway_drop_reasons_total{reason="damaged"} offset 15m
+          or rollway_drop_reasons_total{reason="damaged"} and on (job, instance) changes(process_start_time_seconds[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.topology }} on {{ $labels.instance }} found damage in a backlog."
+          description: "The rest is delivered. The node's log names the files; check the disk."
 
       - alert: RollwayDeliveryStalled
         expr: >-

@@ -91,6 +91,12 @@ class Log:
             self.path.rename(to)
             self.path.touch()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Holds the writer back, so that a rotator loses nothing by itself."""
+        with self._lock:
+            yield
+
     def numbers(self, arrived: Iterable[str]) -> list[int]:
         """Finds this log's whole lines, also inside JSON. Other lines are passed over."""
         return [int(number) for number in self._pattern.findall("\n".join(arrived))]

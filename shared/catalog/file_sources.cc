@@ -97,12 +97,14 @@ void check_reading(const Json& options, const Findings& findings) {
 
 void check_tail(const Json& options, const Findings& findings) {
   check_reading(options, findings);
-  for (const std::string& path : options["paths"].texts()) {
+  for (const char* key : {"paths", "rotated_paths"}) {
+  for (const std::string& path : options[key].texts()) {
     if (path.ends_with('/')) {
       findings.error(
-          "paths", fmt::format("{} names a folder; for its files write {}", quote(path), quote(path + "*")));
+          key, fmt::format("{} names a folder; for its files write {}", quote(path), quote(path + "*")));
     } else if (path.starts_with('~')) {
-      findings.error("paths", fmt::format("the ~ in {} is not expanded; write the whole path", quote(path)));
+      findings.error(key, fmt::format("the ~ in {} is not expanded; write the whole path", quote(path)));
+    }
     }
   }
 }
@@ -161,6 +163,8 @@ void declare_file_sources(Catalog& catalog) {
        with_files({
            required("paths", type::list(type::path()),
                     "Globs, with `*`, `?`, `[a-z]`, and `**` for any folders."),
+           {"rotated_paths", type::list(type::path()), Json::list(),
+            "Globs of where rotations go, if that is not the log's own folder or one below it."},
            {"start", type::choice({"beginning", "end"}), "beginning",
             "Where to start in the files that are there when a path is first followed. Later files are read "
             "whole."},
@@ -168,7 +172,7 @@ void declare_file_sources(Catalog& catalog) {
             "A file that is found unchanged for this long is read from its end."},
            unterminated_timeout(),
            {"max_deleted", type::size(), "1GiB",
-            "How much disk it may keep in use to finish deleted files. Past this, the oldest are given up."},
+            "How much of deleted files it keeps until their lines are delivered. Past this, the oldest are given up."},
            {"take_over", type::path(),
             "Flume's taildir position file, or Filebeat's registry. The first run starts where that tool "
             "stopped."},

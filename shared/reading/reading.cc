@@ -78,6 +78,11 @@ bool ReaderFactory::has_plain_newlines() const {
   return has_lines && (!format_->encoding || format_->encoding->newline(false) == "\n");
 }
 
+size_t ReaderFactory::text_unit() const {
+  if (format_->kind != Format::Kind::kLine && format_->kind != Format::Kind::kContainer) return 0;
+  return format_->encoding ? format_->encoding->newline(false).size() : 1;
+}
+
 void ReaderFactory::report(Json& status) const {
   const auto add = [&](std::string_view name, uint64_t count) {
     if (count > 0) status.at("reading").set(name, count);

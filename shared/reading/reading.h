@@ -28,6 +28,9 @@ class ReaderFactory {
   // Whether any byte 0A ends a line, so that reading may begin after one.
   bool has_plain_newlines() const;
 
+  // The size of a code unit, in bytes; 0 for a binary format.
+  size_t text_unit() const;
+
   // Adds "reading" to the source's status: what was cut, replaced or skipped, if anything was.
   void report(Json& status) const;
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from chaos.fleet import COLLECTORS, SESSION_SECONDS, WITNESSES, Fleet
+from chaos.fleet import COLLECTORS, DIRECT, SESSION_SECONDS, WITNESSES, Fleet
+from testbed.logrotate import COMPRESSORS, compressed_with, logrotate
 from testbed.node import Node
 from testbed.proxy import Proxy
 
@@ -42,11 +43,15 @@ def any_link(fleet: Fleet) -> tuple[str, Proxy]:
     return name, fleet.links[name]
 
 
+def stop_cleanly(node: Node) -> None:
+    if status := node.stop():
+        raise RuntimeError(f"{node.id} exited with {status} at SIGTERM")
+
+
 @fault("nodes", gentle=True)
 def restart_node(fleet: Fleet) -> Iterator[str]:
     node = any_node(fleet, but=WITNESSES)
-    if status := node.stop():
-        raise RuntimeError(f"{node.id} exited with {status} at SIGTERM")
+    stop_cleanly(node)
     yield node.id
     node.start()
 
@@ -166,8 +171,64 @@ def freeze_zookeeper(fleet: Fleet) -> Iterator[str]:
 @fault("logs", gentle=True)
 def rotate_logs(fleet: Fleet) -> Iterator[str]:
     for log in fleet.logs.values():
-        log.rotate(log.path.with_name(f"app.log.{time.monotonic_ns()}"))
+        log.rotate(log.path.with_name(f"app.log-{time.strftime('%Y%m%d')}-{next(fleet.rotations):06}"))
     yield ""
+
+
+def rotate_with_logrotate(fleet: Fleet, name: str) -> str:
+    """One rotation, of a kind chosen by chance. Returns its directives."""
+    chance, log = fleet.chance, fleet.logs[name]
+    way = chance.choice(["create", "copytruncate"])
+    place = chance.choice([[], ["olddir old", "createolddir"]])
+    tool = chance.choice([None, *COMPRESSORS])
+    compression = [*compressed_with(tool), chance.choice(["shred", "noshred"])] if tool else []
+    # Its names count seconds at best, so each rotation has a number of its own.
+    naming = ["dateext", f"dateformat -%Y%m%d-{next(fleet.rotations):06}"]
+    with log.paused():
+        logrotate(log.path, [way, *place, *compression, *naming], log.path.parent.parent)
+    return "+".join([way, *["olddir"] * bool(place), *filter(None, [tool]), *compression[-1:]])
+
+
+@fault("logs", gentle=True)
+def run_logrotate(fleet: Fleet) -> Iterator[str]:
+    yield ", ".join([rotate_with_logrotate(fleet, name) for name in fleet.logs])
+
+
+@fault("logs", "nodes", gentle=True)
+def rotate_logs_unseen(fleet: Fleet) -> Iterator[str]:
+    """Three generations come and go while an agent is stopped."""
+    name = fleet.chance.choice([name for name in fleet.logs if name not in WITNESSES])
+    stop_cleanly(fleet.nodes[name])
+    kinds = []
+    for _ in range(3):
+        time.sleep(0.1)
+        kinds.append(rotate_with_logrotate(fleet, name))
+    yield f"{name}: {', '.join(kinds)}"
+    fleet.nodes[name].start()
+
+
+@fault("logs", "nodes", "kafka")
+def delete_unsent_log(fleet: Fleet) -> Iterator[str]:
+    """During an outage a log is deleted, and then its agent is restarted."""
+    node, log = fleet.nodes[DIRECT], fleet.logs[DIRECT]
+    fleet.to_kafka.stop()
+    time.sleep(0.2)
+    with log.paused():
+        # Only a file that the agent has open outlasts its deletion.
+        size = log.path.stat().st_size
+        node.wait_topology(
+            lambda status: any(
+                file["size"] == size and file.keys().isdisjoint({"rotated_to", "deleted"})
+                for file in status["sources"]["in"]["files"]
+            ),
+            "the log to be followed",
+        )
+        log.path.unlink()
+        log.path.touch()
+    stop_cleanly(node)
+    node.start()
+    yield ""
+    fleet.to_kafka.start()
 
 
 def roll_out(fleet: Fleet, name: str) -> Iterator[str]:

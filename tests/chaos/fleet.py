@@ -4,6 +4,7 @@ agent-1..3 --relay, through proxies--> east, west --+--> proxy --> Kafka
 direct ---------------------------------------------+
 """
 
+import itertools
 import random
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,6 +33,7 @@ class Fleet:
         self.folder = folder
         self._acknowledge_early = acknowledge_early
         self._versions = 0
+        self.rotations = itertools.count()
         self.zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper", 3))
         self.kafka = stack.enter_context(Kafka(folder / "kafka"))
         self.arrived = stack.enter_context(self.kafka.reader(self.kafka.create_topic(TOPIC)))
@@ -67,7 +69,7 @@ class Fleet:
         steps = [stamp, {"type": "static", "fields": {"node": "${node:id}"}}]
         source = {
             "type": "tail",
-            "paths": [f"{self.folder}/logs/${{node:id}}/app.log*"],
+            "paths": [f"{self.folder}/logs/${{node:id}}/app.log{self.chance.choice(['', '*'])}"],
             "interceptors": steps,
         }
         topology = pipeline(source, to_kafka, channel, name)

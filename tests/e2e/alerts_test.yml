@@ -42,6 +42,31 @@ tests:
           - {labels: '{alertname="RollwayBacklogDamaged"}', value: 1}
       - {expr: *firing, eval_time: 40m, exp_samples: []}
 
+  - name: bytes and files that a node finds lost at its first start fire and then clear
+    interval: 1m
+    input_series:
+      - {series: 'rollway_source_lost_bytes_total{instance="web-1", source="in"}', values: 42x40}
+      - {series: 'rollway_source_vanished_files_total{instance="web-1", source="in"}', values: 1x40}
+      - {series: 'rollway_source_lost_bytes_total{instance="web-2", source="in"}', values: 0x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples: &files
+          - {labels: '{alertname="RollwayLogBytesLost"}', value: 1}
+          - {labels: '{alertname="RollwayLogFileVanished"}', value: 1}
+      - {expr: *firing, eval_time: 40m, exp_samples: []}
+
+  - name: so do those found after a restart, though the counts are the same as before it
+    interval: 1m
+    input_series:
+      - {series: 'rollway_source_lost_bytes_total{instance="web-1", source="in"}', values: 42x60}
+      - {series: 'rollway_source_vanished_files_total{instance="web-1", source="in"}', values: 1x60}
+      - {series: 'process_start_time_seconds{instance="web-1"}', values: 1x29 1800x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 35m, exp_samples: *files}
+      - {expr: *firing, eval_time: 55m, exp_samples: []}
+
   - name: only a certificate near its end fires
     interval: 1m
     input_series:

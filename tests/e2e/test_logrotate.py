@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from testbed.lines import Log, read_lines
+from testbed.logrotate import COMPRESSORS, compressed_with, logrotate
 from testbed.process import run
 from testbed.topologies import file_sink, pipeline, tail
 
@@ -32,13 +33,14 @@ class Rotated:
         self.log.write(1)
         self._pause = 1.05 if "dateext" in directives else 0.15
         self._rotations = 3 if "dateext" in directives else 12
-        rules = folder / "logrotate.conf"
-        rules.write_text("\n".join([f"{self.log.path} {{", "rotate 100", "missingok", *directives, "}\n"]))
-        rules.chmod(0o644)
-        self._command = ["/usr/sbin/logrotate", "--force", "--state", folder / "logrotate.state", rules]
+        self._directives = directives
+        self._folder = folder
 
-    def start(self, nodes, pattern):
-        node = nodes.run(pipeline(tail(self.log.path.with_name(pattern)), file_sink(self.out)))
+    def rotate(self):
+        logrotate(self.log.path, self._directives, self._folder)
+
+    def start(self, nodes, pattern, **options):
+        node = nodes.run(pipeline(tail(self.log.path.with_name(pattern), **options), file_sink(self.out)))
         node.wait_events(out=1)
         node.wait_for((node.data_dir / "positions").exists, "the file to be on record")
         return node
@@ -47,7 +49,7 @@ class Rotated:
         def rotate():
             for _ in range(self._rotations):
                 time.sleep(self._pause)
-                run(*self._command)
+                self.rotate()
 
         with self.log.flowing(4000), ThreadPoolExecutor(1) as pool:
             rotating = pool.submit(rotate)
@@ -97,3 +99,93 @@ def test_clean_restarts_repeat_nothing(nodes, tmp_path, style, pattern):
 
     rotated.rotate_while(restart)
     assert not rotated.wait_for_all_on_disk(node).repeated
+
+
+OLDDIR = ["olddir old", "createolddir"]
+UNSEEN = {
+    "olddir": ["create", *OLDDIR],
+    "olddir-copytruncate": ["copytruncate", *OLDDIR],
+    "olddir-delaycompress": ["create", "compress", "delaycompress", *OLDDIR],
+    "olddir-copytruncate-xz": ["copytruncate", *compressed_with("xz"), *OLDDIR],
+    "extension": ["create", "extension .log", "compress"],
+    "nocreate": ["nocreate", "compress"],
+    **{tool: ["create", *compressed_with(tool)] for tool in COMPRESSORS},
+}
+
+
+def rotate_three_times(rotated):
+    for _ in range(3):
+        rotated.log.write(3000)
+        rotated.rotate()
+    rotated.log.write(3000)
+
+
+def assert_exact_also_after_a_restart(rotated, node):
+    assert rotated.log.wait_delivered(lambda: read_lines(rotated.out)).exact
+    assert node.stop() == 0
+    rotated.log.write(1)
+    node.start()
+    assert rotated.log.wait_delivered(lambda: read_lines(rotated.out)).exact
+    assert len(read_lines(rotated.out)) == rotated.log.written
+    assert not {"lost_bytes", "vanished", "trouble"} & node.topology()["sources"]["in"].keys()
+
+
+@pytest.mark.parametrize("absence", ["stopped", "frozen"])
+@pytest.mark.parametrize("style", UNSEEN)
+def test_rotations_that_the_node_did_not_see_arrive_in_order(nodes, tmp_path, style, absence):
+    rotated = Rotated(tmp_path, UNSEEN[style])
+    node = rotated.start(nodes, "app.log")
+    leave, come_back = (node.stop, node.start) if absence == "stopped" else (node.freeze, node.thaw)
+    leave()
+    rotate_three_times(rotated)
+    come_back()
+    assert_exact_also_after_a_restart(rotated, node)
+
+
+def test_rotated_paths_find_an_olddir_elsewhere(nodes, tmp_path):
+    (tmp_path / "archive").mkdir()
+    rotated = Rotated(tmp_path, ["create", "olddir ../archive", *compressed_with("zstd")])
+    node = rotated.start(nodes, "app.log", rotated_paths=[f"{tmp_path}/archive/*"])
+    node.stop()
+    rotate_three_times(rotated)
+    node.start()
+    assert_exact_also_after_a_restart(rotated, node)
+
+
+def test_a_file_that_vanishes_shows_in_status(nodes, tmp_path):
+    (tmp_path / "archive").mkdir()
+    rotated = Rotated(tmp_path, ["create", "olddir ../archive"])
+    node = rotated.start(nodes, "app.log")
+    node.stop()
+    rotate_three_times(rotated)
+    node.start()
+    source = node.wait_topology(lambda status: "vanished" in status["sources"]["in"], "a report")["sources"]["in"]
+    assert [file["path"] for file in source["vanished"]] == [str(rotated.log.path)]
+    assert source["vanished_files"] == 1
+    assert "rotated_paths" in source["trouble"]
+
+
+@pytest.mark.parametrize("pattern", ["app.log", "app.log*"])
+@pytest.mark.parametrize("cycles", [3, 8])
+def test_what_shred_writes_is_not_shipped(nodes, tmp_path, pattern, cycles):
+    rotated = Rotated(tmp_path, ["create", "compress", "shred", f"shredcycles {cycles}", "rotate 2"])
+    node = rotated.start(nodes, pattern)
+    for count in (20_000, 1, 3, 20_000, 50):
+        rotated.log.write(count)
+        node.wait_events(out=rotated.log.written)
+        rotated.rotate()
+    rotated.log.write(1)
+    assert_exact_also_after_a_restart(rotated, node)
+
+
+@pytest.mark.parametrize("count", [1, 2000])
+def test_a_live_file_that_is_shredded_is_followed_past_the_random_bytes(nodes, tmp_path, count):
+    rotated = Rotated(tmp_path, [])
+    node = rotated.start(nodes, "app.log")
+    rotated.log.write(count)
+    node.wait_events(out=rotated.log.written)
+    run("shred", "--iterations=6", rotated.log.path)
+    size = rotated.log.path.stat().st_size
+    node.wait_topology(lambda status: size in [file["size"] for file in status["sources"]["in"]["files"]], "a scan")
+    rotated.log.write(10)
+    assert_exact_also_after_a_restart(rotated, node)

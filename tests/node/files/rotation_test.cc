@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "tests/node/files/rig.h"
 
 namespace rollway {
@@ -29,17 +27,6 @@ class Rotation : public Rig {
     shift();
     copy("a.log", "a.log.1");
     overwrite("a.log", "");
-  }
-
-  size_t deleted_files_held() const {
-    size_t count = 0;
-    for (const std::string& fd : list_folder("/proc/self/fd")) {
-      std::array<char, 512> target{};
-      if (::readlink(("/proc/self/fd/" + fd).c_str(), target.data(), target.size() - 1) < 0) continue;
-      const std::string_view text = target.data();
-      count += text.starts_with(path("")) && text.ends_with("(deleted)") ? 1 : 0;
-    }
-    return count;
   }
 };
 
@@ -381,39 +368,6 @@ TEST_F(Rotation, UnterminatedLastLineStaysWithItsRecordAndIsFlagged) {
   append("a.log", "start next\n");
   EXPECT_EQ(receive(2), (Lines{"start one\n two\n three", "start next"}));
   EXPECT_EQ(fields, std::vector{Json::parse(R"({"flags": ["unterminated"]})")});
-}
-
-TEST_F(Rotation, DeletedFilesArePinnedUpToALimitAndTheLossIsExact) {
-  pause();
-  tail("a.log", R"("max_deleted": "42KB")");
-  const int64_t size = std::ssize(text_of(numbered(1, 1000)));
-  for (int round = 0; round < 20; ++round) {
-    append("a.log", numbered(1000 * round + 1, 1000 * round + 1000));
-    wait_until(
-        [&] { return status()["lag"].integer() + status()["lost_bytes"].integer() == (round + 1) * size; });
-    rotate();
-    remove("a.log.1");
-  }
-  wait_until([&] { return status()["lost_bytes"].integer() == 17 * size; });
-  EXPECT_EQ(deleted_files_held(), 3U);
-  resume();
-  EXPECT_EQ(receive(3000), numbered(17'001, 20'000));
-}
-
-TEST_F(Rotation, FileThatVanishedWhileDownIsCountedOnce) {
-  append("a.log", numbered(1, 10));
-  tail("a.log");
-  receive(10);
-  pause();
-  append("a.log", numbered(11, 13));
-  wait_until([&] { return status()["lag"].integer() == 42; });
-  stop();
-  remove("a.log");
-  settings.once = true;
-  restart();
-  EXPECT_EQ(status()["lost"].items(), std::vector{Json::object({{"path", path("a.log")}, {"bytes", 42}})});
-  restart();
-  EXPECT_FALSE(status().has("lost_bytes"));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "node/positions/content.h"
+#include "node/positions/stamp.h"
 #include "shared/base/hash.h"
 #include "tests/node/files/rig.h"
 
@@ -56,6 +56,7 @@ TEST_F(Tailing, WhatCannotBeReadIsNamedAndTheRestGoOn) {
   for (const Json all = status(); const Json& file : all["files"].items()) {
     if (file.has("trouble")) named.push_back(file["path"].text());
   }
+  std::ranges::sort(named);
   EXPECT_EQ(named, (Lines{path("loop.log"), path("packed.log.xz"), path("pipe.log"), path("secret.log"),
                           path("sub/up")}));
   EXPECT_TRUE(status()["trouble"].text().ends_with("is a symlink loop; remove or exclude it (and 4 more)"));
