@@ -19,6 +19,7 @@ constexpr Millis kCheckpointDelay = 500ms;
 Channel::Channel(Node& node, const std::string& topology, const std::string& name, Ledger& ledger,
                  Events events)
     : node_(node),
+      label_(fmt::format("{}: channels.{}", topology, name)),
       ledger_(ledger),
       events_(std::move(events)),
       spool_(node, channel_folder(node.settings.data_dir, topology, name)),
@@ -26,10 +27,12 @@ Channel::Channel(Node& node, const std::string& topology, const std::string& nam
       unread_{spool_.begin()},
       saved_begin_(spool_.begin()),
       saved_end_(spool_.end()),
-      writing_(node.loop, fmt::format("{}: channels.{}", topology, name)),
-      reading_(node.loop, fmt::format("{}: channels.{}", topology, name)),
-      checkpointing_(node.loop, fmt::format("{}: channels.{}", topology, name)),
+      writing_(node.loop, label_),
+      reading_(node.loop, label_),
+      checkpointing_(node.loop, label_),
+      progress_timer_(node.loop, [this] { write_progress(); }),
       checkpoint_timer_(node.loop) {
+  spool_.allow_reserve(false);
   ledger_.in += queued();
   has_news_ = has_unread();
   if (spool_.bytes() > 0 || has_news_) wake();
@@ -54,7 +57,15 @@ void Channel::configure(const Json& options) {
 
 uint64_t Channel::used() const { return unsaved_bytes_ + (is_durable_ ? spool_.bytes() : 0); }
 
+uint64_t Channel::memory_limit() const { return is_durable_ ? std::min(capacity_, kWriteBuffer) : capacity_; }
+
+bool Channel::has_write_room() const {
+  has_refused_ |= unsaved_bytes_ >= kWriteBuffer;
+  return unsaved_bytes_ < kWriteBuffer;
+}
+
 bool Channel::has_room() const {
+  if (is_saving_) return has_write_room();
   // A memory channel that is being stranded writes all that comes, and its capacity does not count the disk.
   const bool has_room =
       used() < capacity_ && (is_durable_ ? unsaved_bytes_ < kWriteBuffer : on_stranded_.empty());
@@ -62,8 +73,9 @@ bool Channel::has_room() const {
   return has_room;
 }
 
-void Channel::put(BatchPtr batch, Callback on_safe) {
-  auto entry = std::make_shared<Entry>(Entry{std::move(batch), std::move(on_safe)});
+void Channel::put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy) {
+  auto entry = std::make_shared<Entry>(
+      Entry{.batch = std::move(batch), .on_safe = std::move(on_safe), .copy = std::move(copy)});
   if (entry->batch->events.empty()) return acknowledge(*entry);
   count(*entry, +1);
   back_.push_back(std::move(entry));
@@ -87,6 +99,7 @@ std::optional<Delivery> Channel::take() {
 }
 
 void Channel::settle(uint64_t id, BatchPtr rest) {
+  if (settle_left(id, rest)) return;
   const auto found = front_.find(id);
   ROLLWAY_CHECK(found != front_.end() && !ready_.contains(id));
   Entry& entry = *found->second;
@@ -99,6 +112,7 @@ void Channel::settle(uint64_t id, BatchPtr rest) {
   } else {
     entry.batch = nullptr;
     acknowledge(entry);
+    if (entry.place) progress_timer_.request();
     front_.erase(found);
   }
   wake();
@@ -125,7 +139,7 @@ uint64_t Channel::discard() {
 }
 
 uint64_t Channel::queued() const {
-  return cached_events_ + (spool_.end() - unread_.sequence) + unsaved_events_;
+  return cached_events_ + (spool_.end() - unread_.sequence) + unsaved_events_ + left_events_;
 }
 
 void Channel::report(Json& status) const {
@@ -154,7 +168,10 @@ void Channel::acknowledge(Entry& entry) {
   if (entry.on_safe) node_.loop.post(std::exchange(entry.on_safe, nullptr));
 }
 
-bool Channel::can_lend_from_back() const { return !has_unread() && (!is_durable_ || writing_.is_active()); }
+bool Channel::can_lend_from_back() const {
+  // A batch that follows one that was left to its source would repeat.
+  return !has_unread() && left_events_ == 0 && (!(is_durable_ || is_saving_) || writing_.is_active());
+}
 
 // In the front, those on disk come before those that are not.
 uint64_t Channel::delivered() const {
@@ -178,6 +195,7 @@ void Channel::step() {
   write();
   read();
   if (!on_stranded_.empty() && unsaved_events_ == 0 && !is_writing_) finish_stranding();
+  if (on_stopped_ && unsaved_events_ == 0 && !is_writing_) finish_stop(std::nullopt);
   plan_checkpoint();
 
   // Either callback may destroy the channel.
@@ -211,7 +229,8 @@ std::vector<Channel::EntryPtr> Channel::next_group() const {
 }
 
 void Channel::write() {
-  if (is_writing_ || writing_.is_waiting()) return;
+  if (is_writing_ || writing_.is_waiting() || has_given_up_) return;
+  if (is_saving_) leave_to_sources();
   if (!must_write() || unsaved_events_ == 0) return writing_.clear();
   const std::vector<EntryPtr> group = next_group();
   std::vector<LoggedBatch> batches;
@@ -219,12 +238,19 @@ void Channel::write() {
   for (const EntryPtr& entry : group) batches.push_back({entry->batch});
   const auto places = std::make_shared<std::vector<Place>>();
   is_writing_ = true;
-  spool_.run([places, batches = std::move(batches), compression = compression_,
+  // What a stop saves may have to fit into the disk reserve.
+  const Compression compression = is_saving_ ? Compression::kLz4 : compression_;
+  const bool is_last_try = on_stopped_ != nullptr;
+  spool_.run([places, batches = std::move(batches), compression,
               size = segment_size()](SegmentLog& log) { *places = log.append(batches, compression, size); },
-             [this, group, places](const std::optional<Error>& failure) {
+             [this, group, places, is_last_try](const std::optional<Error>& failure) {
                is_writing_ = false;
                has_news_ = true;
                wake();
+               if (failure && on_stopped_) {
+                 if (is_last_try) finish_stop(failure);
+                 return;
+               }
                if (failure) return writing_.fail(*failure, [this] { wake(); });
                writing_.clear();
                finish_write(group, *places);
@@ -244,6 +270,8 @@ void Channel::finish_write(const std::vector<EntryPtr>& group, const std::vector
     }
     if (entry.has_left_back && entry.batch) count(entry, +1);
     if (is_next) unread_ = places[entry.has_left_back ? i + 1 : i];
+    // It was delivered while it was being written.
+    if (!entry.batch) progress_timer_.request();
   }
 }
 
@@ -297,6 +325,17 @@ void Channel::finish_stranding() {
   }
 }
 
+void Channel::write_progress() {
+  if (is_tidying_ || delivered() <= std::max(written_begin_, saved_begin_)) return;
+  try {
+    spool_.write_progress(delivered());
+    written_begin_ = delivered();
+  } catch (const Error& error) {
+    // The next checkpoint writes to the same file, and shows its failure in status.
+    log::debug("{}: {}", label_, error.what());
+  }
+}
+
 void Channel::plan_checkpoint() {
   if (is_checkpointing_) return;
   if (!on_closed_.empty() && !is_writing_) return checkpoint();
@@ -316,13 +355,14 @@ void Channel::checkpoint() {
   // A channel that has nothing on disk need not start the disk's threads.
   if (spool_.end() == 0 && spool_.bytes() == 0) return tell_closed();
   is_checkpointing_ = true;
+  is_tidying_ = !closers.empty();
   spool_.run(
-      [sequence = delivered(), is_closing = !closers.empty()](SegmentLog& log) {
+      [sequence = delivered(), is_closing = is_tidying_](SegmentLog& log) {
         log.release(sequence);
         if (is_closing) log.tidy();
       },
       [this, tell_closed](const std::optional<Error>& failure) {
-        is_checkpointing_ = false;
+        is_checkpointing_ = is_tidying_ = false;
         wake();
         tell_closed();
         if (failure) return checkpointing_.fail(*failure, [this] { wake(); });

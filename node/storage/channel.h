@@ -10,12 +10,21 @@
 #include <string>
 #include <vector>
 
+#include "node/runtime/checkpoint_timer.h"
 #include "node/runtime/component.h"
 #include "node/runtime/ledger.h"
 #include "node/storage/setback.h"
 #include "node/storage/spool.h"
 
 namespace rollway {
+
+// Tells a stop whether a batch's source would give it again, where that is not certain.
+struct SourceCopy {
+  // The source never kept one, or has been acknowledged already. Only the channels have the events.
+  bool is_gone = false;
+  // A channel has stopped without saving the events, so the source must not be acknowledged.
+  bool is_needed = false;
+};
 
 // The queue behind one channel name of one topology. It outlives versions: a reload only configures it.
 //
@@ -27,6 +36,9 @@ namespace rollway {
 // back, in memory and not yet written. A `memory` channel moves batches from back to front. A `file`
 // channel writes them first, and keeps them in memory too while its sinks keep up. If the disk fails it
 // works as a `memory` channel, so events still flow to a destination that answers.
+//
+// At a stop, what is in memory and cannot be read again is saved to disk. The rest is left to its sources,
+// unacknowledged: on the disk of a stopped collector it would be kept from the one that takes over.
 class Channel {
  public:
   struct Events {
@@ -44,8 +56,10 @@ class Channel {
 
   // Whether it holds less than its capacity, counting what is on loan.
   bool has_room() const;
-  // Always accepts. `on_safe` may be null.
-  void put(BatchPtr batch, Callback on_safe);
+  // Whether its writes to disk keep up, whatever the capacity.
+  bool has_write_room() const;
+  // Always accepts. `on_safe` may be null. Without `copy`, the source keeps the batch until `on_safe` runs.
+  void put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy = nullptr);
 
   // Lends the oldest batch that is not on loan.
   std::optional<Delivery> take();
@@ -55,13 +69,24 @@ class Channel {
   // For a removed channel with nothing on loan: syncs what is in memory to disk, whatever the capacity,
   // and acknowledges it. It keeps trying while the disk is full. The channel stays usable throughout.
   void strand(Callback done);
-  // At a clean stop: saves how far the backlog on disk is delivered.
+  // Saves how far the backlog on disk is delivered.
   void close(Callback done);
+
+  // During a stop: from now on it saves what cannot be read again, and has room for as long as the disk
+  // keeps up. It goes on lending what it has saved.
+  void start_saving();
+  // The end of a stop: saves, and closes. It tells Node::report_unsaved() of what the disk does not take.
+  void stop(Callback done);
+  // The most that it holds in memory only, and so may have to save.
+  uint64_t memory_limit() const;
 
   // Events put or found, and not yet settled as delivered.
   uint64_t queued() const;
   // Those of them that are only in memory, and so not yet acknowledged.
   uint64_t unsaved() const { return unsaved_events_; }
+  // Those of them that a stop has left to their sources.
+  uint64_t left() const { return left_events_; }
+  bool has_write_trouble() const { return writing_.is_active(); }
   void report(Json& status) const;
 
   // Drops all that take() could reach, counts it as dropped, and returns how many events that was.
@@ -76,13 +101,14 @@ class Channel {
     Callback on_safe;
     std::optional<Place> place;  // once it is on disk
     bool has_left_back = false;
+    std::shared_ptr<SourceCopy> copy;
   };
   using EntryPtr = std::shared_ptr<Entry>;
 
   void count(const Entry& entry, int sign);
   void add_to_front(EntryPtr entry);
   void acknowledge(Entry& entry);
-  bool must_write() const { return is_durable_ || !on_stranded_.empty(); }
+  bool must_write() const { return is_durable_ || is_saving_ || !on_stranded_.empty(); }
   bool has_unread() const { return unread_.sequence < spool_.end(); }
   bool can_lend_from_back() const;
   uint64_t used() const;
@@ -99,9 +125,16 @@ class Channel {
   void finish_read(Reading& reading);
   void plan_checkpoint();
   void checkpoint();
+  void write_progress();
   void finish_stranding();
 
+  // In channel_stop.cc.
+  void leave_to_sources();
+  bool settle_left(uint64_t id, const BatchPtr& rest);
+  void finish_stop(const std::optional<Error>& failure);
+
   Node& node_;
+  const std::string label_;  // starts its log lines
   Ledger& ledger_;
   Events events_;
   Spool spool_;
@@ -115,12 +148,15 @@ class Channel {
   uint64_t next_id_ = 1;
   Place unread_;
   std::list<EntryPtr> back_;
+  std::map<uint64_t, EntryPtr> left_loans_;  // left to their sources while a sink held them
 
   uint64_t unsaved_events_ = 0;
   uint64_t unsaved_bytes_ = 0;
   uint64_t cached_events_ = 0;  // both on disk and in memory
   uint64_t cached_bytes_ = 0;
   uint64_t lost_events_ = 0;
+  uint64_t left_events_ = 0;
+  uint64_t written_begin_ = 0;  // in the cursor, but perhaps not synced
   uint64_t saved_begin_;
   uint64_t saved_end_;
 
@@ -131,11 +167,17 @@ class Channel {
   bool is_writing_ = false;
   bool is_reading_ = false;
   bool is_checkpointing_ = false;
+  bool is_tidying_ = false;
+  bool is_saving_ = false;
+  bool is_leaving_ = false;    // batches to their sources
+  bool has_given_up_ = false;  // on writing, at the end of a stop
+  Callback on_stopped_;
   std::vector<Callback> on_stranded_;
   std::vector<Callback> on_closed_;
   Setback writing_;
   Setback reading_;
   Setback checkpointing_;
+  CheckpointTimer progress_timer_;
   Timer checkpoint_timer_;
   Lifetime lifetime_;
 };

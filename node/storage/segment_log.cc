@@ -19,6 +19,14 @@ constexpr size_t kSequenceDigits = 20;
 constexpr size_t kMostDamagedFiles = 16;
 constexpr size_t kLargestDamagedFile = 4 * kMiB;
 constexpr size_t kWriteSize = 64 * kKiB;
+constexpr size_t kCursorRecordSize = kRecordHeaderSize + sizeof(uint64_t);
+
+std::string cursor_record(uint64_t offset, uint64_t begin, uint64_t end) {
+  std::string bytes(kRecordHeaderSize, '\0');
+  append_fixed(end, bytes);
+  store_record_header({offset, begin, 0, std::string_view(bytes).substr(kRecordHeaderSize)}, bytes.data());
+  return bytes;
+}
 
 std::optional<uint64_t> first_event_of(std::string_view name) {
   if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
@@ -81,10 +89,14 @@ std::string SegmentLog::segment_path(uint64_t first) const {
 
 void SegmentLog::load_cursor() {
   RecordReader reader(folder_ + "/cursor", 0);
-  if (const auto cursor = reader.next(); cursor && cursor->body.size() == sizeof end_) {
-    begin_ = cursor->sequence;
-    end_ = std::clamp(ByteReader(cursor->body).fixed<uint64_t>(), begin_, kHighestSequence);
-  } else if (!segments_.empty()) {
+  bool is_found = false;
+  while (const auto cursor = reader.next()) {
+    if (cursor->body.size() != sizeof end_) continue;
+    is_found = true;
+    begin_ = std::max(begin_, cursor->sequence);
+    end_ = std::clamp(ByteReader(cursor->body).fixed<uint64_t>(), std::max(begin_, end_), kHighestSequence);
+  }
+  if (!is_found && !segments_.empty()) {
     begin_ = end_ = segments_.begin()->first;
     log::warning(
         "{}/cursor is missing or damaged; the queue starts from its oldest event, so some may repeat",
@@ -94,12 +106,15 @@ void SegmentLog::load_cursor() {
 
 // In place and within one sector, so that it cannot tear, and needs no space on a full disk.
 void SegmentLog::save_cursor() {
-  std::string bytes(kRecordHeaderSize, '\0');
-  append_fixed(end_, bytes);
-  store_record_header({0, begin_, 0, std::string_view(bytes).substr(kRecordHeaderSize)}, bytes.data());
   const OpenFile file = disk_->create(folder_ + "/cursor");
-  disk_->write(file, 0, bytes);
+  disk_->write(file, 0, cursor_record(0, begin_, end_));
   disk_->sync(file);
+}
+
+// It has a record of its own, so that a slower save_cursor() cannot put an older number over it.
+void SegmentLog::write_progress(Disk& disk, const std::string& folder, uint64_t sequence, uint64_t end) {
+  disk.write(disk.create(folder + "/cursor"), kCursorRecordSize,
+             cursor_record(kCursorRecordSize, sequence, end));
 }
 
 void SegmentLog::recover_last_segment() {

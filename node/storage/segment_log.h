@@ -73,6 +73,10 @@ class SegmentLog {
   // Removes the folder, if it holds neither events nor anything set aside.
   void tidy();
 
+  // Notes in the cursor, without a sync, that all before `sequence` is done with. That survives `kill -9`.
+  // `end` is a value of end(). It may run during any call on that folder's log except tidy().
+  static void write_progress(Disk& disk, const std::string& folder, uint64_t sequence, uint64_t end);
+
   static bool has_segments(const std::string& folder);
 
  private:

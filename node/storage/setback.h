@@ -15,6 +15,8 @@ class Setback {
 
   void fail(const Error& error, Callback retry);
   void clear();
+  // Ends the wait, without the call to `retry`.
+  void stop_waiting() { timer_.cancel(); }
 
   bool is_active() const { return !trouble_.empty(); }
   // Whether it is too early to try again.

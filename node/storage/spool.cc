@@ -11,7 +11,10 @@ struct Spool::Shared {
 };
 
 Spool::Spool(Node& node, const std::string& folder)
-    : node_(node), shared_(new Shared{{node.resource<NodeDisk>().disk, folder}}) {
+    : node_(node),
+      folder_(folder),
+      disk_(std::make_shared<ReserveDisk>(node.resource<NodeDisk>().disk, node.resource<DiskReserve>())),
+      shared_(new Shared{{disk_, folder}}) {
   note_extent();
 }
 
@@ -30,6 +33,8 @@ void Spool::run_now(const Job& job) {
   job(shared_->log);
   if (tasks_.empty()) note_extent();
 }
+
+void Spool::write_progress(uint64_t sequence) { SegmentLog::write_progress(*disk_, folder_, sequence, end_); }
 
 void Spool::start_next() {
   node_.disk.run(

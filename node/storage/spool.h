@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "node/storage/disk_reserve.h"
 #include "node/storage/segment_log.h"
 
 namespace rollway {
@@ -25,6 +26,12 @@ class Spool {
   // Runs a job on this thread, ahead of those that wait. Throws what it throws.
   void run_now(const Job& job);
 
+  // SegmentLog::write_progress(), on this thread. It does not wait for a job that runs. Throws Error.
+  void write_progress(uint64_t sequence);
+
+  // Whether its writes may spend the disk reserve at a stop. They may unless this says otherwise.
+  void allow_reserve(bool is_allowed) { disk_->may_spend = is_allowed; }
+
   // As the last job left them.
   uint64_t begin() const { return begin_; }
   uint64_t end() const { return end_; }
@@ -41,6 +48,8 @@ class Spool {
   void note_extent();
 
   Node& node_;
+  const std::string folder_;
+  std::shared_ptr<ReserveDisk> disk_;
   std::shared_ptr<Shared> shared_;
   std::list<Task> tasks_;
   uint64_t begin_ = 0;

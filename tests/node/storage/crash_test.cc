@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <future>
+#include <mutex>
 #include <set>
 
 #include "tests/node/storage/rig.h"
@@ -42,7 +44,9 @@ TEST(Crash, AtEveryStepLosesNothingThatWasAcknowledged) {
   std::set<Moment> moments;
   std::atomic<int> taken = 0;
   ChannelRig rig;
+  std::mutex mutex;  // the loop writes progress while a worker syncs
   rig.disk->before_step = [&] {
+    const std::lock_guard lock(mutex);
     for (const auto crash : {kAllLost, kHalfWritten, kZeroed, kAllKept}) {
       moments.insert({rig.disk->after(crash), rig.acknowledged, taken});
     }
@@ -65,6 +69,25 @@ TEST(Crash, AtEveryStepLosesNothingThatWasAcknowledged) {
     EXPECT_EQ(found, found.empty() ? found : range(found.front(), found.back() + 1));
     EXPECT_EQ(after.ledger.dropped["damaged"], 0) << "a crash is not damage";
   }
+}
+
+TEST(Crash, AKillRepeatsNothingThatWasDeliveredEvenWhileSyncsHang) {
+  ChannelRig rig;
+  rig.open();
+  for (int i = 0; i < 3; ++i) rig.put_safely(2);
+  const Delivery first = rig.await_loan();
+  const Delivery second = rig.await_loan();
+  std::promise<void> release;
+  const std::shared_future<void> released = release.get_future().share();
+  for (size_t i = 0; i < rig.node.disk.count(); ++i)
+    rig.node.disk.run([released] { released.wait(); }, [](const auto&) {});
+  rig.deliver(first);
+  rig.turn();
+  rig.deliver(second);
+  const bool is_written = rig.node.loop.run_until(
+      [&] { return SegmentLog(std::make_shared<Disk>(), rig.folder).begin() == 4; }, 60s);
+  release.set_value();
+  EXPECT_TRUE(is_written);
 }
 
 TEST(DiskError, AtEveryStepIsRiddenOutWithNoLossOrRepeat) {
