@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <optional>
+#include <thread>
 
 #include "node/admin/server.h"
 #include "node/backlog/commands.h"
@@ -39,6 +40,18 @@ void raise_descriptor_limit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// A library stuck in a name lookup, or a dead disk, must not keep the process. Stored state bears a kill.
+void exit_after(std::chrono::seconds limit) {
+  // The alarm ends the process even if the log is blocked.
+  std::signal(SIGALRM, [](int) { _exit(1); });
+  alarm(limit.count());
+  std::thread([limit] {
+    std::this_thread::sleep_for(limit - 100ms);
+    log::error("the stop has not ended within {}, so the node exits now; events may be lost or repeat",
+               format_duration(limit));
+  }).detach();
 }
 
 class Daemon {
@@ -111,9 +124,7 @@ class Daemon {
     const Millis limit = node_.settings.stop_timeout;
     log::info("stopping");
     is_stopping_ = true;
-    // A library stuck in a name lookup, or a dead disk, must not keep the process. Stored state bears a kill.
-    std::signal(SIGALRM, [](int) { _exit(1); });
-    alarm(std::chrono::ceil<std::chrono::seconds>(limit).count() + 2);
+    exit_after(std::chrono::ceil<std::chrono::seconds>(limit) + 2s);
     const Instant start = now();
     config_files_.reset();
     finish_timer_.cancel();

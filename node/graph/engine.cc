@@ -14,6 +14,8 @@ namespace rollway {
 namespace {
 
 constexpr Millis kFilePoll = 1s;
+// Saving events is worth passing the limit of a stop by this much.
+constexpr Millis kSavingTime = 1s;
 
 // Names and addresses stay as they are, since other nodes and tools act on them.
 void hide_secrets(Json& json) {
@@ -267,21 +269,37 @@ void Engine::stop(Millis limit) {
     return std::none_of(entries_.begin(), entries_.end(),
                         [](const auto& entry) { return entry.second->pipeline.has_work(); });
   };
-  for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
+  node_.resource<DiskReserve>().unlock();
   node_.resource<DeadLetters>().waive_quota();
-  node_.loop.run_until(is_done, limit / 2);
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
+  node_.loop.run_until(is_done, limit / 4);
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_waiting_for_sinks();
+  node_.loop.run_until(is_done, limit / 2 - since(start));
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_lending();
   node_.loop.run_until(is_done, limit * 9 / 10 - since(start));
-  close_channels(std::max(limit / 10, limit - since(start)));
+  close_channels(std::max(limit / 10, limit - since(start)) + kSavingTime);
 }
 
 void Engine::close_channels(Millis limit) {
-  // The extra count is a turn of the loop, in which the last acknowledgements reach their sources.
-  const auto open = std::make_shared<size_t>(entries_.size() + 1);
-  const Callback closed = [open] { --*open; };
-  for (const auto& [name, entry] : entries_) entry->pipeline.close(closed);
-  node_.loop.post(closed);
-  node_.loop.run_until([&open] { return *open == 0; }, limit);
+  const Instant start = now();
+  const auto open = std::make_shared<size_t>(entries_.size());
+  for (const auto& [name, entry] : entries_) entry->pipeline.close([open] { --*open; });
+  const auto is_storing_letters = [](const auto& entry) {
+    return entry.second->pipeline.is_storing_letters();
+  };
+  node_.loop.run_until([&] { return *open == 0 && std::ranges::none_of(entries_, is_storing_letters); },
+                       limit);
+  if (*open > 0) {
+    node_.report_unsaved(
+        Error("the channels were not all saved within {}, so events may be lost or repeat; "
+              "check the data folder's disk, or raise --stop-timeout",
+              format_duration(since(start))));
+  }
+  for (const auto& [name, entry] : entries_) entry->pipeline.report_unsaved();
+  // A turn of the loop, in which the last acknowledgements reach their sources.
+  const auto has_turned = std::make_shared<bool>(false);
+  node_.loop.post([has_turned] { *has_turned = true; });
+  node_.loop.run_until([&] { return *has_turned; }, kSavingTime);
 }
 
 }  // namespace rollway

@@ -50,7 +50,8 @@ class Engine {
 
   // For --once: whether every source is exhausted and all their events are delivered.
   bool is_finished() const;
-  // Stops the sources and runs the loop until the channels are drained, for at most `limit`.
+  // Stops the sources and runs the loop until the channels are drained, for about `limit`. Then saves what
+  // cannot be read again, and tells Node::report_unsaved() of what it could not.
   void stop(Millis limit);
 
  private:

@@ -13,6 +13,8 @@ namespace {
 constexpr Millis kHandover = 1s;
 // How often deadlines are looked at, while there are any.
 constexpr Millis kTick = 100ms;
+// For what sockets and pipes still hold at a stop.
+constexpr uint64_t kDrainSpace = 8 * kMiB;
 
 }  // namespace
 
@@ -66,11 +68,27 @@ void Lane::hold(bool is_held) {
   if (std::exchange(is_held_, is_held) && !is_held) wake();
 }
 
-void Lane::put(BatchPtr batch, Callback on_safe) {
+void Lane::put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy) {
   scope_.taps.show("channels", name_, *batch);
-  channel_.put(std::move(batch), std::move(on_safe));
+  channel_.put(std::move(batch), std::move(on_safe), std::move(copy));
   // Interceptors can take longer over a batch than its channel takes to strand.
   if (state_ == State::kStranded) channel_.strand([] {});
+}
+
+uint64_t Lane::space_for_stop() const {
+  return expects_only_copies_ ? channel_.memory_limit() + kDrainSpace : 0;
+}
+
+bool Lane::has_work() const {
+  if (rejected_loans_ > 0 || (is_syncing() && !channel_.has_write_trouble())) return true;
+  return !is_stuck() && (loans_ > 0 || (!is_held_ && channel_.queued() > channel_.left()));
+}
+
+void Lane::report_unsaved() const {
+  if (rejected_loans_ == 0) return;
+  scope_.node.report_unsaved(Error(
+      "{}: channels.{}: the dead letters of {} batches could not be stored; the next start repeats events",
+      scope_.topology, name_, rejected_loans_));
 }
 
 void Lane::settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections) {
@@ -80,9 +98,11 @@ void Lane::settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Re
   }
   std::map<std::string, uint64_t> reasons;
   for (const Rejection& rejection : rejections) reasons[rejection.reason] += rejection.batch->events.size();
+  ++rejected_loans_;
   if (unsent) ++returning_;
   const Callback on_safe = after_calls(rejections.size(), lifetime_.guard([=, this] {
     for (const auto& [reason, events] : reasons) scope_.ledger.dead_lettered[reason] += events;
+    --rejected_loans_;
     if (unsent) --returning_;
     end_loan(id, delivered, unsent);
   }));

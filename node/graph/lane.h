@@ -40,8 +40,18 @@ class Lane {
   // A held lane lends nothing. A new lane is held so that it cannot overtake the one that it replaces.
   void hold(bool is_held);
 
-  bool has_room() const { return channel_.has_room(); }
-  void put(BatchPtr batch, Callback on_safe);
+  // Nothing empties a stranded channel, so a source that drains into it cannot wait for its capacity.
+  bool has_room() const {
+    return state_ == State::kStranded ? channel_.has_write_room() : channel_.has_room();
+  }
+  void put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy = nullptr);
+
+  // It may get events that cannot be read again.
+  void expect_only_copies() { expects_only_copies_ = true; }
+  // The disk space that a stop may need for those.
+  uint64_t space_for_stop() const;
+  // Tells the node of the dead letters that were not stored in time.
+  void report_unsaved() const;
 
   // For its slots.
   void settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections);
@@ -56,6 +66,9 @@ class Lane {
   // Whether a sink, the dead letters or the disk is yet to answer.
   bool is_busy() const { return loans_ > 0 || is_syncing(); }
   bool is_syncing() const { return is_durable() && channel_.unsaved() > 0; }
+  bool is_storing_letters() const { return rejected_loans_ > 0; }
+  // Whether a stop should wait for it.
+  bool has_work() const;
   // Whether it has no sink, or all have trouble.
   bool is_stuck() const;
   // Adds its channel and sinks to the topology's status.
@@ -82,8 +95,11 @@ class Lane {
   Instant removed_at_;
   bool is_held_ = false;
   bool is_awake_ = false;
+  bool expects_only_copies_ = false;
   size_t loans_ = 0;
-  // Loans with an unsent part that are waiting for the dead letters. Nothing may overtake them.
+  // Loans that are waiting for the dead letters.
+  size_t rejected_loans_ = 0;
+  // Those of them with an unsent part. Nothing may overtake them.
   size_t returning_ = 0;
   // Members that were given up on for their silence since anything was delivered.
   size_t silences_ = 0;

@@ -42,7 +42,12 @@ Pipeline::Pipeline(Node& node, const Factories& factories, std::string name, Cal
   }
 }
 
-Pipeline::~Pipeline() { stop_sources(); }
+Pipeline::~Pipeline() {
+  for (const auto& [name, slot] : sources_) {
+    slot->stop();
+    slot->end_draining();
+  }
+}
 
 const std::shared_ptr<Lane>& Pipeline::open_lane(const std::string& channel) {
   const auto found = lanes_.find(channel);
@@ -67,8 +72,7 @@ DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, 
     return kTaken;
   }
   if (!topology_.sources.contains(origin.source)) return kGone;
-  SourceSlot& slot = *sources_.at(origin.source);
-  slot.emit(Batch::part_of(batch, batch->events), std::move(on_safe));
+  sources_.at(origin.source)->replay(batch, std::move(on_safe));
   return kTaken;
 }
 
@@ -114,6 +118,7 @@ void Pipeline::sweep() {
       lane->close();
   }
   if (std::erase_if(lanes_, [](const auto& entry) { return entry.second->state() == kClosed; }) > 0) {
+    update_reserve();
     scope_.on_change();
   }
   const auto may_be_overtaken = [](const Lane& lane) {
@@ -127,48 +132,65 @@ void Pipeline::sweep() {
   if (has_leftovers_) timer_.start(1s, [this] { review_soon(); });
 }
 
-// The source that has waited longest goes first.
+// Sources that drain go first, and then the one that has waited longest.
 void Pipeline::resume_sources() {
   std::vector<std::pair<Instant, SourceSlot*>> waiting;
   for (const auto& [name, slot] : sources_) {
+    for (Lane* lane : is_stopping_ ? slot->awaited_lanes() : std::vector<Lane*>()) {
+      if (!waits_for_sinks_ || lane->is_stuck() || lane->is_durable()) lane->channel().start_saving();
+    }
+    slot->resume_draining();
     if (const std::optional<Instant> start = slot->waits_since()) waiting.emplace_back(*start, slot.get());
   }
   std::sort(waiting.begin(), waiting.end());
-  for (const auto& [start, slot] : waiting) {
-    if (slot->is_open()) slot->resume();
-  }
+  for (const auto& [start, slot] : waiting) slot->resume();
+}
+
+void Pipeline::update_reserve() {
+  uint64_t bytes = 0;
+  for (const auto& [name, lane] : lanes_) bytes += lane->space_for_stop();
+  scope_.node.resource<DiskReserve>().set_need(scope_.topology, bytes);
 }
 
 void Pipeline::stop_sources() {
   is_stopping_ = true;
   for (const auto& [name, slot] : sources_) slot->stop();
   // A backlog on disk can wait for the next start.
-  for (const auto& [name, lane] : lanes_) lane->hold(lane->is_durable());
+  for (const auto& [name, lane] : lanes_)
+    lane->hold(lane->is_durable() && !lane->channel().has_write_trouble());
+  review_soon();
+}
+
+void Pipeline::stop_waiting_for_sinks() {
+  waits_for_sinks_ = false;
+  review_soon();
 }
 
 void Pipeline::stop_lending() {
-  is_lending_ = false;
+  for (const auto& [name, slot] : sources_) slot->end_draining();
   for (const auto& [name, lane] : lanes_) lane->hold(true);
 }
 
 bool Pipeline::has_work() const {
   return any_value(sources_, [](const SourceSlot& slot) { return slot.is_busy(); }) ||
-         any_value(lanes_, [this](const Lane& lane) {
-           if (lane.is_stuck()) return lane.is_syncing();
-           return lane.is_busy() || (is_lending_ && !lane.is_durable() && !lane.is_empty());
-         });
+         any_value(lanes_, [](const Lane& lane) { return lane.has_work(); });
 }
 
 void Pipeline::close(const Callback& done) {
+  for (const auto& [name, slot] : sources_) slot->save_unprocessed();
   const Callback closed = after_calls(lanes_.size() + 1, done);
-  for (const auto& [name, lane] : lanes_) {
-    if (!lane->is_durable() && !lane->is_empty() && lane->state() != Lane::State::kStranded) {
-      log::warning("{}: channels.{}: {} events were not delivered; sources that can will read them again",
-                   scope_.topology, name, lane->channel().queued());
-    }
-    lane->channel().close(closed);
-  }
+  for (const auto& [name, lane] : lanes_) lane->channel().stop(closed);
   closed();
+}
+
+bool Pipeline::is_storing_letters() const {
+  return any_value(sources_, [](const SourceSlot& slot) { return slot.queued() > 0; }) ||
+         any_value(lanes_, [](const Lane& lane) { return lane.is_storing_letters(); });
+}
+
+void Pipeline::report_unsaved() const {
+  for (const auto& [name, slot] : sources_) slot->report_unsaved();
+  for (const auto& [name, lane] : lanes_) lane->report_unsaved();
 }
 
 bool Pipeline::is_finished() const {

@@ -34,11 +34,18 @@ class Pipeline {
   void explain(const std::string& path, Json& readers) const;
   Lane* find_lane(const std::string& channel) const;
 
-  // The steps of a clean stop. After stop_sources(), memory channels go on delivering until stop_lending().
+  // The steps of a clean stop, in order. The engine waits between them while has_work().
+  // Sources stop or drain, and memory channels go on delivering.
   void stop_sources();
+  // Sources that still drain no longer wait for the sinks to make room: their channels save to disk.
+  void stop_waiting_for_sinks();
+  // Draining ends, and sinks get no more batches.
   void stop_lending();
   bool has_work() const;
+  // Saves what cannot be read again, and closes the channels.
   void close(const Callback& done);
+  bool is_storing_letters() const;
+  void report_unsaved() const;
 
   bool is_finished() const;
   // Whether it runs nothing and holds nothing.
@@ -58,12 +65,13 @@ class Pipeline {
   void review_soon();
   void sweep();
   void resume_sources();
+  void update_reserve();
 
   const Factories& factories_;
   Scope scope_;
   Topology topology_;
   bool is_stopping_ = false;
-  bool is_lending_ = true;
+  bool waits_for_sinks_ = true;
   bool is_review_due_ = false;
   // Whether a part that the topology does not name may still exist.
   bool has_leftovers_ = true;

@@ -31,7 +31,7 @@ Json group_of(const Topology& topology, const std::string& channel) {
 // All that a version needs and the running one lacks. Destroying it undoes its preparation.
 struct Pipeline::Plan {
   std::map<std::string, std::shared_ptr<const Wiring>> wirings;
-  std::map<std::string, std::unique_ptr<Source>> sources;
+  std::map<std::string, std::unique_ptr<SourcePort>> sources;
   // By channel.
   std::map<std::string, std::vector<std::unique_ptr<SinkSlot>>> added_sinks;
   std::map<std::string, std::set<std::string>> kept_sinks;
@@ -45,6 +45,7 @@ void Pipeline::reload(Topology next, const std::vector<Change>& changes) {
   commit_lanes(plan, next);
   commit_sources(plan, next, changes);
   topology_ = std::move(next);
+  update_reserve();
 }
 
 Pipeline::Plan Pipeline::prepare(const Topology& next, const std::vector<Change>& changes) {

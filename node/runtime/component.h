@@ -41,8 +41,15 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  // At a commit every outgoing source, then destroyed, is stopped before any incoming one starts.
+  // At a commit every outgoing source is stopped and destroyed, or told to drain, before any incoming one
+  // starts.
   virtual void start() = 0;
+  // Whether events that never became safe are read or sent again after a restart. If not, the source is
+  // drained before it is stopped, and a clean stop saves its undelivered events to disk.
+  virtual bool can_reread() const { return true; }
+  // Gives up its port or command, and emits what was already sent to it, as room allows. It goes on using its
+  // outlet and being resumed until it calls `done`. stop() follows, and comes sooner if the node cannot wait.
+  virtual void drain(const Callback& done) { done(); }
   // It emits nothing after this. What it has emitted stays in the channels.
   virtual void stop() = 0;
   virtual void resume() = 0;

@@ -13,6 +13,7 @@ namespace rollway {
 using Lines = std::vector<std::string>;
 
 // A real engine whose `feed` sources and `hold` sinks the test works by hand. Each is known by its "id".
+// A feed whose id starts with "udp" cannot read its events again.
 class Rig : public testing::Test {
  protected:
   struct Feed final : Source {
@@ -26,6 +27,7 @@ class Rig : public testing::Test {
     }
     void stop() override { rig.feeds.erase(id); }
     void resume() override { ++resumes; }
+    bool can_reread() const override { return !id.starts_with("udp"); }
 
     Rig& rig;
     std::string id;
