@@ -69,7 +69,21 @@ class Exec : public Source {
 
   void start() override { launch(); }
 
-  // What the command has written cannot be read again, so it goes into the channels, full or not.
+  bool can_reread() const override { return false; }
+
+  // Ends the command, and reads on until its output closes: a program may flush its buffers as it exits.
+  void drain(const Callback& done) override {
+    timer_.cancel();
+    if (!reader_) return done();
+    on_drained_ = done;
+    // These go ahead of whatever a successor reads.
+    if (const size_t waiting = waiting_bytes(child_->output); waiting > 0) read_batch(waiting);
+    child_->end();
+    timer_.start(kDrainTime, done);
+    read_output();
+  }
+
+  // What the command has written goes into the channels, full or not.
   void stop() override {
     timer_.cancel();
     if (!child_) return;
@@ -97,6 +111,10 @@ class Exec : public Source {
  private:
   // A run that lasts this long is taken for a recovery.
   static constexpr Millis kSteady = 10s;
+  // The command is killed after a second. A process that has left its group may hold the pipe for ever.
+  static constexpr Millis kDrainTime = 1200ms;
+  // A command that is blocked on a full pipe cannot finish in time, so this much is read without room.
+  static constexpr size_t kDrainAllowance = 1 * kMiB;
 
   void launch() {
     ++runs_;
@@ -121,15 +139,16 @@ class Exec : public Source {
   }
 
   void read_output() {
-    if (!outlet_.has_room()) return;
+    if (!(on_drained_ && drained_bytes_ < kDrainAllowance) && !outlet_.has_room()) return;
     // An empty pipe is still read, for that is how its end shows.
     const std::optional<size_t> count = read_batch(std::max<size_t>(waiting_bytes(child_->output), 1));
     if (count == 0 || !reader_->damage().empty()) {
       if (count != 0) child_->end();
       end_output();
-      return await_exit(1ms);
+      return on_drained_ ? on_drained_() : await_exit(1ms);
     }
     if (count) {
+      if (on_drained_) drained_bytes_ += *count;
       // The timer lets the loop do other work, and a steady writer fill a batch.
       return flush_timer_.start(*count < 16 * kKiB ? 2ms : 0ms, [this] { read_output(); });
     }
@@ -241,6 +260,8 @@ class Exec : public Source {
   std::string trouble_;
   std::string damage_;
   std::string last_error_;
+  Callback on_drained_;
+  size_t drained_bytes_ = 0;
   Timer timer_;
   Timer flush_timer_;
 };

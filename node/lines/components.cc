@@ -13,10 +13,18 @@ std::vector<Transport> transports_of(const Json& options) {
   return {transport == "tcp" ? Transport::kTcp : Transport::kUdp};
 }
 
-class SyslogSource : public ListeningSource {
+// Its clients keep no copy of what they send.
+class TextSource : public ListeningSource {
+ public:
+  using ListeningSource::ListeningSource;
+
+  bool can_reread() const override { return false; }
+};
+
+class SyslogSource : public TextSource {
  public:
   explicit SyslogSource(const SourceSetup& setup)
-      : ListeningSource(setup, open_syslog_session, transports_of(setup.options)) {
+      : TextSource(setup, open_syslog_session, transports_of(setup.options)) {
     service_.read_datagram = [keep_header = setup.options["keep_header"].flag()](std::string_view datagram,
                                                                                  Arena& arena) {
       return read_syslog_message(datagram, keep_header, LocalClock::read(), arena);
@@ -28,7 +36,7 @@ class SyslogSource : public ListeningSource {
 
 void add_line_sources(Factories& factories) {
   factories.sources["netcat"] = [](const SourceSetup& setup) {
-    return std::make_unique<ListeningSource>(setup, open_netcat_session);
+    return std::make_unique<TextSource>(setup, open_netcat_session);
   };
   factories.sources["syslog"] = [](const SourceSetup& setup) {
     return std::make_unique<SyslogSource>(setup);

@@ -48,6 +48,8 @@ class NetcatSession : public TextSession {
  public:
   explicit NetcatSession(Peer& peer) : TextSession(peer, Framer::Style::kLines) {}
 
+  bool sends_answers() const override { return peer_.options()["acknowledge"].flag(); }
+
  private:
   std::string fill(Batch& batch, const std::vector<Framer::Message>& lines) override {
     std::string answers;
@@ -55,13 +57,15 @@ class NetcatSession : public TextSession {
       if (!line.is_cut) batch.events.push_back({batch.arena.copy(line.text)});
       answers += line.is_cut ? "FAILED: the line is longer than max_size\n" : "OK\n";
     }
-    return peer_.options()["acknowledge"].flag() ? answers : "";
+    return sends_answers() ? answers : "";
   }
 };
 
 class SyslogSession : public TextSession {
  public:
   explicit SyslogSession(Peer& peer) : TextSession(peer, Framer::Style::kSyslog) {}
+
+  bool sends_answers() const override { return false; }
 
  private:
   std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) override {

@@ -35,6 +35,7 @@ Connection::Connection(Listener& listener, Fd socket, Address peer)
     if (failure) return fail(failure->what());
     // The source may have been replaced during the handshake.
     enter(State::kReading);
+    if (drain_) return begin_draining();
     if (!listener_.is_serving() || !would_be_admitted_by(listener_.service())) retire("");
   });
 }
@@ -47,7 +48,7 @@ bool Connection::would_be_admitted_by(const Service& service) const {
 }
 
 void Connection::tell_news() {
-  std::string news = is_serving() ? session_->news() : "";
+  std::string news = is_serving() && !drain_ ? session_->news() : "";
   // The client could not have known of a shorter idle timeout.
   if (!news.empty()) active_at_ = now();
   say(std::move(news));
@@ -63,7 +64,7 @@ void Connection::take_turn() {
   if (!is_serving()) return;
   is_drained_ = false;
   try {
-    advance();
+    drain_ ? drain_some() : advance();
   } catch (const Error& error) {
     // What such a client sent before its connection broke exists nowhere else.
     if (!session_->client_resends()) session_->finish(std::string_view(input_).substr(consumed_));
@@ -144,7 +145,7 @@ void Connection::emit(std::unique_ptr<Batch> batch, std::string answer) {
     if (!answer.empty()) answers_.push_back({std::move(answer), true});
     return send_due_answers();
   }
-  const Service& service = listener_.service();
+  const Service& service = this->service();
   if (service.peer_field) {
     Value before;
     Value after;
@@ -167,11 +168,13 @@ void Connection::say(std::string bytes) {
   stream_->write(std::move(bytes));
 }
 
-void Connection::drop(std::string_view reason, uint64_t events) {
-  listener_.service().outlet.drop(reason, events);
+void Connection::drop(std::string_view reason, uint64_t events) { service().outlet.drop(reason, events); }
+
+const Service& Connection::service() const {
+  return drain_ ? drain_->draining->service : listener_.service();
 }
 
-const Json& Connection::options() const { return listener_.service().options; }
+const Json& Connection::options() const { return service().options; }
 
 bool Connection::is_congested() const {
   return answers_.size() >= kMostAnswers || stream_->backlog() > kLargestBacklog;
@@ -203,6 +206,7 @@ void Connection::retire(std::string reason) {
   if (!is_serving()) return;
   if (state_ != State::kHandshaking) parting_reason_ = std::move(reason);
   state_ = State::kRetiring;
+  drain_.reset();
   send_due_answers();
 }
 
@@ -215,12 +219,13 @@ void Connection::close() {
   if (is_closed()) return;
   state_ = State::kClosed;
   stream_.reset();
+  drain_.reset();
   settle_account();
   listener_.note_closed(*this);
 }
 
 void Connection::tick(Instant time) {
-  if (is_closed()) return;
+  if (is_closed() || drain_) return;
   if (stream_->is_broken() && session_->client_resends()) return close();
   if (state_ == State::kLingering) {
     if (time - active_at_ > kLongestLinger) close();

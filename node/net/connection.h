@@ -28,6 +28,15 @@ class Connection : private Peer {
   // Reads no more, and closes after the last answer.
   void retire(std::string reason);
 
+  // For a client that keeps no copy: reads what it has sent, for the service that stops, and then closes.
+  // That takes until the client closes too or pauses. It waits for room, but not for the budget.
+  void drain(std::shared_ptr<const Draining> draining);
+  void resume_draining();
+  // Takes what the kernel holds by now, with or without room, and closes.
+  void end_draining();
+  bool is_draining() const { return drain_ != nullptr; }
+  bool drains_for(const Service& service) const { return drain_ && &drain_->draining->service == &service; }
+
   // After a reload of its source.
   void tell_news();
 
@@ -51,12 +60,24 @@ class Connection : private Peer {
     bool is_due = false;
   };
 
+  struct Drain {
+    Drain(Loop& loop, std::shared_ptr<const Draining> given) : draining(std::move(given)), timer(loop) {}
+
+    std::shared_ptr<const Draining> draining;
+    size_t bytes = 0;
+    Instant started_at = now();  // or resumed
+    Instant read_at = now();
+    bool awaits_room = false;
+    Timer timer;
+  };
+
   void emit(std::unique_ptr<Batch> batch, std::string answer) override;
   void say(std::string bytes) override;
   void hang_up() override { retire(""); }
   void drop(std::string_view reason, uint64_t events) override;
   const Json& options() const override;
 
+  const Service& service() const;
   void advance();
   bool may_proceed();
   void consume();
@@ -73,6 +94,13 @@ class Connection : private Peer {
   void fail(const std::string& reason);
   void close();
 
+  // In connection_drain.cc.
+  void begin_draining();
+  void drain_some();
+  void await_more();
+  void finish_draining(bool is_cut_off);
+  bool read_waiting(size_t limit);
+
   Listener& listener_;
   Address peer_;
   std::optional<Stream> stream_;
@@ -87,6 +115,7 @@ class Connection : private Peer {
 
   std::deque<Answer> answers_;
   std::string parting_reason_;
+  std::unique_ptr<Drain> drain_;
 
   Instant active_at_ = now();
   Instant moved_at_ = now();  // since when it has been waiting for the node

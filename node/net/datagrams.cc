@@ -3,8 +3,10 @@
 #include <linux/sock_diag.h>
 
 #include <array>
+#include <tuple>
 
 #include "node/net/socket.h"
+#include "shared/base/log.h"
 
 namespace rollway {
 namespace {
@@ -13,6 +15,8 @@ constexpr size_t kSlots = 32;
 constexpr size_t kLargestDatagram = 64 * kKiB;
 constexpr size_t kBatchSize = 256 * kKiB;
 constexpr int kCallsInTurn = 64;
+// More than a full socket buffer makes.
+constexpr int kMaxBatchesInDrain = 256;
 
 void count_losses(const Fd& socket, Outlet& outlet, uint32_t& lost) {
   std::array<uint32_t, SK_MEMINFO_VARS> memory{};
@@ -49,15 +53,38 @@ bool receive_some(const Fd& socket, const Service& service, Batch& batch) {
   return count == kSlots;
 }
 
+// Returns whether more may wait.
+bool receive_batch(const Fd& socket, const Service& service) {
+  auto batch = std::make_unique<Batch>();
+  bool has_more = true;
+  for (int call = 0; has_more && call < kCallsInTurn && batch->footprint() < kBatchSize; ++call) {
+    has_more = receive_some(socket, service, *batch);
+  }
+  if (!batch->events.empty()) service.outlet.emit(std::move(batch), [] {});
+  return has_more;
+}
+
 }  // namespace
 
 void receive_datagrams(const Fd& socket, const Service& service, uint32_t& lost) {
-  auto batch = std::make_unique<Batch>();
-  for (int call = 0; call < kCallsInTurn && batch->footprint() < kBatchSize; ++call) {
-    if (!receive_some(socket, service, *batch)) break;
-  }
-  if (!batch->events.empty()) service.outlet.emit(std::move(batch), [] {});
+  receive_batch(socket, service);
   count_losses(socket, service.outlet, lost);
+}
+
+void drain_datagrams(const Fd& socket, const Service& service, uint32_t& lost) {
+  // Connected to itself, it keeps its queue and takes nothing from anyone else.
+  if (Endpoint self; ::getsockname(socket.get(), self.get(), &self.size) == 0) {
+    std::ignore = ::connect(socket.get(), self.get(), self.size);
+  }
+  for (int batches = 0; batches < kMaxBatchesInDrain; ++batches) {
+    if (!receive_batch(socket, service)) break;
+  }
+  const uint32_t counted = lost;
+  count_losses(socket, service.outlet, lost);
+  // Nobody may see the counter again.
+  if (lost != counted)
+    log::warning("{}: {} datagrams were lost because the kernel's buffer was full", service.label,
+                 lost - counted);
 }
 
 }  // namespace rollway

@@ -28,9 +28,10 @@ Listener::~Listener() = default;
 void Listener::attach(const Service& service) {
   const std::string& type = service.options["type"].text();
   for (const auto& connection : connections_) {
-    if (type != type_) connection->retire("the port now speaks another protocol");
-    if (!connection->would_be_admitted_by(service)) connection->retire("the source's TLS settings changed");
+    if (type != type_) dismiss(*connection, "the port now speaks another protocol");
+    if (!connection->would_be_admitted_by(service)) dismiss(*connection, "the source's TLS settings changed");
   }
+  detached_.reset();
   service_ = &service;
   type_ = type;
   label_ = service.label;
@@ -43,12 +44,39 @@ void Listener::detach(const Service& service) {
   if (service_ == &service) service_ = nullptr;
 }
 
+void Listener::detach(std::shared_ptr<const Draining> draining) {
+  if (service_ != &draining->service) return;
+  if (transport_ == Transport::kTcp) accept_backlog();
+  service_ = nullptr;
+  detached_ = std::move(draining);
+}
+
+void Listener::resume_draining(const Service& service) {
+  for (const auto& connection : connections_) {
+    if (connection->drains_for(service)) connection->resume_draining();
+  }
+}
+
+void Listener::end_draining(const Service& service) {
+  for (const auto& connection : connections_) {
+    if (connection->drains_for(service)) connection->end_draining();
+  }
+}
+
+void Listener::dismiss(Connection& connection, std::string reason) {
+  if (connection.is_draining()) return;
+  detached_ ? connection.drain(detached_) : connection.retire(std::move(reason));
+}
+
 void Listener::close() {
+  if (detached_ && transport_ == Transport::kUdp)
+    drain_datagrams(socket_, detached_->service, datagrams_lost_);
   service_ = nullptr;
   retry_.cancel();
   watch_.reset();
   socket_ = Fd();
-  for (const auto& connection : connections_) connection->retire("the source has stopped");
+  for (const auto& connection : connections_) dismiss(*connection, "the source has stopped");
+  detached_.reset();
 }
 
 bool Listener::is_parting() const { return std::ranges::any_of(connections_, &Connection::is_lingering); }
@@ -80,9 +108,7 @@ void Listener::accept() {
         note_failure(peer.address(), fmt::format(R"(there are {} already; raise "max_connections")", open_));
         continue;
       }
-      connections_.push_back(std::make_unique<Connection>(*this, std::move(socket), peer.address()));
-      ++open_;
-      if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+      add_connection(std::move(socket), peer);
     }
     watch();
   } catch (const Error& error) {
@@ -90,6 +116,27 @@ void Listener::accept() {
     if (trouble_.empty()) log::warning("{}: cannot accept connections: {}", label_, error.what());
     trouble_ = fmt::format("cannot accept connections: {}", error.what());
     retry_.start(kTick, [this] { watch(); });
+  }
+}
+
+void Listener::add_connection(Fd socket, const Endpoint& peer) {
+  connections_.push_back(std::make_unique<Connection>(*this, std::move(socket), peer.address()));
+  ++open_;
+  if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+}
+
+// Clients that wait to be accepted may have sent their messages already, so `max_connections` does not apply.
+void Listener::accept_backlog() {
+  try {
+    for (int i = 0; i <= SOMAXCONN; ++i) {
+      Endpoint peer;
+      Fd socket = accept_socket(socket_, peer);
+      if (!socket) return;
+      add_connection(std::move(socket), peer);
+    }
+  } catch (const Error& error) {
+    log::error("{}: cannot accept the clients that wait: {}; what they have sent may be lost", label_,
+               error.what());
   }
 }
 

@@ -17,7 +17,7 @@ class Connection;
 // A bound socket and its connections. It belongs to the node: each version of a source lends it a Service
 // in turn, and the clients notice nothing. Connections that cannot go on wait in line, so that under
 // backpressure every client still gets its share.
-class Listener {
+class Listener : public std::enable_shared_from_this<Listener> {
  public:
   Listener(Loop& loop, Fd socket, Transport transport);
   ~Listener();
@@ -25,6 +25,12 @@ class Listener {
   // Clients that the new service would not admit are retired.
   void attach(const Service& service);
   void detach(const Service& service);
+  // For a service whose clients keep no copy. attach() or close() must follow in the same turn of the loop.
+  // The connections that these end are first read to their end, for this service.
+  void detach(std::shared_ptr<const Draining> draining);
+  void resume_draining(const Service& service);
+  // Takes only what the kernel holds by now, with or without room.
+  void end_draining(const Service& service);
   void resume() { serve_soon(); }
   // Frees the port at once, and closes each connection after its last answer.
   void close();
@@ -52,6 +58,9 @@ class Listener {
  private:
   void watch();
   void accept();
+  void add_connection(Fd socket, const Endpoint& peer);
+  void accept_backlog();
+  void dismiss(Connection& connection, std::string reason);
   void receive();
   void serve_soon();
   void serve();
@@ -64,6 +73,7 @@ class Listener {
   std::optional<Watch> watch_;
   bool is_watching_ = false;
   const Service* service_ = nullptr;
+  std::shared_ptr<const Draining> detached_;  // until attach() or close()
   std::string type_;
   std::string label_;
 

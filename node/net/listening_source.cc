@@ -21,12 +21,23 @@ void ListeningSource::start() {
   for (const auto& listener : listeners_) listener->attach(service_);
 }
 
-void ListeningSource::stop() {
-  for (const auto& listener : listeners_) listener->detach(service_);
+void ListeningSource::drain(const Callback& done) {
+  const auto draining = std::make_shared<const Draining>(service_, done);
+  for (const auto& listener : listeners_) {
+    listener->detach(draining);
+    draining_.push_back(listener->shared_from_this());
+  }
   listeners_.clear();
 }
 
+void ListeningSource::stop() {
+  for (const auto& listener : listeners_) listener->detach(service_);
+  listeners_.clear();
+  for (const auto& listener : std::exchange(draining_, {})) listener->end_draining(service_);
+}
+
 void ListeningSource::resume() {
+  for (const auto& listener : draining_) listener->resume_draining(service_);
   for (const auto& listener : listeners_) listener->resume();
 }
 

@@ -18,6 +18,7 @@ class ListeningSource : public Source {
   ~ListeningSource() override;
 
   void start() override;
+  void drain(const Callback& done) override;
   void stop() override;
   void resume() override;
   void report(Json& status) const override;
@@ -26,7 +27,8 @@ class ListeningSource : public Source {
   Service service_;
 
  private:
-  std::vector<std::shared_ptr<Listener>> listeners_;
+  std::vector<std::shared_ptr<Listener>> listeners_;  // its claims on their ports
+  std::vector<std::shared_ptr<Listener>> draining_;   // no longer claimed
 };
 
 }  // namespace rollway

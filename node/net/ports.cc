@@ -24,10 +24,10 @@ std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& 
     }
   }
 
-  std::unique_ptr<Listener> listener;
+  std::shared_ptr<Listener> listener;
   try {
     listener =
-        std::make_unique<Listener>(node_.loop, bind_socket(address, transport, predecessor), transport);
+        std::make_shared<Listener>(node_.loop, bind_socket(address, transport, predecessor), transport);
   } catch (const Error& error) {
     throw Error("listen: {}: {}", address.text(), error.what());
   }

@@ -26,7 +26,7 @@ class Ports : public Resource {
     std::string source;
     Address wanted;
     Transport transport;
-    std::unique_ptr<Listener> listener;
+    std::shared_ptr<Listener> listener;
     std::weak_ptr<Listener> claim;
   };
 

@@ -34,4 +34,16 @@ struct Service {
   std::function<std::optional<Event>(std::string_view datagram, Arena& arena)> read_datagram;
 };
 
+// A service that has stopped, and still takes what its clients have sent. Each connection that does so holds
+// a reference, and `done` runs when the last has gone.
+struct Draining {
+  Draining(const Service& stopped, Callback when_done) : service(stopped), done(std::move(when_done)) {}
+  Draining(const Draining&) = delete;
+  Draining& operator=(const Draining&) = delete;
+  ~Draining() { done(); }
+
+  const Service& service;
+  const Callback done;
+};
+
 }  // namespace rollway

@@ -50,6 +50,9 @@ class Session {
   // gone.
   virtual bool client_resends() const { return true; }
 
+  // Whether the client is told anything. If not, the node may close its own side while it still reads.
+  virtual bool sends_answers() const { return true; }
+
   // What brings a client up to date after a reload has changed the options, or "".
   virtual std::string news() { return ""; }
 

@@ -1,6 +1,7 @@
 #include "node/net/stream.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <array>
@@ -74,6 +75,11 @@ bool Stream::has_input() const {
   return (tls_ && tls_->has_buffered()) || ::recv(socket_.get(), &byte, 1, MSG_PEEK) > 0;
 }
 
+size_t Stream::waiting_bytes() const {
+  int count = 0;
+  return ::ioctl(socket_.get(), FIONREAD, &count) == 0 ? count : 0;
+}
+
 bool Stream::has_peer_left() const {
   pollfd probe{.fd = socket_.get(), .events = POLLRDHUP};
   return ::poll(&probe, 1, 0) > 0;
@@ -123,6 +129,10 @@ void Stream::flush() {
   if (tls_ && !is_broken_ && !read_failure_) tls_->shut_down();
   ::shutdown(socket_.get(), SHUT_WR);
 }
+
+void Stream::end_output() { ::shutdown(socket_.get(), SHUT_WR); }
+
+void Stream::end_input() { ::shutdown(socket_.get(), SHUT_RD); }
 
 void Stream::linger(Callback done) {
   is_lingering_ = true;

@@ -25,6 +25,8 @@ class Stream {
   size_t read(std::string& input, size_t most);
   bool is_at_end() const { return is_at_end_; }
   bool has_input() const;
+  // The bytes that the kernel has accepted and that are still unread, before any decryption.
+  size_t waiting_bytes() const;
   // Whether the peer has closed its side, even behind bytes that are still unread.
   bool has_peer_left() const;
   void when_readable(Callback callback);
@@ -36,6 +38,11 @@ class Stream {
   // Called whenever a backlog has gone.
   void on_drained(Callback callback) { on_drained_ = std::move(callback); }
 
+  // Closes this side, and goes on reading. It sends no TLS alert: a peer that has closed its socket would
+  // answer that with a reset, and drop what it has not sent yet.
+  void end_output();
+  // After end_output(): what has come can still be read, and the kernel answers any more with a reset.
+  void end_input();
   // Ends the output once it is written, and discards input until the peer closes too. Closing with input
   // unread would reset the connection, and the peer might never see the last answers.
   void linger(Callback done);

@@ -73,6 +73,18 @@ TEST_F(Command, StopTakesWhatWasWrittenAndEndsAllThatItStarted) {
   wait_until([&] { return !is_alive(bodies[0]); });
 }
 
+TEST_F(Command, DrainTakesWhatItWritesAsItExitsEvenWithoutRoom) {
+  pause();
+  run("exec", R"("command": "trap 'seq 30000; exit' TERM; echo first; sleep 60 & touch @/ready; wait")");
+  wait_until([&] { return file_exists(path("ready")); });
+  bool is_drained = false;
+  source->drain([&] { is_drained = true; });
+  EXPECT_EQ(bodies, Lines{"first"});
+  wait_until([&] { return is_drained; });
+  withdraw();
+  EXPECT_EQ(bodies.size(), 30'001U);
+}
+
 TEST_F(Command, LastTraceGoesOutWhenTheOutputRests) {
   run("exec",
       R"("command": "printf 'E 1\\n at a\\n'; sleep 60", "multiline": {"start": "^E", "timeout": "20ms"})");
