@@ -99,6 +99,8 @@ class FileSink : public LineSink {
         timer_(setup.node.loop) {}
 
   void start() override {
+    // Now, since no event may come for that file again.
+    disk_.run([writer = writer_] { writer->files.recover(); }, [](const std::optional<Error>&) {});
     if (roll_interval_ > 0) plan_roll();
   }
 

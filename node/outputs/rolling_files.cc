@@ -33,12 +33,14 @@ RollingFiles::RollingFiles(Node& node, const Json& options)
     : permissions_(node.permissions),
       disk_(node.resource<NodeDisk>().disk),
       locks_(node.resource<FileLocks>()),
+      intents_(node.resource<WriteIntents>()),
       roll_size_(options.has("roll_size") ? options["roll_size"].integer()
                                           : std::numeric_limits<int64_t>::max()),
       roll_interval_(options["roll_interval"].integer()),
       keep_(options["keep"].integer()) {}
 
 size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines) {
+  recover();
   const std::scoped_lock lock(mutex_, locks_.of(path));
   Opened opened = open(path);
   if (is_overdue(opened) || (opened.size > 0 && opened.size + lines.front().size() + 1 > roll_size_)) {
@@ -48,12 +50,14 @@ size_t RollingFiles::append(const std::string& path, std::span<const std::string
   }
   // Before the first byte, so that a file with content always has a durable name.
   if (opened.size == 0) disk_->sync_folder(parent_folder(path));
+  Chunk chunk{opened.size};
   try {
-    const size_t count = write(opened, lines);
+    const size_t count = write(opened, lines, chunk);
     disk_->sync(opened.file);
     return count;
   } catch (const Error&) {
-    if (file_size(path) > opened.size) disk_->truncate(opened.file, opened.size);
+    const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
+    if (written && chunk.offset + *written > opened.size) disk_->truncate(opened.file, opened.size);
     throw;
   }
 }
@@ -72,24 +76,30 @@ RollingFiles::Opened RollingFiles::open(const std::string& path) const {
   if (::fstat(opened.file.fd.get(), &facts) != 0) throw system_error("cannot examine", path);
   if (!S_ISREG(facts.st_mode)) throw Error("{} is not a regular file, so it cannot be synced", path);
   opened.size = facts.st_size;
+  opened.inode = facts.st_ino;
   opened.modified = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1'000'000;
   return opened;
 }
 
-size_t RollingFiles::write(const Opened& opened, std::span<const std::string_view> lines) const {
-  // A line that a crash cut short must not swallow the next.
-  std::string bytes = ends_in_newline(opened.file, opened.size) ? "" : "\n";
-  uint64_t size = opened.size;
+size_t RollingFiles::write(const Opened& opened, std::span<const std::string_view> lines,
+                           Chunk& chunk) const {
+  auto& [offset, bytes] = chunk;
+  // A line that another program or a power loss left unfinished must not swallow the next.
+  if (!ends_in_newline(opened.file, opened.size)) bytes = "\n";
   const auto flush = [&] {
-    disk_->write(opened.file, size, bytes);
-    size += bytes.size();
-    bytes.clear();
+    const WriteIntents::Held intent =
+        intents_.record({opened.file.path, opened.inode, chunk.offset, chunk.bytes});
+    disk_->write(opened.file, chunk.offset, chunk.bytes);
   };
   size_t count = 0;
   do {
-    if (bytes.size() + lines[count].size() >= kWriteSize) flush();
+    if (!bytes.empty() && bytes.size() + lines[count].size() >= kWriteSize) {
+      flush();
+      offset += bytes.size();
+      bytes.clear();
+    }
     bytes.append(lines[count++]).push_back('\n');
-  } while (count < lines.size() && size + bytes.size() + lines[count].size() < roll_size_);
+  } while (count < lines.size() && offset + bytes.size() + lines[count].size() < roll_size_);
   flush();
   return count;
 }

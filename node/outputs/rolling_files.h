@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "node/outputs/write_intents.h"
 #include "node/storage/disk.h"
 
 namespace rollway {
@@ -31,8 +32,11 @@ class RollingFiles {
   RollingFiles(Node& node, const Json& options);
 
   // Appends and syncs as many of the lines as fit before the next roll, at least one, and returns how many.
-  // If it fails, none of them is left in the file.
+  // If it fails, none of them is left in the file, unless another program has appended since.
   size_t append(const std::string& path, std::span<const std::string_view> lines);
+
+  // Finishes the lines that a crash cut short, in any file.
+  void recover() { intents_.recover(); }
 
   // Rolls the files written to whose interval has ended.
   void roll_idle();
@@ -41,6 +45,7 @@ class RollingFiles {
   struct Opened {
     OpenFile file;
     uint64_t size = 0;
+    uint64_t inode = 0;
     int64_t modified = 0;
   };
 
@@ -48,11 +53,18 @@ class RollingFiles {
   bool is_overdue(const Opened& opened);
   void roll(const std::string& path);
   void remove_oldest(const std::string& path) const;
-  size_t write(const Opened& opened, std::span<const std::string_view> lines) const;
+  // The last write of an append that was tried.
+  struct Chunk {
+    uint64_t offset = 0;
+    std::string bytes;
+  };
+
+  size_t write(const Opened& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
 
   const Permissions& permissions_;
   std::shared_ptr<Disk> disk_;
   FileLocks& locks_;
+  WriteIntents& intents_;
   uint64_t roll_size_;
   int64_t roll_interval_;
   size_t keep_;

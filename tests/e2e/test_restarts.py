@@ -1,5 +1,6 @@
 """kill -9 leaves no gap, and a clean stop repeats nothing either."""
 
+import os
 import random
 import time
 
@@ -53,8 +54,51 @@ def test_kill_at_random_moments_leaves_no_gap_or_broken_line_in_a_file(nodes, lo
             node.spawn()
     log.wait_delivered(lambda: read_lines(out))
     whole = {log.line(number) for number in range(log.written)}
-    # A kill can cut a write short, but the piece must not run into the next line.
-    assert all(line in whole or len(line) < len(log.line(0)) for line in read_lines(out))
+    assert set(read_lines(out)) == whole
+
+
+def test_a_write_that_a_kill_cut_short_is_finished_at_the_next_start(nodes, log, tmp_path):
+    out = tmp_path / "out.log"
+    log.write(100)
+    node = nodes.run(pipeline(tail(log.path), file_sink(out)))
+    node.wait_events(out=100)
+    node.kill()
+    whole = out.read_bytes()
+    os.truncate(out, 4096)
+    node.start()
+    node.wait_for(lambda: out.read_bytes().startswith(whole), "the write to be finished")
+
+
+@either_channel
+def test_kill_repeats_nothing_that_was_acknowledged_100_ms_before(nodes, log, tmp_path, channel):
+    out = tmp_path / "out.log"
+    node = nodes.run(pipeline(tail(log.path), file_sink(out), channel))
+    for _ in range(4):
+        for burst in range(1, 4):
+            log.write(100)
+            node.wait_events(out=100 * burst)
+        time.sleep(0.1)
+        # However loaded the machine is, a node that answers has run the timers that were due.
+        node.status()
+        node.status()
+        node.kill()
+        node.start()
+    log.write(1)
+    assert log.wait_delivered(lambda: read_lines(out)).exact
+
+
+def test_a_crash_loop_over_two_tiers_does_not_multiply_repeats(nodes, log, tmp_path):
+    out = tmp_path / "out.log"
+    tiers = two_tiers(nodes, log, file_sink(out), {"type": "file"})
+    kills, step = 20, 500
+    for turn in range(kills):
+        log.write(step)
+        log.wait_delivered(lambda: read_lines(out))
+        tiers[turn % 2].kill()
+        tiers[turn % 2].start()
+    log.write(1)
+    # A kill can repeat the last step or two, from the positions and from the channel.
+    assert len(log.wait_delivered(lambda: read_lines(out)).repeated) <= 4 * kills * step
 
 
 @either_channel

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "node/outputs/components.h"
+#include "node/outputs/write_intents.h"
 #include "tests/support/errors.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/scratch.h"
@@ -74,7 +75,7 @@ struct FileSink : testing::Test {
   Texts generations() const {
     Texts texts;
     for (const std::string& name : list_folder(scratch / "out")) {
-      if (name != "a.log") texts.push_back(text("out/" + name));
+      if (name != "a.log" && name != "data") texts.push_back(text("out/" + name));
     }
     if (file_exists(scratch / "out/a.log")) texts.push_back(text("out/a.log"));
     return texts;
@@ -159,6 +160,72 @@ TEST_F(FileSink, RecallReturnsWhatIsNotYetBeingWritten) {
   EXPECT_EQ(text("out/a.log"), "1\n3\n");
 }
 
+// Leaves what a kill would, `kept` bytes into a write of "two\nthree\n" that follows "one\n".
+struct FileSinkAfterKill : FileSink {
+  void kill_after(size_t kept) {
+    make_folders(scratch / "out");
+    overwrite(path, "one\n");
+    struct stat info{};
+    ASSERT_EQ(::stat(path.c_str(), &info), 0);
+    const std::string copy = node.settings.data_dir + "/write-intents/0";
+    std::string left;
+    {
+      WriteIntents last_run(node);
+      last_run.recover();
+      last_run.record({path, info.st_ino, 4, "two\nthree\n"});
+      left = content_of(copy);
+    }
+    ASSERT_FALSE(file_exists(copy)) << "a clean stop keeps no copy";
+    make_folders(parent_folder(copy));
+    overwrite(copy, left);
+    append(std::string("two\nthree\n").substr(0, kept));
+  }
+
+  void append(std::string_view bytes) const { write_all(open_file(path, O_WRONLY | O_APPEND), bytes, path); }
+
+  const std::string path = scratch / "out/a.log";
+};
+
+TEST_F(FileSinkAfterKill, FinishesItsWriteBeforeTheNext) {
+  kill_after(6);
+  write(*make("out/a.log"), {"four"});
+  EXPECT_EQ(text("out/a.log"), "one\ntwo\nthree\nfour\n");
+}
+
+TEST_F(FileSinkAfterKill, FinishesItsWriteInAFileThatWasRotatedAndGetsNoMore) {
+  kill_after(1);
+  disk->rename(path, path + ".1");
+  const auto sink = make("out/other.log");
+  await([&] { return text("out/a.log.1") == "one\ntwo\nthree\n"; });
+}
+
+TEST_F(FileSinkAfterKill, AddsNothingForAWriteThatNeverBegan) {
+  kill_after(0);
+  write(*make("out/a.log"), {"four"});
+  EXPECT_EQ(text("out/a.log"), "one\nfour\n");
+}
+
+TEST_F(FileSinkAfterKill, LeavesAFileAloneThatAnotherProgramHasAppendedTo) {
+  kill_after(2);
+  append("!");
+  write(*make("out/a.log"), {"four"});
+  EXPECT_EQ(text("out/a.log"), "one\ntw!\nfour\n");
+}
+
+TEST_F(FileSink, AFailedWriteCutsOffNothingOfAnotherProgram) {
+  const auto sink = make("out/a.log");
+  write(*sink, {"one"});
+  // The next steps are the write and then its sync.
+  disk->first_failure = disk->last_failure = disk->steps + 2;
+  disk->before_step = [&] {
+    if (disk->steps + 1 != disk->first_failure) return;
+    write_all(open_file(scratch / "out/a.log", O_WRONLY | O_APPEND), "theirs\n", "a.log");
+  };
+  write(*sink, {"two"});
+  EXPECT_EQ(port.unsent, Texts{"two"});
+  EXPECT_EQ(text("out/a.log"), "one\ntwo\ntheirs\n");
+}
+
 TEST_F(FileSink, StartsANewLineAfterOneThatWasCutShort) {
   make_folders(scratch / "out");
   overwrite(scratch / "out/a.log", "hal");
@@ -213,7 +280,7 @@ TEST_F(FileSink, TakesFieldsAndDatesIntoItsPath) {
 TEST_F(FileSink, AFieldsValueCannotLeaveTheFolder) {
   write(*make("out/in/%{app}/a.log"), {"1", "2", "3", "4", "5", "6"},
         {"..", "../../x", "/etc", "", ".", std::string("a\0\nb", 4)});
-  EXPECT_EQ(list_folder(scratch / "out"), Texts{"in"});
+  EXPECT_EQ(list_folder(scratch / "out"), (Texts{"data", "in"}));
   EXPECT_EQ(list_folder(scratch / "out/in"), (Texts{"_", "_.", "_._.._x", "_etc", "a__b"}));
   EXPECT_EQ(port.rejected, Texts{});
 }
@@ -227,7 +294,7 @@ TEST_F(FileSink, AValueThatNamesALinkOrCannotBeANameBecomesADeadLetter) {
   EXPECT_EQ(port.rejected, (Texts{"1 bad_path", "2 bad_path", "3 bad_path", "4 bad_path"}));
   EXPECT_EQ(port.trouble, "");
   EXPECT_EQ(list_folder(scratch / "out/elsewhere"), Texts{});
-  EXPECT_FALSE(file_exists(scratch / "out/data"));
+  EXPECT_FALSE(file_exists(scratch / "out/data/a.log"));
   EXPECT_EQ(text("out/fine/a.log"), "5\n");
 }
 

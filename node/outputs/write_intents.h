@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/storage/disk.h"
+
+namespace rollway {
+
+// How many of `bytes` the file holds from `offset` to its end. Nothing if anything else is there.
+std::optional<size_t> written_part(const OpenFile& file, uint64_t offset, std::string_view bytes);
+
+// Keeps a copy of each write of a file sink in the data folder while it is under way, because `kill -9` can
+// end a write at any page. The next start finishes such a write from the copy. Nothing is ever cut off, and a
+// file is touched only if it ends in exactly the start of that write.
+//
+// The copies are not synced, so they do not help after a power loss. schemas/segments.md has the format.
+// Any thread may call it. Calls block, and do not throw: without a copy the sink still works.
+class WriteIntents : public Resource {
+ public:
+  struct Intent {
+    std::string_view path;
+    uint64_t inode = 0;
+    uint64_t offset = 0;
+    std::string_view bytes;
+  };
+  // The copy is kept for as long as this is.
+  using Held = std::unique_ptr<OpenFile, std::function<void(OpenFile*)>>;
+
+  explicit WriteIntents(Node& node);
+  // Removes the copies.
+  ~WriteIntents() override;
+
+  // Finishes the last run's writes. Only the first call does anything, and the others wait for it.
+  void recover();
+  // Only after recover().
+  Held record(const Intent& intent);
+
+ private:
+  std::string path_of(size_t number) const { return fmt::format("{}/{}", folder_, number); }
+  void finish(const Intent& intent) const;
+  std::unique_ptr<OpenFile> take_file();
+
+  const Permissions& permissions_;
+  const std::string folder_;
+  std::once_flag recovery_;
+  std::mutex mutex_;
+  // There are as many files as writes have run at once.
+  std::vector<std::unique_ptr<OpenFile>> free_files_;
+  size_t file_count_ = 0;
+};
+
+}  // namespace rollway
