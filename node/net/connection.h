@@ -104,6 +104,7 @@ class Connection : private Peer {
   Listener& listener_;
   Address peer_;
   std::optional<Stream> stream_;
+  std::unique_ptr<Drain> drain_;  // before the session, whose constructor may ask for options()
   std::unique_ptr<Session> session_;
   State state_ = State::kReading;
 
@@ -115,7 +116,6 @@ class Connection : private Peer {
 
   std::deque<Answer> answers_;
   std::string parting_reason_;
-  std::unique_ptr<Drain> drain_;
 
   Instant active_at_ = now();
   Instant moved_at_ = now();  // since when it has been waiting for the node
