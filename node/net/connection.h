@@ -30,7 +30,7 @@ class Connection : private Peer {
 
   // For a client that keeps no copy: reads what it has sent, for the service that stops, and then closes.
   // That takes until the client closes too or pauses. It waits for room, but not for the budget.
-  void drain(std::shared_ptr<const Draining> draining);
+  void drain(std::shared_ptr<Draining> draining);
   void resume_draining();
   // Takes what the kernel holds by now, with or without room, and closes.
   void end_draining();
@@ -61,13 +61,18 @@ class Connection : private Peer {
   };
 
   struct Drain {
-    Drain(Loop& loop, std::shared_ptr<const Draining> given) : draining(std::move(given)), timer(loop) {}
+    Drain(Loop& loop, std::shared_ptr<Draining> given) : draining(std::move(given)), timer(loop) {}
+    ~Drain();
 
-    std::shared_ptr<const Draining> draining;
+    std::shared_ptr<Draining> draining;
     size_t bytes = 0;
     Instant started_at = now();  // or resumed
     Instant read_at = now();
+    std::optional<Instant> catches_up_until;
+    bool was_backlogged = false;
     bool awaits_room = false;
+    bool has_input_ended = false;
+    bool is_cut_off = false;  // it ended while the client was still sending
     Timer timer;
   };
 
@@ -96,10 +101,14 @@ class Connection : private Peer {
 
   // In connection_drain.cc.
   void begin_draining();
+  void take_turn_after(Millis delay);
   void drain_some();
+  size_t read_unparsed();
+  bool read_all_unparsed(size_t limit);
   void await_more();
-  void finish_draining(bool is_cut_off);
-  bool read_waiting(size_t limit);
+  void catch_up();
+  void end_input();
+  void finish_draining();
 
   Listener& listener_;
   Address peer_;

@@ -1,11 +1,10 @@
 // The part of Connection that reads a client to its end when its source stops.
 //
-// Such a client gets no answers and keeps no copy, so it takes a message for delivered once its own kernel
-// has it. The node closes its side first, which makes rsyslog and the like stop sending. It then reads until
-// the client closes too or goes quiet. A client that just goes on is reset at a moment when nothing is
-// unread, so that its next write fails.
-#include <algorithm>
-
+// Such a client keeps no copy, and takes a message for delivered once its own kernel has it. The node closes
+// its side first, which makes rsyslog and the like stop sending. It then reads until the client closes too or
+// goes quiet. A client that just goes on is cut off at a moment when nothing is unread, so that its kernel
+// holds nothing and its next write fails. If it sends faster than the node parses, there is no such moment,
+// so the node first catches up by reading without parsing.
 #include "node/net/connection.h"
 #include "node/net/listener.h"
 #include "shared/base/log.h"
@@ -15,38 +14,54 @@ namespace {
 
 // Longer than a round trip, which is what a client needs to go on after the node had stopped reading.
 constexpr Millis kQuietTime = 250ms;
-// For a client that keeps sending. The time starts again after each wait for room.
-constexpr Millis kMaxDrainTime = 500ms;
-// More than the kernels at both ends hold by default.
-constexpr size_t kMaxDrainBytes = 16 * kMiB;
+// How long a client may go on sending. The time starts again after each wait for room.
+constexpr Millis kSendingTime = 500ms;
+// The same for one that was held up, whose kernel may have megabytes to send over a slow link.
+constexpr Millis kBackloggedSendingTime = 2s;
+// A client that has sent this much is not just emptying its kernel's buffer.
+constexpr size_t kFastClientBytes = 8 * kMiB;
+constexpr Millis kCatchUpTime = 100ms;
+// The most that is read without parsing: more than the kernels at both ends hold by default.
+constexpr size_t kMaxUnparsed = 16 * kMiB;
 constexpr size_t kReadSize = 64 * kKiB;
 constexpr int kDrainStepsInTurn = 16;
 
 }  // namespace
 
-void Connection::drain(std::shared_ptr<const Draining> draining) {
+Connection::Drain::~Drain() {
+  if (catches_up_until) draining->is_catching_up = false;
+}
+
+void Connection::drain(std::shared_ptr<Draining> draining) {
   if (!is_serving()) return;
   drain_ = std::make_unique<Drain>(listener_.loop(), std::move(draining));
   if (state_ != State::kHandshaking) return begin_draining();
-  drain_->timer.start(kMaxDrainTime, [this] { close(); });
+  drain_->timer.start(kSendingTime, [this] { close(); });
 }
 
 void Connection::begin_draining() {
   state_ = State::kReading;
   drain_->started_at = drain_->read_at = now();
+  drain_->was_backlogged = stream_->waiting_bytes() >= kReadSize / 2;
   if (!session_->sends_answers()) stream_->end_output();
-  drain_->timer.start(0ms, [this] { take_turn(); });
+  take_turn_after(0ms);
+}
+
+void Connection::take_turn_after(Millis delay) {
+  drain_->timer.start(delay, [this] { take_turn(); });
 }
 
 void Connection::resume_draining() {
   if (!std::exchange(drain_->awaits_room, false)) return;
   drain_->started_at = now();
-  drain_->timer.start(0ms, [this] { take_turn(); });
+  take_turn_after(0ms);
 }
 
 void Connection::drain_some() {
   drain_->timer.cancel();
+  if (drain_->catches_up_until && !drain_->has_input_ended) return catch_up();
   for (int step = 0; step < kDrainStepsInTurn; ++step) {
+    if (drain_->has_input_ended && !has_work_) return finish_draining();
     // Only a client that has something to give needs room.
     if ((has_work_ || stream_->has_input()) && !service().outlet.has_room()) {
       drain_->awaits_room = true;
@@ -54,76 +69,106 @@ void Connection::drain_some() {
     }
     if (has_work_) {
       consume();
-      continue;
+    } else if (drain_->bytes >= kFastClientBytes) {
+      return catch_up();
+    } else {
+      settle_account();
+      if (read_unparsed() == 0) return await_more();
     }
-    if (drain_->bytes >= kMaxDrainBytes) return end_draining();
-    settle_account();
-    const size_t size = stream_->read(input_, kReadSize);
-    if (size == 0) return stream_->is_at_end() ? finish_draining(false) : await_more();
-    has_work_ = true;
-    drain_->bytes += size;
-    drain_->read_at = now();
   }
-  drain_->timer.start(0ms, [this] { take_turn(); });
+  take_turn_after(0ms);
+}
+
+size_t Connection::read_unparsed() {
+  size_t size = 0;
+  try {
+    size = stream_->read(input_, kReadSize);
+  } catch (const Error& error) {
+    // All that came before the failure has been read.
+    log::debug("{}: {}: {}", service().label, peer_.text(), error.what());
+    drain_->has_input_ended = true;
+  }
+  drain_->has_input_ended |= stream_->is_at_end();
+  if (size == 0) return 0;
+  has_work_ = true;
+  drain_->bytes += size;
+  drain_->read_at = now();
+  return size;
+}
+
+// Returns whether it reached the end of what has come.
+bool Connection::read_all_unparsed(size_t limit) {
+  while (input_.size() < limit) {
+    if (read_unparsed() == 0) return true;
+  }
+  return false;
 }
 
 void Connection::await_more() {
-  if (since(drain_->read_at) >= kQuietTime) return finish_draining(false);
-  // Between two messages if possible.
-  const Millis limit = consumed_ == input_.size() ? kMaxDrainTime : 2 * kMaxDrainTime;
-  if (since(drain_->started_at) >= limit) return finish_draining(true);
-  drain_->timer.start(kQuietTime - since(drain_->read_at), [this] { take_turn(); });
+  const Millis silence = since(drain_->read_at);
+  Millis limit = drain_->was_backlogged ? kBackloggedSendingTime : kSendingTime;
+  // It is worth a little longer to end between two messages.
+  if (consumed_ < input_.size()) limit += kQuietTime;
+  if (drain_->has_input_ended || silence >= kQuietTime || since(drain_->started_at) >= limit) {
+    end_input();
+    if (!has_work_) return finish_draining();
+    return take_turn_after(0ms);
+  }
+  take_turn_after(kQuietTime - silence);
   enter(State::kReading);
+}
+
+// One client at a time, to bound the memory.
+void Connection::catch_up() {
+  if (!drain_->catches_up_until) {
+    if (std::exchange(drain_->draining->is_catching_up, true)) return take_turn_after(10ms);
+    drain_->catches_up_until = now() + kCatchUpTime;
+  }
+  // Past the time or half the memory, the first moment at which nothing is unread will do.
+  if (read_all_unparsed(kMaxUnparsed) && !drain_->has_input_ended && now() < *drain_->catches_up_until &&
+      input_.size() < kMaxUnparsed / 2) {
+    take_turn_after(std::chrono::ceil<Millis>(*drain_->catches_up_until - now()));
+    return enter(State::kReading);
+  }
+  end_input();
+  take_turn_after(0ms);
+}
+
+void Connection::end_input() {
+  if (drain_->has_input_ended) return;
+  const bool has_caught_up = read_all_unparsed(kMaxUnparsed);
+  if (drain_->has_input_ended) return;
+  // A client that gets answers knows from them what was not taken.
+  if (!session_->sends_answers()) {
+    stream_->end_input();
+    read_all_unparsed(input_.size() + stream_->waiting_bytes() + kReadSize);
+    stream_->abandon();
+    if (!has_caught_up) {
+      listener_.note_failure(peer_,
+                             "it sent too fast to be stopped between messages, so its last ones are lost");
+    }
+  }
+  drain_->has_input_ended = true;
+  drain_->is_cut_off = since(drain_->read_at) < kQuietTime;
 }
 
 void Connection::end_draining() {
   if (state_ == State::kHandshaking) return close();
-  // Beyond this kernel's bytes, it takes those of the client's kernel for as long as they keep coming.
-  const size_t limit = std::max(kMaxDrainBytes, drain_->bytes + stream_->waiting_bytes());
-  read_waiting(limit);
-  if (drain_->bytes > limit) {
-    listener_.note_failure(peer_,
-                           "it was still sending when its source stopped, so its last messages are lost");
-  }
-  finish_draining(!stream_->is_at_end() && since(drain_->read_at) < kQuietTime);
-}
-
-// Returns whether there was anything.
-bool Connection::read_waiting(size_t limit) {
-  const size_t before = drain_->bytes;
-  try {
-    do {
-      while (has_work_) consume();
-      if (drain_->bytes > limit) break;
-      settle_account();
-      const size_t size = stream_->read(input_, kReadSize);
-      has_work_ = size > 0;
-      drain_->bytes += size;
-    } while (has_work_);
-  } catch (const Error& error) {
-    // All that came before the failure has been read.
-    log::debug("{}: {}: {}", service().label, peer_.text(), error.what());
-  }
-  if (drain_->bytes > before) drain_->read_at = now();
-  return drain_->bytes > before;
+  end_input();
+  while (has_work_) consume();
+  finish_draining();
 }
 
 // What a quiet client left without an end is its last message. From one that is cut off it is half a message.
-void Connection::finish_draining(bool is_cut_off) {
-  const bool sends_answers = session_->sends_answers();
-  if (!sends_answers && !stream_->is_at_end()) {
-    stream_->end_input();
-    is_cut_off |= read_waiting(drain_->bytes + kMaxDrainBytes);
-    stream_->abandon();
-  }
+void Connection::finish_draining() {
   const std::string_view rest = std::string_view(input_).substr(consumed_);
-  if (!is_cut_off) {
+  if (!drain_->is_cut_off) {
     session_->finish(rest);
   } else if (!rest.empty()) {
     drop("unfinished", 1);
     listener_.note_failure(peer_, "its source stopped in the middle of a message");
   }
-  sends_answers ? retire("") : close();
+  session_->sends_answers() ? retire("") : close();
 }
 
 }  // namespace rollway

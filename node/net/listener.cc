@@ -44,7 +44,7 @@ void Listener::detach(const Service& service) {
   if (service_ == &service) service_ = nullptr;
 }
 
-void Listener::detach(std::shared_ptr<const Draining> draining) {
+void Listener::detach(std::shared_ptr<Draining> draining) {
   if (service_ != &draining->service) return;
   if (transport_ == Transport::kTcp) accept_backlog();
   service_ = nullptr;

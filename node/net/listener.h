@@ -27,7 +27,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
   void detach(const Service& service);
   // For a service whose clients keep no copy. attach() or close() must follow in the same turn of the loop.
   // The connections that these end are first read to their end, for this service.
-  void detach(std::shared_ptr<const Draining> draining);
+  void detach(std::shared_ptr<Draining> draining);
   void resume_draining(const Service& service);
   // Takes only what the kernel holds by now, with or without room.
   void end_draining(const Service& service);
@@ -73,7 +73,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
   std::optional<Watch> watch_;
   bool is_watching_ = false;
   const Service* service_ = nullptr;
-  std::shared_ptr<const Draining> detached_;  // until attach() or close()
+  std::shared_ptr<Draining> detached_;  // until attach() or close()
   std::string type_;
   std::string label_;
 

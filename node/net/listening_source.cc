@@ -22,7 +22,7 @@ void ListeningSource::start() {
 }
 
 void ListeningSource::drain(const Callback& done) {
-  const auto draining = std::make_shared<const Draining>(service_, done);
+  const auto draining = std::make_shared<Draining>(service_, done);
   for (const auto& listener : listeners_) {
     listener->detach(draining);
     draining_.push_back(listener->shared_from_this());

@@ -44,6 +44,7 @@ struct Draining {
 
   const Service& service;
   const Callback done;
+  bool is_catching_up = false;  // one of the connections is reading without parsing
 };
 
 }  // namespace rollway

@@ -125,6 +125,28 @@ def test_a_sender_that_never_pauses_loses_at_most_its_last_write(nodes, log):
     assert log.audit(hub.lines()).missing in ([], [log.written - 1])
 
 
+def test_a_sender_that_was_held_up_and_goes_on_loses_nothing_that_it_had_sent(nodes, tmp_path):
+    log = Log(tmp_path / "wide.log", width=4000)
+    hub = Hub(nodes, "syslog", blocked=True, channel=SMALL)
+
+    def send():
+        with connect(hub.address) as client, suppress(OSError):
+            for _ in range(50_000):
+                client.sendall(f"<13>{log.line(log.written)}\n".encode())
+                log.written += 1
+
+    sender = threading.Thread(target=send)
+    sender.start()
+    hub.wait_source(lambda source: "blocked_since" in source, "a blocked source")
+    before = log.written
+    restart_unblocked(hub)
+    sender.join()
+    hub.node.wait_topology(lambda status: status["events"]["queued"] == 0, "the saved events")
+    numbers = log.numbers(hub.lines())
+    assert len(numbers) >= before
+    assert numbers == list(range(len(hub.lines())))
+
+
 def test_rsyslog_loses_nothing_through_restarts(nodes, log, stack, tmp_path):
     hub = Hub(nodes, "syslog")
     host, port = split(hub.address)
