@@ -139,7 +139,8 @@ class Exec : public Source {
   }
 
   void read_output() {
-    if (!(on_drained_ && drained_bytes_ < kDrainAllowance) && !outlet_.has_room()) return;
+    const bool needs_room = !on_drained_ || drained_bytes_ >= kDrainAllowance;
+    if (needs_room && !outlet_.has_room()) return;
     // An empty pipe is still read, for that is how its end shows.
     const std::optional<size_t> count = read_batch(std::max<size_t>(waiting_bytes(child_->output), 1));
     if (count == 0 || !reader_->damage().empty()) {

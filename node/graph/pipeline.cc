@@ -63,7 +63,7 @@ Lane* Pipeline::find_lane(const std::string& channel) const {
 // It never waits for room: the channel may be full of events that wait for the quota that this frees.
 DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
   using enum DeadLetters::Offer;
-  if (is_stopping_) return kGone;
+  if (scope_.is_stopping) return kGone;
   if (!origin.channel.empty()) {
     if (!topology_.channels.contains(origin.channel)) return kGone;
     Lane& lane = *find_lane(origin.channel);
@@ -98,7 +98,7 @@ void Pipeline::review_soon() {
   if (std::exchange(is_review_due_, true)) return;
   scope_.node.loop.post(lifetime_.guard([this] {
     is_review_due_ = false;
-    if (has_leftovers_ && !is_stopping_) sweep();
+    if (has_leftovers_ && !scope_.is_stopping) sweep();
     resume_sources();
   }));
 }
@@ -136,7 +136,7 @@ void Pipeline::sweep() {
 void Pipeline::resume_sources() {
   std::vector<std::pair<Instant, SourceSlot*>> waiting;
   for (const auto& [name, slot] : sources_) {
-    for (Lane* lane : is_stopping_ ? slot->awaited_lanes() : std::vector<Lane*>()) {
+    for (Lane* lane : scope_.is_stopping ? slot->awaited_lanes() : std::vector<Lane*>()) {
       if (!waits_for_sinks_ || lane->is_stuck() || lane->is_durable()) lane->channel().start_saving();
     }
     slot->resume_draining();
@@ -153,7 +153,8 @@ void Pipeline::update_reserve() {
 }
 
 void Pipeline::stop_sources() {
-  is_stopping_ = true;
+  scope_.is_stopping = true;
+  dropped_before_stop_ = scope_.ledger.dropped;
   for (const auto& [name, slot] : sources_) slot->stop();
   // A backlog on disk can wait for the next start.
   for (const auto& [name, lane] : lanes_)
@@ -189,6 +190,14 @@ bool Pipeline::is_storing_letters() const {
 }
 
 void Pipeline::report_unsaved() const {
+  // Nobody will see the counters again.
+  for (const auto& [reason, count] : scope_.ledger.dropped) {
+    const auto before = dropped_before_stop_.find(reason);
+    const uint64_t events = count - (before == dropped_before_stop_.end() ? 0 : before->second);
+    if (events > 0)
+      log::warning("{}: {} events were dropped during the stop, for the reason {}", scope_.topology, events,
+                   reason);
+  }
   for (const auto& [name, slot] : sources_) slot->report_unsaved();
   for (const auto& [name, lane] : lanes_) lane->report_unsaved();
 }

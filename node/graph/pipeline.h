@@ -70,7 +70,7 @@ class Pipeline {
   const Factories& factories_;
   Scope scope_;
   Topology topology_;
-  bool is_stopping_ = false;
+  std::map<std::string, uint64_t> dropped_before_stop_;
   bool waits_for_sinks_ = true;
   bool is_review_due_ = false;
   // Whether a part that the topology does not name may still exist.

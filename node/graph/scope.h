@@ -19,6 +19,7 @@ struct Scope {
   // Status changed in more than its counters.
   Callback on_change;
   Taps taps;
+  bool is_stopping = false;
 };
 
 }  // namespace rollway

@@ -248,7 +248,10 @@ void SourceSlot::distribute(const Wiring& wiring, size_t events, Processor::Outc
   const Callback release = holders == 0 ? nullptr : after_calls(holders, std::move(on_safe));
   for (Processor::Route& route : outcome.routes) {
     Lane& lane = *wiring.lanes[route.channel];
-    if (route.required || lane.has_room()) {
+    // A drain comes as a burst, which at a stop is saved and not dropped.
+    const bool overflows_to_disk = scope_.is_stopping && !can_reread && !route.required && !lane.has_room();
+    if (overflows_to_disk) lane.channel().start_saving();
+    if (route.required || overflows_to_disk || lane.has_room()) {
       lane.put(std::move(route.batch), route.required ? release : nullptr,
                route.required && can_reread ? nullptr : copy);
     } else {

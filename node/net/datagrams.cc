@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "node/net/socket.h"
-#include "shared/base/log.h"
 
 namespace rollway {
 namespace {
@@ -79,12 +78,7 @@ void drain_datagrams(const Fd& socket, const Service& service, uint32_t& lost) {
   for (int batches = 0; batches < kMaxBatchesInDrain; ++batches) {
     if (!receive_batch(socket, service)) break;
   }
-  const uint32_t counted = lost;
   count_losses(socket, service.outlet, lost);
-  // Nobody may see the counter again.
-  if (lost != counted)
-    log::warning("{}: {} datagrams were lost because the kernel's buffer was full", service.label,
-                 lost - counted);
 }
 
 }  // namespace rollway

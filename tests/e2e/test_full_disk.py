@@ -1,7 +1,7 @@
 """Stops and kills while the data folder's disk is full."""
 
-import re
 import random
+import re
 import resource
 import socket
 import subprocess
@@ -18,7 +18,7 @@ from tiers import relay_to
 
 
 class SmallDisk:
-    """A node whose data folder is a tmpfs of 4 MiB. It is mounted in a user namespace, which needs no root."""
+    """A node whose data folder is a tmpfs of 4 MiB, mounted in a user namespace so as to need no root."""
 
     def __init__(self, nodes, stack, tmp_path):
         self.node = nodes.make()
@@ -32,10 +32,10 @@ class SmallDisk:
         self.node.command[:0] = [*enter, "setpriv", "--pdeathsig", "KILL"]
 
     def fill(self):
-        with (self.node.data_dir / "filler").open("ab", buffering=0) as filler:
-            with pytest.raises(OSError, match="No space left"):
-                for _ in range(2000):
-                    filler.write(bytes(4096))
+        path = self.node.data_dir / "filler"
+        with path.open("ab", buffering=0) as filler, pytest.raises(OSError, match="No space left"):
+            for _ in range(2000):
+                filler.write(bytes(4096))
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import ssl
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -186,7 +187,9 @@ def test_netcat_is_answered_for_what_a_stop_saves(nodes):
 def test_a_stop_saves_what_a_command_wrote_up_to_its_exit(nodes, log, tmp_path):
     out, ready = tmp_path / "out.log", tmp_path / "ready"
     log.write(200)
-    script = f"trap 'tail -n 100 {log.path}; exit' TERM; head -n 100 {log.path}; sleep 90 & touch {ready}; wait"
+    script = (
+        f"trap 'tail -n 100 {log.path}; exit' TERM; head -n 100 {log.path}; sleep 90 & touch {ready}; wait"
+    )
     source = {"type": "exec", "command": script}
     node = nodes.run(pipeline(source, relay_to(free_address())), "--allow-exec")
     node.wait_for(ready.exists, "the command")
@@ -243,6 +246,28 @@ def test_events_that_can_be_read_again_are_not_saved_and_do_not_repeat(nodes, lo
     assert node.stop() == 0
     assert log.audit(read_lines(out)).exact
     assert sent.audit(read_lines(out)).exact
+
+
+def test_an_optional_channel_keeps_what_a_stop_reads_from_the_sockets(nodes, log, tmp_path):
+    address, outs = free_address(), [tmp_path / "required.log", tmp_path / "optional.log"]
+
+    def forked(required, optional):
+        selector = {"type": "replicating", "channels": ["queue"], "optional": ["spare"]}
+        topology = pipeline({}, required, SMALL)
+        topology["sources"]["in"] = {"type": "syslog", "listen": address, "selector": selector}
+        topology["channels"]["spare"] = SMALL
+        topology["sinks"]["spare"] = optional | {"channel": "spare"}
+        return topology
+
+    node = nodes.run(forked(relay_to(free_address()), relay_to(free_address())))
+    with connect(address) as client:
+        client.sendall(b"".join(messages(log, 500)))
+        node.wait_taken(1)
+        fill_socket(client, log)
+        assert node.stop() == 0
+    node.configure(forked(*map(file_sink, outs))).start()
+    for out in outs:
+        assert log.wait_delivered(partial(read_lines, out)).exact
 
 
 def test_a_stop_saves_what_a_silent_destination_holds(nodes, log, stack):
