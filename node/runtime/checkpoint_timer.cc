@@ -1,16 +1,11 @@
 #include "node/runtime/checkpoint_timer.h"
 
-#include <algorithm>
-
 namespace rollway {
 namespace {
 
-constexpr Millis kMinInterval = 20ms;
-constexpr Millis kMaxInterval = 60ms;
-// Between those limits, writing takes one part in this many of the time.
-constexpr int kIntervalPerCost = 1000;
+constexpr Millis kMinInterval = 40ms;
 // How long the timer leaves for the next request to start the write instead.
-constexpr Millis kSlack = 20ms;
+constexpr Millis kSlack = 10ms;
 
 }  // namespace
 
@@ -28,10 +23,8 @@ void CheckpointTimer::request() {
 void CheckpointTimer::fire() {
   is_posted_ = false;
   timer_.cancel();
-  const Instant start = now();
+  not_before_ = now() + kMinInterval;
   write_();
-  const auto interval = std::chrono::floor<Millis>(kIntervalPerCost * (now() - start));
-  not_before_ = start + std::clamp(interval, kMinInterval, kMaxInterval);
 }
 
 }  // namespace rollway

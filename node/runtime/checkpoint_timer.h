@@ -6,7 +6,7 @@ namespace rollway {
 
 // Decides when acknowledged progress is written to the page cache, where it survives `kill -9`.
 //
-// The write follows a request by 20 ms to 80 ms at most; the longer delays are for writes that are costly.
+// The write follows a request within 50 ms, so a position and a cursor together are at most 100 ms behind.
 // A request that comes long enough after the last write is served in the same turn of the loop, so steady
 // traffic causes no extra wake-up, and an idle node has none at all.
 class CheckpointTimer {
