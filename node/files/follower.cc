@@ -71,6 +71,7 @@ FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
       rotates_(coverage.rotates),
       survey_(positions_, completed(std::move(coverage), setup, reading_)),
       watcher_(setup.node.resource<FolderWatcher>()),
+      outputs_(setup.node.resource<OutputFiles>()),
       scan_interval_(setup.options["scan_interval"].millis()),
       rate_limit_(setup.options["rate_limit"].integer()),
       file_rate_limit_(setup.options["file_rate_limit"].integer()),

@@ -9,6 +9,7 @@
 
 #include "node/files/folder_watcher.h"
 #include "node/runtime/component.h"
+#include "node/runtime/output_files.h"
 #include "node/survey/survey.h"
 #include "shared/reading/reading.h"
 
@@ -82,6 +83,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   size_t take_turn(TrackedFile& file);
   bool open(TrackedFile& file);
   bool open_copy(TrackedFile& file);
+  bool is_own_output(TrackedFile& file);
   bool is_rewritten(TrackedFile& file, const Stamp& before);
   bool waits_for_elder(TrackedFile& file);
   bool waits_for_decompressor(TrackedFile& file);
@@ -99,6 +101,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   const bool rotates_;
   Survey survey_;
   FolderWatcher& watcher_;
+  const OutputFiles& outputs_;
   const Millis scan_interval_;
   const uint64_t rate_limit_;
   const uint64_t file_rate_limit_;

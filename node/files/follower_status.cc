@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "node/files/feedback.h"
 #include "node/files/follower.h"
 
 namespace rollway {
@@ -29,6 +30,10 @@ void report_vanished(const Trail& trail, Json& status) {
     status.set("trouble", describe_vanished(*files.front()));
 }
 
+bool has_trouble(const TrackedFile& file) {
+  return !file.run.trouble.empty() || (file.skip == Skip::kOwnOutput && file.generation == 0);
+}
+
 Json describe(TrackedFile& file) {
   file.settle();
   Json entry = Json::object({{"path", file.shown_path()},
@@ -41,7 +46,7 @@ Json describe(TrackedFile& file) {
   } else if (file.generation != 0) {
     entry.set("rotated_to", file.path);
   }
-  if (!file.run.trouble.empty()) entry.set("trouble", file.run.trouble);
+  if (has_trouble(file)) entry.set("trouble", file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble);
   return entry;
 }
 
@@ -56,12 +61,12 @@ void FileFollower::report(Json& status) const {
     if (!is_shown(*file)) continue;
     files.push_back(file.get());
     lag += file->lag();
-    troubled += file->run.trouble.empty() ? 0 : 1;
+    troubled += has_trouble(*file) ? 1 : 0;
   }
   const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMostListed));
   std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
     const auto rank = [](const TrackedFile* file) {
-      return std::tuple(!file->run.trouble.empty(), file->lag(), file->stamp.modified, file->number);
+      return std::tuple(has_trouble(*file), file->lag(), file->stamp.modified, file->number);
     };
     return rank(a) > rank(b);
   });

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "node/files/feedback.h"
 #include "node/files/follower.h"
 #include "node/files/gaps.h"
 #include "shared/base/hash.h"
@@ -121,6 +122,15 @@ bool FileFollower::open_copy(TrackedFile& file) {
   }
 }
 
+bool FileFollower::is_own_output(TrackedFile& file) {
+  if (file.skip == Skip::kNone && is_fed_by(*trail_, file, positions_.trails(), outputs_)) {
+    file.skip = Skip::kOwnOutput;
+    file.is_unsaved = true;
+    log::warning("{}/{}: {}", topology_, name_, describe_own_output(file));
+  }
+  return file.skip == Skip::kOwnOutput;
+}
+
 // A job that truncates its log and writes the same text again can be quicker than a look. What shows is a
 // write that left the file as it was. An append shows so for an instant too, so the file must stay that way.
 bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
@@ -151,8 +161,9 @@ bool FileFollower::look(TrackedFile& file) {
     const Stamp before = file.stamp;
     file.may_have_grown = false;
     if (file.refresh() && !is_rewritten(file, before)) {
+      const bool is_readable = !is_own_output(file);
       if (file.is_unsaved) positions_.save_soon();
-      return true;
+      return is_readable;
     }
     log::debug("{} was truncated or overwritten", file.path);
     file.content.reset();

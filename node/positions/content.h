@@ -6,7 +6,7 @@
 #include <string>
 
 #include "node/positions/archive.h"
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 #include "node/positions/zeros.h"
 #include "shared/base/file.h"
 

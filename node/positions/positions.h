@@ -30,6 +30,7 @@ class Positions : public Resource {
   void release(Trail& trail);
 
   bool has_run(const std::string& topology, const std::string& source) const;
+  const std::list<Trail>& trails() const { return trails_; }
   TrackedFile& add(Trail& trail);
 
   // Gives `heir` the `wanted` files of sources that no longer follow them, unless it knows their labels.

@@ -105,6 +105,7 @@ struct TrackedFile : Position {
     Instant last_growth;
     Instant not_before;
     uint64_t awaited_save = 0;
+    uint64_t output_version = 0;  // as last judged; see OutputFiles
     std::optional<Backlog> unacknowledged;
     std::optional<Backlog> behind_gap;
     std::optional<Instant> rewritten_at;  // when it was written to and yet stayed the same

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 
 namespace rollway {
 

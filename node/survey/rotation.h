@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 
 // What a file's name says about rotation. A name only suggests where to look; content decides.
 //

@@ -8,7 +8,7 @@
 #include <array>
 
 #include "node/files/components.h"
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"

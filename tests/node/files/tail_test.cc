@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 #include "shared/base/hash.h"
 #include "tests/node/files/rig.h"
 

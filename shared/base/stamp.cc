@@ -1,4 +1,4 @@
-#include "node/positions/stamp.h"
+#include "shared/base/stamp.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

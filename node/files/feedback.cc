@@ -1,0 +1,36 @@
+#include "node/files/feedback.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace rollway {
+
+bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all, const OutputFiles& outputs) {
+  const OutputFiles::Writes writes = outputs.writes_to(file.stamp, file.path);
+  if (std::exchange(file.run.output_version, writes.version) == writes.version) return false;
+
+  std::set<uint64_t> origins(writes.origins.begin(), writes.origins.end());
+  std::set<const Trail*> upstream;
+  for (bool has_found_more = !origins.empty(); std::exchange(has_found_more, false);) {
+    for (const Trail& trail : all) {
+      const auto is_origin = [&](const auto& one) { return origins.contains(one->origin); };
+      if (upstream.contains(&trail) || std::ranges::none_of(trail.files, is_origin)) continue;
+      if (&trail == &source) return true;
+      upstream.insert(&trail);
+      has_found_more = true;
+      for (const auto& read : trail.files) {
+        if (read->skip != Skip::kNone) continue;
+        for (const uint64_t origin : outputs.writes_to(read->stamp, read->path).origins) origins.insert(origin);
+      }
+    }
+  }
+  return false;
+}
+
+std::string describe_own_output(const TrackedFile& file) {
+  return fmt::format("{} is not read, since a sink writes this source's own events to it; exclude it, or change the sink's path", file.shown_path());
+}
+
+}  // namespace rollway

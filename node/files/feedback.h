@@ -1,0 +1,18 @@
+#pragma once
+
+#include <list>
+#include <string>
+
+#include "node/positions/trail.h"
+#include "node/runtime/output_files.h"
+
+namespace rollway {
+
+// Whether the node's sinks write events of `source` to `file`: directly, or by way of other sources that read
+// other sinks' files. To read it would then send the same events round for ever.
+bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all, const OutputFiles& outputs);
+
+// What is done about such a file, and what to do.
+std::string describe_own_output(const TrackedFile& file);
+
+}  // namespace rollway

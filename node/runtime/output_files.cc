@@ -1,0 +1,41 @@
+#include "node/runtime/output_files.h"
+
+#include <algorithm>
+
+namespace rollway {
+namespace {
+
+// A source looks at a file soon after each write, so what is forgotten here is soon recorded again.
+constexpr size_t kMaxFiles = 1024;
+constexpr size_t kMaxOrigins = 16;
+
+std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace
+
+void OutputFiles::record(const Stamp& file, std::string_view path, std::span<const uint64_t> origins) {
+  const std::lock_guard lock(mutex_);
+  if (by_inode_.size() >= kMaxFiles && !by_inode_.contains(file.inode))
+    std::erase_if(by_inode_, [&](const auto& one) { return one.second.writes.version + kMaxFiles / 2 <= last_version_; });
+  for (const uint64_t origin : origins) {
+    if (origin == 0) continue;
+    Entry& entry = by_inode_[file.inode];
+    if (!entry.stamp.is_same_inode(file)) entry = {file, std::string(name_of(path))};
+    std::vector<uint64_t>& known = entry.writes.origins;
+    if (std::ranges::find(known, origin) != known.end()) continue;
+    if (known.size() == kMaxOrigins) known.erase(known.begin());
+    known.push_back(origin);
+    entry.writes.version = ++last_version_;
+  }
+}
+
+OutputFiles::Writes OutputFiles::writes_to(const Stamp& file, std::string_view path) const {
+  if (last_version_ == 0) return {};
+  const std::lock_guard lock(mutex_);
+  const auto found = by_inode_.find(file.inode);
+  if (found == by_inode_.end() || !found->second.stamp.is_same_inode(file)) return {};
+  // Without a time of creation, only the name shows that the inode has not gone to another file.
+  return file.created != 0 || name_of(path).starts_with(found->second.name) ? found->second.writes : Writes{};
+}
+
+}  // namespace rollway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "node/runtime/node.h"
+#include "shared/base/stamp.h"
+
+namespace rollway {
+
+// The files that the node's sinks have lately written to, and the origins of the batches that they wrote.
+// A file source asks, so that it never reads its own events again. Any thread may call it.
+class OutputFiles : public Resource {
+ public:
+  explicit OutputFiles(Node& /*node*/) {}
+
+  // Call it before the batches are written.
+  void record(const Stamp& file, std::string_view path, std::span<const uint64_t> origins);
+
+  struct Writes {
+    std::vector<uint64_t> origins;  // the latest few
+    uint64_t version = 0;           // changes when they do; 0 if no sink has written to the file
+  };
+  Writes writes_to(const Stamp& file, std::string_view path) const;
+
+ private:
+  struct Entry {
+    Stamp stamp;
+    std::string name;
+    Writes writes;
+  };
+
+  mutable std::mutex mutex_;
+  std::unordered_map<uint64_t, Entry> by_inode_;
+  std::atomic<uint64_t> last_version_ = 0;
+};
+
+}  // namespace rollway
