@@ -143,7 +143,7 @@ std::vector<std::string> troubles_of(const Json& topology) {
 std::vector<std::string> general_troubles(const Json& node) {
   std::vector<std::string> troubles;
   if (node.has("problem")) troubles.push_back(node["problem"].text());
-  for (const char* part : {"dead_letters", "deleted_files", "positions"}) {
+  for (const char* part : {"dead_letters", "deleted_files", "positions", "reserve"}) {
     if (node[part].has("trouble")) troubles.push_back(node[part]["trouble"].text());
   }
   return troubles;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace rollway {
@@ -27,6 +28,25 @@ bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& a
     }
   }
   return false;
+}
+
+void mark_later_output(Trail& source) {
+  const auto is_output = [](const auto& file) { return file->skip == Skip::kOwnOutput; };
+  if (std::ranges::none_of(source.files, is_output)) return;
+  // The live file has generation 0, and is the youngest.
+  const auto youth = [](const TrackedFile& file) { return file.generation - 1; };
+  std::map<std::string_view, const TrackedFile*> last_judged;
+  for (const auto& file : source.files) {
+    if (!is_output(file) && file->read_offset() == 0) continue;
+    const TrackedFile*& last = last_judged[file->label];
+    if (last == nullptr || youth(*file) > youth(*last)) last = file.get();
+  }
+  for (const auto& file : source.files) {
+    const TrackedFile* last = last_judged[file->label];
+    if (last == nullptr || !is_output(last) || youth(*file) <= youth(*last)) continue;
+    file->skip = Skip::kOwnOutput;
+    file->is_unsaved = true;
+  }
 }
 
 std::string describe_own_output(const TrackedFile& file) {

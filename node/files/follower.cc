@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "node/files/feedback.h"
 #include "shared/base/log.h"
 #include "shared/text/regex.h"
 
@@ -175,6 +176,7 @@ void FileFollower::scan() {
   std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
   bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
   trail_->sweep();
+  if (!has_scanned_) mark_later_output(*trail_);
   // However busy the folders are, scans take no more than a tenth of the time.
   if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
   review_deleted();

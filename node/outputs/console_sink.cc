@@ -9,19 +9,24 @@
 #include <climits>
 
 #include "node/outputs/line_sink.h"
+#include "node/runtime/output_files.h"
 
 namespace rollway {
 namespace {
 
 constexpr int kPatienceMillis = 500;
+constexpr const char* kOutputPath = "/proc/self/fd/1";
 
 // Standard output is shared with other processes, so it cannot be made non-blocking. Instead each write is
 // no larger than a pipe that polls as writable is sure to take.
 class ConsoleWriter : public LineWriter {
  public:
+  explicit ConsoleWriter(Node& node) : outputs_(node.resource<OutputFiles>()), file_(raw_stamp_of(kOutputPath)) {}
+
   std::string write(std::vector<Parcel>& parcels) override {
     std::string trouble;
     for (Parcel& parcel : parcels) {
+      if (file_) outputs_.record(*file_, "", std::span(&parcel.delivery.batch->origin, 1));
       size_t written = 0;
       try {
         while (trouble.empty() && written < parcel.lines.size()) {
@@ -61,15 +66,17 @@ class ConsoleWriter : public LineWriter {
     return count;
   }
 
+  OutputFiles& outputs_;
+  const std::optional<Stamp> file_;  // that standard output leads to
   std::atomic<bool> is_given_up_ = false;
 };
 
 // It has a thread of its own, so that a stalled reader holds up no disk.
 struct Console : Resource {
-  explicit Console(Node& node) : worker(node.loop, "rollway-console", 1) {}
+  explicit Console(Node& node) : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
   ~Console() override { writer->give_up(); }
 
-  std::shared_ptr<ConsoleWriter> writer = std::make_shared<ConsoleWriter>();
+  std::shared_ptr<ConsoleWriter> writer;
   Workers worker;
 };
 

@@ -27,7 +27,7 @@ class FileWriter : public LineWriter {
       size_t written = 0;
       try {
         while (objection.empty() && written < pile.lines.size()) {
-          written += files.append(file, std::span(pile.lines).subspan(written));
+          written += files.append(file, std::span(pile.lines).subspan(written), pile.origins);
         }
       } catch (const Error& error) {
         // With no errno it is the node's own refusal of what a field named, which waiting will not change.
@@ -51,6 +51,7 @@ class FileWriter : public LineWriter {
   struct Pile {
     std::vector<std::string_view> lines;
     std::vector<std::pair<Parcel*, size_t>> events;
+    std::vector<uint64_t> origins;
   };
   using Piles = std::map<std::string, Pile, std::less<>>;
 
@@ -63,6 +64,7 @@ class FileWriter : public LineWriter {
       if (i == 0 || !event.fields.same_as(batch.events[i - 1].fields)) {
         const std::optional<std::string_view> file = path.render(event, batch, scratch);
         pile = file ? &pile_for(*file, piles) : nullptr;
+        if (pile != nullptr && (pile->origins.empty() || pile->origins.back() != batch.origin)) pile->origins.push_back(batch.origin);
       }
       if (pile == nullptr) {
         parcel.refused.push_back({i, "missing_field", parcel.refused.empty() ? missing_field(event) : ""});

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <limits>
@@ -34,30 +33,32 @@ RollingFiles::RollingFiles(Node& node, const Json& options)
       disk_(node.resource<NodeDisk>().disk),
       locks_(node.resource<FileLocks>()),
       intents_(node.resource<WriteIntents>()),
+      outputs_(node.resource<OutputFiles>()),
       roll_size_(options.has("roll_size") ? options["roll_size"].integer()
                                           : std::numeric_limits<int64_t>::max()),
       roll_interval_(options["roll_interval"].integer()),
       keep_(options["keep"].integer()) {}
 
-size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines) {
+size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines, std::span<const uint64_t> origins) {
   recover();
   const std::scoped_lock lock(mutex_, locks_.of(path));
   Opened opened = open(path);
-  if (is_overdue(opened) || (opened.size > 0 && opened.size + lines.front().size() + 1 > roll_size_)) {
+  if (is_overdue(opened) || (opened.stamp.size > 0 && opened.stamp.size + lines.front().size() + 1 > roll_size_)) {
     roll(path);
     opened = open(path);
     is_overdue(opened);
   }
   // Before the first byte, so that a file with content always has a durable name.
-  if (opened.size == 0) disk_->sync_folder(parent_folder(path));
-  Chunk chunk{opened.size};
+  if (opened.stamp.size == 0) disk_->sync_folder(parent_folder(path));
+  outputs_.record(opened.stamp, path, origins);
+  Chunk chunk{opened.stamp.size};
   try {
     const size_t count = write(opened, lines, chunk);
     disk_->sync(opened.file);
     return count;
   } catch (const Error&) {
     const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
-    if (written && chunk.offset + *written > opened.size) disk_->truncate(opened.file, opened.size);
+    if (written && chunk.offset + *written > opened.stamp.size) disk_->truncate(opened.file, opened.stamp.size);
     throw;
   }
 }
@@ -72,12 +73,7 @@ RollingFiles::Opened RollingFiles::open(const std::string& path) const {
     disk_->make_folders(parent_folder(path), kFolderMode);
     opened.file = {permissions_.open(path, kFlags | O_CREAT), path};
   }
-  struct stat facts{};
-  if (::fstat(opened.file.fd.get(), &facts) != 0) throw system_error("cannot examine", path);
-  if (!S_ISREG(facts.st_mode)) throw Error("{} is not a regular file, so it cannot be synced", path);
-  opened.size = facts.st_size;
-  opened.inode = facts.st_ino;
-  opened.modified = facts.st_mtim.tv_sec * 1000 + facts.st_mtim.tv_nsec / 1'000'000;
+  opened.stamp = stamp_of(opened.file.fd, path);
   return opened;
 }
 
@@ -85,10 +81,10 @@ size_t RollingFiles::write(const Opened& opened, std::span<const std::string_vie
                            Chunk& chunk) const {
   auto& [offset, bytes] = chunk;
   // A line that another program or a power loss left unfinished must not swallow the next.
-  if (!ends_in_newline(opened.file, opened.size)) bytes = "\n";
+  if (!ends_in_newline(opened.file, opened.stamp.size)) bytes = "\n";
   const auto flush = [&] {
     const WriteIntents::Held intent =
-        intents_.record({opened.file.path, opened.inode, chunk.offset, chunk.bytes});
+        intents_.record({opened.file.path, opened.stamp.inode, chunk.offset, chunk.bytes});
     disk_->write(opened.file, chunk.offset, chunk.bytes);
   };
   size_t count = 0;
@@ -108,8 +104,8 @@ size_t RollingFiles::write(const Opened& opened, std::span<const std::string_vie
 bool RollingFiles::is_overdue(const Opened& opened) {
   if (roll_interval_ == 0) return false;
   const int64_t current = epoch_millis() / roll_interval_;
-  int64_t& begun = intervals_.try_emplace(opened.file.path, opened.modified / roll_interval_).first->second;
-  if (opened.size == 0) begun = current;
+  int64_t& begun = intervals_.try_emplace(opened.file.path, opened.stamp.modified / 1'000'000 / roll_interval_).first->second;
+  if (opened.stamp.size == 0) begun = current;
   return begun < current;
 }
 

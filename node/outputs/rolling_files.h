@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "node/outputs/write_intents.h"
+#include "node/runtime/output_files.h"
 #include "node/storage/disk.h"
 
 namespace rollway {
@@ -33,7 +34,8 @@ class RollingFiles {
 
   // Appends and syncs as many of the lines as fit before the next roll, at least one, and returns how many.
   // If it fails, none of them is left in the file, unless another program has appended since.
-  size_t append(const std::string& path, std::span<const std::string_view> lines);
+  // `origins` are those of the lines' batches.
+  size_t append(const std::string& path, std::span<const std::string_view> lines, std::span<const uint64_t> origins);
 
   // Finishes the lines that a crash cut short, in any file.
   void recover() { intents_.recover(); }
@@ -44,9 +46,7 @@ class RollingFiles {
  private:
   struct Opened {
     OpenFile file;
-    uint64_t size = 0;
-    uint64_t inode = 0;
-    int64_t modified = 0;
+    Stamp stamp;
   };
 
   Opened open(const std::string& path) const;
@@ -65,6 +65,7 @@ class RollingFiles {
   std::shared_ptr<Disk> disk_;
   FileLocks& locks_;
   WriteIntents& intents_;
+  OutputFiles& outputs_;
   uint64_t roll_size_;
   int64_t roll_interval_;
   size_t keep_;

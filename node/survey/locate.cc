@@ -23,7 +23,8 @@ bool is_written_again(const TrackedFile& missing, const Sighting& found, uint64_
   const Stamp& was = missing.stamp;
   const Stamp& is = found.stamp;
   if (found.path == missing.home && missing.path == missing.home && missing.fate != Fate::kUnknown) return missing.fate == Fate::kRemoved;
-  if (is.modified == was.modified) return false;
+  // Tools that copy a file can keep its time.
+  if (is.modified == was.modified || is.modified < is.created) return false;
   const bool has_same_number = is.inode == was.inode;
   // Only the number of its device has changed.
   if (has_same_number && (is.created == was.created || was.created == 0) && is.device != was.device) return false;

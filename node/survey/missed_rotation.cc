@@ -19,11 +19,16 @@ bool was_modified_since(const Stamp& stamp, int64_t time) {
   return stamp.modified + (stamp.modified % kSecond == 0 ? kSecond : 0) > time;
 }
 
+bool has_same_name_scheme(const std::string& path, const TrackedFile& generation) {
+  return scheme_of(name_in(path)) == scheme_of(name_in(generation.rotated_path()));
+}
+
 bool fits_by_name(const Sighting& unknown, const RotationFinder::Origin& origin,
                   const Family& family) {
-  if (origin.is_declared || (origin.is_beside && origin.hint == NameHint::kSuffixed)) return true;
+  if (origin.is_declared || origin.hint == NameHint::kSuffixed) return true;
   const auto is_alike = [&](const TrackedFile* file) {
-    return is_known_rotation(file) && is_named_like(unknown.path, *file);
+    if (!is_known_rotation(file)) return false;
+    return origin.hint == NameHint::kWeak ? is_named_like(unknown.path, *file) : has_same_name_scheme(unknown.path, *file);
   };
   if (std::ranges::any_of(family, is_alike)) return true;
   // With no generation to go by, a likely name will do.
@@ -66,7 +71,7 @@ const TrackedFile* last_seen_rotation(const Family& family) {
 bool is_named_like(const std::string& path, const TrackedFile& generation) {
   const std::string_view folder = folder_of(path);
   // A rotator may leave its youngest files beside the live one, and move them later.
-  return scheme_of(name_in(path)) == scheme_of(name_in(generation.rotated_path())) &&
+  return has_same_name_scheme(path, generation) &&
          (folder == folder_of(generation.home) || scheme_of(folder) == scheme_of(folder_of(generation.rotated_path())));
 }
 

@@ -61,9 +61,12 @@ class Log:
 
     def write(self, count: int) -> None:
         with self._lock:
-            with self.path.open("a") as file:
-                file.write("".join(f"{self.line(n)}\n" for n in range(self.written, self.written + count)))
+            self._append([self.line(n) for n in range(self.written, self.written + count)])
             self.written += count
+
+    def _append(self, lines: list[str]) -> None:
+        with self.path.open("a") as file:
+            file.write("".join(f"{line}\n" for line in lines))
 
     @contextmanager
     def flowing(self, per_second: int) -> Iterator[None]:

@@ -33,7 +33,7 @@ Stamp regular_stamp(const struct statx& facts, const std::string& path) {
     const char* kind = S_ISFIFO(facts.stx_mode)   ? "a FIFO"
                        : S_ISSOCK(facts.stx_mode) ? "a socket"
                                                   : "a device or folder";
-    throw Error("{} is {}, and only regular files can be followed; exclude it", path, kind);
+    throw Error("{} is {}, and not a regular file; leave it out", path, kind);
   }
   return stamp_from(facts);
 }

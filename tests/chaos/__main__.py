@@ -1,4 +1,4 @@
-"""Runs four agents, two collectors, a ZooKeeper ensemble and Kafka on loopback. Numbered lines flow through
+"""Runs five agents, two collectors, a ZooKeeper ensemble and Kafka on loopback. Numbered lines flow through
 rounds of up to three faults at once, and after each round the guarantees are checked. A seed fixes the faults
 and their order, but not their timing."""
 
@@ -36,7 +36,7 @@ def rounds(faults: list[Fault], chance: random.Random) -> Iterator[list[Fault]]:
 
 
 def play(fleet: Fleet, hand: list[Fault], longest: float) -> None:
-    with all_flowing(fleet.logs.values(), LINES_PER_SECOND):
+    with all_flowing(fleet.writers.values(), LINES_PER_SECOND):
         with ExitStack() as harm:
             for fault in hand:
                 time.sleep(fleet.chance.uniform(0.05, 0.4))
@@ -60,7 +60,7 @@ def run(fleet: Fleet, arguments: argparse.Namespace) -> None:
         count += len(hand)
     checks.at_end()
 
-    lines = sum(log.written for log in fleet.logs.values())
+    lines = sum(log.written for log in fleet.writers.values())
     print(f"\nSeed {arguments.seed}: {count} faults in {(time.monotonic() - began) / 60:.1f} minutes.")
     print(f"{lines:,} lines, no gap, no corrupt event, {checks.repeats:,} repeats after crashes and cuts.")
     for name in WITNESSES:

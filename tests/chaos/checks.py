@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import suppress
 
-from chaos.fleet import DIRECT, WITNESSES, Fleet
+from chaos.fleet import DIRECT, SYSLOG, WITNESSES, Fleet
 from testbed.waiting import wait_until
 
 MIB = 1 << 20
@@ -30,9 +30,9 @@ class Checks:
         self.fleet = fleet
         self.repeats = 0
         # For each log, a byte for each line: whether it has arrived.
-        self.seen = {name: bytearray() for name in fleet.logs}
+        self.seen = {name: bytearray() for name in fleet.writers}
         # When each check passed, and how many lines each log then had.
-        self.passed = [(0.0, dict.fromkeys(fleet.logs, 0))]
+        self.passed = [(0.0, dict.fromkeys(fleet.writers, 0))]
         self.memory = {name: [] for name in WITNESSES}
 
     def after_round(self, started: float, gentle: bool) -> None:
@@ -46,7 +46,7 @@ class Checks:
         )
         self._check_delivery()
         self._check_nodes()
-        self.passed.append((time.monotonic(), {name: log.written for name, log in self.fleet.logs.items()}))
+        self.passed.append((time.monotonic(), {name: log.written for name, log in self.fleet.writers.items()}))
 
     def at_end(self) -> None:
         for name, samples in self.memory.items():
@@ -61,12 +61,12 @@ class Checks:
         return max(samples[: (len(samples) + 1) // 2]), max(samples[len(samples) // 2 :])
 
     def _check_delivery(self) -> None:
-        for name, log in self.fleet.logs.items():
+        for name, log in self.fleet.writers.items():
             log.write(1)
             self.seen[name] += bytes(log.written - len(self.seen[name]))
 
         def is_drained() -> bool:
-            empty = all(node.events()["queued"] == 0 for node in self.fleet.nodes.values())
+            empty = self.fleet.syslog.flush() and all(node.events()["queued"] == 0 for node in self.fleet.nodes.values())
             self._read()
             return empty and all(seen[-1] for seen in self.seen.values())
 
@@ -99,9 +99,9 @@ class Checks:
     def _identify(self, value: bytes) -> tuple[str, int]:
         with suppress(ValueError, LookupError):
             event = json.loads(value)
-            log = self.fleet.logs[event["node"]]
+            log = self.fleet.writers[event["node"]]
             number = int(event["message"].partition("#")[2][:8])
-            stamps = {DIRECT} if log.name == DIRECT else {"web", "collect"}
+            stamps = {DIRECT} if log.name == DIRECT else {SYSLOG if log.name == SYSLOG else "web", "collect"}
             if event["message"] == log.line(number) and event.keys() == {"node", "message", *stamps}:
                 return log.name, number
         raise BrokenGuaranteeError(f"a corrupt event arrived: {value!r}")

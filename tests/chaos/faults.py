@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from chaos.fleet import COLLECTORS, DIRECT, SESSION_SECONDS, WITNESSES, Fleet
+from chaos.fleet import COLLECTORS, DIRECT, SESSION_SECONDS, SYSLOG, WITNESSES, Fleet
 from testbed.logrotate import COMPRESSORS, compressed_with, logrotate
 from testbed.node import Node
 from testbed.proxy import Proxy
@@ -56,9 +56,22 @@ def restart_node(fleet: Fleet) -> Iterator[str]:
     node.start()
 
 
+@fault("nodes", "links")
+def restart_syslog_in_an_outage(fleet: Fleet) -> Iterator[str]:
+    node = fleet.nodes[SYSLOG]
+    for link in fleet.links.values():
+        link.stop()
+    node.wait_events(queued=100)
+    stop_cleanly(node)
+    node.start()
+    yield ""
+    for link in fleet.links.values():
+        link.start()
+
+
 @fault("nodes")
 def kill_node(fleet: Fleet) -> Iterator[str]:
-    node = any_node(fleet, but=WITNESSES)
+    node = any_node(fleet, but=[*WITNESSES, SYSLOG])
     node.kill()
     yield node.id
     node.start()
@@ -252,6 +265,11 @@ def roll_out_collectors(fleet: Fleet) -> Iterator[str]:
 @fault("zookeeper", "nodes", gentle=True)
 def roll_out_direct(fleet: Fleet) -> Iterator[str]:
     yield from roll_out(fleet, "direct")
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_syslog(fleet: Fleet) -> Iterator[str]:
+    yield from roll_out(fleet, SYSLOG)
 
 
 @fault("zookeeper", "nodes", gentle=True)

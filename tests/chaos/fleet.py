@@ -1,7 +1,7 @@
 """The fleet that the faults hit.
 
-agent-1..3 --relay, through proxies--> east, west --+--> proxy --> Kafka
-direct ---------------------------------------------+
+agent-1..3, syslog --relay, through proxies--> east, west --+--> proxy --> Kafka
+direct -----------------------------------------------------+
 """
 
 import itertools
@@ -9,6 +9,7 @@ import random
 from contextlib import ExitStack
 from pathlib import Path
 
+from chaos.syslog_sender import SyslogSender
 from testbed.ctl import Ctl
 from testbed.kafka import Kafka
 from testbed.lines import Log
@@ -21,6 +22,8 @@ from testbed.zookeeper import ZooKeeper
 AGENTS = ["agent-1", "agent-2", "agent-3"]
 COLLECTORS = ["east", "west"]
 DIRECT = "direct"
+# Never killed, since a crash loses the syslog events that are in memory.
+SYSLOG = "syslog"
 # Never restarted, so that a leak would show.
 WITNESSES = ["agent-1", "west"]
 TOPIC = "logs"
@@ -40,10 +43,14 @@ class Fleet:
         self.to_kafka = stack.enter_context(self.kafka.proxy())
         self.ctl = Ctl(folder, self.zookeeper.address)
         self.logs = {name: Log(folder / "logs" / name / "app.log", name, 140) for name in [*AGENTS, DIRECT]}
+        self._syslog_port = free_port()
+        self.syslog = SyslogSender((HOST, self._syslog_port), folder, SYSLOG, 140)
+        stack.callback(self.syslog.close)
+        self.writers = self.logs | {SYSLOG: self.syslog}
 
         ports = {name: free_port() for name in COLLECTORS}
         self.links = {name: stack.enter_context(Proxy(f"{HOST}:{port}")) for name, port in ports.items()}
-        labels = {name: {"role": "web"} for name in AGENTS} | {DIRECT: {"role": DIRECT}}
+        labels = {name: {"role": "web"} for name in AGENTS} | {name: {"role": name} for name in (DIRECT, SYSLOG)}
         labels |= {name: {"role": "collect", "port": str(port)} for name, port in ports.items()}
         nodes = stack.enter_context(Nodes(folder / "nodes"))
         flags = ("--session-timeout", f"{SESSION_SECONDS}s")
@@ -51,7 +58,7 @@ class Fleet:
             name: nodes.join(self.ctl.zookeeper, *flags, name=name, labels=labels[name]) for name in labels
         }
         self.ctl.wait_live(len(self.nodes))
-        for name in ("collect", "web", DIRECT):
+        for name in ("collect", "web", DIRECT, SYSLOG):
             self.ctl("apply", self.next_version(name), "--selector", f"role={name}", "--all-at-once")
 
     def next_version(self, name: str) -> Json:
@@ -72,8 +79,11 @@ class Fleet:
             "paths": [f"{self.folder}/logs/${{node:id}}/app.log{self.chance.choice(['', '*'])}"],
             "interceptors": steps,
         }
+        if name == SYSLOG:
+            steps.append({"type": "keep_fields", "fields": [name, "node"]})
+            source = {"type": "syslog", "listen": f"{HOST}:{self._syslog_port}", "interceptors": steps}
         topology = pipeline(source, to_kafka, channel, name)
-        if name == "web":
+        if name != DIRECT:
             topology["sinks"] = {
                 collector: {
                     "type": "relay",

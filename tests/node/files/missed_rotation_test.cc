@@ -64,6 +64,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Lines{"app-2026-12-28.log.gz", "app-2026-12-29.log.gz", "app-2026-12-30.log"},
                     Lines{"old/app.log.3.gz", "old/app.log.2.gz", "old/app.log.1"},
                     Lines{"old/app.log.3.gz", "old/app.log.2.gz", "app.log.1"},
+                    Lines{"app.log-20261228.gz", "old/app.log-20261229.gz", "app.log-20261230"},
                     Lines{"app-1.log", "app-2.log", "app-3.log"},
                     Lines{"app.3.log", "app.2.log", "app.1.log"},
                     Lines{"20261228-app.log", "20261229-app.log", "20261230-app.log"},
