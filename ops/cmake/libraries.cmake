@@ -1,8 +1,9 @@
-# The third-party libraries, each as a target lib::NAME. All come from the system.
+# The third-party libraries, each as a target lib::NAME. All but librdkafka come from the system.
 
 find_package(Threads REQUIRED)
 
-set(ROLLWAY_RDKAFKA "" CACHE PATH "The prefix of a librdkafka to use in place of the system's")
+option(ROLLWAY_SYSTEM_RDKAFKA "Use the system's librdkafka in place of the one that Rollway builds" OFF)
+set(ROLLWAY_RDKAFKA "" CACHE PATH "The prefix of a shared librdkafka to use in place of the one that Rollway builds")
 option(ROLLWAY_SHARED_LIBRARIES "Use the system's shared libraries in a release build too" OFF)
 
 # A release needs only libc. That takes a third off an idle node's memory, and off its size on disk.
@@ -17,6 +18,21 @@ if(ROLLWAY_RDKAFKA)
   set(rdkafka_PATH ${ROLLWAY_RDKAFKA}/lib/librdkafka.so)
   # The loader will prefer every library there, and librdkafka may need the newer OpenSSL that it came with.
   list(PREPEND CMAKE_LIBRARY_PATH ${ROLLWAY_RDKAFKA}/lib)
+elseif(NOT ROLLWAY_SYSTEM_RDKAFKA)
+  set(patched_rdkafka ON)
+  file(GLOB recipe CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/librdkafka/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe})
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/librdkafka/build
+                  OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(rdkafka_INCLUDE ${prefix}/include)
+  set(rdkafka_PATH ${prefix}/lib/librdkafka.a)
+  if(ROLLWAY_SANITIZE STREQUAL thread)
+    # thread.suppressions can name only a shared library.
+    add_library(rdkafka SHARED ${PROJECT_BINARY_DIR}/precompiled.cc)
+    target_link_libraries(rdkafka PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${rdkafka_PATH}>
+                          lib::lz4 lib::ssl lib::zlib lib::zstd)
+    set(rdkafka_PATH rdkafka)
+  endif()
 endif()
 
 # rollway_find(NAME HEADER LIBRARY... [DEFINES ...]): no LIBRARY means header-only.
@@ -61,12 +77,17 @@ if(static_libraries)
   rollway_find(fmt fmt/core.h)
   rollway_find(spdlog spdlog/spdlog.h DEFINES SPDLOG_FMT_EXTERNAL)
   rollway_find(xxhash xxhash.h DEFINES XXH_INLINE_ALL)
-  add_library(no_kerberos STATIC ${CMAKE_CURRENT_LIST_DIR}/no_kerberos.c)
-  target_link_libraries(lib::rdkafka INTERFACE no_kerberos lib::lz4 lib::ssl lib::zlib lib::zstd)
 else()
   rollway_find(fmt fmt/core.h fmt)
   rollway_find(spdlog spdlog/spdlog.h spdlog DEFINES SPDLOG_COMPILED_LIB SPDLOG_FMT_EXTERNAL)
   rollway_find(xxhash xxhash.h xxhash)
+endif()
+if(patched_rdkafka)
+  target_compile_definitions(lib::rdkafka INTERFACE ROLLWAY_PATCHED_RDKAFKA)
+  target_link_libraries(lib::rdkafka INTERFACE lib::lz4 lib::ssl lib::zlib lib::zstd m)
+elseif(static_libraries)
+  add_library(no_kerberos STATIC ${CMAKE_CURRENT_LIST_DIR}/no_kerberos.c)
+  target_link_libraries(lib::rdkafka INTERFACE no_kerberos lib::lz4 lib::ssl lib::zlib lib::zstd)
 endif()
 # Clang, which the sanitizers use, also spells one of fmt's names otherwise than Debian's build of it.
 if(static_libraries OR ROLLWAY_SANITIZE)

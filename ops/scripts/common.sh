@@ -10,7 +10,7 @@ python=/usr/bin/python3
 export PYTHONPATH=$root/ops
 
 build_packages=(
-  cmake g++ ninja-build
+  cmake g++ ninja-build patch
   libabsl-dev libasio-dev libbz2-dev libcli11-dev libfmt-dev liblz4-dev liblzma-dev libpcre2-dev librdkafka-dev
   libsnappy-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev libzstd-dev
   libcpp-httplib-dev libhttp-parser-dev rapidjson-dev tzdata zlib1g-dev
