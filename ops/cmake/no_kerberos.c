@@ -1,5 +1,6 @@
-// Stands in for Cyrus SASL, which the system's librdkafka uses for Kerberos alone and no topology can ask for.
-// The real library would load every SASL module of the machine into each node that starts a Kafka client.
+// Stands in for Cyrus SASL, which the system's librdkafka uses for Kerberos alone and no topology can ask
+// for. The real library would load every SASL module of the machine into each node that starts a Kafka
+// client.
 
 enum { kOk = 0, kNoMechanism = -4 };
 
