@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "node/kafka/library.h"
 
@@ -13,9 +14,7 @@ namespace {
 constexpr size_t kStickyBytes = 128 * kKiB;
 constexpr Millis kStickyTime = 100ms;
 constexpr size_t kMessagesPerCall = 512;
-constexpr int kLookUpMillis = 1000;
-// To ask about more topics than this, it lists the cluster's.
-constexpr size_t kFewTopics = 4;
+constexpr int kPingMillis = 1000;
 
 using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
@@ -42,8 +41,11 @@ Verdict verdict_of(rd_kafka_resp_err_t error) {
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
     case RD_KAFKA_RESP_ERR_INVALID_MSG:
     case RD_KAFKA_RESP_ERR_INVALID_MSG_SIZE:
-    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
       return Verdict::kInvalid;
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+      return Verdict::kBadTimestamp;
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return Verdict::kForbiddenTopic;
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
       return Verdict::kMissingTopic;
@@ -51,8 +53,14 @@ Verdict verdict_of(rd_kafka_resp_err_t error) {
       return Verdict::kIllegalTopic;
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
       return Verdict::kMissingPartition;
-    default:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
+    case RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID:
       return Verdict::kTryAgain;
+    default:
+      // Those below RD_KAFKA_RESP_ERR_UNKNOWN are librdkafka's own.
+      return error < RD_KAFKA_RESP_ERR_UNKNOWN ? Verdict::kTryAgain : Verdict::kTopicError;
   }
 }
 
@@ -66,36 +74,6 @@ ClientHandle open_producer(const ClientConfig& config) {
   }
   rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
   return open_handle(RD_KAFKA_PRODUCER, std::move(conf), config);
-}
-
-// Blocks. Adds the topics that exist, of `only` or else of the cluster, and returns whether a broker
-// answered.
-bool list_topics(rd_kafka_t* producer, const std::string* only, bool all, std::vector<std::string>& found) {
-  const TopicHandle topic(only == nullptr ? nullptr : rd_kafka_topic_new(producer, only->c_str(), nullptr));
-  const rd_kafka_metadata_t* given = nullptr;
-  if (rd_kafka_metadata(producer, all ? 1 : 0, topic.get(), &given, kLookUpMillis) != 0) return false;
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(given);
-  for (const rd_kafka_metadata_topic_t& listed : std::span(metadata->topics, metadata->topic_cnt)) {
-    if (listed.err == RD_KAFKA_RESP_ERR_NO_ERROR && listed.partition_cnt > 0)
-      found.emplace_back(listed.topic);
-  }
-  return true;
-}
-
-std::optional<std::vector<std::string>> find_topics(rd_kafka_t* producer, std::vector<std::string> names) {
-  std::vector<std::string> found;
-  if (names.empty() || names.size() > kFewTopics) {
-    if (!list_topics(producer, nullptr, !names.empty(), found)) return std::nullopt;
-  } else {
-    for (const std::string& name : names) {
-      if (!list_topics(producer, &name, false, found)) return std::nullopt;
-    }
-  }
-  std::sort(found.begin(), found.end());
-  std::erase_if(names, [&found](const std::string& name) {
-    return !std::binary_search(found.begin(), found.end(), name);
-  });
-  return names;
 }
 
 // Destroying these waits for librdkafka's threads, so it is done on the worker.
@@ -127,23 +105,25 @@ struct Client::State {
     }
   }
 
+  // A broker's error is the event's. Those of its messages can be vaguer.
   void take_report(rd_kafka_event_t* event) {
     reported.clear();
-    rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
+    const rd_kafka_topic_t* topic = nullptr;
     while (const rd_kafka_message_t* message = rd_kafka_event_message_next(event)) {
-      if (!reported.empty() && message->err != error) {
-        report(reported, error);
-        reported.clear();
-      }
-      error = message->err;
+      topic = message->rkt;
       reported.push_back(record_of(*message));
     }
-    if (!reported.empty()) report(reported, error);
+    if (reported.empty()) return;
+    const rd_kafka_resp_err_t error = rd_kafka_event_error(event);
+    // Each refused request raises the producer's epoch, which starts again from 0 after 32,767.
+    if (error == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH)
+      listener.on_fault(Fault::kFatal, rd_kafka_err2str(error));
+    report(rd_kafka_topic_name(topic), reported, error);
   }
 
-  void report(std::span<Record* const> records, rd_kafka_resp_err_t error) const {
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) records.front()->topic->partition = -1;
-    listener.on_report(records, verdict_of(error), rd_kafka_err2str(error));
+  void report(std::string_view topic, std::span<Record* const> records, rd_kafka_resp_err_t error) const {
+    listener.on_report(
+        {topic, records, verdict_of(error), rd_kafka_err2str(error), kIsPatched || records.size() == 1});
   }
 
   void take_fault(rd_kafka_event_t* event) const {
@@ -172,7 +152,7 @@ struct Client::State {
     if (rd_kafka_produce_batch(topic.handle, partition, 0, messages.data(), count) == count) return;
     for (const rd_kafka_message_t& message : std::span(messages).first(records.size())) {
       Record* const record = record_of(message);
-      if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) report({&record, 1}, message.err);
+      if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) report(topic.name, {&record, 1}, message.err);
     }
   }
 
@@ -189,7 +169,7 @@ struct Client::State {
         RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     rd_kafka_headers_destroy(headers);
-    report({&record, 1}, error);
+    report(topic.name, {&record, 1}, error);
   }
 
   Workers& worker;
@@ -197,12 +177,15 @@ struct Client::State {
   std::unique_ptr<Handles> handles;
   std::vector<std::shared_ptr<const void>> kept;
   std::vector<Record*> reported;
+  // Spares a stop the questions that still wait for the worker.
+  std::shared_ptr<std::atomic<bool>> is_closed = std::make_shared<std::atomic<bool>>(false);
 };
 
 Client::Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
     : state_(std::make_unique<State>(loop, worker, config, std::move(listener))) {}
 
 Client::~Client() {
+  *state_->is_closed = true;
   purge();
   state_->handles->events.reset();
   auto handles = std::make_shared<std::unique_ptr<Handles>>(std::move(state_->handles));
@@ -221,7 +204,7 @@ void Client::produce(Topic& topic, std::span<Record> records) {
   const auto place_of = [](const Record& record) {
     const Extras* extras = record.extras;
     if (extras != nullptr && extras->partition >= 0) return extras->partition;
-    return extras != nullptr && extras->key.data() != nullptr ? RD_KAFKA_PARTITION_UA : kAnywhere;
+    return record.has_key() ? RD_KAFKA_PARTITION_UA : kAnywhere;
   };
   const auto is_plain = [](const Record& record) {
     return record.extras == nullptr || (record.extras->timestamp == 0 && record.extras->headers.empty());
@@ -260,12 +243,36 @@ void Client::purge() {
                  RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
 }
 
+void Client::ping(std::function<void(bool has_answer)> answer) {
+  // Asked about neither one topic nor all, librdkafka may have the broker create those in its cache.
+  const std::vector<TopicHandle>& topics = state_->handles->topics;
+  ask(
+      [topic = topics.empty() ? nullptr : topics.front().get()](rd_kafka_t* producer) -> TopicInfos {
+        const rd_kafka_metadata_t* given = nullptr;
+        if (rd_kafka_metadata(producer, topic == nullptr ? 1 : 0, topic, &given, kPingMillis) != 0)
+          return std::nullopt;
+        const MetadataHandle metadata(given);
+        return std::vector<TopicInfo>();
+      },
+      [answer = std::move(answer)](const TopicInfos& found) { answer(found.has_value()); });
+}
+
+void Client::list(Answer answer) { ask(list_topics, std::move(answer)); }
+
+void Client::describe(std::vector<std::string> names, Answer answer) {
+  ask([names = std::move(names)](rd_kafka_t* producer) { return describe_topics(producer, names); },
+      std::move(answer));
+}
+
 // The worker's one thread keeps this ahead of the job that destroys the producer.
-void Client::look_up(std::vector<std::string> topics, Answer answer) {
-  const auto found = std::make_shared<std::optional<std::vector<std::string>>>();
-  state_->worker.run([producer = state_->handles->producer.get(), topics = std::move(topics),
-                      found] { *found = find_topics(producer, topics); },
-                     [found, answer = std::move(answer)](const auto&) { answer(*found); });
+void Client::ask(std::function<TopicInfos(rd_kafka_t*)> question, Answer answer) {
+  const auto found = std::make_shared<TopicInfos>();
+  state_->worker.run(
+      [producer = state_->handles->producer.get(), is_closed = state_->is_closed,
+       question = std::move(question), found] {
+        if (!*is_closed) *found = question(producer);
+      },
+      [found, answer = std::move(answer)](const auto&) { answer(*found); });
 }
 
 void Client::keep_until_closed(std::shared_ptr<const void> memory) {

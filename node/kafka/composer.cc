@@ -62,10 +62,9 @@ void Composer::address(const Event& event, Flight& flight, Producer& producer, A
   } else if (!is_topic_name(*name)) {
     address.refusal = {"illegal_topic", fmt::format("{} gives no topic; {}", quote(topic_text_), kTopicRule),
                        ""};
-  } else if (address.topic = producer.topic(*name); address.topic == nullptr) {
-    address.refusal = {"too_many_topics",
-                       fmt::format("a producer writes to at most {} topics a minute", Producer::kMostTopics),
-                       ""};
+  } else {
+    address.topic = &producer.topic(*name);
+    address.topic->shares_channel |= !topic_.is_constant();
   }
   if (has_extras_ && !address.refusal) address.refusal = add_extras(event, flight, address);
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "node/kafka/consumer.h"
+#include "node/kafka/fetched.h"
 #include "shared/codec/json_reader.h"
 #include "shared/event/field_path.h"
 

@@ -10,8 +10,8 @@ void Flight::deliver(Record& record) {
   --open;
 }
 
-void Flight::refuse(Record& record, Refusal refusal) {
-  refused_[std::move(refusal)].push_back(batch->events[&record - records.data()]);
+void Flight::refuse(Record& record, const Refusal& refusal) {
+  refused_[refusal].push_back(batch->events[&record - records.data()]);
   deliver(record);
 }
 

@@ -30,6 +30,8 @@ struct Extras {
 
 // One event on its way to Kafka. librdkafka points at it, and at its bytes, until it reports.
 struct Record {
+  bool has_key() const { return extras != nullptr && extras->key.data() != nullptr; }
+
   Flight* flight = nullptr;
   // Null once the record is delivered or refused.
   Topic* topic = nullptr;
@@ -51,7 +53,7 @@ struct Flight {
   explicit Flight(BatchPtr batch);
 
   void deliver(Record& record);
-  void refuse(Record& record, Refusal refusal);
+  void refuse(Record& record, const Refusal& refusal);
 
   // The events that are neither delivered nor refused, or null.
   BatchPtr unsent() const;

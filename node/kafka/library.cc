@@ -22,7 +22,9 @@ ClientHandle open_handle(rd_kafka_type_t type, ConfHandle conf, const ClientConf
     }
   }
   rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char* facility, const char* line) {
-    log::debug("librdkafka: {}: {}", facility, line);
+    if (std::string_view(facility) != "SPLIT") return log::debug("librdkafka: {}: {}", facility, line);
+    log::warning(R"({}; sending smaller ones. If this recurs, set the property "batch.size" below its limit)",
+                 line);
   });
   // On success the client owns the configuration.
   rd_kafka_conf_t* const given = conf.release();

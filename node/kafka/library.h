@@ -27,7 +27,19 @@ void destroy_client(rd_kafka_t* client);
 using ClientHandle = Owned<rd_kafka_t, destroy_client>;
 using ConfHandle = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using EventHandle = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using MetadataHandle = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using QueueHandle = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+
+// Whether it has the patches of ops/cmake/librdkafka.
+#ifdef ROLLWAY_PATCHED_RDKAFKA
+constexpr bool kIsPatched = true;
+#else
+constexpr bool kIsPatched = false;
+#endif
+
+// How long a worker waits for a broker's answer. A stop may have to wait for that worker.
+constexpr int kQueryMillis = 2000;
 
 // Adds `config` to `conf`. Throws Error.
 ClientHandle open_handle(rd_kafka_type_t type, ConfHandle conf, const ClientConfig& config);

@@ -7,17 +7,19 @@
 #include <string_view>
 
 #include "node/kafka/client.h"
+#include "node/kafka/connection_state.h"
+#include "node/kafka/topic_table.h"
 
 namespace rollway::kafka {
 
 // One connection to each broker, shared by all the sinks with its configuration and kept across reloads.
 //
-// It sees each record through to delivery or to a refusal that is the record's own fault. For anything else
-// it tries again without end, if need be with a new client.
+// It sees each record through to delivery, or to a refusal that is the fault of the record or of its topic.
+// For anything else it tries again without end, if need be with a new client.
 class Producer {
  public:
-  // librdkafka never forgets a topic, so when a producer has seen this many it is replaced.
-  static constexpr size_t kMostTopics = 4096;
+  // librdkafka never forgets a topic, so a client that has seen this many is replaced.
+  static constexpr size_t kMaxTopics = 4096;
 
   // Throws Error.
   Producer(Loop& loop, Workers& worker, ClientConfig config);
@@ -27,52 +29,69 @@ class Producer {
   void subscribe(const void* user, Callback on_change) { users_[user] = std::move(on_change); }
   void unsubscribe(const void* user) { users_.erase(user); }
 
-  bool is_ready() const { return !is_unreachable_ && renewal_ == Renewal::kNone; }
+  bool is_reachable() const { return !connection_.is_unreachable(); }
+  bool is_ready() const { return is_reachable() && renewal_ == Renewal::kNone; }
   std::string trouble() const;
   // The latest complaint of the client, or "" if something was delivered since.
-  const std::string& last_fault() const { return fault_; }
+  const std::string& last_fault() const { return connection_.fault(); }
 
-  // Null if there are too many. Valid for a flight that is sent in the same turn of the loop.
-  Topic* topic(std::string_view name);
+  // Valid for a flight that is sent in the same turn of the loop.
+  Topic& topic(std::string_view name) { return topics_.get(name); }
   // Its on_landed may run before this returns.
   void send(const std::shared_ptr<Flight>& flight);
   // Takes the reports that are there, and lands the flights that they finish.
   void catch_up();
   // Drops from the client what sinks have given up, unless that would disturb other flights.
   void forget_abandoned();
-  void look_up(std::vector<std::string> topics, Client::Answer answer);
+
+  // Asks the cluster which of these refused topics are worth another try, and lets records through to them.
+  void reopen(std::vector<std::string> names, std::function<void(const std::vector<std::string>&)> done);
+  // Fetches the cluster's list of topics, unless that is under way.
+  void refresh_list();
+  const TopicTable& topics() const { return topics_; }
 
  private:
   enum class Renewal { kNone, kForTopics, kForFault };
 
   std::unique_ptr<Client> open_client();
-  void on_report(std::span<Record* const> records, Verdict verdict, const char* why);
-  void on_fault(Fault fault, const std::string& why);
-  void narrow(Topic& topic, std::span<Record* const> records, Verdict verdict);
-  void try_again(Topic& topic, Record& record, const char* why);
+  void screen(Topic& topic, std::span<Record> records);
+  void enqueue(Topic& topic, std::span<Record> records);
+  void produce(Topic& topic, std::span<Record> records);
   void feed(Topic& topic);
+
+  void on_report(const Client::Report& report);
+  void on_failure(Topic& topic, const Client::Report& report);
+  void try_again(Topic& topic, Record& record, std::string_view why);
+  void on_fault(Fault fault, const std::string& why);
+
+  bool may_set_aside(const Topic& topic);
+  void inspect_topics();
+  void give_up(Topic& topic);
+
   void settle();
   void tick();
   void probe();
   void renew();
+  void hand_over_given_up(Topic& topic);
   void notify();
 
   Loop& loop_;
   Workers& worker_;
   const ClientConfig config_;
   std::map<const void*, Callback> users_;
-  std::map<std::string, Topic, std::less<>> topics_;
+  TopicTable topics_;
   std::set<Topic*> slowed_;  // those that are not flowing
   std::map<uint64_t, std::shared_ptr<Flight>> flights_;
   uint64_t next_serial_ = 0;
   size_t outstanding_ = 0;
 
-  std::string fault_;
-  bool is_login_fault_ = false;
-  bool is_in_doubt_ = false;
+  ConnectionState connection_;
   bool is_probing_ = false;
-  bool is_unreachable_ = false;
+  bool is_listing_ = false;
+  bool is_inspecting_ = false;
   Renewal renewal_ = Renewal::kNone;
+  // The fatal error of the last client, until the new one delivers or has lasted a while.
+  std::string fatal_error_;
   Instant opened_at_;
 
   Timer timer_;

@@ -3,10 +3,12 @@
 #include <librdkafka/rdkafka.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
+#include "shared/text/template.h"
 
 namespace rollway::kafka {
 namespace {
@@ -22,6 +24,7 @@ std::map<std::string, std::string> producer_defaults() {
       {"queue.buffering.max.messages", "10000000"},
       {"queue.buffering.max.kbytes", "2147483647"},
       {"linger.ms", "30"},
+      {"request.timeout.ms", "30000"},
       // How long events wait for a missing topic before they go to the dead letters.
       {"topic.metadata.propagation.max.ms", "2000"},
   };
@@ -29,6 +32,8 @@ std::map<std::string, std::string> producer_defaults() {
 
 std::map<std::string, std::string> consumer_defaults() {
   return {
+      // For an offset that is out of range. The option "start" is StartPositions' business.
+      {"auto.offset.reset", "earliest"},
       {"enable.auto.commit", "false"},
       {"enable.auto.offset.store", "false"},
       {"enable.partition.eof", "true"},
@@ -62,9 +67,12 @@ ClientConfig client_config(std::map<std::string, std::string> defaults, const Js
                            const Permissions& permissions) {
   ClientConfig config{std::move(defaults)};
   config.properties.insert({{"client.id", "rollway"},
+                            {"log.thread.name", "false"},
                             {"socket.nagle.disable", "true"},
                             {"socket.keepalive.enable", "true"},
                             {"reconnect.backoff.max.ms", "2000"}});
+  // Newer releases would gather metrics for any broker that asks.
+  if (rd_kafka_version() >= 0x02050000) config.properties["enable.metrics.push"] = "false";
   std::vector<std::string> brokers = options["brokers"].texts();
   std::sort(brokers.begin(), brokers.end());
   config.properties["bootstrap.servers"] = join(brokers, ",");
@@ -85,16 +93,25 @@ std::string ClientConfig::fingerprint() const {
   return sha256(text);
 }
 
+bool ClientConfig::creates_topics() const { return properties.at("allow.auto.create.topics") == "true"; }
+
+Millis ClientConfig::request_timeout() const {
+  return Millis(std::strtol(properties.at("request.timeout.ms").c_str(), nullptr, 0));
+}
+
 ClientConfig producer_config(const Json& options, const Permissions& permissions) {
   ClientConfig config = client_config(producer_defaults(), options, permissions);
   config.properties["compression.type"] = options["compression"].text();
+  const bool creates_topics = options.has("create_topics")
+                                  ? options["create_topics"].flag()
+                                  : Template(options["topic"].text()).fields().empty();
+  config.properties["allow.auto.create.topics"] = creates_topics ? "true" : "false";
   return config;
 }
 
 ClientConfig consumer_config(const Json& options, const Permissions& permissions) {
   ClientConfig config = client_config(consumer_defaults(), options, permissions);
   config.properties["group.id"] = options["group"].text();
-  config.properties["auto.offset.reset"] = options["start"].text();
   return config;
 }
 
@@ -107,8 +124,7 @@ std::string explain_login_failure(const ClientConfig& config, const std::string&
   if (!is_scram || rd_kafka_version() >= kFirstWorkingScram) return "cannot log in to Kafka: " + why;
   return fmt::format(
       "cannot log in to Kafka: {}; this node has librdkafka {}, and before 2.6.1 its SCRAM fails against "
-      "Kafka 4 "
-      "whatever the password: use PLAIN over TLS, or build with a newer one (docs/kafka.md)",
+      "Kafka 4 whatever the password: use PLAIN over TLS, or Rollway's default build (docs/installing.md)",
       why, library_version());
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "node/runtime/permissions.h"
+#include "shared/base/time.h"
 #include "shared/json/json.h"
 
 namespace rollway::kafka {
@@ -16,6 +17,9 @@ struct ClientConfig {
   std::string certificate;
 
   std::string fingerprint() const;
+  // A producer's.
+  bool creates_topics() const;
+  Millis request_timeout() const;
 };
 
 // From a kafka sink's or source's options. They read the files that `tls` names, and throw Error.

@@ -1,14 +1,16 @@
 #include <algorithm>
 
+#include "node/kafka/awaited_topics.h"
+#include "node/kafka/certificate.h"
 #include "node/kafka/components.h"
 #include "node/kafka/composer.h"
-#include "node/storage/dead_letters.h"
+#include "shared/base/log.h"
 
 namespace rollway::kafka {
 namespace {
 
 constexpr Millis kPatience = 10s;
-constexpr Millis kTopicPoll = 2s;
+constexpr Millis kRefusalLogInterval = 60s;
 
 // The node's producers, one for each configuration that a sink uses.
 class Producers : public Resource {
@@ -32,22 +34,18 @@ class Producers : public Resource {
   std::map<std::string, std::weak_ptr<Producer>> producers_;
 };
 
-// Settles each delivery from the brokers' own reports, and brings back the dead letters of a missing topic
-// when it appears.
+// Settles each delivery from the brokers' own reports.
 class KafkaSink final : public Sink {
  public:
-  explicit KafkaSink(const SinkSetup& setup)
+  KafkaSink(const SinkSetup& setup, const ClientConfig& config)
       : port_(setup.port),
-        dead_letters_(setup.node.resource<DeadLetters>()),
-        topology_(setup.topology),
-        channel_(setup.options["channel"].text()),
+        label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
         window_(static_cast<size_t>(setup.options["window"].integer())),
         composer_(setup.options),
-        topic_timer_(setup.node.loop) {
-    const ClientConfig config = producer_config(setup.options, setup.node.permissions);
-    route_ = config.fingerprint();
-    producer_ = setup.node.resource<Producers>().get(route_, config);
-  }
+        certificate_(config.certificate),
+        route_(config.fingerprint()),
+        producer_(setup.node.resource<Producers>().get(route_, config)),
+        awaited_(setup.node, *producer_, setup.topology, setup.options["channel"].text()) {}
 
   ~KafkaSink() override {
     producer_->unsubscribe(this);
@@ -57,13 +55,15 @@ class KafkaSink final : public Sink {
   void start() override {
     producer_->subscribe(this, [this] { review(); });
     review();
-    look_for_topics();
+    awaited_.start();
   }
 
   bool is_ready() const override {
     // What it gave up may still be in a shared producer, and must not pile up there.
-    const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(),
-                                           [](const auto& flight) { return !flight.expired(); });
+    const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(), [](const auto& weak) {
+      const std::shared_ptr<Flight> flight = weak.lock();
+      return flight && flight->open > 0;
+    });
     return records_ < window_ && producer_->is_ready() && !has_abandoned;
   }
 
@@ -92,20 +92,42 @@ class KafkaSink final : public Sink {
 
   void report(Json& status) const override {
     if (composer_.replaced_bytes() > 0) status.set("replaced_bytes", composer_.replaced_bytes());
+    for (const auto& [reason, tally] : refused_) {
+      status.at("refused").set(
+          reason, Json::object({{"events", tally.events}, {"detail", tally.detail}, {"time", tally.time}}));
+    }
+    certificate_.report(status);
   }
 
  private:
+  // The events refused for one reason, with the detail and the time of the latest.
+  struct Tally {
+    uint64_t events = 0;
+    std::string detail;
+    int64_t time = 0;
+    std::optional<Instant> logged_at;
+  };
+
   void settle(uint64_t id) {
     const std::shared_ptr<Flight> flight = flights_.extract(id).mapped();
     records_ -= flight->records.size();
     std::vector<Rejection> rejections = flight->rejections();
-    if (std::any_of(rejections.begin(), rejections.end(),
-                    [](const Rejection& one) { return !one.awaits.empty(); })) {
-      expects_letters_ = true;
-      poll_topics();
+    for (const Rejection& rejection : rejections) {
+      count(rejection);
+      if (!rejection.awaits.empty()) awaited_.expect(rejection.awaits, flight->started);
     }
     port_.settle(id, flight->unsent(), std::move(rejections));
     if (has_trouble_) review();
+  }
+
+  void count(const Rejection& rejection) {
+    Tally& tally = refused_[rejection.reason];
+    tally.events += rejection.batch->events.size();
+    tally.detail = rejection.detail;
+    tally.time = epoch_millis();
+    if (tally.logged_at && since(*tally.logged_at) < kRefusalLogInterval) return;
+    tally.logged_at = now();
+    log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.reason, rejection.detail);
   }
 
   std::string trouble() const {
@@ -127,52 +149,25 @@ class KafkaSink final : public Sink {
     port_.wake();
   }
 
-  void poll_topics() {
-    if (!topic_timer_.is_pending() && !is_looking_)
-      topic_timer_.start(kTopicPoll, [this] { look_for_topics(); });
-  }
-
-  void look_for_topics() {
-    std::vector<std::string> awaited = dead_letters_.awaited(topology_, channel_);
-    if (awaited.empty()) {
-      // The letters may not be stored yet.
-      if (std::exchange(expects_letters_, false)) poll_topics();
-      return;
-    }
-    if (!producer_->is_ready()) {
-      poll_topics();
-      return;
-    }
-    is_looking_ = true;
-    producer_->look_up(std::move(awaited), lifetime_.guard([this](const auto& found) {
-      is_looking_ = false;
-      for (const std::string& topic : found.value_or(std::vector<std::string>())) {
-        dead_letters_.release(topology_, channel_, topic);
-      }
-      poll_topics();
-    }));
-  }
-
   SinkPort& port_;
-  DeadLetters& dead_letters_;
-  const std::string topology_;
-  const std::string channel_;
+  const std::string label_;
   const size_t window_;
   Composer composer_;
-  std::string route_;
-  std::shared_ptr<Producer> producer_;
+  const CertificateExpiry certificate_;
+  const std::string route_;
+  const std::shared_ptr<Producer> producer_;
+  AwaitedTopics awaited_;
   std::map<uint64_t, std::shared_ptr<Flight>> flights_;
   std::vector<std::weak_ptr<Flight>> abandoned_;
+  std::map<std::string, Tally> refused_;
   size_t records_ = 0;
   bool has_trouble_ = false;
-  bool expects_letters_ = false;
-  bool is_looking_ = false;
-  Timer topic_timer_;
-  Lifetime lifetime_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sink(const SinkSetup& setup) { return std::make_unique<KafkaSink>(setup); }
+std::unique_ptr<Sink> make_sink(const SinkSetup& setup) {
+  return std::make_unique<KafkaSink>(setup, producer_config(setup.options, setup.node.permissions));
+}
 
 }  // namespace rollway::kafka

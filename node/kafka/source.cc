@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "node/kafka/components.h"
@@ -21,6 +22,12 @@ class Consumers : public Resource {
     });
   }
 
+  // Whether it would fence a consumer that has yet to make its last commit.
+  bool would_fence(const Consumer& consumer) const {
+    return std::ranges::any_of(leaving_,
+                               [&](const auto& entry) { return entry.first->is_same_instance(consumer); });
+  }
+
   void close(const Callback& done) override {
     on_closed_ = done;
     for (const auto& [key, consumer] : leaving_) consumer->hurry();
@@ -38,18 +45,20 @@ class KafkaSource final : public Source {
  public:
   explicit KafkaSource(const SourceSetup& setup)
       : outlet_(setup.outlet),
-        topics_(setup.options["topics"].texts()),
         decoder_(setup.options),
         consumers_(setup.node.resource<Consumers>()),
-        consumer_(std::make_unique<Consumer>(setup.node.loop, consumers_.worker,
-                                             consumer_config(setup.options, setup.node.permissions))),
+        consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, setup.options)),
+        join_timer_(setup.node.loop),
         next_turn_(setup.node.loop) {}
 
   void start() override {
-    consumer_->join(topics_, [this] { resume(); });
+    if (consumers_.would_fence(*consumer_)) return join_timer_.start(20ms, [this] { start(); });
+    consumer_->join([this] { resume(); },
+                    [this](uint64_t records) { outlet_.drop("deleted_in_kafka", records); });
   }
 
   void stop() override {
+    join_timer_.cancel();
     next_turn_.cancel();
     consumers_.see_out(std::move(consumer_));
   }
@@ -73,10 +82,10 @@ class KafkaSource final : public Source {
 
  private:
   Outlet& outlet_;
-  const std::vector<std::string> topics_;
   Decoder decoder_;
   Consumers& consumers_;
   std::unique_ptr<Consumer> consumer_;
+  Timer join_timer_;
   Timer next_turn_;
 };
 

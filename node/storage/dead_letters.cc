@@ -111,19 +111,23 @@ std::vector<std::string> DeadLetters::awaited(const std::string& topology, const
   return {names.begin(), names.end()};
 }
 
-void DeadLetters::release(const std::string& topology, const std::string& channel,
+bool DeadLetters::release(const std::string& topology, const std::string& channel,
                           const std::string& awaits) {
-  for (Shelf* shelf : shelves()) {
-    const ShelfLabel& label = shelf->label();
-    if (label.origin.topology != topology || label.origin.channel != channel || label.awaits != awaits)
-      continue;
-    if (shelf->is_clearing()) continue;
+  const LetterOrigin origin{topology, channel, ""};
+  bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
+    return letter.origin == origin && letter.rejection.awaits == awaits;
+  });
+  for (const auto& [name, shelf] : shelves_) {
+    if (shelf->label().origin != origin || shelf->label().awaits != awaits) continue;
+    if (shelf->is_clearing() || shelf->has_unwritten()) has_all = false;
+    if (shelf->is_clearing() || shelf->events() == 0) continue;
     shelf->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {
       if (events > 0)
         log::info("{}: replayed {} dead letters that waited for {}", topology, events, quote(awaits));
       if (failure) log::warning("{}: cannot replay dead letters: {}", topology, failure->what());
     });
   }
+  return has_all;
 }
 
 // Whatever was asked of a shelf before is done when a job behind it is.

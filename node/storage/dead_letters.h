@@ -49,8 +49,9 @@ class DeadLetters : public Resource {
 
   // What a channel's letters wait for, also from before a restart.
   std::vector<std::string> awaited(const std::string& topology, const std::string& channel) const;
-  // Replays those that wait for `awaits`, oldest first. Does nothing if that is already under way.
-  void release(const std::string& topology, const std::string& channel, const std::string& awaits);
+  // Replays those that wait for `awaits`, oldest first. Returns false if some may have been left out, because
+  // a replay is under way or they are not stored yet.
+  bool release(const std::string& topology, const std::string& channel, const std::string& awaits);
 
   void close(const Callback& done) override;
   void report(Json& status) const override;

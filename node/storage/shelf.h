@@ -52,6 +52,7 @@ class Shelf {
   uint64_t events() const { return spool_.end() - spool_.begin(); }
   // What it takes on disk once all that was put is written.
   uint64_t bytes() const;
+  bool has_unwritten() const { return !unwritten_.empty(); }
   bool is_unused() const { return events() == 0 && unwritten_.empty() && !is_clearing(); }
   const Setback& writing() const { return writing_; }
   Spool& spool() { return spool_; }

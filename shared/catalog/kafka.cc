@@ -83,6 +83,7 @@ std::string why_refused(const std::string& name) {
       {"compression.", R"(use the "compression" option)"},
       {"auto.commit", "Rollway commits an offset when its event is safe; remove it"},
       {"auto.offset.reset", R"(use the "start" option)"},
+      {"auto.create", R"(use the sink's "create_topics" option)"},
       {"group.id", R"(use the "group" option)"},
       {"bootstrap.", R"(use the "brokers" option)"},
       {"max.request.size", R"(librdkafka calls it "message.max.bytes")"},
@@ -158,7 +159,9 @@ Declaration source_declaration() {
           required("topics", type::list(type::text()), "Topics, or patterns of them that start with `^`."),
           required("group", type::text(), "The consumer group. Nodes in one group share the partitions."),
           {"start", type::choice({"beginning", "end"}), "beginning",
-           "Where a partition starts if the group has no offset for it."},
+           "Where a partition starts if the group has no offset for it. `end` applies only to the partitions "
+           "that "
+           "exist when the source first runs."},
           record_codec("`raw` takes the value as the body; `json` takes an object's members as fields, and "
                        "its `message` as the body; `flume` reads Flume's event format. A value that is not "
                        "so stays raw, and is counted."),
@@ -189,6 +192,9 @@ void declare_kafka(Catalog& catalog) {
        "Writes each event as a Kafka record, idempotently and with `acks=all`. See [Kafka](kafka.md).",
        client_options({
            required("topic", type::event_template(), "The topic, such as `logs` or `%{topic:unsorted}`."),
+           {"create_topics", type::flag(),
+            "Whether a broker that creates topics on first use may do so for this sink. By default, only if "
+            "`topic` reads no field."},
            {"key", type::event_template(),
             "The record's key, partitioned as Java's client does. None if a field is missing."},
            {"partition", type::event_template(),

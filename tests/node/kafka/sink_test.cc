@@ -59,11 +59,11 @@ class KafkaSink : public testing::Test, public SinkPort {
     return node->loop.run_until([this] { return open_deliveries == 0; }, 90s);
   }
 
-  int64_t stored() const {
+  int64_t stored(const char* topic = "logs") const {
     int64_t low = 0;
     int64_t high = 0;
     rd_kafka_brokers_add(host, rd_kafka_mock_cluster_bootstraps(cluster));
-    EXPECT_EQ(rd_kafka_query_watermark_offsets(host, "logs", 0, &low, &high, 60'000), 0);
+    EXPECT_EQ(rd_kafka_query_watermark_offsets(host, topic, 0, &low, &high, 60'000), 0);
     return high;
   }
 
@@ -115,7 +115,7 @@ TEST_F(KafkaSink, OutlastsARefusedProducerId) {
 TEST_F(KafkaSink, ErrorsThatSayNothingOfTheRecordMakeNoDeadLetters) {
   rd_kafka_mock_push_request_errors(cluster, kProduce, 3, RD_KAFKA_RESP_ERR_UNKNOWN,
                                     RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS,
-                                    RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
+                                    RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH);
   open();
   send(1);
   ASSERT_TRUE(wait_settled());
@@ -150,13 +150,55 @@ TEST_F(KafkaSink, TakesNoBatchWhileItsWindowIsFull) {
   EXPECT_TRUE(sink->is_ready());
 }
 
-TEST_F(KafkaSink, TopicsPastTheLimitAreRefused) {
-  rd_kafka_mock_broker_set_down(cluster, 1);
+TEST_F(KafkaSink, ABadRecordThatTheBrokerDoesNotNameIsFoundByHalving) {
+  // The whole request fails, and then its first half.
+  rd_kafka_mock_push_request_errors(cluster, kProduce, 2, RD_KAFKA_RESP_ERR_INVALID_RECORD,
+                                    RD_KAFKA_RESP_ERR_INVALID_RECORD);
+  open(R"("topic": "logs", "properties": {"batch.num.messages": 2, "linger.ms": 200})");
+  send(2);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored(), 1);
+  EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"invalid_record", 1}}));
+}
+
+TEST_F(KafkaSink, ATopicThatKeepsFailingIsSetAside) {
+  rd_kafka_mock_topic_create(cluster, "t-0", 1, 1);
+  rd_kafka_mock_topic_create(cluster, "t-1", 1, 1);
+  rd_kafka_mock_topic_set_error(cluster, "t-1", RD_KAFKA_RESP_ERR_POLICY_VIOLATION);
   open(R"("topic": "t-%{n}")");
-  send(kafka::Producer::kMostTopics + 5);
-  sink->recall();
-  EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"too_many_topics", 5}}));
-  EXPECT_EQ(unsent, kafka::Producer::kMostTopics);
+  send(2);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored("t-0"), 1);
+  EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"unavailable_topic", 1}}));
+}
+
+TEST_F(KafkaSink, ATopicWithNoLeaderIsSetAsideAndThenAtOnce) {
+  rd_kafka_mock_topic_create(cluster, "t-0", 1, 1);
+  rd_kafka_mock_topic_create(cluster, "t-1", 1, 1);
+  open(R"("topic": "t-%{n}", "properties": {"request.timeout.ms": 1500})");
+  rd_kafka_mock_partition_set_leader(cluster, "t-1", 0, -1);
+  send(2);
+  ASSERT_TRUE(wait_settled());
+  send(2);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored("t-0"), 2);
+  EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"unavailable_topic", 2}}));
+
+  // librdkafka still holds the first record.
+  rd_kafka_mock_partition_set_leader(cluster, "t-1", 0, 1);
+  EXPECT_TRUE(node->loop.run_until([this] { return stored("t-1") == 1; }, 90s));
+}
+
+TEST_F(KafkaSink, MoreTopicsThanOneClientMayKnowAreAllDelivered) {
+  const size_t count = kafka::Producer::kMaxTopics + 5;
+  open(R"("topic": "t-%{n}", "partition": "0", "create_topics": true)");
+  send(count);
+  ASSERT_TRUE(wait_settled());
+  ASSERT_TRUE(node->loop.run_until([this] { return sink->is_ready(); }, 90s));
+  send(1);
+  ASSERT_TRUE(wait_settled());
+  EXPECT_EQ(stored("t-0"), 2);
+  EXPECT_EQ(unsent + rejected.size(), 0);
 }
 
 TEST_F(KafkaSink, APropertyThatTheLibraryRefusesRejectsTheSink) {
