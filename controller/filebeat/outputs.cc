@@ -133,6 +133,7 @@ Json import_kafka(const Settings& output, Steps& preparation) {
                                      {"codec", import_codec(output, preparation)},
                                      {"compression", output.text("compression")},
                                      {"tls", import_tls(output.below("ssl"))}});
+  allow_topic_creation(options);
   if (options["codec"].text() == "json")
     output.note_at("", "unlike Filebeat, Rollway writes no @metadata into records");
   if (has_key)

@@ -70,7 +70,12 @@ void import_kafka_security(const Settings& client, char separator, Json& options
               "Rollway always checks that a certificate names its host");
 }
 
+void allow_topic_creation(Json& options) {
+  if (options["topic"].text().find("%{") != std::string::npos) options.set("create_topics", true);
+}
+
 void import_kafka_producer(const Settings& client, char separator, Json& options) {
+  allow_topic_creation(options);
   if (const Json compression = client.text(spelt("compression.type", separator)); !compression.is_null()) {
     options.set("compression", lower(compression.text()));
   }

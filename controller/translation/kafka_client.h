@@ -11,6 +11,8 @@ void import_kafka_security(const Settings& client, char separator, Json& options
 void import_kafka_producer(const Settings& client, char separator, Json& options);
 void import_kafka_consumer(const Settings& client, char separator, Json& options);
 
+// The other shippers let a broker create any topic, which Rollway does by itself only for a fixed one.
+void allow_topic_creation(Json& options);
 // Takes an option that says how many replicas must answer, and notes that all always do.
 void import_acks(const Settings& settings, std::string_view key);
 // Sets "sasl", and says where the password should go.
