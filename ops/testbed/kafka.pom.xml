@@ -14,7 +14,7 @@
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-tools</artifactId>
       <version>4.4.0</version>
-      <!-- The ACL command needs none of Kafka Connect. -->
+      <!-- The commands in use need none of Kafka Connect. -->
       <exclusions>
         <exclusion>
           <groupId>*</groupId>

@@ -1,12 +1,14 @@
 """A real Kafka broker in KRaft mode."""
 
 import itertools
+import json
+import re
 import shutil
 import socket
 from pathlib import Path
 from typing import Self
 
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 
 from testbed.certificates import Authority
 from testbed.java import jars, java, write_properties
@@ -19,8 +21,8 @@ from testbed.waiting import PATIENCE
 
 _RELEASE = "kafka-4.4.0"
 
-# The accounts of SecuredKafka. A stranger can log in, but may do nothing until allowed.
-PASSWORDS = {"writer": "writer-secret", "deputy": "deputy-secret", "stranger": "stranger-secret"}
+# The accounts of SecuredKafka. A stranger or an outsider can log in, but may do nothing until allowed.
+PASSWORDS = {user: f"{user}-secret" for user in ("writer", "deputy", "stranger", "outsider")}
 
 
 def kafka_jars() -> str:
@@ -28,7 +30,7 @@ def kafka_jars() -> str:
 
 
 class Kafka(Process):
-    """Creates no topic by itself. Keeps its ports and data from stop to start."""
+    """Creates no topic by itself, unless `properties` say so. Keeps its ports and data from stop to start."""
 
     def __init__(self, folder: Path, properties: dict[str, object] | None = None) -> None:
         self._java = java(kafka_jars(), "1g")
@@ -37,10 +39,11 @@ class Kafka(Process):
         self.address = free_address()
         self._proxy_address = free_address()
         self._behind_proxy = free_address()
+        self._controller_address = free_address()
         self._data = folder / "data"
         self._topic_numbers = itertools.count(1)
         write_properties(self._settings, self._properties() | (properties or {}))
-        shutil.copytree(cached(f"{_RELEASE}-formatted", self._format), self._data)
+        shutil.copytree(cached(f"{_RELEASE}-formatted-for-{len(PASSWORDS)}", self._format), self._data)
 
     def __enter__(self) -> Self:
         return self.start()
@@ -75,6 +78,53 @@ class Kafka(Process):
     def delete_topic(self, name: str) -> None:
         admin = self._admin()
         admin.delete_topics([name], operation_timeout=PATIENCE)[name].result()
+        self.wait_for(lambda: name not in self.topics(), f"topic {name} to go")
+
+    def topics(self) -> set[str]:
+        return set(self._admin().list_topics(timeout=PATIENCE).topics)
+
+    def configure_topic(self, name: str, config: dict[str, str]) -> None:
+        """Replaces all of the topic's own settings."""
+        admin = self._admin()
+        for outcome in admin.alter_configs([ConfigResource("topic", name, set_config=config)]).values():
+            outcome.result()
+
+    def grow_topic(self, name: str, partitions: int) -> None:
+        admin = self._admin()
+        admin.create_partitions([NewPartitions(name, partitions)], operation_timeout=PATIENCE)[name].result()
+
+    def delete_records(self, topic: str, before: int) -> None:
+        """Removes the oldest records of partition 0, as retention does."""
+        request = self._data.with_name("delete-records.json")
+        request.write_text(json.dumps({"partitions": [{"topic": topic, "partition": 0, "offset": before}]}))
+        self._tool("DeleteRecordsCommand", "--offset-json-file", request)
+
+    def add_broker(self, folder: Path) -> "Kafka":
+        """A second broker of this cluster, with the id 2. It is not started yet."""
+        address = free_address()
+        other = Kafka(
+            folder,
+            {
+                "process.roles": "broker",
+                "node.id": 2,
+                "controller.quorum.voters": f"1@{self._controller_address}",
+                "listeners": f"PLAINTEXT://{address}",
+                "advertised.listeners": f"PLAINTEXT://{address}",
+            },
+        )
+        other.address = address
+        identity = other._data / "meta.properties"
+        identity.write_text(
+            re.sub(r"(?m)^directory\.id=.*\n", "", identity.read_text()).replace("node.id=1", "node.id=2")
+        )
+        return other
+
+    def create_topic_on(self, name: str, brokers: list[int], config: dict[str, str] | None = None) -> None:
+        """With one partition, whose replicas are on those brokers."""
+        admin = self._admin()
+        topic = NewTopic(name, 1, replica_assignment=[brokers], config=config or {})
+        admin.create_topics([topic], operation_timeout=PATIENCE)[name].result()
+        self.wait_for(lambda: name in self.topics(), f"topic {name}")
 
     def reader(self, *topics: str) -> TopicReader:
         return TopicReader(self.address, topics)
@@ -93,7 +143,7 @@ class Kafka(Process):
         return {"PLAINTEXT": ("PLAINTEXT", self.address), "PROXIED": ("PLAINTEXT", self._behind_proxy)}
 
     def _properties(self) -> dict[str, object]:
-        controller = free_address()
+        controller = self._controller_address
         listeners = self._listeners() | {"CONTROLLER": ("PLAINTEXT", controller)}
         bound = ",".join(f"{name}://{address}" for name, (_, address) in listeners.items())
         return {
@@ -139,6 +189,9 @@ class Kafka(Process):
         with socket.socket() as probe:
             return probe.connect_ex(split(self.address)) == 0
 
+    def _tool(self, name: str, *arguments: object) -> None:
+        run(*self._java, f"org.apache.kafka.tools.{name}", "--bootstrap-server", self.address, *arguments)
+
     def _admin(self) -> AdminClient:
         return AdminClient(client_settings(self.address))
 
@@ -149,7 +202,7 @@ class SecuredKafka(Kafka):
     `address`, the certificate of CN=writer and the users writer and deputy may do everything.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, properties: dict[str, object] | None = None) -> None:
         self.authority = Authority(folder / "kafka-authority")
         self.tls_address = free_address()
         self.sasl_address = free_address()
@@ -163,7 +216,7 @@ class SecuredKafka(Kafka):
             "scram-sha-256": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
             "scram-sha-512": "org.apache.kafka.common.security.scram.ScramLoginModule required;",
         }
-        properties: dict[str, object] = {
+        secured: dict[str, object] = {
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": keystore,
             "ssl.truststore.type": "PEM",
@@ -174,15 +227,22 @@ class SecuredKafka(Kafka):
             "super.users": "User:ANONYMOUS;User:CN=writer;User:writer;User:deputy",
         }
         for listener, (mechanism, login) in itertools.product(("sasl_plaintext", "sasl_ssl"), logins.items()):
-            properties[f"listener.name.{listener}.{mechanism}.sasl.jaas.config"] = login
-        super().__init__(folder, properties)
+            secured[f"listener.name.{listener}.{mechanism}.sasl.jaas.config"] = login
+        super().__init__(folder, secured | (properties or {}))
 
-    def allow(self, user: str, topic: str) -> None:
-        """Lets a user write a topic."""
-        run(
-            *(*self._java, "org.apache.kafka.tools.AclCommand", "--bootstrap-server", self.address),
-            *("--add", "--allow-principal", f"User:{user}", "--producer", "--topic", topic),
-        )
+    def allow(self, user: str, *topics: str, operation: str = "Write") -> None:
+        """Lets a user do that to topics. To write or to read is also to describe."""
+        self._acl("--add", user, operation, *(f"--topic={topic}" for topic in topics))
+
+    def revoke(self, user: str, *topics: str, operation: str = "Write") -> None:
+        self._acl("--remove", user, operation, *(f"--topic={topic}" for topic in topics))
+
+    def allow_reader(self, user: str, topic: str, group: str) -> None:
+        self._acl("--add", user, "Read", f"--topic={topic}", f"--group={group}")
+
+    def _acl(self, change: str, user: str, operation: str, *resources: str) -> None:
+        principal = f"--allow-principal=User:{user}"
+        self._tool("AclCommand", change, "--force", principal, f"--operation={operation}", *resources)
 
     def _listeners(self) -> dict[str, tuple[str, str]]:
         secured = {

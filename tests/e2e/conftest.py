@@ -113,7 +113,9 @@ def own_kafka(tmp_path, stack):
 
 @pytest.fixture(scope="module")
 def secured_kafka(tmp_path_factory):
-    with SecuredKafka(tmp_path_factory.mktemp("secured-kafka")) as broker:
+    """Unlike `kafka`, it creates topics on first use, as a broker does by default."""
+    folder = tmp_path_factory.mktemp("secured-kafka")
+    with SecuredKafka(folder, {"auto.create.topics.enable": "true"}) as broker:
         yield broker
 
 

@@ -4,20 +4,12 @@ import json
 import random
 import time
 
+from kafka_cases import json_source, write_documents
 from testbed.lines import Log
 from testbed.ports import free_address
 from testbed.topologies import kafka_sink, pipeline, tail
 
 MIB = 1 << 20
-
-
-def write_documents(path, documents):
-    with path.open("a") as file:
-        file.writelines(json.dumps(document) + "\n" for document in documents)
-
-
-def json_source(path):
-    return tail(path, interceptors=[{"type": "parse_json"}])
 
 
 def wait_trouble(node, sink="out"):
@@ -150,7 +142,7 @@ def test_an_oversized_record_is_set_aside_and_its_neighbours_arrive(nodes, log, 
     node = nodes.once(pipeline(tail(log.path, max_record="2MiB"), kafka_sink(kafka.address, topic)))
 
     lines = kafka.lines(topic)
-    assert log.audit(lines).once
+    assert log.audit(lines).exact
     assert len(lines) == 1500
     assert "too_large" in node.local("dead-letters", "list").stdout
 
@@ -162,7 +154,7 @@ def test_requests_shrink_to_what_the_broker_takes(nodes, log, kafka):
     node = nodes.run(pipeline(tail(log.path), kafka_sink(kafka.address, topic, compression="none")))
 
     assert node.wait_events(out=5000)["dead_lettered"] == 0
-    assert log.audit(kafka.lines(topic)).once
+    assert log.audit(kafka.lines(topic)).exact
     assert "batch.size" in node.log()
 
 

@@ -6,11 +6,10 @@ import json
 import avro.io
 import avro.schema
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
 
+from kafka_cases import committed, kafka_source, produce
 from testbed.lines import read_lines
 from testbed.ports import free_address
-from testbed.records import client_settings
 from testbed.topologies import file_sink, kafka_sink, pipeline, tail
 
 FLUME_EVENT = avro.schema.parse(
@@ -30,26 +29,6 @@ FLUME_EVENT = avro.schema.parse(
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out/all.log"
-
-
-def source(kafka, topic, **options):
-    common = {"type": "kafka", "brokers": [kafka.address], "topics": [topic], "group": f"{topic}-readers"}
-    return common | {"properties": {"heartbeat.interval.ms": 200, "session.timeout.ms": 6000}} | options
-
-
-def produce(kafka, topic, *records):
-    producer = Producer(client_settings(kafka.address))
-    for record in records:
-        producer.produce(topic, **record)
-    assert producer.flush(90) == 0
-
-
-def committed(kafka, topic):
-    consumer = Consumer(client_settings(kafka.address) | {"group.id": f"{topic}-readers"})
-    try:
-        return max(0, consumer.committed([TopicPartition(topic, 0)], timeout=90)[0].offset)
-    finally:
-        consumer.close()
 
 
 def test_records_become_events_with_only_the_fields_asked_for(nodes, kafka, topic, out):
@@ -73,7 +52,8 @@ def test_records_become_events_with_only_the_fields_asked_for(nodes, kafka, topi
 
     nodes.once(
         pipeline(
-            source(kafka, topic, codec="json", headers={"h": "trace"}, **fields), file_sink(out, codec="json")
+            kafka_source(kafka, topic, codec="json", headers={"h": "trace"}, **fields),
+            file_sink(out, codec="json"),
         )
     )
 
@@ -94,13 +74,13 @@ def test_records_become_events_with_only_the_fields_asked_for(nodes, kafka, topi
 def test_only_what_is_safe_is_committed(nodes, log, kafka, topic, out):
     log.write(1000)
     produce(kafka, topic, *({"value": line} for line in read_lines(log.path)))
-    node = nodes.run(pipeline(source(kafka, topic), kafka_sink(free_address(), "nowhere")))
+    node = nodes.run(pipeline(kafka_source(kafka, topic), kafka_sink(free_address(), "nowhere")))
     node.wait_events(queued=1000)
     node.wait_topology(lambda status: "trouble" in status["sinks"]["out"], "trouble")
     node.stop()
     assert committed(kafka, topic) == 0
 
-    node.configure(pipeline(source(kafka, topic), file_sink(out))).start()
+    node.configure(pipeline(kafka_source(kafka, topic), file_sink(out))).start()
 
     assert log.wait_delivered(lambda: read_lines(out)).exact
     node.wait_for(lambda: committed(kafka, topic) == 1000, "the commit")
@@ -108,7 +88,7 @@ def test_only_what_is_safe_is_committed(nodes, log, kafka, topic, out):
 
 def test_starting_at_the_end_skips_nothing_that_comes_while_the_node_is_down(nodes, kafka, topic, out):
     produce(kafka, topic, {"value": "old"})
-    node = nodes.run(pipeline(source(kafka, topic, start="end"), file_sink(out)))
+    node = nodes.run(pipeline(kafka_source(kafka, topic, start="end"), file_sink(out)))
     node.wait_for(lambda: committed(kafka, topic) == 1, "the starting place to be committed")
     node.stop()
     produce(kafka, topic, {"value": "new"})
@@ -120,7 +100,7 @@ def test_reloads_restarts_and_a_second_member_repeat_nothing(nodes, log, kafka, 
     topic = kafka.create_topic(partitions=4)
     other_out = out.with_name("other.log")
     nodes.run(pipeline(tail(log.path), kafka_sink(kafka.address, topic)))
-    first = nodes.run(pipeline(source(kafka, topic), file_sink(out)))
+    first = nodes.run(pipeline(kafka_source(kafka, topic), file_sink(out)))
 
     def wait_reading(node, partitions):
         node.wait_topology(
@@ -130,9 +110,9 @@ def test_reloads_restarts_and_a_second_member_repeat_nothing(nodes, log, kafka, 
 
     with log.flowing(2000):
         wait_reading(first, 4)
-        first.reload(pipeline(source(kafka, topic, key_field="key"), file_sink(out)))
+        first.reload(pipeline(kafka_source(kafka, topic, key_field="key"), file_sink(out)))
         wait_reading(first, 4)
-        second = nodes.run(pipeline(source(kafka, topic), file_sink(other_out)))
+        second = nodes.run(pipeline(kafka_source(kafka, topic), file_sink(other_out)))
         wait_reading(second, 2)
         first.stop()
         wait_reading(second, 4)
@@ -141,7 +121,7 @@ def test_reloads_restarts_and_a_second_member_repeat_nothing(nodes, log, kafka, 
 
 
 def test_a_missing_topic_is_named(nodes, kafka, out):
-    node = nodes.run(pipeline(source(kafka, "never-made"), file_sink(out)))
+    node = nodes.run(pipeline(kafka_source(kafka, "never-made"), file_sink(out)))
 
     node.wait_topology(lambda status: "never-made" in status["sources"]["in"].get("trouble", ""), "trouble")
 
@@ -174,7 +154,7 @@ def test_the_source_reads_the_flume_format_that_avro_writes(nodes, kafka, topic,
     produce(kafka, topic, {"value": value.getvalue()}, {"value": b"plain"})
 
     node = nodes.run(
-        pipeline(source(kafka, topic, codec="flume", topic_field="topic"), file_sink(out, codec="json"))
+        pipeline(kafka_source(kafka, topic, codec="flume", topic_field="topic"), file_sink(out, codec="json"))
     )
 
     node.wait_events(out=2)
