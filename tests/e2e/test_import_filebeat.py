@@ -215,6 +215,7 @@ def test_the_kafka_output_keeps_its_templates_and_login(imported):
         "type": "kafka",
         "brokers": ["localhost:9092"],
         "topic": "%{fields.app:misc}-%Y.%m",
+        "create_topics": True,
         "key": "%{a.b}",
         "sasl": {"username": "ann", "password": "${env:SECRET}"},
     }

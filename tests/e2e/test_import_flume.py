@@ -233,6 +233,7 @@ def test_the_kafka_sink_keeps_its_options_and_its_login(imported):
         "type": "kafka",
         "brokers": ["localhost:9092"],
         "topic": "%{topic:rest}",
+        "create_topics": True,
         "key": "%{key}",
         "partition": "%{p:2}",
         "headers": {"trace-id": "%{trace}"},

@@ -164,6 +164,7 @@ def test_the_kafka_output_keeps_its_options(imported):
         "type": "kafka",
         "brokers": ["localhost:1", "${env:BROKER:-localhost:2}"],
         "topic": "%{@metadata.beat}-%Y",
+        "create_topics": True,
         "key": "%{id}",
         "compression": "snappy",
     }
