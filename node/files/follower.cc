@@ -182,6 +182,7 @@ void FileFollower::scan() {
   review_deleted();
   for (const auto& file : trail_->files) {
     if (!file->run.is_dormant && file->missing_since == 0) by_path_.emplace(file->path, file.get());
+    file->run.awaits_scan = false;
     if (!file->run.is_dormant) tend(*file);
     has_news = has_news || file->is_unsaved;
   }

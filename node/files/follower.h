@@ -42,7 +42,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   virtual bool is_sequential() const { return false; }
   virtual bool is_before(const TrackedFile& /*one*/, const TrackedFile& /*other*/) const { return false; }
   // Throws Error for a file whose bytes must not become events. Called before its first byte is read.
-  virtual void check_is_readable(Content& content) const { content.check_is_readable(); }
+  virtual void check_is_readable(const TrackedFile& file) const = 0;
   // The end of a turn that left nothing unread.
   virtual void reach_end(TrackedFile& file) = 0;
 

@@ -187,9 +187,13 @@ bool FileFollower::waits_for_elder(TrackedFile& file) {
   if (file.read_offset() > 0) return false;
   if (file.run.is_held) return true;
   // An empty file that is filled, copied and truncated looks as before, and only a scan finds the copy.
-  // It waits for one at most, since a busy folder always has another due.
-  if (is_rearranged_ && file.run.elder != nullptr && !std::exchange(file.run.has_awaited_scan, true))
-    return true;
+  // It waits for a few at most, since a busy folder always has another due.
+  constexpr int kMaxAwaitedScans = 3;
+  if (file.run.elder != nullptr && file.run.awaited_scans < kMaxAwaitedScans) {
+    watcher_.flush();
+    if (is_rearranged_ && !std::exchange(file.run.awaits_scan, true)) ++file.run.awaited_scans;
+    if (is_rearranged_) return true;
+  }
   for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
     if (elder->content || (elder->is_padded() && !elder->run.has_had_turn)) look(*elder);
     // A scan will soon find it again or write it off, and then wakes this one.
@@ -238,6 +242,7 @@ bool FileFollower::read_gaps(TrackedFile& file) {
 // and both move on with the acknowledgement of the one batch that holds the record.
 void FileFollower::begin_reading(TrackedFile& file) {
   file.run.reader = reading_.open(file.emitted);
+  if (file.generation == 0) file.is_order_unsure = false;
   if (file.emitted.offset > 0) return;
   TrackedFile* elder = file.run.elder;
   while (elder != nullptr && !elder->holds_records()) elder = elder->run.elder;
@@ -254,7 +259,7 @@ void FileFollower::begin_reading(TrackedFile& file) {
 }
 
 size_t FileFollower::read_batch(TrackedFile& file) {
-  if (file.read_offset() == 0) check_is_readable(*file.content);
+  if (file.read_offset() == 0) check_is_readable(file);
   if (!file.run.reader) begin_reading(file);
   Reader& reader = *file.run.reader;
   if (reader.path != file.shown_path()) reader.path = file.shown_path();

@@ -60,7 +60,8 @@ class SpoolDir : public FileFollower {
   }
 
   // To complete a file that is not text would delete it with nothing of use delivered.
-  void check_is_readable(Content& content) const override {
+  void check_is_readable(const TrackedFile& file) const override {
+    Content& content = *file.content;
     content.check_is_readable();
     if (content.text_unit() == 0 || !looks_random(content.read(0, Fingerprint::kSpanSize))) return;
     throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", content.path());
@@ -92,7 +93,7 @@ class SpoolDir : public FileFollower {
     if (file.has_unread()) return enqueue(file);
     // Its first bytes may have been too few to judge by.
     try {
-      if (file.run.awaited_save == 0 && !file.content->is_compressed()) check_is_readable(*file.content);
+      if (file.run.awaited_save == 0 && !file.content->is_compressed()) check_is_readable(file);
     } catch (const Error& error) {
       file.run.is_damaged = true;
       return set_trouble(file, error.what());

@@ -1,5 +1,6 @@
 #include "node/files/follower.h"
 #include "node/files/sources.h"
+#include "node/survey/shred.h"
 #include "shared/base/log.h"
 
 namespace rollway {
@@ -31,6 +32,14 @@ class Tail : public FileFollower {
       : FileFollower(setup, coverage_of(setup)), patience_(setup.options["unterminated_timeout"].millis()) {}
 
  private:
+  // A file that was empty when last seen has no content by which to notice that shred has written over it.
+  void check_is_readable(const TrackedFile& file) const override {
+    Content& content = *file.content;
+    content.check_is_readable();
+    if (content.length() >= kMinRandomSample && looks_shredded(content) && content.current_path() != file.home)
+      throw Error(describe_shredded(file.path));
+  }
+
   void reach_end(TrackedFile& file) override {
     const bool is_archive = file.content && file.content->is_compressed();
     if (is_archive && file.content->is_unfinished()) return;

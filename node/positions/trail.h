@@ -111,7 +111,8 @@ struct TrackedFile : Position {
     std::optional<Instant> rewritten_at;  // when it was written to and yet stayed the same
     bool is_dormant = false;  // the source's paths no longer match it
     bool is_held = false;     // an older rotation may not have been found yet
-    bool has_awaited_scan = false;
+    uint8_t awaited_scans = 0;
+    bool awaits_scan = false;
     bool is_queued = false;
     bool is_stalled = false;  // reading is in vain until it changes
     bool is_damaged = false;  // and that is the fault of its content
@@ -158,7 +159,7 @@ struct TrackedFile : Position {
   bool is_forgotten = false;
   bool is_passed_on = false;    // another source has inherited it
   bool reads_copy = false;      // `content` is that of `copy`
-  bool was_missed = false;      // it was first seen as a rotation
+  bool is_order_unsure = false;      // an older generation may still be found
   bool may_have_grown = false;  // while nobody looked
   bool is_at_rest = false;      // a scan found it unchanged well after its last write
   bool is_final = false;        // it was deleted and has no writer, so `length` is all that it ever had

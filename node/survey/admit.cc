@@ -136,7 +136,11 @@ void Survey::Pass::admit_in_order(const Rotations& rotations) {
   const std::string& home = rotations.front().second.origin.home;
   Family waiting = family_of(home);
   const TrackedFile* older = last_seen_rotation(waiting);
-  std::erase_if(waiting, [](const TrackedFile* file) { return !file->was_missed || file->read_offset() > 0; });
+  uint64_t last_seen = 0;
+  for (const TrackedFile* file : waiting) last_seen = std::max(last_seen, file->is_order_unsure ? 0 : file->generation);
+  std::erase_if(waiting, [&](const TrackedFile* file) {
+    return file->generation <= last_seen || file->read_offset() > 0 || file->missing_since != 0;
+  });
 
   std::vector<RotatedFile> order;
   order.reserve(rotations.size() + waiting.size());
@@ -195,10 +199,11 @@ TrackedFile* Survey::Pass::admit(Sighting& sighting, const Kin& kin, bool is_rot
     if (content) found.absorb(*content, Fingerprint().extended(*content));
     if (content && is_put_off(sighting, *content, kin, is_rotation)) {
       result.awaited.insert(sighting.path);
+      awaits_rotation_ = awaits_rotation_ || (is_rotation && sighting.stamp.size > 0 && !copies_.contains(sighting.stamp.inode));
     } else if (content) {
       if (!choose_start(found, *content, sighting)) return nullptr;
       if (positions_.may_keep_open(found)) found.keep(content);
-      found.was_missed = is_rotation;
+      found.is_order_unsure = true;
       return &track(sighting, kin, is_rotation, std::move(found));
     }
   } catch (const Error& error) {
@@ -234,13 +239,23 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
   if (!coverage_.rotates) return false;
   const std::string plain(without_archive_suffix(sighting.path));
   const bool is_archive = content.is_compressed() || compression_by_name(sighting.path) != nullptr;
-  if (content.length() == 0) return is_archive || is_rotation;
+  const bool is_fresh = !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
+  if (content.length() == 0) {
+    // It may be about to become a copy.
+    const bool may_be_copy = is_fresh && !kin.label.empty() && !is_new_path(kin.label);
+    result.is_unsettled = result.is_unsettled || may_be_copy;
+    return is_archive || is_rotation || may_be_copy;
+  }
+  // It is being written, and may have become a missing file's copy since step 2 compared them.
+  if (content.stamp() != sighting.stamp && is_rotation && !content.is_unfinished() && !missing_.empty() && (is_archive || sighting.label.empty())) {
+    is_racing_ = true;
+    return true;
+  }
   const std::string head = content.read(0, Fingerprint::kSpanSize);
   if (is_archive) {
     // Until it is whole, and the file that it is made of is gone, there is no telling what it is.
-    const bool is_fresh = std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kShredTime;
     if (head.size() < Fingerprint::kSpanSize && content.is_unfinished()) {
-      if (is_fresh) return true;
+      if (Nanos(time_ - sighting.stamp.modified) < kShredTime) return true;
       throw Error("{} is {} that stops short; it is read when it grows", sighting.path, content.archive()->compression().name);
     }
     if (head.empty()) {
@@ -256,19 +271,18 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
     }
   }
   if (head.empty()) return true;
-  if (may_be_under_shred(content, head, is_rotation || is_archive)) {
+  const bool may_be_rotation = is_archive || !kin.label.empty();
+  if (may_be_under_shred(content, head, may_be_rotation)) {
     result.is_unsettled = true;
     return true;
   }
-  if ((is_rotation || is_archive) && (looks_shredded(content) || shredded_length(content))) {
+  if (may_be_rotation && (looks_shredded(content) || shredded_length(content))) {
     if (Nanos(time_ - sighting.stamp.modified) < kShredTime) return true;
     if (head.size() >= kMinRandomSample)
-      throw Error("{} holds random bytes, as a shredded or encrypted file does; remove it, or exclude it", sighting.path);
+      throw Error(describe_shredded(sighting.path));
   }
   if (kin.label.empty()) return false;
 
-  const bool is_fresh =
-      !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
   if ((!is_rotation && !is_fresh) || !is_copy_of_kin(sighting, content, kin)) return false;
   const bool is_surely_rotation = kin.is_suffixed() || sighting.label.empty();
   if (!is_surely_rotation && !is_fresh) return false;
@@ -320,7 +334,9 @@ bool Survey::Pass::may_be_under_shred(const Content& content, std::string_view h
   if (!is_changing || coverage_.is_hurried || coverage_.text_unit == 0 || content.is_compressed() || is_plain_text(head))
     return false;
   const auto [first, last] = missing_.equal_range(stamp.inode);
-  return is_rotation || std::any_of(first, last, [&](const auto& missing) {
+  // A file that goes on growing is soon of another size.
+  if (is_rotation && has_size_under_shred(stamp.size)) return true;
+  return std::any_of(first, last, [&](const auto& missing) {
     return missing.second->stamp.is_same_inode(stamp) && is_shredded_size(missing.second->stamp.size, stamp.size);
   });
 }

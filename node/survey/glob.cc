@@ -118,7 +118,8 @@ bool Folders::holds(std::string_view path) const {
 }
 
 bool Folders::has_changed(const std::string& folder) {
-  const auto before = listed_.extract(folder);
+  auto before = listed_.extract(folder);
+  if (!before) before = peeked_.extract(folder);
   return !before || before.mapped() != list(folder, true);
 }
 

@@ -63,7 +63,7 @@ bool dates_from(int64_t time, const Sighting& unknown, const Family& family) {
 const TrackedFile* last_seen_rotation(const Family& family) {
   const TrackedFile* last = nullptr;
   for (const TrackedFile* file : family) {
-    if (is_on_disk(file) && !file->was_missed && (last == nullptr || file->generation > last->generation)) last = file;
+    if (is_on_disk(file) && !file->is_order_unsure && (last == nullptr || file->generation > last->generation)) last = file;
   }
   return last;
 }

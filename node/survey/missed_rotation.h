@@ -17,7 +17,7 @@ namespace rollway {
 // A followed file, and those of its generations that are known.
 using Family = std::vector<TrackedFile*>;
 
-// The youngest generation that was seen before it was rotated, and is still on disk; or null.
+// The youngest generation on disk before which none can be missing; or null.
 const TrackedFile* last_seen_rotation(const Family& family);
 
 // Whether a known generation lies at a path of the same scheme as `path`.

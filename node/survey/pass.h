@@ -94,6 +94,7 @@ class Survey::Pass {
   std::map<uint64_t, Stamp> copies_;
   uint64_t last_generation_ = 0;
   bool is_racing_ = false;          // a file was no longer what the listing said
+  bool awaits_rotation_ = false;  // one is in the midst of being made or shredded
   bool has_left_rotation_ = false;  // one that is wanted could not be admitted yet
 };
 

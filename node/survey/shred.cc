@@ -8,9 +8,9 @@ namespace rollway {
 namespace {
 
 constexpr uint64_t kSample = kKiB;
+constexpr uint64_t kBlock = 4 * kKiB;
 
 uint64_t whole_blocks(uint64_t size) {
-  constexpr uint64_t kBlock = 4 * kKiB;
   return (size + kBlock - 1) / kBlock * kBlock;
 }
 
@@ -45,6 +45,12 @@ bool looks_shredded(Content& content) {
   if (content.text_unit() == 0 || content.is_compressed()) return false;
   return compression_by_content(content.read(0, kSample), content.path()) == nullptr && is_noise(content, content.length());
 }
+
+std::string describe_shredded(const std::string& path) {
+  return path + " holds random bytes, as a shredded or encrypted file does; remove it, or exclude it";
+}
+
+bool has_size_under_shred(uint64_t size) { return size < kBlock || size % kBlock == 0; }
 
 bool is_shredded_size(uint64_t before, uint64_t after) { return after == before || after == whole_blocks(before); }
 

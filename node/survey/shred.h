@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "node/positions/content.h"
@@ -17,6 +18,10 @@ bool is_plain_text(std::string_view head);
 // Whether a file of a text format holds such bytes. For a short one that is only a guess.
 bool looks_shredded(Content& content);
 
+std::string describe_shredded(const std::string& path);
+
+// After its first pass, a file is of whole blocks or smaller than one.
+bool has_size_under_shred(uint64_t size);
 // Whether shred could make a file of `before` bytes one of `after`.
 bool is_shredded_size(uint64_t before, uint64_t after);
 

@@ -83,6 +83,9 @@ bool Survey::Pass::run(bool may_repeat) {
   link();
   hold_if_shaken();
   result.is_unsettled = result.is_unsettled || is_racing_;
+  for (TrackedFile* file : files_) {
+    if (file->generation == 0 && file->born != 0 && !result.is_unsettled) file->is_order_unsure = false;
+  }
   survey_.copies_ = std::move(copies_);
   return true;
 }
@@ -226,10 +229,11 @@ void Survey::Pass::hold_if_shaken() {
     if (!has_kin || file->read_offset() > 0 || !file->is_reachable()) continue;
     waiting.push_back(file);
     folders.insert(parent_folder(file->home));
+    if (file->run.elder != nullptr) folders.insert(parent_folder(file->run.elder->rotated_path()));
   }
   const bool is_shaken = std::any_of(folders.begin(), folders.end(),
                                      [&](const std::string& folder) { return folders_.has_changed(folder); });
-  survey_.holds_ = !waiting.empty() && (is_shaken || is_racing_) ? survey_.holds_ + 1 : 0;
+  survey_.holds_ = !waiting.empty() && (is_shaken || is_racing_ || awaits_rotation_) ? survey_.holds_ + 1 : 0;
   if (survey_.holds_ == 0 || survey_.holds_ > kMostHolds || coverage_.is_hurried) return;
   for (TrackedFile* file : waiting) file->run.is_held = true;
   result.is_unsettled = true;
