@@ -87,7 +87,9 @@ Story tell_reader(const Nodes& nodes, const NodeReport& node, const Json& reader
                                       counted(file["lost"].integer(), "byte")));
   }
   if (file["vanished"].flag()) {
-    story.lines.emplace_back("  An earlier file of this name was removed while it was not watched, so its last lines may be lost.");
+    story.lines.emplace_back(
+        "  An earlier file of this name was removed while it was not watched, so its last lines may be "
+        "lost.");
   }
   Way way(nodes, diagram_of);
   way.follow(source, 1);

@@ -8,7 +8,8 @@
 
 namespace rollway {
 
-bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all, const OutputFiles& outputs) {
+bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all,
+               const OutputFiles& outputs) {
   const OutputFiles::Writes writes = outputs.writes_to(file.stamp, file.path);
   if (std::exchange(file.run.output_version, writes.version) == writes.version) return false;
 
@@ -23,7 +24,8 @@ bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& a
       has_found_more = true;
       for (const auto& read : trail.files) {
         if (read->skip != Skip::kNone) continue;
-        for (const uint64_t origin : outputs.writes_to(read->stamp, read->path).origins) origins.insert(origin);
+        for (const uint64_t origin : outputs.writes_to(read->stamp, read->path).origins)
+          origins.insert(origin);
       }
     }
   }
@@ -50,7 +52,10 @@ void mark_later_output(Trail& source) {
 }
 
 std::string describe_own_output(const TrackedFile& file) {
-  return fmt::format("{} is not read, since a sink writes this source's own events to it; exclude it, or change the sink's path", file.shown_path());
+  return fmt::format(
+      "{} is not read, since a sink writes this source's own events to it; exclude it, or change the sink's "
+      "path",
+      file.shown_path());
 }
 
 }  // namespace rollway

@@ -10,7 +10,8 @@ namespace rollway {
 
 // Whether the node's sinks write events of `source` to `file`: directly, or by way of other sources that read
 // other sinks' files. To read it would then send the same events round for ever.
-bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all, const OutputFiles& outputs);
+bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all,
+               const OutputFiles& outputs);
 
 // For a source that starts. What the sinks wrote just before the node stopped is on no record, so the unread
 // files that follow a sink's own file under its label count as that sink's too.

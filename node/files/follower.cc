@@ -95,7 +95,8 @@ void FileFollower::start() {
 void FileFollower::stop() {
   if (trail_ == nullptr) return;
   watcher_.remove(*this);
-  for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_}) timer->cancel();
+  for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_})
+    timer->cancel();
   queue_.clear();
   expanding_ = nullptr;
   next_to_expand_.clear();
@@ -104,7 +105,9 @@ void FileFollower::stop() {
   positions_.release(*std::exchange(trail_, nullptr));
 }
 
-bool FileFollower::is_exhausted() const { return has_scanned_ && queue_.empty() && alarms_.empty() && next_to_expand_.empty(); }
+bool FileFollower::is_exhausted() const {
+  return has_scanned_ && queue_.empty() && alarms_.empty() && next_to_expand_.empty();
+}
 
 TrackedFile* FileFollower::find(const std::string& path) const {
   const auto found = by_path_.find(path);
@@ -129,7 +132,8 @@ void FileFollower::on_written(const std::string& path) {
 
 void FileFollower::on_unlinked(const std::string& path, bool is_replaced) {
   TrackedFile* file = find(path);
-  if (file != nullptr && file->fate == Fate::kUnknown) file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
+  if (file != nullptr && file->fate == Fate::kUnknown)
+    file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
 }
 
 void FileFollower::on_rearranged() {
@@ -171,7 +175,8 @@ void FileFollower::scan() {
   }
   found_ = std::move(found);
 
-  for (auto* queue : {&queue_, &next_to_expand_}) std::erase_if(*queue, [](const TrackedFile* file) { return file->is_forgotten; });
+  for (auto* queue : {&queue_, &next_to_expand_})
+    std::erase_if(*queue, [](const TrackedFile* file) { return file->is_forgotten; });
   if (expanding_ != nullptr && expanding_->is_forgotten) expanding_ = nullptr;
   std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
   bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
@@ -247,7 +252,8 @@ void FileFollower::review_deleted() {
     // Nothing tells of writes to a deleted file.
     if (file->missing_since != 0 && file->content && look(*file) && file->has_unread()) enqueue(*file);
   }
-  const DeletedFiles::Review review = positions_.deleted_files().review(*trail_, max_deleted_, positions_.uses_many_descriptors());
+  const DeletedFiles::Review review =
+      positions_.deleted_files().review(*trail_, max_deleted_, positions_.max_open_deleted_files());
   if (review.has_let_go) scan_soon();
   if (!review.holds_any || is_once_) return;
   positions_.save_soon();
@@ -269,8 +275,9 @@ void FileFollower::rest(TrackedFile& file) {
   file.settle();
   // Until its lines are safe, only the open file keeps them from a deletion.
   if (file.content && (file.reads_copy || file.is_acknowledged())) {
-    const bool is_idle = file.content->is_compressed() ? !file.content->is_unfinished()
-                                                       : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit;
+    const bool is_idle = file.content->is_compressed()
+                             ? !file.content->is_unfinished()
+                             : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit;
     if (is_idle || file.reads_copy || positions_.has_too_many_idle_files()) file.keep(nullptr);
   }
   if (!file.content && !file.holds_records()) file.run.reader.reset();
@@ -279,13 +286,15 @@ void FileFollower::rest(TrackedFile& file) {
 void FileFollower::spare_descriptors(TrackedFile& file) {
   if (!positions_.has_too_many_idle_files()) return;
   const auto can_reopen = [](const TrackedFile& one) {
-    return one.content && (one.missing_since == 0 || one.reads_copy) && !(one.content->is_compressed() && one.has_unread());
+    return one.content && (one.missing_since == 0 || one.reads_copy) &&
+           !(one.content->is_compressed() && one.has_unread());
   };
   if (since(last_sparing_) > 1s) {
     last_sparing_ = now();
     for (const auto& other : trail_->files) {
       other->settle();
-      if (can_reopen(*other) && other->is_acknowledged() && since(other->run.last_growth) > 1s) other->keep(nullptr);
+      if (can_reopen(*other) && other->is_acknowledged() && since(other->run.last_growth) > 1s)
+        other->keep(nullptr);
     }
   }
   if (!positions_.may_keep_open(file) && can_reopen(file)) file.keep(nullptr);

@@ -12,7 +12,8 @@ constexpr size_t kMaxListedVanished = 10;
 constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
 
 bool is_shown(const TrackedFile& file) {
-  return !file.run.is_dormant && !file.is_forgotten && file.skip != Skip::kOldRotation && (file.is_reachable() || file.lag() > 0);
+  return !file.run.is_dormant && !file.is_forgotten && file.skip != Skip::kOldRotation &&
+         (file.is_reachable() || file.lag() > 0);
 }
 
 void report_vanished(const Trail& trail, Json& status) {
@@ -25,7 +26,8 @@ void report_vanished(const Trail& trail, Json& status) {
   std::ranges::stable_sort(files, std::greater(), &TrackedFile::missing_since);
   files.resize(std::min(files.size(), kMaxListedVanished));
   for (const TrackedFile* file : files)
-    status.at("vanished").push(Json::object({{"path", file->path}, {"time", file->missing_since / 1'000'000}}));
+    status.at("vanished")
+        .push(Json::object({{"path", file->path}, {"time", file->missing_since / 1'000'000}}));
   if (!status.has("trouble") && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
     status.set("trouble", describe_vanished(*files.front()));
 }
@@ -46,7 +48,8 @@ Json describe(TrackedFile& file) {
   } else if (file.generation != 0) {
     entry.set("rotated_to", file.path);
   }
-  if (has_trouble(file)) entry.set("trouble", file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble);
+  if (has_trouble(file))
+    entry.set("trouble", file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble);
   return entry;
 }
 

@@ -67,7 +67,8 @@ size_t FileFollower::take_turn(TrackedFile& file) {
     // An archive cannot be closed half-way, so with no descriptors to spare it keeps its turn.
     const bool is_pinned =
         file.content && file.content->is_compressed() && positions_.is_short_of_descriptors();
-    if ((is_sequential() || is_pinned) && !file.run.behind_gap && !std::exchange(file.run.is_queued, true)) queue_.push_front(&file);
+    if ((is_sequential() || is_pinned) && !file.run.behind_gap && !std::exchange(file.run.is_queued, true))
+      queue_.push_front(&file);
     enqueue(file);
   } else {
     // The youngest file may be waiting for this one, also across others that are empty.
@@ -140,7 +141,8 @@ bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
   const bool was_written = std::exchange(file.run.was_written, false);
   if (file.stamp != before) {
     const bool is_read = file.read_offset() == file.stamp.size && file.gaps.empty() && file.generation == 0;
-    const bool is_alike = file.stamp.size == before.size && file.stamp.size <= kMaxSize && file.stamp.is_as_written;
+    const bool is_alike =
+        file.stamp.size == before.size && file.stamp.size <= kMaxSize && file.stamp.is_as_written;
     const bool is_suspect = (was_written || file.run.rewritten_at) && is_read && is_alike && file.length > 0;
     file.run.rewritten_at = is_suspect && rotates_ ? std::optional(now()) : std::nullopt;
   }
@@ -290,7 +292,8 @@ size_t FileFollower::read_batch(TrackedFile& file) {
   if (!bytes.empty()) file.run.last_growth = now();
   if (bytes.empty()) file.run.is_stalled = true;
   if (bytes.empty() && content.is_unfinished()) {
-    file.run.trouble = fmt::format("{} is {} that stops short; it is read on when it grows", file.path, content.archive()->compression().name);
+    file.run.trouble = fmt::format("{} is {} that stops short; it is read on when it grows", file.path,
+                                   content.archive()->compression().name);
   }
 
   if (!content.is_compressed() && content.text_unit() != 0) {

@@ -22,7 +22,9 @@ bool has_waited_enough(TrackedFile& file, uint64_t offset) {
   if (epoch_nanos() - file.stamp.modified > kWritebackTime.count()) return true;
   // After a truncation, a writer without O_APPEND goes on at its old offset.
   const TrackedFile* older = file.run.elder;
-  const bool was_truncated = older != nullptr && (older->stamp.is_same_inode(file.stamp) || (file.stamp.created != 0 && file.stamp.created < older->born));
+  const bool was_truncated =
+      older != nullptr && (older->stamp.is_same_inode(file.stamp) ||
+                           (file.stamp.created != 0 && file.stamp.created < older->born));
   if (offset == 0 && was_truncated) return true;
   // One wait serves for all that the file held when it began.
   std::optional<TrackedFile::Backlog>& waited = file.run.behind_gap;
@@ -45,16 +47,19 @@ ByteRange lines_in_gap(std::string_view window, uint64_t start, const Gap& gap, 
   const size_t before = window.substr(0, unread).rfind('\n');
   const size_t begin = before != kNowhere ? after(before) : start == 0 ? 0 : unread;
   const bool is_full = window.size() >= unread + kMaxPiece;
-  const std::optional<ByteRange> zeros = find_gap(window.substr(std::min(unread, window.size())), gap.read_to, unit, false);
+  const std::optional<ByteRange> zeros =
+      find_gap(window.substr(std::min(unread, window.size())), gap.read_to, unit, false);
   if (zeros) window = window.substr(0, zeros->from - start);
 
   size_t newline = window.find('\n', gap.to - unit - start);
   if (newline == kNowhere) newline = window.rfind('\n');
-  if (newline != kNowhere && newline >= unread) return {start + begin, start + std::min(after(newline), window.size())};
+  if (newline != kNowhere && newline >= unread)
+    return {start + begin, start + std::min(after(newline), window.size())};
   return {start + begin, is_full && !zeros ? start + window.size() : gap.read_to};
 }
 
-void read_lines(TrackedFile& file, ReaderFactory& reading, uint64_t offset, std::string_view lines, Batch& batch) {
+void read_lines(TrackedFile& file, ReaderFactory& reading, uint64_t offset, std::string_view lines,
+                Batch& batch) {
   const std::unique_ptr<Reader> reader = reading.open({offset});
   reader->path = file.shown_path();
   // It asks for the byte order mark first.
@@ -93,7 +98,8 @@ FilledGap read_filled_gap(TrackedFile& file, ReaderFactory& reading) {
   for (Gap& gap : file.gaps) {
     // One that reading has not passed is read in its turn.
     if (unit == 0 || gap.read_to >= gap.to || gap.to > file.read_offset()) continue;
-    if (!content.is_compressed() && content.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere) continue;
+    if (!content.is_compressed() && content.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere)
+      continue;
     const uint64_t start = gap.read_to - std::min(gap.read_to, kMargin);
     if (!content.approach(start)) return {.is_busy = true};
     const std::string window =
@@ -105,7 +111,8 @@ FilledGap read_filled_gap(TrackedFile& file, ReaderFactory& reading) {
       continue;
     }
     FilledGap filled{std::make_unique<Batch>(), nullptr, true};
-    read_lines(file, reading, lines.from, std::string_view(window).substr(lines.from - start, lines.to - lines.from), *filled.batch);
+    read_lines(file, reading, lines.from,
+               std::string_view(window).substr(lines.from - start, lines.to - lines.from), *filled.batch);
     gap.read_to = lines.to;
     if (filled.batch->events.empty()) return {.is_busy = true};
     filled.receipt = gap.receipts.emplace_back(std::make_shared<bool>(false));

@@ -14,8 +14,8 @@ namespace rollway {
 
 // What to do with bytes that were just read.
 struct GapPlan {
-  size_t usable = 0;      // how many of them to give to the reader
-  uint64_t skipped = 0;   // or else how many zeros to pass over
+  size_t usable = 0;       // how many of them to give to the reader
+  uint64_t skipped = 0;    // or else how many zeros to pass over
   bool must_wait = false;  // or else to try again soon
 };
 

@@ -79,7 +79,8 @@ class SpoolDir : public FileFollower {
 
   void reach_end(TrackedFile& file) override {
     if (file.missing_since != 0) return finish(file);
-    if (!file.content || file.run.is_damaged || file.skip != Skip::kNone || file.content->is_unfinished()) return;
+    if (!file.content || file.run.is_damaged || file.skip != Skip::kNone || file.content->is_unfinished())
+      return;
 
     const Millis rested = quiet_time(file);
     const bool has_writer = is_open_for_writing(file.content->fd()).value_or(written_.contains(file.path));

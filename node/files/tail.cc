@@ -36,7 +36,8 @@ class Tail : public FileFollower {
   void check_is_readable(const TrackedFile& file) const override {
     Content& content = *file.content;
     content.check_is_readable();
-    if (content.length() >= kMinRandomSample && looks_shredded(content) && content.current_path() != file.home)
+    if (content.length() >= kMinRandomSample && looks_shredded(content) &&
+        content.current_path() != file.home)
       throw Error(describe_shredded(file.path));
   }
 

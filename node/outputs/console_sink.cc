@@ -21,7 +21,8 @@ constexpr const char* kOutputPath = "/proc/self/fd/1";
 // no larger than a pipe that polls as writable is sure to take.
 class ConsoleWriter : public LineWriter {
  public:
-  explicit ConsoleWriter(Node& node) : outputs_(node.resource<OutputFiles>()), file_(raw_stamp_of(kOutputPath)) {}
+  explicit ConsoleWriter(Node& node)
+      : outputs_(node.resource<OutputFiles>()), file_(raw_stamp_of(kOutputPath)) {}
 
   std::string write(std::vector<Parcel>& parcels) override {
     std::string trouble;
@@ -73,7 +74,8 @@ class ConsoleWriter : public LineWriter {
 
 // It has a thread of its own, so that a stalled reader holds up no disk.
 struct Console : Resource {
-  explicit Console(Node& node) : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
+  explicit Console(Node& node)
+      : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
   ~Console() override { writer->give_up(); }
 
   std::shared_ptr<ConsoleWriter> writer;

@@ -64,7 +64,8 @@ class FileWriter : public LineWriter {
       if (i == 0 || !event.fields.same_as(batch.events[i - 1].fields)) {
         const std::optional<std::string_view> file = path.render(event, batch, scratch);
         pile = file ? &pile_for(*file, piles) : nullptr;
-        if (pile != nullptr && (pile->origins.empty() || pile->origins.back() != batch.origin)) pile->origins.push_back(batch.origin);
+        if (pile != nullptr && (pile->origins.empty() || pile->origins.back() != batch.origin))
+          pile->origins.push_back(batch.origin);
       }
       if (pile == nullptr) {
         parcel.refused.push_back({i, "missing_field", parcel.refused.empty() ? missing_field(event) : ""});

@@ -39,11 +39,13 @@ RollingFiles::RollingFiles(Node& node, const Json& options)
       roll_interval_(options["roll_interval"].integer()),
       keep_(options["keep"].integer()) {}
 
-size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines, std::span<const uint64_t> origins) {
+size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines,
+                            std::span<const uint64_t> origins) {
   recover();
   const std::scoped_lock lock(mutex_, locks_.of(path));
   Opened opened = open(path);
-  if (is_overdue(opened) || (opened.stamp.size > 0 && opened.stamp.size + lines.front().size() + 1 > roll_size_)) {
+  if (is_overdue(opened) ||
+      (opened.stamp.size > 0 && opened.stamp.size + lines.front().size() + 1 > roll_size_)) {
     roll(path);
     opened = open(path);
     is_overdue(opened);
@@ -58,7 +60,8 @@ size_t RollingFiles::append(const std::string& path, std::span<const std::string
     return count;
   } catch (const Error&) {
     const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
-    if (written && chunk.offset + *written > opened.stamp.size) disk_->truncate(opened.file, opened.stamp.size);
+    if (written && chunk.offset + *written > opened.stamp.size)
+      disk_->truncate(opened.file, opened.stamp.size);
     throw;
   }
 }
@@ -104,7 +107,9 @@ size_t RollingFiles::write(const Opened& opened, std::span<const std::string_vie
 bool RollingFiles::is_overdue(const Opened& opened) {
   if (roll_interval_ == 0) return false;
   const int64_t current = epoch_millis() / roll_interval_;
-  int64_t& begun = intervals_.try_emplace(opened.file.path, opened.stamp.modified / 1'000'000 / roll_interval_).first->second;
+  int64_t& begun =
+      intervals_.try_emplace(opened.file.path, opened.stamp.modified / 1'000'000 / roll_interval_)
+          .first->second;
   if (opened.stamp.size == 0) begun = current;
   return begun < current;
 }

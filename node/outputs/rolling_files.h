@@ -35,7 +35,8 @@ class RollingFiles {
   // Appends and syncs as many of the lines as fit before the next roll, at least one, and returns how many.
   // If it fails, none of them is left in the file, unless another program has appended since.
   // `origins` are those of the lines' batches.
-  size_t append(const std::string& path, std::span<const std::string_view> lines, std::span<const uint64_t> origins);
+  size_t append(const std::string& path, std::span<const std::string_view> lines,
+                std::span<const uint64_t> origins);
 
   // Finishes the lines that a crash cut short, in any file.
   void recover() { intents_.recover(); }

@@ -125,10 +125,12 @@ class Lzma : public Decompressor {
   ~Lzma() override { ::lzma_end(&stream_); }
 
   bool expand(std::string_view& input, std::span<char>& output) override {
-    const lzma_ret result = run_stream(stream_, input, output, [&] { return ::lzma_code(&stream_, LZMA_RUN); });
+    const lzma_ret result =
+        run_stream(stream_, input, output, [&] { return ::lzma_code(&stream_, LZMA_RUN); });
     if (result == LZMA_OK || result == LZMA_BUF_ERROR || result == LZMA_STREAM_END)
       return result == LZMA_STREAM_END;
-    if (result == LZMA_MEMLIMIT_ERROR) throw Error("it needs more than {} of memory", format_size(kMaxMemory));
+    if (result == LZMA_MEMLIMIT_ERROR)
+      throw Error("it needs more than {} of memory", format_size(kMaxMemory));
     throw Error("its data is corrupt");
   }
 
@@ -236,7 +238,8 @@ const Compression* compression_by_content(std::string_view start, std::string_vi
 
 std::string_view without_archive_suffix(std::string_view path) {
   if (path.ends_with(".tmp")) path.remove_suffix(4);
-  if (const Compression* compression = compression_by_name(path)) path.remove_suffix(compression->suffix.size());
+  if (const Compression* compression = compression_by_name(path))
+    path.remove_suffix(compression->suffix.size());
   return path;
 }
 

@@ -45,8 +45,9 @@ void Content::recognise() {
 void Content::check_is_readable() {
   if (text_unit_ == 0) return;
   if (const Compression* inner = compression_by_content(read(0, kMagicSize), archive_ ? "" : path_)) {
-    const std::string format =
-        archive_ ? fmt::format("{} inside {}", inner->name, archive_->compression().name) : std::string(inner->name);
+    const std::string format = archive_
+                                   ? fmt::format("{} inside {}", inner->name, archive_->compression().name)
+                                   : std::string(inner->name);
     throw Error("{} is an archive that cannot be expanded ({}); unpack it, or exclude it", path_, format);
   }
   if (const Compression* named = archive_ ? nullptr : compression_by_name(path_)) {
@@ -63,7 +64,8 @@ uint64_t Content::length() {
 
 size_t Content::read(uint64_t offset, char* out, size_t size) {
   if (archive_) return archive_->read(offset, out, size);
-  return read_at(fd_, offset, out, std::min<uint64_t>(size, stamp_.size - std::min(offset, stamp_.size)), path_);
+  return read_at(fd_, offset, out, std::min<uint64_t>(size, stamp_.size - std::min(offset, stamp_.size)),
+                 path_);
 }
 
 std::string Content::read(uint64_t offset, size_t size) {

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "node/positions/archive.h"
-#include "shared/base/stamp.h"
 #include "node/positions/zeros.h"
 #include "shared/base/file.h"
+#include "shared/base/stamp.h"
 
 namespace rollway {
 

@@ -49,7 +49,8 @@ void check_room(const std::string& folder, uint64_t bytes) {
   if (disk.f_bavail * disk.f_frsize < bytes + spare) throw system_error("cannot write to", folder, ENOSPC);
 }
 
-void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const Fd& copy, const std::string& path) {
+void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const Fd& copy,
+                 const std::string& path) {
   std::vector<ByteRange> extents;
   uint64_t bytes = 0;
   for (const ByteRange range : ranges) {
@@ -63,7 +64,8 @@ void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const
     auto offset = static_cast<off_t>(extent.from);
     if (::lseek(copy.get(), offset, SEEK_SET) < 0) throw system_error("cannot write", path);
     while (static_cast<uint64_t>(offset) < extent.to) {
-      const ssize_t count = TEMP_FAILURE_RETRY(::sendfile(copy.get(), original.get(), &offset, extent.to - offset));
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(::sendfile(copy.get(), original.get(), &offset, extent.to - offset));
       if (count < 0) throw system_error("cannot write", path);
       if (count == 0) throw Error("the file was truncated meanwhile");
     }
@@ -89,7 +91,9 @@ void extend_copy(const Fd& original, const std::vector<ByteRange>& ranges, const
 
 DeletedFiles::DeletedFiles(Node& node) : node_(node), folder_(node.settings.data_dir + "/deleted") {}
 
-std::string DeletedFiles::path_of(const SavedCopy& copy) const { return fmt::format("{}/{}", folder_, copy.number); }
+std::string DeletedFiles::path_of(const SavedCopy& copy) const {
+  return fmt::format("{}/{}", folder_, copy.number);
+}
 
 void DeletedFiles::load(std::list<Trail>& trails, bool is_doubtful) {
   std::map<std::string, std::shared_ptr<SavedCopy>> named;
@@ -108,34 +112,43 @@ void DeletedFiles::load(std::list<Trail>& trails, bool is_doubtful) {
       ::unlink(path.c_str());
     } else if (const std::string kept = fmt::format("{}.{}.unread", path, epoch_millis());
                ::rename(path.c_str(), kept.c_str()) == 0) {
-      log::warning("{} holds lines of a deleted log whose position is lost; ship it by hand, then remove it", kept);
+      log::warning("{} holds lines of a deleted log whose position is lost; ship it by hand, then remove it",
+                   kept);
     }
   }
 }
 
-DeletedFiles::Review DeletedFiles::review(Trail& trail, uint64_t limit, bool wants_descriptors) {
+DeletedFiles::Review DeletedFiles::review(Trail& trail, uint64_t limit, size_t max_open) {
   std::vector<TrackedFile*> held;
   uint64_t waiting = 0;
   uint64_t pinned = 0;
+  size_t open = 0;
   for (const auto& file : trail.files) {
-    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_dormant || file->is_forgotten) continue;
+    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_dormant || file->is_forgotten)
+      continue;
     file->settle();
     held.push_back(file.get());
     waiting += waiting_bytes(*file);
     pinned += holds_original(*file) ? file->stamp.size : 0;
+    open += holds_original(*file) ? 1 : 0;
   }
   // Those with nothing left to read go first, and then the oldest.
-  std::ranges::sort(held, {}, [](const TrackedFile* file) { return std::pair(file->lag() > 0, file->missing_since); });
+  std::ranges::sort(held, {},
+                    [](const TrackedFile* file) { return std::pair(file->lag() > 0, file->missing_since); });
 
   Review review;
   for (TrackedFile* file : held) {
     const bool is_open = holds_original(*file);
     const bool is_over_limit = is_open && pinned > limit;
-    const bool must_close = is_over_limit || (is_open && wants_descriptors);
+    const bool must_close = is_over_limit || (is_open && open > max_open);
     const auto absence = std::chrono::nanoseconds(epoch_nanos() - file->missing_since);
-    const bool may_close = !is_open || must_close || (absence >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
+    const bool may_close =
+        !is_open || must_close || (absence >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
     const bool cannot_be_saved = file->copy && now() < file->copy->retry_at;
-    if (is_over_limit) pinned -= file->stamp.size;
+    if (must_close) {
+      pinned -= file->stamp.size;
+      --open;
+    }
 
     if (file->is_acknowledged()) {
       // After a crash, a copy that is gone before its position is saved would count as lost.
@@ -223,7 +236,8 @@ void DeletedFiles::finish(const Request& request) {
     trouble_.clear();
   } else {
     copy.retry_at = now() + kRetryDelay;
-    const std::string problem = fmt::format("{} is deleted, and its unsent lines cannot be saved: {}", request.label, request.failure);
+    const std::string problem = fmt::format("{} is deleted, and its unsent lines cannot be saved: {}",
+                                            request.label, request.failure);
     if (on_closed_) return node_.report_unsaved(Error("{}; they are lost", problem));
     if (trouble_.empty()) log::warning("{}; a restart would lose them", problem);
     trouble_ = problem;

@@ -28,9 +28,10 @@ class DeletedFiles {
     bool has_let_go = false;  // of a file, which may go on in an archive of it
   };
 
-  // Copies, closes and gives up the deleted files of a source, whose lengths must be up to date. What waits in
-  // them stays within `limit`, and so does the disk space that open ones keep in use.
-  Review review(Trail& trail, uint64_t limit, bool wants_descriptors);
+  // Copies, closes and gives up the deleted files of a source, whose lengths must be up to date. What waits
+  // in them stays within `limit`, and so does the disk space that open ones keep in use. Past `max_open`, the
+  // oldest are copied and closed at once.
+  Review review(Trail& trail, uint64_t limit, size_t max_open);
 
   // Throws Error.
   Fd open_copy(const TrackedFile& file) const;

@@ -51,8 +51,9 @@ void encode_position(const Position& file, std::string& text) {
                       file.committed.offset, file.committed.marks[0], file.committed.marks[1], file.length,
                       head.at, head.size, head.hash, last.at, last.size, last.hash);
   text += fmt::format(R"(,"stat":[{},{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}])",
-                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified, file.stamp.created, file.origin,
-                      file.generation, file.followed_since, file.born, file.missing_since);
+                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified,
+                      file.stamp.created, file.origin, file.generation, file.followed_since, file.born,
+                      file.missing_since);
   for (const Gap& gap : file.gaps)
     text += fmt::format("{}[{},{}]", &gap == &file.gaps.front() ? R"(,"gaps":[)" : ",", gap.from, gap.to);
   if (!file.gaps.empty()) text += ']';
@@ -78,7 +79,8 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   file->length = whole(line["length"]);
   file->print = {span_of(line["head"]), span_of(line["last"])};
   const Json& stat = line["stat"];
-  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)), static_cast<int64_t>(item(stat, 4))};
+  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)),
+                 static_cast<int64_t>(item(stat, 4))};
   file->origin = whole(line["origin"]);
   file->generation = whole(line["generation"]);
   file->followed_since = static_cast<int64_t>(item(line["times"], 0));
@@ -91,7 +93,8 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   if (const uint64_t skip = whole(line["skip"]); skip <= static_cast<uint64_t>(Skip::kOwnOutput))
     file->skip = static_cast<Skip>(skip);
   file->has_vanished = line["vanished"].flag();
-  file->may_have_grown = file->missing_since == 0 && file->skip == Skip::kNone && (file->generation == 0 || file->lag() > 0);
+  file->may_have_grown =
+      file->missing_since == 0 && file->skip == Skip::kNone && (file->generation == 0 || file->lag() > 0);
   return file;
 }
 
@@ -106,7 +109,7 @@ void encode_trail(Trail& trail, bool is_whole, std::string& text) {
                                {"source", trail.source},
                                {"patterns", trail.patterns},
                                {"since", trail.since},
- {"scanned", trail.scanned}});
+                               {"scanned", trail.scanned}});
   if (!is_whole) {
     for (const uint64_t number : trail.forgotten) heading.at("forget").push(number);
   }

@@ -48,7 +48,7 @@ class Positions : public Resource {
   // Files may take half of the descriptors. Once a file is closed, its deletion loses what waits in it. So
   // such files may use the whole share, and the others only a part.
   bool is_short_of_descriptors() const { return open_files_ > max_open_files_; }
-  bool uses_many_descriptors() const { return open_files_ > max_open_files_ / 2; }
+  size_t max_open_deleted_files() const { return max_open_files_ / 4; }
   bool has_too_many_idle_files() const { return open_files_ > std::min(max_open_files_, kMaxIdleFiles); }
   bool may_keep_open(const TrackedFile& file) const {
     return !(file.is_acknowledged() ? has_too_many_idle_files() : is_short_of_descriptors());

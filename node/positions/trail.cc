@@ -23,7 +23,8 @@ uint64_t length_in_archive(const TrackedFile& file, const Content& seen) {
   if (archive.length()) return *archive.length();
   const bool is_made_of_it = !seen.stamp().is_same_inode(file.stamp) && file.length > 0;
   const bool has_its_time = file.is_at_rest && seen.stamp().modified == file.stamp.modified;
-  if (is_made_of_it && (file.is_final || has_its_time || archive.claimed_length() == file.length)) return file.length;
+  if (is_made_of_it && (file.is_final || has_its_time || archive.claimed_length() == file.length))
+    return file.length;
   return std::max({archive.estimated_length(), file.length, file.read_offset() + 1});
 }
 
@@ -35,7 +36,8 @@ bool TrackedFile::refresh() {
   const bool was_unfinished = content->is_unfinished();
   content->restat();
   const bool is_archive = content->is_compressed();
-  if (content->stamp() == stamp && (is_archive || length >= stamp.size || content->length() <= length)) return true;
+  if (content->stamp() == stamp && (is_archive || length >= stamp.size || content->length() <= length))
+    return true;
   if (is_archive ? content->stamp().size < stamp.size : content->length() < length) {
     fate = Fate::kRemoved;
     return false;
@@ -50,7 +52,8 @@ bool TrackedFile::refresh() {
 }
 
 void TrackedFile::absorb(Content& seen, const Fingerprint& seen_print) {
-  if (skip == Skip::kOldArchive && seen.is_compressed() && seen.stamp().is_same_inode(stamp) && seen.stamp().size > stamp.size) {
+  if (skip == Skip::kOldArchive && seen.is_compressed() && seen.stamp().is_same_inode(stamp) &&
+      seen.stamp().size > stamp.size) {
     length = expanded_length(seen, stamp.size, path);
     committed = emitted = {length};
     skip = Skip::kNone;
@@ -90,7 +93,9 @@ void TrackedFile::advance(const Bookmark& bookmark, Receipt receipt) {
 
 void TrackedFile::settle() {
   for (Gap& gap : gaps) {
-    if (gap.from == gap.read_to || !std::ranges::all_of(gap.receipts, [](const Receipt& one) { return *one; })) continue;
+    if (gap.from == gap.read_to ||
+        !std::ranges::all_of(gap.receipts, [](const Receipt& one) { return *one; }))
+      continue;
     gap.from = gap.read_to;
     gap.receipts.clear();
     is_unsaved = true;
@@ -141,7 +146,8 @@ void Trail::record_vanished(TrackedFile& file) {
 
 std::string describe_vanished(const TrackedFile& file) {
   return fmt::format(
-      "{} was removed or truncated while it was not watched, and no rotation of it was found, so its last lines "
+      "{} was removed or truncated while it was not watched, and no rotation of it was found, so its last "
+      "lines "
       "may be lost; if it was moved to another folder, name that in rotated_paths",
       file.path);
 }

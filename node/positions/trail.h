@@ -95,7 +95,7 @@ struct TrackedFile : Position {
   // What lasts only as long as the source that follows it.
   struct Run {
     std::unique_ptr<Reader> reader;
-    std::string shown;  // a matching path other than the label
+    std::string shown;      // a matching path other than the label
     std::string successor;  // the archive or copy in which it will go on once it is closed
     std::string trouble;
     TrackedFile* elder = nullptr;
@@ -109,8 +109,8 @@ struct TrackedFile : Position {
     std::optional<Backlog> unacknowledged;
     std::optional<Backlog> behind_gap;
     std::optional<Instant> rewritten_at;  // when it was written to and yet stayed the same
-    bool is_dormant = false;  // the source's paths no longer match it
-    bool is_held = false;     // an older rotation may not have been found yet
+    bool is_dormant = false;              // the source's paths no longer match it
+    bool is_held = false;                 // an older rotation may not have been found yet
     uint8_t awaited_scans = 0;
     bool awaits_scan = false;
     bool is_queued = false;
@@ -157,12 +157,12 @@ struct TrackedFile : Position {
   std::shared_ptr<Content> content;  // null while it is closed
   bool is_unsaved = true;
   bool is_forgotten = false;
-  bool is_passed_on = false;    // another source has inherited it
-  bool reads_copy = false;      // `content` is that of `copy`
-  bool is_order_unsure = false;      // an older generation may still be found
-  bool may_have_grown = false;  // while nobody looked
-  bool is_at_rest = false;      // a scan found it unchanged well after its last write
-  bool is_final = false;        // it was deleted and has no writer, so `length` is all that it ever had
+  bool is_passed_on = false;     // another source has inherited it
+  bool reads_copy = false;       // `content` is that of `copy`
+  bool is_order_unsure = false;  // an older generation may still be found
+  bool may_have_grown = false;   // while nobody looked
+  bool is_at_rest = false;       // a scan found it unchanged well after its last write
+  bool is_final = false;         // it was deleted and has no writer, so `length` is all that it ever had
   Fate fate = Fate::kUnknown;
   Run run;
 };

@@ -16,7 +16,8 @@ constexpr auto kNowhere = std::string_view::npos;
 uint64_t round_up(uint64_t offset, size_t unit) { return (offset + unit - 1) / unit * unit; }
 
 bool is_all_zeros(std::string_view bytes) {
-  return bytes.empty() || (bytes[0] == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+  return bytes.empty() ||
+         (bytes[0] == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
 // The offset past the last byte in `range` that is not zero. It reads backwards.
@@ -59,7 +60,8 @@ std::optional<ByteRange> find_gap(std::string_view bytes, uint64_t offset, size_
 uint64_t skip_zeros(const Fd& fd, ByteRange range, std::string_view path) {
   for (ByteRange extent : extents_in(fd, range)) {
     for (; extent.from < extent.to; extent.from += kChunk) {
-      const std::string bytes = read_at(fd, extent.from, std::min<uint64_t>(kChunk, extent.to - extent.from), path);
+      const std::string bytes =
+          read_at(fd, extent.from, std::min<uint64_t>(kChunk, extent.to - extent.from), path);
       if (!is_all_zeros(bytes)) return extent.from + bytes.find_first_not_of('\0');
     }
   }

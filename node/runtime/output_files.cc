@@ -16,7 +16,9 @@ std::string_view name_of(std::string_view path) { return path.substr(path.rfind(
 void OutputFiles::record(const Stamp& file, std::string_view path, std::span<const uint64_t> origins) {
   const std::lock_guard lock(mutex_);
   if (by_inode_.size() >= kMaxFiles && !by_inode_.contains(file.inode))
-    std::erase_if(by_inode_, [&](const auto& one) { return one.second.writes.version + kMaxFiles / 2 <= last_version_; });
+    std::erase_if(by_inode_, [&](const auto& one) {
+      return one.second.writes.version + kMaxFiles / 2 <= last_version_;
+    });
   for (const uint64_t origin : origins) {
     if (origin == 0) continue;
     Entry& entry = by_inode_[file.inode];

@@ -44,7 +44,8 @@ void Survey::Pass::admit_all() {
     by_home_.emplace(file->home, file);
     if (file->missing_since != 0) missing_.emplace(file->stamp.inode, file);
     const std::string& path = file->rotated_path();
-    if (name_in(path) != name_in(file->home) && file->skip == Skip::kNone && !is_named_after(path, file->home))
+    if (name_in(path) != name_in(file->home) && file->skip == Skip::kNone &&
+        !is_named_after(path, file->home))
       by_scheme_.emplace(exact_scheme(path), file);
   }
 
@@ -80,7 +81,8 @@ Survey::Pass::Kin Survey::Pass::kin_of(const Sighting& sighting) {
   if (!coverage_.rotates) return {};
   const std::vector<RotationFinder::Origin> origins = finder_.origins_of(sighting.path);
   for (const RotationFinder::Origin& origin : origins) {
-    if (const auto found = by_home_.find(origin.home); found != by_home_.end()) return {found->second->label, origin};
+    if (const auto found = by_home_.find(origin.home); found != by_home_.end())
+      return {found->second->label, origin};
     // app-2-20240506.log is a rotation of app-2.log if there is one, and not of app.log.
     const auto is_rotation_too = [](const RotationBase& base) { return base.hint != NameHint::kWeak; };
     const bool has_other_owner = sighting.label.empty() && origin.is_beside && !origin.is_declared &&
@@ -126,7 +128,8 @@ bool Survey::Pass::is_missed_rotation(const Sighting& sighting, const Kin& kin) 
   }
   if (!was_written_since(sighting.stamp, std::max(unwatched_since_, trail_.since))) return false;
   const auto is_alike = [&](const TrackedFile* file) {
-    return file->skip != Skip::kOldRotation && file->rotated_path() != file->home && is_named_like(sighting.path, *file);
+    return file->skip != Skip::kOldRotation && file->rotated_path() != file->home &&
+           is_named_like(sighting.path, *file);
   };
   return kin.origin.is_beside || kin.origin.is_declared || std::ranges::any_of(files_, is_alike);
 }
@@ -137,14 +140,16 @@ void Survey::Pass::admit_in_order(const Rotations& rotations) {
   Family waiting = family_of(home);
   const TrackedFile* older = last_seen_rotation(waiting);
   uint64_t last_seen = 0;
-  for (const TrackedFile* file : waiting) last_seen = std::max(last_seen, file->is_order_unsure ? 0 : file->generation);
+  for (const TrackedFile* file : waiting)
+    last_seen = std::max(last_seen, file->is_order_unsure ? 0 : file->generation);
   std::erase_if(waiting, [&](const TrackedFile* file) {
     return file->generation <= last_seen || file->read_offset() > 0 || file->missing_since != 0;
   });
 
   std::vector<RotatedFile> order;
   order.reserve(rotations.size() + waiting.size());
-  for (const auto& [sighting, kin] : rotations) order.push_back({sighting->path, sighting->stamp, order.size()});
+  for (const auto& [sighting, kin] : rotations)
+    order.push_back({sighting->path, sighting->stamp, order.size()});
   for (const TrackedFile* file : waiting) order.push_back({file->path, file->stamp, order.size()});
   sort_rotations(order, home, older != nullptr ? std::string_view(older->rotated_path()) : "");
   bool has_admitted = false;
@@ -199,7 +204,8 @@ TrackedFile* Survey::Pass::admit(Sighting& sighting, const Kin& kin, bool is_rot
     if (content) found.absorb(*content, Fingerprint().extended(*content));
     if (content && is_put_off(sighting, *content, kin, is_rotation)) {
       result.awaited.insert(sighting.path);
-      awaits_rotation_ = awaits_rotation_ || (is_rotation && sighting.stamp.size > 0 && !copies_.contains(sighting.stamp.inode));
+      awaits_rotation_ = awaits_rotation_ ||
+                         (is_rotation && sighting.stamp.size > 0 && !copies_.contains(sighting.stamp.inode));
     } else if (content) {
       if (!choose_start(found, *content, sighting)) return nullptr;
       if (positions_.may_keep_open(found)) found.keep(content);
@@ -239,7 +245,8 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
   if (!coverage_.rotates) return false;
   const std::string plain(without_archive_suffix(sighting.path));
   const bool is_archive = content.is_compressed() || compression_by_name(sighting.path) != nullptr;
-  const bool is_fresh = !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
+  const bool is_fresh =
+      !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
   if (content.length() == 0) {
     // It may be about to become a copy.
     const bool may_be_copy = is_fresh && !kin.label.empty() && !is_new_path(kin.label);
@@ -247,7 +254,8 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
     return is_archive || is_rotation || may_be_copy;
   }
   // It is being written, and may have become a missing file's copy since step 2 compared them.
-  if (content.stamp() != sighting.stamp && is_rotation && !content.is_unfinished() && !missing_.empty() && (is_archive || sighting.label.empty())) {
+  if (content.stamp() != sighting.stamp && is_rotation && !content.is_unfinished() && !missing_.empty() &&
+      (is_archive || sighting.label.empty())) {
     is_racing_ = true;
     return true;
   }
@@ -256,7 +264,8 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
     // Until it is whole, and the file that it is made of is gone, there is no telling what it is.
     if (head.size() < Fingerprint::kSpanSize && content.is_unfinished()) {
       if (Nanos(time_ - sighting.stamp.modified) < kShredTime) return true;
-      throw Error("{} is {} that stops short; it is read when it grows", sighting.path, content.archive()->compression().name);
+      throw Error("{} is {} that stops short; it is read when it grows", sighting.path,
+                  content.archive()->compression().name);
     }
     if (head.empty()) {
       copies_[sighting.stamp.inode] = sighting.stamp;
@@ -278,8 +287,7 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
   }
   if (may_be_rotation && (looks_shredded(content) || shredded_length(content))) {
     if (Nanos(time_ - sighting.stamp.modified) < kShredTime) return true;
-    if (head.size() >= kMinRandomSample)
-      throw Error(describe_shredded(sighting.path));
+    if (head.size() >= kMinRandomSample) throw Error(describe_shredded(sighting.path));
   }
   if (kin.label.empty()) return false;
 
@@ -295,29 +303,33 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
 bool Survey::Pass::is_copy_of_kin(const Sighting& sighting, Content& content, const Kin& kin) {
   for (TrackedFile* file : family_of(kin.origin.home)) {
     if (!file->is_reachable() || !file->run.trouble.empty()) continue;
-    // Generations may say the same. One that ended before the live file began is no copy of that, and a rotator
-    // makes no copies of its own rotations.
-    const bool is_sibling = file->missing_since == 0 && file->generation != 0 && is_named_like(sighting.path, *file) &&
+    // Generations may say the same. One that ended before the live file began is no copy of that, and a
+    // rotator makes no copies of its own rotations.
+    const bool is_sibling = file->missing_since == 0 && file->generation != 0 &&
+                            is_named_like(sighting.path, *file) &&
                             (!content.is_compressed() || compression_by_name(file->path) != nullptr) &&
- without_archive_suffix(sighting.path) != without_archive_suffix(file->path);
+                            without_archive_suffix(sighting.path) != without_archive_suffix(file->path);
     const bool is_older = !sighting.stamp.is_as_written && sighting.stamp.modified < file->stamp.created &&
                           file->generation == 0;
     if (is_sibling || is_older) continue;
     // Its own descriptor would lose its place if it is an archive.
-    const bool is_usable = file->content && !file->reads_copy && (!file->content->is_compressed() || file->missing_since != 0);
+    const bool is_usable =
+        file->content && !file->reads_copy && (!file->content->is_compressed() || file->missing_since != 0);
     try {
       if (!is_usable && file->missing_since != 0) {
         if (file->print.compare(content) == Fingerprint::Likeness::kSame) return true;
         continue;
       }
       const bool was_racing = std::exchange(is_racing_, false);
-      const std::shared_ptr<Content> original = is_usable ? file->content : open({"", file->path, file->stamp}, false);
+      const std::shared_ptr<Content> original =
+          is_usable ? file->content : open({"", file->path, file->stamp}, false);
       if (is_racing_) return true;
       is_racing_ = was_racing;
       if (!original) continue;
       original->restat();
       if (is_copy(content, *original)) return true;
-      if (original->is_compressed() || file->print.compare(*original) == Fingerprint::Likeness::kSame) continue;
+      if (original->is_compressed() || file->print.compare(*original) == Fingerprint::Likeness::kSame)
+        continue;
     } catch (const Error&) {
       continue;  // whichever is damaged is reported when it is read
     }
@@ -330,14 +342,17 @@ bool Survey::Pass::is_copy_of_kin(const Sighting& sighting, Content& content, co
 // Such a file is judged once it has stopped changing.
 bool Survey::Pass::may_be_under_shred(const Content& content, std::string_view head, bool is_rotation) const {
   const Stamp& stamp = content.stamp();
-  const bool is_changing = stamp.is_as_written && std::chrono::abs(Nanos(time_ - stamp.modified)) < kShredPause;
-  if (!is_changing || coverage_.is_hurried || coverage_.text_unit == 0 || content.is_compressed() || is_plain_text(head))
+  const bool is_changing =
+      stamp.is_as_written && std::chrono::abs(Nanos(time_ - stamp.modified)) < kShredPause;
+  if (!is_changing || coverage_.is_hurried || coverage_.text_unit == 0 || content.is_compressed() ||
+      is_plain_text(head))
     return false;
   const auto [first, last] = missing_.equal_range(stamp.inode);
   // A file that goes on growing is soon of another size.
   if (is_rotation && has_size_under_shred(stamp.size)) return true;
   return std::any_of(first, last, [&](const auto& missing) {
-    return missing.second->stamp.is_same_inode(stamp) && is_shredded_size(missing.second->stamp.size, stamp.size);
+    return missing.second->stamp.is_same_inode(stamp) &&
+           is_shredded_size(missing.second->stamp.size, stamp.size);
   });
 }
 
@@ -368,7 +383,8 @@ bool Survey::Pass::choose_start(TrackedFile& file, Content& content, const Sight
   }
   if (start) file.committed = file.emitted = {*start};
   // An archive's length is an estimate, and may fall short of where the other tool stopped.
-  if (content.is_compressed() && file.skip == Skip::kNone) file.length = std::max(file.length, file.emitted.offset + 1);
+  if (content.is_compressed() && file.skip == Skip::kNone)
+    file.length = std::max(file.length, file.emitted.offset + 1);
   return true;
 }
 

@@ -79,7 +79,9 @@ bool read_folder(const std::string& folder, std::vector<Folders::Entry>& entries
 
 std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string_view folder_of(std::string_view path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
+std::string_view folder_of(std::string_view path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
 
 std::string path_in(const std::string& folder, std::string_view name) {
   std::string path = folder;
@@ -113,7 +115,8 @@ bool Folders::holds(std::string_view path) const {
   return std::ranges::any_of(std::array{&listed_, &peeked_}, [&](const auto* folders) {
     const auto folder = folders->find(folder_of(path));
     return folder != folders->end() &&
-           std::ranges::binary_search(folder->second, name_in(path), {}, [](const Entry& entry) { return std::string_view(entry.name); });
+           std::ranges::binary_search(folder->second, name_in(path), {},
+                                      [](const Entry& entry) { return std::string_view(entry.name); });
   });
 }
 
@@ -126,7 +129,8 @@ bool Folders::has_changed(const std::string& folder) {
 // Follows one pattern down the tree, keeping both the path as written and where it really leads.
 class Glob::Walk {
  public:
-  Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf, std::vector<Sighting>& found)
+  Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf,
+       std::vector<Sighting>& found)
       : glob_(glob), folders_(folders), troubles_(troubles), on_leaf_(on_leaf), found_(found) {}
 
   void begin(Segments pattern) {

@@ -10,7 +10,8 @@ using Likeness = Fingerprint::Likeness;
 using Nanos = std::chrono::nanoseconds;
 
 // How long a missing file is expected under an unrelated name; and how long it is remembered at all, which
-// is longer if its folder is gone too, as with a volume that is mounted late, or if lines may be lost with it.
+// is longer if its folder is gone too, as with a volume that is mounted late, or if lines may be lost with
+// it.
 constexpr Nanos kMoveWindow = 10s;
 constexpr Nanos kMemory = 1min;
 constexpr Nanos kLongMemory = 24h;
@@ -22,12 +23,14 @@ constexpr size_t kMostBlindComparisons = 10'000;
 bool is_written_again(const TrackedFile& missing, const Sighting& found, uint64_t length) {
   const Stamp& was = missing.stamp;
   const Stamp& is = found.stamp;
-  if (found.path == missing.home && missing.path == missing.home && missing.fate != Fate::kUnknown) return missing.fate == Fate::kRemoved;
+  if (found.path == missing.home && missing.path == missing.home && missing.fate != Fate::kUnknown)
+    return missing.fate == Fate::kRemoved;
   // Tools that copy a file can keep its time.
   if (is.modified == was.modified || is.modified < is.created) return false;
   const bool has_same_number = is.inode == was.inode;
   // Only the number of its device has changed.
-  if (has_same_number && (is.created == was.created || was.created == 0) && is.device != was.device) return false;
+  if (has_same_number && (is.created == was.created || was.created == 0) && is.device != was.device)
+    return false;
   if (is.created > missing.missing_since || length == missing.length) return true;
   return is.is_as_written && (has_same_number || missing.print.head.size < Fingerprint::kSpanSize);
 }
@@ -46,7 +49,8 @@ bool Survey::Pass::locate(TrackedFile& file) {
   // A truncated file stays missing, whatever its inode comes to hold.
   const bool is_open = file.content && !file.reads_copy;
   if (is_there && was_missing && !is_open &&
-      (sighting->stamp != file.stamp ? file.copy || sighting->path == file.path : file.fate == Fate::kRemoved && sighting->path == file.home)) {
+      (sighting->stamp != file.stamp ? file.copy || sighting->path == file.path
+                                     : file.fate == Fate::kRemoved && sighting->path == file.home)) {
     return false;
   }
   if (is_there && sighting->stamp != file.stamp) {
@@ -74,7 +78,8 @@ void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
   const bool is_live = !sighting.label.empty() && (sighting.label == file.label || !coverage_.rotates ||
                                                    !is_named_after(sighting.path, file.home));
   // It was passed over as a rotation, and now the topology asks for it by name.
-  if (file.skip == Skip::kOldRotation && (is_live || (!sighting.label.empty() && is_new_path(sighting.label)))) {
+  if (file.skip == Skip::kOldRotation &&
+      (is_live || (!sighting.label.empty() && is_new_path(sighting.label)))) {
     file.missing_since = 0;
     return trail_.forget(file);
   }
@@ -105,7 +110,9 @@ void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
 // Where one generation has gone, others may have gone too, under names that only it explains.
 void Survey::Pass::look_beside(const TrackedFile& rotated) {
   const std::string& path = rotated.rotated_path();
-  if (!coverage_.rotates || (folder_of(path) == folder_of(rotated.home) && is_named_after(path, rotated.home))) return;
+  if (!coverage_.rotates ||
+      (folder_of(path) == folder_of(rotated.home) && is_named_after(path, rotated.home)))
+    return;
   finder_.add_file(rotated.home, path);
   finder_.list_all(parent_folder(path));
 }
@@ -157,16 +164,22 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
       if (coverage_.rotates && (is_newly_missing(*orphan) || orphan->is_reachable())) {
         // Under another name, only a file that is as new as the missing one can hold all of it.
         const int64_t earliest = orphan->stamp.modified - Nanos(2s).count();
-        auto one = std::ranges::lower_bound(unknown, earliest, {}, [](const Sighting* s) { return s->stamp.modified; });
-        for (; one != unknown.end() && blind_comparisons < kMostBlindComparisons; ++one, ++blind_comparisons) {
+        auto one = std::ranges::lower_bound(unknown, earliest, {},
+                                            [](const Sighting* s) { return s->stamp.modified; });
+        for (; one != unknown.end() && blind_comparisons < kMostBlindComparisons;
+             ++one, ++blind_comparisons) {
           const std::string& path = (*one)->path;
-          const bool is_named_beside = folder_of(path) == folder_of(orphan->home) && is_named_after(path, orphan->home);
-          if (!(*one)->label.empty() || is_named_beside || could_be_any_rotation(name_in(path)) || finder_.is_declared(path))
+          const bool is_named_beside =
+              folder_of(path) == folder_of(orphan->home) && is_named_after(path, orphan->home);
+          if (!(*one)->label.empty() || is_named_beside || could_be_any_rotation(name_in(path)) ||
+              finder_.is_declared(path))
             candidates.push_back(*one);
         }
       }
       for (Sighting* candidate : candidates) {
-        if (!candidate->is_claimed && may_be_copy(*orphan, *candidate, least) && adopt(*orphan, *candidate, least)) break;
+        if (!candidate->is_claimed && may_be_copy(*orphan, *candidate, least) &&
+            adopt(*orphan, *candidate, least))
+          break;
       }
     }
   }
@@ -177,7 +190,8 @@ bool Survey::Pass::may_be_copy(const TrackedFile& orphan, const Sighting& sighti
   const Stamp& stamp = sighting.stamp;
   // In a spool folder, a name that is used again is a new file even if it says the same.
   if (!coverage_.rotates) return least == Likeness::kSame && stamp.modified == orphan.stamp.modified;
-  const bool is_rotation = is_named_after(sighting.path, orphan.home) || is_named_after(sighting.path, orphan.path) ||
+  const bool is_rotation = is_named_after(sighting.path, orphan.home) ||
+                           is_named_after(sighting.path, orphan.path) ||
                            (sighting.label.empty() && name_in(sighting.path) == name_in(orphan.home));
   // A copy can lack the file's end only if it was made before that was written.
   if (least == Likeness::kShorter && (!is_rotation || stamp.modified > orphan.stamp.modified)) return false;
@@ -187,8 +201,8 @@ bool Survey::Pass::may_be_copy(const TrackedFile& orphan, const Sighting& sighti
   if (is_rotation && is_old && Nanos(orphan.stamp.modified - stamp.modified) > 2s) return false;
   // A file of the same name in another folder is often another program's, and a few lines prove little.
   const bool is_namesake = sighting.label.empty() && name_in(sighting.path) == name_in(orphan.home);
-  return !is_namesake || orphan.print.head.size == Fingerprint::kSpanSize || stamp.modified == orphan.stamp.modified ||
-         finder_.is_declared(sighting.path);
+  return !is_namesake || orphan.print.head.size == Fingerprint::kSpanSize ||
+         stamp.modified == orphan.stamp.modified || finder_.is_declared(sighting.path);
 }
 
 bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least) {
@@ -213,7 +227,8 @@ bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least
     if (likeness == Likeness::kShorter) {
       orphan.print.last = {};
       const uint64_t kept = std::max(content->length(), orphan.read_offset());
-      if (orphan.length > kept && orphan.skip == Skip::kNone) trail_.record_loss(orphan.label, orphan.length - kept);
+      if (orphan.length > kept && orphan.skip == Skip::kNone)
+        trail_.record_loss(orphan.label, orphan.length - kept);
     }
     orphan.absorb(*content, orphan.print.extended(*content));
   } catch (const Error& error) {
@@ -229,7 +244,8 @@ bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least
 void Survey::Pass::look_after_missing(TrackedFile& file) {
   if (coverage_.rotates) retire(file);
   file.settle();
-  if (file.is_reachable() || file.run.reader || file.run.is_donor || file.lag() > 0 || file.may_have_grown) return;
+  if (file.is_reachable() || file.run.reader || file.run.is_donor || file.lag() > 0 || file.may_have_grown)
+    return;
   const Nanos absence(time_ - file.missing_since);
   if (absence < kMemory || is_first_) return;
   const bool has_folder = !folders_.list(parent_folder(file.home), true).empty();

@@ -28,7 +28,8 @@ struct ScanTimes {
   int64_t now = 0;              // when this scan began
 };
 
-bool is_missed_rotation(const Sighting& unknown, const RotationFinder::Origin& origin, const Family& family, ScanTimes times);
+bool is_missed_rotation(const Sighting& unknown, const RotationFinder::Origin& origin, const Family& family,
+                        ScanTimes times);
 
 // The same for a file of whose family nothing was ever seen. Only its time can tell.
 bool was_written_since(const Stamp& unknown, int64_t time);

@@ -30,7 +30,9 @@ class Survey::Pass {
     std::string label;
     RotationFinder::Origin origin;
 
-    bool is_suffixed() const { return !label.empty() && origin.is_beside && origin.hint == NameHint::kSuffixed; }
+    bool is_suffixed() const {
+      return !label.empty() && origin.is_beside && origin.hint == NameHint::kSuffixed;
+    }
   };
   using Rotations = std::vector<std::pair<Sighting*, Kin>>;
 
@@ -94,7 +96,7 @@ class Survey::Pass {
   std::map<uint64_t, Stamp> copies_;
   uint64_t last_generation_ = 0;
   bool is_racing_ = false;          // a file was no longer what the listing said
-  bool awaits_rotation_ = false;  // one is in the midst of being made or shredded
+  bool awaits_rotation_ = false;    // one is in the midst of being made or shredded
   bool has_left_rotation_ = false;  // one that is wanted could not be admitted yet
 };
 

@@ -28,15 +28,15 @@ std::string_view first_token(std::string_view text) {
 int place_among(std::span<const std::string_view> names, std::string_view word) {
   if (word.size() < 3) return 0;
   const std::string lowered = lower(word);
-  const auto found = std::ranges::find_if(names, [&](std::string_view name) {
-    return lowered == name || lowered == name.substr(0, 3);
-  });
+  const auto found = std::ranges::find_if(
+      names, [&](std::string_view name) { return lowered == name || lowered == name.substr(0, 3); });
   return found == names.end() ? 0 : static_cast<int>(found - names.begin()) + 1;
 }
 
 int month_of(std::string_view word) {
-  constexpr auto kMonths = std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june",
-                                                            "july", "august", "september", "october", "november", "december"});
+  constexpr auto kMonths =
+      std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july",
+                                       "august", "september", "october", "november", "december"});
   return place_among(kMonths, word);
 }
 
@@ -48,7 +48,8 @@ bool is_date_name(std::string_view word) {
 
 // Letters that stand in a time beside its digits.
 bool is_time_mark(std::string_view word) {
-  constexpr auto kMarks = std::to_array<std::string_view>({"T", "Z", "W", "h", "m", "s", "AM", "PM", "UTC", "GMT"});
+  constexpr auto kMarks =
+      std::to_array<std::string_view>({"T", "Z", "W", "h", "m", "s", "AM", "PM", "UTC", "GMT"});
   return std::ranges::find(kMarks, word) != kMarks.end();
 }
 
@@ -56,7 +57,8 @@ bool is_time_mark(std::string_view word) {
 bool begins_date(std::string_view digits) {
   if (digits.empty() || !is_digit(digits[0])) return false;
   if ((digits.size() == 10 || digits.size() >= 13) && digits[0] == '1') return true;
-  if (digits.size() < 4 || digits.size() == 5 || digits.size() == 7 || !digits.starts_with("20")) return false;
+  if (digits.size() < 4 || digits.size() == 5 || digits.size() == 7 || !digits.starts_with("20"))
+    return false;
   return digits.size() == 4 || (digits.substr(4, 2) >= "01" && digits.substr(4, 2) <= "12");
 }
 
@@ -86,12 +88,14 @@ Addition classify(std::string_view text) {
 }
 
 // Adds `stem` and `extension` without each ending of `stem` that is a number or a date.
-void add_bases(std::string_view stem, std::string_view extension, bool is_archive, std::vector<RotationBase>& bases) {
+void add_bases(std::string_view stem, std::string_view extension, bool is_archive,
+               std::vector<RotationBase>& bases) {
   for (size_t at = stem.size(); at > 1;) {
     const size_t end = at--;
     while (at > 0 && is_letter(stem[at]) && is_letter(stem[at - 1])) --at;
     const std::string_view word = stem.substr(at, end - at);
-    if (at == 0 || !(is_digit(word[0]) || is_separator(word[0]) || is_date_name(word) || is_time_mark(word))) return;
+    if (at == 0 || !(is_digit(word[0]) || is_separator(word[0]) || is_date_name(word) || is_time_mark(word)))
+      return;
     const bool is_separated = is_separator(stem[at]);
     if (!is_separated && is_separator(stem[at - 1])) continue;
     // Within a number, only a whole date can begin.
@@ -99,9 +103,9 @@ void add_bases(std::string_view stem, std::string_view extension, bool is_archiv
     if (splits_number && (stem.size() - at < 8 || !begins_date(first_token(stem.substr(at))))) continue;
     const Addition addition = classify(stem.substr(at));
     if (addition == Addition::kNone) continue;
-    const NameHint hint = is_separated && extension.empty()            ? NameHint::kSuffixed
+    const NameHint hint = is_separated && extension.empty()           ? NameHint::kSuffixed
                           : addition == Addition::kDate || is_archive ? NameHint::kLikely
-                                                                       : NameHint::kWeak;
+                                                                      : NameHint::kWeak;
     bases.push_back({std::string(stem.substr(0, at)).append(extension), hint});
   }
 }
@@ -134,7 +138,8 @@ void add_parts(std::string_view text, std::vector<Serial::Part>& parts) {
   // 30Dec2026 and Dec-30-2026 become year, month, day.
   const auto move_to_front = [&](auto part) { std::rotate(parts.begin() + first, part, part + 1); };
   move_to_front(parts.begin() + *month);
-  const auto year = std::find_if(parts.begin() + first, parts.end(), [](const auto& part) { return part.begins_date; });
+  const auto year =
+      std::find_if(parts.begin() + first, parts.end(), [](const auto& part) { return part.begins_date; });
   if (year != parts.end()) move_to_front(year);
 }
 
@@ -194,7 +199,8 @@ std::vector<RotationBase> rotation_bases(std::string_view name) {
   const std::string_view plain = without_archive_suffix(name);
   const bool is_archive = plain.size() < name.size() && compression_by_name(name) != nullptr;
   if (is_archive) bases.push_back({std::string(plain), NameHint::kSuffixed});
-  if (plain.ends_with(".old")) bases.push_back({std::string(plain.substr(0, plain.size() - 4)), NameHint::kLikely});
+  if (plain.ends_with(".old"))
+    bases.push_back({std::string(plain.substr(0, plain.size() - 4)), NameHint::kLikely});
   add_bases(plain, "", is_archive, bases);
   for (size_t at = 1; at + 1 < plain.size(); ++at) {
     if (!is_letter(plain[at + 1]) || !is_separator(plain[at])) continue;
@@ -235,19 +241,23 @@ std::string scheme_of(std::string_view text, bool keeps_numbers) {
     }
     const std::string_view part = size > 0 ? text.substr(0, size) : first_token(text);
     const Addition addition = classify(part);
-    scheme += addition == Addition::kDate ? "D" : addition == Addition::kNumber && !keeps_numbers ? "#" : part;
+    scheme += addition == Addition::kDate                       ? "D"
+              : addition == Addition::kNumber && !keeps_numbers ? "#"
+                                                                : part;
     text.remove_prefix(part.size());
   }
   return scheme;
 }
 
-std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other, std::string_view home) {
+std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other,
+                                           std::string_view home) {
   return compare(serial_of(one, home), serial_of(other, home));
 }
 
 void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::string_view older) {
   if (files.size() < 2) return;
-  std::ranges::sort(files, {}, [](const RotatedFile& file) { return std::pair(file.stamp.modified, file.path); });
+  std::ranges::sort(files, {},
+                    [](const RotatedFile& file) { return std::pair(file.stamp.modified, file.path); });
   std::vector<std::pair<Serial, RotatedFile>> named;
   named.reserve(files.size());
   for (const RotatedFile& file : files) named.emplace_back(serial_of(file.path, home), file);

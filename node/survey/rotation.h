@@ -49,7 +49,8 @@ struct NameOrder {
 };
 
 // How one rotation of `home` stands to another, if their paths tell.
-std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other, std::string_view home);
+std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other,
+                                           std::string_view home);
 
 struct RotatedFile {
   std::string_view path;

@@ -24,7 +24,8 @@ bool holds_snapshots(std::string_view name) { return name.starts_with(".snap") |
 
 std::optional<Subfolder> as_subfolder(const std::string& path, bool follows_link) {
   struct stat facts{};
-  if ((follows_link ? ::stat : ::lstat)(path.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode)) return std::nullopt;
+  if ((follows_link ? ::stat : ::lstat)(path.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode))
+    return std::nullopt;
   std::error_code failure;
   const std::string real = follows_link ? std::filesystem::canonical(path, failure).string() : path;
   return failure ? std::nullopt : std::optional(Subfolder{real, facts.st_mtim.tv_sec});
@@ -40,7 +41,8 @@ size_t count_shared_names(std::string_view one, std::string_view other) {
 }  // namespace
 
 void RotationFinder::add_file(const std::string& home, const std::string& path) {
-  if (homes_.insert(home).second && !home_folders_.contains(folder_of(home))) home_folders_.emplace(folder_of(home));
+  if (homes_.insert(home).second && !home_folders_.contains(folder_of(home)))
+    home_folders_.emplace(folder_of(home));
   if (folder_of(path) != folder_of(home)) learn(folder_of(home), std::string(folder_of(path)));
 }
 
@@ -58,7 +60,9 @@ void RotationFinder::add_declared(std::string path) {
   found_(std::move(path));
 }
 
-std::vector<std::string> RotationFinder::leaves() const { return {home_folders_.begin(), home_folders_.end()}; }
+std::vector<std::string> RotationFinder::leaves() const {
+  return {home_folders_.begin(), home_folders_.end()};
+}
 
 std::string RotationFinder::label_at(const std::string& home) const {
   const auto [first, last] = leaves_.equal_range(folder_of(home));
@@ -107,18 +111,21 @@ std::vector<RotationFinder::Origin> RotationFinder::origins_of(const std::string
   std::vector<RotationBase> bases = rotation_bases(name_in(path));
   std::vector<Origin> origins;
   origins.reserve(bases.size());
-  for (const RotationBase& base : bases) origins.push_back({path_in(folder, base.name), base.hint, true, is_declared});
+  for (const RotationBase& base : bases)
+    origins.push_back({path_in(folder, base.name), base.hint, true, is_declared});
 
   const std::vector<std::string>& others = folders_that_rotate_into(folder);
   if (others.empty() && !is_declared) return origins;
   // In another folder, a rotation may keep its name.
   bases.insert(bases.begin(), {std::string(name_in(path)), NameHint::kWeak});
   for (const RotationBase& base : bases) {
-    for (const std::string& other : others) origins.push_back({path_in(other, base.name), base.hint, false, is_declared});
+    for (const std::string& other : others)
+      origins.push_back({path_in(other, base.name), base.hint, false, is_declared});
     if (!is_declared) continue;
     for (const std::string_view home : homes_named(base.name, folder))
       origins.push_back({std::string(home), base.hint, false, true});
-    if (home_folders_.size() == 1) origins.push_back({path_in(*home_folders_.begin(), base.name), base.hint, false, true});
+    if (home_folders_.size() == 1)
+      origins.push_back({path_in(*home_folders_.begin(), base.name), base.hint, false, true});
   }
   return origins;
 }

@@ -45,7 +45,8 @@ class RotationFinder {
   // Every file of a folder, whatever its name.
   void list_all(const std::string& folder);
   // Below `root`: the files that are named as rotations, those with one of these inodes, and, if there are
-  // any inodes, those that could be any file's rotation. It looks four levels deep, in the 250 newest folders of each.
+  // any inodes, those that could be any file's rotation. It looks four levels deep, in the 250 newest folders
+  // of each.
   void list_below(const std::string& root, const std::unordered_set<uint64_t>& inodes);
   std::vector<std::string> leaves() const;
 

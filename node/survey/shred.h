@@ -12,7 +12,8 @@
 // What touches a file throws Error.
 namespace rollway {
 
-// Whether a file's first bytes are surely not such. While shred runs, they may be a mix that nothing else tells.
+// Whether a file's first bytes are surely not such. While shred runs, they may be a mix that nothing else
+// tells.
 bool is_plain_text(std::string_view head);
 
 // Whether a file of a text format holds such bytes. For a short one that is only a guess.

@@ -15,7 +15,10 @@ constexpr std::chrono::nanoseconds kRotationTime = 10s;
 }  // namespace
 
 Survey::Survey(Positions& positions, Coverage coverage)
-    : positions_(positions), coverage_(std::move(coverage)), glob_(coverage_.patterns, coverage_.excludes), rotated_glob_(coverage_.rotated_patterns) {}
+    : positions_(positions),
+      coverage_(std::move(coverage)),
+      glob_(coverage_.patterns, coverage_.excludes),
+      rotated_glob_(coverage_.rotated_patterns) {}
 
 bool Survey::follows(const std::string& label) const {
   return glob_.matches(label) && (!coverage_.accepts || coverage_.accepts(label));
@@ -91,7 +94,8 @@ bool Survey::Pass::run(bool may_repeat) {
 }
 
 void Survey::Pass::take_stock() {
-  matched_ = survey_.glob_.expand(folders_, result.troubles, std::bind_front(&RotationFinder::add_leaf, &finder_));
+  matched_ =
+      survey_.glob_.expand(folders_, result.troubles, std::bind_front(&RotationFinder::add_leaf, &finder_));
   if (coverage_.accepts)
     std::erase_if(matched_, [&](const Sighting& file) { return !coverage_.accepts(file.label); });
   by_inode_.reserve(matched_.size());
@@ -201,7 +205,8 @@ void Survey::Pass::link() {
   for (TrackedFile* file : files_) {
     file->run.elder = file->run.younger = nullptr;
     file->run.is_held = false;
-    if (file->generation != 0 && !file->is_forgotten && file->skip == Skip::kNone) families[file->label].push_back(file);
+    if (file->generation != 0 && !file->is_forgotten && file->skip == Skip::kNone)
+      families[file->label].push_back(file);
   }
   if (families.empty()) return;
   for (auto& [label, family] : families) std::ranges::sort(family, {}, &TrackedFile::generation);

@@ -10,7 +10,7 @@ foreach(program IN ITEMS rollwayd rollwayctl)
   install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
 endforeach()
 install(FILES rollwayd.service DESTINATION lib/systemd/system)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/schemas TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/ops/examples ${PROJECT_SOURCE_DIR}/ops/monitoring
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/ops OPTIONAL)

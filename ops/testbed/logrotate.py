@@ -9,7 +9,12 @@ COMPRESSORS = {"gzip": ".gz", "xz": ".xz", "zstd": ".zst", "bzip2": ".bz2", "lz4
 
 def compressed_with(tool: str) -> list[str]:
     """The directives for one of COMPRESSORS."""
-    return ["compress", f"compresscmd /usr/bin/{tool}", f"compressext {COMPRESSORS[tool]}", "compressoptions -1"]
+    return [
+        "compress",
+        f"compresscmd /usr/bin/{tool}",
+        f"compressext {COMPRESSORS[tool]}",
+        "compressoptions -1",
+    ]
 
 
 def logrotate(path: Path, directives: list[str], folder: Path) -> None:

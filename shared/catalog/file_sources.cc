@@ -98,13 +98,13 @@ void check_reading(const Json& options, const Findings& findings) {
 void check_tail(const Json& options, const Findings& findings) {
   check_reading(options, findings);
   for (const char* key : {"paths", "rotated_paths"}) {
-  for (const std::string& path : options[key].texts()) {
-    if (path.ends_with('/')) {
-      findings.error(
-          key, fmt::format("{} names a folder; for its files write {}", quote(path), quote(path + "*")));
-    } else if (path.starts_with('~')) {
-      findings.error(key, fmt::format("the ~ in {} is not expanded; write the whole path", quote(path)));
-    }
+    for (const std::string& path : options[key].texts()) {
+      if (path.ends_with('/')) {
+        findings.error(
+            key, fmt::format("{} names a folder; for its files write {}", quote(path), quote(path + "*")));
+      } else if (path.starts_with('~')) {
+        findings.error(key, fmt::format("the ~ in {} is not expanded; write the whole path", quote(path)));
+      }
     }
   }
 }
@@ -172,7 +172,8 @@ void declare_file_sources(Catalog& catalog) {
             "A file that is found unchanged for this long is read from its end."},
            unterminated_timeout(),
            {"max_deleted", type::size(), "1GiB",
-            "How much of deleted files it keeps until their lines are delivered. Past this, the oldest are given up."},
+            "How much of deleted files it keeps until their lines are delivered. Past this, the oldest are "
+            "given up."},
            {"take_over", type::path(),
             "Flume's taildir position file, or Filebeat's registry. The first run starts where that tool "
             "stopped."},

@@ -4,7 +4,8 @@ import json
 import time
 from contextlib import suppress
 
-from chaos.fleet import DIRECT, SYSLOG, WITNESSES, Fleet
+from chaos.fleet import DIRECT, SYSLOG, TOPICS, WITNESSES, Fleet
+from testbed.node import Node
 from testbed.waiting import wait_until
 
 MIB = 1 << 20
@@ -14,6 +15,8 @@ MOST_GROWTH = 4 * MIB
 CHECKPOINT_SECONDS = 10
 # How long a line may still take once later ones have arrived and every queue is empty.
 GRACE_SECONDS = 15
+# The dead letters that the faults can cause. All must be replayed in the end.
+SET_ASIDE = {"forbidden_topic", "invalid_record", "unavailable_topic", "unprocessed"}
 
 
 class BrokenGuaranteeError(Exception):
@@ -23,6 +26,16 @@ class BrokenGuaranteeError(Exception):
 def require(holds: object, complaint: str) -> None:
     if not holds:
         raise BrokenGuaranteeError(complaint)
+
+
+def is_emptied(node: Node) -> bool:
+    if "invalid_record" in node.status().get("dead_letters", {}).get("reasons", {}):
+        node.local("dead-letters", "replay", "reason=invalid_record")
+    return not node.status().get("dead_letters", {}).get("reasons") and node.events()["queued"] == 0
+
+
+def has_own_topic(number: int) -> bool:
+    return f"{number % 100:02}" in TOPICS
 
 
 class Checks:
@@ -46,7 +59,9 @@ class Checks:
         )
         self._check_delivery()
         self._check_nodes()
-        self.passed.append((time.monotonic(), {name: log.written for name, log in self.fleet.writers.items()}))
+        self.passed.append(
+            (time.monotonic(), {name: log.written for name, log in self.fleet.writers.items()})
+        )
 
     def at_end(self) -> None:
         for name, samples in self.memory.items():
@@ -66,7 +81,7 @@ class Checks:
             self.seen[name] += bytes(log.written - len(self.seen[name]))
 
         def is_drained() -> bool:
-            empty = self.fleet.syslog.flush() and all(node.events()["queued"] == 0 for node in self.fleet.nodes.values())
+            empty = self.fleet.syslog.flush() and all(map(is_emptied, self.fleet.nodes.values()))
             self._read()
             return empty and all(seen[-1] for seen in self.seen.values())
 
@@ -91,9 +106,9 @@ class Checks:
                 self.repeats += 1
                 require(self.may_repeat(name, number), f"line {number} of {name} was repeated without cause")
             # The others pass a failover or a load balancer.
-            require(
-                name != DIRECT or number == 0 or seen[number - 1], f"line {number} of {name} came too early"
-            )
+            if name == DIRECT and number > 0 and not has_own_topic(number):
+                before = number - 2 if has_own_topic(number - 1) else number - 1
+                require(seen[before], f"line {number} of {name} came too early")
             seen[number] = 1
 
     def _identify(self, value: bytes) -> tuple[str, int]:
@@ -118,9 +133,9 @@ class Checks:
             require(
                 events["in"] + events["copied"] == left, f"the counters of {name} do not add up: {events}"
             )
-            require(
-                not events["dropped"] and not events["dead_lettered"], f"{name} gave up on events: {status}"
-            )
+            require(not events["dropped"], f"{name} dropped events: {status}")
+            reasons = status.get("dead_lettered", {}).keys()
+            require(reasons <= SET_ASIDE, f"{name} made dead letters without cause: {status}")
             require(node.peak_rss() < MOST_MEMORY, f"{name} has used {node.peak_rss() / MIB:.0f} MiB")
         for name, samples in self.memory.items():
             samples.append(self.fleet.nodes[name].rss())

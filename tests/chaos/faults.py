@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from chaos.fleet import COLLECTORS, DIRECT, SESSION_SECONDS, SYSLOG, WITNESSES, Fleet
+from chaos.fleet import (
+    COLLECTORS,
+    DIRECT,
+    FORBIDDEN,
+    REFUSING,
+    SESSION_SECONDS,
+    SYSLOG,
+    TOPICS,
+    WITNESSES,
+    Fleet,
+)
 from testbed.logrotate import COMPRESSORS, compressed_with, logrotate
 from testbed.node import Node
 from testbed.proxy import Proxy
@@ -154,6 +164,31 @@ def kill_kafka(fleet: Fleet) -> Iterator[str]:
     fleet.kafka.kill()
     yield ""
     fleet.kafka.start()
+
+
+def wait_for_others_to_flow_past(fleet: Fleet, reason: str) -> None:
+    node = fleet.nodes[DIRECT]
+    node.wait_for(
+        lambda: reason in node.status().get("dead_letters", {}).get("reasons", {}), f"{reason} letters"
+    )
+    node.wait_events(out=node.events()["out"] + 500)
+
+
+@fault("kafka", "nodes", "logs", gentle=True)
+def forbid_topic(fleet: Fleet) -> Iterator[str]:
+    fleet.kafka.revoke("ANONYMOUS", TOPICS[FORBIDDEN])
+    wait_for_others_to_flow_past(fleet, "forbidden_topic")
+    yield ""
+    fleet.kafka.allow("ANONYMOUS", TOPICS[FORBIDDEN])
+
+
+@fault("kafka", "nodes", "logs", gentle=True)
+def refuse_records(fleet: Fleet) -> Iterator[str]:
+    """The topic takes every timestamp for too old. The checks replay the dead letters."""
+    fleet.kafka.configure_topic(TOPICS[REFUSING], {"message.timestamp.before.max.ms": "0"})
+    wait_for_others_to_flow_past(fleet, "invalid_record")
+    yield ""
+    fleet.kafka.configure_topic(TOPICS[REFUSING], {})
 
 
 @fault("zookeeper", gentle=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from chaos.syslog_sender import SyslogSender
 from testbed.ctl import Ctl
-from testbed.kafka import Kafka
+from testbed.kafka import SecuredKafka
 from testbed.lines import Log
 from testbed.node import Nodes
 from testbed.ports import HOST, free_port
@@ -26,7 +26,9 @@ DIRECT = "direct"
 SYSLOG = "syslog"
 # Never restarted, so that a leak would show.
 WITNESSES = ["agent-1", "west"]
-TOPIC = "logs"
+# Lines whose numbers end in these digits go to topics of their own, which Kafka forbids or refuses at times.
+FORBIDDEN, REFUSING = "07", "13"
+TOPICS = {ending: f"logs-{ending}" for ending in ("main", FORBIDDEN, REFUSING)}
 SESSION_SECONDS = 4
 
 
@@ -38,8 +40,12 @@ class Fleet:
         self._versions = 0
         self.rotations = itertools.count()
         self.zookeeper = stack.enter_context(ZooKeeper(folder / "zookeeper", 3))
-        self.kafka = stack.enter_context(Kafka(folder / "kafka"))
-        self.arrived = stack.enter_context(self.kafka.reader(self.kafka.create_topic(TOPIC)))
+        open_to_all = {"super.users": "User:writer", "allow.everyone.if.no.acl.found": "true"}
+        self.kafka = stack.enter_context(SecuredKafka(folder / "kafka", open_to_all))
+        self.kafka.create_topics(list(TOPICS.values()))
+        for operation in ("Read", "Write"):
+            self.kafka.allow("ANONYMOUS", TOPICS[FORBIDDEN], operation=operation)
+        self.arrived = stack.enter_context(self.kafka.reader(*TOPICS.values()))
         self.to_kafka = stack.enter_context(self.kafka.proxy())
         self.ctl = Ctl(folder, self.zookeeper.address)
         self.logs = {name: Log(folder / "logs" / name / "app.log", name, 140) for name in [*AGENTS, DIRECT]}
@@ -50,7 +56,9 @@ class Fleet:
 
         ports = {name: free_port() for name in COLLECTORS}
         self.links = {name: stack.enter_context(Proxy(f"{HOST}:{port}")) for name, port in ports.items()}
-        labels = {name: {"role": "web"} for name in AGENTS} | {name: {"role": name} for name in (DIRECT, SYSLOG)}
+        labels = {name: {"role": "web"} for name in AGENTS} | {
+            name: {"role": name} for name in (DIRECT, SYSLOG)
+        }
         labels |= {name: {"role": "collect", "port": str(port)} for name, port in ports.items()}
         nodes = stack.enter_context(Nodes(folder / "nodes"))
         flags = ("--session-timeout", f"{SESSION_SECONDS}s")
@@ -65,11 +73,16 @@ class Fleet:
         """A topology that differs from the last, by chance also in its channel's type and its sink group."""
         self._versions += 1
         channel = {"type": self.chance.choice(["memory", "file"]), "capacity": "2MiB"}
-        to_kafka = kafka_sink(self.to_kafka.address, TOPIC, codec="json")
+        to_kafka = kafka_sink(self.to_kafka.address, "logs-%{@metadata.ending:main}", codec="json")
         to_kafka["properties"] = {"reconnect.backoff.max.ms": 1000}
         stamp = {"type": "static", "fields": {name: self._versions}}
+        ending = {
+            "type": "regex_extractor",
+            "regex": rf"#\d{{6}}({FORBIDDEN}|{REFUSING}) ",
+            "fields": ["@metadata.ending"],
+        }
         if name == "collect":
-            source = {"type": "relay", "listen": HOST + ":${label:port}", "interceptors": [stamp]}
+            source = {"type": "relay", "listen": HOST + ":${label:port}", "interceptors": [stamp, ending]}
             topology = pipeline(source, to_kafka, channel, name)
             return _acknowledging_early(topology) if self._acknowledge_early else topology
 
@@ -79,6 +92,8 @@ class Fleet:
             "paths": [f"{self.folder}/logs/${{node:id}}/app.log{self.chance.choice(['', '*'])}"],
             "interceptors": steps,
         }
+        if name == DIRECT:
+            steps.append(ending)
         if name == SYSLOG:
             steps.append({"type": "keep_fields", "fields": [name, "node"]})
             source = {"type": "syslog", "listen": f"{HOST}:{self._syslog_port}", "interceptors": steps}

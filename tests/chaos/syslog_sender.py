@@ -7,7 +7,7 @@ from testbed.lines import Log
 
 
 class SyslogSender(Log):
-    """Like rsyslog, it notices a closed connection before it writes, and keeps its lines until it has another."""
+    """Like rsyslog, it looks for a closed connection before it writes, and keeps what it cannot send."""
 
     def __init__(self, address, folder, name, width):
         super().__init__(folder / name, name, width)

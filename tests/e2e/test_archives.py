@@ -105,7 +105,9 @@ def test_spooldir_leaves_what_it_cannot_expand_and_says_why(nodes, folder, tmp_p
         files = node.topology()["sources"]["in"]["files"]
         return {file["path"].rpartition("/")[2]: file["trouble"] for file in files if "trouble" in file}
 
-    node.wait_for(lambda: troubles().keys() == unreadable.keys() and not (folder / "good").exists(), "reports")
+    node.wait_for(
+        lambda: troubles().keys() == unreadable.keys() and not (folder / "good").exists(), "reports"
+    )
     for name, (content, reason) in unreadable.items():
         assert reason in troubles()[name]
         assert (folder / name).read_bytes() == content

@@ -11,7 +11,12 @@ from testbed.places import ROOT
 from testbed.ports import free_address
 from testbed.topologies import pipeline
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("schemas/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("schemas/*.md")),
+]
 
 
 def without_code(page):

@@ -31,7 +31,11 @@ def assert_written_once_across_a_restart(node, app, read):
 
 @pytest.mark.parametrize(
     "sink",
-    [{"path": "logs/all.log"}, {"path": "link/%{name}-copy.log"}, {"path": "logs/all.log", "roll_size": "10KB"}],
+    [
+        {"path": "logs/all.log"},
+        {"path": "link/%{name}-copy.log"},
+        {"path": "logs/all.log", "roll_size": "10KB"},
+    ],
     ids=["fixed", "template-through-a-link", "rolling"],
 )
 def test_a_file_sink_does_not_feed_its_own_source(nodes, app, tmp_path, sink):

@@ -159,7 +159,9 @@ def test_a_file_that_vanishes_shows_in_status(nodes, tmp_path):
     node.stop()
     rotate_three_times(rotated)
     node.start()
-    source = node.wait_topology(lambda status: "vanished" in status["sources"]["in"], "a report")["sources"]["in"]
+    source = node.wait_topology(lambda status: "vanished" in status["sources"]["in"], "a report")["sources"][
+        "in"
+    ]
     assert [file["path"] for file in source["vanished"]] == [str(rotated.log.path)]
     assert source["vanished_files"] == 1
     assert "rotated_paths" in source["trouble"]
@@ -186,6 +188,8 @@ def test_a_live_file_that_is_shredded_is_followed_past_the_random_bytes(nodes, t
     node.wait_events(out=rotated.log.written)
     run("shred", "--iterations=6", rotated.log.path)
     size = rotated.log.path.stat().st_size
-    node.wait_topology(lambda status: size in [file["size"] for file in status["sources"]["in"]["files"]], "a scan")
+    node.wait_topology(
+        lambda status: size in [file["size"] for file in status["sources"]["in"]["files"]], "a scan"
+    )
     rotated.log.write(10)
     assert_exact_also_after_a_restart(rotated, node)

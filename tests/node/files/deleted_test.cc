@@ -31,7 +31,8 @@ class Deleted : public Rig {
 
   // Makes files of one line each, and deletes them unread.
   void come_and_go(int first, int last) {
-    for (int number = first; number <= last; ++number) append(fmt::format("{}x.log", number), numbered(number, number));
+    for (int number = first; number <= last; ++number)
+      append(fmt::format("{}x.log", number), numbered(number, number));
     wait_until([&] { return status()["file_count"].integer() == last; });
     for (int number = first; number <= last; ++number) remove(fmt::format("{}x.log", number));
   }
@@ -95,7 +96,7 @@ TEST_F(Deleted, MoreFilesThanDescriptorsAreAllKept) {
   tail("*.log");
   for (int first = 1; first < 100; first += 16) {
     come_and_go(first, first + 15);
-    wait_until([&] { return held_open() <= 16; });
+    wait_until([&] { return held_open() <= 8; });
   }
   resume();
   EXPECT_EQ(receive_sorted(112), numbered(1, 112));

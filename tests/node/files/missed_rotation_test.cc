@@ -162,8 +162,9 @@ TEST_F(Missed, FileThatIsDeletedInPlainSightHasNotVanished) {
 TEST_F(Missed, OtherProgramsFilesAreLeftAlone) {
   follow_and_stop();
   const Lines expected = rotate_through({"app.log.2", "app.log.1"});
-  for (const char* name : {"nginx/app.log", "nginx/app.log.1", "app-2.log", "app-2.log.1", "app-2-20261228.log",
-                           "app-20261228.log", "app-error.log.1", "jobs/app-20261228.log", ".snapshot/app.log.3"}) {
+  for (const char* name :
+       {"nginx/app.log", "nginx/app.log.1", "app-2.log", "app-2.log.1", "app-2-20261228.log",
+        "app-20261228.log", "app-error.log.1", "jobs/app-20261228.log", ".snapshot/app.log.3"}) {
     append(name, "another program's\n");
   }
   expect_once(expected);

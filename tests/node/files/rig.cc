@@ -8,8 +8,8 @@
 #include <array>
 
 #include "node/files/components.h"
-#include "shared/base/stamp.h"
 #include "shared/base/log.h"
+#include "shared/base/stamp.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"

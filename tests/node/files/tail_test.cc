@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "shared/base/stamp.h"
 #include "shared/base/hash.h"
+#include "shared/base/stamp.h"
 #include "tests/node/files/rig.h"
 
 namespace rollway {

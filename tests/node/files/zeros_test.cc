@@ -26,7 +26,8 @@ class Zeros : public Rig {
   void resize(off_t size) { ASSERT_EQ(::ftruncate(writer_.get(), size), 0); }
 
   void write_mapped(size_t offset, std::string_view text) {
-    if (map_ == nullptr) map_ = static_cast<char*>(::mmap(nullptr, kMapSize, PROT_WRITE, MAP_SHARED, writer_.get(), 0));
+    if (map_ == nullptr)
+      map_ = static_cast<char*>(::mmap(nullptr, kMapSize, PROT_WRITE, MAP_SHARED, writer_.get(), 0));
     text.copy(map_ + offset, text.size());
   }
 

@@ -28,9 +28,9 @@ TEST(RotationNames, CommonNamesLeadBackToTheirFile) {
     EXPECT_EQ(hint_for(name, "app.log"), kSuffixed) << name;
   }
   for (const char* name :
-       {"app20261228.log", "app_20261228.log", "app-2026-12-28.log", "app.2026-12-28.0.log.gz", "app-27.log.gz",
-        "app-Dec-30-2026.log", "app-12-30-2026-1.log", "app-2026-12-28T10-00-00.000.log", "20261228-app.log",
-        "app.log20261228", "app-28122026.log", "app.log.old"}) {
+       {"app20261228.log", "app_20261228.log", "app-2026-12-28.log", "app.2026-12-28.0.log.gz",
+        "app-27.log.gz", "app-Dec-30-2026.log", "app-12-30-2026-1.log", "app-2026-12-28T10-00-00.000.log",
+        "20261228-app.log", "app.log20261228", "app-28122026.log", "app.log.old"}) {
     EXPECT_EQ(hint_for(name, "app.log"), kLikely) << name;
   }
   for (const char* name : {"app-2.log", "app.1.log", "app1.log", "app.log1"})
@@ -39,8 +39,8 @@ TEST(RotationNames, CommonNamesLeadBackToTheirFile) {
 }
 
 TEST(RotationNames, OtherFilesDoNot) {
-  for (const char* name : {"app.log", "app-error.log", "app-error.log.1", "apps.log", "myapp.log.1", "app.err.1",
-                           "app-v2.log", "app.log.swp", "app-2026-errors.log", "12-app.log"}) {
+  for (const char* name : {"app.log", "app-error.log", "app-error.log.1", "apps.log", "myapp.log.1",
+                           "app.err.1", "app-v2.log", "app.log.swp", "app-2026-errors.log", "12-app.log"}) {
     EXPECT_EQ(hint_for(name, "app.log"), std::nullopt) << name;
   }
   EXPECT_EQ(hint_for("node12", "node1"), std::nullopt);
