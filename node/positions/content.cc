@@ -74,6 +74,22 @@ std::string Content::read(uint64_t offset, size_t size) {
   return bytes;
 }
 
+std::string Content::read_end(size_t size) {
+  const auto read_up_to = [&](uint64_t end) {
+    const uint64_t count = std::min<uint64_t>(end, size);
+    return read(end - count, count);
+  };
+  if (!archive_ && !length_) {
+    std::string bytes = read_up_to(stamp_.size);
+    if (bytes.size() == std::min<uint64_t>(stamp_.size, size) && !bytes.ends_with('\0')) {
+      length_ = stamp_.size;
+      text_end_.note_text_up_to(stamp_.size);
+      return bytes;
+    }
+  }
+  return read_up_to(length());
+}
+
 uint64_t Content::skip_zeros(uint64_t offset) {
   if (!archive_) return rollway::skip_zeros(fd_, {offset, std::max(offset, length())}, path_);
   // An archive is expanded to get there, so the search is bounded.

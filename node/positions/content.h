@@ -42,6 +42,8 @@ class Content {
   // Gives less than `size` only at the end.
   size_t read(uint64_t offset, char* out, size_t size);
   std::string read(uint64_t offset, size_t size);
+  // Up to `size` bytes that end at length(). Asked first, it saves length() a read.
+  std::string read_end(size_t size);
   // Does a bounded part of the work of reaching `offset` in an archive, and says whether none is left.
   bool approach(uint64_t offset) { return !archive_ || archive_->approach(offset); }
   // The first offset from this one on whose byte is not zero, or else the length.

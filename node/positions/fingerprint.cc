@@ -32,9 +32,10 @@ std::optional<ByteRange> first_gap(std::string_view bytes, uint64_t at, Content&
 }
 
 Fingerprint::Span last_span(Content& content) {
-  const uint64_t length = content.length();
+  const uint64_t archived = content.is_compressed() ? content.length() : 0;
+  const std::string whole = content.read_end(Fingerprint::kSpanSize);
+  const uint64_t length = content.is_compressed() ? archived : content.length();
   uint64_t at = length - std::min<uint64_t>(length, Fingerprint::kSpanSize);
-  const std::string whole = content.read(at, length - at);
   std::string_view bytes = whole;
   while (const std::optional<ByteRange> gap = first_gap(bytes, at, content)) {
     bytes.remove_prefix(gap->to - at);
@@ -70,8 +71,8 @@ void Fingerprint::extend_head(Content& content) {
 
 Fingerprint Fingerprint::extended(Content& content) const {
   Fingerprint print = *this;
-  print.extend_head(content);
   if (!content.is_compressed()) print.last = last_span(content);
+  print.extend_head(content);
   return print;
 }
 

@@ -38,12 +38,12 @@ bool TrackedFile::refresh() {
   const bool is_archive = content->is_compressed();
   if (content->stamp() == stamp && (is_archive || length >= stamp.size || content->length() <= length))
     return true;
+  // The new print is taken first, so that the old one vouches for it.
+  const Fingerprint next = print.extended(*content);
   if (is_archive ? content->stamp().size < stamp.size : content->length() < length) {
     fate = Fate::kRemoved;
     return false;
   }
-  // The new print is taken first, so that the old one vouches for it.
-  const Fingerprint next = print.extended(*content);
 
   const bool is_trusted = was_unfinished && is_archive && print.head.size == Fingerprint::kSpanSize;
   if (!is_trusted && print.compare(*content) != Fingerprint::Likeness::kSame) return false;

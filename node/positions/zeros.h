@@ -27,6 +27,7 @@ class TextEnd {
  public:
   // Call it when the file's size or time has changed.
   void note_change() { needs_search_ = true; }
+  void note_text_up_to(uint64_t end) { end_ = end; }
   // While the writer goes on where it was, this reads a few pages however many zeros follow. Throws Error.
   uint64_t find(const Fd& fd, uint64_t size, size_t unit, std::string_view path);
 

@@ -253,6 +253,7 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
     result.is_unsettled = result.is_unsettled || may_be_copy;
     return is_archive || is_rotation || may_be_copy;
   }
+  if (!is_archive && kin.label.empty() && !missing_.contains(sighting.stamp.inode)) return false;
   // It is being written, and may have become a missing file's copy since step 2 compared them.
   if (content.stamp() != sighting.stamp && is_rotation && !content.is_unfinished() && !missing_.empty() &&
       (is_archive || sighting.label.empty())) {
