@@ -232,7 +232,7 @@ void Producer::inspect_topics() {
   }
   if (names.empty()) return;
   is_inspecting_ = true;
-  client_->describe(std::move(names), lifetime_.guard([this](const TopicInfos& answer) {
+  client_->describe(std::move(names), lifetime_.guard([this, asked = now()](const TopicInfos& answer) {
     is_inspecting_ = false;
     if (!answer) {
       // Time that the whole cluster is silent does not count against a topic.
@@ -243,8 +243,9 @@ void Producer::inspect_topics() {
       Topic* const topic = topics_.find(info.name);
       if (topic == nullptr) continue;
       if (is_forbidden(info)) topic->start_block(Verdict::kForbiddenTopic, "");
+      // If this answer was slow too, the topic's own may be right behind it.
       const bool is_overdue =
-          topic->outstanding > 0 && since(topic->progressed_at) >= config_.request_timeout();
+          topic->outstanding > 0 && asked - topic->progressed_at >= config_.request_timeout();
       if (is_overdue && may_set_aside(*topic)) give_up(*topic);
     }
     settle();

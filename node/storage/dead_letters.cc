@@ -113,12 +113,15 @@ std::vector<std::string> DeadLetters::awaited(const std::string& topology, const
 
 bool DeadLetters::release(const std::string& topology, const std::string& channel,
                           const std::string& awaits) {
-  const LetterOrigin origin{topology, channel, ""};
+  // A source's letters have no channel, and name their source in `awaits`.
+  const auto is_from_there = [&](const LetterOrigin& origin) {
+    return origin.topology == topology && origin.channel == channel;
+  };
   bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
-    return letter.origin == origin && letter.rejection.awaits == awaits;
+    return is_from_there(letter.origin) && letter.rejection.awaits == awaits;
   });
   for (const auto& [name, shelf] : shelves_) {
-    if (shelf->label().origin != origin || shelf->label().awaits != awaits) continue;
+    if (!is_from_there(shelf->label().origin) || shelf->label().awaits != awaits) continue;
     if (shelf->is_clearing() || shelf->has_unwritten()) has_all = false;
     if (shelf->is_clearing() || shelf->events() == 0) continue;
     shelf->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {

@@ -202,6 +202,10 @@ std::vector<RotationBase> rotation_bases(std::string_view name) {
   if (plain.ends_with(".old"))
     bases.push_back({std::string(plain.substr(0, plain.size() - 4)), NameHint::kLikely});
   add_bases(plain, "", is_archive, bases);
+  // logrotate makes app.log-2024050607.backup of a log that its writer has created again too quickly.
+  for (const std::string_view mark : {".backup", ".bak", ".old"}) {
+    if (plain.ends_with(mark)) add_bases(plain.substr(0, plain.size() - mark.size()), "", is_archive, bases);
+  }
   for (size_t at = 1; at + 1 < plain.size(); ++at) {
     if (!is_letter(plain[at + 1]) || !is_separator(plain[at])) continue;
     if (plain[at] == '.') add_bases(plain.substr(0, at), plain.substr(at), is_archive, bases);

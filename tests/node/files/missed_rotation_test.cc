@@ -65,6 +65,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Lines{"old/app.log.3.gz", "old/app.log.2.gz", "old/app.log.1"},
                     Lines{"old/app.log.3.gz", "old/app.log.2.gz", "app.log.1"},
                     Lines{"app.log-20261228.gz", "old/app.log-20261229.gz", "app.log-20261230"},
+                    Lines{"app.log.2", "app.log-2026123003.backup", "app.log.1"},
                     Lines{"app-1.log", "app-2.log", "app-3.log"},
                     Lines{"app.3.log", "app.2.log", "app.1.log"},
                     Lines{"20261228-app.log", "20261229-app.log", "20261230-app.log"},

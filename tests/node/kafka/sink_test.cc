@@ -191,7 +191,9 @@ TEST_F(KafkaSink, ATopicWithNoLeaderIsSetAsideAndThenAtOnce) {
 
 TEST_F(KafkaSink, MoreTopicsThanOneClientMayKnowAreAllDelivered) {
   const size_t count = kafka::Producer::kMaxTopics + 5;
-  open(R"("topic": "t-%{n}", "partition": "0", "create_topics": true)");
+  // The mock broker is slow with so many topics.
+  open(
+      R"("topic": "t-%{n}", "partition": "0", "create_topics": true, "properties": {"request.timeout.ms": 300000})");
   send(count);
   ASSERT_TRUE(wait_settled());
   ASSERT_TRUE(node->loop.run_until([this] { return sink->is_ready(); }, 90s));

@@ -24,7 +24,8 @@ TEST(RotationNames, CommonNamesLeadBackToTheirFile) {
   for (const char* name :
        {"app.log.1", "app.log.12.gz", "app.log.gz", "app.log-20261228", "app.log-20261228-1798422000.zst",
         "app.log-30Dec2026", "app.log.2026-12-28_10.bz2", "app.log.Mon", "app.log.20260506T070809.123Z",
-        "app.log.20240506-070809.tmp", "app.log_2026-12-28.xz", "app.log.1.zip"}) {
+        "app.log.20240506-070809.tmp", "app.log_2026-12-28.xz", "app.log.1.zip",
+        "app.log-2026123003.backup"}) {
     EXPECT_EQ(hint_for(name, "app.log"), kSuffixed) << name;
   }
   for (const char* name :
