@@ -44,6 +44,8 @@ class Extractor : public Interceptor {
     bool must_match = false;
     bool keep_empty = true;
     Zone zone;
+    // Set if a capture may be a date.
+    std::optional<TimeOutput> output;
   };
 
   Extractor(const Json& options, std::vector<Pattern> patterns, Rules rules)
@@ -107,8 +109,9 @@ class Extractor : public Interceptor {
 
   std::optional<Value> typed_value(const Capture& capture, Value text, Context& context) const {
     if (!capture.date) return convert_scalar(text, capture.conversion, context);
-    const std::optional<int64_t> time = capture.date->parse(text.text(), rules_.zone, context.batch.received);
-    if (time) return Value::of_integer(*time, context.arena);
+    const std::optional<EpochTime> time =
+        capture.date->parse_exact(text.text(), rules_.zone, context.batch.received);
+    if (time) return rules_.output->write(*time, context.arena);
     context.fail("a date is not in its format");
     return std::nullopt;
   }
@@ -136,8 +139,9 @@ std::unique_ptr<Interceptor> make_regex_extractor(const Json& options, Assembly&
     if (const Json& date = options["dates"][fields[i]]; date.is_text())
       pattern.captures.back().date.emplace(date.text());
   }
-  return std::make_unique<Extractor>(options, std::vector{std::move(pattern)},
-                                     Extractor::Rules{.zone = zone_of(options, "zone")});
+  return std::make_unique<Extractor>(
+      options, std::vector{std::move(pattern)},
+      Extractor::Rules{.zone = zone_of(options, "zone"), .output = TimeOutput(options)});
 }
 
 void check_regex_extractor(const Json& options, const Findings& findings) {
@@ -163,6 +167,7 @@ void check_regex_extractor(const Json& options, const Findings& findings) {
     });
   }
   check_with(findings, "zone", [&] { static_cast<void>(Zone(options["zone"].text())); });
+  TimeOutput::check(options, findings);
 }
 
 std::vector<Pattern> grok_patterns(const Json& options) {
@@ -205,8 +210,10 @@ InterceptorType regex_extractor_interceptor() {
               {"fields", type::list(type::new_field()),
                "A name for each group, in order. Without it, named groups give their names."},
               {"dates", type::map(type::text()), Json::object(),
-               "A time format for each field that is to become milliseconds since 1970."},
+               "A time format for each field that holds a time, which is then written in `output_format`."},
               input_zone_option(),
+              TimeOutput::format_option("unix_ms"),
+              TimeOutput::zone_option(),
               input_option(),
               keep_original_option(),
           },

@@ -83,7 +83,7 @@ class Timestamp : public Interceptor {
 
   Verdict apply(Event& event, Context& context) const override {
     if (preserve_ && target_.get(event)) return Verdict::kPass;
-    target_.set(event, output_.write(context.batch.received, context.arena), context.arena);
+    target_.set(event, output_.write(EpochTime{context.batch.received}, context.arena), context.arena);
     return Verdict::kPass;
   }
 

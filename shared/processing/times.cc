@@ -22,7 +22,7 @@ class ParseTime : public Interceptor {
     const std::optional<Value> value = input_.get(event);
     if (!value || value->is_null()) return Verdict::kPass;
     for (const TimeFormat& format : formats_) {
-      const std::optional<int64_t> time = format.parse(value->text(), zone_, context.batch.received);
+      const std::optional<EpochTime> time = format.parse_exact(value->text(), zone_, context.batch.received);
       if (!time) continue;
       if (!keep_original_) input_.remove(event, context.arena);
       target_.set(event, output_.write(*time, context.arena), context.arena);
@@ -60,13 +60,14 @@ Zone zone_of(const Json& options, std::string_view key) {
 }
 
 Option input_zone_option() {
-  return {
-      "zone", type::text(), "UTC",
-      "Of times that give no offset: a name such as `Europe/Paris`, an offset such as `+08:00`, or `local`."};
+  return {"zone", type::text(), "UTC",
+          "Of times that give no offset, or only an abbreviation: a name such as `Europe/Paris`, an offset "
+          "such as "
+          "`+08:00`, or `local`."};
 }
 
-Option TimeOutput::format_option() {
-  return {"output_format", type::text(), "iso8601",
+Option TimeOutput::format_option(const char* usual) {
+  return {"output_format", type::text(), usual,
           "How the time is written: `iso8601`, `unix`, `unix_ms`, `unix_us`, `unix_ns` or a pattern."};
 }
 

@@ -12,14 +12,14 @@ Option input_zone_option();
 // How an interceptor writes a time: its `output_format` and `output_zone`.
 class TimeOutput {
  public:
-  static Option format_option();
+  static Option format_option(const char* usual = "iso8601");
   static Option zone_option();
   static void check(const Json& options, const Findings& findings);
 
   explicit TimeOutput(const Json& options)
       : format_(options["output_format"].text()), zone_(zone_of(options, "output_zone")) {}
 
-  Value write(int64_t epoch_millis, Arena& arena) const { return format_.write(epoch_millis, zone_, arena); }
+  Value write(EpochTime time, Arena& arena) const { return format_.write(time, zone_, arena); }
 
  private:
   TimeFormat format_;

@@ -56,13 +56,22 @@ bool take_digits(std::string_view& text, size_t fewest, size_t most, int& number
   return count >= fewest;
 }
 
-bool take_fraction(std::string_view& text, int& milliseconds) {
+bool take_fraction(std::string_view& text, CivilTime& time) {
   if (!starts_with_digit(text)) return false;
-  milliseconds = 0;
-  for (int weight = 100; starts_with_digit(text); weight /= 10) {
-    milliseconds += weight * (text[0] - '0');
+  int fraction = 0;
+  for (int weight = 100'000'000; starts_with_digit(text); weight /= 10) {
+    fraction += weight * (text[0] - '0');
     text.remove_prefix(1);
   }
+  time.millisecond = fraction / 1'000'000;
+  time.nanos = fraction % 1'000'000;
+  return true;
+}
+
+bool take_fraction(std::string_view& text, int& milliseconds) {
+  CivilTime time;
+  if (!take_fraction(text, time)) return false;
+  milliseconds = time.millisecond;
   return true;
 }
 
@@ -89,7 +98,7 @@ std::optional<CivilTime> parse_iso_time(std::string_view text) {
   if (ok && take_one_of(text, "Tt ")) {
     ok = take_digits(text, 2, 2, time.hour) && take_one_of(text, ":") && take_digits(text, 2, 2, time.minute);
     if (ok && take_one_of(text, ":")) ok = take_digits(text, 2, 2, time.second);
-    if (ok && take_one_of(text, ".,")) ok = take_fraction(text, time.millisecond);
+    if (ok && take_one_of(text, ".,")) ok = take_fraction(text, time);
     take_one_of(text, " ");
     if (ok && !text.empty()) ok = take_offset(text, time.offset);
   }

@@ -6,6 +6,16 @@
 
 namespace rollway {
 
+// A point in time. One count of nanoseconds would not span the years 0 to 9999.
+struct EpochTime {
+  // Since 1970, rounded down.
+  int64_t millis = 0;
+  // The rest, from 0 to 999,999.
+  int nanos = 0;
+
+  bool operator==(const EpochTime&) const = default;
+};
+
 // A time as a calendar and a clock show it.
 struct CivilTime {
   int year = 1970;
@@ -17,6 +27,8 @@ struct CivilTime {
   int millisecond = 0;
   // Seconds east of UTC, if the text said.
   std::optional<int> offset;
+  // Nanoseconds past `millisecond`, from 0 to 999,999.
+  int nanos = 0;
 
   static CivilTime in_utc(int64_t epoch_millis);
 
@@ -34,6 +46,8 @@ constexpr int64_t kLatestTime = 253'402'300'799'999;
 bool take_digits(std::string_view& text, size_t fewest, size_t most, int& number);
 // Digits after a decimal point, of which the first three count.
 bool take_fraction(std::string_view& text, int& milliseconds);
+// The same into `millisecond` and `nanos`, so that the first nine count.
+bool take_fraction(std::string_view& text, CivilTime& time);
 // "Z", "UTC", "GMT", "+01", "+0100", "-01:00" or "GMT+01:00".
 bool take_offset(std::string_view& text, std::optional<int>& seconds);
 

@@ -12,6 +12,7 @@
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/text/digits.h"
 
 namespace rollway {
 namespace {
@@ -25,34 +26,36 @@ constexpr std::array<std::string_view, 7> kWeekdays = {"Thursday", "Friday",  "S
                                                        "Monday",   "Tuesday", "Wednesday"};
 constexpr std::array<std::string_view, 2> kHalves = {"AM", "PM"};
 constexpr int64_t kDay = 86'400'000;
-constexpr size_t kWidestToken = 9;
+constexpr size_t kFractionDigits = 9;
+// The most that one token writes, which is a count of seconds with its sign.
+constexpr size_t kWidestToken = 13;
+// The letter of the token for %s, which Java lacks.
+constexpr char kEpochSeconds = '#';
 
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
-std::string from_strftime(std::string_view format) {
-  static const std::map<char, std::string_view> kPatterns = {
-      {'Y', "yyyy"}, {'y', "yy"},       {'m', "MM"},        {'b', "MMM"},    {'B', "MMMM"}, {'d', "dd"},
-      {'e', "d"},    {'a', "EEE"},      {'A', "EEEE"},      {'H', "HH"},     {'I', "hh"},   {'p', "a"},
-      {'M', "mm"},   {'S', "ss"},       {'L', "SSS"},       {'f', "SSSSSS"}, {'z', "Z"},    {'Z', "z"},
-      {'%', "%"},    {'T', "HH:mm:ss"}, {'F', "yyyy-MM-dd"}};
-  std::string pattern;
-  bool is_quoting = false;
-  for (size_t i = 0; i < format.size(); ++i) {
-    const bool is_literal = format[i] != '%';
-    if (is_literal != is_quoting && format[i] != '\'') {
-      pattern += '\'';
-      is_quoting = is_literal;
-    }
-    if (is_literal) {
-      pattern.append(format[i] == '\'' ? 2 : 1, format[i]);
-    } else if (const auto found = kPatterns.find(++i < format.size() ? format[i] : ' ');
-               found != kPatterns.end()) {
-      pattern += found->second;
-    } else {
-      throw Error("in the time format {}, % must be followed by one of YymbBdeaAHIpMSLfzZTF%", quote(format));
-    }
+// Takes what follows a % from `text`, and gives it in Java's letters. "" if it is unknown.
+std::string take_conversion(std::string_view& text) {
+  static const std::map<std::string_view, std::string_view> kPatterns = {
+      {"Y", "yyyy"},       {"y", "yy"},         {"m", "MM"},       {"b", "MMM"},      {"h", "MMM"},
+      {"B", "MMMM"},       {"d", "dd"},         {"e", "d"},        {"j", "DDD"},      {"a", "EEE"},
+      {"A", "EEEE"},       {"H", "HH"},         {"k", "H"},        {"I", "hh"},       {"l", "h"},
+      {"p", "a"},          {"P", "a"},          {"M", "mm"},       {"S", "ss"},       {"L", "SSS"},
+      {"f", "SSSSSS"},     {"N", "SSSSSSSSS"},  {"z", "Z"},        {":z", "ZZ"},      {"Z", "z"},
+      {"%", "%"},          {"t", "\t"},         {"n", "\n"},       {"T", "HH:mm:ss"}, {"R", "HH:mm"},
+      {"r", "hh:mm:ss a"}, {"F", "yyyy-MM-dd"}, {"D", "MM/dd/yy"}, {"-m", "M"},       {"-d", "d"},
+      {"-e", "d"},         {"-j", "D"},         {"-H", "H"},       {"-I", "h"},       {"-M", "m"},
+      {"-S", "s"}};
+  if (text.size() >= 2 && starts_with_digit(text) && (text[1] == 'N' || text[1] == 'f')) {
+    const size_t digits = text[0] - '0';
+    text.remove_prefix(2);
+    return std::string(digits, 'S');
   }
-  return is_quoting ? pattern + '\'' : pattern;
+  const auto found = kPatterns.find(text.substr(0, text.find_first_of(":-") == 0 ? 2 : 1));
+  if (found == kPatterns.end()) return "";
+  text.remove_prefix(found->first.size());
+  return std::string(found->second);
 }
 
 // A name in full or its first three letters, in any case.
@@ -74,16 +77,61 @@ bool take_literal(std::string_view& text, char c) {
   return true;
 }
 
-std::optional<int64_t> parse_unix(std::string_view text, int scale) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  std::string_view rest(end, text.end());
-  int fraction = 0;
-  if (take_literal(rest, '.') && !take_fraction(rest, fraction)) return std::nullopt;
-  if (error != std::errc() || !rest.empty()) return std::nullopt;
-  for (; scale < 0; scale += 3) number /= 1000;
-  if (number < kEarliestTime || number > kLatestTime) return std::nullopt;
-  return scale == 0 ? number : number * 1000 + (text[0] == '-' ? -fraction : fraction);
+std::string_view take_while(std::string_view& text, bool (*is_wanted)(char)) {
+  const std::string_view taken(text.begin(), std::ranges::find_if_not(text, is_wanted));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+// A decimal number, which may have an exponent. It is read digit by digit, since a double holds only 15.
+std::optional<EpochTime> parse_unix(std::string_view text, int scale) {
+  const bool is_negative = take_literal(text, '-');
+  const std::string_view whole = take_while(text, is_digit);
+  const bool has_point = take_literal(text, '.');
+  const std::string_view fraction = take_while(text, is_digit);
+  if (take_literal(text, 'e') || take_literal(text, 'E')) {
+    const int sign = take_literal(text, '+') || !take_literal(text, '-') ? 1 : -1;
+    int exponent = 0;
+    if (!take_digits(text, 1, 3, exponent)) return std::nullopt;
+    scale += sign * exponent;
+  }
+  if (whole.empty() || (has_point && fraction.empty()) || !text.empty()) return std::nullopt;
+
+  const auto digit = [&](ptrdiff_t i) {
+    if (i < 0 || i >= std::ssize(whole) + std::ssize(fraction)) return 0;
+    return (i < std::ssize(whole) ? whole[i] : fraction[i - whole.size()]) - '0';
+  };
+  const ptrdiff_t point = std::ssize(whole) + scale;
+  EpochTime time;
+  for (ptrdiff_t i = 0; i < point; ++i) {
+    time.millis = 10 * time.millis + digit(i);
+    if (time.millis > kLatestTime) return std::nullopt;
+  }
+  for (ptrdiff_t i = point; i < point + 6; ++i) time.nanos = 10 * time.nanos + digit(i);
+  if (!is_negative) return time;
+  return time.nanos == 0 ? EpochTime{-time.millis} : EpochTime{-time.millis - 1, 1'000'000 - time.nanos};
+}
+
+// Of the day that `millis` since 1970 falls on, counting from 1.
+int day_of_year(int64_t millis) {
+  const CivilTime first{.year = CivilTime::in_utc(millis).year};
+  return static_cast<int>((millis - first.epoch_millis()) / kDay) + 1;
+}
+
+int64_t whole_seconds(int64_t millis) { return millis / 1000 - (millis % 1000 < 0 ? 1 : 0); }
+
+// Microseconds or nanoseconds since 1970, which 64 bits may not hold: the milliseconds and `width` more
+// digits.
+char* write_fine_unix(EpochTime time, size_t width, char* out) {
+  const int unit = width == 3 ? 1000 : 1'000'000;
+  int rest = time.nanos / (1'000'000 / unit);
+  if (time.millis < 0) {
+    *out++ = '-';
+    time.millis = -time.millis - (rest > 0 ? 1 : 0);
+    rest = (unit - rest) % unit;
+  }
+  if (time.millis == 0) return fmt::format_to(out, "{}", rest);
+  return write_digits(rest, width, fmt::format_to(out, "{}", time.millis));
 }
 
 char* write_name(std::string_view name, size_t count, char* out) {
@@ -99,6 +147,27 @@ char* write_offset(int seconds, bool with_colon, char* out) {
 
 }  // namespace
 
+// What a text says, before what it leaves out is supplied.
+struct TimeFormat::Parts {
+  CivilTime time;
+  std::optional<int> day_of_year;
+  std::optional<int64_t> epoch_seconds;
+  // 0 for AM and 1 for PM.
+  std::optional<int> half;
+  std::string_view abbreviation;
+
+  // Sets the year, and the date if it depends on that. False if there is no such time in the year.
+  bool set_year(int year) {
+    time.year = year;
+    if (!day_of_year) return time.is_valid();
+    const CivilTime date =
+        CivilTime::in_utc(CivilTime{.year = year}.epoch_millis() + (*day_of_year - 1) * kDay);
+    time.month = date.month;
+    time.day = date.day;
+    return date.year == year && time.is_valid();
+  }
+};
+
 TimeFormat::TimeFormat(std::string_view format) {
   static const std::map<std::string, int> kScales = {
       {"unix", 3}, {"unix_ms", 0}, {"unix_us", -3}, {"unix_ns", -6}};
@@ -108,14 +177,36 @@ TimeFormat::TimeFormat(std::string_view format) {
   } else if (name == "iso8601" || name == "rfc3339") {
     is_iso_ = true;
     compile("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", format);
+  } else if (format.find('%') != std::string_view::npos) {
+    compile_strftime(format);
   } else {
-    compile(format.find('%') != std::string_view::npos ? from_strftime(format) : std::string(format), format);
+    compile(format, format);
+  }
+  if (!unix_scale_ && std::ranges::all_of(tokens_, [](Token token) { return token.count == 0; })) {
+    throw Error(R"(the time format {} has no part of a time; write one as "yyyy-MM-dd HH:mm:ss")",
+                quote(format));
+  }
+}
+
+void TimeFormat::compile_strftime(std::string_view format) {
+  for (std::string_view rest = format; !rest.empty();) {
+    if (!take_literal(rest, '%')) {
+      tokens_.push_back({rest[0], 0});
+      rest.remove_prefix(1);
+    } else if (take_literal(rest, 's')) {
+      tokens_.push_back({kEpochSeconds, 1});
+    } else if (const std::string pattern = take_conversion(rest); !pattern.empty()) {
+      compile(pattern, format);
+    } else {
+      throw Error(
+          "in the time format {}, % must be followed by :z or one of YymbhBdejaAHkIlpPMSLfNszZTRrFDtn%",
+          quote(format));
+    }
   }
 }
 
 void TimeFormat::compile(std::string_view pattern, std::string_view format) {
   bool is_quoting = false;
-  bool has_letter = false;
   for (size_t i = 0, count = 1; i < pattern.size(); i += count, count = 1) {
     const char c = pattern[i];
     if (pattern.substr(i).starts_with("''")) {
@@ -127,94 +218,153 @@ void TimeFormat::compile(std::string_view pattern, std::string_view format) {
       tokens_.push_back({c, 0});
     } else {
       count = std::min(pattern.find_first_not_of(c, i), pattern.size()) - i;
-      if (std::string_view("yYuMdEHhamsSZXxz").find(c) == std::string_view::npos || count > kWidestToken) {
+      if (std::string_view("yYuMdDEHkhKamsSnZXxz").find(c) == std::string_view::npos ||
+          count > kFractionDigits) {
         throw Error(
             "the time format {} has the unknown part {}; use iso8601, unix, unix_ms, or the letters "
-            "y M d E H h a m s S Z X, with any others in single quotes",
+            "y M d D E H k h K a m s S n Z X z, with any others in single quotes",
             quote(format), quote(pattern.substr(i, count)));
       }
       tokens_.push_back({c == 'Y' || c == 'u' ? 'y' : c, count});
-      has_letter = true;
       has_year_ = has_year_ || tokens_.back().letter == 'y';
-      has_day_ = has_day_ || c == 'd' || c == 'M';
+      has_day_ = has_day_ || c == 'd' || c == 'M' || c == 'D';
     }
   }
   if (is_quoting)
     throw Error("in the time format {}, a ' is not closed; write '' for the character", quote(format));
-  if (!has_letter) {
-    throw Error(R"(the time format {} has no part of a time; write one as "yyyy-MM-dd HH:mm:ss")",
-                quote(format));
+}
+
+bool TimeFormat::read_iso(std::string_view text, Parts& parts) {
+  std::optional<CivilTime> time = parse_iso_time(text);
+  if (!time) {
+    const auto letters = std::find_if_not(text.rbegin(), text.rend(), is_letter).base();
+    parts.abbreviation = {letters, text.end()};
+    if (parts.abbreviation.size() < 3) return false;
+    time = parse_iso_time(trim(std::string_view(text.begin(), letters)));
+  }
+  if (time) parts.time = *time;
+  return time.has_value();
+}
+
+bool TimeFormat::read_token(size_t index, std::string_view& text, Parts& parts) const {
+  const Token token = tokens_[index];
+  CivilTime& time = parts.time;
+  int number = 0;
+  switch (token.letter) {
+    case 'y':
+      if (token.count != 2) return take_digits(text, 4, 4, time.year);
+      if (!take_digits(text, 2, 2, time.year)) return false;
+      time.year += time.year < 69 ? 2000 : 1900;
+      return true;
+    case 'M':
+      if (token.count < 3) return take_digits(text, 1, 2, time.month);
+      if (!take_name(text, kMonths, time.month)) return false;
+      ++time.month;
+      return true;
+    case 'd':
+      return take_digits(text, 1, 2, time.day);
+    case 'D':
+      return take_digits(text, 1, 3, parts.day_of_year.emplace()) && parts.day_of_year > 0;
+    case 'E':
+      return take_name(text, kWeekdays, number);
+    case 'H':
+    case 'h':
+    case 'K':
+      return take_digits(text, 1, 2, time.hour);
+    case 'k':
+      if (!take_digits(text, 1, 2, number)) return false;
+      time.hour = number == 24 ? 0 : number;
+      return true;
+    case 'a':
+      return take_name(text, kHalves, parts.half.emplace());
+    case 'm':
+      return take_digits(text, 1, 2, time.minute);
+    case 's':
+      return take_digits(text, 1, 2, time.second);
+    case 'S':
+      return take_fraction(text, time);
+    case 'n':
+      if (!take_digits(text, 1, kFractionDigits, number)) return false;
+      time.millisecond = number / 1'000'000;
+      time.nanos = number % 1'000'000;
+      return true;
+    case kEpochSeconds: {
+      // In "%s%3N", the last digits are the fraction's.
+      const Token next = index + 1 < tokens_.size() ? tokens_[index + 1] : Token{};
+      const size_t spared = next.letter == 'S' ? next.count : 0;
+      const size_t size =
+          std::min(text.find_first_not_of("0123456789", text.starts_with('-') ? 1 : 0), text.size());
+      if (size <= spared) return false;
+      int64_t& seconds = parts.epoch_seconds.emplace();
+      const std::errc error = std::from_chars(text.data(), text.data() + size - spared, seconds).ec;
+      text.remove_prefix(size - spared);
+      return error == std::errc() && seconds >= kEarliestTime / 1000 && seconds <= kLatestTime / 1000;
+    }
+    default:
+      std::string_view rest = text;
+      if (std::optional<int> offset; take_offset(rest, offset)) {
+        time.offset = offset;
+        text = rest;
+        return true;
+      }
+      parts.abbreviation = take_while(text, is_letter);
+      return !parts.abbreviation.empty();
   }
 }
 
-std::optional<CivilTime> TimeFormat::parse_pattern(std::string_view text) const {
-  CivilTime time;
-  int half = -1;
-  char last_literal = 0;
-  const auto take = [&](Token token) {
-    const bool follows_space = std::exchange(last_literal, token.count == 0 ? token.letter : '\0') == ' ';
-    if (token.count == 0) return take_literal(text, token.letter) || (follows_space && token.letter == ' ');
-    int weekday = 0;
-    switch (token.letter) {
-      case 'y':
-        if (token.count != 2) return take_digits(text, 4, 4, time.year);
-        if (!take_digits(text, 2, 2, time.year)) return false;
-        time.year += time.year < 69 ? 2000 : 1900;
-        return true;
-      case 'M':
-        if (token.count < 3) return take_digits(text, 1, 2, time.month);
-        if (!take_name(text, kMonths, time.month)) return false;
-        ++time.month;
-        return true;
-      case 'd':
-        return take_digits(text, 1, 2, time.day);
-      case 'E':
-        return take_name(text, kWeekdays, weekday);
-      case 'H':
-      case 'h':
-        return take_digits(text, 1, 2, time.hour);
-      case 'a':
-        return take_name(text, kHalves, half);
-      case 'm':
-        return take_digits(text, 1, 2, time.minute);
-      case 's':
-        return take_digits(text, 1, 2, time.second);
-      case 'S':
-        return take_fraction(text, time.millisecond);
-      default:
-        return take_offset(text, time.offset);
-    }
-  };
-  if (!std::all_of(tokens_.begin(), tokens_.end(), take) || !text.empty()) return std::nullopt;
-  if (half >= 0 && time.hour <= 12) time.hour = time.hour % 12 + 12 * half;
-  return time;
+bool TimeFormat::read_pattern(std::string_view text, Parts& parts) const {
+  bool follows_space = false;
+  for (size_t i = 0; i < tokens_.size(); ++i) {
+    const Token token = tokens_[i];
+    const bool is_space = token.count == 0 && token.letter == ' ';
+    const bool is_read = token.count > 0 ? read_token(i, text, parts)
+                                         : take_literal(text, token.letter) || (follows_space && is_space);
+    if (!is_read) return false;
+    follows_space = is_space;
+  }
+  if (parts.half && parts.time.hour <= 12) parts.time.hour = parts.time.hour % 12 + 12 * *parts.half;
+  return text.empty();
 }
 
-std::optional<int64_t> TimeFormat::parse(std::string_view text, const Zone& zone, int64_t now) const {
+std::optional<EpochTime> TimeFormat::resolve(Parts& parts, const Zone& zone, int64_t now) const {
+  CivilTime& time = parts.time;
+  if (parts.epoch_seconds) return EpochTime{*parts.epoch_seconds * 1000 + time.millisecond, time.nanos};
+  int year = time.year;
+  if (!has_year_) {
+    const CivilTime today = CivilTime::in_utc(now + 1000LL * time.offset.value_or(zone.offset_at(now)));
+    if (!has_day_) std::tie(time.month, time.day) = std::pair(today.month, today.day);
+    // A sender's clock may be a little ahead, even across the new year.
+    year = today.year + 1;
+    while (year >= today.year && (!parts.set_year(year) || time.epoch_millis() > now + 7 * kDay)) --year;
+  }
+  if (!parts.set_year(year)) return std::nullopt;
+  if (!time.offset) {
+    time.offset = parts.abbreviation.empty()
+                      ? zone.offset_of_clock(time.epoch_millis())
+                      : zone.offset_of_abbreviation(parts.abbreviation, time.epoch_millis());
+    if (!time.offset) return std::nullopt;
+  }
+  return EpochTime{time.epoch_millis(), time.nanos};
+}
+
+std::optional<EpochTime> TimeFormat::parse_exact(std::string_view text, const Zone& zone, int64_t now) const {
   text = trim(text);
-  std::optional<int64_t> millis;
+  std::optional<EpochTime> time;
   if (unix_scale_) {
-    millis = parse_unix(text, *unix_scale_);
-  } else if (std::optional<CivilTime> time = is_iso_ ? parse_iso_time(text) : parse_pattern(text)) {
-    if (!has_year_) {
-      const CivilTime today = CivilTime::in_utc(now + 1000LL * time->offset.value_or(zone.offset_at(now)));
-      if (!has_day_) std::tie(time->month, time->day) = std::pair(today.month, today.day);
-      // A sender's clock may be a little ahead, even across the new year.
-      time->year = today.year + 1;
-      while (time->year >= today.year && (!time->is_valid() || time->epoch_millis() > now + 7 * kDay))
-        --time->year;
-    }
-    if (!time->is_valid()) return std::nullopt;
-    if (!time->offset) time->offset = zone.offset_of_clock(time->epoch_millis());
-    millis = time->epoch_millis();
+    time = parse_unix(text, *unix_scale_);
+  } else if (Parts parts; is_iso_ ? read_iso(text, parts) : read_pattern(text, parts)) {
+    time = resolve(parts, zone, now);
   }
-  return millis && *millis >= kEarliestTime && *millis <= kLatestTime ? millis : std::nullopt;
+  return time && time->millis >= kEarliestTime && time->millis <= kLatestTime ? time : std::nullopt;
 }
 
 char* TimeFormat::write_token(Token token, const CivilTime& time, char* out) {
   const auto number = [&](int value) {
-    return write_digits(value, std::max<size_t>(token.count, value < 10 ? 1 : 2), out);
+    size_t digits = 1;
+    for (int rest = value; rest >= 10; rest /= 10) ++digits;
+    return write_digits(value, std::max(token.count, digits), out);
   };
+  const int fraction = time.millisecond * 1'000'000 + time.nanos;
   const int64_t clock = time.epoch_millis() + *time.offset * 1000LL;
   switch (token.count == 0 ? '\0' : token.letter) {
     case '\0':
@@ -226,12 +376,18 @@ char* TimeFormat::write_token(Token token, const CivilTime& time, char* out) {
       return token.count < 3 ? number(time.month) : write_name(kMonths[time.month - 1], token.count, out);
     case 'd':
       return number(time.day);
+    case 'D':
+      return number(day_of_year(clock));
     case 'E':
       return write_name(kWeekdays[(clock % (7 * kDay) + 7 * kDay) / kDay % 7], token.count, out);
     case 'H':
       return number(time.hour);
     case 'h':
       return number((time.hour + 11) % 12 + 1);
+    case 'k':
+      return number((time.hour + 23) % 24 + 1);
+    case 'K':
+      return number(time.hour % 12);
     case 'a':
       return write_name(kHalves[time.hour / 12], 1, out);
     case 'm':
@@ -239,29 +395,36 @@ char* TimeFormat::write_token(Token token, const CivilTime& time, char* out) {
     case 's':
       return number(time.second);
     case 'S':
-      write_digits(time.millisecond * 1'000'000, kWidestToken, out);
+      write_digits(fraction, kFractionDigits, out);
       return out + token.count;
+    case 'n':
+      return number(fraction);
+    case kEpochSeconds:
+      return fmt::format_to(out, "{}", whole_seconds(time.epoch_millis()));
     default:
       if (token.letter == 'X' && time.offset == 0) return std::fill_n(out, 1, 'Z');
       return write_offset(*time.offset, token.count == (token.letter == 'Z' ? 2 : 3), out);
   }
 }
 
-Value TimeFormat::write(int64_t epoch_millis, const Zone& zone, Arena& arena) const {
-  if (unix_scale_ == 3)
-    return Value::of_integer(epoch_millis / 1000 - (epoch_millis % 1000 < 0 ? 1 : 0), arena);
+Value TimeFormat::write(EpochTime time, const Zone& zone, Arena& arena) const {
+  if (unix_scale_ >= 0)
+    return Value::of_integer(unix_scale_ == 0 ? time.millis : whole_seconds(time.millis), arena);
   const size_t room = unix_scale_ ? 32 : tokens_.size() * kWidestToken;
   char* const start = arena.allocate(room);
   char* out = start;
   if (unix_scale_) {
-    out = std::to_chars(out, out + room, epoch_millis).ptr;
-    if (epoch_millis != 0) out = std::fill_n(out, -*unix_scale_, '0');
-  } else if (const int offset = zone.offset_at(epoch_millis); is_iso_ && offset == 0) {
-    out = write_iso_time(epoch_millis, out);
+    out = write_fine_unix(time, -*unix_scale_, out);
+  } else if (const int offset = zone.offset_at(time.millis); is_iso_ && offset == 0 && time.nanos == 0) {
+    out = write_iso_time(time.millis, out);
   } else {
-    CivilTime time = CivilTime::in_utc(epoch_millis + offset * 1000LL);
-    time.offset = offset;
-    for (const Token token : tokens_) out = write_token(token, time, out);
+    CivilTime civil = CivilTime::in_utc(time.millis + offset * 1000LL);
+    civil.offset = offset;
+    civil.nanos = time.nanos;
+    for (Token token : tokens_) {
+      if (is_iso_ && token.letter == 'S' && time.nanos != 0) token.count = time.nanos % 1000 == 0 ? 6 : 9;
+      out = write_token(token, civil, out);
+    }
   }
   arena.shrink(start + room, out);
   return unix_scale_ ? Value::of_number({start, out}) : Value::of_text({start, out});

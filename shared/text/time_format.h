@@ -19,12 +19,22 @@ class TimeFormat {
   // Throws Error.
   explicit TimeFormat(std::string_view format);
 
-  // Milliseconds since 1970, if all of `text` is such a time. `zone` applies where it gives no offset.
-  // A missing date is today's, and a missing year the one that puts the time nearest before `now`.
-  std::optional<int64_t> parse(std::string_view text, const Zone& zone, int64_t now) const;
+  // The time, if all of `text` is one. `zone` applies where it gives no offset, and says what an
+  // abbreviation such as CET means. A missing date is today's, and a missing year the one that puts the time
+  // nearest before `now`, which is in milliseconds since 1970.
+  std::optional<EpochTime> parse_exact(std::string_view text, const Zone& zone, int64_t now) const;
+  // The same in whole milliseconds since 1970.
+  std::optional<int64_t> parse(std::string_view text, const Zone& zone, int64_t now) const {
+    const std::optional<EpochTime> time = parse_exact(text, zone, now);
+    return time ? std::optional(time->millis) : std::nullopt;
+  }
 
-  // A number for the `unix` formats, and otherwise text.
-  Value write(int64_t epoch_millis, const Zone& zone, Arena& arena) const;
+  // A whole number for the `unix` formats, and otherwise text. `iso8601` has 3, 6 or 9 digits of fraction:
+  // the fewest that lose nothing.
+  Value write(EpochTime time, const Zone& zone, Arena& arena) const;
+  Value write(int64_t epoch_millis, const Zone& zone, Arena& arena) const {
+    return write(EpochTime{epoch_millis}, zone, arena);
+  }
 
  private:
   // A pattern letter and how often it is repeated, or with a count of 0 a literal character.
@@ -32,9 +42,16 @@ class TimeFormat {
     char letter;
     size_t count;
   };
+  struct Parts;
 
+  // These add tokens. `format` is for messages.
   void compile(std::string_view pattern, std::string_view format);
-  std::optional<CivilTime> parse_pattern(std::string_view text) const;
+  void compile_strftime(std::string_view format);
+
+  static bool read_iso(std::string_view text, Parts& parts);
+  bool read_pattern(std::string_view text, Parts& parts) const;
+  bool read_token(size_t index, std::string_view& text, Parts& parts) const;
+  std::optional<EpochTime> resolve(Parts& parts, const Zone& zone, int64_t now) const;
   static char* write_token(Token token, const CivilTime& time, char* out);
 
   std::vector<Token> tokens_;

@@ -42,4 +42,18 @@ int Zone::offset_of_clock(int64_t clock_millis) const {
   return seconds - absl::ToUnixSeconds(rules_->zone.At(absl::CivilSecond(1970) + seconds).pre);
 }
 
+std::optional<int> Zone::offset_of_abbreviation(std::string_view abbreviation, int64_t clock_millis) const {
+  if (!rules_) return std::nullopt;
+  const int64_t seconds = absl::ToUnixSeconds(absl::FromUnixMillis(clock_millis));
+  const absl::TimeZone::TimeInfo shown = rules_->zone.At(absl::CivilSecond(1970) + seconds);
+  // Some programs write the winter's abbreviation, with its offset, all year.
+  for (const int days : {0, -61, 61, -122, 122, -183, 183}) {
+    for (const absl::Time time : {shown.pre, shown.post}) {
+      const absl::TimeZone::CivilInfo info = rules_->zone.At(time + absl::Hours(24 * days));
+      if (abbreviation == info.zone_abbr) return info.offset;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace rollway

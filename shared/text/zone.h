@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 namespace rollway {
@@ -18,6 +19,9 @@ class Zone {
   // The same for what a clock there shows, given as if it were UTC. A time that a change of the clocks
   // repeats or skips takes the offset from before the change.
   int offset_of_clock(int64_t clock_millis) const;
+  // The offset that an abbreviation such as "CET" stands for in this zone, within half a year of that clock
+  // time. Nothing if the zone does not use it then.
+  std::optional<int> offset_of_abbreviation(std::string_view abbreviation, int64_t clock_millis) const;
 
  private:
   struct Rules;

@@ -48,7 +48,8 @@ TEST(TimeFormat, RejectsWhatIsNoTime) {
        {"", "2023-02-29", "2024-13-01", "2024-05-06T24:00", "2024-05-06T07:08+25:00", "2024-05-06x"}) {
     EXPECT_EQ(parsed("iso8601", text), "none") << text;
   }
-  for (const char* text : {"", "1e9", "99999999999999999999999", "1714979289120", "1."}) {
+  for (const char* text :
+       {"", "1e", "1e99", "e9", "1e+-1", "99999999999999999999999", "1714979289120", "1."}) {
     EXPECT_EQ(parsed("unix", text), "none") << text;
   }
   EXPECT_EQ(parsed("HH:mm z", "07:08 CST"), "none");
@@ -83,6 +84,74 @@ TEST(TimeFormat, WritesEachPart) {
             "Monday Mon, 6 May May 5 24 07 PM 120000 +0000 Z");
   EXPECT_EQ(written("unix", time), "1715022489");
   EXPECT_EQ(written("unix_us", time), "1715022489120000");
+}
+
+// The time in `text`, written in another format.
+std::string converted(std::string_view format, std::string_view text, std::string_view output = "iso8601",
+                      std::string_view output_zone = "UTC") {
+  Arena arena;
+  const std::optional<EpochTime> time = TimeFormat(format).parse_exact(text, Zone(), 0);
+  return time ? std::string(TimeFormat(output).write(*time, Zone(output_zone), arena).text()) : "none";
+}
+
+TEST(TimeFormat, KeepsNanoseconds) {
+  const char* iso = "2024-05-06T07:08:09.012345678Z";
+  const std::vector<std::pair<const char*, const char*>> same_time = {
+      {"iso8601", iso},
+      {"unix_ns", "1714979289012345678"},
+      {"%F %T.%N%:z", "2024-05-06 07:08:09.012345678+00:00"},
+      {"%s.%N", "1714979289.012345678"},
+      {"%s%9N", "1714979289012345678"},
+      {"yyyy DDD kk:mm:ss n", "2024 127 07:08:09 12345678"},
+  };
+  for (const auto& [format, text] : same_time) {
+    EXPECT_EQ(converted(format, text), iso) << format;
+    EXPECT_EQ(converted("iso8601", iso, format), text) << format;
+  }
+  EXPECT_EQ(converted("unix", "1714979289.0123456789"), iso);
+  EXPECT_EQ(converted("unix_ms", "1714979289012.345678"), iso);
+  EXPECT_EQ(converted("unix_us", "1714979289012345"), "2024-05-06T07:08:09.012345Z");
+  EXPECT_EQ(converted("iso8601", iso, "unix_us"), "1714979289012345");
+  EXPECT_EQ(converted("iso8601", iso, "unix_ms"), "1714979289012");
+  EXPECT_EQ(converted("iso8601", iso, "iso8601", "+02:00"), "2024-05-06T09:08:09.012345678+02:00");
+  EXPECT_EQ(converted("iso8601", "9999-12-31T23:59:59.999999999Z", "unix_ns"), "253402300799999999999");
+}
+
+TEST(TimeFormat, CountsBackFrom1970) {
+  EXPECT_EQ(converted("unix_ns", "-1"), "1969-12-31T23:59:59.999999999Z");
+  EXPECT_EQ(converted("unix_ns", "-1", "unix_us"), "-1");
+  for (const char* text : {"0", "7", "-7", "1000000", "-1000000", "-1000001", "-999999"})
+    EXPECT_EQ(converted("unix_ns", text, "unix_ns"), text);
+}
+
+TEST(TimeFormat, ReadsEpochsWithAnExponentExactly) {
+  EXPECT_EQ(converted("unix", "1.71497928925E9"), "2024-05-06T07:08:09.250Z");
+  EXPECT_EQ(converted("unix", "171497928925e-2"), "2024-05-06T07:08:09.250Z");
+  EXPECT_EQ(converted("unix_ms", "1.714979289123e+12"), "2024-05-06T07:08:09.123Z");
+  EXPECT_EQ(converted("unix_ns", "1.714979289000000001e18"), "2024-05-06T07:08:09.000000001Z");
+  EXPECT_EQ(converted("unix", "1e9"), "2001-09-09T01:46:40.000Z");
+}
+
+TEST(TimeFormat, ReadsDaysOfTheYear) {
+  EXPECT_EQ(parsed("yyyy DDD:HH", "2024 060:10"), "2024-02-29T10:00:00.000Z");
+  EXPECT_EQ(parsed("%j/%Y", "060/2023"), "2023-03-01T00:00:00.000Z");
+  EXPECT_EQ(parsed("DDD", "365"), "2023-12-31T00:00:00.000Z");
+  for (const char* text : {"2023366", "2024367", "2024000"}) EXPECT_EQ(parsed("%Y%j", text), "none") << text;
+}
+
+TEST(TimeFormat, ReadsTheAbbreviationsOfItsZone) {
+  for (const char* format : {"yyyy-MM-dd HH:mm z", "%F %R %Z", "iso8601"}) {
+    const auto in_berlin = [format](const char* text) { return parsed(format, text, "Europe/Berlin"); };
+    EXPECT_EQ(in_berlin("2024-10-27 02:30 CEST"), "2024-10-27T00:30:00.000Z");
+    EXPECT_EQ(in_berlin("2024-10-27 02:30 CET"), "2024-10-27T01:30:00.000Z");
+    EXPECT_EQ(in_berlin("2024-07-10 12:00 CET"), "2024-07-10T11:00:00.000Z");
+    EXPECT_EQ(in_berlin("2024-07-10 12:00 UTC"), "2024-07-10T12:00:00.000Z");
+    EXPECT_EQ(in_berlin("2024-07-10 12:00 PDT"), "none");
+    EXPECT_EQ(parsed(format, "2024-01-10 12:00 CST", "Asia/Shanghai"), "2024-01-10T04:00:00.000Z");
+    EXPECT_EQ(parsed(format, "2024-01-10 12:00 CST", "America/Chicago"), "2024-01-10T18:00:00.000Z");
+  }
+  for (const char* format : {"yyyy-MM-dd HH:mm Z z", "iso8601"})
+    EXPECT_EQ(parsed(format, "2024-01-10 12:00 +0900 JST"), "2024-01-10T03:00:00.000Z");
 }
 
 TEST(TimeFormat, ReadsBackWhatItWritesAndAgreesWithLibc) {
