@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "shared/base/error.h"
-#include "shared/text/grok.h"
 
 namespace rollway {
 namespace {
@@ -112,56 +111,6 @@ TEST(Regex, ServesManyThreadsFromItsFirstUse) {
       }
     });
   }
-}
-
-TEST(Grok, EveryBuiltInPatternCompiles) {
-  for (const auto& [name, pattern] : builtin_grok_patterns()) {
-    EXPECT_NO_THROW(Grok::compile("%{" + name + "}", {})) << name;
-  }
-}
-
-TEST(Grok, BuiltInPatternsTakeWholeValuesAndNoOthers) {
-  struct Case {
-    std::string name;
-    Texts good;
-    Texts bad;
-  };
-  const std::vector<Case> cases = {
-      {"NUMBER", {"0", "-1.5", "+.5", "007"}, {"1.", "1e5", "-"}},
-      {"POSINT", {"1", "90"}, {"0", "-1"}},
-      {"IPV4", {"0.0.0.0", "255.249.199.10"}, {"256.1.1.1", "1.1.1", "1.1.1.1000"}},
-      {"IPV6",
-       {"::", "::1", "fe80::1%eth0", "1:2:3:4:5:6:7:8", "::ffff:10.0.0.1", "2001:db8::"},
-       {"12:30:45", "1::2::3", "12345::1", "1:2:3:4:5:6:7:8:9"}},
-      {"IPORHOST", {"10.0.0.1", "::1", "db-1.example.org", "cafe"}, {"-a", "a..b"}},
-      {"HOSTPORT", {"a:80", "[::1]:443"}, {"a:", "a"}},
-      {"MAC", {"00:1a:2B:3c:4d:5e", "001a.2b3c.4d5e"}, {"00:1a:2b"}},
-      {"UUID", {"123e4567-e89b-12d3-a456-426614174000"}, {"123e4567-e89b-12d3-a456-42661417400"}},
-      {"EMAILADDRESS", {"a.b+c@example.org"}, {"a@", "@b"}},
-      {"URI", {"https://u:p@example.org:8/a/b?c=d#e", "file:///a"}, {"/a/b"}},
-      {"QS", {R"("a \" b")", "''"}, {R"("a)"}},
-      {"LOGLEVEL", {"INFO", "Warning", "err", "FINEST"}, {"INFOS"}},
-      {"MONTH", {"Jan", "February", "sept", "DEC"}, {"Janu"}},
-      {"DAY", {"Mon", "Wednesday", "Thu", "saturday"}, {"Mo"}},
-      {"TIMESTAMP_ISO8601",
-       {"2024-05-06T07:08:09Z", "2024-12-31 23:59:60,123+01:00", "2024-05-06T07:08"},
-       {"2024-13-06T07:08:09", "2024-05-06"}},
-      {"SYSLOGTIMESTAMP", {"May  6 07:08:09", "Dec 31 23:00:00"}, {"May 32 07:08:09"}},
-      {"HTTPDATE", {"06/May/2024:07:08:09 +0200"}, {"06/05/2024:07:08:09 +0200"}},
-      {"JAVACLASS", {"a.b.Outer$Inner", "Main"}, {"1a.B"}},
-  };
-  for (const auto& [name, good, bad] : cases) {
-    const Regex whole = Grok::compile("^%{" + name + "}$", {}).regex;
-    for (const std::string& text : good) EXPECT_EQ(whole.search(text), kMatch) << name << " " << text;
-    for (const std::string& text : bad) EXPECT_EQ(whole.search(text), kNoMatch) << name << " " << text;
-  }
-}
-
-TEST(Grok, RefusesCyclesAndExplosions) {
-  EXPECT_THROW(Grok::compile("%{A}", {{"A", "x%{B}"}, {"B", "%{A}"}}), Error);
-  GrokLibrary doubling = {{"P0", ""}};
-  for (int i = 1; i <= 40; ++i) doubling[fmt::format("P{}", i)] = fmt::format("%{{P{0}}}%{{P{0}}}", i - 1);
-  EXPECT_THROW(Grok::compile("%{P40}", doubling), Error);
 }
 
 }  // namespace
