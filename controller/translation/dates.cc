@@ -23,7 +23,7 @@ std::string translate_run(char letter, size_t count, DateLetters letters) {
   // SimpleDateFormat counts milliseconds, which is a fraction only with three digits.
   if (letter == 'S' && !is_joda) return count <= 3 ? "SSS" : "";
   if (letter == 'X' && is_joda) return "";
-  if (std::string_view("MdEHhamsSXz").find(letter) == std::string_view::npos) return "";
+  if (std::string_view("MdDEHkhKamsSXz").find(letter) == std::string_view::npos) return "";
   return std::string(std::min<size_t>(count, 9), letter);
 }
 
@@ -54,7 +54,7 @@ std::string translate_date_pattern(std::string_view pattern, DateLetters letters
     count = std::min(pattern.find_first_not_of(c, i), pattern.size()) - i;
     const std::string run = translate_run(c, count, letters);
     if (run.empty()) {
-      throw Error("{} in the date pattern {} has no equivalent; Rollway knows y M d E H h a m s S Z",
+      throw Error("{} in the date pattern {} has no equivalent; Rollway knows y M d D E H k h K a m s S Z z",
                   quote(pattern.substr(i, count)), quote(pattern));
     }
     format += run;
@@ -69,7 +69,7 @@ std::string import_date_pattern(const Settings& settings, std::string_view key, 
   if (format.find("yy") == std::string::npos)
     settings.note_at(key, "a date without a year is taken as the latest such");
   if (format.find('z') != std::string::npos) {
-    settings.note_at(key, "Rollway reads offsets, UTC and GMT as zones, but not names such as PST");
+    settings.note_at(key, "Rollway reads an abbreviation such as PST only if the step's zone uses it");
   }
   return format;
 }
@@ -85,7 +85,7 @@ std::vector<std::string> translate_go_layout(std::string_view layout) {
       {{"Z07:00:00", ""},  {"-07:00:00", ""}, {"Z070000", ""},  {"-070000", ""}, {"January", "MMMM"},
        {"Monday", "EEEE"}, {"Z07:00", "XXX"}, {"-07:00", "ZZ"}, {"Z0700", "XX"}, {"-0700", "Z"},
        {"_2006", "_yyyy"}, {"2006", "yyyy"},  {"Jan", "MMM"},   {"Mon", "EEE"},  {"MST", "z"},
-       {"Z07", "X"},       {"-07", "X"},      {"002", ""},      {"__2", ""},     {"_2", "d"},
+       {"Z07", "X"},       {"-07", "X"},      {"002", "DDD"},   {"__2", "D"},    {"_2", "d"},
        {"01", "MM"},       {"02", "dd"},      {"03", "hh"},     {"04", "mm"},    {"05", "ss"},
        {"06", "yy"},       {"15", "HH"},      {"PM", "a"},      {"pm", "a"},     {"1", "M"},
        {"2", "d"},         {"3", "h"},        {"4", "m"},       {"5", "s"}});
@@ -98,10 +98,8 @@ std::vector<std::string> translate_go_layout(std::string_view layout) {
     size_t size = 1;
     if (part != kParts.end()) {
       if (part->second.empty()) {
-        throw Error(
-            "{} in the layout {} has no equivalent; Rollway reads no days of the year, and no seconds "
-            "in an offset",
-            quote(part->first), quote(layout));
+        throw Error("{} in the layout {} has no equivalent; Rollway reads no seconds in an offset",
+                    quote(part->first), quote(layout));
       }
       format += part->second;
       size = part->first.size();

@@ -6,6 +6,7 @@
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
+#include "shared/text/grok.h"
 
 namespace rollway::importing {
 namespace {
@@ -18,6 +19,14 @@ bool is_folder(const std::string& path) {
 }
 
 }  // namespace
+
+GrokTranslator::GrokTranslator(Dialect dialect, FieldName field_name)
+    : dialect_(dialect), field_name_(std::move(field_name)) {
+  if (dialect != Dialect::kJava) return;
+  // In a morphline these stop at the end of a line, unlike the built-in ones.
+  define("DATA", ".*?");
+  define("GREEDYDATA", ".*");
+}
 
 void GrokTranslator::define_each(std::string_view text) {
   for (const std::string& whole : split(text, '\n')) {
@@ -39,23 +48,36 @@ void GrokTranslator::define_from(const std::string& path) {
 
 std::string GrokTranslator::translate(std::string_view pattern) { return translate(pattern, 0); }
 
+void GrokTranslator::use(const std::string& name, size_t depth) {
+  // A definition that refers to itself ends here, for validation to report.
+  if (!visited_.insert(name).second) return;
+  if (definitions_.has(name)) {
+    used_.set(name, "");
+    const std::string definition = translate(definitions_[name].text(), depth + 1);
+    used_.set(name, definition);
+  } else if (const auto found = builtin_grok_patterns().find(name); found != builtin_grok_patterns().end()) {
+    // A built-in pattern may use one of the user's definitions, and its fields may need other names.
+    const std::string renamed =
+        rename_captures(replace_all(found->second, ":@body}", ":message}"), depth + 1);
+    if (renamed != found->second) used_.set(name, renamed);
+  }
+}
+
 std::string GrokTranslator::reference(std::string_view inside, size_t depth) {
   std::vector<std::string> parts = split(inside, ':');
-  if (definitions_.has(parts[0]) && !used_.has(parts[0])) {
-    // Held first, so that a definition that refers to itself ends, for validation to report.
-    used_.set(parts[0], "");
-    const std::string definition = translate(definitions_[parts[0]].text(), depth + 1);
-    used_.set(parts[0], definition);
-  }
+  use(parts[0], depth);
   if (parts.size() > 1) parts[1] = field_name_(parts[1]);
   return join(parts, ":");
 }
 
 std::string GrokTranslator::translate(std::string_view pattern, size_t depth) {
   if (depth > kDeepestDefinition) throw Error("the grok definitions are nested too deep");
-  const std::string regex = translate_regex_part(pattern, dialect_);
+  return rename_captures(translate_regex_part(pattern, dialect_), depth);
+}
+
+std::string GrokTranslator::rename_captures(std::string_view pattern, size_t depth) {
   std::string result;
-  for (std::string_view rest = regex; !rest.empty();) {
+  for (std::string_view rest = pattern; !rest.empty();) {
     const bool is_group = rest.starts_with("(?<") && !rest.starts_with("(?<=") && !rest.starts_with("(?<!");
     const bool is_reference = rest.starts_with("%{") && rest.find_first_of("0123456789") != 2;
     const size_t start = is_group ? 3 : is_reference || rest[0] == '\\' ? 2 : 1;

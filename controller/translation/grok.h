@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,7 @@ class GrokTranslator {
   // Gives Rollway's name for the field that a pattern captures to.
   using FieldName = std::function<std::string(const std::string&)>;
 
-  GrokTranslator(Dialect dialect, FieldName field_name)
-      : dialect_(dialect), field_name_(std::move(field_name)) {}
+  GrokTranslator(Dialect dialect, FieldName field_name);
 
   void define(const std::string& name, const std::string& pattern) { definitions_.set(name, pattern); }
   // Lines of "NAME pattern".
@@ -31,12 +31,17 @@ class GrokTranslator {
 
  private:
   std::string translate(std::string_view pattern, size_t depth);
+  // Renames the captures of a pattern that is in Rollway's syntax, and collects the definitions that it
+  // needs.
+  std::string rename_captures(std::string_view pattern, size_t depth);
   std::string reference(std::string_view inside, size_t depth);
+  void use(const std::string& name, size_t depth);
 
   Dialect dialect_;
   FieldName field_name_;
   Json definitions_;
   Json used_;
+  std::set<std::string> visited_;
 };
 
 }  // namespace rollway::importing

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "controller/translation/dates.h"
+#include "controller/translation/grok.h"
 #include "controller/translation/regex.h"
 #include "controller/translation/templates.h"
 #include "controller/translation/topic_regex.h"
+#include "shared/text/grok.h"
 #include "shared/text/regex.h"
 #include "tests/support/errors.h"
 
@@ -159,9 +161,40 @@ TEST(GoLayout, FractionsAreOptionalUnlessWrittenAsZeros) {
 }
 
 TEST(GoLayout, WhatHasNoEquivalentIsRefused) {
-  for (const char* layout : {"2006 002", "2006 __2", "15:04 -07:00:00"}) {
-    EXPECT_ERROR(translate_go_layout(layout), "no equivalent");
-  }
+  EXPECT_ERROR(translate_go_layout("15:04 -07:00:00"), "no equivalent");
+}
+
+TEST(DatePattern, DaysOfTheYearAreTranslated) {
+  EXPECT_EQ(translate_go_layout("2006 002"), std::vector<std::string>{"yyyy DDD"});
+  EXPECT_EQ(translate_date_pattern("yyyy DDD kk", DateLetters::kJoda), "yyyy DDD kk");
+}
+
+std::string as_logstash(const std::string& field) { return field == "message" ? "@body" : field; }
+
+TEST(GrokTranslator, DefinitionsReachIntoBuiltInPatterns) {
+  GrokTranslator library(kRuby, as_logstash);
+  library.define("HAPROXYCAPTUREDREQUESTHEADERS", "%{DATA:host}");
+  library.define("UNUSED", "x");
+  EXPECT_EQ(library.translate("%{HAPROXYHTTP}%{SYSLOGLINE}"), "%{HAPROXYHTTP}%{SYSLOGLINE}");
+  EXPECT_EQ(library.used().dump(), R"({"HAPROXYCAPTUREDREQUESTHEADERS":"%{DATA:host}"})");
+}
+
+TEST(GrokTranslator, FieldsOfBuiltInPatternsAreRenamed) {
+  GrokTranslator library(kRuby, [](const std::string& field) { return "t." + field; });
+  const std::string pattern = library.translate("%{CRONLOG}");
+  GrokLibrary own;
+  for (const JsonMember& definition : library.used().members()) own[definition.key] = definition.value.text();
+  std::set<std::string> fields;
+  for (const Grok::Capture& capture : Grok::compile(pattern, own).captures) fields.insert(capture.field);
+  EXPECT_EQ(fields, (std::set<std::string>{"t.action", "t.facility", "t.logsource", "t.message", "t.pid",
+                                           "t.priority", "t.program", "t.timestamp", "t.user"}));
+}
+
+TEST(GrokTranslator, AMorphlinesDataStopsAtTheEndOfALine) {
+  GrokTranslator library(kJava, as_logstash);
+  library.translate("%{GREEDYDATA:a}");
+  EXPECT_EQ(Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a\nb"), Regex::Result::kNoMatch);
+  EXPECT_EQ(Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a b"), Regex::Result::kMatch);
 }
 
 TEST(Template, DatesAndPercentSignsAreTranslated) {
