@@ -66,8 +66,8 @@ TEST(Grok, ReadsApacheAndSyslogLines) {
             R"("pid":"42","message":"lost: it"})");
   EXPECT_EQ(
       read("SYSLOG5424LINE", R"(<165>1 2024-05-06T07:08:09Z h app - ID4 [a b="]"][c] hi)"),
-      R"({"priority":"165","timestamp":"2024-05-06T07:08:09Z","logsource":"h","program":"app","msgid":"ID4",)"
-      R"("structured_data":"[a b=\"]\"][c]","message":"hi"})");
+      R"({"syslog5424_pri":"165","syslog5424_ver":"1","syslog5424_ts":"2024-05-06T07:08:09Z","syslog5424_host":"h",)"
+      R"("syslog5424_app":"app","syslog5424_msgid":"ID4","syslog5424_sd":"[a b=\"]\"][c]","syslog5424_msg":"hi"})");
   EXPECT_EQ(
       read("NGINXERROR", "2024/05/06 07:08:09 [error] 7#8: *9 refused"),
       R"({"timestamp":"2024/05/06 07:08:09","level":"error","pid":7,"tid":8,"connection":9,"message":"refused"})");
