@@ -34,7 +34,9 @@ void Sender::attach(SinkPort& port, LinkSettings settings) {
   if (!options.has("discover")) {
     subscription_.reset();
     found_nobody_ = false;
-    set_hosts(options["hosts"].texts());
+    std::vector<std::string> addresses = options["hosts"].texts();
+    if (options["shuffle"].flag()) std::ranges::shuffle(addresses, std::mt19937(shuffle_seed_));
+    set_hosts(addresses);
   } else if (options["discover"] != old.options["discover"]) {
     set_hosts({});
     follow(options["discover"]);

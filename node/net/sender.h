@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,8 @@ class Sender : public std::enable_shared_from_this<Sender> {
   std::vector<SinkPort*> ports_;
   std::vector<Host> hosts_;
   size_t turn_ = 0;
+  // Kept across reloads, so that shuffled hosts keep their order.
+  uint32_t shuffle_seed_ = std::random_device()();
   std::shared_ptr<void> subscription_;
   bool found_nobody_ = false;
   bool will_tell_ = false;

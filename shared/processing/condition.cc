@@ -1,6 +1,7 @@
 #include "shared/processing/condition.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace rollway {
@@ -15,7 +16,10 @@ std::vector<Option> condition_members() {
       {"field", type::field(),
        "What the tests look at, in place of the body. A list passes if any item does."},
       {"exists", type::flag(), "Whether it is there and not null."},
-      {"equals", type::list(type::any()), "It is one of these, compared as text: 200 equals \"200\"."},
+      {"is", type::list(type::choice({"text", "number", "flag", "list", "object"})),
+       "It has one of these types. With `list` and further types, other tests see only items of those."},
+      {"equals", type::list(type::any()),
+       "It is one of these, compared as text: without `is`, 200 equals \"200\"."},
       {"contains", texts, "It contains one of these."},
       {"starts_with", texts, "It starts with one of these."},
       {"ends_with", texts, "It ends with one of these."},
@@ -35,8 +39,19 @@ bool is_nesting(std::string_view key) { return key == "all" || key == "any" || k
 
 bool tests_value(const Json& options) {
   return std::any_of(options.members().begin(), options.members().end(), [](const JsonMember& member) {
-    return member.key != "field" && member.key != "exists" && !is_nesting(member.key);
+    return member.key != "field" && member.key != "exists" && member.key != "is" && !is_nesting(member.key);
   });
+}
+
+constexpr unsigned bit_of(Value::Kind kind) { return 1U << static_cast<unsigned>(kind); }
+
+unsigned kinds_of(const Json& names) {
+  // In the order of Value::Kind.
+  constexpr auto kNames = std::to_array<std::string_view>({"", "flag", "number", "text", "list", "object"});
+  unsigned kinds = names.is_null() ? ~0U : 0;
+  for (const Json& name : names.items())
+    kinds |= 1U << (std::ranges::find(kNames, name.text()) - kNames.begin());
+  return kinds;
 }
 
 void check_item(const std::string& test, const Json& item, const std::string& key, const Findings& findings) {
@@ -87,7 +102,7 @@ Condition::Truth negation(Condition::Truth truth) {
 Type condition_type() { return type::object("condition", condition_members); }
 
 void check_condition(const Json& condition, const std::string& key, const Findings& findings) {
-  if (!tests_value(condition) && !condition.has("exists") &&
+  if (!tests_value(condition) && !condition.has("exists") && !condition.has("is") &&
       (condition.has("field") || condition.members().empty())) {
     findings.error(key, R"(this tests nothing; add "equals", "contains", "regex", "exists" or another test)");
   }
@@ -101,6 +116,7 @@ void check_condition(const Json& condition, const std::string& key, const Findin
 Condition::Condition(const Json& options)
     : slot_(Slot::or_body(options["field"])),
       exists_(options.has("exists") ? std::optional(options["exists"].flag()) : std::nullopt),
+      kinds_(kinds_of(options["is"])),
       equals_(options["equals"].texts()),
       contains_(options["contains"].texts()),
       starts_with_(options["starts_with"].texts()),
@@ -118,7 +134,7 @@ Condition::Condition(const Json& options)
 
 Condition::Truth Condition::test(const Event& event, Context& context) const {
   const Value value = slot_.get(event).value_or(Value());
-  if (exists_ && *exists_ == value.is_null()) return kFalse;
+  if ((exists_ && *exists_ == value.is_null()) || (kinds_ & bit_of(value.kind())) == 0) return kFalse;
   Truth result = kTrue;
   const auto may_hold = [&result](Truth truth) {
     if (truth != kTrue) result = truth;
@@ -135,7 +151,12 @@ Condition::Truth Condition::test(const Event& event, Context& context) const {
 }
 
 Condition::Truth Condition::test_value(Value value, Context& context) const {
-  if (value.is_list()) return any_true(value.items(), [&](Value item) { return test_value(item, context); });
+  if (value.is_list()) {
+    return any_true(value.items(), [&](Value item) {
+      const bool is_seen = kinds_ == bit_of(Value::Kind::kList) || (kinds_ & bit_of(item.kind())) != 0;
+      return is_seen ? test_value(item, context) : kFalse;
+    });
+  }
   const std::string_view text = value.text();
   const bool is_candidate =
       value.is_scalar() && passes(equals_, [text](const std::string& other) { return text == other; }) &&

@@ -30,6 +30,8 @@ class Condition {
 
   Slot slot_;
   std::optional<bool> exists_;
+  // A bit for each Value::Kind that may pass.
+  unsigned kinds_;
   std::vector<std::string> equals_;
   std::vector<std::string> contains_;
   std::vector<std::string> starts_with_;

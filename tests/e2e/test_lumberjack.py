@@ -264,6 +264,23 @@ def test_the_sink_leaves_hosts_that_make_no_progress_and_returns_when_they_heal(
     assert any("last_ack" in host for host in status["hosts"].values())
 
 
+def test_shuffled_sinks_spread_over_the_hosts_and_each_keeps_to_one(nodes, log, stack):
+    servers = [Server(stack, acknowledge) for _ in range(2)]
+    sink = lumberjack_to(*[server.address for server in servers], compression="none", balance=False)
+    # All of 24 sinks choose the same host once in eight million runs.
+    names = [f"s{n}" for n in range(24)]
+    topology = pipeline(tail(log.path), sink)
+    (source,) = topology["sources"].values()
+    source["channels"] = names
+    topology["channels"] = {name: {"type": "memory"} for name in names}
+    topology["sinks"] = {name: sink | {"channel": name, "shuffle": True} for name in names}
+    agent = nodes.run(topology)
+    wait_connected(agent, *names)
+    log.write(1)
+    agent.wait_for(lambda: sum(len(server.windows) for server in servers) == len(names), "every copy")
+    assert all(server.windows for server in servers)
+
+
 def test_the_sink_names_a_port_that_speaks_something_else(nodes, log):
     hub = Hub(nodes, "relay")
     log.write(1)
