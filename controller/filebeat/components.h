@@ -17,6 +17,14 @@ struct ImportedInput {
 
 ImportedInput import_input(const Settings& input);
 
+// An input's JSON reader, which reads the field `input`. A `target` of "" is the top of the event. With
+// `keeps_line`, it leaves in kLine what Filebeat takes for the line from then on: the text under message_key,
+// or all of a line that is not a JSON object.
+Steps import_json_reader(const Settings& json, const std::string& target, const std::string& input,
+                         bool keeps_line);
+constexpr const char* kLine = "@metadata.line";
+Steps import_decode_json(const Settings& options);
+
 // Reports each processor that it leaves out.
 Steps import_processors(const std::vector<Settings>& processors);
 // Null if there are no settings.

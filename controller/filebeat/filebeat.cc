@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/filebeat/components.h"
+#include "controller/filebeat/own_fields.h"
 #include "controller/filebeat/yaml.h"
 #include "controller/translation/draft.h"
 #include "shared/base/file.h"
@@ -29,7 +30,7 @@ Steps tags_and_fields(const Settings& settings) {
 void forget_needless_removals(Steps& steps, const Json& source) {
   std::string before = source.dump();
   for (Json& step : steps) {
-    if (step["type"].text() == "parse_json" || step["type"].text() == "if") break;
+    if (is_among(step["type"].text(), {"parse_json", "unnest", "if"})) break;
     if (step["type"].text() != "remove_fields" || !step.has("fields")) {
       before += step.dump();
       continue;
@@ -48,7 +49,10 @@ void forget_needless_removals(Steps& steps, const Json& source) {
 
 class Importer {
  public:
-  explicit Importer(Settings root) : root_(std::move(root)), draft_("filebeat", root_.report()) {}
+  Importer(Settings root, const std::string& version)
+      : root_(std::move(root)),
+        release_(version, root_.has("filebeat.prospectors") || root_.has("filebeat.config.prospectors")),
+        draft_("filebeat", root_.report()) {}
 
   Json run() {
     add_channel();
@@ -56,7 +60,6 @@ class Importer {
     common_ = tags_and_fields(root_);
     last_ = import_processors(root_.items("processors"));
     append(last_, draft_.show_body_to_sinks());
-    append(last_, preparation_);
     find_registry();
     std::vector<Settings> inputs = root_.items("filebeat.inputs");
     for (const Settings& input : root_.items("filebeat.prospectors")) inputs.push_back(input);
@@ -93,12 +96,83 @@ class Importer {
         Steps steps;
         Json sink = import_output(type, output, steps);
         sink.members().insert(sink.members().begin() + 1, {"channel", kChannelName});
+        if (sink["type"].text() == "lumberjack") steps.push_back(metadata_for(output));
         preparation_ = checked(steps, output.line());
         carries_fields_ = sink["type"].text() == "lumberjack" || sink["codec"].text() == "json";
-        sink_text_ = sink.dump();
+        sink_ = sink;
+        sink_.location.line = output.line();
         draft_.add(kSink, as_name(type), std::move(sink), output.line());
       });
     }
+  }
+
+  // Logstash pipelines name their indices by these.
+  Json metadata_for(const Settings& output) const {
+    if (!release_.is_given) {
+      output.note_at("", fmt::format("@metadata.version is sent as {}; if index names use it, give your own "
+                                     "with --filebeat-version",
+                                     release_.version));
+    }
+    return component("static",
+                     {{"fields", Json::object({{"@metadata.type", release_.is_before_7 ? "doc" : "_doc"},
+                                               {"@metadata.version", release_.version}})}});
+  }
+
+  // Whether one of Filebeat's own fields is sent or read, given the steps that come after it is made.
+  bool is_wanted(const std::string& field, const Steps& after) const {
+    return (carries_fields_ || is_read(field, after)) && !is_discarded(field, after);
+  }
+
+  bool is_read(const std::string& field, Steps after) const {
+    after.push_back(sink_);
+    return std::ranges::any_of(fields_read(list_of(after)),
+                               [&field](const std::string& name) { return covers(name, field); });
+  }
+
+  // What Filebeat says of the file and the input, before the input's processors.
+  Steps describe_input(ImportedInput& imported, const Steps& after) const {
+    Json& options = imported.options;
+    const char* path = release_.is_before_7 ? "source" : "log.file.path";
+    const char* offset = release_.is_before_7 ? "offset" : "log.offset";
+    // Later releases of version 6 have the path under both names.
+    const bool copies_path = release_.is_before_7 && release_.is_given && is_read("log.file.path", after);
+    if (copies_path || is_wanted(path, after)) options.set("path_field", path);
+    if (is_wanted(offset, after)) options.set("offset_field", offset);
+    Steps steps;
+    if (copies_path) steps.push_back(assignment("copy", path, "log.file.path"));
+    if (imported.type != "container" && !options.has("deserializer") &&
+        (carries_fields_ || is_wanted("@timestamp", after))) {
+      steps.push_back(component("timestamp"));
+    }
+    if (is_wanted("input.type", after)) steps.push_back(assignment("static", "input.type", imported.type));
+    if (release_.is_before_7 && is_wanted("prospector.type", after))
+      steps.push_back(assignment("static", "prospector.type", imported.type));
+    return steps;
+  }
+
+  // What it says of itself and its host, between the input's processors and the global ones.
+  Steps describe_agent(bool may_be_set, const Steps& after) const {
+    const std::string agent = release_.is_before_7 ? "beat." : "agent.";
+    const Json name = root_.text("name");
+    Steps steps;
+    const auto add = [&](const std::string& field, const Json& value) {
+      if (!is_wanted(field, after)) return;
+      steps.push_back(value.is_null() ? component("host", {{"field", field}})
+                                      : assignment("static", field, value));
+      steps.back().set("preserve_existing", may_be_set);
+    };
+    add("host.name", name);
+    add(agent + "name", name);
+    if (release_.is_before_7 || release_.version.starts_with("7.") ||
+        (!release_.is_given && is_read("agent.hostname", after))) {
+      add(agent + "hostname", {});
+    }
+    if (release_.is_given) add(agent + "version", release_.version);
+    if (!release_.is_before_7 && is_wanted("agent.type", after)) {
+      steps.push_back(assignment("static", "agent.type", "filebeat"));
+      root_.note_at("output", "the fields agent.id, agent.ephemeral_id and ecs.version are not sent");
+    }
+    return steps;
   }
 
   void find_registry() {
@@ -126,41 +200,22 @@ class Importer {
     append(own, tags_and_fields(input));
     own = checked(own, input.line());
     append(own, import_processors(input.items("processors")));
+    Steps last = last_;
     Steps later = own;
-    append(later, last_);
+    append(later, last);
+    if (!carries_fields_) append(last, checked(message_as_text(later), input.line()));
+    append(last, preparation_);
+    append(later, preparation_);
 
-    // What Filebeat adds by itself: some before the input's processors, and some after them.
-    const auto is_wanted = [this](const std::string& field, const Steps& after) {
-      const bool is_read = (list_of(after).dump() + sink_text_).find(field) != std::string::npos;
-      return (carries_fields_ || is_read) && !is_discarded(field, after);
-    };
     Json& options = imported.options;
-    if (is_wanted("log.file.path", later)) options.set("path_field", "log.file.path");
-    if (is_wanted("log.offset", later)) options.set("offset_field", "log.offset");
-    Steps steps;
-    if (imported.type != "container" && !options.has("deserializer") &&
-        (carries_fields_ || is_wanted("@timestamp", later))) {
-      steps.push_back(component("timestamp"));
-    }
-    if (is_wanted("input.type", later)) steps.push_back(assignment("static", "input.type", imported.type));
+    Steps steps = checked(describe_input(imported, later), input.line());
     append(steps, own);
     const std::string own_text = list_of(own).dump();
     const bool may_be_set =
-        own_text.find("\"host") != std::string::npos || own_text.find("parse_json") != std::string::npos;
-    const Json name = root_.text("name");
-    for (const char* field : {"host.name", "agent.name"}) {
-      if (!is_wanted(field, last_)) continue;
-      steps.push_back(name.is_null() ? component("host", {{"field", field}})
-                                     : assignment("static", field, name));
-      steps.back().set("preserve_existing", may_be_set);
-    }
-    if (is_wanted("agent.type", last_)) {
-      steps.push_back(assignment("static", "agent.type", "filebeat"));
-      root_.note_at("output",
-                    "the fields agent.id, agent.ephemeral_id, agent.version and ecs.version are not sent");
-    }
-    steps = checked(steps, input.line());
-    append(steps, last_);
+        own_text.find("\"host") != std::string::npos || own_text.find("unnest") != std::string::npos;
+    append(steps, checked(describe_agent(may_be_set, last), input.line()));
+    append(steps, last);
+    report_unmade_fields(steps, sink_, release_, root_.report());
     forget_needless_removals(steps, options);
     cover_dotted_keys(steps);
 
@@ -197,14 +252,15 @@ class Importer {
   }
 
   Settings root_;
+  Release release_;
   Draft draft_;
   Steps common_;
   Steps preparation_;
-  // The global processors, and what the output needs.
+  // The global processors, and the copy of the body that the sink's templates may need.
   Steps last_;
   Json registry_;
   bool carries_fields_ = true;
-  std::string sink_text_;
+  Json sink_;
 };
 
 }  // namespace
@@ -235,11 +291,11 @@ Steps constants_at(const Settings& settings, std::string_view key, const std::st
 
 }  // namespace filebeat
 
-Json import_filebeat(const std::string& text, const Report& report) {
+Json import_filebeat(const std::string& text, const Report& report, const std::string& version) {
   const Json document = filebeat::read_yaml(text, report);
   if (!document.is_object())
     throw LineError(1, R"(this is no Filebeat configuration; one has "filebeat.inputs:")");
-  return filebeat::Importer(Settings::of_object(report, document, "")).run();
+  return filebeat::Importer(Settings::of_object(report, document, ""), version).run();
 }
 
 }  // namespace rollway::importing

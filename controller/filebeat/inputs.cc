@@ -27,26 +27,21 @@ Json import_container(const Settings& container) {
       {{"stream", container.text("stream")}, {"stream_field", "stream"}, {"time_field", "@timestamp"}});
 }
 
-// `text_field` becomes the field that the choice of lines looks at.
-Steps import_json(const Settings& json, const std::string& target, std::string& text_field) {
-  const std::string prefix = target.empty() ? "" : target + ".";
-  json.only("expand_keys", "false", "Rollway leaves a key with dots as one key");
-  json.note({"ignore_decoding_error"}, "Rollway counts lines that are not JSON, and logs nothing");
-  Steps steps{component(
-      "parse_json", {{"target", target.empty() ? Json() : Json(target)},
-                     {"keep_original", false},
-                     {"preserve_existing", !json.flag("overwrite_keys", false) && target.empty()},
-                     {"error_field", json.flag("add_error_key", false) ? "error.message" : kQuietError}})};
-  if (const Json key = json.text("message_key"); !key.is_null()) text_field = prefix + key.text();
-  if (const Json id = json.text("document_id"); !id.is_null()) {
-    steps.push_back(assignment("rename", prefix + id.text(), "@metadata._id"));
-  }
-  return steps;
+bool chooses_lines(const Settings& input) {
+  return !input.texts("include_lines").empty() || !input.texts("exclude_lines").empty();
+}
+
+// `text_field` is the field that holds the line, which JSON may change.
+void add_json(const Settings& json, const std::string& target, bool keeps_line, ImportedInput& imported,
+              std::string& text_field) {
+  append(imported.steps, import_json_reader(json, target, text_field, keeps_line));
+  if (keeps_line) text_field = kLine;
 }
 
 void import_parsers(const Settings& input, ImportedInput& imported, std::string& text_field) {
   Json& options = imported.options;
-  for (const Settings& parser : input.items("parsers")) {
+  const std::vector<Settings> parsers = input.items("parsers");
+  for (const Settings& parser : parsers) {
     parser.attempt("parser", [&] {
       const std::string name = parser.heads().empty() ? "" : parser.heads()[0];
       const Settings own = parser.below(name);
@@ -57,7 +52,8 @@ void import_parsers(const Settings& input, ImportedInput& imported, std::string&
         options.set("multiline", import_multiline(own));
       } else if (name == "ndjson") {
         own.take("keys_under_root");
-        append(imported.steps, import_json(own, own.text("target", ""), text_field));
+        add_json(own, own.text("target", ""), chooses_lines(input) || &parser != &parsers.back(), imported,
+                 text_field);
       } else if (name == "include_message") {
         imported.steps.push_back(
             component("drop", {{"when", negated(test(text_field, "regex", own.texts("patterns")))}}));
@@ -72,7 +68,8 @@ void import_parsers(const Settings& input, ImportedInput& imported, std::string&
 void import_options_as_parsers(const Settings& input, ImportedInput& imported, std::string& text_field) {
   if (imported.type == "container") imported.options.set("deserializer", import_container(input));
   if (const Settings json = input.below("json"); json.has("")) {
-    append(imported.steps, import_json(json, json.flag("keys_under_root", false) ? "" : "json", text_field));
+    add_json(json, json.flag("keys_under_root", false) ? "" : "json", chooses_lines(input), imported,
+             text_field);
     input.refuse({"multiline"},
                  "Rollway joins lines before it reads JSON, so it cannot join them by a JSON key");
   } else if (const Settings multiline = input.below("multiline"); multiline.has("")) {
@@ -123,6 +120,7 @@ ImportedInput import_input(const Settings& input) {
     const Json matches = test(text_field, "regex", regexes);
     imported.steps.push_back(component("drop", {{"when", excludes ? matches : negated(matches)}}));
   }
+  if (text_field == kLine) imported.steps.push_back(removal({kLine}));
 
   input.note(
       {"close_inactive", "close_renamed", "close_removed", "close_eof", "close_timeout", "close",

@@ -69,9 +69,11 @@ Json import_logstash(const Settings& output, Steps& preparation) {
   output.note({"codec"}, "this output has no such option, so Filebeat ignores it too");
   output.note({"max_retries"}, "Rollway never gives up");
   output.tuning({"worker", "workers", "pipelining", "slow_start", "backoff", "ttl", "escape_html", "queue"});
+  const bool balances = output.flag("loadbalance", false) || hosts.size() == 1;
   return component("lumberjack",
                    {{"hosts", hosts},
-                    {"balance", output.flag("loadbalance", false) || hosts.size() == 1},
+                    {"balance", balances},
+                    {"shuffle", !balances},
                     {"compression", output.integer("compression_level") == 0 ? "none" : "deflate"},
                     {"batch_size", batch > 0 ? Json(std::min<int64_t>(*batch, 10'000)) : Json()},
                     {"timeout", duration_at(output, "timeout")},

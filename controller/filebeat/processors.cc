@@ -3,6 +3,7 @@
 #include <map>
 
 #include "controller/filebeat/components.h"
+#include "controller/filebeat/own_fields.h"
 #include "controller/translation/dates.h"
 #include "controller/translation/draft.h"
 #include "controller/translation/regex.h"
@@ -35,6 +36,21 @@ Json import_range(const Settings& when, const Setting& entry) {
     throw when.failure("range." + entry.key, "expected a field with gt, gte, lt or lte");
   }
   return test(entry.key.substr(0, dot), bound->second, entry.value);
+}
+
+// Filebeat compares like with like: no number equals a text, contains one or matches a regexp.
+Json import_comparison(const Settings& when, const std::string& kind, const Setting& entry) {
+  const Json& value = entry.value;
+  if (value.is_null() || value.is_list() || value.is_object()) {
+    throw when.failure(
+        kind + "." + entry.key,
+        R"(Filebeat takes one value here; for several, write a condition for each below "or")");
+  }
+  if (kind != "equals")
+    return typed(entry.key, {"text", "list"}, kind == "regexp" ? "regex" : kind, value.text());
+  // A variable gets its type from its value, which only the node knows.
+  if (value.text().starts_with("${env:")) return typed(entry.key, {"text", "number", "flag"}, kind, value);
+  return same_as(entry.key, value);
 }
 
 // Without its condition, a processor would run on every event.
@@ -96,22 +112,44 @@ Steps for_each_field(const Settings& options, const std::function<Steps(const Se
   return steps;
 }
 
+// By default, Filebeat undoes all of a processor's moves if a source is missing or a target is taken.
 Steps import_transfer(const Settings& options, std::string_view type) {
-  return for_each_field(options, [type](const Settings& item) {
-    Json step = assignment(type, item.require("from"), target_of(item.require("to")));
-    step.set("preserve_existing", true);
-    return Steps{step};
+  const bool ignores_missing = options.flag("ignore_missing", false);
+  std::vector<std::string> touched;
+  std::vector<Json> requirements;
+  const Steps all = for_each_field(options, [&](const Settings& item) {
+    const std::string from = item.require("from");
+    const std::string to = item.require("to");
+    // What an earlier move makes or frees cannot be tested beforehand.
+    const auto test_before = [&touched](const std::string& field, bool exists) {
+      const auto overlaps = [&field](const std::string& other) {
+        return covers(other, field) || covers(field, other);
+      };
+      return std::ranges::any_of(touched, overlaps) ? Json() : test(field, "exists", exists);
+    };
+    if (const Json is_free = test_before(to, false); !ignores_missing) {
+      requirements.push_back(all_of({test_before(from, true), is_free}));
+    } else if (!is_free.is_null()) {
+      requirements.push_back(any_of({test_before(from, false), is_free}));
+    }
+    touched.push_back(to);
+    if (type == "rename") touched.push_back(from);
+    Steps steps = transfer(type, from, to);
+    if (to == "message") return branch(test(to, "exists", false), steps);
+    steps[0].set("preserve_existing", true);
+    return steps;
   });
+  return options.flag("fail_on_error", true) && all.size() > 1 ? branch(all_of(requirements), all) : all;
 }
 
 Steps import_convert(const Settings& options) {
-  const std::string transfer = options.text("mode", "copy") == "rename" ? "rename" : "copy";
-  return for_each_field(options, [&transfer](const Settings& item) {
+  const std::string mode = options.text("mode", "copy") == "rename" ? "rename" : "copy";
+  return for_each_field(options, [&mode](const Settings& item) {
     const std::string from = item.require("from");
     const std::string to = item.text("to", from);
     const std::string type = item.text("type", "ip");
     Steps steps;
-    if (to != from) steps.push_back(assignment(transfer, from, target_of(to)));
+    if (to != from) steps.push_back(assignment(mode, from, target_of(to)));
     if (type == "ip") return steps;
     steps.push_back(assignment("convert", to,
                                type == "long"     ? "integer"
@@ -126,45 +164,34 @@ Steps import_replace(const Settings& options) {
   return for_each_field(options, [](const Settings& item) {
     return Steps{component("search_replace",
                            {{"field", item.require("field")},
+                            {"when", typed(item.require("field"), {"text"})},
                             {"regex", item.require("pattern")},
                             {"replacement", replace_all(item.text("replacement", ""), "\\", "\\\\")}})};
   });
 }
 
-Steps import_decode_json(const Settings& options) {
-  options.only("max_depth", "1",
-               "Rollway does not read JSON that is quoted within JSON; add a parse_json for it");
-  options.only("expand_keys", "false", "Rollway leaves a key with dots as one key");
-  options.take("process_array");
-  const Json target = options.text("target");
-  const bool is_at_root = target == Json("");
-  const bool overwrites = options.flag("overwrite_keys", false);
-  const char* error_field = options.flag("add_error_key", false) ? "error.message" : kQuietError;
-  Steps steps;
-  for (const std::string& field : options.texts("fields")) {
-    // The document's own message takes the place of the text, if it has one.
-    const bool may_replace_body = is_at_root && overwrites && field == "message";
-    if (may_replace_body) steps.push_back(assignment("rename", "@body", "message"));
-    steps.push_back(component("parse_json", {{"field", field},
-                                             {"target", target.is_null() ? Json(field)
-                                                        : is_at_root     ? Json()
-                                                                         : target},
-                                             {"keep_original", !target.is_null()},
-                                             {"preserve_existing", is_at_root && !overwrites},
-                                             {"error_field", error_field}}));
-    // A message that is an object stays a field.
-    if (may_replace_body)
-      append(steps, branch(test("message", "starts_with", ""), {assignment("rename", "message", "@body")}));
+// Filebeat writes none of a dissect's keys if the event has one of them, or a value in the way of one.
+Json is_any_taken(const std::vector<std::string>& fields) {
+  std::vector<Json> tests;
+  for (const std::string& field : fields) {
+    tests.push_back(test(field, "exists", true));
+    for (size_t dot = field.find('.'); dot != std::string::npos; dot = field.find('.', dot + 1)) {
+      Json is_in_the_way = typed(field.substr(0, dot), {"text", "number", "flag", "list"});
+      if (std::ranges::find(tests, is_in_the_way) == tests.end()) tests.push_back(std::move(is_in_the_way));
+    }
   }
-  return steps;
+  return any_of(tests);
 }
 
 Steps import_dissect(const Settings& options) {
   const std::string tokenizer = options.require("tokenizer");
   const std::string prefix = prefix_of(options.text("target_prefix", "dissect"));
   options.take("ignore_failure");
-  options.take("overwrite_keys");
+  const std::string input = options.text("field", "message");
+  // The values wait here until it is known that they may be written.
+  const std::string waiting = "@metadata.dissected";
   std::string regex = "(?s)^";
+  std::vector<std::string> targets;
   std::vector<std::string> fields;
   Json types;
   for (std::string_view rest = tokenizer; !rest.empty();) {
@@ -186,13 +213,17 @@ Steps import_dissect(const Settings& options) {
     const std::string_view gap = rest.substr(0, rest.find("%{"));
     if (is_padded && !gap.empty()) regex += "(?:" + literal_regex(gap) + ")*";
     if (!is_kept) continue;
-    fields.push_back(target_of(prefix + key[0]));
+    targets.push_back(prefix + key[0]);
+    fields.push_back(waiting + "." + targets.back());
     if (key.size() > 1 && key[1] != "ip") {
       types.set(fields.back(), key[1] == "long" ? "integer" : key[1] == "double" ? "float" : key[1]);
     }
   }
-  Steps steps{
-      component("regex_extractor", {{"regex", regex}, {"fields", fields}, {"field", options.text("field")}})};
+  const Json is_text = typed(input, {"text"});
+  Steps steps{component("regex_extractor",
+                        {{"regex", regex}, {"fields", fields}, {"field", input}, {"when", is_text}})};
+  append(steps, branch(all_of({is_text, test(waiting, "exists", false)}),
+                       {component("tags", {{"add", "dissect_parsing_error"}, {"field", "log.flags"}})}));
   if (const std::string sides = lower(options.text("trim_values", "none")); sides != "none") {
     if (!is_among(sides, {"left", "right", "all", "both"}))
       throw options.failure("trim_values", "expected none, left, right or all");
@@ -201,6 +232,13 @@ Steps import_dissect(const Settings& options) {
   }
   if (!types.is_null())
     steps.push_back(component("convert", {{"fields", types}, {"error_field", kQuietError}}));
+  const Json write = component("unnest", {{"field", waiting}});
+  if (options.flag("overwrite_keys", false)) {
+    steps.push_back(write);
+  } else {
+    append(steps, branch(negated(is_any_taken(targets)), {write}));
+    steps.push_back(removal({waiting}));
+  }
   return steps;
 }
 
@@ -286,10 +324,8 @@ Json import_condition(const Settings& when) {
       if (kind == "range") tests.push_back(import_range(when, entry));
       if (kind == "network")
         tests.push_back(test(entry.key, kind, networks_of(when.texts(kind + "." + entry.key))));
-      if (kind == "equals") tests.push_back(test(entry.key, kind, entry.value));
-      if (kind == "contains" || kind == "regexp") {
-        tests.push_back(test(entry.key, kind == "regexp" ? "regex" : kind, entry.value.text()));
-      }
+      if (is_among(kind, {"equals", "contains", "regexp"}))
+        tests.push_back(import_comparison(when, kind, entry));
     }
   }
   return all_of(tests);

@@ -2,9 +2,9 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "controller/filebeat/variables.h"
 #include "controller/translation/parts.h"
 #include "controller/translation/scanner.h"
-#include "controller/translation/variables.h"
 #include "shared/base/text.h"
 #include "shared/json/parse.h"
 #include "shared/text/regex.h"
@@ -19,8 +19,6 @@ Location place_of(const YAML::Node& node) { return {static_cast<uint32_t>(node.M
 
 class Converter {
  public:
-  explicit Converter(const Report& report) : report_(report) {}
-
   Json convert(const YAML::Node& node, size_t depth) {
     if (++values_ > kMostValues || depth > kDeepestJson) {
       throw LineError(place_of(node).line, "this is too large or too deep once its aliases are expanded");
@@ -65,13 +63,9 @@ class Converter {
       if (is_among(lower(text), {"false", "no", "off"})) return false;
       if (number_.search(text) == Regex::Result::kMatch) return Json::number(text);
     }
-    if (text.find("${path.") != std::string::npos && text.find("modules.d") == std::string::npos) {
-      report_.error(place_of(node).line, "only Filebeat knows its ${path...}; write the folder itself");
-    }
-    return translate_variables(text, place_of(node).line, report_);
+    return text;
   }
 
-  const Report& report_;
   Regex number_{R"(^-?(0|[1-9]\d*)(\.\d+)?\z)"};
   size_t values_ = 0;
 };
@@ -85,7 +79,7 @@ Json read_yaml(const std::string& text, const Report& report) {
       if (!documents[i].IsNull())
         report.error(place_of(documents[i]).line, "this second document is left out");
     }
-    return documents.empty() ? Json() : Converter(report).convert(documents[0], 0);
+    return documents.empty() ? Json() : expand_variables(Converter().convert(documents[0], 0), report);
   } catch (const YAML::Exception& error) {
     throw LineError(error.mark.line + 1,
                     fmt::format("this is not YAML: {}; {}", error.msg,

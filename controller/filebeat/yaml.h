@@ -7,7 +7,7 @@
 
 namespace rollway::importing::filebeat {
 
-// YAML as values that know their lines, with ${NAME:default} as ${env:NAME:-default}. Throws LineError.
+// YAML as values that know their lines, with their variables expanded. Throws LineError.
 Json read_yaml(const std::string& text, const Report& report);
 
 }  // namespace rollway::importing::filebeat

@@ -41,8 +41,9 @@ std::vector<Json> translate(const Call& call, const Report& report) {
   const std::string text = is_znode ? read_znode(call, std::string_view(file).substr(kZnodeScheme.size()))
                                     : importing::read_configuration(file == "-" ? "/dev/stdin" : file);
   if (tool == "flume") return importing::import_flume(text, {call.text("agent"), is_znode}, report);
-  const Json topology = tool == "filebeat" ? importing::import_filebeat(text, report)
-                                           : importing::import_logstash(text, report);
+  const Json topology = tool == "filebeat"
+                            ? importing::import_filebeat(text, report, call.text("filebeat-version"))
+                            : importing::import_logstash(text, report);
   return topology.is_null() ? std::vector<Json>() : std::vector{topology};
 }
 
@@ -52,6 +53,8 @@ void check_usage(const Call& call) {
   if (std::ranges::find(tools, tool) == tools.end())
     throw UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
   if (call.has("agent") && tool != "flume") throw UsageError("only Flume has agents; leave --agent out");
+  if (call.has("filebeat-version") && tool != "filebeat")
+    throw UsageError("--filebeat-version is only for filebeat; leave it out");
   if (call.has("name") && !is_name(call.text("name"))) throw UsageError("--name: {}", kNameRule);
 }
 
@@ -99,6 +102,8 @@ Command import_command() {
           "flume|filebeat|logstash FILE",
           "Prints another tool's configuration as a topology, and names each line that it cannot carry over.",
           {{"agent", "NAME", "The Flume agent, if the file has several."},
+           {"filebeat-version", "VERSION",
+            "The Filebeat that ran the file, such as 7.17.5. It decides field names."},
            {"name", "NAME", "The topology's name. By default, the agent's or the tool's."}},
           {"import filebeat /etc/filebeat/filebeat.yml --name web > web.json",
            "import flume flume.conf --agent a1", "import flume zk://zk-1:2181/flume/a1",

@@ -51,8 +51,12 @@ void enrich(const Settings& input, const std::string& codec, const Steps& filter
   };
   const bool has_ecs = input.text("ecs_compatibility", "disabled") != "disabled";
   if (!is_discarded("@version", filters)) steps.push_back(assignment("static", "@version", "1"));
-  if (!is_discarded("@timestamp", filters))
-    steps.push_back(component("timestamp", {{"preserve_existing", true}}));
+  if (!is_discarded("@timestamp", filters)) {
+    // A time that is missing or malformed becomes the time of receipt.
+    steps.push_back(component("parse_time", {{"field", "@timestamp"}, {"error_field", kFailed}}));
+    append(steps, branch(any_of({test(kFailed, "exists", true), test("@timestamp", "exists", false)}),
+                         {component("timestamp"), removal({kFailed})}));
+  }
   if (input.flag("include_codec_tag", wants("codec_metadata")) && !is_discarded("tags", filters)) {
     const auto tag = [](const std::string& name) { return Steps{component("tags", {{"add", name}})}; };
     append(steps, branch(test("message", "exists", true), tag("beats_input_codec_" + codec + "_applied"),
@@ -117,7 +121,13 @@ Json import_input(const std::string& name, const Settings& input, const Steps& f
                            {"idle_timeout", duration_of(input.integer("client_inactivity_timeout"), 1000)}});
   if (codec_name == "json") {
     // The fields that the beat sent win over the document's.
-    steps.push_back(component("parse_json", {{"keep_original", false}, {"preserve_existing", true}}));
+    const Json unnest =
+        component("unnest", {{"field", kParsed}, {"merge", false}, {"preserve_existing", true}});
+    Steps on_failure =
+        branch(test("message", "exists", true), {component("tags", {{"add", "_jsonparsefailure"}})});
+    on_failure.push_back(removal({kFailed, kParsed}));
+    steps.push_back(parse_document("@body", kFailed));
+    append(steps, branch(typed(kParsed, {"object"}), {removal({"message"}), unnest}, on_failure));
   }
   enrich(input, codec_name, filters, source, steps);
   if (const Json type = input.text("type"); !type.is_null()) {

@@ -14,14 +14,31 @@ namespace {
 using Kind = Expression::Kind;
 
 Json import_membership(const Expression& item, const Expression& whole) {
-  if (item.kind == Kind::kField && whole.constant.is_list())
-    return test(field_of(item.text), "equals", whole.constant);
+  if (item.kind == Kind::kField && whole.constant.is_list()) {
+    // One test for each type, since lists can be long.
+    std::vector<Json> tests;
+    for (const Json& constant : whole.constant.items()) {
+      Json test = same_as(field_of(item.text), constant);
+      auto alike =
+          std::ranges::find_if(tests, [&test](const Json& other) { return other["is"] == test["is"]; });
+      if (alike == tests.end()) {
+        test.set("equals", Json::list());
+        alike = tests.insert(alike, test);
+      }
+      alike->at("equals").push(constant);
+    }
+    if (tests.empty()) throw Error("the list is empty");
+    return any_of(tests);
+  }
   if (item.kind != Kind::kConstant || whole.kind != Kind::kField) {
     throw Error("Rollway looks for a constant in a field, or for a field in a list of two or more constants");
   }
-  // In a list Logstash looks for an item, and in text for a part. Only tags are known to be a list.
+  // In a list Logstash looks for an item, and in text for a part.
   const std::string field = field_of(whole.text);
-  return test(field, field == "tags" || field == "log.flags" ? "equals" : "contains", item.constant.text());
+  const bool is_number = item.constant.is_number();
+  const Json in_list = all_of({typed(field, {"list"}), typed(field, {is_number ? "number" : "text", "list"},
+                                                             "equals", item.constant)});
+  return is_number ? in_list : any_of({typed(field, {"text"}, "contains", item.constant), in_list});
 }
 
 Json import_comparison(std::string symbol, Expression left, Expression right) {
@@ -34,11 +51,11 @@ Json import_comparison(std::string symbol, Expression left, Expression right) {
   }
   const std::string field = field_of(left.text);
   if (symbol == "=~") {
-    return test(
-        field, "regex",
+    return typed(
+        field, {"text"}, "regex",
         translate_regex(right.kind == Kind::kRegex ? right.text : right.constant.text(), Dialect::kRuby));
   }
-  if (symbol == "==") return test(field, "equals", right.constant);
+  if (symbol == "==") return same_as(field, right.constant);
   if (!right.constant.is_number()) throw Error("Rollway orders only numbers");
   return test(field,
               symbol == "<"    ? "below"
@@ -51,6 +68,8 @@ Json import_comparison(std::string symbol, Expression left, Expression right) {
 }  // namespace
 
 std::string field_of(const std::string& reference) {
+  if (reference.find("%{") != std::string::npos)
+    throw Error("the name of a field cannot come from the event, as in {}", quote(reference));
   if (!reference.starts_with('[')) return escape_key(reference);
   std::vector<std::string> keys = words_of(reference, "[]");
   if (keys.size() > 1 && keys.back().find_first_not_of("-0123456789") == std::string::npos) {
@@ -61,8 +80,6 @@ std::string field_of(const std::string& reference) {
 }
 
 std::string target_of(const std::string& reference) {
-  if (reference.find("%{") != std::string::npos)
-    throw Error("the name of a field cannot come from the event");
   const std::string field = field_of(reference);
   return field == "message" ? "@body" : field;
 }
@@ -104,8 +121,8 @@ Settings settings_of(const Statement& plugin, const Report& report) {
 
 Json import_condition(const Expression& expression) {
   if (expression.kind == Kind::kField) {
-    // Logstash also takes false for absent, but Rollway cannot tell false from "false".
-    return test(field_of(expression.text), "exists", true);
+    const std::string field = field_of(expression.text);
+    return Json::object({{"field", field}, {"exists", true}, {"not", same_as(field, false)}});
   }
   if (expression.kind != Kind::kOperation) throw Error("a condition must test a field");
   const std::string& name = expression.text;

@@ -9,24 +9,23 @@
 namespace rollway::importing::logstash {
 namespace {
 
-constexpr const char* kFailed = "@metadata.failed";
-
-// Logstash tags an event on which a parser fails, and decorates only the others. `is_missing` is a further
-// condition that counts as a failure.
-Steps with_outcome(Json parser, const Settings& filter, const char* usual_tag, const Json& is_missing = {}) {
+Steps failure_tags(const Settings& filter, const char* usual_tag) {
   const std::vector<std::string> tags =
       filter.has("tag_on_failure") ? filter.texts("tag_on_failure") : std::vector<std::string>{usual_tag};
-  const bool is_quiet = tags.empty() || filter.flag("skip_on_invalid_json", false);
+  return tags.empty() ? Steps() : Steps{component("tags", {{"add", tags}})};
+}
+
+// Logstash tags an event on which a parser fails, and decorates only the others. `is_unreadable` is a further
+// condition that counts as a failure.
+Steps with_outcome(Json parser, const Settings& filter, const char* usual_tag,
+                   const Json& is_unreadable = {}) {
   parser.set("error_field", kFailed);
-  Steps on_failure{component("remove_fields", {{"fields", std::vector<std::string>{kFailed}}})};
-  if (!is_quiet) on_failure.insert(on_failure.begin(), component("tags", {{"add", tags}}));
-  const Steps decorations = import_decorations(filter);
+  Steps on_failure = failure_tags(filter, usual_tag);
+  on_failure.push_back(removal({kFailed}));
   Steps steps{parser};
-  append(steps, branch(any_of({test(kFailed, "exists", true), is_missing}), on_failure, decorations));
-  // A parser passes an event without its field untouched, which is no success either.
-  const std::string& field = parser["field"].text();
-  const bool is_sure = decorations.empty() || !is_missing.is_null() || field == "message";
-  return is_sure ? steps : branch(test(field, "exists", true), steps);
+  append(steps, branch(any_of({test(kFailed, "exists", true), is_unreadable}), on_failure,
+                       import_decorations(filter)));
+  return steps;
 }
 
 Steps import_grok(const Settings& filter) {
@@ -78,24 +77,42 @@ Steps import_grok(const Settings& filter) {
                                        {"patterns", library.used()},
                                        {"keep_empty", filter.flag("keep_empty_captures", false)}});
   filter.blame("match", [&] { checked({grok}, 0); });
-  return with_outcome(grok, filter, "_grokparsefailure",
-                      field == "message" ? Json() : test(field, "exists", false));
+  return with_outcome(grok, filter, "_grokparsefailure", negated(typed(field, {"text", "number", "flag"})));
+}
+
+// Each key of the document replaces the event's, but for a @timestamp that is not a time.
+Steps replace_from_document() {
+  const std::string time = fmt::format("{}.@timestamp", kParsed);
+  const Json unnest = component("unnest", {{"field", kParsed}, {"merge", false}});
+  // A time that has been read is removed, so one that is still there is malformed.
+  Steps steps{component("parse_time", {{"field", time},
+                                       {"format", std::vector<std::string>{"iso8601", "yyyy-MM-dd"}},
+                                       {"keep_original", false},
+                                       {"error_field", kFailed}})};
+  append(steps, branch(test(time, "exists", true),
+                       {assignment("set", "_@timestamp", "%{" + time + "}"), removal({time, kFailed}), unnest,
+                        component("timestamp", {{"preserve_existing", true}}),
+                        component("tags", {{"add", "_timestampparsefailure"}})},
+                       {removal({time}), unnest}));
+  return steps;
 }
 
 Steps import_json(const Settings& filter) {
   const std::string field = field_of(filter.require("source"));
   const Json target = filter.text("target");
-  const bool is_in_place = !target.is_null() && field_of(target.text()) == field;
-  Steps steps;
-  // As a field, the text gives way to a message that the document has, and otherwise stays.
-  if (target.is_null() && field == "message") steps.push_back(assignment("rename", "@body", "message"));
-  const Json parser =
-      component("parse_json", {{"field", field},
-                               {"target", target.is_null() ? target : field_of(target.text())},
-                               {"keep_original", !is_in_place}});
-  append(steps, with_outcome(parser, filter, "_jsonparsefailure"));
-  if (target.is_null() && field == "message") steps.push_back(assignment("rename", "message", "@body"));
-  return steps;
+  const Steps tags = failure_tags(filter, "_jsonparsefailure");
+  const Json is_invalid = any_of({test(kFailed, "exists", true), negated(typed(field, {"text"}))});
+  Steps on_success =
+      target.is_null() ? replace_from_document() : transfer("rename", kParsed, field_of(target.text()));
+  append(on_success, import_decorations(filter));
+  // Without a target, valid JSON that is not an object fails too, and is tagged whatever the options say.
+  Steps on_failure = branch(filter.flag("skip_on_invalid_json", false) ? negated(is_invalid) : Json(), tags);
+  on_failure.push_back(removal({kFailed, kParsed}));
+  // An event without the field is neither a success nor a failure.
+  Steps steps{parse_document(field, kFailed)};
+  append(steps,
+         branch(target.is_null() ? typed(kParsed, {"object"}) : negated(is_invalid), on_success, on_failure));
+  return branch(test(field, "exists", true), steps);
 }
 
 Steps import_date(const Settings& filter) {
@@ -116,7 +133,8 @@ Steps import_date(const Settings& filter) {
                                                {"format", one_or_list(formats)},
                                                {"zone", translate_zone(filter.text("timezone", "local"))},
                                                {"target", target_of(filter.text("target", "@timestamp"))}});
-  return with_outcome(parser, filter, "_dateparsefailure");
+  // An event without the field is neither a success nor a failure.
+  return branch(test(field, "exists", true), with_outcome(parser, filter, "_dateparsefailure"));
 }
 
 Steps import_filter(const std::string& name, const Settings& filter) {

@@ -34,15 +34,19 @@ class Importer {
     const Routing routing = add_outputs(configuration.outputs, &always);
     append(filters, simplified(routing));
     append(filters, draft_.show_body_to_sinks());
+    write_message_as_text(filters);
     set_body(filters);
     const JsonMember routes = selector_of(routing, always);
+    // The sinks' templates read fields too.
+    Steps readers = filters;
+    append(readers, sinks_);
     if (configuration.inputs.empty())
       report_.error(1, "there is no input; join the files of one pipeline first");
     for (const Statement& statement : configuration.inputs) {
       const Settings input = settings_of(statement, report_);
       input.attempt("input", [&] {
         Steps steps;
-        Json source = import_input(statement.plugin, input, filters, steps);
+        Json source = import_input(statement.plugin, input, readers, steps);
         source.set(routes.key, routes.value);
         steps = checked(steps, statement.line);
         const std::string name = draft_.free_name(kSource, input.text("id", statement.plugin));
@@ -63,7 +67,11 @@ class Importer {
       std::string body;
       Json sink = import_output(statement.plugin, output, body);
       sink.members().insert(sink.members().begin() + 1, {"channel", name});
-      draft_.add(kSink, name, std::move(sink), statement.line);
+      const std::string codec = sink["codec"].text();
+      draft_.add(kSink, name, sink, statement.line);
+      sinks_.push_back(std::move(sink));
+      if (codec == "json") writes_json_ = true;
+      if (codec == "raw" && body.empty()) message_line_ = statement.line;
       draft_.add(kChannel, name, component("memory"), statement.line);
       bodies_.emplace(body, statement.line);
     });
@@ -151,6 +159,18 @@ class Importer {
             component("multiplexing", {{"field", kRoute}, {"mapping", mapping}, {"default", always}})};
   }
 
+  void write_message_as_text(Steps& filters) const {
+    const Steps steps = message_as_text(filters);
+    if (message_line_ == 0 || steps.empty()) return;
+    append(filters, checked(steps, message_line_));
+    if (writes_json_) {
+      report_.error(
+          message_line_,
+          "outputs share one body, so if a filter makes the message an object or a number, the JSON "
+          "outputs get it as text too; give the json filter a target");
+    }
+  }
+
   void set_body(Steps& filters) const {
     for (const auto& [body, line] : bodies_) {
       if (body.empty()) continue;
@@ -165,6 +185,10 @@ class Importer {
 
   const Report& report_;
   Draft draft_;
+  std::vector<Json> sinks_;
+  bool writes_json_ = false;
+  // Of an output that writes the message alone, or 0.
+  uint32_t message_line_ = 0;
   // The templates that outputs want as the body, with a line of each. "" is the body as it is.
   std::map<std::string, uint32_t> bodies_;
 };

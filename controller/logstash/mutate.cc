@@ -43,6 +43,8 @@ Steps import_gsub(const Settings& filter) {
     const std::string regex = translate_regex(words[i + 1], Dialect::kRuby);
     steps.push_back(component("search_replace",
                               {{"field", field_of(words[i])},
+                               {"when", typed(field_of(words[i]), {"text", "list"})},
+                               {"strings_only", true},
                                {"regex", regex},
                                {"replacement", translate_replacement(words[i + 2], regex, Dialect::kRuby)}}));
   }
@@ -52,7 +54,9 @@ Steps import_gsub(const Settings& filter) {
 // Ruby makes no empty items at the end, and takes one space to mean any run of white space.
 Steps before_ruby_split(const std::string& field, const std::string& separator) {
   const auto replacing = [&field](const std::string& regex, const char* replacement) {
-    return component("search_replace", {{"field", field}, {"regex", regex}, {"replacement", replacement}});
+    return component(
+        "search_replace",
+        {{"field", field}, {"regex", regex}, {"replacement", replacement}, {"when", typed(field, {"text"})}});
   };
   if (separator == " ") return {replacing(R"(\s+)", " "), replacing(R"(^ | \z)", "")};
   // A variable's text is not known here, so it cannot be escaped.
@@ -83,9 +87,9 @@ Steps import_decorations(const Settings& filter) {
 // In Logstash's own order, whatever the file's is.
 Steps import_mutate(const Settings& filter) {
   Steps steps;
-  const auto transfer = [](const char* type) {
+  const auto by = [](const char* type) {
     return [type](const std::string& from, const Json& to) {
-      return Steps{assignment(type, field_of(from), target_of(to.text()))};
+      return transfer(type, field_of(from), field_of(to.text()));
     };
   };
   const auto with_separator = [](const char* type) {
@@ -95,7 +99,7 @@ Steps import_mutate(const Settings& filter) {
       return Steps{component(type, {{"fields", field_of(name)}, {"separator", separator.text()}})};
     };
   };
-  each_pair(filter, "rename", steps, transfer("rename"));
+  each_pair(filter, "rename", steps, by("rename"));
   each_pair(filter, "update", steps, [](const std::string& name, const Json& value) {
     return branch(test(field_of(name), "exists", true), {assign(name, value)});
   });
@@ -107,9 +111,8 @@ Steps import_mutate(const Settings& filter) {
   filter.blame("gsub", [&] { append(steps, import_gsub(filter)); });
   for (const auto& [key, type] :
        {std::pair("uppercase", "uppercase"), {"lowercase", "lowercase"}, {"strip", "trim"}}) {
-    if (const std::vector<std::string> fields = fields_at(filter, key); !fields.empty()) {
-      steps.push_back(component(type, {{"fields", fields}}));
-    }
+    for (const std::string& field : fields_at(filter, key))
+      steps.push_back(component(type, {{"fields", field}, {"when", typed(field, {"text", "list"})}}));
   }
   each_pair(filter, "split", steps, [&](const std::string& name, const Json& separator) {
     Steps split = before_ruby_split(field_of(name), separator.text());
@@ -117,7 +120,7 @@ Steps import_mutate(const Settings& filter) {
     return split;
   });
   each_pair(filter, "join", steps, with_separator("join"));
-  each_pair(filter, "copy", steps, transfer("copy"));
+  each_pair(filter, "copy", steps, by("copy"));
   filter.refuse({"coerce", "capitalize", "merge"}, "Rollway has no interceptor for this, and it is left out");
   filter.note({"tag_on_failure"}, "a step that fails says so in the field @error");
   append(steps, import_decorations(filter));

@@ -21,6 +21,9 @@ std::vector<std::pair<std::string, Json>> pairs_at(const Settings& settings, std
 Settings settings_of(const Statement& plugin, const Report& report);
 Json import_condition(const Expression& expression);
 
+// Where a parser says that it failed, until the next step has acted on it.
+constexpr const char* kFailed = "@metadata.failed";
+
 // add_field, remove_field, add_tag and remove_tag.
 Steps import_decorations(const Settings& filter);
 Steps import_mutate(const Settings& filter);

@@ -43,6 +43,8 @@ void drop_defaults(Json& value, const Type& type) {
   for (const Option& option : options) {
     if (!value.has(option.name)) continue;
     drop_defaults(value.at(option.name), option.type);
+    // To parse_json, leaving this out means neither true nor false.
+    if (value["type"].text() == "parse_json" && option.name == "keep_original") continue;
     if (is_default(value[option.name], option)) value.erase(option.name);
   }
 }

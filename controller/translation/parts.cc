@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include "shared/base/text.h"
 
@@ -65,6 +66,21 @@ Json test(const std::string& field, std::string_view name, Json operand) {
   return condition;
 }
 
+Json typed(const std::string& field, const std::vector<std::string>& types, std::string_view name,
+           Json operand) {
+  Json condition = test(field, "is", one_or_list(types));
+  if (!name.empty()) condition.set(name, std::move(operand));
+  return condition;
+}
+
+Json same_as(const std::string& field, const Json& constant) {
+  return typed(field,
+               {constant.is_number() ? "number"
+                : constant.is_flag() ? "flag"
+                                     : "text"},
+               "equals", constant);
+}
+
 Json all_of(const std::vector<Json>& conditions) { return combined("all", conditions); }
 
 Json any_of(const std::vector<Json>& conditions) { return combined("any", conditions); }
@@ -88,6 +104,36 @@ Steps branch(const Json& condition, const Steps& then, const Steps& otherwise) {
   return {component("if", {{"when", condition},
                            {"then", list_of(then)},
                            {"else", otherwise.empty() ? Json() : list_of(otherwise)}})};
+}
+
+Json removal(const std::vector<std::string>& fields) {
+  return component("remove_fields", {{"fields", fields}});
+}
+
+Steps transfer(std::string_view type, const std::string& from, const std::string& to) {
+  if (to != "message") return {assignment(type, from, to)};
+  return {assignment(type, from, "@metadata.moved.message"),
+          component("unnest", {{"field", "@metadata.moved"}, {"merge", false}})};
+}
+
+Json parse_document(const std::string& field, const std::string& error_field) {
+  const bool is_body = field == "@body";
+  return component("parse_json", {{"field", is_body ? Json() : Json(field)},
+                                  {"target", kParsed},
+                                  {"keep_original", true},
+                                  {"error_field", error_field},
+                                  {"when", is_body ? Json() : typed(field, {"text"})}});
+}
+
+Steps message_as_text(const Steps& steps) {
+  const std::function<bool(const Json&)> may_set_message = [&](const Json& step) {
+    return step["type"].text() == "unnest" || step["target"].text() == "message" ||
+           std::ranges::any_of(step["then"].items(), may_set_message) ||
+           std::ranges::any_of(step["else"].items(), may_set_message);
+  };
+  if (std::ranges::none_of(steps, may_set_message)) return {};
+  return branch(typed("message", {"number", "flag", "list", "object"}),
+                {assignment("rename", "message", "@body")});
 }
 
 bool is_discarded(const std::string& field, const Steps& steps) {

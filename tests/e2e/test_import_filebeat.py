@@ -1,5 +1,7 @@
 """rollwayctl import filebeat, offline."""
 
+import json
+
 import pytest
 
 from importing import NOW, as_saved
@@ -114,8 +116,8 @@ def test_json_lines_are_read_as_filebeat_reads_them(imported):
     nested = imported("filebeat", config("json.message_key: text, include_lines: [keep]"))
     assert events(nested, '{"text": "keep"}', '{"text": "no", "x": "keep"}') == [{"json": {"text": "keep"}}]
     at_root = imported("filebeat", config("json: {keys_under_root: true, overwrite_keys: true}"))
-    assert events(at_root, '{"@timestamp": "then", "message": "m"}', "plain") == [
-        {"@timestamp": "then", "message": "m"},
+    assert events(at_root, '{"@timestamp": "2020-01-02T04:04:05+01:00", "message": "m"}', "plain") == [
+        {"@timestamp": "2020-01-02T03:04:05.000Z", "message": "m"},
         {"message": "plain"},
     ]
 
@@ -202,6 +204,7 @@ def test_the_logstash_output_fails_over_unless_it_balances(imported):
         "type": "lumberjack",
         "hosts": ["localhost:1", "[::1]:5044"],
         "balance": False,
+        "shuffle": True,
         "compression": "none",
     }
 
@@ -323,3 +326,186 @@ def test_a_key_from_the_message_reads_a_copy_of_the_body(imported):
     assert result.only("sinks")["key"] == "%{@metadata.message}"
     assert '+ @metadata.message = "m"' in result.tried(["m"], "--explain")
     assert result.events("m")[0]["message"] == "<m>"
+
+
+AT_ROOT = "json.keys_under_root: true"
+
+
+@pytest.mark.parametrize("kind", ["contains", "regexp", "equals"])
+@pytest.mark.parametrize("value", ["[healthz, ping]", "[]", "{}", "~"])
+def test_a_comparison_without_one_value_is_an_error_and_drops_nothing(imported, kind, value):
+    result = imported("filebeat", config(processors=f"drop_event.when.{kind}.message: {value}"), expect=1)
+    assert "one value" in result.errors[3]
+    assert events(result, "paid") == [{"message": "paid"}]
+
+
+@pytest.mark.parametrize(
+    ("when", "dropped", "kept"),
+    [
+        ("equals.v: 200", [200], ["200", [200]]),
+        ("equals.v: '200'", ["200"], [200, ["200"]]),
+        ("equals.v: true", [True], ["true"]),
+        ("contains.v: '20'", ["200", ["x", "200"]], [200, [200]]),
+        ("regexp.v: '^t'", ["true"], [True, {"a": "true"}]),
+    ],
+)
+def test_conditions_tell_types_apart(imported, when, dropped, kept):
+    result = imported("filebeat", config(AT_ROOT, f"drop_event.when.{when}"))
+    assert events(result, *[json.dumps({"v": v}) for v in dropped + kept]) == [{"v": v} for v in kept]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("log", "json: {message_key: log.text, keys_under_root: true}"),
+        ("filestream", "parsers: [ndjson.message_key: log.text]"),
+    ],
+)
+def test_a_line_that_is_not_json_is_chosen_by_its_own_text(imported, kind, options):
+    lines = ["panic: nil", "fine", '{"log.text": "panic 2"}', '{"log.text": "ok", "message": "panic"}', "{}"]
+    panics = [{"message": "panic: nil"}, {"log.text": "panic 2"}]
+    text = config(f"{options}, include_lines: [panic]", kind=kind).replace(
+        "input, log]", "input, log.file, log.offset]"
+    )
+    assert events(imported("filebeat", text), *lines) == panics
+    others = events(imported("filebeat", text.replace("include_lines", "exclude_lines")), *lines)
+    assert others == [{"message": "fine"}, {"log.text": "ok", "message": "panic"}, {}]
+
+
+def test_choosing_json_lines_needs_a_message_key(imported):
+    result = imported("filebeat", config(f"{AT_ROOT}, include_lines: [x]"), expect=1)
+    assert "message_key" in result.errors[2]
+
+
+def test_json_that_is_not_an_object_stays_a_message(imported):
+    result = imported("filebeat", config("json.add_error_key: false"))
+    assert events(result, "42", "[1]") == [{"message": "42"}, {"message": "[1]"}]
+
+
+@pytest.mark.parametrize(
+    ("options", "processors"),
+    [
+        ("json: {keys_under_root: true, overwrite_keys: true}", ""),
+        ("", "decode_json_fields: {fields: [message], target: '', overwrite_keys: true}"),
+    ],
+)
+def test_a_malformed_timestamp_leaves_the_good_one(imported, options, processors):
+    times = ["yesterday", 1700000000, None, {"a": 1}, "2020-13-45T00:00:00Z", "2020-01-02 03:04:05"]
+    lines = [json.dumps({"@timestamp": time, "message": "m"}) for time in times]
+    found = imported("filebeat", config(options, processors)).events(*lines)
+    assert found == [{"@timestamp": NOW, "message": "m"}] * len(times)
+
+
+def test_decoded_json_replaces_its_target(imported):
+    processors = (
+        "add_fields: {target: doc, fields.old: 1}, decode_json_fields: {fields: [message], target: doc}"
+    )
+    assert events(imported("filebeat", config(processors=processors)), '{"a": 1}')[0]["doc"] == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "field"),
+    [
+        (config(processors="drop_event.when.not.has_fields: [agent.id]"), 3, "agent.id"),
+        (config(processors="drop_event.when.contains.log.flags: multiline"), 3, "log.flags"),
+        (config(processors="copy_fields.fields: [{from: ecs.version, to: v}]"), 3, "ecs.version"),
+        (config(processors="drop_event.when.contains.source: x"), 3, "source"),
+        (
+            config(output="output.kafka: {hosts: [localhost], topic: '%{[agent.version]}'}"),
+            4,
+            "agent.version",
+        ),
+        (config(output="output.console.codec.format.string: '%{[beat][name]}'"), 4, "beat.name"),
+    ],
+)
+def test_reading_a_field_that_only_filebeat_makes_is_an_error(imported, text, line, field):
+    assert f'"{field}", which Rollway does not make' in imported("filebeat", text, expect=1).errors[line]
+
+
+def test_own_fields_are_made_for_a_template(imported):
+    text = """
+        filebeat.inputs: [paths: [/logs/*.log]]
+        output.console.codec.format.string: '%{[agent.hostname]} %{[agent.version]} %{[log][file][path]}'
+        """
+    result = imported("filebeat", text, "--filebeat-version", "7.17.5")
+    assert result.events("m")[0]["message"] == "web-1 7.17.5 /logs/a.log"
+
+
+@pytest.mark.parametrize(("flags", "version"), [([], "8.17.0"), (["--filebeat-version=7.10.2"], "7.10.2")])
+def test_logstash_is_told_the_version(imported, flags, version):
+    result = imported("filebeat", config(), *flags)
+    result.topology["sources"]["log"]["interceptors"].append({"type": "copy", "fields": {"@metadata": "m"}})
+    assert result.events("x")[0]["m"] == {"beat": "filebeat", "type": "_doc", "version": version}
+
+
+def test_prospectors_get_the_field_names_of_version_6(imported):
+    assert events(imported("filebeat", "filebeat.prospectors: [paths: [/logs/*.log]]\n" + OUTPUT), "m") == [
+        {
+            "message": "m",
+            "source": "/logs/a.log",
+            "offset": 0,
+            "input": {"type": "log"},
+            "prospector": {"type": "log"},
+            "host": {"name": "web-1"},
+            "beat": {"name": "web-1", "hostname": "web-1"},
+        }
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "environment", "value"),
+    [
+        ("${A:${B}}", ["A=a"], "a"),
+        ("${A:${B}}", ["B=b"], "b"),
+        ("<${A:${B:c}-d}>", [], "<c-d>"),
+        ("${fields.env}-${A:${fields.env}}", [], "prod-prod"),
+        ("${fields.tier}", [], 2),
+        ("${fields.none:else}", [], "else"),
+        ("$${A} $${label:a}", ["A=a"], "${A} ${label:a}"),
+    ],
+)
+def test_variables_nest_and_name_other_settings(imported, written, environment, value):
+    text = config(processors=f"add_labels.labels.v: '{written}'") + "fields: {env: prod, tier: 2}\n"
+    printed = imported("filebeat", text).tried(["m"], *[f"--env={pair}" for pair in environment])
+    assert json.loads(printed)["event"]["labels"]["v"] == value
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["${fields.none}", "${labels.v}", "${A:+b}", "$${env:A}", "$$${A}", "${A", "x${filebeat.inputs}"],
+)
+def test_a_variable_without_a_value_is_an_error(imported, written):
+    assert 5 in imported("filebeat", config() + f"fields.v: '{written}'\n", expect=1).errors
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "overwrites", "fields"),
+    [
+        ("%{a} %{b}", False, {}),
+        ("%{a.x} %{b}", False, {}),
+        ("%{b} %{message}", False, {}),
+        ("%{b} %{c}", False, {"b": "1", "c": "2"}),
+        ("%{a} %{message}", True, {"a": "1", "message": "2"}),
+        ("%{b}|%{c}", False, {"log": {"flags": ["dissect_parsing_error"]}}),
+    ],
+)
+def test_dissect_writes_nothing_if_a_key_is_taken(imported, tokenizer, overwrites, fields):
+    dissect = f"dissect: {{tokenizer: '{tokenizer}', target_prefix: '', overwrite_keys: {overwrites}}}"
+    result = imported("filebeat", config(processors=f"add_fields: {{target: '', fields.a: old}}, {dissect}"))
+    assert events(result, "1 2") == [{"message": "1 2", "a": "old"} | fields]
+
+
+@pytest.mark.parametrize(
+    ("options", "before", "after"),
+    [
+        ("", {"a": 1, "c": 2}, {"b": 1, "d": 2}),
+        ("", {"a": 1}, {"a": 1}),
+        ("ignore_missing: true", {"a": 1}, {"b": 1}),
+        ("ignore_missing: true", {"a": 1, "c": 2, "d": 3}, {"a": 1, "c": 2, "d": 3}),
+        ("ignore_missing: true", {"a": 1, "d": 3}, {"b": 1, "d": 3}),
+        ("fail_on_error: false", {"a": 1, "c": 2, "d": 3}, {"b": 1, "c": 2, "d": 3}),
+    ],
+)
+def test_one_failed_rename_undoes_the_others(imported, options, before, after):
+    rename = f"rename: {{fields: [{{from: a, to: b}}, {{from: c, to: d}}], {options}}}"
+    assert events(imported("filebeat", config(AT_ROOT, rename)), json.dumps(before)) == [after]

@@ -1,9 +1,12 @@
 """rollwayctl import logstash, offline."""
 
+import json
+
 import pytest
 
 from importing import NOW, as_saved
 
+THEN = "2020-01-02T03:04:05.000Z"
 KAFKA = 'kafka { topic_id => "logs" codec => json }'
 
 
@@ -20,10 +23,10 @@ def test_the_beats_input_adds_what_logstashs_adds(imported):
     text = f'input {{ beats {{ port => "5044" type => web tags => [edge] }} }} output {{ {KAFKA} }}'
     result = imported("logstash", text)
     assert result.only("sources") == {"type": "lumberjack", "listen": "0.0.0.0:5044"}
-    assert result.events({"message": "m", "@timestamp": "then"}, {"type": "own"}) == [
+    assert result.events({"message": "m", "@timestamp": THEN}, {"type": "own"}) == [
         {
             "message": "m",
-            "@timestamp": "then",
+            "@timestamp": THEN,
             "@version": "1",
             "type": "web",
             "tags": ["beats_input_codec_plain_applied", "edge"],
@@ -99,6 +102,50 @@ def test_a_file_as_people_save_it_gives_the_same_topology(imported):
             {"@timestamp": "2023-07-01T10:00:00.000Z"},
         ),
         ('date { match => ["t", "ISO8601"] add_tag => dated }', {}, {}),
+        ('date { match => ["message", "ISO8601"] add_tag => dated }', {}, {}),
+        ('grok { match => ["message", "%{INT:n}"] add_tag => ok }', {}, {"tags": ["_grokparsefailure"]}),
+        (
+            'grok { match => ["a", "%{INT:n}"] add_tag => ok }',
+            {"a": {}},
+            {"a": {}, "tags": ["_grokparsefailure"]},
+        ),
+        ('json { source => "message" add_tag => ok }', {"a": 1}, {"a": 1}),
+        (
+            'json { source => "a" add_tag => ok }',
+            {"a": {"b": 1}},
+            {"a": {"b": 1}, "tags": ["_jsonparsefailure"]},
+        ),
+        ('json { source => "a" add_tag => ok }', {"a": ""}, {"a": "", "tags": ["_jsonparsefailure"]}),
+        ('json { source => "a" skip_on_invalid_json => true }', {"a": "{"}, {"a": "{"}),
+        (
+            'json { source => "a" skip_on_invalid_json => true }',
+            {"a": "[1]"},
+            {"a": "[1]", "tags": ["_jsonparsefailure"]},
+        ),
+        (
+            'json { source => "a" remove_field => a }',
+            {"a": '{"host": {"ip": 1}, "message": "in"}', "host": {"name": "h"}, "message": "out"},
+            {"host": {"ip": 1}, "message": "in"},
+        ),
+        (
+            'json { source => "a" target => "t" remove_field => a }',
+            {"a": '{"new": 1}', "t": {"old": 1}},
+            {"t": {"new": 1}},
+        ),
+        ('json { source => "message" }', {"message": '{"message": {"a": 1}}'}, {"message": {"a": 1}}),
+        ('json { source => "message" target => "message" }', {"message": '{"a": 1}'}, {"message": {"a": 1}}),
+        ('mutate { rename => { "a" => "message" } }', {"a": {"b": 1}, "message": "m"}, {"message": {"b": 1}}),
+        (
+            'mutate { gsub => ["a", "0", "x", "b", "0", "x"] }',
+            {"a": 10, "b": {"c": "0"}},
+            {"a": 10, "b": {"c": "0"}},
+        ),
+        ('mutate { gsub => ["a", "0", "x"] }', {"a": [10, "10"]}, {"a": [10, "1x"]}),
+        (
+            'mutate { split => { "a" => "0" } uppercase => b }',
+            {"a": 10, "b": {"c": "d"}},
+            {"a": 10, "b": {"c": "d"}},
+        ),
     ],
 )
 def test_filters_do_what_logstashs_do(imported, filters, before, after):
@@ -116,6 +163,13 @@ def test_filters_do_what_logstashs_do(imported, filters, before, after):
         ('"err" in [message]', {"message": "an error"}, {"message": "fine"}),
         ('[a] not in ["x", "y"]', {"a": "z"}, {"a": "y"}),
         ("![a] or [b] and [c]", {"d": 1}, {"a": 1, "b": 1}),
+        ("[n] == 200", {"n": 200}, {"n": "200"}),
+        ('[n] == "200"', {"n": "200"}, {"n": 200}),
+        ('[a] == "x"', {"a": "x"}, {"a": ["x"]}),
+        ('[n] in [1, "2"]', {"n": "2"}, {"n": "1"}),
+        ("[n] =~ /2/", {"n": "2"}, {"n": 2}),
+        ("[a]", {"a": "false"}, {"a": False}),
+        ('"err" in [a]', {"a": ["err"]}, {"a": ["error"]}),
         ("!([a] or [b]) xor [c]", {"a": 1, "c": 1}, {"c": 1}),
     ],
 )
@@ -125,9 +179,14 @@ def test_conditions_hold_where_logstashs_do(imported, condition, holds, fails):
 
 @pytest.mark.parametrize("length", [2, 40])
 def test_only_the_first_branch_of_a_chain_runs(imported, length):
-    branches = [f'if [n] == {n} {{ mutate {{ replace => {{ "n" => "{n + 1}" }} }} }}' for n in range(length)]
+    branches = [
+        f'if [n] == "{n}" {{ mutate {{ replace => {{ "n" => "{n + 1}" }} }} }}' for n in range(length)
+    ]
     result = imported("logstash", config(" else ".join(branches) + " else { drop {} }"))
-    assert result.events({"n": 0}, {"n": length - 1}, {"n": length}) == [{"n": "1"}, {"n": str(length)}]
+    assert result.events(*[{"n": str(n)} for n in (0, length - 1, length)]) == [
+        {"n": "1"},
+        {"n": str(length)},
+    ]
 
 
 def outputs_of(result, *events):
@@ -205,3 +264,65 @@ def test_a_key_from_the_message_reads_a_copy_of_the_body(imported):
     result = imported("logstash", config(outputs='kafka { topic_id => t message_key => "%{message}" }'))
     assert result.only("sinks")["key"] == "%{@metadata.message}"
     assert '+ @metadata.message = "m"' in result.tried([{"message": "m"}], "--explain")
+
+
+@pytest.mark.parametrize("pair", ['"%{k}" => "b"', '"a" => "%{k}"', '"[a][%{k}]" => "b"'])
+def test_a_name_from_the_event_is_an_error(imported, pair):
+    result = imported("logstash", config(f"mutate {{ rename => {{ {pair} }} }}"), expect=1)
+    assert "cannot come from the event" in result.errors[3]
+
+
+def test_a_variable_in_a_default_is_an_error(imported):
+    result = imported("logstash", config('mutate { add_field => { "a" => "${A:${B}}" } }'), expect=1)
+    assert "no variable in the default" in result.errors[3]
+
+
+def collector(filters="", codec="plain"):
+    beats = f"beats {{ port => 5044 enrich => none codec => {codec} }}"
+    filters += ' mutate { remove_field => "@version" }'
+    return f"input {{ {beats} }} filter {{ {filters} }} output {{ {KAFKA} }}"
+
+
+def test_a_malformed_timestamp_leaves_the_good_one(imported):
+    result = imported("logstash", collector('json { source => "message" remove_field => message }'))
+    times = ["soon", 17, None, "2021-01-01T01:00:00+01:00"]
+    failed = {"@timestamp": THEN, "tags": ["_timestampparsefailure"]}
+    assert result.events(
+        *[{"@timestamp": THEN, "message": json.dumps({"@timestamp": t})} for t in times]
+    ) == [
+        failed | {"_@timestamp": "soon"},
+        failed | {"_@timestamp": "17"},
+        {"@timestamp": THEN},
+        {"@timestamp": "2021-01-01T00:00:00.000Z"},
+    ]
+
+
+def test_the_json_codec_yields_to_what_the_beat_sent(imported):
+    sent = [
+        {
+            "@timestamp": THEN,
+            "host": {"name": "h"},
+            "message": '{"host": {"ip": 1}, "@timestamp": "x", "a": 1}',
+        },
+        {"message": '{"@timestamp": "x"}'},
+        {"message": "plain"},
+    ]
+    assert imported("logstash", collector(codec="json")).events(*sent) == [
+        {"@timestamp": THEN, "host": {"name": "h"}, "a": 1},
+        {"@timestamp": NOW},
+        {"@timestamp": NOW, "message": "plain", "tags": ["_jsonparsefailure"]},
+    ]
+
+
+def test_a_text_output_writes_an_object_under_message_as_json(imported):
+    output = 'stdout { codec => line { format => "%{message}" } }'
+    result = imported("logstash", config('json { source => "message" }', output))
+    assert result.events({"message": '{"message": {"a": 1}}'}) == [{"message": '{"a":1}'}]
+    both = imported("logstash", config('json { source => "message" }', output + KAFKA), expect=1)
+    assert "share one body" in both.errors[5]
+
+
+def test_the_senders_address_is_made_for_an_output_that_reads_it(imported):
+    output = 'kafka { topic_id => t message_key => "%{[@metadata][ip_address]}" codec => json }'
+    result = imported("logstash", f"input {{ beats {{ port => 5044 }} }} output {{ {output} }}")
+    assert result.only("sources")["peer_field"] == "@metadata.ip_address"

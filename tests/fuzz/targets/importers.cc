@@ -45,7 +45,7 @@ commands : [{readLine {}}, {split {inputField : message, separator : ${SEP}, out
   paths: &paths ["/logs/${APP:x}/*.log"]
   ignore_older: 1h30m
   parsers: [{multiline: {pattern: '^\s', match: after}}, ndjson: ~]
-- {type: log, paths: *paths, fields: {a.b: 1}, encoding: gbk}
+- {type: log, paths: *paths, fields: {a.b: 1, c: "${A:${filebeat.inputs.0.type}}"}, encoding: gbk}
 processors:
 - dissect: {tokenizer: "%{a} %{b->} %{c|long}", when.or: [range.n.gt: 1, not.has_fields: [x]]}
 - timestamp: {field: t, layouts: ["Jan _2 15:04:05.000"]}
