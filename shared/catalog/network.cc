@@ -47,6 +47,8 @@ std::vector<Option> sender_options(const char* timeout, std::vector<Option> own)
           tls_option(),
           {"balance", type::flag(), true,
            "Whether batches are spread over all hosts. Otherwise the first that works gets all, in order."},
+          {"shuffle", type::flag(), false,
+           "Whether each node puts `hosts` in a random order, so that a fleet spreads without `balance`."},
           {"timeout", type::duration(2s), timeout,
            "A host that owes an answer and is silent for this long has failed."},
           {"patience", type::duration(1s), "60s",

@@ -5,6 +5,7 @@
 #include "shared/base/error.h"
 #include "shared/processing/chain.h"
 #include "shared/processing/selector.h"
+#include "shared/processing/unnest.h"
 
 namespace rollway {
 namespace {
@@ -31,6 +32,7 @@ const std::vector<InterceptorType>& interceptor_types() {
       set_interceptor(),
       rename_interceptor(),
       copy_interceptor(),
+      unnest_interceptor(),
       remove_fields_interceptor(),
       keep_fields_interceptor(),
       tags_interceptor(),

@@ -68,7 +68,8 @@ class SearchReplace : public Interceptor {
       : edits_body_(!options.has("field")),
         regex_(options["regex"].text()),
         replacement_(parse_replacement(options["replacement"].text(), regex_)),
-        first_only_(options["first_only"].flag()) {
+        first_only_(options["first_only"].flag()),
+        strings_only_(options["strings_only"].flag()) {
     // The body hides a field named `message` only in JSON, so that name must mask both.
     for (const Slot& input : Slot::each_of(options["field"])) {
       if (!input.is_plain_field()) edits_body_ = true;
@@ -108,6 +109,7 @@ class SearchReplace : public Interceptor {
 
  private:
   Verdict replace(Value& scalar, Context& context) const {
+    if (strings_only_ && !scalar.is_text()) return Verdict::kPass;
     const std::string_view text = scalar.text();
     Matcher& matcher = context.matcher();
     Regex::Result result = matcher.first(regex_, text);
@@ -138,6 +140,7 @@ class SearchReplace : public Interceptor {
   Regex regex_;
   std::vector<Piece> replacement_;
   bool first_only_;
+  bool strings_only_;
 };
 
 void check_search_replace(const Json& options, const Findings& findings) {
@@ -158,6 +161,7 @@ InterceptorType search_replace_interceptor() {
               {"replacement", type::text(), "",
                "With `$1` or `${name}` for a group, and `$$` for a dollar sign."},
               {"first_only", type::flag(), false, "Whether to stop after the first match."},
+              {"strings_only", type::flag(), false, "Whether numbers, `true` and `false` stay as they are."},
               {"field", type::list(type::field()),
                "The fields to change, in place of the body; in a list or an object, every value."},
           },

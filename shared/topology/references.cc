@@ -17,6 +17,18 @@ std::string_view scheme_at(std::string_view text) {
   return "";
 }
 
+// Where the reference that starts `text` has its closing brace. Its default may hold further references.
+size_t end_of_reference(std::string_view text) {
+  constexpr size_t kDeepest = 16;
+  size_t depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!scheme_at(text.substr(i)).empty() && ++depth > kDeepest)
+      throw Error("{} has over {} references within each other", quote(text), kDeepest);
+    if (text[i] == '}' && --depth == 0) return i;
+  }
+  return std::string_view::npos;
+}
+
 std::string look_up(std::string_view scheme, std::string_view rest, const Resolver& resolver) {
   const size_t separator = rest.find(":-");
   const std::string name(rest.substr(0, separator));
@@ -24,7 +36,7 @@ std::string look_up(std::string_view scheme, std::string_view rest, const Resolv
   if (scheme == "node" && name != "id")
     throw Error("${{node:{}}} is unknown; use ${{node:id}}", printable(name));
   if (auto value = resolver(scheme, name)) return std::move(*value);
-  if (separator != std::string_view::npos) return std::string(rest.substr(separator + 2));
+  if (separator != std::string_view::npos) return resolve_references(rest.substr(separator + 2), resolver);
   throw Error("this node has no {0} {1}; give it one, or write a default as ${{{0}:{2}:-default}}", scheme,
               quote(name), printable(name));
 }
@@ -51,7 +63,7 @@ std::string resolve_references(std::string_view text, const Resolver& resolver) 
       text.remove_prefix(text.starts_with("$${") ? 2 : 1);
       continue;
     }
-    const size_t close = text.find('}');
+    const size_t close = end_of_reference(text);
     if (close == std::string_view::npos)
       throw Error("{} is not closed; add '}}', or escape it as $${{", quote(text));
     result += look_up(scheme, text.substr(0, close).substr(scheme.size() + 3), resolver);
