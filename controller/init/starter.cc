@@ -24,7 +24,7 @@ constexpr std::string_view kTopology =
       // "beginning" also reads what the files hold already; "end" reads only new lines.
       "start": "beginning",
 
-      // To keep a stack trace in one event, name its language: java, python, go or dotnet.
+      // To keep a stack trace in one event, name its language, such as java, python or node, or say auto.
       // "multiline": {{"preset": "java"}},
 
       // Each event passes through these in order. Try them on a sample with: rollwayctl test

@@ -6,6 +6,7 @@
 #include "node/files/gaps.h"
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
+#include "shared/reading/encoding.h"
 
 namespace rollway {
 namespace {
@@ -262,7 +263,11 @@ void FileFollower::begin_reading(TrackedFile& file) {
 
 size_t FileFollower::read_batch(TrackedFile& file) {
   if (file.read_offset() == 0) check_is_readable(file);
-  if (!file.run.reader) begin_reading(file);
+  if (!file.run.reader) {
+    // Also where reading begins further on, as with "start": "end".
+    reading_.check_start(file.content->read(0, kLongestMark), file.path);
+    begin_reading(file);
+  }
   Reader& reader = *file.run.reader;
   if (reader.path != file.shown_path()) reader.path = file.shown_path();
   auto batch = std::make_unique<Batch>();

@@ -1,1 +1,1 @@
-rollway_library(USES node_net shared_codec LIBS http_parser)
+rollway_library(USES node_net shared_codec shared_reading LIBS http_parser)

@@ -3,11 +3,14 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
+#include <vector>
 
 #include "node/net/zlib_stream.h"
 #include "shared/base/bom.h"
 #include "shared/base/text.h"
 #include "shared/codec/json_reader.h"
+#include "shared/reading/encoding.h"
 
 namespace rollway {
 namespace {
@@ -33,10 +36,74 @@ std::string inflate_all(std::string_view packed, size_t limit) {
   return plain;
 }
 
-std::string expand(std::string body, const std::string& encoding, size_t limit) {
-  if (encoding.empty() || encoding == "identity") return body;
-  if (encoding == "gzip" || encoding == "x-gzip" || encoding == "deflate") return inflate_all(body, limit);
-  throw HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(encoding)));
+// The codings that a header lists, in the order in which they were applied.
+std::vector<std::string> codings_of(const HttpRequest& request, const std::string& header) {
+  std::vector<std::string> codings;
+  for (const std::string& item : split(lower(request.header(header)), ',')) {
+    const std::string_view coding = trim(item);
+    if (!coding.empty() && coding != "identity") codings.emplace_back(coding);
+  }
+  return codings;
+}
+
+bool is_inflatable(std::string_view coding) {
+  return coding == "gzip" || coding == "x-gzip" || coding == "deflate";
+}
+
+// How many times the body was compressed.
+size_t count_compressions(const HttpRequest& request) {
+  std::vector<std::string> transfer = codings_of(request, "transfer-encoding");
+  if (!transfer.empty()) {
+    if (transfer.back() != "chunked") {
+      throw bad_request(
+          "the Transfer-Encoding {} does not end in chunked; for a compressed body, send "
+          "Content-Encoding: gzip",
+          quote(request.header("transfer-encoding")));
+    }
+    transfer.pop_back();
+  }
+  for (const std::string& coding : transfer) {
+    if (!is_inflatable(coding))
+      throw HttpError(501, fmt::format("the Transfer-Encoding {} is not known; use chunked", quote(coding)));
+  }
+  const std::vector<std::string> content = codings_of(request, "content-encoding");
+  for (const std::string& coding : content) {
+    if (!is_inflatable(coding))
+      throw HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(coding)));
+  }
+  const size_t count = transfer.size() + content.size();
+  if (count > 2) throw HttpError(415, "the body is compressed more than twice; compress it once");
+  return count;
+}
+
+void check_content_type(std::string_view type) {
+  type = trim(type.substr(0, type.find(';')));
+  if (type.starts_with("multipart/")) {
+    throw HttpError(415,
+                    "a multipart body is not read; send the events as the body itself, as curl does "
+                    "with --data-binary @FILE");
+  }
+  for (const std::string_view binary : {"protobuf", "grpc", "msgpack", "cbor", "avro", "thrift"}) {
+    if (type.find(binary) == std::string_view::npos || type.ends_with("json")) continue;
+    throw HttpError(415, fmt::format("the Content-Type {} is not read; send JSON or lines", quote(type)));
+  }
+}
+
+// Such a body would be cut into lines of garbage.
+void check_is_not_compressed(std::string_view body) {
+  constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"gzip", "\x1F\x8B\x08"},
+      {"zstd", "\x28\xB5\x2F\xFD"},
+      {"xz", "\xFD\x37zXZ"},
+      {"lz4", "\x04\x22\x4D\x18"},
+      {"zip", "PK\x03\x04"},
+  });
+  for (const auto& [name, signature] : kSignatures) {
+    if (!body.starts_with(signature)) continue;
+    throw HttpError(415, fmt::format("the body is {} data that no header declares; send text, or gzip with "
+                                     "Content-Encoding: gzip",
+                                     name));
+  }
 }
 
 std::string charset_of(std::string_view content_type) {
@@ -47,12 +114,22 @@ std::string charset_of(std::string_view content_type) {
   return replace_all(trim(rest.substr(0, rest.find(';'))), "\"", "");
 }
 
+HttpError unknown_charset(std::string_view charset) {
+  return {415, fmt::format("the charset {} is not known; use UTF-8", quote(charset))};
+}
+
 std::string to_utf8(std::string body, const std::string& charset) {
-  if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "us-ascii") return body;
-  iconv_t converter = ::iconv_open("UTF-8", charset.c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) {
-    throw HttpError(415, fmt::format("the charset {} is not known; use UTF-8", quote(charset)));
+  if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "us-ascii") {
+    const std::string_view marked = encoding_by_mark(body);
+    if (marked.empty()) return body;
+    throw HttpError(415, fmt::format("the body begins with the byte order mark of {0}; add charset={0} to "
+                                     "its Content-Type",
+                                     marked));
   }
+  // What follows a slash would make iconv hide invalid bytes.
+  if (charset.find('/') != std::string::npos) throw unknown_charset(charset);
+  iconv_t converter = ::iconv_open("UTF-8", iconv_name(charset).c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) throw unknown_charset(charset);
   std::string text(3 * body.size(), '\0');
   char* in = body.data();
   char* out = text.data();
@@ -143,10 +220,19 @@ HttpError body_too_large(size_t limit) {
                            format_size(limit))};
 }
 
+void check_head(const HttpRequest& request) {
+  count_compressions(request);
+  if (!request.headers.contains("content-length") && codings_of(request, "transfer-encoding").empty())
+    throw HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
+  check_content_type(lower(request.header("content-type")));
+}
+
 std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view format, size_t limit) {
   const std::string type = lower(request.header("content-type"));
-  const std::string encoding = lower(request.header("content-encoding"));
-  const std::string body = to_utf8(expand(std::move(request.body), encoding, limit), charset_of(type));
+  for (size_t left = count_compressions(request); left > 0; --left)
+    request.body = inflate_all(request.body, limit);
+  check_is_not_compressed(request.body);
+  const std::string body = to_utf8(std::move(request.body), charset_of(type));
   std::string_view text = body;
   text = without_bom(text);
 

@@ -8,6 +8,9 @@
 
 namespace rollway {
 
+// Throws HttpError if the head shows that the body cannot be read as it was meant.
+void check_head(const HttpRequest& request);
+
 // All the events of a request, or none: throws HttpError for the first thing that is wrong.
 // `format` is the source's option, and `limit` bounds the body once it is expanded.
 std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view format, size_t limit);

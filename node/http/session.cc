@@ -66,6 +66,7 @@ class HttpSession : public Session {
       throw HttpError(401, "the token is missing or wrong; send Authorization: Bearer TOKEN");
     }
     if (request.method != "POST" && request.method != "PUT") throw HttpError(405, "send events with POST");
+    check_head(request);
     if (request.declared_size > limit()) throw body_too_large(limit());
     if (lower(request.header("expect")) == "100-continue")
       peer_.emit(nullptr, "HTTP/1.1 100 Continue\r\n\r\n");

@@ -3,6 +3,7 @@
 #include "node/lines/sessions.h"
 #include "node/lines/syslog_message.h"
 #include "node/net/listening_source.h"
+#include "shared/base/time.h"
 
 namespace rollway {
 namespace {
@@ -25,9 +26,9 @@ class SyslogSource : public TextSource {
  public:
   explicit SyslogSource(const SourceSetup& setup)
       : TextSource(setup, open_syslog_session, transports_of(setup.options)) {
-    service_.read_datagram = [keep_header = setup.options["keep_header"].flag()](std::string_view datagram,
-                                                                                 Arena& arena) {
-      return read_syslog_message(datagram, keep_header, LocalClock::read(), arena);
+    const SyslogOptions options{setup.options["keep_header"].flag(), Zone(setup.options["zone"].text())};
+    service_.read_datagram = [options](std::string_view datagram, Arena& arena) {
+      return read_syslog_message(datagram, options, epoch_millis(), arena);
     };
   }
 };

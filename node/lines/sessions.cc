@@ -2,6 +2,7 @@
 
 #include "node/lines/framer.h"
 #include "node/lines/syslog_message.h"
+#include "shared/base/time.h"
 
 namespace rollway {
 namespace {
@@ -69,14 +70,22 @@ class SyslogSession : public TextSession {
 
  private:
   std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) override {
-    const bool keep_header = peer_.options()["keep_header"].flag();
-    const LocalClock clock = LocalClock::read();
+    // A reload may change the options under an open connection.
+    options_.keep_header = peer_.options()["keep_header"].flag();
+    if (const std::string& zone = peer_.options()["zone"].text(); zone != zone_name_) {
+      options_.zone = Zone(zone);
+      zone_name_ = zone;
+    }
+    const int64_t received = epoch_millis();
     for (const Framer::Message& message : messages) {
-      const auto event = read_syslog_message(batch.arena.copy(message.text), keep_header, clock, batch.arena);
+      const auto event = read_syslog_message(batch.arena.copy(message.text), options_, received, batch.arena);
       if (event) batch.events.push_back(*event);
     }
     return "";
   }
+
+  SyslogOptions options_;
+  std::string zone_name_;
 };
 
 }  // namespace

@@ -5,20 +5,19 @@
 #include <string_view>
 
 #include "shared/event/batch.h"
+#include "shared/text/zone.h"
 
 namespace rollway {
 
-// What RFC 3164 leaves out of a time: the year and the zone.
-struct LocalClock {
-  static LocalClock read();
-
-  int64_t epoch_millis = 0;
-  int offset = 0;  // seconds east of UTC
+struct SyslogOptions {
+  bool keep_header = false;
+  Zone zone;  // of times that name none
 };
 
-// The event of an RFC 5424 or RFC 3164 message, or nullopt for a blank one. It views `text`. Nothing is
-// refused: what cannot be read as a header stays in the body. docs/protocols.md lists the fields.
-std::optional<Event> read_syslog_message(std::string_view text, bool keep_header, LocalClock clock,
-                                         Arena& arena);
+// The event of a syslog message, or nullopt for a blank one. It views `text`. Nothing is refused: what is
+// not surely a header stays in the body. `received`, in milliseconds since 1970, gives the year to a time
+// that has none. docs/protocols.md lists the forms and the fields.
+std::optional<Event> read_syslog_message(std::string_view text, const SyslogOptions& options,
+                                         int64_t received, Arena& arena);
 
 }  // namespace rollway

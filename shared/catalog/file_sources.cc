@@ -11,8 +11,11 @@ namespace {
 
 std::vector<Option> multiline_members() {
   return {
-      {"preset", type::choice({"java", "python", "go", "dotnet"}),
-       "Joins that language's stack traces, and indented lines, to the line before them."},
+      {"preset",
+       type::choice(
+           {"auto", "java", "python", "go", "dotnet", "node", "ruby", "php", "rust", "mysql_slow", "csv"}),
+       "Joins a language's stack traces and indented lines to their entry; `auto` knows all the languages. "
+       "`mysql_slow` and `csv` join the records of those formats."},
       {"start", type::regex(), "Matches the first line of a record. All other lines join the one before."},
       {"pattern", type::regex(), "Filebeat's form: a line that matches joins its neighbour."},
       {"negate", type::flag(), false, "With `pattern`: the lines that do not match join instead."},

@@ -1,7 +1,9 @@
 #include "shared/base/address.h"
+#include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/catalog/builtin.h"
+#include "shared/text/zone.h"
 
 namespace rollway {
 namespace {
@@ -164,6 +166,11 @@ void check_syslog(const Json& options, const Findings& findings) {
   if (options.has("tls") && options["transport"].text() != "tcp") {
     findings.error("tls", R"(UDP would bypass TLS; set "transport": "tcp")");
   }
+  try {
+    static_cast<void>(Zone(options["zone"].text()));
+  } catch (const Error& error) {
+    findings.error("zone", error.what());
+  }
   check_listener(options, findings);
 }
 
@@ -175,17 +182,20 @@ void check_http(const Json& options, const Findings& findings) {
 }
 
 void declare_text_listeners(Catalog& catalog) {
-  catalog.add({ComponentKind::kSource, "syslog",
-               "Takes RFC 3164 and RFC 5424 messages. See [Protocols](protocols.md).",
-               listener_options(
-                   "1h",
-                   {
-                       {"transport", type::choice({"both", "tcp", "udp"}), "both", "What it listens to."},
-                       {"keep_header", type::flag(), false,
-                        "Whether the body is the whole message, and not only its text."},
-                       max_size_option("64KiB", "A longer message is cut, and its rest counted as dropped."),
-                   }),
-               check_syslog});
+  catalog.add(
+      {ComponentKind::kSource, "syslog",
+       "Takes RFC 3164 and RFC 5424 messages, and those of network devices. See [Protocols](protocols.md).",
+       listener_options(
+           "1h",
+           {
+               {"transport", type::choice({"both", "tcp", "udp"}), "both", "What it listens to."},
+               {"keep_header", type::flag(), false,
+                "Whether the body is the whole message, and not only its text."},
+               {"zone", type::text(), "local",
+                "The zone of times that name none: `Europe/Paris`, `+08:00`, `UTC` or the node's own."},
+               max_size_option("64KiB", "A longer message is cut, and its rest counted as dropped."),
+           }),
+       check_syslog});
   catalog.add(
       {ComponentKind::kSource, "netcat",
        "Takes each line on a TCP connection as an event. See [Protocols](protocols.md).",

@@ -28,6 +28,20 @@ int convert(iconv_t converter, std::string_view& in, char*& out, const char* out
 
 }  // namespace
 
+std::string iconv_name(const std::string& name) {
+  // iconv's own Shift_JIS has a yen sign for the backslash and an overline for the tilde.
+  constexpr auto kCp932 = std::to_array<std::string_view>(
+      {"shiftjis", "sjis", "xsjis", "mskanji", "csshiftjis", "ms932", "windows932", "windows31j"});
+  const std::string plain = replace_all(replace_all(lower(name), "-", ""), "_", "");
+  return std::ranges::find(kCp932, plain) != kCp932.end() ? "CP932" : name;
+}
+
+std::string_view encoding_by_mark(std::string_view start) {
+  using namespace std::string_view_literals;
+  if (start.starts_with("\xFF\xFE\0\0"sv) || start.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32";
+  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ? "UTF-16" : "";
+}
+
 void Encoding::Close::operator()(void* converter) const { ::iconv_close(converter); }
 
 Encoding::Encoding(const std::string& name) {
@@ -37,7 +51,7 @@ Encoding::Encoding(const std::string& name) {
   } else if (plain == "utf32") {
     orders_ = {open("UTF-32LE"), open("UTF-32BE")};
   } else {
-    orders_[0] = open(name);
+    orders_[0] = open(iconv_name(name));
   }
 }
 

@@ -10,6 +10,13 @@
 
 namespace rollway {
 
+// What iconv calls the encoding that other programs mean by this name.
+std::string iconv_name(const std::string& name);
+
+// "UTF-16" or "UTF-32" if `start`, the first bytes of some text, is that byte order mark. Otherwise "".
+std::string_view encoding_by_mark(std::string_view start);
+constexpr size_t kLongestMark = 4;
+
 // Converts lines of a declared encoding to UTF-8, through iconv. For one thread.
 //
 // "UTF-16", "UCS-2" and "UTF-32" leave the byte order to each file's mark, so the caller says with

@@ -1,6 +1,14 @@
 #include "shared/reading/format.h"
 
+#include <fmt/core.h>
+
 namespace rollway {
+
+std::string check_mark(const Format& format, std::string_view start) {
+  const std::string_view marked = encoding_by_mark(start);
+  if (marked.empty() || (format.encoding && format.encoding->newline(false).size() > 1)) return "";
+  return fmt::format(R"(it begins with the byte order mark of {0}; set "encoding": "{0}")", marked);
+}
 
 Output::Output(Format& format, const std::string& path, Batch& batch)
     : batch(batch), counts_(format.counts), names_(*format.fields) {

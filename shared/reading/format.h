@@ -56,6 +56,9 @@ struct Format {
   ReadingCounts counts;
 };
 
+// Why a file that begins with `start` would be garbage as lines of this format, or "".
+std::string check_mark(const Format& format, std::string_view start);
+
 // Some text and where it came from: a line, a fragment of one, or a whole record.
 struct Piece {
   std::string_view text;

@@ -1,8 +1,16 @@
 #include "shared/reading/joiner.h"
 
+#include <utility>
+
 #include "shared/base/clip.h"
 
 namespace rollway {
+namespace {
+
+// Rejected lines are judged again, so this bounds the work for each line.
+constexpr size_t kMaxUnsureLines = 200;
+
+}  // namespace
 
 void Draft::append(const Piece& piece, std::string_view separator, size_t limit) {
   if (!is_open_) {
@@ -74,22 +82,70 @@ void Joiner::join(const Piece& line, Format& format, Output& output) {
   if (!format.multiline) return give(line, output);
 
   const Multiline& rules = *format.multiline;
-  uint64_t& limits = format.counts.regex_limits;
-  Multiline::Verdict verdict = rules.judge(line.text, record_.is_open() ? state_ : Multiline::kText, limits);
-  if (record_.is_open()) {
-    const bool fits = line_count_ < rules.max_lines && record_.size() + line.text.size() < format.max_record;
-    if (!verdict.joins || !fits) {
-      Piece record = record_.take(output.batch.arena);
-      if (verdict.joins) record.flags |= kSplit;
-      give(record, output);
-      if (verdict.joins && state_ != Multiline::kText)
-        verdict = rules.judge(line.text, Multiline::kText, limits);
-    }
+  if (rules.preset() != nullptr) return join_by_preset(line, format, output);
+  const Multiline::Verdict verdict = rules.judge(line.text, format.counts.regex_limits);
+  if (record_.is_open() && (!verdict.joins || !has_room(line, format))) {
+    Piece record = record_.take(output.batch.arena);
+    if (verdict.joins) record.flags |= kSplit;
+    give(record, output);
   }
   line_count_ = record_.is_open() ? line_count_ + 1 : 1;
-  state_ = verdict.state;
   record_.append(line, "\n", format.max_record);
   if (verdict.ends) give(record_.take(output.batch.arena), output);
+}
+
+void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
+  using enum Preset::Link;
+  const Preset& preset = *format.multiline->preset();
+  Arena& arena = output.batch.arena;
+  uint64_t& limits = format.counts.regex_limits;
+  const bool flushes = format.multiline->flushes(line.text, limits);
+
+  Preset::Verdict verdict;
+  while (record_.is_open()) {
+    verdict = preset.judge(line.text, state_, limits);
+    if (verdict.link == kFollows) verdict.link = unsure_.empty() ? kJoins : kUnsure;
+    if (verdict.link == kUnsure && (flushes || unsure_.size() == kMaxUnsureLines)) verdict.link = kBegins;
+    if (verdict.link != kBegins && has_room(line, format)) break;
+    Piece record = record_.take(arena);
+    if (verdict.link == kJoins) record.flags |= kSplit;
+    give(record, output);
+    // This may open another record, to which the line may belong.
+    reject_unsure(format, output);
+  }
+  if (!record_.is_open()) {
+    verdict = preset.begin(line.text, limits);
+    line_count_ = 0;
+  }
+  ++line_count_;
+  state_ = verdict.state;
+  if (verdict.link == kUnsure) {
+    unsure_.emplace_back().append(line, "", format.max_record);
+    unsure_size_ += line.text.size() + 1;
+    return;
+  }
+  accept_unsure(format, arena);
+  record_.append(line, "\n", format.max_record);
+  if (verdict.ends || flushes) give(record_.take(arena), output);
+}
+
+bool Joiner::has_room(const Piece& line, const Format& format) const {
+  return line_count_ < format.multiline->max_lines &&
+         record_.size() + unsure_size_ + line.text.size() < format.max_record;
+}
+
+void Joiner::accept_unsure(const Format& format, Arena& arena) {
+  for (Draft& line : unsure_) record_.append(line.take(arena), "\n", format.max_record);
+  unsure_.clear();
+  unsure_size_ = 0;
+}
+
+// Once the record before them is given, they are read as they would be after a restart.
+void Joiner::reject_unsure(Format& format, Output& output) {
+  if (unsure_.empty()) return;
+  unsure_size_ = 0;
+  for (Draft& line : std::exchange(unsure_, {}))
+    join_by_preset(line.take(output.batch.arena), format, output);
 }
 
 void Joiner::give(const Piece& record, Output& output) {
@@ -103,12 +159,16 @@ void Joiner::flush(Format& format, Output& output) {
     line.flags |= kUnterminated;
     add_line(line, format, output);
   }
-  if (record_.is_open()) give(record_.take(output.batch.arena), output);
+  while (record_.is_open()) {
+    give(record_.take(output.batch.arena), output);
+    reject_unsure(format, output);
+  }
 }
 
 void Joiner::detach(Instant time) {
   line_.detach();
   record_.detach();
+  for (Draft& line : unsure_) line.detach();
   if (has_grown_) last_growth_ = time;
   has_grown_ = false;
 }
@@ -116,6 +176,7 @@ void Joiner::detach(Instant time) {
 void Joiner::mark_inherited() {
   line_.mark_inherited();
   record_.mark_inherited();
+  for (Draft& line : unsure_) line.mark_inherited();
   given_ = 0;
 }
 

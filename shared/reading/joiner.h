@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "shared/reading/format.h"
 
@@ -56,12 +57,19 @@ class Joiner {
  private:
   void add_line(const Piece& line, Format& format, Output& output);
   void join(const Piece& line, Format& format, Output& output);
+  void join_by_preset(const Piece& line, Format& format, Output& output);
+  bool has_room(const Piece& line, const Format& format) const;
+  void accept_unsure(const Format& format, Arena& arena);
+  void reject_unsure(Format& format, Output& output);
   void give(const Piece& record, Output& output);
 
   Draft line_;
   Draft record_;
-  size_t line_count_ = 0;
-  Multiline::State state_ = Multiline::kText;
+  // The lines after the open record that a preset cannot place yet, and their size with separators.
+  std::vector<Draft> unsure_;
+  size_t unsure_size_ = 0;
+  size_t line_count_ = 0;  // of the open record and the unsure lines
+  Preset::State state_;
   uint64_t given_ = 0;
   bool has_grown_ = false;
   Instant last_growth_;

@@ -41,6 +41,7 @@ class LineReader : public Reader {
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     last_growth_ = time;
+    if (offset_ < kLongestMark && !accepts_start(bytes)) return;
     if (newline_.size() > 1) bytes = whole_units(bytes, batch.arena);
     Output output(format_, path, batch);
     const size_t before = batch.events.size();
@@ -132,6 +133,18 @@ class LineReader : public Reader {
 
  private:
   bool has_half_line() const { return offset_ != line_start_ || !half_unit_.empty(); }
+
+  // A mark holds no newline, so nothing was given before it, and the bookmark can go back to the start.
+  bool accepts_start(std::string_view bytes) {
+    if (damage_.empty() && start_.size() == offset_ && newline_.size() == 1) {
+      start_.append(bytes.substr(0, kLongestMark - start_.size()));
+      damage_ = check_mark(format_, start_);
+    }
+    if (damage_.empty()) return true;
+    kept_.clear();
+    line_start_ = offset_ = 0;
+    return false;
+  }
 
   std::optional<Instant> deadline_of(Instant growth, bool is_unterminated, Millis patience) const {
     const Millis timeout = format_.multiline ? format_.multiline->timeout : 0ms;
@@ -262,7 +275,8 @@ class LineReader : public Reader {
   bool is_big_endian_ = false;
   bool follows_seal_ = false;
   uint64_t line_start_;
-  uint64_t offset_;  // past the last whole code unit
+  uint64_t offset_;    // past the last whole code unit
+  std::string start_;  // the file's first bytes
   std::string half_unit_;
   std::string kept_;  // the beginning of an unfinished line
   uint64_t cut_ = 0;  // and how much of it did not fit

@@ -83,6 +83,12 @@ size_t ReaderFactory::text_unit() const {
   return format_->encoding ? format_->encoding->newline(false).size() : 1;
 }
 
+void ReaderFactory::check_start(std::string_view start, const std::string& path) const {
+  if (text_unit() == 0) return;
+  const std::string fault = check_mark(*format_, start);
+  if (!fault.empty()) throw Error("{} is not read: {}", path, fault);
+}
+
 void ReaderFactory::report(Json& status) const {
   const auto add = [&](std::string_view name, uint64_t count) {
     if (count > 0) status.at("reading").set(name, count);

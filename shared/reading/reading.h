@@ -31,6 +31,10 @@ class ReaderFactory {
   // The size of a code unit, in bytes; 0 for a binary format.
   size_t text_unit() const;
 
+  // Throws Error if the first bytes of the file at `path` show that it needs another `encoding`. A reader
+  // that begins at offset 0 finds that by itself, and reports it as damage.
+  void check_start(std::string_view start, const std::string& path) const;
+
   // Adds "reading" to the source's status: what was cut, replaced or skipped, if anything was.
   void report(Json& status) const;
 

@@ -109,6 +109,28 @@ def test_unreadable_file_is_named_and_read_once_it_may_be(nodes, tmp_path, log):
     assert "trouble" not in node.topology()["sources"]["in"]
 
 
+@pytest.mark.parametrize("encoding", ["UTF-16", "UTF-32"])
+def test_a_wide_file_waits_for_its_encoding_and_is_then_read_whole(nodes, tmp_path, log, encoding):
+    log.path.write_bytes("one\ntwo\n".encode(encoding))
+    node = nodes.run(pipeline(tail(log.path), file_sink(tmp_path / "out")))
+    node.wait_for(lambda: "trouble" in node.topology()["sources"]["in"], "the file to be named")
+    assert f'set "encoding": "{encoding}"' in node.topology()["sources"]["in"]["trouble"]
+    node.stop()
+    node.configure(pipeline(tail(log.path, encoding=encoding), file_sink(tmp_path / "out"))).start()
+    node.wait_events(out=2)
+    assert read_lines(tmp_path / "out") == ["one", "two"]
+
+
+def test_a_utf16_file_that_is_followed_from_its_end_is_not_shipped(nodes, tmp_path, log):
+    log.path.write_bytes("old\n".encode("UTF-16"))
+    node = nodes.run(pipeline(tail(log.path, start="end"), file_sink(tmp_path / "out")))
+    node.wait_for(lambda: node.topology()["sources"]["in"].get("file_count") == 1, "the file to be found")
+    with log.path.open("ab") as file:
+        file.write("new\n".encode("UTF-16LE"))
+    node.wait_for(lambda: "trouble" in node.topology()["sources"]["in"], "the file to be named")
+    assert node.topology()["events"]["in"] == 0
+
+
 def test_invalid_bytes_pass_a_regex_and_become_valid_json(nodes, tmp_path, log):
     log.path.write_bytes(b"caf\xe9 closed\nopen\n")
     source = tail(log.path, interceptors=[{"type": "regex_filter", "regex": "closed"}])

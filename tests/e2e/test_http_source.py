@@ -57,6 +57,9 @@ def test_a_bad_request_is_explained_and_nothing_of_it_is_kept(nodes):
         (b"x" * 100_000, ("-H", "Transfer-Encoding: chunked"), 413, "larger than 64KiB"),
         (bomb, ("-H", "Content-Encoding: gzip"), 413, "larger than 64KiB"),
         (b"x", ("-H", "Content-Encoding: br"), 415, "use gzip"),
+        (b"--b\r\n\r\nx\r\n--b--", ("-H", "Content-Type: multipart/form-data; boundary=b"), 415, "multipart"),
+        (b"\n\x01x", ("-H", "Content-Type: application/x-protobuf"), 415, "send JSON or lines"),
+        (gzip.compress(b"x"), (), 415, "Content-Encoding: gzip"),
         (b"x", ("-X", "DELETE"), 405, "POST"),
         (b"x", ("-H", "Long: " + "x" * 90_000), 431, "too large"),
     ]:
@@ -64,6 +67,24 @@ def test_a_bad_request_is_explained_and_nothing_of_it_is_kept(nodes):
         assert answer[0] == status and words in answer[1], answer
     assert hub.source()["in"] == 0
     assert hub.node.peak_rss() < 32 << 20
+
+
+def test_a_body_is_read_as_its_head_frames_it_or_is_refused(nodes):
+    hub = Hub(nodes, "http")
+    packed = gzip.compress(b"expanded\n")
+    chunks = b"%x\r\n%s\r\n0\r\n\r\n" % (len(packed), packed)
+    for head, body, status in [
+        (b"HTTP/1.0", b"no length\n", 411),
+        (b"HTTP/1.1", b"no length\n", 411),
+        (b"HTTP/1.1\r\nTransfer-Encoding: gzip", packed, 400),
+        (b"HTTP/1.1\r\nTransfer-Encoding: gzip\r\nContent-Length: %d" % len(packed), packed, 400),
+        (b"HTTP/1.1\r\nTransfer-Encoding: compress, chunked", chunks, 501),
+        (b"HTTP/1.1\r\nTransfer-Encoding: GZIP, chunked", chunks, 200),
+    ]:
+        with socket.create_connection(split(hub.address), PATIENCE) as client, client.makefile() as answer:
+            client.sendall(b"POST / " + head + b"\r\n\r\n" + body)
+            assert int(answer.readline().split()[1]) == status, head
+    assert hub.lines() == ["expanded"]
 
 
 def test_a_token_over_tls_guards_the_source_and_can_rotate(nodes, authority, tmp_path):

@@ -39,6 +39,22 @@ def test_logger_is_understood_in_both_formats_on_every_transport(nodes):
         assert document == {"message": text, "peer": host, "syslog": syslog}, way
 
 
+def test_the_zone_applies_on_both_transports_and_follows_a_reload(nodes):
+    hub = Hub(nodes, "syslog", codec="json", listen="127.0.0.1:0", zone="Asia/Tokyo")
+    address = hub.source()["listen"]
+    message = b"<13>2024-05-06 09:00:00 web su: ok\n"
+    with connect(address) as stream, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
+        stream.sendall(message)
+        datagrams.sendto(message, split(address))
+        hub.wait_documents(2)
+        hub.reload(zone="-02:00")
+        stream.sendall(message)
+        datagrams.sendto(message, split(address))
+        hours = [document["@timestamp"][11:13] for document in hub.wait_documents(4)]
+    assert hours == ["00", "00", "11", "11"]
+    assert "no time zone" in hub.node.try_reload(hub.topology(zone="Mars/Olympus"))
+
+
 def test_structured_data_and_line_feeds_survive_octet_counting(nodes):
     hub = Hub(nodes, "syslog", codec="json", transport="tcp")
     host, port = split(hub.address)

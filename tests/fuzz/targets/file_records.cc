@@ -18,6 +18,8 @@ constexpr std::array kFormats{
     R"("max_record": "64B", "encoding": "UTF-16")",
     R"("max_record": "64B", "deserializer": {"type": "container"}, "multiline": {"preset": "python"})",
     R"("deserializer": {"type": "avro"})",
+    R"("max_record": "256B", "multiline": {"preset": "auto"})",
+    R"("max_record": "64B", "multiline": {"preset": "csv"})",
 };
 
 }  // namespace
@@ -35,6 +37,8 @@ std::vector<std::string> fuzz_seeds() {
 )",
       "3" + avro_header(schema) + avro_block(1, avro_text("hi") + avro_long(0)),
       "3" + avro_header(R"("int")", "deflate") + avro_block(1, "\x63\x02\x00"s),
+      "42024-05-06 07:08:09 failed:\nselect\njava.lang.Error: x\n{}\n\tat a.B(B.java:1)\nError: y\nnext\n",
+      "5a,\"b\n\"\"c\",d\ne\n",
   };
 }
 
@@ -42,7 +46,7 @@ void fuzz(std::string_view input) {
   // Avro's records may take no bytes, so a few bytes can stand for more than is worth keeping.
   constexpr size_t kMostRecords = 10'000;
   if (input.empty()) return;
-  ReaderFactory factory(source_with(kFormats[static_cast<uint8_t>(input.front()) % kFormats.size()]));
+  ReaderFactory factory(source_with(kFormats[static_cast<uint8_t>(input.front() - '0') % kFormats.size()]));
   input.remove_prefix(1);
   const auto records_in_reads_of = [&](size_t piece) {
     const auto reader = factory.open({});

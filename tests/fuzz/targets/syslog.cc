@@ -10,12 +10,15 @@ std::vector<std::string> fuzz_seeds() {
   return {
       "<165>1 2024-05-06T07:08:09.1+02:00 web shop 7 PAID [a b=\"c\\\"\" b=\"d\"][e] \xEF\xBB\xBFtext\r\n",
       "\xEF\xBB\xBF<13>Feb  3 04:05:06.7 web su[8]: text\n10 <1>one\ntwo<2>2024-05-06T07:08:09Z su: last",
+      "<189>7: sw-1: 008: *Feb  3 2024 04:05:06.789 CET: %SYS-5-RELOAD: text\n<1>: 2024 Feb 3 04:05:06 UTC: "
+      "x\n",
+      "<134>1 1700000000.123456789 mx flows\n<1>date=2024-02-03 time=04:05:06 devname=\"a\" tz=\"+0100\"\n",
   };
 }
 
 void fuzz(std::string_view input) {
   for (const auto open : {open_syslog_session, open_netcat_session}) {
-    FuzzedClient::converse(open, R"({"max_size": 128, "acknowledge": true})", input);
+    FuzzedClient::converse(open, R"({"max_size": 128, "acknowledge": true, "zone": "UTC"})", input);
   }
 }
 

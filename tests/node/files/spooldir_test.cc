@@ -99,6 +99,20 @@ TEST_F(Spool, KeptFileIsRememberedUntilItIsReplaced) {
   EXPECT_EQ(list_folder(path("sub")), Lines{"a.csv"});
 }
 
+TEST_F(Spool, Utf16FileIsLeftAloneUntilItsEncodingIsSet) {
+  append("a", std::string("\xFF\xFEo\0k\0\n\0", 8));
+  spool();
+  wait_until([&] { return status().has("trouble"); });
+  EXPECT_EQ(
+      status()["trouble"].text(),
+      path("a") + R"( is not read: it begins with the byte order mark of UTF-16; set "encoding": "UTF-16")");
+  EXPECT_EQ(receive(0), Lines{});
+  EXPECT_EQ(names(), Lines{"a"});
+  spool(R"("encoding": "UTF-16")");
+  EXPECT_EQ(receive(1), Lines{"ok"});
+  wait_for({"a.COMPLETED"});
+}
+
 TEST_F(Spool, HalfReadFileIsResumed) {
   append("a", numbered(1, 9000));
   pause(1);

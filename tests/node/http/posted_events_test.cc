@@ -44,6 +44,18 @@ TEST(PostedEvents, OtherCharsetsAreConverted) {
   EXPECT_EQ(post("x", "text/plain; charset=martian"), R"(415 the charset "martian" is not known; use UTF-8)");
 }
 
+TEST(PostedEvents, ShiftJisKeepsTheBackslash) {
+  EXPECT_EQ(post("{\"message\": \"\\\"\x95\x5C~\"}", "application/json; charset=Shift_JIS"),
+            R"({"message":"\"表~"})");
+}
+
+TEST(PostedEvents, BytesThatAreNotTheDeclaredTextAreRefused) {
+  EXPECT_EQ(post("\xFF\xFEh\0i\0"s),
+            "415 the body begins with the byte order mark of UTF-16; add charset=UTF-16 to its Content-Type");
+  EXPECT_TRUE(post("\x1F\x8B\x08\0\0"s).starts_with("415 the body is gzip data"));
+  EXPECT_TRUE(post("\xFF", "text/plain; charset=gbk//ignore").starts_with("415 the charset"));
+}
+
 TEST(PostedEvents, ARefusalNamesThePlace) {
   EXPECT_EQ(post("{}\n\n7"), "400 line 3 is not a JSON object");
   EXPECT_EQ(post("[{}, 7]"), "400 item 2 is not a JSON object");

@@ -27,7 +27,16 @@ std::string some_text(Random& random) {
                               "KeyError: 1",
                               "panic: z",
                               "goroutine 1 [running]:",
-                              "main.f()"};
+                              "main.f()",
+                              "2024-05-06 07:08:09 x",
+                              "WARN x",
+                              "{}",
+                              "Error: x",
+                              "thread 'a' panicked at a:1:2:",
+                              "# User@Host: a",
+                              "# Time: 1",
+                              "a,\"b",
+                              "c\",d"};
   return pick(kParts, random) + (random() % 4 == 0 ? pick(kParts, random) : "");
 }
 
@@ -108,10 +117,17 @@ TEST(Cutting, LinesDoNotDependOnCutsOrRestarts) {
 
 TEST(Cutting, JoinedRecordsDoNotDependOnCutsOrRestarts) {
   for (const char* rule : {R"("preset": "java")", R"("preset": "python")", R"("preset": "go")",
+                           R"("preset": "auto")", R"("preset": "mysql_slow")", R"("preset": "csv")",
                            R"("start": "^2")", R"("pattern": "^\\s", "match": "before")"}) {
     expect_same_records_however_cut(some_lines,
                                     kLimited + fmt::format(R"("multiline": {{"max_lines": 4, {}}})", rule));
   }
+}
+
+TEST(Cutting, UnsureLinesDoNotDependOnCutsOrRestarts) {
+  const std::string options = R"("offset_field": "at", "multiline": {"preset": "auto"}, )";
+  expect_same_records_however_cut(some_lines, options);
+  expect_same_records_however_cut(some_container_lines, options + R"("deserializer": {"type": "container"})");
 }
 
 TEST(Cutting, ContainerStreamsDoNotDependOnCutsOrRestarts) {

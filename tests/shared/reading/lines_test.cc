@@ -100,6 +100,29 @@ TEST(Encodings, InvalidBytesAreReplacedAndCountedOnlyIfAnEncodingIsDeclared) {
   EXPECT_EQ(records_of(R"("encoding": "latin1")", file).front(), "café closed");
 }
 
+TEST(Encodings, ShiftJisMeansCp932) {
+  for (const std::string name : {"Shift_JIS", "shift-jis", "SJIS", "MS932", "windows-31j"})
+    EXPECT_EQ(records_of(R"("encoding": ")" + name + "\"", "\\~\x95\x5C\x87\x40\n"), Records{"\\~表①"})
+        << name;
+}
+
+TEST(Encodings, AWideMarkWithoutItsEncodingGivesNoRecordAndKeepsThePlace) {
+  for (const auto& [file, name] :
+       {std::pair("\xFF\xFEh\0\n\0"s, "UTF-16"), std::pair("\xFE\xFF\0h\0\n"s, "UTF-16"),
+        std::pair("\0\0\xFE\xFF\0\0\0h\0\0\0\n"s, "UTF-32")}) {
+    for (const size_t piece : {1, 3, 100}) {
+      for (const char* options : {"", R"("encoding": "UTF-8")"}) {
+        Feed feed(options);
+        EXPECT_EQ(feed.append(file, piece).finish(), Records{});
+        EXPECT_EQ(feed.reader->damage(),
+                  fmt::format(R"(it begins with the byte order mark of {0}; set "encoding": "{0}")", name));
+        EXPECT_EQ(feed.reader->bookmark(), Bookmark());
+      }
+    }
+    EXPECT_EQ(records_of(fmt::format(R"("encoding": "{}")", name), file), Records{"h"});
+  }
+}
+
 TEST(Encodings, NewlineIsTheEncodingsOwn) {
   EXPECT_EQ(records_of(R"("encoding": "IBM037")", "\xC1\x25\xC2\x25"), (Records{"A", "B"}));
 }

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "shared/text/regex.h"
+
+namespace rollway {
+
+// A regex that hits a limit has not matched, and is counted in `limits`.
+inline bool matches_line(const Regex& regex, std::string_view line, uint64_t& limits) {
+  const Regex::Result result = regex.search(line);
+  limits += result == Regex::Result::kLimit ? 1 : 0;
+  return result == Regex::Result::kMatch;
+}
+
+// The grammar of a `multiline` preset: a state machine over lines. It never changes.
+//
+// A message may hold any text, so some lines cannot be placed when they are read. They are `kUnsure`, and
+// the caller keeps them until a later line decides. If that line joins, as a stack frame does, they all
+// join. If it begins a record, they did not belong, and the caller judges them again from State().
+class Preset {
+ public:
+  enum class Link : uint8_t {
+    kBegins,
+    kJoins,    // and so do the unsure lines before it
+    kFollows,  // joins if the line before it does
+    kUnsure,
+  };
+
+  // How a line begins, from least to most like the first line of a log entry.
+  enum class Start : uint8_t { kProse, kData, kLevel, kTime };
+
+  // What is known of the open record. State() is that of no record.
+  struct State {
+    uint32_t place = 1;           // in a stack trace; one bit
+    Start start = Start::kProse;  // of its first line
+  };
+
+  struct Verdict {
+    Link link = Link::kBegins;
+    bool ends = false;  // nothing more belongs to the line's record
+    State state;
+  };
+
+  struct Rule {
+    uint32_t from;  // places
+    Regex regex;
+    Link link;
+    uint32_t to;
+  };
+
+  // `name` is one that the catalog allows.
+  explicit Preset(std::string_view name);
+
+  // For a line that comes while a record is open.
+  Verdict judge(std::string_view line, State state, uint64_t& limits) const;
+  // For the first line of a record. It depends on no earlier line, so reading can resume at any record.
+  Verdict begin(std::string_view line, uint64_t& limits) const;
+
+ private:
+  enum class Kind : uint8_t { kTraces, kSlowLog, kCsv };
+
+  const Rule* find_rule(std::string_view line, uint32_t place, uint64_t& limits) const;
+  Start start_of(std::string_view line, uint64_t& limits) const;
+
+  Kind kind_ = Kind::kTraces;
+  std::vector<Rule> rules_;
+  Regex time_;
+  Regex level_;
+  Regex data_;
+};
+
+}  // namespace rollway
