@@ -20,6 +20,14 @@ bool is_keyword(std::string_view word) {
   return is_capital(word[0]) && std::ranges::find(kKeywords, word) != kKeywords.end();
 }
 
+// In "Error: no disk", the first word is no program's name.
+bool is_keyword_in_any_case(std::string_view word) {
+  if (word.size() > 8) return false;
+  std::string capitals(word);
+  for (char& c : capitals) c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+  return is_keyword(capitals);
+}
+
 bool is_name_character(char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; }
 
 bool is_address(std::string_view word) {
@@ -48,11 +56,14 @@ bool is_surely_host(std::string_view word) {
 }
 
 // The name in Cisco's "%LINK-3-UPDOWN:" or Huawei's "%%01IFNET/4/LINK_STATE(l)[3]:", or "".
+// Huawei's traps have no percent signs.
 std::string_view mnemonic_of(std::string_view text) {
-  if (!skip(text, "%")) return {};
+  const bool has_sign = skip(text, "%");
+  if (!has_sign && (text.empty() || !is_capital(text[0]))) return {};
   if (skip(text, "%")) take_while(text, is_digit);
   const std::string_view name =
       take_while(text, [](char c) { return is_letter(c) || is_digit(c) || is_one_of(c, "-_/"); });
+  if (!has_sign && (std::ranges::count(name, '/') != 2 || !text.starts_with(':'))) return {};
   for (size_t at = 2; at + 2 < name.size(); ++at) {
     if (is_digit(name[at]) && is_one_of(name[at - 1], "-/") && name[at + 1] == name[at - 1]) return name;
   }
@@ -64,14 +75,16 @@ bool starts_with_mnemonic(std::string_view text) { return !mnemonic_of(text).emp
 // "app: ", "app[42]: " or "app[42] "
 bool take_tag(std::string_view& text, Parts& parts) {
   const auto is_allowed = [](char c) { return is_name_character(c) || is_one_of(c, "._-/()@+#*~$\\"); };
+  if (starts_with_mnemonic(text)) return false;
   std::string_view rest = text;
   const std::string_view app = take_while(rest, is_allowed);
-  if (app.empty() || is_keyword(app) || std::ranges::all_of(app, is_digit)) return false;
+  if (app.empty() || std::ranges::all_of(app, is_digit)) return false;
   std::string_view pid;
   if (skip(rest, "[")) {
     pid = take_until(rest, " ]\"");
     if (!skip(rest, "]")) return false;
   }
+  if (pid.empty() && is_keyword_in_any_case(app)) return false;
   const bool has_colon = skip(rest, ":");
   const bool has_space = skip(rest, " ") || rest.empty();
   const bool has_number = !pid.empty() && std::ranges::all_of(pid, is_digit);

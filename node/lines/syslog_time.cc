@@ -104,8 +104,8 @@ void take_zone(std::string_view& text, std::optional<int>& offset) {
   if (name.size() < 3 || !is_apart || !is_at_boundary(rest)) return;
   const auto known = std::ranges::find(kZoneNames, name, &ZoneName::name);
   // On a Cisco device, the owner makes up the zone's name.
-  if (known == kZoneNames.end() && !(name.size() <= 5 && name.ends_with('T') && rest.starts_with(": %")))
-    return;
+  const bool is_made_up = name.size() <= 5 && name.ends_with('T') && rest.starts_with(": %");
+  if (known == kZoneNames.end() && !is_made_up) return;
   if (known != kZoneNames.end() && known->minutes) offset = *known->minutes * 60;
   text = rest;
 }

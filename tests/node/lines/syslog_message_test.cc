@@ -65,8 +65,8 @@ TEST(SyslogMessage, TakesNoTextForAHostOrATag) {
   for (const char* text :
        {R"({"user":"kim"})", R"({"user": "kim", "ok": true})", "CEF:0|Shop|Door Lock|1|5|shut|3|",
         "CEF: 0|Shop|", "verdict=drop port=22", "Disk is nearly full", "2000 packets lost", "1.5 GB left",
-        "[core] up", "alone", "INFO started", "ERROR: no disk", "<a>b</a> c", "http://shop.test/a failed",
-        "-10 degrees"}) {
+        "[core] up", "alone", "INFO started", "ERROR: no disk", "warning: no disk", "<a>b</a> c",
+        "http://shop.test/a failed", "-10 degrees"}) {
     const std::string body = Json(text).dump();
     EXPECT_EQ(parts_of(std::string("<13>Jun  5 10:00:00 ") + text),
               R"({"at":"2024-06-05T09:00:00.000Z","body":)" + body + "}");
@@ -148,6 +148,9 @@ TEST(SyslogMessage, ReadsHuaweiMerakiAndFortiGate) {
   EXPECT_EQ(parts_of("<188>Jun  5 2024 10:00:00 Core %%01FAN/4/STOP(l)[6]:tray 1"),
             R"({"host":"Core","id":"FAN/4/STOP","at":"2024-06-05T09:00:00.000Z",)"
             R"("body":"%%01FAN/4/STOP(l)[6]:tray 1"})");
+  EXPECT_EQ(
+      parts_of("<188>Jun  5 2024 10:00:00 Core FAN/4/STOP:OID 1.3"),
+      R"({"host":"Core","id":"FAN/4/STOP","at":"2024-06-05T09:00:00.000Z","body":"FAN/4/STOP:OID 1.3"})");
   EXPECT_EQ(parts_of("<134>1 1717578000.123456789 Lobby flows allow src=a dst=b"),
             R"({"host":"Lobby","at":"2024-06-05T09:00:00.123456789Z","body":"flows allow src=a dst=b"})");
   for (const auto& [pairs, time] : std::vector<std::pair<std::string, std::string>>{
