@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "controller/console/output.h"
+#include "shared/base/path_limits.h"
 #include "shared/base/text.h"
 
 namespace rollway::fleet {
@@ -62,6 +63,8 @@ class Inspection {
     if (type == "exec" && !profile_["allow"]["exec"].flag()) {
       note(path, "the node may not run commands; start rollwayd with --allow-exec");
     }
+    if (type == "spooldir" && json["on_complete"].text() != "keep")
+      file(localise(json["directory"].text(), node_) + "/", path + ".on_complete", FileAccess::kWrite);
     if (type == "plugin") plugin(localise(json["name"].text(), node_), path);
     options(json, catalog().options_of(*declaration), path);
   }
@@ -72,7 +75,9 @@ class Inspection {
   void options(const Json& json, const std::vector<Option>& declared, const std::string& path) {
     for (const Option& option : declared) {
       const bool is_path_template = option.name == "path" && option.type.form == Type::Form::kTemplate;
-      value(json[option.name], is_path_template ? type::path() : option.type, path + "." + option.name);
+      const std::string place = path + "." + option.name;
+      value(json[option.name], option.type, place);
+      if (is_path_template) file(localise(json[option.name].text(), node_), place, FileAccess::kWrite);
     }
   }
 
@@ -86,10 +91,10 @@ class Inspection {
       const std::string resolved =
           resolve_references(written, [&](std::string_view scheme, const std::string& name) {
             if (scheme == "env") variable(name, path);
-            if (scheme == "file") file(name, path);
+            if (scheme == "file") file(name, path, FileAccess::kRead);
             return known_value(node_, scheme, name);
           });
-      if (is_path) file(resolved, path);
+      if (is_path) file(path.ends_with(".directory") ? resolved + "/" : resolved, path, FileAccess::kRead);
     } catch (const Error& error) {
       note(path, error.what());
     }
@@ -104,15 +109,20 @@ class Inspection {
          fmt::format("the node may not read the variable {0}; start rollwayd with --allow-env {0}", name));
   }
 
-  void file(const std::string& name, const std::string& path) {
-    const Json& allowed = profile_["allow"]["path"];
-    if (allowed.items().empty() || !name.starts_with('/') || name.find(kUnknown) != std::string::npos) return;
+  void file(const std::string& name, const std::string& path, FileAccess access) {
+    const Json& allow = profile_["allow"];
+    // A node that lists no folders to read has no --allow-read, and is confined only by --allow-path.
+    const bool is_confined = allow.has("read") || !allow["path"].items().empty();
+    if (!is_confined || !name.starts_with('/') || name.find(kUnknown) != std::string::npos) return;
     const std::vector<std::string> steps = steps_of(name);
     const auto holds = [&](const std::string& folder) {
       const std::vector<std::string> start = steps_of(folder);
       return std::mismatch(start.begin(), start.end(), steps.begin(), steps.end()).first == start.end();
     };
-    if (!lists(allowed, holds)) note(path, name + " is outside the node's --allow-path");
+    if (lists(allow["path"], holds) || (access == FileAccess::kRead && lists(allow["read"], holds))) return;
+    if (!allow.has("read")) return note(path, name + " is outside the node's --allow-path");
+    const std::string plain = "/" + join(steps, "/") + (name.ends_with('/') ? "/" : "");
+    note(path, fmt::format("{} {}", name, describe_path_limit(plain, access)));
   }
 
   void note(const std::string& path, const std::string& reason) { obstacles.push_back(path + ": " + reason); }

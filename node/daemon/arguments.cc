@@ -105,8 +105,11 @@ void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::str
   flags.toggle("--allow-exec", "Let topologies run commands.", settings.allow_exec);
   flags.list("--allow-env", "PATTERN", "Let topologies read these variables, such as KAFKA_*.",
              settings.allow_env);
-  flags.list("--allow-path", "PATH", "Confine the files that topologies name to these folders.",
+  flags.list("--allow-path", "PATH",
+             "Let topologies read and write in these folders. With --config, confine them to these.",
              settings.allow_path);
+  flags.list("--allow-read", "PATH",
+             "Let topologies read in these folders, besides /var/log and /etc/rollway.", settings.allow_read);
   flags.text("--plugin-dir", "DIR", "The only folder from which plugins load.", settings.plugin_dir);
   flags
       .each("--dead-letter-quota", "SIZE", "Disk for dead letters. When it is full, sources slow.",

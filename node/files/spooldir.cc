@@ -43,7 +43,14 @@ class SpoolDir : public FileFollower {
         order_(setup.options["order"].text()),
         policy_(setup.options["on_complete"].text()),
         suffix_(setup.options["suffix"].text()),
-        settle_(setup.options["settle"].millis()) {}
+        settle_(setup.options["settle"].millis()) {
+    try {
+      if (policy_ != "keep")
+        node_.permissions.check_path(setup.options["directory"].text() + "/", FileAccess::kWrite);
+    } catch (const Error& error) {
+      throw Error(R"(on_complete: {}, or set on_complete to "keep")", error.what());
+    }
+  }
 
  private:
   bool is_sequential() const override { return true; }
@@ -128,7 +135,7 @@ class SpoolDir : public FileFollower {
     try {
       const std::optional<Stamp> named = stamp_of(file.label);
       if (named != file.stamp) return on_rearranged();
-      node_.permissions.check_path(parent_folder(file.label));
+      node_.permissions.check_path(parent_folder(file.label), FileAccess::kWrite);
       if (policy_ == "delete") {
         if (::unlink(file.label.c_str()) != 0) throw system_error("cannot delete", file.label);
       } else {

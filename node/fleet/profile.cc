@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "node/runtime/permissions.h"
 #include "shared/base/file.h"
 #include "shared/base/hash.h"
 #include "shared/base/random.h"
@@ -60,7 +61,8 @@ Json make_profile(const Settings& settings, const Catalog& catalog) {
        settings.plugin_dir.empty() ? std::vector<std::string>() : list_folder(settings.plugin_dir)},
       {"allow", Json::object({{"exec", settings.allow_exec},
                               {"env", settings.allow_env},
-                              {"path", spellings_of(settings.allow_path)}})},
+                              {"path", spellings_of(settings.allow_path)},
+                              {"read", spellings_of(read_only_folders(settings))}})},
   });
 }
 

@@ -126,13 +126,13 @@ class FileSink : public LineSink {
 
 // What cannot be written just now, such as a volume that is not mounted yet, is trouble and no rejection.
 void check_path(const OutputPath& path, const Permissions& permissions) {
-  if (!path.pattern().is_constant()) return permissions.check_path(path.folder() + ".");
+  if (!path.pattern().is_constant()) return permissions.check_path(path.folder() + ".", FileAccess::kWrite);
   const std::string file(path.pattern().prefix());
   struct stat facts{};
   if (::stat(file.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode)) {
     throw Error("{} is not a regular file; name one, or use a console or null sink", file);
   }
-  permissions.check_path(file);
+  permissions.check_path(file, FileAccess::kWrite);
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ RollingFiles::Opened RollingFiles::open(const std::string& path) const {
   if (file_exists(path)) {
     opened.file = {permissions_.open(path, kFlags), path};
   } else {
-    permissions_.check_path(path);
+    permissions_.check_path(path, FileAccess::kWrite);
     disk_->make_folders(parent_folder(path), kFolderMode);
     opened.file = {permissions_.open(path, kFlags | O_CREAT), path};
   }
@@ -128,7 +128,7 @@ void RollingFiles::roll_idle() {
 void RollingFiles::roll(const std::string& path) {
   last_roll_ = std::max(epoch_millis(), last_roll_ + 1);
   while (file_exists(rolled_name(path, last_roll_))) ++last_roll_;
-  permissions_.check_path(rolled_name(path, last_roll_));
+  permissions_.check_path(rolled_name(path, last_roll_), FileAccess::kWrite);
   disk_->rename(path, rolled_name(path, last_roll_));
   intervals_.erase(path);
   if (keep_ > 0) remove_oldest(path);

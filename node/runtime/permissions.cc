@@ -39,9 +39,20 @@ std::string descriptor_path(const Fd& fd) { return fmt::format("/proc/self/fd/{}
 
 }  // namespace
 
+std::vector<std::string> read_only_folders(const Settings& settings) {
+  std::vector<std::string> folders = settings.allow_read;
+  if (!settings.zookeeper.empty())
+    folders.insert(folders.begin(), kDefaultReadFolders.begin(), kDefaultReadFolders.end());
+  return folders;
+}
+
 Permissions::Permissions(const Settings& settings)
-    : allow_exec_(settings.allow_exec), allow_env_(settings.allow_env), forbidden_{"/proc"} {
-  for (const std::string& path : settings.allow_path) allowed_.push_back(real_path(path));
+    : allow_exec_(settings.allow_exec),
+      allow_env_(settings.allow_env),
+      is_confined_(!settings.zookeeper.empty() || !settings.allow_path.empty()),
+      forbidden_{"/proc"} {
+  for (const std::string& path : settings.allow_path) writable_.push_back(real_path(path));
+  for (const std::string& path : read_only_folders(settings)) readable_.push_back(real_path(path));
   for (const std::string& path :
        {settings.data_dir, settings.plugin_dir, settings.zookeeper_auth_file, settings.tap_token_file}) {
     if (!path.empty()) forbidden_.push_back(real_path(path));
@@ -63,18 +74,20 @@ void Permissions::check_env(const std::string& name) const {
   }
 }
 
-void Permissions::check_path(const std::string& path) const {
+void Permissions::check_path(const std::string& path, FileAccess access) const {
   if (path.find('\0') != std::string::npos) throw Error("a path cannot hold a NUL byte");
-  judge(path, real_path(path));
+  judge(path, real_path(path), access);
 }
 
 Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
   // Creating and truncating happen as the file opens, so they need the verdict beforehand too.
-  if ((flags & (O_CREAT | O_TRUNC)) != 0) check_path(path);
+  const FileAccess access =
+      (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0 ? FileAccess::kWrite : FileAccess::kRead;
+  if ((flags & (O_CREAT | O_TRUNC)) != 0) check_path(path, access);
   Fd fd = open_file(path, flags | O_NONBLOCK | O_NOCTTY, mode);
   std::error_code failure;
   const fs::path opened = fs::read_symlink(descriptor_path(fd), failure);
-  judge(path, failure ? real_path(path) : opened.string());
+  judge(path, failure ? real_path(path) : opened.string(), access);
   return fd;
 }
 
@@ -86,7 +99,7 @@ std::string Permissions::read(const std::string& path, size_t limit) const {
   return read_all(fd, limit, path);
 }
 
-void Permissions::judge(const std::string& named, const std::string& real) const {
+void Permissions::judge(const std::string& named, const std::string& real, FileAccess access) const {
   const auto holds = [&](const std::string& folder) { return is_within(real, folder); };
   const auto subject = [&] {
     return named == real ? named : fmt::format("{}, which leads to {},", named, real);
@@ -96,9 +109,11 @@ void Permissions::judge(const std::string& named, const std::string& real) const
         "{} is closed to topologies, as are all the node's own data, plugins and credentials, and /proc",
         subject());
   }
-  if (!allowed_.empty() && std::none_of(allowed_.begin(), allowed_.end(), holds)) {
-    throw Error("{} is outside this node's --allow-path", subject());
-  }
+  if (!is_confined_ || std::ranges::any_of(writable_, holds)) return;
+  if (access == FileAccess::kRead && std::ranges::any_of(readable_, holds)) return;
+  std::error_code failure;
+  throw Error("{} {}", subject(),
+              describe_path_limit(fs::is_directory(real, failure) ? real + "/" : real, access));
 }
 
 }  // namespace rollway

@@ -33,6 +33,7 @@ struct Settings {
   bool allow_exec = false;
   std::vector<std::string> allow_env;
   std::vector<std::string> allow_path;
+  std::vector<std::string> allow_read;
   std::string plugin_dir;
 
   int64_t dead_letter_quota = 256 * kMiB;

@@ -21,7 +21,6 @@ spec:
           env:
             - {name: ROLLWAY_ZOOKEEPER, value: "zookeeper:2181"}
             - {name: ROLLWAY_LABEL, value: "role=kubernetes"}
-            - {name: ROLLWAY_ALLOW_PATH, value: /var/log}
             - {name: ROLLWAY_ADMIN, value: "0.0.0.0:9400"}
             - name: ROLLWAY_ID
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -33,8 +34,10 @@ class Node(Process):
         return self
 
     def enrol(self, zookeeper: str, labels: Mapping[str, str] | None = None) -> Self:
-        """Has it join the fleet at HOSTS[/chroot]."""
+        """Has it join the fleet at HOSTS[/chroot]. Without an --allow flag for files, it may use /tmp."""
         self.command += ["--zookeeper", zookeeper]
+        if not {"--allow-path", "--allow-read"} & set(self.command):
+            self.command += ["--allow-path", tempfile.gettempdir()]
         for key, value in (labels or {}).items():
             self.command += ["--label", f"{key}={value}"]
         return self

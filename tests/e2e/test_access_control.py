@@ -218,3 +218,35 @@ def test_no_topology_gets_past_the_nodes_limits(web, ctl, tmp_path):
     )
     assert (allowed / "out").read_text() == "own-line\n"
     assert [file.name for file in private.iterdir()] == ["keys.log"]
+
+
+def test_a_node_with_no_flag_neither_ships_nor_writes_a_private_file(nodes, fleet, ctl, tmp_path):
+    private = tmp_path / "home" / "key"
+    private.parent.mkdir()
+    private.write_text("private-line\n")
+    nodes.make("--zookeeper", fleet).start()
+    ctl.wait_live(1)
+    reading = pipeline(tail(private), {"type": "null"})
+    writing = pipeline({"type": "netcat", "listen": free_address()}, file_sink(private))
+    for topology, flag in [(reading, "--allow-read"), (writing, "--allow-path")]:
+        advice = f"start rollwayd with {flag} {private.parent}"
+        assert advice in ctl.json("plan", topology, expect=1)["plans"][0]["obstacles"][0]
+        assert advice in ctl.json("apply", topology, "--all-at-once", "--force", expect=1)["reason"]
+
+
+def test_allow_read_lets_a_node_read_and_not_write(web, tmp_path):
+    (node,) = web.join(1, "--allow-read", tmp_path)
+    (tmp_path / "spool").mkdir()
+    (tmp_path / "spool/a").write_text("one\n")
+    spool = {"type": "spooldir", "directory": str(tmp_path / "spool"), "on_complete": "delete"}
+    for source, sink in [
+        (spool, {"type": "null"}),
+        (tail(tmp_path / "spool/a"), file_sink(tmp_path / "out")),
+    ]:
+        assert (
+            "with --allow-path"
+            in web.apply(pipeline(source, sink, name="web"), "--force", expect=1)["reason"]
+        )
+    web.apply(pipeline(spool | {"on_complete": "keep"}, {"type": "null"}, name="web"))
+    node.wait_events("web", out=1)
+    assert (tmp_path / "spool/a").exists()

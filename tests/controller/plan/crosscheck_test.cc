@@ -137,5 +137,29 @@ TEST(Fitness, AnOlderReleaseAndEachLimitAreNamed) {
           R"(sources.in.deserializer: the node has no plugin "frames"; put frames.so in its --plugin-dir)"});
 }
 
+TEST(Fitness, ReadingAndWritingEachNameTheirFlag) {
+  const Json profile = Json::parse(R"({"allow": {"path": ["/out"], "read": ["/var/log"]},
+      "components": {"source": ["tail", "spooldir"], "channel": ["memory"], "sink": ["null", "file"],
+                     "selector": ["replicating"], "deserializer": ["line"]}})");
+  const auto advice = [&](const std::string& source, const std::string& sink = kNull) {
+    Lines lines = find_obstacles(*document("web", source, sink), {"a"}, profile);
+    for (std::string& line : lines) line = line.substr(0, line.find(':')) + line.substr(line.rfind(" --"));
+    return lines;
+  };
+  const auto file = [](const std::string& path) {
+    return fmt::format(R"("type": "file", "path": "{}")", path);
+  };
+  EXPECT_EQ(advice(tail("/var/log/*.log"), file("/out/%{app}.log")), Lines{});
+  EXPECT_EQ(advice(tail("/out/a.log")), Lines{});
+  EXPECT_EQ(advice(tail("/var/log/../../srv/app/*/a.log")),
+            Lines{"sources.in.paths[0] --allow-read /srv/app"});
+  EXPECT_EQ(advice(tail("/var/log/a"), file("/var/log/copy/%{app}/a.log")),
+            Lines{"sinks.out.path --allow-path /var/log/copy"});
+  EXPECT_EQ(advice(R"("type": "spooldir", "directory": "/var/log/spool")"),
+            Lines{"sources.in.on_complete --allow-path /var/log/spool"});
+  EXPECT_EQ(advice(R"("type": "spooldir", "directory": "/spool", "on_complete": "keep")"),
+            Lines{"sources.in.directory --allow-read /spool"});
+}
+
 }  // namespace
 }  // namespace rollway::fleet

@@ -52,6 +52,26 @@ TEST(Permissions, AllowPathHoldsAgainstLinksAndDots) {
   EXPECT_FALSE(file_exists(root / "new"));
 }
 
+TEST(Permissions, ANodeOfAFleetReadsOnlyLogsAndItsSettingsAndWritesNothing) {
+  const Scratch root;
+  replace_file(root / "a", "text");
+  const Permissions fleet(Settings{.zookeeper = "127.0.0.1:1"});
+  EXPECT_NO_THROW(fleet.check_path("/var/log/app/*.log"));
+  EXPECT_NO_THROW(fleet.check_path("/etc/rollway/ca.pem"));
+  EXPECT_ERROR(fleet.check_path("/var/log/app/out.log", FileAccess::kWrite),
+               "with --allow-path /var/log/app");
+  EXPECT_ERROR(fleet.read(root / "a", 100), "with --allow-read " + root.path());
+
+  const Permissions reader(Settings{.zookeeper = "127.0.0.1:1", .allow_read = {root.path()}});
+  EXPECT_EQ(reader.read(root / "a", 100), "text");
+  for (const int flags : {O_WRONLY, O_RDWR | O_APPEND, O_RDONLY | O_TRUNC})
+    EXPECT_ERROR(reader.open(root / "a", flags), "with --allow-path " + root.path());
+  EXPECT_EQ(read_file(root / "a", 100), "text");
+
+  const Permissions alone(Settings{.config = {"a.json"}, .allow_read = {"/srv"}});
+  EXPECT_NO_THROW(alone.open(root / "a", O_RDWR));
+}
+
 TEST(Permissions, TheNodesOwnAffairsAreAlwaysClosed) {
   const Scratch root;
   const Permissions permissions(Settings{.data_dir = root / "data", .allow_env = {"*"}});
