@@ -15,6 +15,8 @@ constexpr size_t kMostRefusedBatches = 4;
 constexpr Millis kBlocked = 1s;
 // After this long, a job goes to the back of the workers' queue.
 constexpr Millis kSlice = 20ms;
+// How long a stop runs unfinished events through interceptors that mask, to make their dead letters.
+constexpr Millis kLastRun = 500ms;
 
 // Interceptors change a batch's events in place. Returns them as they are now, and leaves `batch` a copy.
 BatchPtr keep_original(std::unique_ptr<Batch>& batch) {
@@ -93,7 +95,7 @@ void SourceSlot::end_draining() {
 }
 
 void SourceSlot::replay(const BatchPtr& batch, Callback on_safe) {
-  emit(running_->wiring, Batch::part_of(batch, batch->events), std::move(on_safe), true);
+  emit(running_->wiring, Batch::part_of(batch, batch->events), std::move(on_safe), true, true);
 }
 
 // One worker is always left over, so that a source with a ruinous regex cannot stall the others.
@@ -151,17 +153,17 @@ std::vector<Lane*> SourceSlot::awaited_lanes() const {
 }
 
 void SourceSlot::emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch,
-                      Callback on_safe, bool can_reread) {
+                      Callback on_safe, bool can_reread, bool is_replay) {
   if (batch->received == 0) batch->received = epoch_millis();
   scope_.taps.show("sources", name_, *batch);
   const size_t events = batch->events.size();
-  if (jobs_.empty() && wiring->processor->is_light()) {
+  if (jobs_.empty() && wiring->processor->is_light() && !is_replay) {
     distribute(*wiring, events, wiring->processor->run(std::move(batch)), std::move(on_safe), can_reread);
     return;
   }
   for (const std::shared_ptr<Lane>& lane : wiring->lanes) ++lane->expected;
   BatchPtr original = can_reread ? nullptr : keep_original(batch);
-  jobs_.push_back({wiring, std::make_shared<Work>(*wiring->processor, std::move(batch)), events,
+  jobs_.push_back({wiring, std::make_shared<Work>(*wiring->processor, std::move(batch), is_replay), events,
                    std::move(on_safe), std::move(original)});
   start_jobs();
 }
@@ -197,15 +199,20 @@ void SourceSlot::finish_jobs() {
 void SourceSlot::save_unprocessed() {
   has_given_up_ = true;
   uint64_t saved = 0;
+  const Instant deadline = now() + kLastRun;
   for (Job& job : std::exchange(jobs_, {})) {
     if (!job.original) continue;
-    saved += job.events;
+    Processor::Outcome outcome = job.wiring->processor->set_aside(job.original, deadline);
+    auto& [reason, detail, letters] = outcome.refusals.front();
+    saved += letters->events.size();
+    in_ += job.events;
+    scope_.ledger.in += job.events;
+    scope_.ledger.filtered += outcome.filtered;
+    if (outcome.dropped > 0) scope_.ledger.dropped["interceptor_failed"] += outcome.dropped;
     refuse(
-        {"unprocessed", "the node stopped before the interceptors had finished", path(), job.original},
+        {std::move(reason), std::move(detail), path(), std::move(letters)},
         job.on_safe ? std::move(job.on_safe) : [] {}, false);
   }
-  in_ += saved;
-  scope_.ledger.in += saved;
   if (saved == 0) return;
   log::warning(
       "{}: {}: {} events are still in the interceptors; they wait in the dead letters for the next start",

@@ -37,7 +37,7 @@ class SourceSlot {
   // For its ports.
   bool has_room(SourcePort& port);
   void emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch, Callback on_safe,
-            bool can_reread);
+            bool can_reread, bool is_replay = false);
   void drop(std::string_view reason, uint64_t events);
 
   // Since when the running source has waited for room, if it does.
@@ -49,7 +49,7 @@ class SourceSlot {
   std::vector<Lane*> awaited_lanes() const;
 
   // At the end of a stop: gives up on the interceptors. Events that cannot be read again go to the dead
-  // letters, and are replayed when a source of this name starts.
+  // letters, masked, and are replayed when a source of this name starts.
   void save_unprocessed();
   // Tells the node of the dead letters that were not stored in time.
   void report_unsaved() const;
@@ -66,7 +66,8 @@ class SourceSlot {
 
  private:
   struct Work {
-    Work(const Processor& processor, std::unique_ptr<Batch> batch) : run(processor, std::move(batch)) {}
+    Work(const Processor& processor, std::unique_ptr<Batch> batch, bool is_replay)
+        : run(processor, std::move(batch), nullptr, is_replay) {}
 
     Processor::Run run;
     std::optional<Processor::Outcome> outcome;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 
+#include "shared/event/parsed_body.h"
 #include "shared/json/escape.h"
 
 namespace rollway {
@@ -22,12 +23,13 @@ class JsonWriter {
       size_ = fields_end_;
       replaced_ += replaced_in_fields_;
     }
-    if (has_body) write_text(event.body);
+    if (writes_body_) write_text(event.body);
     write('}');
     return {buffer_.get(), size_};
   }
 
   std::string_view value(Value value) {
+    size_ = 0;
     write_value(value);
     return {buffer_.get(), size_};
   }
@@ -38,18 +40,23 @@ class JsonWriter {
   // Everything before the body. It stays in the buffer for the next event with the same fields.
   void write_fields(Value fields, bool has_body) {
     const size_t replaced_before = replaced_;
+    bool writes_body = has_body;
     write('{');
     for (const Member& member : fields.members()) {
-      if (member.key == "@metadata" || (has_body && member.key == "message")) continue;
-      write_member(member);
+      if (member.key == kMetadata) {
+        if (member.value.find(kParsedBody) != nullptr) writes_body = false;
+      } else if (!has_body || member.key != "message" || find_metadata(fields, kParsedBody) != nullptr) {
+        write_member(member);
+      }
     }
-    if (has_body) {
+    if (writes_body) {
       write(R"("message":)");
     } else if (size_ > 1) {
       --size_;
     }
     fields_ = fields;
     had_body_ = has_body;
+    writes_body_ = writes_body;
     fields_end_ = size_;
     replaced_in_fields_ = replaced_ - replaced_before;
   }
@@ -125,6 +132,7 @@ class JsonWriter {
 
   Value fields_;
   bool had_body_ = false;
+  bool writes_body_ = false;
   size_t fields_end_ = 0;
   size_t replaced_in_fields_ = 0;
 };
@@ -165,6 +173,13 @@ std::vector<std::string_view> Codec::encode(const Batch& batch, Arena& arena, si
 
 std::string event_as_json(const Event& event) { return std::string(JsonWriter().event(event)); }
 
-std::string_view value_as_json(Value value, Arena& arena) { return arena.copy(JsonWriter().value(value)); }
+std::string_view value_as_json(Value value, Arena& arena) {
+  // Interceptors call this for each event, so the buffer is kept unless it has grown large.
+  constexpr size_t kLargestKept = 16 * 1024;
+  thread_local JsonWriter writer;
+  const std::string_view text = arena.copy(writer.value(value));
+  if (text.size() > kLargestKept) writer = JsonWriter();
+  return text;
+}
 
 }  // namespace rollway

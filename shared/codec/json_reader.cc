@@ -3,9 +3,11 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "shared/base/bom.h"
 #include "shared/event/objects.h"
+#include "shared/event/parsed_body.h"
 #include "shared/json/parse.h"
 
 namespace rollway {
@@ -62,17 +64,74 @@ const char* explain(rapidjson::ParseErrorCode code) {
       return "a number in the JSON is beyond 1e308";
     case rapidjson::kParseErrorDocumentRootNotSingular:
       return "text follows the end of the JSON";
-    case rapidjson::kParseErrorStringUnicodeSurrogateInvalid:
-      return "a string in the JSON has half a surrogate pair";
     default:
       return "the text is not JSON";
   }
+}
+
+enum class Surrogate { kNone, kHigh, kLow };
+
+// Of the escape that starts `text`.
+Surrogate surrogate_at(std::string_view text) {
+  unsigned unit = 0;
+  if (text.size() < 6 || !text.starts_with("\\u") ||
+      std::from_chars(text.begin() + 2, text.begin() + 6, unit, 16).ptr != text.begin() + 6) {
+    return Surrogate::kNone;
+  }
+  return unit < 0xD800 || unit > 0xDFFF ? Surrogate::kNone
+         : unit < 0xDC00                ? Surrogate::kHigh
+                                        : Surrogate::kLow;
+}
+
+size_t non_finite_length(std::string_view text) {
+  const size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  for (const std::string_view word : {"NaN", "Infinity"}) {
+    if (text.substr(sign).starts_with(word)) return sign + word.size();
+  }
+  return 0;
+}
+
+// Writes `text` as strict JSON would have it. Returns whether that differs.
+bool repair(std::string_view text, std::string& out) {
+  out.clear();
+  bool is_changed = false;
+  bool is_in_string = false;
+  bool is_in_document = false;
+  while (!text.empty()) {
+    size_t length = 1;
+    std::string_view replacement;
+    if (text[0] == '"') {
+      is_in_string = !is_in_string;
+    } else if (is_in_string && text[0] == '\\') {
+      const Surrogate half = surrogate_at(text);
+      const bool is_pair = half == Surrogate::kHigh && surrogate_at(text.substr(6)) == Surrogate::kLow;
+      length = is_pair ? 12 : half != Surrogate::kNone ? 6 : std::min<size_t>(2, text.size());
+      if (length == 6) replacement = "\\ufffd";
+    } else if (!is_in_string) {
+      if (text[0] == '{' || text[0] == '[') is_in_document = true;
+      if (const size_t word = is_in_document ? non_finite_length(text) : 0)
+        length = word, replacement = "null";
+    }
+    out += replacement.empty() ? text.substr(0, length) : replacement;
+    is_changed = is_changed || !replacement.empty();
+    text.remove_prefix(length);
+  }
+  return is_changed;
 }
 
 }  // namespace
 
 std::optional<Value> JsonReader::read(std::string_view text, Arena& arena) {
   text = without_bom(text);
+  const auto has = [text](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  // RapidJSON turns a lone low surrogate into bytes that are not UTF-8, without an error.
+  if (has("\\ud") || has("\\uD")) return read_strictly(repair(text, repaired_) ? repaired_ : text, arena);
+  const std::optional<Value> value = read_strictly(text, arena);
+  if (value || !(has("NaN") || has("Infinity")) || !repair(text, repaired_)) return value;
+  return read_strictly(repaired_, arena);
+}
+
+std::optional<Value> JsonReader::read_strictly(std::string_view text, Arena& arena) {
   // Strings are unescaped where they stand in this copy.
   char* copy = arena.allocate(text.size() + 1);
   *std::copy(text.begin(), text.end(), copy) = '\0';
@@ -90,6 +149,7 @@ std::optional<Value> JsonReader::read(std::string_view text, Arena& arena) {
 }
 
 Event event_of_document(Value document, Arena& arena) {
+  document = without_metadata(document, kParsedBody, arena);
   const Value* message = document.find("message");
   if (message == nullptr || !message->is_text()) return {.fields = document};
   return {message->text(), document.without("message", arena)};

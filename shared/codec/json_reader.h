@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,8 +9,9 @@
 
 namespace rollway {
 
-// Reads strict JSON from untrusted bytes. Numbers keep their digits, keys their dots, and of two equal
-// keys the last counts. It belongs to one thread, and once warm allocates only in the arena.
+// Reads JSON from untrusted bytes. Numbers keep their digits, keys their dots, and of two equal keys the
+// last counts. Half a surrogate pair becomes U+FFFD, and NaN or Infinity in a document becomes null.
+// It belongs to one thread, and once warm allocates only in the arena.
 class JsonReader {
  public:
   // The result views only `arena`. After nullopt, error() says why.
@@ -19,7 +21,10 @@ class JsonReader {
   const char* error() const { return error_; }
 
  private:
+  std::optional<Value> read_strictly(std::string_view text, Arena& arena);
+
   std::vector<Member> open_;
+  std::string repaired_;
   const char* error_ = "";
 };
 

@@ -27,7 +27,8 @@ class Set : public Interceptor {
     Event seen = event;
     if (reads_body_ && event.has_body()) {
       const Value body = Value::of_text(event.body);
-      seen.fields = event.fields.with("message", body, context.arena).with(kBodyName, body, context.arena);
+      seen.fields = event.fields.with(kBodyName, body, context.arena);
+      if (!has_parsed_body(event)) seen.fields = seen.fields.with("message", body, context.arena);
     }
     for (const auto& [target, text] : fields_) {
       if (preserve_ && target.get(event)) continue;
@@ -45,6 +46,40 @@ class Set : public Interceptor {
   bool reads_body_ = false;
 };
 
+// A move between two fields of the same objects, as from `items.card` to `items.number`.
+struct SiblingMove {
+  static std::optional<SiblingMove> between(const FieldPath& source, const FieldPath& target) {
+    const size_t source_size = source.keys().size();
+    const size_t target_size = target.keys().size();
+    size_t shared = std::ranges::mismatch(source.keys(), target.keys()).in1 - source.keys().begin();
+    shared = std::min({shared, source_size - 1, target_size - 1});
+    while (shared > 0 && (source.is_index(shared) || target.is_index(shared))) --shared;
+    if (shared == 0) return std::nullopt;
+    return SiblingMove{source.part(0, shared), source.part(shared, source_size),
+                       target.part(shared, target_size)};
+  }
+
+  // Whether the parent is many objects, each of which then gets its own value.
+  bool is_in_list(Value fields, Arena& arena) const {
+    return parent.collect(fields, arena).value_or(Value()).is_list();
+  }
+
+  Value apply(Value object, bool removes, bool preserves, Arena& arena) const {
+    if (const std::span<const Value> old = object.items(); !old.empty()) {
+      auto* items = arena.allocate_array<Value>(old.size());
+      std::ranges::transform(old, items, [&](Value item) { return apply(item, removes, preserves, arena); });
+      return Value::of_list({items, old.size()});
+    }
+    const std::optional<Value> value = source.collect(object, arena);
+    if (!value || (preserves && target.get(object) != nullptr)) return object;
+    return target.set(removes ? source.remove(object, arena) : object, *value, arena);
+  }
+
+  FieldPath parent;
+  FieldPath source;
+  FieldPath target;
+};
+
 // Reads all its sources before it writes, so that two fields can swap.
 template <bool kRemovesSource>
 class Transfer : public Interceptor {
@@ -53,22 +88,32 @@ class Transfer : public Interceptor {
     for (const JsonMember& field : options["fields"].members()) {
       sources_.emplace_back(field.key);
       targets_.emplace_back(field.value.text());
+      siblings_.push_back(SiblingMove::between(sources_.back().path(), targets_.back().path()));
     }
     traits_ = {.is_light = true, .is_uniform = are_plain_fields(sources_) && are_plain_fields(targets_)};
   }
 
   Verdict apply(Event& event, Context& context) const override {
     const Event before = event;
+    Arena& arena = context.arena;
+    const auto is_in_list = [&](size_t i) {
+      return siblings_[i] && siblings_[i]->is_in_list(before.fields, arena);
+    };
     const auto value_of = [&](size_t i) {
-      return preserve_ && targets_[i].get(before) ? std::nullopt : sources_[i].get(before);
+      return is_in_list(i) || (preserve_ && targets_[i].get(before)) ? std::nullopt
+                                                                     : sources_[i].collect(before, arena);
     };
     if constexpr (kRemovesSource) {
       for (size_t i = 0; i < sources_.size(); ++i) {
-        if (value_of(i)) sources_[i].remove(event, context.arena);
+        if (value_of(i)) sources_[i].remove_all(event, arena);
       }
     }
     for (size_t i = 0; i < sources_.size(); ++i) {
-      if (const std::optional<Value> value = value_of(i)) targets_[i].set(event, *value, context.arena);
+      if (const std::optional<Value> value = value_of(i)) targets_[i].set(event, *value, arena);
+      if (!is_in_list(i)) continue;
+      event.fields = siblings_[i]->parent.rewrite(event.fields, arena, [&](Value parent) {
+        return std::optional(siblings_[i]->apply(parent, kRemovesSource, preserve_, arena));
+      });
     }
     return Verdict::kPass;
   }
@@ -76,6 +121,7 @@ class Transfer : public Interceptor {
  private:
   std::vector<Slot> sources_;
   std::vector<Slot> targets_;
+  std::vector<std::optional<SiblingMove>> siblings_;
   bool preserve_;
 };
 
@@ -92,7 +138,16 @@ class Tags : public Interceptor {
   }
 
   Verdict apply(Event& event, Context& context) const override {
-    const Value old = slot_.get(event).value_or(Value());
+    if (slot_.get(event)) {
+      slot_.rewrite(event, context.arena, [&](Value old) { return edit(old, context); });
+    } else if (const std::optional<Value> tags = edit({}, context)) {
+      slot_.set(event, *tags, context.arena);
+    }
+    return Verdict::kPass;
+  }
+
+ private:
+  std::optional<Value> edit(Value old, Context& context) const {
     std::vector<Value>& tags = context.items;
     tags.assign(old.items().begin(), old.items().end());
     if (!old.is_list() && !old.is_null()) tags.push_back(old);
@@ -102,15 +157,9 @@ class Tags : public Interceptor {
     }
     std::erase_if(tags,
                   [this](Value tag) { return std::ranges::find(removed_, tag.text()) != removed_.end(); });
-    if (tags.empty()) {
-      slot_.remove(event, context.arena);
-    } else {
-      slot_.set(event, list_of(tags, context.arena), context.arena);
-    }
-    return Verdict::kPass;
+    return tags.empty() ? std::nullopt : std::optional(list_of(tags, context.arena));
   }
 
- private:
   Slot slot_;
   std::vector<std::string> added_;
   std::vector<std::string> removed_;

@@ -3,12 +3,28 @@
 #include <algorithm>
 
 #include "shared/base/error.h"
+#include "shared/base/hash.h"
 #include "shared/base/log.h"
+#include "shared/codec/codec.h"
 #include "shared/processing/registry.h"
 
 namespace rollway {
 
 using enum Verdict;
+
+namespace {
+
+uint64_t fingerprint_of(Json options, const std::deque<StepRecord>& earlier) {
+  for (const char* key : {"on_error", "error_field", "then", "else"}) options.erase(key);
+  uint64_t fingerprint = checksum(options.dump());
+  // Equal steps are told apart by their order.
+  for (const StepRecord& record : earlier) {
+    if (record.fingerprint == fingerprint) ++fingerprint;
+  }
+  return fingerprint;
+}
+
+}  // namespace
 
 void StepRecord::add(const Context::Tally& tally) const {
   for (size_t i = 0; i < verdicts.size(); ++i) {
@@ -60,7 +76,9 @@ Chain::Chain(const Json& owner, std::string_view key, Assembly& assembly) {
   for (const Json& options : owner[key].items()) {
     const std::string place = fmt::format("{}[{}]", key, steps_.size());
     const size_t number = assembly.records.size();
+    const uint64_t fingerprint = fingerprint_of(options, assembly.records);
     StepRecord& record = assembly.records.emplace_back();
+    record.fingerprint = fingerprint;
     record.path = outer_path + place;
     record.type = options["type"].text();
     assembly.path = record.path + ".";
@@ -79,11 +97,40 @@ Chain::Chain(const Json& owner, std::string_view key, Assembly& assembly) {
   assembly.path = outer_path;
 }
 
+// Keeps the text that `parse_json` has read in agreement with what the step did.
+void Chain::Step::follow_up(const Event& before, Event& event, Context& context) const {
+  const Interceptor::Traits& traits = interceptor->traits();
+  const bool has_same_body =
+      event.body.data() == before.body.data() && event.body.size() == before.body.size();
+  const bool has_same_fields = event.fields.same_as(before.fields);
+  if (has_same_body && has_same_fields) return;
+  if (traits.hides) context.has_hidden = true;
+  if (traits.hides_fields && !has_same_fields) {
+    for (const FieldPath* field : context.parsed_fields) {
+      const Value* text = field->get(event.fields);
+      const Value* old = field->get(before.fields);
+      if (text != nullptr && old != nullptr && text->is_text() && text->same_as(*old))
+        event.fields = field->remove(event.fields, context.arena);
+    }
+  }
+  if (!has_parsed_body(before)) return;
+  if (!event.has_body() || (!has_same_body && !traits.edits_body)) {
+    event.fields = without_metadata(event.fields, kParsedBody, context.arena);
+    return;
+  }
+  mark_parsed_body(event, context.arena);
+  if (!traits.hides_fields || has_same_fields) return;
+  const Value* target = context.parsed_target != nullptr ? context.parsed_target->get(event.fields) : nullptr;
+  event.body = value_as_json(target != nullptr ? *target : event.fields.without(kMetadata, context.arena),
+                             context.arena);
+}
+
 inline Verdict Chain::Step::run(Event& event, Context& context) const {
   const Interceptor::Traits& traits = interceptor->traits();
   const Event before = event;
   const Condition::Truth truth = when ? when->test(event, context) : Condition::Truth::kTrue;
   Verdict verdict = kLimit;
+  if (traits.hides) context.step = record->fingerprint;
   if (truth != Condition::Truth::kUnknown) {
     const bool holds = truth == Condition::Truth::kTrue;
     if (traits.is_branch || !holds) {
@@ -106,8 +153,28 @@ inline Verdict Chain::Step::run(Event& event, Context& context) const {
     event = before;
     return settle(verdict, event, context);
   }
+  if (traits.hides || event.body.data() != before.body.data() || event.body.size() != before.body.size())
+    follow_up(before, event, context);
   if (context.observer) observe("applied", before, event, context);
   return kPass;
+}
+
+// For a dead letter that has been through some of the steps.
+Verdict Chain::Step::run_again(Event& event, Context& context) const {
+  Progress& progress = context.progress;
+  const Interceptor::Traits& traits = interceptor->traits();
+  if (traits.is_branch) {
+    // What `when` looked at may have been masked since.
+    for (const bool holds : {true, false}) {
+      if (progress.has(Progress::of_branch(record->fingerprint, holds)))
+        return interceptor->branch(holds)->apply(event, context);
+    }
+    return run(event, context);
+  }
+  // A new step may make values that a later one must hide.
+  if (progress.has(record->fingerprint) && !(traits.hides && progress.has_new_step)) return kPass;
+  if (!traits.is_filter) progress.has_new_step = true;
+  return run(event, context);
 }
 
 Verdict Chain::Step::settle(Verdict verdict, Event& event, Context& context) const {
@@ -123,7 +190,11 @@ Verdict Chain::Step::settle(Verdict verdict, Event& event, Context& context) con
   context.refusing_step = number;
   const Event before = event;
   if (on_error == kPass) {
+    const char* const reason = context.reason;
     interceptor->withhold(event, context);
+    if (verdict == kFail) interceptor->salvage(event, context);
+    follow_up(before, event, context);
+    context.reason = reason;
     const std::string_view mark = context.text.assign(record->type).append(": ").append(context.reason);
     event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(mark)), context.arena);
   }
@@ -140,14 +211,24 @@ void Chain::Step::observe(std::string_view result, const Event& before, const Ev
 }
 
 Verdict Chain::apply(Event& event, Context& context) const {
+  const bool is_resumed = !context.progress.is_empty();
   for (const Step& step : steps_) {
-    if (const Verdict verdict = step.run(event, context); verdict != kPass) return verdict;
+    const Verdict verdict = is_resumed ? step.run_again(event, context) : step.run(event, context);
+    if (verdict != kPass) return verdict;
   }
   return kPass;
 }
 
 void Chain::withhold(Event& event, Context& context) const {
-  for (const Step& step : steps_) step.interceptor->withhold(event, context);
+  for (const Step& step : steps_) {
+    const Event before = event;
+    step.interceptor->withhold(event, context);
+    step.follow_up(before, event, context);
+  }
+}
+
+bool Chain::hides() const {
+  return std::ranges::any_of(steps_, [](const Step& step) { return step.interceptor->traits().hides; });
 }
 
 bool Chain::is_light() const {

@@ -20,6 +20,8 @@ struct StepRecord {
 
   std::string path;
   std::string type;
+  // Identifies the step by its options, in this version of the topology and in others.
+  uint64_t fingerprint = 0;
   mutable std::array<std::atomic<uint64_t>, 5> verdicts{};
   mutable std::atomic<const char*> reason = nullptr;
   mutable std::atomic<const std::string*> pattern = nullptr;
@@ -51,10 +53,16 @@ class Chain {
 
   bool is_empty() const { return steps_.empty(); }
   bool is_light() const;
+  // Whether any step masks or removes.
+  bool hides() const;
 
  private:
+  friend class LetterMaker;
+
   struct Step {
     Verdict run(Event& event, Context& context) const;
+    Verdict run_again(Event& event, Context& context) const;
+    void follow_up(const Event& before, Event& event, Context& context) const;
     Verdict settle(Verdict verdict, Event& event, Context& context) const;
     void observe(std::string_view result, const Event& before, const Event& after, const Context& context,
                  std::string_view reason = "") const;

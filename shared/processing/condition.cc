@@ -133,8 +133,19 @@ Condition::Condition(const Json& options)
       tests_value_(tests_value(options)) {}
 
 Condition::Truth Condition::test(const Event& event, Context& context) const {
-  const Value value = slot_.get(event).value_or(Value());
-  if ((exists_ && *exists_ == value.is_null()) || (kinds_ & bit_of(value.kind())) == 0) return kFalse;
+  const auto is_there = [](const Value& value) { return !value.is_null(); };
+  if (exists_ && *exists_ != slot_.any_of(event, is_there)) return kFalse;
+  const auto is_of_kind = [this](const Value& value) { return (kinds_ & bit_of(value.kind())) != 0; };
+  if (!is_of_kind(Value()) && !slot_.any_of(event, is_of_kind)) return kFalse;
+  const auto test_values = [&] {
+    Truth best = kFalse;
+    slot_.any_of(event, [&](const Value& value) {
+      if (const Truth truth = is_of_kind(value) ? test_value(value, context) : kFalse; truth != kFalse)
+        best = truth;
+      return best == kTrue;
+    });
+    return best;
+  };
   Truth result = kTrue;
   const auto may_hold = [&result](Truth truth) {
     if (truth != kTrue) result = truth;
@@ -142,8 +153,7 @@ Condition::Truth Condition::test(const Event& event, Context& context) const {
   };
   const auto holds = [&](const Condition& inner) { return inner.test(event, context); };
   const auto fails = [&](const Condition& inner) { return negation(holds(inner)); };
-  return (!tests_value_ || may_hold(test_value(value, context))) &&
-                 may_hold(negation(any_true(all_, fails))) &&
+  return (!tests_value_ || may_hold(test_values())) && may_hold(negation(any_true(all_, fails))) &&
                  (any_.empty() || may_hold(any_true(any_, holds))) &&
                  may_hold(negation(any_true(none_, holds)))
              ? result
@@ -183,6 +193,14 @@ bool Condition::is_in_range(std::string_view text) const {
   return error == std::errc() && end == text.end() && (!above_ || number > *above_) &&
          (!at_least_ || number >= *at_least_) && (!below_ || number < *below_) &&
          (!at_most_ || number <= *at_most_);
+}
+
+bool Condition::lacks_field(const Event& event) const {
+  const auto any_lacks = [&event](const std::vector<Condition>& conditions) {
+    return std::ranges::any_of(conditions, [&event](const Condition& c) { return c.lacks_field(event); });
+  };
+  return ((tests_value_ || exists_) && !slot_.get(event)) || any_lacks(all_) || any_lacks(any_) ||
+         any_lacks(none_);
 }
 
 bool Condition::is_light() const {

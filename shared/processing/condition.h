@@ -23,6 +23,8 @@ class Condition {
 
   Truth test(const Event& event, Context& context) const;
   bool is_light() const;
+  // Whether it tests the value of a field that the event does not have.
+  bool lacks_field(const Event& event) const;
 
  private:
   Truth test_value(Value value, Context& context) const;

@@ -36,12 +36,25 @@ std::optional<Value> as_decimal(std::string_view text, bool keep_fraction, Arena
   return Value::of_number({copy, std::copy(digits.begin(), digits.end(), copy + 1)});
 }
 
+std::optional<Value> as_hexadecimal(std::string_view text, Arena& arena) {
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  if (!text.starts_with("0x") && !text.starts_with("0X")) return std::nullopt;
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin() + 2, text.end(), number, 16);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  std::array<char, 21> digits{'-'};
+  char* const start = digits.begin() + (is_negative && number != 0 ? 1 : 0);
+  return Value::of_number(arena.copy({digits.begin(), std::to_chars(start, digits.end(), number).ptr}));
+}
+
 std::optional<Value> as_number(Value value, bool keep_fraction, Arena& arena) {
   if (value.kind() == Value::Kind::kFlag) return Value::of_number(value.text() == "true" ? "1" : "0");
   if (value.kind() == Value::Kind::kNumber && keep_fraction) return value;
   std::string_view text = trim(value.text());
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (const std::optional<Value> decimal = as_decimal(text, keep_fraction, arena)) return decimal;
+  if (const std::optional<Value> number = as_hexadecimal(text, arena)) return number;
 
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
@@ -69,6 +82,9 @@ std::optional<Value> as_flag(std::string_view text) {
 std::optional<Value> convert_value(Value value, Conversion conversion, Context& context) {
   if (value.is_null()) return value;
   if (value.is_object() && conversion == kString) return Value::of_text(value_as_json(value, context.arena));
+  // Logs write a missing number as "-", or leave it empty.
+  const std::string_view text = trim(value.text());
+  if (value.is_text() && conversion != kString && (text.empty() || text == "-")) return Value();
   if (!value.is_list()) return convert_scalar(value, conversion, context);
   const std::span items(context.arena.allocate_array<Value>(value.items().size()), value.items().size());
   for (size_t i = 0; i < items.size(); ++i) {
@@ -90,15 +106,18 @@ class Convert : public Interceptor {
   }
 
   Verdict apply(Event& event, Context& context) const override {
-    for (const auto& [slot, conversion] : fields_) {
-      const std::optional<Value> value = slot.get(event);
-      if (!value) continue;
-      const std::optional<Value> converted = convert_value(*value, conversion, context);
-      if (!converted) return Verdict::kFail;
-      if (!converted->same_as(*value)) slot.update(event, *converted, context.arena);
+    Verdict verdict = Verdict::kPass;
+    for (const auto& field : fields_) {
+      field.first.rewrite(event, context.arena, [&](Value value) {
+        const std::optional<Value> converted = convert_value(value, field.second, context);
+        if (!converted) verdict = Verdict::kFail;
+        return std::optional(converted.value_or(value));
+      });
     }
-    return Verdict::kPass;
+    return verdict;
   }
+
+  void salvage(Event& event, Context& context) const override { apply(event, context); }
 
  private:
   std::vector<std::pair<Slot, Conversion>> fields_;
@@ -129,7 +148,8 @@ InterceptorType convert_interceptor() {
       "convert",
       "Changes the type of fields, or of each item in them.",
       {required("fields", type::map(type::choice({"integer", "float", "boolean", "string"}), type::field()),
-                "The type for each field. `integer` cuts a fraction off.")},
+                "The type for each field. `integer` cuts a fraction off. `0x1f` is hexadecimal, and `-` or "
+                "empty text becomes null.")},
       make<Convert>};
 }
 

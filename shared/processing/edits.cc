@@ -19,22 +19,22 @@ class Editor : public Interceptor {
   explicit Editor(const Json& options)
       : slots_(options.has("fields") ? Slot::each_of(options["fields"]) : std::vector{Slot(kBodyName)}),
         edit_(options) {
-    traits_ = {.is_light = true, .is_uniform = are_plain_fields(slots_)};
+    traits_ = {.is_light = true, .is_uniform = are_plain_fields(slots_), .edits_body = true};
   }
 
   Verdict apply(Event& event, Context& context) const override {
+    const auto change = [&](Value value) { return std::optional(edit_(value, context)); };
     for (const Slot& slot : slots_) {
-      const std::optional<Value> value = slot.get(event);
-      if (!value) continue;
-      if (const Value edited = edit_(*value, context); !edited.same_as(*value)) {
-        slot.update(event, edited, context.arena);
-      }
+      slot.rewrite(event, context.arena, change, true);
+      // The `json` codec shows the document's own message in place of a parsed body.
+      if (slot.is_body() && has_parsed_body(event)) message_.rewrite(event, context.arena, change);
     }
     return Verdict::kPass;
   }
 
  private:
   std::vector<Slot> slots_;
+  Slot message_{"message"};
   Edit edit_;
 };
 

@@ -1,5 +1,7 @@
 // The interceptors that decide where an event goes, and leave it as it is.
 
+#include <algorithm>
+
 #include "shared/processing/chain.h"
 #include "shared/processing/registry.h"
 
@@ -12,17 +14,29 @@ class RegexFilter : public Interceptor {
       : input_(Slot::or_body(options["field"])),
         regex_(options["regex"].text()),
         exclude_(options["exclude"].flag()) {
-    traits_.is_uniform = input_.is_plain_field();
+    traits_ = {.is_uniform = input_.is_plain_field(), .is_filter = true};
   }
 
   Verdict apply(Event& event, Context& context) const override {
-    const std::optional<std::string_view> text = input_.text(event);
-    const Regex::Result result = text ? context.matcher().first(regex_, *text) : Regex::Result::kNoMatch;
+    Regex::Result result = Regex::Result::kNoMatch;
+    if (input_.means_body(event)) {
+      result = context.matcher().first(regex_, event.body);
+    } else {
+      input_.any_of(event, [&](const Value& value) { return search(value, result); });
+    }
     if (result == Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
     return (result == Regex::Result::kMatch) == exclude_ ? Verdict::kFilter : Verdict::kPass;
   }
 
  private:
+  // Any item of a list may match. A limit stays in `result` unless one does.
+  bool search(Value value, Regex::Result& result) const {
+    if (!value.is_scalar())
+      return std::ranges::any_of(value.items(), [&](Value item) { return search(item, result); });
+    if (const Regex::Result own = regex_.search(value.text()); own != Regex::Result::kNoMatch) result = own;
+    return result == Regex::Result::kMatch;
+  }
+
   Slot input_;
   Regex regex_;
   bool exclude_;
@@ -30,7 +44,7 @@ class RegexFilter : public Interceptor {
 
 class Drop : public Interceptor {
  public:
-  explicit Drop(const Json&) { traits_.is_light = true; }
+  explicit Drop(const Json&) { traits_ = {.is_light = true, .is_filter = true}; }
 
   Verdict apply(Event&, Context&) const override { return Verdict::kFilter; }
 };
@@ -39,11 +53,16 @@ class If : public Interceptor {
  public:
   If(const Json& options, Assembly& assembly)
       : then_(options, "then", assembly), else_(options, "else", assembly) {
-    traits_ = {.is_light = then_.is_light() && else_.is_light(), .is_branch = true};
+    traits_ = {.is_light = then_.is_light() && else_.is_light(),
+               .is_branch = true,
+               .edits_body = true,
+               .hides = then_.hides() || else_.hides()};
   }
 
   Verdict apply(Event& event, Context& context) const override { return then_.apply(event, context); }
   Verdict otherwise(Event& event, Context& context) const override { return else_.apply(event, context); }
+
+  const Chain* branch(bool holds) const override { return holds ? &then_ : &else_; }
 
   void withhold(Event& event, Context& context) const override {
     then_.withhold(event, context);

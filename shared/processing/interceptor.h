@@ -9,6 +9,7 @@
 
 #include "shared/codec/json_reader.h"
 #include "shared/processing/processor.h"
+#include "shared/processing/progress.h"
 #include "shared/processing/slot.h"
 #include "shared/text/regex.h"
 #include "shared/topology/catalog.h"
@@ -26,6 +27,17 @@ enum class Verdict : uint8_t {
   // What `on_error` makes of the three above. Only a chain, and so an `if`, gives these.
   kDrop,
   kRefuse,
+};
+
+// What stands in for text that a step was to hide and could not.
+constexpr std::string_view kWithheld = "[withheld]";
+
+// A value that a step masked or removed while a dead letter was made.
+struct Hidden {
+  std::string_view text;
+  std::string_view replacement;
+  // The fingerprint of the step that masked it, or 0.
+  uint64_t step = 0;
 };
 
 // One batch's passage through the interceptors. It belongs to one thread.
@@ -73,6 +85,18 @@ class Context {
 
   // The event as its source gave it.
   const Event* original = nullptr;
+  // Whether a step has masked or removed any of it.
+  bool has_hidden = false;
+  // Where `parse_json` put its body, if not among the fields.
+  const FieldPath* parsed_target = nullptr;
+  // The fields whose text `parse_json` has read and left, without being told to keep it.
+  std::vector<const FieldPath*> parsed_fields;
+  // What its dead letter has been through, in a replay.
+  Progress progress;
+  // Set while a dead letter is made.
+  std::vector<Hidden>* hidden = nullptr;
+  // The fingerprint of the step that runs, if it masks or removes.
+  uint64_t step = 0;
 
   // Of the latest verdict other than kPass or kFilter.
   const char* reason = nullptr;
@@ -87,6 +111,8 @@ class Context {
   std::optional<Matcher> matcher_;
 };
 
+class Chain;
+
 // One step's own work; its `when`, its `on_error` and its counters are the chain's. It never changes once
 // made, and many threads run it at once. It allocates only in the context's arena, and events may view
 // its members.
@@ -100,6 +126,14 @@ class Interceptor {
     bool is_uniform = false;
     // It runs steps of its own.
     bool is_branch = false;
+    // It only decides whether the event goes on.
+    bool is_filter = false;
+    // It edits the body and does not replace it, so a parsed body stays parsed.
+    bool edits_body = false;
+    // It masks or removes.
+    bool hides = false;
+    // It does so in fields, which must also take effect in a parsed body.
+    bool hides_fields = false;
   };
 
   virtual ~Interceptor() = default;
@@ -110,6 +144,12 @@ class Interceptor {
   virtual Verdict otherwise(Event&, Context&) const { return Verdict::kPass; }
   // Called on an event that goes on although this step failed: removes what the step was to hide.
   virtual void withhold(Event&, Context&) const {}
+  // Called on an event that goes on although apply() failed: does the part of the work that can be done.
+  virtual void salvage(Event&, Context&) const {}
+  // For a dead letter: `text` without what this step would hide if the text were parsed into fields.
+  virtual std::string_view conceal(std::string_view text, Context&) const { return text; }
+  // Of a branch: the steps for events that meet `when`, or for the others.
+  virtual const Chain* branch(bool) const { return nullptr; }
 
   const Traits& traits() const { return traits_; }
 

@@ -1,11 +1,11 @@
 #include <unordered_map>
 
-#include "shared/base/bom.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/event/objects.h"
 #include "shared/processing/chain.h"
+#include "shared/processing/lookup_table.h"
 #include "shared/processing/registry.h"
-#include "shared/text/delimited.h"
 
 namespace rollway {
 namespace {
@@ -18,23 +18,34 @@ class Lookup : public Interceptor {
         is_in_place_(!options.has("target")),
         preserve_(options["preserve_existing"].flag()) {
     traits_ = {.is_light = true, .is_uniform = input_.is_plain_field() && target_.is_plain_field()};
-    if (options.has("file")) read_table(options["file"].text(), assembly.surroundings);
+    if (options.has("file")) read_table(options, assembly.surroundings);
     add_all(options["table"]);
     if (options.has("default")) default_ = Value::of_json(options["default"], values_);
   }
 
   Verdict apply(Event& event, Context& context) const override {
     if (preserve_ && target_.get(event)) return Verdict::kPass;
-    const std::optional<std::string_view> key = input_.text(event);
-    const auto found = key ? table_.find(*key) : table_.end();
-    if (found == table_.end() && !default_) return context.unmatched("the value is not in the table");
-    const Value value = found != table_.end() ? found->second : *default_;
-    if (is_in_place_) {
-      input_.update(event, value, context.arena);
+    bool is_found = false;
+    const auto translate = [&](Value key) {
+      const auto found = key.is_scalar() ? table_.find(key.text()) : table_.end();
+      const std::optional<Value> result = found != table_.end() ? found->second : default_;
+      is_found = is_found || result;
+      return result;
+    };
+    const auto translate_all = [&](Value value, bool keeps_unknown) -> std::optional<Value> {
+      if (value.items().empty()) return translate(value).value_or(keeps_unknown ? value : Value());
+      context.items.clear();
+      for (const Value item : value.items())
+        context.items.push_back(translate(item).value_or(keeps_unknown ? item : Value()));
+      return list_of(context.items, context.arena);
+    };
+    if (is_in_place_ && input_.get(event)) {
+      input_.rewrite(event, context.arena, [&](Value value) { return translate_all(value, true); });
     } else {
-      target_.set(event, value, context.arena);
+      const Value result = *translate_all(input_.collect(event, context.arena).value_or(Value()), false);
+      if (is_found) target_.set(event, result, context.arena);
     }
-    return Verdict::kPass;
+    return is_found ? Verdict::kPass : context.unmatched("the value is not in the table");
   }
 
  private:
@@ -44,7 +55,8 @@ class Lookup : public Interceptor {
     }
   }
 
-  void read_table(const std::string& path, const Surroundings& surroundings) {
+  void read_table(const Json& options, const Surroundings& surroundings) {
+    const std::string& path = options["file"].text();
     std::string text;
     try {
       text = surroundings.read_file(path);
@@ -52,28 +64,19 @@ class Lookup : public Interceptor {
       throw Error("file: {}", error.what());
     }
     try {
-      if (lower(path).ends_with(".csv")) return add_rows(values_.copy(text));
+      if (const std::string name = lower(path); name.ends_with(".csv") || name.ends_with(".tsv")) {
+        const TableHeader header{
+            options.has("header") ? std::optional(options["header"].flag()) : std::nullopt,
+            input_.path().keys().back(), target_.path().keys().back()};
+        for (const Member& row : read_lookup_table(values_.copy(text), header, values_))
+          table_[row.key] = row.value;
+        return;
+      }
       const Json table = Json::parse(text);
       if (!table.is_object()) throw Error("expected one JSON object, of keys and their values");
       add_all(table);
     } catch (const Error& error) {
       throw Error("file: {}: {}", printable(path), error.what());
-    }
-  }
-
-  void add_rows(std::string_view text) {
-    text = without_bom(text);
-    if (text.find('\0') != std::string_view::npos)
-      throw Error("found a NUL byte, as in UTF-16; save it as UTF-8");
-    std::vector<Value> values;
-    for (size_t line = 1; !text.empty(); ++line) {
-      const std::string_view row = text.substr(0, text.find('\n'));
-      text.remove_prefix(std::min(row.size() + 1, text.size()));
-      if (trim(row).empty()) continue;
-      const char* fault = split_csv(trim(row), {.trim = true}, values, values_);
-      if (fault == nullptr && values.size() != 2) fault = "expected a key, a comma and a value";
-      if (fault != nullptr) throw Error("line {}: {}", line, fault);
-      table_[values[0].text()] = values[1];
     }
   }
 
@@ -101,8 +104,12 @@ InterceptorType lookup_interceptor() {
           {"target", type::new_field(), "Where the result goes. Without it, in place of the value."},
           {"table", type::map(type::any()), "The result for each value. It wins over `file`."},
           {"file", type::watched_file(),
-           "A table on the node: a JSON object, or a `.csv` of two columns. It is read again when it "
+           "A table on the node: a JSON object, or a `.csv` or `.tsv` of two columns. It is read again when "
+           "it "
            "changes."},
+          {"header", type::flag(),
+           "Whether the first row of a `.csv` names its columns. Without it, a row of such names is "
+           "recognised."},
           {"default", type::any(), "The result for other values. Without it, their events pass unchanged."},
           preserve_option(),
       },

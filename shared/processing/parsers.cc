@@ -1,12 +1,12 @@
 // The interceptors that read a structured text into many fields.
 
 #include <algorithm>
-#include <bitset>
 #include <set>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/event/objects.h"
+#include "shared/processing/pairs.h"
 #include "shared/processing/registry.h"
 #include "shared/text/delimited.h"
 
@@ -18,12 +18,44 @@ class Parser : public Interceptor {
  public:
   explicit Parser(const Json& options)
       : input_(Slot::or_body(options["field"])),
-        keep_original_(options["keep_original"].flag()),
+        tracks_text_(!options.has("keep_original")),
+        keep_original_(tracks_text_ || options["keep_original"].flag()),
         preserve_(options["preserve_existing"].flag()) {
     if (options.has("target")) target_.emplace(options["target"].text());
+    is_in_place_ = target_ && input_.is_plain_field() && target_->name() == input_.name();
   }
 
   Verdict apply(Event& event, Context& context) const final {
+    if (is_in_place_) return read_in_place(event, context);
+    size_t count = 0;
+    if (input_.any_of(event, [&count](const Value&) { return ++count > 1; }))
+      return context.fail("the field has several values; name one, as in items[0].text");
+    const bool reads_body = input_.means_body(event);
+    const bool has_text = !trim(input_.text(event).value_or("")).empty();
+    const Verdict verdict = read(event, context);
+    if (!tracks_text_ || verdict != Verdict::kPass || !has_text) return verdict;
+    if (!reads_body) {
+      context.parsed_fields.push_back(&input_.path());
+    } else if (!target_ || !target_->is_body()) {
+      mark_parsed_body(event, context.arena);
+      context.parsed_target = target_ ? &target_->path() : nullptr;
+    }
+    return verdict;
+  }
+
+ private:
+  Verdict read_in_place(Event& event, Context& context) const {
+    Verdict verdict = Verdict::kPass;
+    input_.rewrite(event, context.arena, [&](Value value) {
+      if (verdict != Verdict::kPass || trim(value.text()).empty()) return std::optional(value);
+      Value parsed;
+      verdict = parse(value.text(), parsed, context);
+      return std::optional(keep_original_ && preserve_ ? value : parsed);
+    });
+    return verdict;
+  }
+
+  Verdict read(Event& event, Context& context) const {
     const std::optional<std::string_view> text = input_.text(event);
     if (!text || trim(*text).empty()) return Verdict::kPass;
     Value parsed;
@@ -46,21 +78,23 @@ class Parser : public Interceptor {
     return Verdict::kPass;
   }
 
- private:
   virtual Verdict parse(std::string_view text, Value& parsed, Context& context) const = 0;
 
   Slot input_;
   std::optional<Slot> target_;
+  bool is_in_place_ = false;
+  // Without `keep_original`, the text stays only until a later step hides a field. See Chain.
+  bool tracks_text_;
   bool keep_original_;
   bool preserve_;
 };
 
-std::vector<Option> with_parser_options(std::vector<Option> options) {
+std::vector<Option> with_parser_options(std::vector<Option> options, Option keep = keep_original_option()) {
   options.insert(options.end(), {
                                     input_option(),
                                     {"target", type::new_field(),
                                      "Where the result goes. Without it, among the event's fields."},
-                                    keep_original_option(),
+                                    std::move(keep),
                                     preserve_option(),
                                 });
   return options;
@@ -136,12 +170,10 @@ class KeyValue : public Parser {
  public:
   explicit KeyValue(const Json& options)
       : Parser(options),
-        value_separator_(options["value_separator"].text()),
+        reader_(options["pair_separators"].text(), options["value_separator"].text()),
         prefix_(options["prefix"].text()),
         include_(names_in(options["include"])),
-        exclude_(names_in(options["exclude"])) {
-    for (const unsigned char c : options["pair_separators"].text()) is_separator_[c] = true;
-  }
+        exclude_(names_in(options["exclude"])) {}
 
  private:
   using Names = std::set<std::string, std::less<>>;
@@ -151,46 +183,22 @@ class KeyValue : public Parser {
     return {names.begin(), names.end()};
   }
 
-  bool starts_with_separator(std::string_view text) const {
-    return is_separator_[static_cast<unsigned char>(text[0])];
-  }
-
-  // Up to the next pair, or to `also` if that comes first.
-  std::string_view take_word(std::string_view& text, std::string_view also) const {
-    const std::string_view whole = text;
-    while (!text.empty() && !starts_with_separator(text) && (also.empty() || !text.starts_with(also))) {
-      text.remove_prefix(1);
-    }
-    return trim(whole.substr(0, whole.size() - text.size()));
-  }
-
   Verdict parse(std::string_view text, Value& parsed, Context& context) const override {
     context.members.clear();
     bool has_pair = false;
-    while (!text.empty()) {
-      std::string_view key = take_word(text, value_separator_);
-      if (!text.starts_with(value_separator_)) {
-        text.remove_prefix(text.empty() ? 0 : 1);
-        continue;
-      }
-      text.remove_prefix(value_separator_.size());
-      while (text.starts_with(' ') && !starts_with_separator(text)) text.remove_prefix(1);
-      const std::optional<std::string_view> value = text.starts_with('"') || text.starts_with('\'')
-                                                        ? take_quoted(text, '\\', context.arena)
-                                                        : take_word(text, "");
-      if (!value) return context.fail("a quote is not closed");
-      has_pair = has_pair || !key.empty();
-      if (key.empty() || exclude_.contains(key) || (!include_.empty() && !include_.contains(key))) continue;
+    while (const std::optional<Member> pair = reader_.next(text, context.arena)) {
+      has_pair = true;
+      std::string_view key = pair->key;
+      if (exclude_.contains(key) || (!include_.empty() && !include_.contains(key))) continue;
       if (!prefix_.empty()) key = context.arena.copy(context.text.assign(prefix_).append(key));
-      context.members.push_back({key, Value::of_text(*value)});
+      context.members.push_back({key, pair->value});
     }
     if (!has_pair) return context.unmatched();
-    parsed = object_of(context.members, context.arena);
+    parsed = object_of_pairs(context.members, context.arena);
     return Verdict::kPass;
   }
 
-  std::bitset<256> is_separator_;
-  std::string value_separator_;
+  PairReader reader_;
   std::string prefix_;
   Names include_;
   Names exclude_;
@@ -210,10 +218,13 @@ void check_key_value(const Json& options, const Findings& findings) {
 }  // namespace
 
 InterceptorType parse_json_interceptor() {
-  return {
-      "parse_json",
-      "Reads JSON into fields. With `keep_original` off, the document's string `message` becomes the body.",
-      with_parser_options({}), make<ParseJson>, check_parser};
+  return {"parse_json", "Reads JSON into fields. The `json` codec then writes those in place of the body.",
+          with_parser_options(
+              {}, {"keep_original", type::flag(),
+                   "`true` keeps the text for every codec. `false` removes it, and the "
+                   "document's string `message` becomes the body. Without it, a parsed body "
+                   "stays only for the `raw` codec, and a `field` until a later step removes or masks one."}),
+          make<ParseJson>, check_parser};
 }
 
 InterceptorType csv_interceptor() {
@@ -232,7 +243,8 @@ InterceptorType csv_interceptor() {
 
 InterceptorType key_value_interceptor() {
   return {"key_value",
-          "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words.",
+          "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words. A repeated "
+          "key gives a list.",
           with_parser_options({
               {"pair_separators", type::text(), " \t\n",
                "Each of these characters parts one pair from the next."},

@@ -6,6 +6,7 @@
 
 #include "shared/base/error.h"
 #include "shared/processing/chain.h"
+#include "shared/processing/letter_maker.h"
 #include "shared/processing/selector.h"
 
 namespace rollway {
@@ -14,6 +15,17 @@ namespace {
 // The step that refused some events, whether for a limit, and why.
 using Cause = std::tuple<size_t, bool, std::string_view>;
 using Refused = std::map<Cause, std::vector<Event>>;
+
+// Makes the context ready for the next event, and returns that event as the first step gets it.
+Event begin_event(const Event& original, bool is_replay, Context& context) {
+  Event event = original;
+  context.original = &original;
+  context.has_hidden = false;
+  context.parsed_target = nullptr;
+  context.parsed_fields.clear();
+  if (is_replay) context.progress = Progress::take(event, context.arena);
+  return event;
+}
 
 }  // namespace
 
@@ -46,6 +58,37 @@ Processor::Outcome Processor::run(std::unique_ptr<Batch> batch, const Observer& 
   return outcome;
 }
 
+Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline) const {
+  // How long past the deadline the masking steps alone may take.
+  constexpr Millis kMaskingTime = 3s;
+  const Chain& chain = *parts_->chain;
+  Outcome outcome;
+  std::unique_ptr<Batch> letters = Batch::part_of(batch, {});
+  letters->pin(parts_);
+  const Observer none;
+  Context context(*letters, parts_->records.size(), none);
+  for (const Event& given : batch->events) {
+    // These letters are replayed, so a record of progress that came with the event must not count.
+    Event original = given;
+    Progress::take(original, context.arena);
+    Event event = begin_event(original, false, context);
+    if (!chain.hides()) {
+      letters->events.push_back(event);
+    } else if (const Instant time = now(); time >= deadline) {
+      letters->events.push_back(LetterMaker(chain, context).at_start(time < deadline + kMaskingTime));
+    } else if (const Verdict verdict = chain.apply(event, context); verdict == Verdict::kRefuse) {
+      letters->events.push_back(LetterMaker(chain, context).at_failure(event));
+    } else if (verdict == Verdict::kPass) {
+      letters->events.push_back(LetterMaker(chain, context).at_end(event));
+    } else {
+      ++(verdict == Verdict::kFilter ? outcome.filtered : outcome.dropped);
+    }
+  }
+  outcome.refusals.push_back(
+      {"unprocessed", "the node stopped before the interceptors had finished", std::move(letters)});
+  return outcome;
+}
+
 struct Processor::Run::State {
   // Moves the events that pass to the front of the batch. Returns whether it reached the end.
   bool intercept(Millis slice) {
@@ -62,13 +105,14 @@ struct Processor::Run::State {
       }
       const Event& original = events[next++];
       weight += std::max(original.body.size(), kLeastWeight);
-      Event event = original;
-      context.original = &original;
+      Event event = begin_event(original, is_replay, context);
       const Verdict verdict = parts->chain->apply(event, context);
       if (verdict == Verdict::kPass) {
         events[kept++] = event;
       } else if (verdict == Verdict::kRefuse) {
-        refused[{context.refusing_step, context.is_refused_for_limit, context.reason}].push_back(original);
+        refused[{context.refusing_step, context.is_refused_for_limit, context.reason}].push_back(
+            LetterMaker(*parts->chain, context).at_failure(event));
+        weight = kBytesBetweenLooks;
       } else {
         ++(verdict == Verdict::kFilter ? outcome.filtered : outcome.dropped);
       }
@@ -95,6 +139,7 @@ struct Processor::Run::State {
   std::shared_ptr<const Parts> parts;
   std::unique_ptr<Batch> batch;
   Observer observer;
+  bool is_replay;
   Context context{*batch, parts->records.size(), observer};
   size_t next = 0;
   size_t kept = 0;
@@ -102,8 +147,9 @@ struct Processor::Run::State {
   Outcome outcome;
 };
 
-Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer)
-    : state_(new State{processor.parts_, std::move(batch), std::move(observer)}) {}
+Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer,
+                    bool is_replay)
+    : state_(new State{processor.parts_, std::move(batch), std::move(observer), is_replay}) {}
 
 Processor::Run::~Run() = default;
 

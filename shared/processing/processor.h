@@ -57,7 +57,7 @@ class Processor {
   struct Refusal {
     std::string reason;  // a short code to count by, such as "parse_failed"
     std::string detail;
-    BatchPtr batch;  // the events as the source gave them, so that a replay starts afresh
+    BatchPtr batch;  // the events as their dead letters: see LetterMaker
   };
 
   // Every event is filtered, dropped, refused, unrouted, or on one or more routes.
@@ -88,11 +88,18 @@ class Processor {
   // The resulting batches pin whatever of the processor they view.
   Outcome run(std::unique_ptr<Batch> batch, const Observer& observer = nullptr) const;
 
+  // For a stop: the dead letters of events that have not been through the interceptors. It runs them
+  // through until `deadline`, which is exact, and after that takes shorter ways. The outcome has no routes,
+  // and one refusal.
+  Outcome set_aside(const BatchPtr& batch, Instant deadline) const;
+
   // The same work in slices, so that a batch of ruinous lines cannot keep a thread from other sources or
   // from stopping. One thread at a time may use it.
   class Run {
    public:
-    Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer = nullptr);
+    // Dead letters, in a replay, pass over the steps that they have been through.
+    Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer = nullptr,
+        bool is_replay = false);
     ~Run();
 
     // Works for about `slice`, and on at least one event. Once it gives the outcome, it is spent.

@@ -3,31 +3,24 @@
 
 #include <algorithm>
 
+#include "shared/processing/named_values.h"
 #include "shared/processing/registry.h"
+#include "shared/processing/rewrite.h"
 
 namespace rollway {
 namespace {
 
-// Field names as a tree of their keys.
-struct Names {
-  void add(const FieldPath& path) {
-    Names* names = this;
-    for (const std::string& part : path.keys()) {
-      auto found = std::ranges::find(names->below, part, &Names::key);
-      if (found == names->below.end()) found = names->below.insert(found, Names{part});
-      names = &*found;
-    }
-    names->is_listed = true;
-  }
+// How far a path has matched on the way to a value.
+struct Cursor {
+  const FieldPath* path;
+  size_t step;
+};
 
-  const Names* find(std::string_view part) const {
-    const auto found = std::ranges::find(below, part, &Names::key);
-    return found != below.end() ? &*found : nullptr;
-  }
-
-  std::string key;
-  bool is_listed = false;
-  std::vector<Names> below;
+// One pass over an event's fields. The cursors of each open value stand above those of its parent.
+struct Walk {
+  Context& context;
+  std::vector<Cursor>& cursors;
+  Verdict verdict = Verdict::kPass;
 };
 
 template <bool kKeeps>
@@ -35,20 +28,37 @@ class Prune : public Interceptor {
  public:
   explicit Prune(const Json& options) {
     for (const Slot& slot : Slot::each_of(options["fields"])) {
-      names_.add(slot.path());
+      paths_.push_back(slot.path());
       if (!kKeeps && !slot.is_plain_field()) removes_body_ = true;
     }
-    if (kKeeps) names_.add(FieldPath("@metadata"));
+    if (kKeeps) paths_.emplace_back(kMetadata);
     for (const Json& regex : options["regex"].items()) regexes_.emplace_back(regex.text());
-    traits_ = {.is_light = regexes_.empty(), .is_uniform = !removes_body_};
+    traits_ = {
+        .is_light = regexes_.empty(), .is_uniform = !removes_body_, .hides = true, .hides_fields = true};
   }
 
   Verdict apply(Event& event, Context& context) const override {
-    Verdict verdict = Verdict::kPass;
+    thread_local std::vector<Cursor> cursors;
+    cursors.clear();
+    for (const FieldPath& path : paths_) cursors.push_back({&path, 0});
+    Walk walk{context, cursors};
     context.text.clear();
-    event.fields = prune(event.fields, &names_, verdict, context);
+    event.fields = prune(event.fields, 0, walk);
     if (removes_body_) event.body = {};
-    return verdict;
+    return walk.verdict;
+  }
+
+  std::string_view conceal(std::string_view text, Context& context) const override {
+    Verdict verdict = Verdict::kPass;
+    return rewrite_named_values(text, context.arena, [&](const NamedValue& named) {
+      context.text = named.key;
+      const auto names_it = [&](const FieldPath& path) {
+        return ends_in(path, named.key) || (kKeeps && std::ranges::count(path.keys(), named.key) > 0);
+      };
+      const bool is_named = std::ranges::any_of(paths_, names_it) || matches(verdict, context);
+      if (kKeeps) return is_named || !named.is_json || named.key == "message" ? named.value : kWithheld;
+      return is_named && named.key != "message" ? kWithheld : named.value;
+    });
   }
 
   void withhold(Event& event, Context& context) const override { apply(event, context); }
@@ -68,41 +78,71 @@ class Prune : public Interceptor {
     return false;
   }
 
-  std::optional<Value> remains(const Member& member, const Names* names, Verdict& verdict,
-                               Context& context) const {
-    const size_t outer_size = context.text.size();
-    if (!regexes_.empty()) context.text.append(outer_size > 0 ? "." : "").append(member.key);
-    std::optional<Value> result;
-    if ((names != nullptr && names->is_listed) || matches(verdict, context)) {
-      if (kKeeps) result = member.value;
-    } else if (member.value.members().empty() || (names == nullptr && regexes_.empty())) {
-      if (!kKeeps) result = member.value;
-    } else if (const Value inner = prune(member.value, names, verdict, context); !inner.members().empty()) {
-      result = inner;
+  static std::optional<Value> discard(Value value, Context& context) {
+    if (context.hidden != nullptr) {
+      rewrite_scalars(value, context.arena, [&context](Value scalar) {
+        context.hidden->push_back({scalar.text(), kWithheld});
+        return std::optional(scalar);
+      });
     }
-    context.text.resize(outer_size);
-    return result;
+    return std::nullopt;
   }
 
-  Value prune(Value object, const Names* names, Verdict& verdict, Context& context) const {
+  // What stays of a value whose cursors start at `first`.
+  std::optional<Value> remains(Value value, size_t first, bool is_item, Walk& walk) const {
+    const auto is_complete = [](const Cursor& cursor) { return cursor.step == cursor.path->keys().size(); };
+    if (std::any_of(walk.cursors.begin() + first, walk.cursors.end(), is_complete) ||
+        (!is_item && matches(walk.verdict, walk.context))) {
+      return kKeeps ? value : discard(value, walk.context);
+    }
+    const auto is_empty = [](Value other) { return other.members().empty() && other.items().empty(); };
+    if (is_empty(value) || (first == walk.cursors.size() && regexes_.empty()))
+      return kKeeps ? discard(value, walk.context) : value;
+    const Value inner = prune(value, first, walk);
+    // A removal leaves lists, and their items' places, as they are.
+    const bool stays = !is_empty(inner) || (!kKeeps && (is_item || inner.is_list()));
+    return stays ? std::optional(inner) : std::nullopt;
+  }
+
+  // Of an object or a list.
+  Value prune(Value parent, size_t first, Walk& walk) const {
+    Context& context = walk.context;
     std::vector<Member>& stack = context.members;
     const size_t start = stack.size();
+    const size_t last = walk.cursors.size();
+    const size_t outer_size = context.text.size();
+    const bool is_list = parent.is_list();
     bool is_changed = false;
-    for (const Member& member : object.members()) {
-      const auto value =
-          remains(member, names != nullptr ? names->find(member.key) : nullptr, verdict, context);
-      if (value) stack.push_back({member.key, *value});
-      is_changed = is_changed || !value || !value->same_as(member.value);
+    for (size_t i = 0; i < parent.items().size() + parent.members().size(); ++i) {
+      const Member entry = is_list ? Member{"", parent.items()[i]} : parent.members()[i];
+      for (size_t at = first; at < last; ++at) {
+        const auto [path, step] = walk.cursors[at];
+        if (is_list && !path->is_index(step)) walk.cursors.push_back({path, step});
+        const size_t next = !is_list                 ? path->after_key(step, entry.key, true)
+                            : path->selects(step, i) ? step + 1
+                                                     : 0;
+        if (next != 0) walk.cursors.push_back({path, next});
+      }
+      if (!is_list && !regexes_.empty()) context.text.append(outer_size > 0 ? "." : "").append(entry.key);
+      const std::optional<Value> value = remains(entry.value, last, is_list, walk);
+      context.text.resize(outer_size);
+      walk.cursors.resize(last);
+      if (value) stack.push_back({entry.key, *value});
+      is_changed = is_changed || !value || !value->same_as(entry.value);
     }
-    if (is_changed) {
-      auto* members = context.arena.allocate_array<Member>(stack.size() - start);
-      object = Value::of_object({members, std::copy(stack.begin() + start, stack.end(), members)});
+    const std::span<const Member> kept = std::span(stack).subspan(start);
+    if (is_changed && is_list) {
+      auto* items = context.arena.allocate_array<Value>(kept.size());
+      parent = Value::of_list({items, std::ranges::transform(kept, items, &Member::value).out});
+    } else if (is_changed) {
+      auto* members = context.arena.allocate_array<Member>(kept.size());
+      parent = Value::of_object({members, std::ranges::copy(kept, members).out});
     }
     stack.resize(start);
-    return object;
+    return parent;
   }
 
-  Names names_;
+  std::vector<FieldPath> paths_;
   std::vector<Regex> regexes_;
   bool removes_body_ = false;
 };

@@ -4,6 +4,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/processing/named_values.h"
 #include "shared/processing/registry.h"
 #include "shared/processing/rewrite.h"
 #include "shared/text/digits.h"
@@ -12,7 +13,8 @@ namespace rollway {
 namespace {
 
 constexpr size_t kMostGrowth = 4 * kMiB;
-constexpr std::string_view kWithheld = "[withheld]";
+// Past this, looking for each field in a parsed body would take too long.
+constexpr size_t kLargestCompared = 64 * kKiB;
 
 // Literal text, then what a group matched.
 struct Piece {
@@ -72,45 +74,94 @@ class SearchReplace : public Interceptor {
         strings_only_(options["strings_only"].flag()) {
     // The body hides a field named `message` only in JSON, so that name must mask both.
     for (const Slot& input : Slot::each_of(options["field"])) {
-      if (!input.is_plain_field()) edits_body_ = true;
+      if (!input.is_plain_field() || input.name() == "*") edits_body_ = true;
       if (!input.is_body()) fields_.push_back(input.path());
     }
-    traits_.is_uniform = !edits_body_;
+    traits_ = {
+        .is_uniform = !edits_body_, .edits_body = true, .hides = true, .hides_fields = !fields_.empty()};
+    is_catch_all_ = regex_.search("a") == Regex::Result::kMatch ||
+                    regex_.search("0") == Regex::Result::kMatch ||
+                    regex_.search("any words") == Regex::Result::kMatch;
   }
 
   Verdict apply(Event& event, Context& context) const override {
     Verdict verdict = Verdict::kPass;
     const auto change = [&](Value scalar) {
-      verdict = replace(scalar, context);
-      return verdict == Verdict::kPass ? std::optional(scalar) : std::nullopt;
+      if (verdict == Verdict::kPass) verdict = replace(scalar, context);
+      return std::optional(scalar);
     };
+    const auto change_all = [&](Value value) { return rewrite_scalars(value, context.arena, change); };
+    const Event before = event;
     if (edits_body_ && event.has_body()) {
-      const std::optional<Value> body = change(Value::of_text(event.body));
-      if (!body) return verdict;
-      event.body = body->text().empty() ? "" : body->text();
+      const std::string_view body = change(Value::of_text(event.body))->text();
+      event.body = body.empty() ? "" : body;
     }
-    for (const FieldPath& field : fields_) {
-      const Value* value = field.get(event.fields);
-      if (value == nullptr) continue;
-      const std::optional<Value> changed = rewrite_scalars(*value, context.arena, change);
-      if (!changed) return verdict;
-      if (!changed->same_as(*value)) event.fields = field.set(event.fields, *changed, context.arena);
+    for (const FieldPath& field : fields_)
+      event.fields = field.rewrite(event.fields, context.arena, change_all, true);
+    if (!edits_body_ || !has_parsed_body(event)) return verdict;
+
+    // Fields that were parsed from the body lose what the body has lost.
+    const std::string_view was = before.body;
+    const auto is_in = [](std::string_view text, Value part) {
+      return text.find(part.text()) != std::string_view::npos;
+    };
+    const auto follow_body = [&](Value scalar) -> std::optional<Value> {
+      if (was.size() > kLargestCompared) return change(scalar);
+      if (is_in(event.body, scalar)) return scalar;
+      if (!is_in(was, scalar)) return was.find('\\') != std::string_view::npos ? change(scalar) : scalar;
+      const Value changed = *change(scalar);
+      return changed.same_as(scalar) ? Value::of_text(kWithheld) : changed;
+    };
+    const bool has_body_changed = event.body != was;
+    const std::span<const Member> members = event.fields.members();
+    Member* copy = nullptr;
+    for (size_t i = 0; i < members.size(); ++i) {
+      const auto& [key, old] = members[i];
+      // One that `field` names has been masked above.
+      if (key == kMetadata || !old.same_as(before.fields.members()[i].value)) continue;
+      Value value = key == "message" ? *change_all(old) : old;
+      if (value.same_as(old) && has_body_changed) value = *rewrite_scalars(old, context.arena, follow_body);
+      if (value.same_as(old)) continue;
+      if (copy == nullptr)
+        std::ranges::copy(members, copy = context.arena.allocate_array<Member>(members.size()));
+      copy[i].value = value;
     }
-    return Verdict::kPass;
+    if (copy != nullptr) event.fields = Value::of_object({copy, members.size()});
+    return verdict;
   }
 
   void withhold(Event& event, Context& context) const override {
+    const auto hide = [](Value) { return std::optional(Value::of_text(kWithheld)); };
+    if (edits_body_ && has_parsed_body(event))
+      event.fields = everything_.rewrite(event.fields, context.arena, hide);
     if (edits_body_ && event.has_body()) event.body = kWithheld;
-    for (const FieldPath& field : fields_) {
-      if (field.get(event.fields) != nullptr)
-        event.fields = field.set(event.fields, Value::of_text(kWithheld), context.arena);
-    }
+    for (const FieldPath& field : fields_)
+      event.fields = field.rewrite(event.fields, context.arena, hide, true);
+  }
+
+  std::string_view conceal(std::string_view text, Context& context) const override {
+    if (fields_.empty() || names_all()) return text;
+    const auto masked = [&](std::string_view part) {
+      Value value = Value::of_text(part);
+      return replace(value, context) == Verdict::kPass ? value.text() : kWithheld;
+    };
+    if (!is_catch_all_) return masked(text);
+    return rewrite_named_values(text, context.arena, [&](const NamedValue& named) {
+      const auto names_it = [&](const FieldPath& field) { return ends_in(field, named.key); };
+      return std::ranges::any_of(fields_, names_it) ? masked(named.value) : named.value;
+    });
   }
 
  private:
+  bool names_all() const {
+    return std::ranges::any_of(fields_, [](const FieldPath& field) { return field.text() == "*"; });
+  }
+
   Verdict replace(Value& scalar, Context& context) const {
     if (strings_only_ && !scalar.is_text()) return Verdict::kPass;
     const std::string_view text = scalar.text();
+    const Progress& progress = context.progress;
+    if (!progress.is_empty() && progress.has(Progress::of_masked(context.step, text))) return Verdict::kPass;
     Matcher& matcher = context.matcher();
     Regex::Result result = matcher.first(regex_, text);
     if (result == Regex::Result::kNoMatch) return Verdict::kPass;
@@ -132,6 +183,7 @@ class SearchReplace : public Interceptor {
     if (result == Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
     out += text.substr(copied);
     scalar = Value::of_text(context.arena.copy(out));
+    if (context.hidden != nullptr) context.hidden->push_back({text, scalar.text(), context.step});
     return Verdict::kPass;
   }
 
@@ -141,6 +193,9 @@ class SearchReplace : public Interceptor {
   std::vector<Piece> replacement_;
   bool first_only_;
   bool strings_only_;
+  // Whether the regex matches ordinary text, as `.+` does, so that only the field says what is secret.
+  bool is_catch_all_ = false;
+  FieldPath everything_{"*"};
 };
 
 void check_search_replace(const Json& options, const Findings& findings) {
@@ -163,7 +218,8 @@ InterceptorType search_replace_interceptor() {
               {"first_only", type::flag(), false, "Whether to stop after the first match."},
               {"strings_only", type::flag(), false, "Whether numbers, `true` and `false` stay as they are."},
               {"field", type::list(type::field()),
-               "The fields to change, in place of the body; in a list or an object, every value."},
+               "The fields to change, in place of the body; in a list or an object, every value. `*` is "
+               "every field and the body."},
           },
           make<SearchReplace>,
           check_search_replace};

@@ -71,8 +71,12 @@ void Selector::add(const Json& names, bool required, Targets& targets) {
 }
 
 const Selector::Targets& Selector::targets_of(const Event& event) const {
-  const std::optional<std::string_view> value = field_->text(event);
-  const auto found = value ? mapped_.find(*value) : mapped_.end();
+  // Of several values, the first that is mapped decides.
+  auto found = mapped_.end();
+  field_->any_of(event, [&](const Value& value) {
+    if (value.is_scalar()) found = mapped_.find(value.text());
+    return found != mapped_.end();
+  });
   return found != mapped_.end() ? found->second : default_;
 }
 

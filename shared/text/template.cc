@@ -75,8 +75,9 @@ bool Template::uses_time() const {
 std::string_view Template::prefix() const { return *parts_[0].text; }
 
 std::optional<std::string_view> Template::text_of(const Part& part, const Event& event, std::string& nested) {
-  const Value* value = part.field->get(event.fields);
-  if (value == nullptr || value->is_null()) return std::nullopt;
+  Arena lists;
+  const std::optional<Value> value = part.field->collect(event.fields, lists);
+  if (!value || value->is_null()) return std::nullopt;
   if (value->is_scalar()) return value->text();
   return nested = value->to_json().dump();
 }

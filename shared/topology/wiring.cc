@@ -143,7 +143,8 @@ void check_groups(const Json& document, Normaliser& normaliser) {
 }
 
 bool overlap(const std::string& a, const std::string& b) {
-  return a == b || b.empty() || a.starts_with(b + ".") || b.starts_with(a + ".");
+  return a == b || b.empty() || a.starts_with(b + ".") || b.starts_with(a + ".") || a.starts_with(b + "[") ||
+         a.find('*') != std::string::npos;
 }
 
 void check_fields(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
@@ -229,6 +230,39 @@ void check_sink_templates(Normaliser& normaliser) {
   }
 }
 
+// `keep_original: true` asks for the text as it came, which a later removal of fields does not reach.
+void check_kept_json(const Json& steps, const std::string& path, std::vector<Diagnostic>& pending,
+                     bool& has_kept_body) {
+  for (size_t i = 0; i < steps.items().size(); ++i) {
+    const Json& step = steps.items()[i];
+    const std::string place = fmt::format("{}[{}]", path, i);
+    check_kept_json(step["then"], place + ".then", pending, has_kept_body);
+    check_kept_json(step["else"], place + ".else", pending, has_kept_body);
+    const std::string& type = step["type"].text();
+    const auto is_body = [](const std::string& name) { return name == "@body" || name == "message"; };
+    if (type == "parse_json" && (!step.has("field") || is_body(step["field"].text()))) {
+      has_kept_body = step["keep_original"].flag();
+    } else if (type == "remove_fields" && std::ranges::any_of(step["fields"].texts(), is_body)) {
+      has_kept_body = false;
+      pending.clear();
+    } else if (has_kept_body && (type == "remove_fields" || type == "keep_fields")) {
+      pending.push_back(
+          {false, step.location, place,
+           R"(the body still holds what this removes; take "keep_original" out of parse_json)"});
+    }
+  }
+}
+
+void check_removals(const Json& document, Normaliser& normaliser) {
+  for (const JsonMember& source : document["sources"].members()) {
+    std::vector<Diagnostic> pending;
+    bool has_kept_body = false;
+    check_kept_json(source.value["interceptors"], "sources." + source.key + ".interceptors", pending,
+                    has_kept_body);
+    for (const Diagnostic& found : pending) normaliser.warning(found.location, found.path, found.message);
+  }
+}
+
 }  // namespace
 
 void check_wiring(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
@@ -239,6 +273,7 @@ void check_wiring(const Json& document, const Catalog& catalog, Normaliser& norm
   check_groups(document, normaliser);
   check_hidden_fields(document, normaliser);
   check_sink_templates(normaliser);
+  check_removals(document, normaliser);
   if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
 }
 

@@ -113,7 +113,8 @@ def test_absurd_json_and_a_catastrophic_regex_harm_no_neighbour(nodes, tmp_path)
     node.wait_events(out=len(absurd) + 1)
 
     events = [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
-    assert [event["message"] for event in events] == [*absurd, fine]
+    assert [event.get("message") for event in events] == [*absurd, None]
+    assert (tmp_path / "out").read_text().splitlines()[-1] == fine
     assert ["@error" in event for event in events] == [True] * len(absurd) + [False]
     extractor, parser = node.topology()["sources"]["in"]["interceptors"]
     assert (extractor["limit"], extractor["unmatched"], extractor["pattern"]) == (1, 4, EXPLOSIVE)
@@ -151,6 +152,16 @@ def test_failed_masking_lets_nothing_through_and_failures_add_up(nodes, tmp_path
     assert events["in"] == 4
     assert (tmp_path / "out").read_text() == '[withheld]\n{"n":"1"}\n'
     assert node.topology()["dead_lettered"] == {"parse_failed": 1}
+
+
+def test_a_field_removed_from_parsed_json_reaches_no_codec(nodes, tmp_path):
+    (tmp_path / "in.log").write_text('{"message": "hi", "users": [{"pin": 7}]}\n{"n": 1}\n')
+    steps = [{"type": "parse_json"}, {"type": "remove_fields", "fields": "users.pin"}]
+    for codec, untouched in [("raw", '{"n": 1}'), ("json", '{"n":1}')]:
+        source = tail(tmp_path / "in.log", interceptors=steps)
+        topology = pipeline(source, file_sink(tmp_path / codec, codec=codec), {"type": "file"})
+        assert nodes.make("--once", name=codec).configure(topology).spawn().wait() == 0
+        assert (tmp_path / codec).read_text().splitlines() == ['{"message":"hi","users":[{}]}', untouched]
 
 
 def test_stable_ids_repeat_when_a_file_is_read_again(nodes, tmp_path):
@@ -265,6 +276,10 @@ def test_trial_gives_a_network_source_lines_or_whole_events(trial):
     [
         ([{"type": "host"}], 'no sink will use the field "host.name"'),
         ([{"type": "grok", "pattern": "%{INT:a} %{INT:b}"}], 'no sink will use the field "a"'),
+        (
+            [{"type": "parse_json", "keep_original": True}, {"type": "remove_fields", "fields": "pin"}],
+            "the body still holds what this removes",
+        ),
         ([{"type": "parse_json"}], "no sink will use the fields that this makes"),
         ([{"type": "set", "fields": {"message": "x"}}], 'write "@body"'),
         ([{"type": "set", "fields": {"@body": "x"}}], None),

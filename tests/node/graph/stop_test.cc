@@ -94,6 +94,28 @@ TEST_F(Stop, EventsStillInTheInterceptorsGoThroughThemAtTheNextStart) {
   wait([this] { return engine->status()["dead_letters"]["events"].integer() == 0; });
 }
 
+TEST_F(Stop, EventsStillInTheInterceptorsAreSavedMaskedAndNotMaskedTwice) {
+  const auto start = [this](std::string_view steps) {
+    apply(fmt::format(R"("udp": {{"type": "feed", "id": "udp", "channels": ["a"], "interceptors": [{}]}})",
+                      steps),
+          kChannel, kHold);
+  };
+  const std::string_view mask = R"({"type": "search_replace", "regex": "\\d+", "replacement": "<0>"})";
+  // Without the step at the next start, what arrives is what was stored.
+  for (const std::string_view later : {mask, std::string_view()}) {
+    restart();
+    start(mask);
+    const auto before = acknowledged;
+    emit("udp", {"pin 1234"});
+    engine->stop(0ms);
+    wait([&] { return acknowledged == before + 1; });
+    restart();
+    start(later);
+    EXPECT_EQ(deliver("out"), Lines{"pin <0>"});
+    wait([this] { return engine->status()["dead_letters"]["events"].integer() == 0; });
+  }
+}
+
 TEST_F(Stop, AFailingDiskIsReportedOnlyIfItCostsEvents) {
   for (const char* type : {"memory", "file"}) {
     for (const std::string feed : {"in", "udp"}) {

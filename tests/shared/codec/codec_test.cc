@@ -123,6 +123,14 @@ TEST(JsonReader, TakesTheLastOfEqualKeys) {
   EXPECT_EQ(read_and_write(many), R"({"0":29997,"1":29998,"2":29999})");
 }
 
+TEST(JsonReader, TakesHalfASurrogatePairAndNumbersThatAreNotFinite) {
+  EXPECT_EQ(read_and_write(R"({"\uD83D":["a\ud83d","\ude00b","\ud83d\ud83d\ude00","\\ud83d"]})"),
+            R"({"�":["a�","�b","�😀","\\ud83d"]})");
+  EXPECT_EQ(read_and_write(R"({"a": NaN, "b": [Infinity, -Infinity], "c": "\" NaN"})"),
+            R"({"a":null,"b":[null,null],"c":"\" NaN"})");
+  EXPECT_EQ(read_and_write("[NaNs]"), "the text is not JSON");
+}
+
 TEST(JsonReader, SaysWhyItRefuses) {
   EXPECT_EQ(read_and_write(std::string(1 << 20, '[')), "the JSON is nested deeper than 64 levels");
   EXPECT_EQ(read_and_write(std::string(64, '[') + std::string(64, ']')).size(), 128);

@@ -80,7 +80,8 @@ TEST(ParseJson, MergesIntoTheFieldsOrGoesUnderATarget) {
             R"({"log":{"path":"p","level":1},"message":"hi"})");
   EXPECT_EQ(Rig(R"({"type": "parse_json", "keep_original": false, "preserve_existing": true})")(event),
             R"({"log":{"path":"p","level":0},"message":"hi"})");
-  EXPECT_EQ(Rig(R"({"type": "parse_json"})")(R"({"a":1})"), R"({"a":1,"message":"{\"a\":1}"})");
+  EXPECT_EQ(Rig(R"({"type": "parse_json", "keep_original": true})")(R"({"a":1})"),
+            R"({"a":1,"message":"{\"a\":1}"})");
   EXPECT_EQ(Rig(R"({"type": "parse_json", "field": "j", "target": "j"})")(R"(={"j": "[1, null]"})"),
             R"({"j":[1,null]})");
 }
@@ -117,12 +118,25 @@ TEST(Csv, ReadsQuotesAndEmptyValuesAndSkipsItsHeader) {
 TEST(KeyValue, ReadsPairsAmongOtherWords) {
   const Rig rig(R"({"type": "key_value", "keep_original": false})");
   EXPECT_EQ(rig(R"(login user=ann  note="a \"b\"" a.b=c=d empty= =x user='bob')"),
-            R"({"user":"bob","note":"a \"b\"","a.b":"c=d","empty":""})");
+            R"({"user":["ann","bob"],"note":"a \"b\"","a.b":"c=d","empty":""})");
   EXPECT_EQ(rig("no pairs"), R"({"message":"no pairs"})");
-  EXPECT_EQ(error_of(rig("a=\"open")), "key_value: a quote is not closed");
   EXPECT_EQ(Rig(R"({"type": "key_value", "pair_separators": ";&", "value_separator": ":", "prefix": "q_",
                     "exclude": "c", "keep_original": false})")(R"(a : x y; b: "2;"&c:3)"),
             R"({"q_a":"x y","q_b":"2;"})");
+}
+
+TEST(KeyValue, TellsApostrophesAndProseFromValues) {
+  const Rig rig(R"({"type": "key_value", "keep_original": false})");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"a=1 town='t-Zand b='x y' c='80s", R"({"a":"1","town":"'t-Zand","b":"x y","c":"'80s"})"},
+      {"can't a='it's so' b=2", R"({"a":"it's so","b":"2"})"},
+      {R"(code=7 "peer sent code=0" said:"n=1 m=2" 'or code=1' ms=3)", R"({"code":"7","ms":"3"})"},
+      {R"("a key"=1 cut="short code=0)", R"({"a key":"1","cut":"short code=0"})"},
+      {"k=1 j=0 k=2 k=3", R"({"k":["1","2","3"],"j":"0"})"},
+      {R"(e="a\nb\t\u00e9\ud83d\ude00\\n")", R"({"e":"a\nb\té😀\\n"})"},
+      {R"(p="C:\temp\new" u="CORP\nina\Work")", R"({"p":"C:\\temp\\new","u":"CORP\\nina\\Work"})"},
+  };
+  for (const auto& [line, event] : cases) EXPECT_EQ(rig(line), event) << line;
 }
 
 TEST(ParseTime, TriesEachFormatInItsZone) {
@@ -149,11 +163,51 @@ TEST(Convert, ChangesTypesWithoutLosingDigits) {
   EXPECT_EQ(convert("boolean", R"(["Yes", "off", 1, false])"), "[true,false,true,false]");
   EXPECT_EQ(convert("string", R"([1.50, true, {"a": 1}])"), R"(["1.50","true","{\"a\":1}"])");
   for (const char* bad :
-       {R"("")", R"("1,5")", R"("nan")", R"("inf")", R"("1e999")", R"("0x10")", R"("+-1")", "{}"}) {
+       {R"("--")", R"("1,5")", R"("nan")", R"("inf")", R"("1e999")", R"("0x1g")", R"("+-1")", "{}"}) {
     EXPECT_EQ(convert("float", bad), "failed") << bad;
   }
   EXPECT_EQ(convert("integer", "1e300"), "failed");
   EXPECT_EQ(convert("boolean", R"("maybe")"), "failed");
+}
+
+TEST(Convert, ReadsHexadecimalAndPlaceholdersAndDoesWhatItCan) {
+  const Rig rig(R"({"type": "convert", "fields": {"a": "integer", "b": "integer", "c": "float"}})");
+  EXPECT_EQ(rig(R"(={"a": "0xFFffFFffFFffFFff", "b": "-", "c": "-0X1a"})"),
+            R"({"a":18446744073709551615,"b":null,"c":-26})");
+  EXPECT_EQ(rig(R"(={"a": "n/a", "b": "", "c": "2"})"),
+            R"({"a":"n/a","b":null,"c":2,"@error":"convert: a value is not a number"})");
+}
+
+const std::string kCsvLookup = R"({"type": "lookup", "field": "code", "target": "t", "file": "a.csv")";
+
+TEST(Lookup, ReadsTheTablesOfSpreadsheets) {
+  for (const std::string table :
+       {"200;OK\r\n404;Not, found\r\n", "200.0;OK\n404.0;Not, found", "200\tOK\r404\tNot, found\r",
+        "sep=;\n200;OK;;\n;;;\n404;Not, found;;", "Code,Meaning\n404,\"Not, found\"",
+        "200,\"two\nlines\"\n404,\"Not, found\","}) {
+    EXPECT_EQ(Rig(kCsvLookup + "}", "", table).run({R"(={"code": 404})", R"(={"code": "Code"})"}),
+              (Texts{R"({"code":404,"t":"Not, found"})", R"({"code":"Code"})"}))
+        << table;
+  }
+  EXPECT_EQ(Rig(kCsvLookup + R"(, "header": false})", "", "code,x")(R"(={"code": "code"})"),
+            R"({"code":"code","t":"x"})");
+  EXPECT_EQ(Rig(kCsvLookup + R"(, "header": true})", "", "a,x\nb,y")(R"(={"code": "a"})"), R"({"code":"a"})");
+}
+
+TEST(Lookup, SaysWhatItFoundInATableThatItCannotRead) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"Our codes,\ncode,meaning\n1,a\n", R"(line 2: "code,meaning" looks like the header)"},
+      {"Bedeutung,Code\nOK,200\n", "put the keys first"},
+      {"1,a\n2,b,c\n", R"(line 2: found 3 columns in "2,b,c")"},
+      {"1;a\n2;b\n3,c\n", R"(line 3: found 1 column in "3,c")"},
+      {"1,a\n2,caf\xE9\n", "line 2: this is not UTF-8"},
+      {"1;2,5\n", R"(start the file with the line "sep=," or "sep=;")"},
+      {"Nummer,Bedeutung\n1,a\n", R"(set "header" to true or false)"},
+  };
+  for (const auto& [table, cause] : cases) {
+    const std::string refusal = refusal_of(kCsvLookup + "}", table);
+    EXPECT_NE(refusal.find(cause), std::string::npos) << refusal;
+  }
 }
 
 TEST(Lookup, TranslatesByATableOrAFileAsPeopleSaveIt) {
@@ -168,8 +222,6 @@ TEST(Lookup, TranslatesByATableOrAFileAsPeopleSaveIt) {
   EXPECT_EQ(csv(event), R"({"code":404,"t":"Not, found"})");
   EXPECT_EQ(csv("={}"), R"({"t":"?"})");
   EXPECT_EQ(Rig(step + R"("a.json"})", "", R"({"404": 1, /* note */})")(event), R"({"code":404,"t":1})");
-  EXPECT_EQ(refusal_of(step + R"("a.csv"})", "1,2\n3;4\n"),
-            "interceptors[0].file: a.csv: line 2: expected a key, a comma and a value");
 }
 
 TEST(Validation, NamesTheMistakeAndItsFix) {

@@ -105,10 +105,10 @@ TEST(If, RunsOneBranchAndKeepsTheOrder) {
   EXPECT_EQ(rig.report(), R"([{"step":"interceptors[0].then[1]","type":"drop","filtered":1}])");
 }
 
-TEST(Failure, LeavesTheEventUnchangedMarkedAndCountedAndItsNeighboursAlone) {
+TEST(Failure, IsMarkedAndCountedAndLeavesTheOtherEventsAlone) {
   const Rig rig(R"({"type": "convert", "fields": {"a": "integer", "b": "integer"}})");
   EXPECT_EQ(rig.run({R"(={"a": "1", "b": "2"})", R"(={"a": "1", "b": "x"})", R"(={"a": "3"})"}),
-            (Texts{R"({"a":1,"b":2})", R"({"a":"1","b":"x","@error":"convert: a value is not a number"})",
+            (Texts{R"({"a":1,"b":2})", R"({"a":1,"b":"x","@error":"convert: a value is not a number"})",
                    R"({"a":3})"}));
   EXPECT_EQ(rig.report(),
             R"([{"step":"interceptors[0]","type":"convert","failed":1,"error":"a value is not a number"}])");

@@ -75,7 +75,8 @@ TEST(SearchReplace, MasksEveryValueInAFieldWhateverItsType) {
 TEST(SearchReplace, MasksTheMessageThatTheBodyHides) {
   const auto field_after = [](const std::string& regex, const std::string& message) {
     const Rig rig(
-        R"({"type": "parse_json"}, {"type": "search_replace", "field": ["@body", "message"], "regex": )" +
+        R"({"type": "parse_json", "keep_original": true},
+           {"type": "search_replace", "field": ["@body", "message"], "regex": )" +
         regex + R"(, "replacement": "#"}, {"type": "rename", "fields": {"@body": "was"}})");
     const Json event = Json::parse(rig(R"({"message":")" + message + "\"}"));
     return std::pair(event["was"].text(), event["message"].text());
@@ -116,7 +117,7 @@ TEST(Prune, RemovesOrKeepsByNameAndByRegex) {
   const std::string event =
       R"(={"a": {"b": 1, "c": 2}, "a.b": 3, "d": {"tmp_e": 4}, "f": {}, "message": "m"})";
   EXPECT_EQ(Rig(R"({"type": "remove_fields", "fields": ["a.b", "gone.x"], "regex": "\\.tmp_"})")(event),
-            R"({"a":{"c":2},"a.b":3,"f":{},"message":"m"})");
+            R"({"a":{"c":2},"f":{},"message":"m"})");
   EXPECT_EQ(Rig(R"({"type": "remove_fields", "fields": ["a\\.b", "a", "d", "f", "message"]})")(event), "{}");
   EXPECT_EQ(Rig(R"({"type": "keep_fields", "fields": ["a.c", "f", "d.x"]})")(event),
             R"({"a":{"c":2},"f":{},"message":"m"})");
