@@ -70,6 +70,8 @@ Event LetterMaker::at_failure(const Event& event) {
   letter_ = event;
   preview_ = event;
   hide_after(chain_, outer_.refusing_step);
+  if (outer_.has_hidden && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
+    conceal_before(chain_, outer_.refusing_step);
   replace_hidden_values();
   if (hidden_.empty() && is_same(letter_, event) && is_original_safe()) return original();
   record_steps(chain_, outer_.refusing_step);
@@ -191,6 +193,20 @@ void LetterMaker::apply(const Chain::Step& step, Event& event) {
     step.interceptor->withhold(event, context_);
   }
   step.follow_up(before, event, context_);
+}
+
+// For a body that the finished event would not have: it may still hold what earlier steps hid in fields.
+void LetterMaker::conceal_before(const Chain& chain, size_t failing) {
+  for (const Chain::Step& step : chain.steps_) {
+    if (step.number >= failing) return;
+    const Interceptor::Traits& traits = step.interceptor->traits();
+    if (traits.is_branch) {
+      for (const bool holds : {true, false}) conceal_before(*step.interceptor->branch(holds), failing);
+    } else if (traits.hides && traits.is_uniform) {
+      context_.step = step.record->fingerprint;
+      letter_.body = step.interceptor->conceal(letter_.body, context_);
+    }
+  }
 }
 
 void LetterMaker::replace_hidden_values() {

@@ -35,6 +35,7 @@ class LetterMaker {
   void hide_with(const Chain& chain);
   void hide_with(const Chain::Step& step);
   void apply(const Chain::Step& step, Event& event);
+  void conceal_before(const Chain& chain, size_t failing);
   void replace_hidden_values();
   Event finish();
 

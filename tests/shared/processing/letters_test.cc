@@ -30,7 +30,7 @@ TEST(Letter, IsMaskedOnceByAStepBeforeOrAfterTheFailure) {
   const std::string fixed = R"({"type": "key_value"})";
   for (const bool is_before : {true, false}) {
     const auto steps = [&](const std::string& parser) {
-      return is_before ? kMask + "," + parser : parser + "," + kMask;
+      return (is_before ? kMask : parser) + "," + (is_before ? parser : kMask);
     };
     const BatchPtr letters = letters_of(steps(kParse), "n=1 pin 1234");
     EXPECT_EQ(as_json(*letters), Texts{R"({"message":"n=1 pin <0000>"})"});
@@ -81,6 +81,13 @@ TEST(Letter, LacksNamedValuesInTextThatFailedToParse) {
   EXPECT_EQ(
       body(R"({"type": "search_replace", "field": "card", "regex": ".+", "replacement": "#"})", "card=1 n=2"),
       "card=# n=2");
+}
+
+TEST(Letter, LacksWhatAnEarlierStepRemovedFromFieldsIfTheBodyWasToGo) {
+  EXPECT_EQ(letter(R"({"type": "key_value"}, {"type": "remove_fields", "fields": "pin"},)" + kNeverMatches +
+                       R"(, {"type": "remove_fields", "fields": "@body"})",
+                   "n=1 pin=77"),
+            R"({"n":"1","message":"n=1 pin=[withheld]"})");
 }
 
 TEST(Letter, IsTheOriginalIfNothingIsHidden) {
