@@ -32,10 +32,6 @@ Json import_condition(const Settings& when);
 // The condition below "when". Null only if there is no such key.
 Json import_when(const Settings& settings);
 
-// Filebeat takes `a.b` for one key too, and JSON may have such keys. This makes the steps after a
-// parse_json read both.
-void cover_dotted_keys(Steps& steps);
-
 // `preparation` gets the steps that the sink needs its sources to run.
 Json import_output(const std::string& type, const Settings& output, Steps& preparation);
 

@@ -217,7 +217,6 @@ class Importer {
     append(steps, last);
     report_unmade_fields(steps, sink_, release_, root_.report());
     forget_needless_removals(steps, options);
-    cover_dotted_keys(steps);
 
     options.set("take_over", registry_);
     options.set("channels", std::vector<std::string>{kChannelName});

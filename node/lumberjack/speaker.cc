@@ -5,6 +5,7 @@
 #include "node/net/zlib_stream.h"
 #include "shared/base/error.h"
 #include "shared/codec/codec.h"
+#include "shared/event/parsed_body.h"
 
 namespace rollway::lumberjack {
 namespace {
@@ -18,8 +19,9 @@ void append_head(std::string_view start, uint32_t number, std::string& out) {
 }
 
 // The json codec leaves @metadata out, but Logstash picks indices by it, and writes it no further.
-std::string_view with_metadata(std::string_view document, const Event& event, Arena& arena) {
-  const Value* metadata = event.fields.find("@metadata");
+std::string_view add_metadata(std::string_view document, const Event& event, Arena& arena) {
+  const Value fields = without_metadata(event.fields, kParsedBody, arena);
+  const Value* metadata = fields.find(kMetadata);
   if (metadata == nullptr) return document;
   return arena.copy(fmt::format(R"({{"@metadata":{}{}{})", value_as_json(*metadata, arena),
                                 document == "{}" ? "" : ",", document.substr(1)));
@@ -30,7 +32,7 @@ std::string event_frames(const Batch& batch) {
   const std::vector<std::string_view> documents = Codec("json").encode(batch, arena);
   std::string frames;
   for (size_t i = 0; i < documents.size(); ++i) {
-    const std::string_view document = with_metadata(documents[i], batch.events[i], arena);
+    const std::string_view document = add_metadata(documents[i], batch.events[i], arena);
     append_head("2J", i + 1, frames);
     append_big_endian(document.size(), frames);
     frames += document;
