@@ -93,6 +93,9 @@ void add_component_troubles(const Json& topology, const char* section, std::vect
       add(fmt::format("is {} behind its files", format_size(component["lag"].integer())));
     if (component["lost_bytes"].integer() > 0)
       add(fmt::format("has lost {} of its files", format_size(component["lost_bytes"].integer())));
+    if (const int64_t files = component["reading"]["cr_only_files"].integer(); files > 0)
+      add(fmt::format("read {} as one record each, since their lines end in CR alone",
+                      counted(files, "file")));
     if (component["stranded"].flag())
       add("is stranded with " + counted(component["queued"].integer(), "event"));
   }

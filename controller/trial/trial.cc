@@ -97,6 +97,10 @@ class Trial {
     fmt::print(err_, "{} record{}{}{}\n", records_, records_ == 1 ? "" : "s", fates.empty() ? "" : ": ",
                join(fates, ", "));
     if (!reading.is_null()) fmt::print(err_, "  reading: {}\n", summary_of(reading));
+    if (reading.has("cr_only_files"))
+      fmt::print(
+          err_,
+          "  warning: lines end in CR alone, so the file is one record; convert it with tr '\\r' '\\n'\n");
     Json status;
     processor_->report(status);
     for (const Json& step : status["interceptors"].items()) {

@@ -38,6 +38,7 @@ struct ReadingCounts {
   uint64_t unterminated_records = 0;
   uint64_t replaced_sequences = 0;
   uint64_t skipped_zeros = 0;
+  uint64_t cr_only_files = 0;
   uint64_t malformed_lines = 0;
   uint64_t regex_limits = 0;
 };

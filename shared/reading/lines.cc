@@ -249,6 +249,8 @@ class LineReader : public Reader {
     if (has_mark) line.text.remove_prefix(kBom.size());
 
     if (line.text.ends_with('\r')) line.text.remove_suffix(1);
+    const bool is_whole_file = line.start == 0 && (flags & kUnterminated) != 0;
+    if (is_whole_file && line.text.find('\r') != kNowhere) ++format_.counts.cr_only_files;
     // Neither a lone mark nor the late newline of a line that was given without it is a line.
     const bool is_leftover = std::exchange(follows_seal_, false) || (flags & kUnterminated) != 0;
     if (is_leftover && line.text.empty()) return;

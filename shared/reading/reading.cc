@@ -100,6 +100,7 @@ void ReaderFactory::report(Json& status) const {
   add("unterminated_records", counts.unterminated_records);
   add("replaced_sequences", counts.replaced_sequences);
   add("skipped_zeros", counts.skipped_zeros);
+  add("cr_only_files", counts.cr_only_files);
   add("malformed_lines", counts.malformed_lines);
   add("regex_limits", counts.regex_limits);
 }

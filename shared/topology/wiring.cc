@@ -230,25 +230,31 @@ void check_sink_templates(Normaliser& normaliser) {
   }
 }
 
-// `keep_original: true` asks for the text as it came, which a later removal of fields does not reach.
-void check_kept_json(const Json& steps, const std::string& path, std::vector<Diagnostic>& pending,
-                     bool& has_kept_body) {
+// A parser that keeps its text keeps what a later step removes from the fields. `keeper` is its type.
+void check_kept_text(const Json& steps, const std::string& path, std::vector<Diagnostic>& pending,
+                     std::string& keeper) {
   for (size_t i = 0; i < steps.items().size(); ++i) {
     const Json& step = steps.items()[i];
     const std::string place = fmt::format("{}[{}]", path, i);
-    check_kept_json(step["then"], place + ".then", pending, has_kept_body);
-    check_kept_json(step["else"], place + ".else", pending, has_kept_body);
+    check_kept_text(step["then"], place + ".then", pending, keeper);
+    check_kept_text(step["else"], place + ".else", pending, keeper);
     const std::string& type = step["type"].text();
     const auto is_body = [](const std::string& name) { return name == "@body" || name == "message"; };
-    if (type == "parse_json" && (!step.has("field") || is_body(step["field"].text()))) {
-      has_kept_body = step["keep_original"].flag();
+    const auto is_metadata = [](const std::string& name) { return name.starts_with("@metadata"); };
+    const bool parses_whole_text = type == "parse_json" || type == "key_value" || type == "csv";
+    if (parses_whole_text && (!step.has("field") || is_body(step["field"].text()))) {
+      keeper = step["keep_original"].flag() ? type : "";
     } else if (type == "remove_fields" && std::ranges::any_of(step["fields"].texts(), is_body)) {
-      has_kept_body = false;
+      keeper.clear();
       pending.clear();
-    } else if (has_kept_body && (type == "remove_fields" || type == "keep_fields")) {
-      pending.push_back(
-          {false, step.location, place,
-           R"(the body still holds what this removes; take "keep_original" out of parse_json)"});
+    } else if (!keeper.empty() &&
+               (type == "keep_fields" ||
+                (type == "remove_fields" &&
+                 (step.has("regex") || !std::ranges::all_of(step["fields"].texts(), is_metadata))))) {
+      const std::string advice = keeper == "parse_json"
+                                     ? R"(take "keep_original" out of parse_json)"
+                                     : fmt::format(R"(set "keep_original": false in {})", keeper);
+      pending.push_back({false, step.location, place, "the body still holds what this removes; " + advice});
     }
   }
 }
@@ -256,9 +262,8 @@ void check_kept_json(const Json& steps, const std::string& path, std::vector<Dia
 void check_removals(const Json& document, Normaliser& normaliser) {
   for (const JsonMember& source : document["sources"].members()) {
     std::vector<Diagnostic> pending;
-    bool has_kept_body = false;
-    check_kept_json(source.value["interceptors"], "sources." + source.key + ".interceptors", pending,
-                    has_kept_body);
+    std::string keeper;
+    check_kept_text(source.value["interceptors"], "sources." + source.key + ".interceptors", pending, keeper);
     for (const Diagnostic& found : pending) normaliser.warning(found.location, found.path, found.message);
   }
 }

@@ -280,6 +280,10 @@ def test_trial_gives_a_network_source_lines_or_whole_events(trial):
             [{"type": "parse_json", "keep_original": True}, {"type": "remove_fields", "fields": "pin"}],
             "the body still holds what this removes",
         ),
+        (
+            [{"type": "key_value"}, {"type": "remove_fields", "fields": "pin"}],
+            '"keep_original": false in key_value',
+        ),
         ([{"type": "parse_json"}], "no sink will use the fields that this makes"),
         ([{"type": "set", "fields": {"message": "x"}}], 'write "@body"'),
         ([{"type": "set", "fields": {"@body": "x"}}], None),

@@ -136,6 +136,14 @@ TEST(Options, MistakesAreRefusedBeforeAnythingRuns) {
   }
 }
 
+TEST(Lines, FileWhoseLinesEndInCrAloneIsCounted) {
+  for (const auto& [text, count] : {std::pair("one\rtwo\r", 1), std::pair("10%\r20%\nnext\r", 0)}) {
+    Feed feed("");
+    feed.append(text).wait(2min);
+    EXPECT_EQ(feed.count("cr_only_files"), count);
+  }
+}
+
 TEST(Containers, InterleavedFragmentsAreJoinedForEachStream) {
   Feed feed(R"("deserializer": {"type": "container", "stream_field": "s", "time_field": "t"})");
   feed.append("T1 stdout P ab\nT2 stderr F x\n");
