@@ -147,6 +147,14 @@ bool overlap(const std::string& a, const std::string& b) {
          a.find('*') != std::string::npos;
 }
 
+bool removes_by_regex(const Json& steps) {
+  return std::ranges::any_of(steps.items(), [](const Json& step) {
+    const std::string& type = step["type"].text();
+    return ((type == "remove_fields" || type == "keep_fields") && step.has("regex")) ||
+           removes_by_regex(step["then"]) || removes_by_regex(step["else"]);
+  });
+}
+
 void check_fields(const Json& document, const Catalog& catalog, Normaliser& normaliser) {
   for (const JsonMember& sink : document["sinks"].members()) {
     const Declaration* declaration = catalog.find(ComponentKind::kSink, sink.value["type"].text());
@@ -154,6 +162,10 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
     if (sink.value.has("codec") && sink.value["codec"].text() != "raw") return;
   }
   std::set<std::string> used;
+  // Such a step may use any field that a parser makes.
+  for (const JsonMember& source : document["sources"].members()) {
+    if (removes_by_regex(source.value["interceptors"])) used.insert("*");
+  }
   for (const Mention& mention : normaliser.mentions()) {
     if (mention.form == kField && mention.location.line != 0) used.insert(mention.text);
     if (mention.form != kTemplate) continue;

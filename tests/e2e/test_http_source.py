@@ -33,6 +33,7 @@ def test_each_format_is_recognised_and_safe_by_the_time_of_the_answer(nodes):
         (flume, JSON, [{"a.b": "c", "message": "one"}, {"message": ""}]),
         (flume, (), [{"a.b": "c", "message": "one"}, {"message": ""}]),
         (b'{"message": "two", "n": 2}\r\n\r\n{"n": 3}', (), [{"message": "two", "n": 2}, {"n": 3}]),
+        (rb'{"message": "cut \ud83d", "n": NaN}', JSON, [{"message": "cut \ufffd", "n": None}]),
         (b"[INFO] four\nfive\n", (), [{"message": "[INFO] four"}, {"message": "five"}]),
         (gzip.compress(b"six"), ("-H", "Content-Encoding: gzip"), [{"message": "six"}]),
         (b"seven", ("-H", "Transfer-Encoding: chunked"), [{"message": "seven"}]),

@@ -284,6 +284,7 @@ def test_trial_gives_a_network_source_lines_or_whole_events(trial):
             [{"type": "key_value"}, {"type": "remove_fields", "fields": "pin"}],
             '"keep_original": false in key_value',
         ),
+        ([{"type": "parse_json"}, {"type": "remove_fields", "regex": "pin"}], None),
         ([{"type": "parse_json"}], "no sink will use the fields that this makes"),
         ([{"type": "set", "fields": {"message": "x"}}], 'write "@body"'),
         ([{"type": "set", "fields": {"@body": "x"}}], None),
