@@ -248,6 +248,12 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
   const bool is_fresh =
       !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
   if (content.length() == 0) {
+    // One of shred's passes writes zeros.
+    if (content.stamp().size > 0 && Nanos(time_ - content.stamp().modified) < kShredTime &&
+        has_shredded_size(content.stamp())) {
+      result.is_unsettled = true;
+      return true;
+    }
     // It may be about to become a copy.
     const bool may_be_copy = is_fresh && !kin.label.empty() && !is_new_path(kin.label);
     result.is_unsettled = result.is_unsettled || may_be_copy;
@@ -348,12 +354,15 @@ bool Survey::Pass::may_be_under_shred(const Content& content, std::string_view h
   if (!is_changing || coverage_.is_hurried || coverage_.text_unit == 0 || content.is_compressed() ||
       is_plain_text(head))
     return false;
-  const auto [first, last] = missing_.equal_range(stamp.inode);
   // A file that goes on growing is soon of another size.
-  if (is_rotation && has_size_under_shred(stamp.size)) return true;
+  return (is_rotation && has_size_under_shred(stamp.size)) || has_shredded_size(stamp);
+}
+
+bool Survey::Pass::has_shredded_size(const Stamp& stamp) const {
+  const auto [first, last] = missing_.equal_range(stamp.inode);
   return std::any_of(first, last, [&](const auto& missing) {
-    return missing.second->stamp.is_same_inode(stamp) &&
-           is_shredded_size(missing.second->stamp.size, stamp.size);
+    const Stamp& was = missing.second->stamp;
+    return was.is_same_inode(stamp) && is_shredded_size(was.size, stamp.size);
   });
 }
 

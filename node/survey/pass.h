@@ -70,6 +70,8 @@ class Survey::Pass {
   bool is_put_off(const Sighting& sighting, Content& content, const Kin& kin, bool is_rotation);
   bool is_copy_of_kin(const Sighting& sighting, Content& content, const Kin& kin);
   bool may_be_under_shred(const Content& content, std::string_view head, bool is_rotation) const;
+  // Whether a known file's text is gone from this inode, which has the size that shred would leave.
+  bool has_shredded_size(const Stamp& stamp) const;
   // Of a known file that shred has written over.
   std::optional<uint64_t> shredded_length(Content& content) const;
   bool choose_start(TrackedFile& file, Content& content, const Sighting& sighting);

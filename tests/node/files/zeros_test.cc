@@ -162,6 +162,21 @@ TEST_F(Zeros, WriterThatStartsAgainBehindItsZerosIsFound) {
   EXPECT_EQ(receive(1), Lines{"after"});
 }
 
+TEST_F(Zeros, ZerosThatShredWritesAreNoRoomForText) {
+  write(1, 100);
+  tail("a.log");
+  receive(100);
+  resize(4096);
+  write_mapped(0, std::string(4096, '\0'));
+  idle();
+  std::mt19937 chance(7);
+  std::string noise(4096, '\0');
+  for (char& byte : noise) byte = static_cast<char>(chance());
+  write_mapped(0, noise);
+  append("a.log", "next\n");
+  EXPECT_EQ(receive(1), Lines{"next"});
+}
+
 TEST_F(Zeros, ZerosOfUtf16AreText) {
   using namespace std::string_literals;
   resize(4096);
