@@ -1,7 +1,6 @@
 """A clean stop or a reload keeps the events that their source cannot read again."""
 
 import json
-import shutil
 import signal
 import socket
 import ssl
@@ -14,7 +13,7 @@ import pytest
 
 from testbed.lines import Log, read_lines
 from testbed.ports import free_address, split
-from testbed.process import Process
+from testbed.rsyslog import rsyslog_forwarder
 from testbed.topologies import file_sink, pipeline, tail
 from testbed.waiting import PATIENCE
 from tiers import Hub, relay_to, wait_trouble
@@ -150,19 +149,9 @@ def test_a_sender_that_was_held_up_and_goes_on_loses_nothing_that_it_had_sent(no
 
 def test_rsyslog_loses_nothing_through_restarts(nodes, log, stack, tmp_path):
     hub = Hub(nodes, "syslog")
-    host, port = split(hub.address)
-    (tmp_path / "rsyslog.conf").write_text(f"""
-        global(workDirectory="{tmp_path}")
-        module(load="imfile")
-        input(type="imfile" File="{log.path}" Tag="app:")
-        action(type="omfwd" target="{host}" port="{port}" protocol="tcp"
-               action.resumeRetryCount="-1" action.resumeInterval="1")
-    """)
     log.write(100)
-    program = shutil.which("rsyslogd") or "/usr/sbin/rsyslogd"
-    stack.enter_context(
-        Process([program, "-n", "-iNONE", "-f", tmp_path / "rsyslog.conf"], tmp_path / "said").spawn()
-    )
+    retries = 'action.resumeRetryCount="-1" action.resumeInterval="1"'
+    stack.enter_context(rsyslog_forwarder(log.path, hub.address, tmp_path, retries).spawn())
     with log.flowing(2000):
         for _ in range(2):
             hub.node.wait_events(out=200)

@@ -1,6 +1,5 @@
 """The syslog and netcat sources, with util-linux's logger, rsyslog and bare sockets."""
 
-import shutil
 import socket
 import ssl
 import struct
@@ -10,7 +9,8 @@ from datetime import datetime
 import pytest
 
 from testbed.ports import split
-from testbed.process import Process, run
+from testbed.process import run
+from testbed.rsyslog import rsyslog_forwarder
 from testbed.waiting import PATIENCE
 from tiers import Hub
 
@@ -76,18 +76,8 @@ def test_structured_data_and_line_feeds_survive_octet_counting(nodes):
 )
 def test_rsyslog_forwards_a_file_through_reloads(nodes, log, stack, tmp_path, action):
     hub = Hub(nodes, "syslog")
-    host, port = split(hub.address)
-    (tmp_path / "rsyslog.conf").write_text(f"""
-        global(workDirectory="{tmp_path}")
-        module(load="imfile")
-        input(type="imfile" File="{log.path}" Tag="app:")
-        action(type="omfwd" target="{host}" port="{port}" protocol="tcp" {action})
-    """)
     log.write(1000)
-    program = shutil.which("rsyslogd") or "/usr/sbin/rsyslogd"
-    stack.enter_context(
-        Process([program, "-n", "-iNONE", "-f", tmp_path / "rsyslog.conf"], tmp_path / "said").spawn()
-    )
+    stack.enter_context(rsyslog_forwarder(log.path, hub.address, tmp_path, action).spawn())
     with log.flowing(2000):
         for turn in range(3):
             hub.wait_lines(len(hub.lines()) + 1)
