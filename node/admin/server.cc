@@ -1,9 +1,9 @@
 #include "node/admin/server.h"
 
 #include "node/admin/pages.h"
-#include "node/http/request_reader.h"
-#include "node/net/socket.h"
-#include "node/net/stream.h"
+#include "node/net/http/request_reader.h"
+#include "node/net/transport/socket.h"
+#include "node/net/transport/stream.h"
 #include "shared/base/log.h"
 #include "shared/base/units.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "node/admin/pages.h"
-#include "node/graph/engine.h"
-#include "node/http/request_reader.h"
+#include "node/net/http/request_reader.h"
+#include "node/pipeline/engine.h"
 
 namespace rollway {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "node/fleet/keepsakes.h"
-#include "node/fleet/liaison.h"
+#include "node/fleet/zookeeper_thread.h"
 #include "node/runtime/discovery.h"
+#include "node/storage/state_store.h"
 
 namespace rollway::fleet {
 

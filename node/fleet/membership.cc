@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "node/fleet/directory.h"
-#include "node/fleet/follower.h"
 #include "node/fleet/profile.h"
+#include "node/fleet/reconciler.h"
 #include "node/fleet/status_record.h"
 #include "shared/base/log.h"
 #include "shared/base/random.h"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "node/graph/engine.h"
+#include "node/pipeline/engine.h"
 #include "shared/base/error.h"
 
 namespace rollway {

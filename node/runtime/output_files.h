@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "node/runtime/node.h"
-#include "shared/base/stamp.h"
+#include "shared/base/file_stat.h"
 
 namespace rollway {
 

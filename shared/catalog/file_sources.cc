@@ -4,7 +4,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/catalog/builtin.h"
-#include "shared/reading/encoding.h"
+#include "shared/deserializers/encoding.h"
 
 namespace rollway {
 namespace {

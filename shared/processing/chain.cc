@@ -6,7 +6,7 @@
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
 #include "shared/codec/codec.h"
-#include "shared/processing/registry.h"
+#include "shared/interceptors/registry.h"
 
 namespace rollway {
 

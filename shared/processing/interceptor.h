@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "shared/codec/json_reader.h"
+#include "shared/processing/field_ref.h"
 #include "shared/processing/processor.h"
 #include "shared/processing/progress.h"
-#include "shared/processing/slot.h"
 #include "shared/text/regex.h"
 #include "shared/topology/catalog.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "shared/processing/field_ref.h"
 #include "shared/processing/processor.h"
-#include "shared/processing/slot.h"
 
 namespace rollway {
 

@@ -1,5 +1,5 @@
 # targets/NAME.cc becomes the program fuzz_NAME: a fuzzer in the build that ops/fuzz makes, else a unit test.
-# It is linked to each folder whose headers it includes.
+# It is linked to the libraries whose headers it includes.
 
 if(ROLLWAY_SANITIZE MATCHES fuzzer)
   add_library(fuzz_driver OBJECT target.cc libfuzzer.cc)
@@ -8,18 +8,18 @@ else()
   add_library(fuzz_driver OBJECT target.cc replay.cc)
   target_link_libraries(fuzz_driver PUBLIC GTest::gtest_main)
 endif()
-target_link_libraries(fuzz_driver PUBLIC shared_base GTest::gtest)
+target_link_libraries(fuzz_driver PUBLIC shared GTest::gtest)
 rollway_compile_as_test(fuzz_driver)
 
 file(GLOB sources CONFIGURE_DEPENDS targets/*.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  file(STRINGS ${source} folders REGEX "^#include \"(shared|node|controller)/")
-  list(TRANSFORM folders REPLACE "^#include \"([a-z]+)/([a-z_]+)/.*" "\\1_\\2")
+  file(STRINGS ${source} libraries REGEX "^#include \"(shared|node|controller)/")
+  list(TRANSFORM libraries REPLACE "^#include \"([a-z]+)/.*" "\\1")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   add_executable(fuzz_${name} ${source})
   rollway_compile_as_test(fuzz_${name})
-  target_link_libraries(fuzz_${name} PRIVATE fuzz_driver ${folders})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_driver ${libraries})
   if(NOT ROLLWAY_SANITIZE MATCHES fuzzer)
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   endif()

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "node/net/session.h"
-#include "node/net/speaker.h"
+#include "node/net/client/client_protocol.h"
+#include "node/net/server/server_protocol.h"
 #include "shared/base/error.h"
 
 // Drives either half of a network protocol without a socket.

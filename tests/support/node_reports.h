@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "controller/survey/survey.h"
+#include "controller/model/nodes/node_watcher.h"
 
 namespace rollway::fleet {
 

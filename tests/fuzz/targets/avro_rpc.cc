@@ -1,6 +1,6 @@
 // Either direction of a connection of Flume's Avro RPC.
 
-#include "node/avro/protocol.h"
+#include "node/protocols/avro/protocol.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 

@@ -5,10 +5,10 @@
 
 #include "shared/base/error.h"
 #include "shared/catalog/builtin.h"
-#include "shared/reading/reading.h"
+#include "shared/deserializers/reader_factory.h"
 #include "shared/topology/topology.h"
 #include "tests/fuzz/target.h"
-#include "tests/shared/reading/feed.h"
+#include "tests/shared/deserializers/feed.h"
 
 namespace rollway {
 namespace {

@@ -1,7 +1,7 @@
 // A client's requests, through the http source.
 
-#include "node/http/session.h"
-#include "node/net/zlib_stream.h"
+#include "node/sources/http/server_protocol.h"
+#include "shared/compression/zlib_stream.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 

@@ -1,11 +1,11 @@
 // Other tools' configurations. The first byte says whose.
 
-#include "controller/filebeat/filebeat.h"
-#include "controller/flume/flume.h"
-#include "controller/flume/hocon.h"
-#include "controller/flume/morphline.h"
-#include "controller/logstash/logstash.h"
-#include "controller/translation/scanner.h"
+#include "controller/importers/common/scanner.h"
+#include "controller/importers/filebeat/filebeat.h"
+#include "controller/importers/flume/flume.h"
+#include "controller/importers/flume/hocon.h"
+#include "controller/importers/flume/morphline.h"
+#include "controller/importers/logstash/logstash.h"
 #include "shared/base/error.h"
 #include "tests/fuzz/target.h"
 

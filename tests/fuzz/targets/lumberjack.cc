@@ -1,6 +1,6 @@
 // Either direction of a Lumberjack connection.
 
-#include "node/lumberjack/protocol.h"
+#include "node/protocols/lumberjack/protocol.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 

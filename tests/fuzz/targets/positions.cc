@@ -1,6 +1,6 @@
 // The journal of positions. Each frame's checksum is mended first, so that mutations reach its lines.
 
-#include "node/positions/journal.h"
+#include "node/sources/files/positions/journal.h"
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
 #include "tests/fuzz/target.h"

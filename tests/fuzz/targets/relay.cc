@@ -1,6 +1,6 @@
 // Either direction of a relay connection. What lies behind a batch's checksum has its own target.
 
-#include "node/relay/protocol.h"
+#include "node/protocols/relay/protocol.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 

@@ -1,6 +1,6 @@
 // A TCP stream, through the syslog and netcat sources.
 
-#include "node/lines/sessions.h"
+#include "node/sources/common/line_protocol.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 

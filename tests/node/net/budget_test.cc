@@ -1,4 +1,4 @@
-#include "node/net/budget.h"
+#include "node/net/server/budget.h"
 
 #include <gtest/gtest.h>
 

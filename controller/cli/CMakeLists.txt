@@ -1,3 +1,0 @@
-rollway_library(USES controller_rollout controller_status controller_trial controller_upkeep
-  controller_import controller_init controller_tap controller_top controller_ui controller_why
-  LIBS cli11 PROGRAM rollwayctl)

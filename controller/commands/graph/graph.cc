@@ -1,0 +1,38 @@
+#include "controller/commands/graph/graph.h"
+
+#include "controller/commands/graph/printers.h"
+#include "controller/console/output.h"
+#include "controller/model/versions/document.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+int run_graph(Call& call) {
+  const std::map<std::string, std::string (*)(const Diagram&)> printers{
+      {"text", as_text}, {"dot", as_dot}, {"mermaid", as_mermaid}};
+  const auto printer = printers.find(call.has("format") ? lower(call.text("format")) : "text");
+  if (printer == printers.end()) {
+    throw UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
+  }
+  const Document document = load_file_or_version(call, call.operands[0]);
+  const Diagram diagram = diagram_of(document.topology);
+  Json json = diagram.to_json();
+  json.set("topology", document.topology.name);
+  call.answer(json);
+  if (!call.wants_json()) print(printer->second(diagram));
+  return kDone;
+}
+
+}  // namespace
+
+Command graph_command() {
+  return {"graph",
+          "FILE|NAME[@VERSION]",
+          "Draw a topology, from a file or a stored version.",
+          {{"format", "FORMAT", "text (the default), dot or mermaid."}},
+          {"graph web.json", "graph web@3 --format mermaid", "graph web --format dot | dot -Tsvg > web.svg"},
+          run_graph};
+}
+
+}  // namespace rollway::fleet

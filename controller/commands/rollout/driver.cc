@@ -1,0 +1,228 @@
+#include "controller/commands/rollout/driver.h"
+
+#include <algorithm>
+
+#include "controller/commands/rollout/waves.h"
+#include "controller/commands/versions/commands.h"
+#include "controller/console/output.h"
+#include "controller/model/nodes/configs.h"
+#include "controller/model/rollout/convergence.h"
+#include "controller/model/rollout/transitions.h"
+#include "shared/base/units.h"
+
+namespace rollway::fleet {
+namespace {
+
+using enum Verdict::Kind;
+
+// A large wave answers at the pace that the fleet's budget for status writes allows.
+Millis roll_call_limit(size_t nodes) { return 2s + nodes * 6ms; }
+
+}  // namespace
+
+Driver::Driver(Call& call, Survey& survey, TopologyLock& lock, std::string topology, Target target)
+    : store_(call.store()),
+      survey_(survey),
+      lock_(lock),
+      progress_(call),
+      topology_(std::move(topology)),
+      target_(std::move(target)),
+      rollout_(*target_.rollout) {}
+
+Outcome Driver::run() {
+  for (const auto& [id, config] : read_configs(store_)) {
+    if (!config.contains(topology_) || config.at(topology_).rollout != rollout_.id) continue;
+    gates_.try_emplace(id, topology_, rollout_, config.at(topology_).before);
+    wave_.push_back(id);
+  }
+  if (!wave_.empty()) progress_.say(fmt::format("wave {}: touched before: {}", ++waves_, some_of(wave_)));
+  total_ = scope().live.size();
+  for (;;) {
+    const uint64_t seen = store_.client.changes();
+    if (std::optional<Outcome> ended = step()) return std::move(*ended);
+    survey_.wait(seen);
+  }
+}
+
+std::optional<Outcome> Driver::step() {
+  if (!is_still_ours()) {
+    const Json& last = target_.last;
+    if (last.is_null() || target_.rollout) return outcome("overtaken", "its record was changed or lost");
+    return outcome("overtaken", fmt::format("{} {}", last["author"].text(), describe_entry(topology_, last)));
+  }
+  if (was_interrupted()) return outcome("interrupted");
+  lock_.keep();
+
+  const Nodes& nodes = survey_.refresh();
+  let_pinned_go(nodes);
+  std::vector<std::string> observed;
+  for (auto& [id, gate] : gates_) {
+    const int64_t started = gate.started();
+    const Verdict& verdict = gate.judge(nodes.contains(id) ? &nodes.at(id) : nullptr);
+    if (gate.started() != started) last_restart_ = now();
+    if (verdict.kind == kFailed) return fail(fmt::format("{}: {}", id, verdict.reason));
+    if (verdict.kind == kLoading || verdict.kind == kBaking || verdict.is_in_doubt) observed.push_back(id);
+  }
+  const std::string waiting = describe_waiting();
+  if (waiting.empty()) return advance();
+  if (since(std::max(wave_start_, last_restart_)) > rollout_.pace.bake + rollout_.pace.timeout) {
+    return fail(
+        fmt::format("the wave did not pass within {}: {}", format_duration(rollout_.pace.timeout), waiting));
+  }
+  if (rollout_.pace.bake > 0ms) survey_.observe_at_least(observed);
+  progress_.show(with_verdict(kPassed).size(), total_, fmt::format("wave {}: {}", waves_, waiting));
+  return std::nullopt;
+}
+
+bool Driver::is_still_ours() {
+  const Targets targets = store_.targets(topology_);
+  const Target* const stored = targets.find(target_.name);
+  target_ = stored != nullptr ? *stored : Target{target_.name};
+  return target_.rollout && target_.rollout->driver == rollout_.driver;
+}
+
+// A status may still show a pin that has been lifted, so the config decides.
+void Driver::let_pinned_go(const Nodes& nodes) {
+  const auto seems_pinned = [&](const auto& gate) {
+    return nodes.contains(gate.first) && nodes.at(gate.first).topology(topology_)["pinned"].flag();
+  };
+  if (std::none_of(gates_.begin(), gates_.end(), seems_pinned)) return;
+  const std::map<std::string, Config> configs = read_configs(store_);
+  std::erase_if(gates_, [&](const auto& gate) {
+    const Assignment* const entry = entry_of(configs, gate.first, topology_);
+    return entry != nullptr && entry->is_pinned;
+  });
+}
+
+std::optional<Outcome> Driver::advance() {
+  close_wave();
+  std::vector<std::string> untouched = scope().live;
+  total_ = untouched.size();
+  std::erase_if(untouched, [this](const std::string& id) { return gates_.contains(id); });
+  if (untouched.empty()) return succeed();
+  const size_t size = wave_size(rollout_.pace, with_verdict(kPassed).size(), total_);
+  // The choice rests on who is busy, and the baseline must be of now. One node with no bake needs neither.
+  const bool is_small = untouched.size() <= Survey::kSmallFleet;
+  const bool is_foregone = total_ == 1 && rollout_.pace.bake == 0ms;
+  std::vector<std::string> silent;
+  if (is_small && !is_foregone) silent = survey_.roll_call(untouched, roll_call_limit(untouched.size()));
+  const Nodes& nodes = survey_.refresh();
+  std::erase_if(untouched,
+                [&](const std::string& id) { return !nodes.contains(id) || !nodes.at(id).is_serving(); });
+  wave_ = choose_wave(untouched, size, nodes, topology_);
+  if (wave_.empty()) return std::nullopt;
+  if (!is_small && rollout_.pace.bake > 0ms) silent = survey_.roll_call(wave_, roll_call_limit(wave_.size()));
+  touch({silent.begin(), silent.end()});
+  survey_.observe(rollout_.pace.bake > 0ms ? wave_ : std::vector<std::string>());
+  return std::nullopt;
+}
+
+void Driver::touch(const std::set<std::string>& silent) {
+  const Targets targets = store_.targets(topology_);
+  const Nodes& nodes = survey_.refresh();
+  std::map<std::string, Json> befores;
+  const auto assign = [&](const std::string& id, Config& config) {
+    befores.erase(id);
+    if (!nodes.contains(id)) return;
+    const NodeReport& node = nodes.at(id);
+    if (config.contains(topology_) && config.at(topology_).is_pinned &&
+        targets.owner(node.identity) != nullptr)
+      return;
+    befores[id] = health_before(node, topology_, silent.contains(id));
+    config[topology_] = {rollout_.edition, target_.name, rollout_.id, false, befores[id]};
+  };
+  const zk::Operation guard{zk::Operation::Kind::kCheck, layout::target(topology_, target_.name),
+                            *target_.revision};
+  if (!edit_configs(store_, wave_, assign, guard)) return wave_.clear();
+  for (auto& [id, before] : befores) gates_.try_emplace(id, topology_, rollout_, std::move(before));
+  wave_start_ = now();
+  const bool is_canary =
+      !rollout_.pace.all_at_once && rollout_.pace.canaries > 0 && with_verdict(kPassed).empty();
+  progress_.say(fmt::format("wave {}{}: {}", ++waves_, is_canary ? " (canary)" : "", some_of(wave_)));
+}
+
+void Driver::close_wave() {
+  std::map<std::string, std::vector<std::string>> remarks;
+  size_t passed = 0;
+  for (const std::string& id : std::exchange(wave_, {})) {
+    if (!gates_.contains(id)) continue;
+    const Verdict& verdict = gates_.at(id).verdict();
+    passed += verdict.kind == kPassed ? 1 : 0;
+    if (verdict.reason.empty()) continue;
+    remarks[(verdict.kind == kPassed ? "unproven, as " : "left out, as ") + verdict.reason].push_back(id);
+  }
+  for (const auto& [remark, ids] : remarks) progress_.say(fmt::format("  {}: {}", remark, some_of(ids)));
+  if (passed == 0) return;
+  progress_.say(fmt::format("wave {} passed in {}: {} of {} done", waves_,
+                            format_duration(since(wave_start_)), with_verdict(kPassed).size(),
+                            counted(total_, "node")));
+}
+
+std::vector<std::string> Driver::with_verdict(Verdict::Kind kind) const {
+  std::vector<std::string> ids;
+  for (const auto& [id, gate] : gates_) {
+    if (gate.verdict().kind == kind) ids.push_back(id);
+  }
+  return ids;
+}
+
+std::string Driver::describe_waiting() const {
+  const std::vector<std::string> loading = with_verdict(kLoading);
+  const std::vector<std::string> waiting = loading.empty() ? with_verdict(kBaking) : loading;
+  if (waiting.empty()) return "";
+  for (const std::string& id : waiting) {
+    const std::string& reason = gates_.at(id).verdict().reason;
+    if (!reason.empty()) return fmt::format("{}: {}", id, reason);
+  }
+  return loading.empty() ? "baking " + some_of(waiting) : "waiting for " + some_of(waiting) + " to run it";
+}
+
+Scope Driver::scope() {
+  const Targets targets = store_.targets(topology_);
+  return find_scope(topology_, targets, target_, rollout_.members, survey_.refresh(), read_configs(store_));
+}
+
+std::optional<Outcome> Driver::succeed() {
+  const size_t passed = with_verdict(kPassed).size();
+  // That says nothing against the content.
+  if (passed == 0) return fail("no node is left to run it; they were stopped or pinned", "aborted");
+  Outcome result = outcome("done");
+  Target next = target_;
+  if (!save_target(store_, topology_, next, complete(next, passed))) return std::nullopt;
+  clear_rollout(store_, topology_, rollout_);
+  for (const std::string& problem :
+       await_settled(store_, survey_, topology_, result.scope.leaving, rollout_.pace.timeout)) {
+    progress_.say(problem);
+  }
+  return result;
+}
+
+std::optional<Outcome> Driver::fail(const std::string& reason, const std::string& event) {
+  const bool rolls_back = rollout_.pace.auto_rollback;
+  Target next = target_;
+  if (!save_target(store_, topology_, next, rolls_back ? cancel(next, event, reason) : halt(next, reason))) {
+    return std::nullopt;
+  }
+  Outcome result = outcome(rolls_back ? "rolled_back" : "halted", reason);
+  if (!rolls_back) return result;
+  if (!result.nodes.empty()) progress_.say("rolling back " + some_of(result.nodes));
+  clear_rollout(store_, topology_, rollout_);
+  for (const std::string& problem :
+       await_settled(store_, survey_, topology_, result.nodes, rollout_.pace.timeout)) {
+    progress_.say(problem);
+  }
+  return result;
+}
+
+Outcome Driver::outcome(std::string kind, std::string reason) {
+  survey_.observe({});
+  Outcome result{std::move(kind), std::move(reason), {}, {}, scope()};
+  for (const auto& [id, gate] : gates_) {
+    if (gate.verdict().kind != kLeft) result.nodes.push_back(id);
+    if (gate.verdict().kind == kPassed && !gate.verdict().reason.empty())
+      result.unproven[id] = gate.verdict().reason;
+  }
+  return result;
+}
+
+}  // namespace rollway::fleet

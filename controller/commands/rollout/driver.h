@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controller/commands/rollout/gate.h"
+#include "controller/commands/rollout/progress.h"
+#include "controller/model/plan/scope.h"
+#include "controller/model/rollout/lock.h"
+
+namespace rollway::fleet {
+
+struct Outcome {
+  // "done", "unchanged", "rolled_back", "halted", "interrupted", or "overtaken" by another command.
+  std::string kind;
+  std::string reason;
+  std::vector<std::string> nodes;               // those touched
+  std::map<std::string, std::string> unproven;  // why, by node
+  Scope scope;
+
+  bool is_success() const { return kind == "done" || kind == "unchanged"; }
+};
+
+// Takes a rollout that is stored in its target through its waves, to its end.
+//
+// It keeps nothing that matters to itself: the touched nodes are those whose config names the rollout.
+// So beginning and resuming are the same, and the command may be killed at any point.
+class Driver {
+ public:
+  Driver(Call& call, Survey& survey, TopologyLock& lock, std::string topology, Target target);
+
+  Outcome run();
+
+ private:
+  std::optional<Outcome> step();
+  std::optional<Outcome> advance();
+  void touch(const std::set<std::string>& silent);
+  bool is_still_ours();
+  void let_pinned_go(const Nodes& nodes);
+  std::vector<std::string> with_verdict(Verdict::Kind kind) const;
+  std::string describe_waiting() const;
+  Scope scope();
+  void close_wave();
+
+  std::optional<Outcome> succeed();
+  // `event` is as for cancel().
+  std::optional<Outcome> fail(const std::string& reason, const std::string& event = "rolled_back");
+  Outcome outcome(std::string kind, std::string reason = "");
+
+  Store& store_;
+  Survey& survey_;
+  TopologyLock& lock_;
+  Progress progress_;
+  const std::string topology_;
+  Target target_;
+  const Rollout rollout_;
+
+  std::map<std::string, Gate> gates_;
+  std::vector<std::string> wave_;
+  Instant wave_start_ = now();
+  Instant last_restart_ = wave_start_;
+  int waves_ = 0;
+  size_t total_ = 0;
+};
+
+}  // namespace rollway::fleet

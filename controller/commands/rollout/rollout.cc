@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "controller/commands/plan/plan.h"
+#include "controller/commands/rollout/commands.h"
+#include "controller/commands/rollout/launch.h"
+#include "controller/commands/versions/commands.h"
+#include "controller/console/output.h"
+#include "controller/model/plan/scope.h"
+#include "shared/base/hash.h"
+
+namespace rollway::fleet {
+namespace {
+
+int run_rollout(Call& call) {
+  if (call.has("resume") && call.has("abort")) throw UsageError("give --resume or --abort, not both");
+  const VersionName name = VersionName::parse(call.operands[0]);
+  pace_of(call, {});
+  const Edition edition = find_edition(call.store(), name);
+  if (name.version != 0 && (call.has("resume") || call.has("abort"))) {
+    const Target target =
+        choose_target(name.topology, call.store().targets(name.topology), call.text("target"));
+    if (target.rollout && target.rollout->edition != edition) {
+      throw Error("the unfinished rollout is of {}, not {}",
+                  version_name(name.topology, target.rollout->edition.version), call.operands[0]);
+    }
+  }
+  if (call.has("abort")) return abort_rollout(call, name.topology);
+  DocumentCache stored(call.store());
+  const Launched launched = call.has("resume")
+                                ? resume(call, name.topology)
+                                : launch(call, stored, *stored.get(name.topology, edition), edition, false);
+  call.answer(launched.report);
+  return launched.is_success ? kDone : kRefused;
+}
+
+// What would refuse a file's rollout, found before any file is published.
+void check_ahead(Call& call, const Document& document) {
+  const std::string& name = document.topology.name;
+  const Target target = choose_target(name, call.store().targets(name), call.text("target"));
+  choose_members(call, name, target);
+  const auto& bad = target.rolled_back;
+  if (!call.has("force") && std::find(bad.begin(), bad.end(), sha256(document.text)) != bad.end()) {
+    throw Error(
+        "the content of {} was rolled back on the target {}; see why with rollwayctl history {}, and "
+        "change it or give --force",
+        document.origin, target.name, name);
+  }
+}
+
+int run_apply(Call& call) {
+  if (call.has("if-version") && call.operands.size() > 1)
+    throw UsageError("--if-version goes with one file only");
+  pace_of(call, {});
+  const std::vector<Document> documents = in_rollout_order(call, load_files(call.operands));
+  for (const Document& document : documents) check_ahead(call, document);
+  DocumentCache stored(call.store());
+  Json reports = Json::list();
+  bool is_success = true;
+  for (const Document& document : documents) {
+    if (!is_success) {
+      call.say(document.origin + " was not applied");
+      continue;
+    }
+    const Launched launched = launch(call, stored, document, publish_as_asked(call, document).edition, true);
+    reports.push(launched.report);
+    is_success = launched.is_success;
+  }
+  // The last rollout is the one that decided.
+  Json answer = reports.items().back();
+  answer.set("rollouts", reports);
+  call.answer(answer);
+  return is_success ? kDone : kRefused;
+}
+
+std::vector<Flag> flags_with(std::vector<Flag> own) {
+  for (const std::vector<Flag>& shared : {scope_flags(), pace_flags()})
+    own.insert(own.end(), shared.begin(), shared.end());
+  return own;
+}
+
+}  // namespace
+
+std::vector<Command> rollout_commands() {
+  std::vector<Flag> apply_flags = publish_flags();
+  apply_flags.push_back(
+      {"force", "", "Roll out content that was rolled back, or that a node seems unable to run."});
+  return {
+      {"apply",
+       "FILE...",
+       "Validate, publish and roll out, in the order that keeps data flowing. Safe to repeat.",
+       flags_with(apply_flags),
+       {"apply web.json --selector role=web -m 'Collect the access log'",
+        "apply collector.json web.json --target prod"},
+       run_apply},
+      {"rollout",
+       "NAME[@VERSION]",
+       "Put a version, by default the newest, on a target's nodes: a canary, then waves.",
+       flags_with({{"resume", "", "Finish a rollout that was interrupted or has halted."},
+                   {"abort", "", "End an unfinished rollout, and return its nodes to the stable version."},
+                   {"force", "", "Try it although a node seems unable to run it."}}),
+       {"rollout web --target staging --selector env=staging --all-at-once",
+        "rollout web@4 --target prod --batch 25% --bake 1m", "rollout web --target prod --resume"},
+       run_rollout},
+  };
+}
+
+}  // namespace rollway::fleet

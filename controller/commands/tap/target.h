@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "controller/model/nodes/node_watcher.h"
+#include "shared/base/address.h"
+
+// Where a tap goes: the node's --admin address, and the point of its graph.
+namespace rollway::fleet {
+
+// Where `machine` reaches the node with this profile. Throws Error, with what to do, if it cannot.
+Address admin_address(const std::string& id, const Json& profile, const std::string& machine);
+
+struct TapPoint {
+  std::string topology;
+  std::string point;  // "sinks.out"
+};
+
+// The one point of a node's status that `wanted` names, as "[TOPOLOGY/][sources.|channels.|sinks.]NAME".
+// "" stands for the node's only channel. Throws Error, listing the choices.
+TapPoint find_point(const Json& status, const std::string& wanted);
+
+}  // namespace rollway::fleet

@@ -1,0 +1,45 @@
+#include "controller/commands/test/changes.h"
+
+#include <map>
+
+#include "shared/processing/field_ref.h"
+
+namespace rollway {
+namespace {
+
+bool has_members(const Json* json) { return json != nullptr && !json->members().empty(); }
+
+void compare(const std::string& path, const Json* before, const Json* after,
+             std::vector<FieldChange>& changes) {
+  const auto is_open = [](const Json* json) { return json == nullptr || json->is_object(); };
+  if (!is_open(before) || !is_open(after) || (!has_members(before) && !has_members(after))) {
+    if (before == nullptr || after == nullptr || *before != *after) changes.push_back({path, before, after});
+    return;
+  }
+  static const Json none;
+  const std::string prefix = path.empty() ? "" : path + ".";
+  std::map<std::string_view, const Json*> earlier;
+  for (const JsonMember& member : (before != nullptr ? *before : none).members())
+    earlier[member.key] = &member.value;
+  for (const JsonMember& member : (after != nullptr ? *after : none).members()) {
+    const auto old = earlier.extract(member.key);
+    compare(prefix + escape_key(member.key), old ? old.mapped() : nullptr, &member.value, changes);
+  }
+  for (const auto& [key, value] : earlier) compare(prefix + escape_key(key), value, nullptr, changes);
+}
+
+}  // namespace
+
+std::vector<FieldChange> changes_between(const Json& before, const Json& after) {
+  std::vector<FieldChange> changes;
+  compare("", &before, &after, changes);
+  return changes;
+}
+
+Json whole_event(const Event& event) {
+  Json json = event.fields.to_json();
+  if (event.has_body()) json.set(kBodyName, event.body);
+  return json;
+}
+
+}  // namespace rollway

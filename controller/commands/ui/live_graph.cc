@@ -1,0 +1,54 @@
+#include "controller/commands/ui/reports.h"
+#include "controller/model/diagrams/layout.h"
+
+namespace rollway::fleet {
+namespace {
+
+void add_count(Json& figures, const char* key, const Json& count) {
+  if (count.is_number()) figures.set(key, figures[key].integer() + count.integer());
+}
+
+void add_node(Json& box, const Meter& meter, const NodeReport& node, const std::string& topology) {
+  const Json& status = node.topology(topology)[box["kind"].text() + "s"][box["name"].text()];
+  add_rate(box, meter.rate(node.identity.id, topology, box["id"].text()));
+  add_count(box, "queued", status["queued"]);
+  add_count(box, "lag", status["lag"]);
+  add_count(box, "connections", status["connections"]);
+  if (const double capacity = status["capacity"].real(); capacity > 0) {
+    const double used = status[box["type"].text() == "file" ? "disk_bytes" : "memory_bytes"].real();
+    box.set("fullest", rounded(std::max(box["fullest"].real(), std::min(1.0, used / capacity))));
+  }
+  if (status.has("trouble")) {
+    add_trouble(box, node, status["trouble"].text());
+  } else if (status.has("blocked_since")) {
+    add_count(box, "waiting", 1);
+  }
+}
+
+}  // namespace
+
+void add_rate(Json& figures, std::optional<double> rate) {
+  if (rate) figures.set("rate", rounded(figures["rate"].real() + *rate));
+}
+
+void add_trouble(Json& figures, const NodeReport& node, const std::string& trouble) {
+  add_count(figures, "troubled", 1);
+  if (!figures.has("trouble")) figures.set("trouble", fmt::format("{}: {}", node.identity.id, trouble));
+}
+
+Json live_graph(const Sight& sight, const std::string& topology, const Edition& edition,
+                const std::vector<const NodeReport*>& nodes) {
+  Json graph = lay_out(diagram_of(sight.documents.get(topology, edition)->topology));
+  int64_t count = 0;
+  for (const NodeReport* node : nodes) {
+    if (!node->is_serving() || !runs(*node, topology, edition)) continue;
+    ++count;
+    for (Json& box : graph.at("boxes").items()) add_node(box, sight.meter, *node, topology);
+  }
+  graph.set("topology", topology);
+  graph.set("version", edition.version);
+  graph.set("nodes", count);
+  return graph;
+}
+
+}  // namespace rollway::fleet

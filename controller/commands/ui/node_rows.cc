@@ -1,0 +1,52 @@
+#include "controller/commands/ui/reports.h"
+#include "controller/model/nodes/overview.h"
+
+namespace rollway::fleet {
+namespace {
+
+Json node_row(const Meter& meter, const NodeReport& node) {
+  Json row = meter.load(node).to_json();
+  row.set("id", node.identity.id);
+  row.set("live", node.is_serving());
+  row.set("heard", node.heard_at);
+  row.set("problems", troubles_of(node));
+  row.set("labels", Json::object());
+  for (const auto& [key, value] : node.identity.labels) row.at("labels").set(key, value);
+  row.set("topologies", Json::list());
+  for (const JsonMember& topology : node.status["topologies"].members()) {
+    row.at("topologies").push(Json::object({{"name", topology.key}, {"running", topology.value["running"]}}));
+  }
+  return row;
+}
+
+Json graph_on(const Sight& sight, const NodeReport& node, const std::string& topology) {
+  try {
+    return live_graph(sight, topology, running_edition(node, topology), {&node});
+  } catch (const zk::Unreachable&) {
+    throw;
+  } catch (const Error& error) {
+    return Json::object({{"topology", topology}, {"error", error.what()}});
+  }
+}
+
+}  // namespace
+
+Json node_rows(const Sight& sight) {
+  Json rows = Json::list();
+  for (const auto& [id, node] : sight.nodes) rows.push(node_row(sight.meter, node));
+  return rows;
+}
+
+Json node_report(const Sight& sight, const std::string& id) {
+  const NodeReport& node = find_node(sight.nodes, id);
+  Json report = node_row(sight.meter, node);
+  report.set("host", readable_record(node.live)["host"]);
+  report.set("status", node.status);
+  report.set("graphs", Json::list());
+  for (const JsonMember& topology : node.status["topologies"].members()) {
+    if (topology.value.has("running")) report.at("graphs").push(graph_on(sight, node, topology.key));
+  }
+  return report;
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "controller/model/nodes/meter.h"
+#include "controller/model/versions/cache.h"
+
+// What the page is told, as JSON.
+namespace rollway::fleet {
+
+// The fleet at one moment.
+struct Sight {
+  Store& store;
+  DocumentCache& documents;
+  const Nodes& nodes;
+  const Meter& meter;
+};
+
+// A row for each node: its versions, its load and what is wrong with it.
+Json node_rows(const Sight& sight);
+// The same of one node, with its status and the graph of each topology that it runs.
+Json node_report(const Sight& sight, const std::string& id);
+
+// A row for each topology: its load, how many nodes run each version, its targets and their rollouts.
+Json topology_rows(const Sight& sight);
+
+// A version laid out as a graph, with the sums of those among `nodes` that run it.
+Json live_graph(const Sight& sight, const std::string& topology, const Edition& edition,
+                const std::vector<const NodeReport*>& nodes);
+
+// The whole fleet laid out as a graph: a box for each topology and each outside destination.
+Json flow_graph(const Sight& sight);
+
+// Adds a rate to an object's "rate", which stays absent while none is known.
+void add_rate(Json& figures, std::optional<double> rate);
+// Counts one more node as "troubled", and keeps the first "trouble" as an example.
+void add_trouble(Json& figures, const NodeReport& node, const std::string& trouble);
+
+}  // namespace rollway::fleet

@@ -1,0 +1,89 @@
+#include "controller/commands/ui/reports.h"
+#include "controller/model/rollout/lock.h"
+#include "controller/model/versions/version_store.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+const char* stage_of(const NodeReport& node, const std::string& topology, const Rollout& rollout) {
+  const Json& status = node.topology(topology);
+  if (!node.is_serving()) return "offline";
+  if (runs(node, topology, rollout.edition)) return "updated";
+  if (status["pinned"].flag()) return "pinned";
+  const bool was_asked = status["desired"].integer() == rollout.edition.version;
+  return was_asked && status["state"].text() == "rejected" ? "rejected" : "waiting";
+}
+
+Json rollout_report(const Sight& sight, const std::string& topology, const Targets& targets,
+                    const Target& target) {
+  const Rollout& rollout = *target.rollout;
+  Json stages = Json::object();
+  for (const auto& [id, node] : sight.nodes) {
+    if (!targets.admits(target, rollout.members, node.identity)) continue;
+    const char* const stage = stage_of(node, topology, rollout);
+    stages.set(stage, stages[stage].integer() + 1);
+  }
+  Json report = Json::object({{"version", rollout.edition.version},
+                              {"author", rollout.author},
+                              {"started", rollout.started},
+                              {"driven", is_driven(sight.store, topology, rollout)},
+                              {"nodes", stages}});
+  if (!rollout.halted.empty()) report.set("halted", rollout.halted);
+  return report;
+}
+
+Json target_rows(const Sight& sight, const std::string& topology, const Targets& targets) {
+  Json rows = Json::list();
+  for (const Target& target : targets.all) {
+    Json& row = rows.push(Json::object({{"name", target.name}, {"members", target.members.describe()}}));
+    if (target.stable) row.set("stable", target.stable.version);
+    if (target.is_withdrawn) row.set("withdrawn", true);
+    if (target.rollout) row.set("rollout", rollout_report(sight, topology, targets, target));
+  }
+  return rows;
+}
+
+Json topology_row(const Sight& sight, const std::string& name, const Targets& targets) {
+  Load load;
+  std::map<int64_t, int64_t> counts;
+  int64_t offline = 0;
+  for (const auto& [id, node] : sight.nodes) {
+    const Json& status = node.topology(name);
+    if (status.is_null()) continue;
+    load += sight.meter.load(node, name);
+    if (!node.is_serving()) {
+      ++offline;
+    } else if (status.has("running")) {
+      ++counts[status["running"].integer()];
+    }
+  }
+  Json row = load.to_json();
+  row.set("name", name);
+  row.set("offline", offline);
+  row.set("running", Json::list());
+  for (const auto& [version, nodes] : counts) {
+    row.at("running").push(Json::object({{"version", version}, {"nodes", nodes}}));
+  }
+  const std::vector<int64_t> versions = numbers_in(sight.store, layout::versions(name));
+  if (!versions.empty()) row.set("newest", versions.back());
+  row.set("targets", target_rows(sight, name, targets));
+  row.set("problems", targets.problems);
+  return row;
+}
+
+}  // namespace
+
+Json topology_rows(const Sight& sight) {
+  std::map<std::string, Targets> topologies = sight.store.all_targets();
+  for (const auto& [id, node] : sight.nodes) {
+    for (const JsonMember& topology : node.status["topologies"].members()) {
+      if (is_name(topology.key)) topologies.try_emplace(topology.key);
+    }
+  }
+  Json rows = Json::list();
+  for (const auto& [name, targets] : topologies) rows.push(topology_row(sight, name, targets));
+  return rows;
+}
+
+}  // namespace rollway::fleet

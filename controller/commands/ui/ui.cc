@@ -1,0 +1,66 @@
+#include "controller/commands/ui/ui.h"
+
+#include "controller/commands/ui/website.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+constexpr const char* kDefaultAddress = "127.0.0.1:7480";
+// Once the page is up, an outage should show on it soon.
+constexpr Millis kPatience = 5s;
+
+Address address_of(const Call& call) {
+  try {
+    return Address::parse(call.has("listen") ? call.text("listen") : kDefaultAddress);
+  } catch (const Error& error) {
+    throw UsageError("--listen: {}", error.what());
+  }
+}
+
+http::Server serve(const Address& address, Website& site) {
+  try {
+    return {address, page_headers(), std::bind_front(&Website::answer, &site)};
+  } catch (const Error& error) {
+    throw Error("{}; choose another address with --listen", error.what());
+  }
+}
+
+int run_ui(Call& call) {
+  const Address address = address_of(call);
+  std::vector<std::string> names = split(join(call.texts("allow-host"), ","), ',');
+  names.push_back(address.host);
+  Store& store = call.store();
+  // A fleet that cannot be read is an error now, and not a page that says so.
+  store.client.list(layout::kNodes);
+  store.client.set_patience(kPatience);
+
+  catch_interrupts();
+  Website site(store, call.text("zookeeper"), names);
+  const http::Server server = serve(address, site);
+  if (!address.is_loopback()) {
+    call.warn(
+        "the page has no login: whoever reaches this address can read the fleet's status and topologies");
+  }
+  const std::string url = fmt::format("http://{}/", server.address().text());
+  call.say(fmt::format("The fleet is at {} until you press Ctrl-C.", url));
+  call.answer(Json::object({{"url", url}}));
+  while (pause_for(1s)) site.rest_if_unwatched();
+  return kDone;
+}
+
+}  // namespace
+
+Command ui_command() {
+  return {
+      "ui",
+      "",
+      "Serve a read-only page that shows the fleet.",
+      {{"listen", "HOST:PORT",
+        fmt::format("Where to serve it ({}). Port 0 takes a free one.", kDefaultAddress)},
+       {"allow-host", "NAME", "A name under which browsers reach it, beside localhost and IP addresses."}},
+      {"ui", "ui --listen 127.0.0.1:9000"},
+      run_ui};
+}
+
+}  // namespace rollway::fleet

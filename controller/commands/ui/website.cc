@@ -1,0 +1,163 @@
+#include "controller/commands/ui/website.h"
+
+#include <algorithm>
+
+#include "controller/commands/ui/page_files.h"
+#include "controller/commands/ui/reports.h"
+#include "controller/commands/versions/commands.h"
+#include "controller/model/versions/difference.h"
+#include "controller/model/versions/history.h"
+#include "shared/base/release.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+constexpr std::string_view kApi = "/api/";
+constexpr Millis kUnwatched = 15s;
+// In an outage each request waits for ZooKeeper, and the others must not pile up behind it.
+constexpr Millis kLongestQueue = 10s;
+
+std::string type_of(const std::string& path) {
+  if (path.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (path.ends_with(".css")) return "text/css; charset=utf-8";
+  return path.ends_with(".svg") ? "image/svg+xml" : "text/html; charset=utf-8";
+}
+
+http::Response json_response(int status, const Json& json) {
+  return {status, "application/json; charset=utf-8", json.dump()};
+}
+
+http::Response refusal(int status, const std::string& reason) {
+  return json_response(status, Json::object({{"error", reason}}));
+}
+
+std::string value_in(const http::Pairs& pairs, const std::string& key) {
+  return pairs.contains(key) ? pairs.at(key) : "";
+}
+
+}  // namespace
+
+http::Pairs page_headers() {
+  return {{"Content-Security-Policy",
+           "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+           "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; "
+           "trusted-types 'none'"},
+          {"X-Content-Type-Options", "nosniff"},
+          {"Cross-Origin-Resource-Policy", "same-origin"},
+          {"Referrer-Policy", "no-referrer"},
+          {"Cache-Control", "no-store"}};
+}
+
+bool is_own_host(const std::string& header, const std::vector<std::string>& names) {
+  const bool has_port = header.find(':') != std::string::npos && !header.ends_with(']');
+  try {
+    const std::string host = Address::parse(lower(has_port ? header : header + ":80")).host;
+    return host == "localhost" || is_ip_address(host) ||
+           std::any_of(names.begin(), names.end(),
+                       [&](const std::string& name) { return lower(name) == host; });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Website::Website(Store& store, std::string zookeeper, std::vector<std::string> host_names)
+    : zookeeper_(std::move(zookeeper)),
+      host_names_(std::move(host_names)),
+      files_(page_files()),
+      store_(store),
+      survey_(store),
+      documents_(store) {}
+
+http::Response Website::answer(const http::Request& request) {
+  if (const std::string host = value_in(request.headers, "host"); !is_own_host(host, host_names_)) {
+    return refusal(403,
+                   fmt::format("the page is not served as {}; add the name with --allow-host", quote(host)));
+  }
+  if (const auto file = files_.find(request.path == "/" ? "/index.html" : request.path);
+      file != files_.end()) {
+    return {200, type_of(file->first), std::string(file->second)};
+  }
+  if (!request.path.starts_with(kApi)) return refusal(404, "there is no such page");
+  const std::unique_lock lock(mutex_, kLongestQueue);
+  if (!lock) return refusal(503, "ZooKeeper is slow to answer");
+  try {
+    return json_response(200, report(request.path.substr(kApi.size()), request.query));
+  } catch (const UsageError& error) {
+    return refusal(400, error.what());
+  } catch (const zk::Unreachable& error) {
+    return refusal(503, error.what());
+  } catch (const Error& error) {
+    return refusal(404, error.what());
+  }
+}
+
+void Website::rest_if_unwatched() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !last_look_ || since(*last_look_) < kUnwatched) return;
+  last_look_.reset();
+  meter_ = {};
+  try {
+    survey_.observe({});
+  } catch (const zk::Unreachable&) {
+    last_look_ = now();
+  }
+}
+
+Json Website::report(const std::string& name, const http::Pairs& query) {
+  if (name == "fleet") return fleet();
+  if (name == "node")
+    return node_report({store_, documents_, survey_.refresh(), meter_}, value_in(query, "id"));
+  if (name != "graph" && name != "history" && name != "changes") throw Error("there is no such report");
+  const VersionName wanted = VersionName::parse(value_in(query, "topology"));
+  if (name == "history") return history(wanted.topology);
+  return name == "graph" ? graph(wanted.topology, wanted.version) : changes(wanted.topology, wanted.version);
+}
+
+Json Website::fleet() {
+  const Sight sight{store_, documents_, survey_.refresh(), meter_};
+  meter_.update(sight.nodes);
+  last_look_ = now();
+  Json report = Json::object({{"zookeeper", zookeeper_},
+                              {"release", release()},
+                              {"at", epoch_millis()},
+                              {"observed", survey_.observe(serving(sight.nodes))}});
+  report.set("nodes", node_rows(sight));
+  report.set("topologies", topology_rows(sight));
+  report.set("flow", flow_graph(sight));
+  return report;
+}
+
+Json Website::graph(const std::string& topology, int64_t version) {
+  const Sight sight{store_, documents_, survey_.refresh(), meter_};
+  std::vector<const NodeReport*> nodes;
+  for (const auto& [id, node] : sight.nodes) nodes.push_back(&node);
+  return live_graph(sight, topology, find_edition(store_, {topology, version}), nodes);
+}
+
+// Without the versions' changes, which take reading every text.
+Json Website::history(const std::string& topology) {
+  require_topology(store_, topology);
+  Json entries = target_history(store_, topology, "");
+  for (Json& entry : entries.items()) entry.set("what", describe_entry(topology, entry));
+  for (const int64_t number : numbers_in(store_, layout::versions(topology))) {
+    entries.push(
+        about_version(number, readable_record(store_.client.read(layout::version(topology, number)))));
+  }
+  sort_by_time(entries);
+  return entries;
+}
+
+Json Website::changes(const std::string& topology, int64_t version) {
+  const Edition edition = find_edition(store_, {topology, version});
+  const std::vector<int64_t> numbers = numbers_in(store_, layout::versions(topology));
+  const auto place = std::lower_bound(numbers.begin(), numbers.end(), edition.version);
+  const int64_t previous = place == numbers.begin() ? 0 : *std::prev(place);
+  const Document from =
+      previous == 0 ? Document() : *documents_.get(topology, find_edition(store_, {topology, previous}));
+  const Document to = *documents_.get(topology, edition);
+  return Json::object(
+      {{"from", previous}, {"to", edition.version}, {"changes", difference(from, to)}, {"text", to.text}});
+}
+
+}  // namespace rollway::fleet

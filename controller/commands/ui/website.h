@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "controller/http/http.h"
+#include "controller/model/nodes/meter.h"
+#include "controller/model/versions/cache.h"
+
+namespace rollway::fleet {
+
+// The headers of every response: the page may load and ask nothing but its own origin, and make no markup.
+http::Pairs page_headers();
+
+// Whether a request's Host is one that no other site can have: an IP address, localhost, or among `names`.
+// A name that a stranger has pointed at this machine would let the stranger's page read the fleet.
+bool is_own_host(const std::string& header, const std::vector<std::string>& names);
+
+// Answers the browser: the page's files, and under /api/ the fleet. Any thread may call it.
+class Website {
+ public:
+  Website(Store& store, std::string zookeeper, std::vector<std::string> host_names);
+
+  http::Response answer(const http::Request& request);
+
+  // Lets the nodes go back to reporting seldom, once no browser is looking.
+  void rest_if_unwatched();
+
+ private:
+  Json report(const std::string& name, const http::Pairs& query);
+  Json fleet();
+  Json graph(const std::string& topology, int64_t version);
+  Json history(const std::string& topology);
+  Json changes(const std::string& topology, int64_t version);
+
+  const std::string zookeeper_;
+  const std::vector<std::string> host_names_;
+  const std::map<std::string, std::string_view> files_;
+
+  std::timed_mutex mutex_;  // for all below
+  Store& store_;
+  Survey survey_;
+  Meter meter_;
+  DocumentCache documents_;
+  std::optional<Instant> last_look_;
+};
+
+}  // namespace rollway::fleet

@@ -1,0 +1,94 @@
+#include "controller/commands/versions/commands.h"
+#include "controller/console/output.h"
+#include "shared/base/text.h"
+#include "shared/topology/describe.h"
+
+namespace rollway::fleet {
+namespace {
+
+Validation examine_file(const std::string& path) {
+  try {
+    return examine(read_topology_file(path));
+  } catch (const Error& error) {
+    return {std::nullopt, {{true, {1, 1}, "", error.what()}}};
+  }
+}
+
+int run_validate(Call& call) {
+  Json files = Json::list();
+  bool are_valid = true;
+  for (const std::string& path : call.operands) {
+    const Validation validation = examine_file(path);
+    Json diagnostics = Json::list();
+    for (const Diagnostic& found : validation.diagnostics) {
+      if (!call.wants_json()) print(found.describe(path) + "\n", stderr);
+      diagnostics.push(Json::object({{"severity", found.is_error ? "error" : "warning"},
+                                     {"line", found.location.line},
+                                     {"column", found.location.column},
+                                     {"path", found.path},
+                                     {"message", found.message}}));
+    }
+    const bool is_valid = validation.topology.has_value();
+    if (is_valid && !call.wants_json()) call.say(path + ": valid");
+    files.push(Json::object({{"file", path}, {"valid", is_valid}, {"diagnostics", diagnostics}}));
+    are_valid = are_valid && is_valid;
+  }
+  call.answer(Json::object({{"valid", are_valid}, {"files", files}}));
+  return are_valid ? kDone : kRefused;
+}
+
+int run_publish(Call& call) {
+  const Document document = load_files(call.operands).front();
+  const auto [edition, is_new] = publish_as_asked(call, document);
+  call.answer(Json::object({{"topology", document.topology.name},
+                            {"version", edition.version},
+                            {"hash", edition.hash},
+                            {"new", is_new}}));
+  return kDone;
+}
+
+int run_schema(Call& call) {
+  print(call.has("markdown") ? component_reference(catalog()) : topology_schema(catalog()));
+  return kDone;
+}
+
+}  // namespace
+
+std::vector<Flag> publish_flags() {
+  return {{"message", "TEXT", "Why it changes, for the history. Also -m."},
+          {"if-version", "N", "Refuse unless N is the newest stored version; 0 means none."}};
+}
+
+Publication publish_as_asked(Call& call, const Document& document) {
+  const auto expected = call.has("if-version") ? std::optional(call.number("if-version", 0)) : std::nullopt;
+  const std::string& name = document.topology.name;
+  Publication result = publish(call.store(), name, document.text, call.text("message"), expected);
+  const std::string version = version_name(name, result.edition.version);
+  call.say(result.is_new ? "published " + version : version + " has this content already");
+  return result;
+}
+
+std::vector<Command> authoring_commands() {
+  return {
+      {"validate",
+       "FILE...",
+       "Check topologies, offline, and report every mistake.",
+       {},
+       {"validate web.json collector.json"},
+       run_validate},
+      {"publish",
+       "FILE",
+       "Store a topology's next version. No node changes.",
+       publish_flags(),
+       {"publish web.json -m 'Drop debug lines'"},
+       run_publish},
+      {"schema",
+       "",
+       "Print the JSON Schema of topologies, for editors.",
+       {{"markdown", "", "Print the component reference instead."}},
+       {"schema > topology.schema.json"},
+       run_schema},
+  };
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,153 @@
+#include "controller/commands/versions/commands.h"
+#include "controller/console/output.h"
+#include "controller/model/versions/difference.h"
+#include "controller/model/versions/history.h"
+#include "shared/base/table.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+Json summary_of(const Target& target) {
+  Json json = Json::object({{"target", target.name}, {"members", target.members.to_json()}});
+  if (target.stable) json.set("stable", target.stable.version);
+  if (target.is_withdrawn) json.set("withdrawn", true);
+  if (target.rollout) json.set("rolling_out", target.rollout->edition.version);
+  return json;
+}
+
+int run_list(Call& call) {
+  Store& store = call.store();
+  Json topologies = Json::list();
+  std::vector<std::vector<std::string>> rows{{"TOPOLOGY", "NEWEST", "TARGET", "STABLE", "MEMBERS"}};
+  for (const auto& [name, targets] : store.all_targets()) {
+    const std::vector<int64_t> versions = numbers_in(store, layout::versions(name));
+    if (versions.empty()) continue;
+    const std::string newest = std::to_string(versions.back());
+    Json summaries = Json::list();
+    for (const Target& target : targets.all) {
+      std::string stable = target.stable ? std::to_string(target.stable.version) : "none";
+      if (target.is_withdrawn) stable = "withdrawn";
+      if (target.rollout) stable += fmt::format(", rolling out {}", target.rollout->edition.version);
+      rows.push_back({name, newest, target.name, stable, target.members.describe()});
+      summaries.push(summary_of(target));
+    }
+    if (targets.all.empty()) rows.push_back({name, newest, "", "", ""});
+    for (const std::string& problem : targets.problems) call.warn(problem);
+    topologies.push(Json::object({{"topology", name}, {"newest", versions.back()}, {"targets", summaries}}));
+  }
+  if (!call.wants_json()) print(rows.size() == 1 ? "nothing is published yet\n" : format_table(rows));
+  call.answer(Json::object({{"topologies", topologies}}));
+  return kDone;
+}
+
+Json version_history(Store& store, const std::string& name) {
+  Json versions = Json::list();
+  std::optional<Document> previous;
+  for (const int64_t number : numbers_in(store, layout::versions(name))) {
+    Json& version = versions.push(Json::object({{"version", number}}));
+    try {
+      version = about_version(number, store.version(name, number));
+      Document document = load_version(store, name, {number, version["hash"].text()});
+      if (previous) version.set("changes", summarise_difference(difference(*previous, document)));
+      previous = std::move(document);
+    } catch (const zk::Unreachable&) {
+      throw;
+    } catch (const Error& error) {
+      version.set("changes", error.what());
+    }
+  }
+  return versions;
+}
+
+int run_history(Call& call) {
+  const std::string name = VersionName::parse(call.operands[0]).topology;
+  require_topology(call.store(), name);
+  const Json versions = version_history(call.store(), name);
+  Json events = target_history(call.store(), name, call.text("target"));
+  sort_by_time(events);
+  call.answer(Json::object({{"topology", name}, {"versions", versions}, {"events", events}}));
+  if (call.wants_json()) return kDone;
+
+  Json all = versions;
+  for (const Json& event : events.items()) all.push(event);
+  sort_by_time(all);
+  std::vector<std::vector<std::string>> rows{{"TIME", "AUTHOR", "TARGET", "WHAT"}};
+  for (const Json& item : all.items()) {
+    std::string what = "published " + version_name(name, item["version"].integer());
+    if (!item["message"].text().empty()) what += ": " + item["message"].text();
+    if (item.has("changes")) what += " (" + item["changes"].text() + ")";
+    rows.push_back({moment(item["time"].integer()), item["author"].text(), item["target"].text(),
+                    item.has("event") ? describe_entry(name, item) : what});
+  }
+  print(format_table(rows));
+  return kDone;
+}
+
+int run_show(Call& call) {
+  const VersionName name = VersionName::parse(call.operands[0]);
+  const Edition edition = find_edition(call.store(), name);
+  const std::string text = call.store().text(name.topology, edition);
+  Json about = about_version(edition.version, call.store().version(name.topology, edition.version));
+  about.set("topology", name.topology);
+  about.set("text", text);
+  call.answer(about);
+  if (call.wants_json()) return kDone;
+  if (!is_terminal()) {
+    print(text);
+    return kDone;
+  }
+  // A comment may hold control characters.
+  for (const std::string& line : split(trim(text), '\n')) call.say(replace_all(line, "\t", "    "));
+  return kDone;
+}
+
+int run_diff(Call& call) {
+  const Document from = load_file_or_version(call, call.operands[0]);
+  const Document to = load_file_or_version(call, call.operands[1]);
+  const Json changes = difference(from, to);
+  call.answer(Json::object({{"from", from.origin}, {"to", to.origin}, {"changes", changes}}));
+  if (call.wants_json()) return kDone;
+  for (const std::string& line : describe_difference(changes)) call.say(line);
+  return kDone;
+}
+
+}  // namespace
+
+std::string describe_entry(const std::string& topology, const Json& entry) {
+  const std::string& event = entry["event"].text();
+  std::string text = (event == "withdrawn" ? "withdrew" : replace_all(event, "_", " ")) + " " +
+                     version_name(topology, entry["version"].integer());
+  if (event == "rolled_out") text += " to " + counted(entry["nodes"].integer(), "node");
+  if (event == "rolled_back" || event == "aborted") {
+    text +=
+        entry.has("stable") ? ", to " + version_name(topology, entry["stable"].integer()) : ", to nothing";
+  }
+  return entry.has("reason") ? text + ": " + entry["reason"].text() : text;
+}
+
+std::vector<Command> browsing_commands() {
+  return {
+      {"list", "", "List the stored topologies and their targets.", {}, {"list"}, run_list},
+      {"history",
+       "NAME",
+       "Show a topology's versions, rollouts and rollbacks: who, when and why.",
+       {{"target", "T", "Leave out the other targets."}},
+       {"history web"},
+       run_history},
+      {"show",
+       "NAME[@VERSION]",
+       "Print a stored version, by default the newest.",
+       {},
+       {"show web@3 > web.json"},
+       run_show},
+      {"diff",
+       "A B",
+       "Compare two topologies, each a file or NAME[@VERSION].",
+       {},
+       {"diff web@3 web@4", "diff web web.json"},
+       run_diff},
+  };
+}
+
+}  // namespace rollway::fleet

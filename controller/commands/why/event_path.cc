@@ -1,0 +1,179 @@
+#include "controller/commands/why/event_path.h"
+
+#include <algorithm>
+
+#include "controller/console/output.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+std::string by_reason(const Json& counts) {
+  std::vector<std::string> parts;
+  for (const JsonMember& reason : counts.members()) {
+    parts.push_back(fmt::format("{} as {}", reason.value.integer(), reason.key));
+  }
+  return join(parts, ", ");
+}
+
+std::string events(const Json& count) { return counted(count.integer(), "event"); }
+
+}  // namespace
+
+// A topology on a node, and how far its sentences are indented.
+struct Way::Spot {
+  const NodeReport& node;
+  const std::string& topology;
+  size_t depth;
+
+  const Json& status() const { return node.topology(topology); }
+  Spot deeper() const { return {node, topology, depth + 1}; }
+  std::string name(const std::string& part) const { return fmt::format("{} on {}", part, node.identity.id); }
+};
+
+void Way::say(size_t depth, const std::string& sentence) {
+  lines.push_back(std::string(2 * depth, ' ') + sentence);
+}
+
+void Way::follow(const SourceOnNode& source, size_t depth) {
+  const std::string key = join({source.node, source.topology, source.source}, "/");
+  if (const auto [known, is_new] = followed_.try_emplace(key); !is_new) {
+    blockage = known->second;
+    return;
+  }
+  visited_nodes.insert(source.node);
+  blockage.clear();
+  const Spot spot{nodes_.at(source.node), source.topology, depth};
+  const Json& status = spot.status()["sources"][source.source];
+  if (status.has("blocked_since")) {
+    say(depth, fmt::format("The source has been waiting for room for {}.",
+                           age_of(status["blocked_since"].integer())));
+  }
+  tell_interceptors(spot, status);
+  tell_losses(spot);
+  const Diagram diagram = diagram_of_(spot.node, source.topology);
+  for (const Arrow& arrow : diagram.arrows) {
+    if (arrow.from == "sources." + source.source) tell_channel(spot, diagram, arrow);
+  }
+  if (const Json& letters = spot.node.status["dead_letters"]; letters.has("trouble")) {
+    say(depth, fmt::format("The dead letters are in trouble: {}.", letters["trouble"].text()));
+    if (blockage.empty())
+      blockage = fmt::format("{}: {}", spot.name("the dead letters"), letters["trouble"].text());
+  }
+  if (spot.node.status["cut"].flag()) say(depth, "This node's status is too long, so it leaves details out.");
+  followed_[key] = blockage;
+}
+
+void Way::tell_interceptors(const Spot& spot, const Json& source) {
+  for (const Json& step : source["interceptors"].items()) {
+    const std::string name = fmt::format("{} ({})", step["step"].text(), step["type"].text());
+    std::vector<std::string> deeds;
+    if (step.has("filtered")) deeds.push_back("filtered out " + events(step["filtered"]));
+    if (step.has("unmatched")) deeds.push_back("did not match " + events(step["unmatched"]));
+    if (step.has("limit")) deeds.push_back("hit its limit on " + events(step["limit"]));
+    if (step.has("failed"))
+      deeds.push_back(fmt::format("failed on {} ({})", events(step["failed"]), step["error"].text()));
+    if (deeds.empty()) continue;
+    say(spot.depth, fmt::format("Of all that the source took, {} {}.", name, join(deeds, ", and ")));
+    if (step.has("filtered")) leaks.push_back("filtered by " + spot.name(name));
+  }
+}
+
+void Way::tell_losses(const Spot& spot) {
+  const Json& status = spot.status();
+  if (status.has("dropped")) {
+    say(spot.depth, fmt::format("The topology has dropped events: {}.", by_reason(status["dropped"])));
+    leaks.push_back(spot.name("dropped"));
+  }
+  if (status.has("dead_lettered")) {
+    say(spot.depth, fmt::format("The topology has made dead letters: {}. See rollwayd dead-letters there.",
+                                by_reason(status["dead_lettered"])));
+    leaks.push_back(spot.name("among the dead letters"));
+  }
+}
+
+void Way::tell_channel(const Spot& spot, const Diagram& diagram, const Arrow& arrow) {
+  const Json& channel = spot.status()["channels"][arrow.to.substr(arrow.to.find('.') + 1)];
+  const int64_t queued = channel["queued"].integer();
+  say(spot.depth,
+      fmt::format("{} ({}) takes {} and holds {}.", arrow.to, channel["type"].text(),
+                  arrow.label.empty() ? "every event" : fmt::format("some events ({})", arrow.label),
+                  queued == 0 ? "none now" : std::to_string(queued)));
+  if (channel.has("trouble"))
+    say(spot.depth + 1, fmt::format("It is in trouble: {}.", channel["trouble"].text()));
+
+  // One sink that works is enough.
+  const std::string before = blockage;
+  std::vector<std::string> obstacles;
+  for (const Arrow& next : diagram.arrows) {
+    if (next.from != arrow.to) continue;
+    const auto sink = std::find_if(diagram.boxes.begin(), diagram.boxes.end(),
+                                   [&](const Box& box) { return box.id == next.to; });
+    obstacles.push_back(tell_sink(spot.deeper(), *sink));
+  }
+  std::string obstacle;
+  if (!obstacles.empty() && std::count(obstacles.begin(), obstacles.end(), "") == 0) {
+    obstacle = obstacles.front();
+  } else if (channel.has("trouble")) {
+    obstacle = fmt::format("{}: {}", spot.name(arrow.to), channel["trouble"].text());
+  }
+  blockage = before.empty() && !arrow.is_optional ? obstacle : before;
+  if (channel["type"].text() != "file" || queued == 0) return;
+  stored += queued;
+  if (stored_blockage.empty()) stored_blockage = obstacle;
+}
+
+std::string Way::tell_sink(const Spot& spot, const Box& box) {
+  const Json& sink = spot.status()["sinks"][box.name];
+  const std::string name =
+      fmt::format("{} ({}{}{})", box.id, box.type, box.detail.empty() ? "" : " to ", box.detail);
+  std::string obstacle;
+  if (sink.has("trouble")) {
+    const std::string age = age_of(sink["trouble_since"].integer());
+    say(spot.depth, fmt::format("{} has been blocked for {}: {}.", name, age, sink["trouble"].text()));
+    obstacle = fmt::format("{}, for {}: {}", spot.name(box.id), age, sink["trouble"].text());
+  } else if (sink.has("last_ack")) {
+    say(spot.depth, fmt::format("{} has delivered {}, the last {} ago.", name, events(sink["out"]),
+                                age_of(sink["last_ack"].integer())));
+  } else {
+    say(spot.depth, fmt::format("{} has delivered nothing yet.", name));
+  }
+  // What is wrong beyond a host is the cause, and the sink's own trouble only its effect.
+  std::string cause;
+  bool has_open_host = false;
+  for (const JsonMember& host : sink["hosts"].members()) {
+    const std::string beyond = tell_host(spot.deeper(), host.key, host.value);
+    has_open_host |= beyond.empty() && host.value["connected"].flag();
+    if (cause.empty()) cause = beyond;
+  }
+  return cause.empty() || has_open_host ? obstacle : cause;
+}
+
+std::string Way::tell_host(const Spot& spot, const std::string& address, const Json& host) {
+  const SourceOnNode* const receiver = hops_.find(spot.node, address);
+  std::string sentence = address;
+  if (receiver == nullptr) {
+    sentence += " is no known listener of this fleet";
+  } else {
+    sentence += fmt::format(" is {}/sources.{} on {}", receiver->topology, receiver->source, receiver->node);
+  }
+  const NodeReport* const next = receiver == nullptr ? nullptr : &nodes_.at(receiver->node);
+  if (next != nullptr && !next->is_serving()) {
+    say(spot.depth,
+        fmt::format("{}, which is offline and was last heard {} ago.", sentence, age_of(next->heard_at)));
+    return host["connected"].flag() ? "" : fmt::format("{}, which is offline", receiver->node);
+  }
+  if (host.has("blocked_since")) {
+    sentence += fmt::format(", and has acknowledged nothing for {}", age_of(host["blocked_since"].integer()));
+  } else if (!host["connected"].flag() && host.has("error")) {
+    sentence += fmt::format(", and is out of reach: {}", host["error"].text());
+  }
+  say(spot.depth, sentence + ".");
+  blockage.clear();
+  if (next != nullptr) follow(*receiver, spot.depth + 1);
+  if (blockage.empty() && host.has("blocked_since"))
+    return fmt::format("{}, which does not acknowledge", address);
+  return blockage;
+}
+
+}  // namespace rollway::fleet

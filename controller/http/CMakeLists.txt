@@ -1,1 +1,0 @@
-rollway_library(USES shared_base LIBS httplib)

@@ -1,1 +1,0 @@
-rollway_library(USES controller_console controller_filebeat controller_flume controller_logstash)

@@ -1,0 +1,332 @@
+#include "controller/importers/common/regex.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <vector>
+
+#include "controller/importers/common/regex_atoms.h"
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+#include "shared/text/digits.h"
+#include "shared/text/regex.h"
+
+namespace rollway::importing {
+namespace {
+
+constexpr size_t kDeepestGroup = 100;
+constexpr size_t kMostWays = 256;
+constexpr size_t kLongestWay = 4096;
+constexpr size_t kUnbounded = SIZE_MAX;
+
+using Ways = std::vector<std::string>;
+
+// PCRE2 looks behind only by a fixed length. Inside a lookbehind, `ways` spells the same text out as
+// alternatives that have one length each.
+struct Piece {
+  Piece(std::string fixed = "") : text(std::move(fixed)), ways{text} {}
+
+  std::string text;
+  Ways ways;
+};
+
+Error too_many_lengths() {
+  return Error("a lookbehind has too many lengths; bound it more tightly, or capture it");
+}
+
+Ways product(const Ways& firsts, const Ways& seconds) {
+  if (firsts.size() * seconds.size() > kMostWays || firsts[0].size() > kLongestWay) throw too_many_lengths();
+  Ways ways;
+  for (const std::string& first : firsts) {
+    for (const std::string& second : seconds) ways.push_back(first + second);
+  }
+  return ways;
+}
+
+Ways repeated(const Ways& ways, size_t least, size_t most) {
+  if (most > kMostWays) throw too_many_lengths();
+  Ways all;
+  Ways run{""};
+  for (size_t count = 0; count <= most; ++count) {
+    if (count > 1 && ways.size() == 1) {
+      run = {fmt::format("{}{{{}}}", ways[0], count)};
+    } else if (count > 0) {
+      run = product(run, ways);
+    }
+    if (count >= least) all.insert(all.end(), run.begin(), run.end());
+  }
+  if (all.empty()) throw Error("a repetition counts backwards");
+  return all;
+}
+
+// \Q...\E as single escapes, which is how Java reads it too.
+std::string without_quotations(std::string_view pattern) {
+  std::string plain;
+  for (size_t i = 0; i < pattern.size();) {
+    if (!pattern.substr(i).starts_with("\\Q")) {
+      const size_t size = pattern[i] == '\\' ? 2 : 1;
+      plain += pattern.substr(i, size);
+      i += size;
+      continue;
+    }
+    const size_t end = std::min(pattern.find("\\E", i + 2), pattern.size());
+    for (const char c : pattern.substr(i + 2, end - i - 2)) {
+      const bool is_word = (c & 0x80) != 0 || std::isalpha(static_cast<unsigned char>(c)) != 0;
+      plain += is_word ? std::string(1, c) : fmt::format("\\x{:02x}", c);
+    }
+    i = end + 2;
+  }
+  return plain;
+}
+
+bool starts_with_word(std::string_view pattern) {
+  return pattern.starts_with("\\w") || pattern.starts_with("\\d") ||
+         (!pattern.empty() && std::isalnum(static_cast<unsigned char>(pattern[0])) != 0);
+}
+
+class Translator : private AtomReader {
+ public:
+  Translator(std::string_view pattern, Dialect dialect) : AtomReader(pattern, dialect) {}
+
+  std::string translate() {
+    const Piece whole = alternatives().first;
+    if (!rest.empty()) throw Error("a ) has no (");
+    return whole.text;
+  }
+
+  size_t groups = 0;
+  // Whether it matters which characters end a line.
+  bool sees_lines = false;
+  bool has_anchors = false;
+
+ private:
+  // With how many there are.
+  std::pair<Piece, size_t> alternatives() {
+    Piece all = sequence();
+    size_t count = 1;
+    for (; take("|"); ++count) {
+      const Piece next = sequence();
+      all.text += "|" + next.text;
+      all.ways.insert(all.ways.end(), next.ways.begin(), next.ways.end());
+    }
+    return {all, count};
+  }
+
+  Piece sequence() {
+    Piece all;
+    bool is_after_word = false;
+    for (skip_comments(); !rest.empty() && rest[0] != '|' && rest[0] != ')'; skip_comments()) {
+      const Piece next = quantified(item(is_after_word));
+      is_after_word = starts_with_word(next.text) && next.text.find_first_of("?*{") == std::string::npos;
+      all.text += next.text;
+      if (is_behind_) all.ways = product(all.ways, next.ways);
+    }
+    return all;
+  }
+
+  // The bounds of a leading {n,m}, which is then taken.
+  std::optional<std::pair<size_t, size_t>> take_bounds() {
+    if (!rest.starts_with('{')) return std::nullopt;
+    const size_t close = rest.find_first_not_of("0123456789,", 1);
+    if (close == std::string_view::npos || close == 1 || rest[close] != '}') return std::nullopt;
+    const std::vector<std::string> parts = split(take_through('}').substr(1), ',');
+    std::pair<size_t, size_t> bounds{0, kUnbounded};
+    std::from_chars(parts.front().data(), parts.front().data() + parts.front().size(), bounds.first);
+    std::from_chars(parts.back().data(), parts.back().data() + parts.back().size(), bounds.second);
+    return bounds;
+  }
+
+  Piece quantified(Piece piece) {
+    skip_comments();
+    std::pair<size_t, size_t> bounds;
+    if (rest.find_first_of("?*+") == 0) {
+      bounds = {rest[0] == '+' ? 1 : 0, rest[0] == '?' ? 1 : kUnbounded};
+      piece.text += rest[0];
+      rest.remove_prefix(1);
+    } else if (const auto written = take_bounds()) {
+      bounds = *written;
+      const std::string most = bounds.second == kUnbounded ? "" : std::to_string(bounds.second);
+      piece.text += fmt::format("{{{}{}}}", bounds.first, bounds.first == bounds.second ? "" : "," + most);
+    } else {
+      return piece;
+    }
+    piece.text += take("?") ? "?" : take("+") ? "+" : "";
+    if (is_behind_) piece.ways = repeated(piece.ways, bounds.first, bounds.second);
+    return piece;
+  }
+
+  Piece item(bool is_after_word) {
+    const bool is_grok_name = rest.starts_with("%{") && rest.size() > 2 && std::isalpha(rest[2] & 0x7F) != 0;
+    if (is_grok_name || rest.starts_with("${env:")) return take_through('}') + "}";
+    if (take("(")) return group();
+    if (rest.find_first_of("?*+") == 0) throw Error("a {} has nothing to repeat", rest[0]);
+    const bool sees_any_line = !flags.has_unix_lines;
+    if (take(".")) {
+      sees_lines = sees_lines || (sees_any_line && !flags.dot_takes_all);
+      return {"."};
+    }
+    for (const std::string_view anchor : {"^", "$", "\\Z"}) {
+      if (!take(anchor)) continue;
+      has_anchors = true;
+      sees_lines = sees_lines || (sees_any_line && (anchor != "^" || flags.is_multiline));
+      // Java sees no line between CR and LF, and none that starts at the very end.
+      const bool is_of_line =
+          dialect == Dialect::kJava && flags.is_multiline && sees_any_line && anchor != "\\Z";
+      return std::string(anchor) + (!is_of_line ? "" : anchor == "^" ? R"((?!\z))" : R"((?!(?<=\r)\n))");
+    }
+    if (rest.starts_with("\\b") || rest.starts_with("\\B")) return boundary(is_after_word);
+    for (const char* same : {"\\A", "\\z", "\\G", "\\R", "\\X", "\\K"}) {
+      if (take(same)) return {same};
+    }
+    if (take("\\k<")) return "\\k<" + take_through('>') + ">";
+    if (rest.starts_with('\\') && rest.substr(1).find_first_of("123456789") == 0) return back_reference();
+    return atom();
+  }
+
+  // To PCRE2, only ASCII makes words.
+  Piece boundary(bool is_after_word) {
+    const bool is_edge = rest[1] == 'b';
+    rest.remove_prefix(2);
+    const std::string word = flags.has_unicode_classes ? unicode_shorthand('w').pattern() : R"([\w\pL])";
+    if (is_edge && is_after_word) return "(?!" + word + ")";
+    if (is_edge && starts_with_word(rest) && rest.substr(rest[0] == '\\' ? 2 : 1).find_first_of("?*{") != 0) {
+      return "(?<!" + word + ")";
+    }
+    return fmt::format("(?(?<={0})(?{1}{0})|(?{2}{0}))", word, is_edge ? '!' : '=', is_edge ? '=' : '!');
+  }
+
+  Piece back_reference() {
+    rest.remove_prefix(1);
+    return fmt::format("\\g{{{}}}", take_group_number(rest, groups));
+  }
+
+  // Takes the letters of (?i-s, and returns those that PCRE2 needs.
+  std::string take_flags() {
+    std::string kept;
+    for (bool is_on = true; !rest.empty() && rest[0] != ':' && rest[0] != ')'; rest.remove_prefix(1)) {
+      const char letter = rest[0] == 'm' && dialect == Dialect::kRuby ? 's' : rest[0];
+      if (std::string_view("-ims").find(letter) != std::string_view::npos) kept += letter;
+      switch (letter) {
+        case '-':
+          is_on = false;
+          break;
+        case 'i':
+          flags.ignores_case = is_on;
+          break;
+        case 'm':
+          flags.is_multiline = is_on;
+          break;
+        case 's':
+          flags.dot_takes_all = is_on;
+          break;
+        case 'x':
+          flags.has_comments = is_on;
+          break;
+        case 'd':
+          flags.has_unix_lines = is_on;
+          break;
+        case 'u':
+          flags.has_unicode_case = is_on;
+          break;
+        case 'U':
+          flags.has_unicode_case = flags.has_unicode_classes = is_on;
+          break;
+        default:
+          throw Error("(?{} has no equivalent here", letter);
+      }
+    }
+    if (kept.ends_with('-')) kept.pop_back();
+    return kept;
+  }
+
+  // After its opening parenthesis.
+  Piece group() {
+    if (take("?#")) return take_through(')').substr(0, 0);
+    const RegexFlags outer_flags = flags;
+    std::string opening = "(";
+    for (const char* kind : {"?<=", "?<!", "?=", "?!", "?>"}) {
+      if (opening == "(" && take(kind)) opening += kind;
+    }
+    if (opening == "(" && (!rest.starts_with('?') || rest.starts_with("?<"))) {
+      ++groups;
+      if (take("?<")) opening += "?<" + take_through('>') + ">";
+    } else if (opening == "(" && take("?")) {
+      const std::string letters = take_flags();
+      if (take(")")) return letters.empty() ? "" : "(?" + letters + ")";
+      take(":");
+      opening += "?" + letters + ":";
+    }
+    const bool looks_behind = opening == "(?<=" || opening == "(?<!";
+    const bool looks_ahead = opening == "(?=" || opening == "(?!";
+    const bool was_behind = std::exchange(is_behind_, looks_behind || (is_behind_ && !looks_ahead));
+    const size_t groups_before = groups;
+    if (++depth_ > kDeepestGroup) throw Error("its groups are nested too deep");
+    const auto [inner, count] = alternatives();
+    if (!take(")")) throw Error("a ( is not closed");
+    --depth_;
+    is_behind_ = was_behind;
+    flags = outer_flags;
+
+    if (looks_behind && inner.ways.size() > count)
+      return lookbehind(opening, inner.ways, groups > groups_before);
+    Piece whole(opening + inner.text + ")");
+    if (is_behind_ && !looks_ahead && !looks_behind)
+      whole.ways = product(product({opening}, inner.ways), {")"});
+    return whole;
+  }
+
+  static Piece lookbehind(const std::string& opening, const Ways& ways, bool has_groups) {
+    if (!has_groups) return opening + join(ways, "|") + ")";
+    // (?| numbers the groups of each alternative alike.
+    const std::string any = "(?|(?<=" + join(ways, ")|(?<=") + "))";
+    return opening == "(?<=" ? any : "(?!" + any + ")";
+  }
+
+  bool is_behind_ = false;
+  size_t depth_ = 0;
+};
+
+std::string translate(std::string_view pattern, Dialect dialect, bool is_part) {
+  const std::string plain = dialect == Dialect::kJava ? without_quotations(pattern) : std::string(pattern);
+  Translator translator(plain, dialect);
+  std::string result;
+  try {
+    result = translator.translate();
+  } catch (const Error& error) {
+    throw Error("the regex {} cannot be translated: {}", quote(pattern), error.what());
+  }
+  if (dialect == Dialect::kRuby && translator.has_anchors) result.insert(0, "(?m)");
+  if (is_part) return result;
+  if (dialect == Dialect::kJava && translator.sees_lines) result.insert(0, "(*ANY)");
+  if (Regex(result, pattern).group_count() != translator.groups) {
+    throw Error("the regex {} has optional groups in a lookbehind; write them as (?:...)", quote(pattern));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string translate_regex(std::string_view pattern, Dialect dialect) {
+  return translate(pattern, dialect, false);
+}
+
+std::string translate_regex_part(std::string_view pattern, Dialect dialect) {
+  return translate(pattern, dialect, true);
+}
+
+std::string anchored(std::string_view part) {
+  if (part.find('|') != std::string_view::npos) return fmt::format("^(?:{})$", part);
+  const bool has_end = part.ends_with('$') && !part.ends_with("\\$");
+  return fmt::format("{}{}{}", part.starts_with('^') ? "" : "^", part, has_end ? "" : "$");
+}
+
+std::string literal_regex(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    if (std::string_view("\\^$.|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+}  // namespace rollway::importing

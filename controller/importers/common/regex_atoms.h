@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "controller/importers/common/character_sets.h"
+#include "controller/importers/common/regex.h"
+
+namespace rollway::importing {
+
+// The flags whose meaning differs in PCRE2, as they stand at one place in a pattern.
+struct RegexFlags {
+  bool ignores_case = false;
+  bool has_unicode_case = false;
+  bool has_unicode_classes = false;
+  bool has_comments = false;
+  bool has_unix_lines = false;
+  bool dot_takes_all = false;
+  bool is_multiline = false;
+};
+
+// Reads the parts of a pattern that match one character each. Its methods throw Error.
+class AtomReader {
+ public:
+  AtomReader(std::string_view pattern, Dialect dialect) : rest(pattern), dialect(dialect) {}
+
+  // A literal, an escape or a class, as a PCRE2 pattern that a quantifier can follow.
+  std::string atom();
+
+  bool take(std::string_view text);
+  // Up to `end`, which is taken too.
+  std::string take_through(char end);
+  void skip_comments();
+
+  std::string_view rest;
+  Dialect dialect;
+  RegexFlags flags;
+
+ private:
+  struct Union;
+
+  uint32_t take_character();
+  uint32_t take_number(int base, size_t most_digits);
+  uint32_t take_literal();
+  std::optional<CharacterSet> take_set();
+  void add_member(Union& members);
+  Union take_class(size_t depth);
+  bool folds_wrongly(uint32_t character) const;
+};
+
+}  // namespace rollway::importing

@@ -1,0 +1,90 @@
+#include "controller/importers/common/scanner.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "shared/base/bom.h"
+#include "shared/base/file.h"
+#include "shared/base/text.h"
+#include "shared/base/units.h"
+
+namespace rollway::importing {
+namespace {
+
+constexpr size_t kDeepest = 48;
+
+uint32_t take_utf16_unit(std::string_view& text) {
+  uint32_t unit = 0;
+  const std::string_view digits = text.substr(0, 4);
+  if (digits.size() < 4 || std::from_chars(digits.begin(), digits.end(), unit, 16).ptr != digits.end()) {
+    throw Error(R"(a \u needs four hex digits after it; write \\ for a backslash)");
+  }
+  text.remove_prefix(4);
+  return unit;
+}
+
+}  // namespace
+
+std::string plain_text(std::string_view bytes) {
+  if (bytes.find('\0') != std::string_view::npos) {
+    throw LineError(1, "this holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
+  }
+  bytes = without_bom(bytes);
+  return replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
+}
+
+std::string read_configuration(const std::string& path) { return plain_text(read_file(path, kMiB)); }
+
+void append_utf8(uint32_t character, std::string& text) {
+  const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+  text += static_cast<char>(more == 0 ? character : (0xFF80U >> more) | (character >> (6 * more)));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((character >> (6 * i)) & 0x3F));
+}
+
+uint32_t take_utf16_escape(std::string_view& text) {
+  const uint32_t first = take_utf16_unit(text);
+  if (first >> 11 != 0x1B) return first;
+  if (first < 0xDC00 && text.starts_with("\\u")) {
+    text.remove_prefix(2);
+    const uint32_t second = take_utf16_unit(text);
+    if (second >> 10 == 0x37) return 0x10000 + ((first & 0x3FF) << 10) + (second & 0x3FF);
+  }
+  throw Error("\\u{:04x} is half of a surrogate pair; write both halves", first);
+}
+
+std::string Scanner::take(size_t size) {
+  std::string taken(rest_.substr(0, size));
+  line_ += std::count(taken.begin(), taken.end(), '\n');
+  rest_.remove_prefix(taken.size());
+  return taken;
+}
+
+bool Scanner::take(std::string_view text) {
+  if (!rest_.starts_with(text)) return false;
+  take(text.size());
+  return true;
+}
+
+std::string Scanner::take_while(std::string_view characters) {
+  return take(rest_.find_first_not_of(characters));
+}
+
+std::string Scanner::take_until(std::string_view characters) { return take(rest_.find_first_of(characters)); }
+
+LineError Scanner::expected(std::string_view what) const {
+  const std::string_view next = rest_.substr(0, std::min<size_t>(rest_.find_first_of(" \n"), 20));
+  const std::string found = at_end()                          ? "the end of the file"
+                            : next.empty()                    ? "a blank"
+                            : next.starts_with(kNoBreakSpace) ? "a no-break space"
+                                                              : quote(next);
+  return {line_, fmt::format("expected {}, but found {}", what, found)};
+}
+
+Scanner::Level::Level(Scanner& scanner) : scanner_(scanner) {
+  if (scanner_.depth_ == kDeepest) {
+    throw LineError(scanner_.line_, fmt::format("this is nested over {} deep; flatten it", kDeepest));
+  }
+  ++scanner_.depth_;
+}
+
+}  // namespace rollway::importing

@@ -1,0 +1,92 @@
+#include "controller/importers/filebeat/yaml.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include "controller/importers/common/parts.h"
+#include "controller/importers/common/scanner.h"
+#include "controller/importers/filebeat/variables.h"
+#include "shared/base/text.h"
+#include "shared/json/parse.h"
+#include "shared/text/regex.h"
+
+namespace rollway::importing::filebeat {
+namespace {
+
+// Aliases can make a short file endless.
+constexpr size_t kMostValues = 100'000;
+
+Location place_of(const YAML::Node& node) { return {static_cast<uint32_t>(node.Mark().line + 1), 1}; }
+
+class Converter {
+ public:
+  Json convert(const YAML::Node& node, size_t depth) {
+    if (++values_ > kMostValues || depth > kDeepestJson) {
+      throw LineError(place_of(node).line, "this is too large or too deep once its aliases are expanded");
+    }
+    Json json;
+    if (node.IsScalar()) {
+      json = scalar(node);
+    } else if (node.IsSequence()) {
+      json = Json::list();
+      for (const YAML::Node& item : node) json.push(convert(item, depth + 1));
+    } else if (node.IsMap()) {
+      json = mapping(node, depth);
+    }
+    json.location = place_of(node);
+    return json;
+  }
+
+ private:
+  Json mapping(const YAML::Node& node, size_t depth) {
+    Json object = Json::object();
+    std::vector<Json> merged;
+    for (const auto& entry : node) {
+      Json value = convert(entry.second, depth + 1);
+      if (entry.first.Scalar() == "<<") {
+        append(merged, value.is_list() ? value.items() : std::vector{value});
+      } else {
+        object.members().push_back({entry.first.Scalar(), std::move(value), place_of(entry.first)});
+      }
+    }
+    for (const Json& other : merged) {
+      for (const JsonMember& member : other.members()) {
+        if (!object.has(member.key)) object.members().push_back(member);
+      }
+    }
+    return object;
+  }
+
+  Json scalar(const YAML::Node& node) const {
+    const std::string& text = node.Scalar();
+    if (node.Tag() == "?") {
+      if (is_among(lower(text), {"true", "yes", "on"})) return true;
+      if (is_among(lower(text), {"false", "no", "off"})) return false;
+      if (number_.search(text) == Regex::Result::kMatch) return Json::number(text);
+    }
+    return text;
+  }
+
+  Regex number_{R"(^-?(0|[1-9]\d*)(\.\d+)?\z)"};
+  size_t values_ = 0;
+};
+
+}  // namespace
+
+Json read_yaml(const std::string& text, const Report& report) {
+  try {
+    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    for (size_t i = 1; i < documents.size(); ++i) {
+      if (!documents[i].IsNull())
+        report.error(place_of(documents[i]).line, "this second document is left out");
+    }
+    return documents.empty() ? Json() : expand_variables(Converter().convert(documents[0], 0), report);
+  } catch (const YAML::Exception& error) {
+    throw LineError(error.mark.line + 1,
+                    fmt::format("this is not YAML: {}; {}", error.msg,
+                                text.find(kNoBreakSpace) == std::string::npos
+                                    ? "check its indentation and quotes"
+                                    : "replace the file's no-break spaces by plain ones"));
+  }
+}
+
+}  // namespace rollway::importing::filebeat

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "controller/importers/common/report.h"
+#include "shared/json/json.h"
+
+namespace rollway::importing {
+
+struct FlumeChoices {
+  // "" is every agent.
+  std::string agent;
+  // Flume expands variables only in files.
+  bool is_from_znode = false;
+};
+
+// A topology for each agent of which anything can be carried over. `text` is plain_text().
+// Throws Error if there is no such agent.
+std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report);
+
+}  // namespace rollway::importing

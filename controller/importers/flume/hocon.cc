@@ -1,0 +1,165 @@
+#include "controller/importers/flume/hocon.h"
+
+#include "controller/importers/common/parts.h"
+#include "controller/importers/common/scanner.h"
+#include "shared/base/text.h"
+#include "shared/base/units.h"
+
+namespace rollway::importing::flume {
+namespace {
+
+constexpr std::string_view kSpecial = "$\"{}[]:=,+#`^?!@*&\\/ \t\n";
+
+// The last value with this dotted path, or null.
+const Json* look_up(const Json& object, std::string_view path) {
+  const Json* found = nullptr;
+  for (const JsonMember& member : object.members()) {
+    if (path == member.key) found = &member.value;
+    if (!path.starts_with(member.key + ".")) continue;
+    if (const Json* inner = look_up(member.value, path.substr(member.key.size() + 1))) found = inner;
+  }
+  return found;
+}
+
+class Reader {
+ public:
+  // `earlier` is the result of a first reading, for substitutions that look ahead; null during that one.
+  Reader(std::string_view text, const Json& variables, const Json* earlier)
+      : in_(text), variables_(variables), earlier_(earlier) {}
+
+  Json document() {
+    skip("\n");
+    const bool has_braces = in_.take("{");
+    members(root_);
+    if (has_braces && !in_.take("}")) throw in_.expected("}");
+    skip("\n");
+    if (!in_.at_end()) throw in_.expected("a key");
+    return root_;
+  }
+
+ private:
+  // Blanks, comments and these characters.
+  void skip(const std::string& also) {
+    for (in_.take_while(" \t" + also); in_.take("#") || in_.take("//"); in_.take_while(" \t" + also)) {
+      in_.take_until("\n");
+    }
+  }
+
+  void members(Json& object) {
+    for (skip("\n"); !in_.at_end() && in_.peek() != '}'; skip("\n,")) {
+      const Location place{in_.line(), 1};
+      std::string key;
+      while (const std::optional<std::string> part = word()) key += *part;
+      if (key.empty()) throw in_.expected("a key");
+      skip("\n");
+      if (!in_.take(":") && !in_.take("=") && in_.peek() != '{') {
+        if (key == "include")
+          throw LineError(place.line, "include is not followed; paste that file in its place");
+        throw in_.expected(fmt::format(": or {{ after {}", quote(key)));
+      }
+      skip("\n");
+      Json content = value();
+      if (!content.is_null()) object.members().push_back({key, std::move(content), place});
+    }
+  }
+
+  std::string quoted() {
+    std::string text;
+    for (text = in_.take_until("\"\\\n"); !in_.take("\""); text += in_.take_until("\"\\\n")) {
+      if (!in_.take("\\")) throw in_.expected("the closing \"");
+      text += "\\" + in_.take(1);
+    }
+    try {
+      return Json::parse('"' + replace_all(text, "\t", "\\t") + '"').text();
+    } catch (const Error&) {
+      throw LineError(in_.line(),
+                      R"(this text has a bad escape; write \\ for a backslash, or use """...""")");
+    }
+  }
+
+  std::optional<std::string> word() {
+    if (in_.take(R"(""")")) {
+      const size_t end = in_.rest().find(R"(""")");
+      if (end == std::string_view::npos) throw LineError(in_.line(), R"(this """ is not closed)");
+      const std::string text = in_.take(end);
+      return text + in_.take_while("\"").substr(3);
+    }
+    if (in_.take("\"")) return quoted();
+    std::string text = in_.take_until(kSpecial);
+    while (!in_.rest().starts_with("//") && in_.take("/")) text += "/" + in_.take_until(kSpecial);
+    return text.empty() ? std::nullopt : std::optional(text);
+  }
+
+  Json substitution() {
+    const bool is_optional = in_.take("?");
+    const std::string path(trim(in_.take_until("}\n")));
+    if (!in_.take("}")) throw in_.expected("}");
+    const Json* found = look_up(variables_, path);
+    if (found == nullptr) found = look_up(earlier_ != nullptr ? *earlier_ : root_, path);
+    if (found != nullptr) {
+      copied_ += found->dump().size();
+      if (copied_ > kMiB) throw LineError(in_.line(), "the substitutions add up to over 1MiB");
+      return *found;
+    }
+    if (is_optional || earlier_ == nullptr) return {};
+    if (path.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string::npos)
+      return "${env:" + path + "}";
+    throw LineError(in_.line(),
+                    fmt::format("${{{}}} is not defined; set it here, or as a morphlineVariable", path));
+  }
+
+  std::optional<Json> piece() {
+    if (in_.take("${")) return substitution();
+    if (in_.take("{")) {
+      Json object = Json::object();
+      members(object);
+      if (!in_.take("}")) throw in_.expected("}");
+      return object;
+    }
+    if (in_.take("[")) {
+      Json list = Json::list();
+      for (skip("\n"); !in_.take("]"); skip("\n,")) {
+        if (Json item = value(); !item.is_null()) list.push(std::move(item));
+      }
+      return list;
+    }
+    const std::optional<std::string> text = word();
+    return text ? std::optional<Json>(*text) : std::nullopt;
+  }
+
+  // Pieces on one line make one value.
+  Json value() {
+    const Scanner::Level level(in_);
+    const Location place{in_.line(), 1};
+    std::optional<Json> whole = piece();
+    if (!whole) throw in_.expected("a value (punctuation needs quotes)");
+    for (std::string gap = in_.take_while(" \t"); const std::optional<Json> next = piece();
+         gap = in_.take_while(" \t")) {
+      if (whole->is_null()) {
+        whole = next;
+      } else if (whole->is_text()) {
+        whole = Json(whole->text() + gap + next->text());
+      } else {
+        append(whole->items(), next->items());
+        whole->members().insert(whole->members().end(), next->members().begin(), next->members().end());
+      }
+    }
+    whole->location = place;
+    return *whole;
+  }
+
+  Scanner in_;
+  const Json& variables_;
+  const Json* earlier_;
+  Json root_ = Json::object();
+  int64_t copied_ = 0;
+};
+
+}  // namespace
+
+Json read_hocon(std::string_view text, const Json& variables) {
+  const Json first = Reader(text, variables, nullptr).document();
+  return Reader(text, variables, &first).document();
+}
+
+}  // namespace rollway::importing::flume

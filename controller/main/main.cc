@@ -1,0 +1,92 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "controller/main/commands.h"
+#include "shared/base/release.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  export ROLLWAY_ZOOKEEPER=zk-1:2181,zk-2:2181
+  rollwayctl plan web.json --selector role=web
+  rollwayctl apply web.json --selector role=web -m 'Collect the access log'
+  rollwayctl status
+  rollwayctl rollback web
+
+Each command has its own --help.
+Exit status: 0 done; 1 refused, invalid or rolled back; 2 wrong usage; 3 ZooKeeper unreachable.)";
+
+CLI::Option* declare(CLI::App& app, const Flag& flag, Call& call) {
+  const std::string names = (flag.name == "message" ? "-m,--" : "--") + flag.name;
+  if (flag.form.empty()) {
+    return app.add_flag_callback(names, [&call, name = flag.name] { call.flags[name] = {""}; }, flag.help);
+  }
+  const auto take = [&call, name = flag.name](const CLI::results_t& values) {
+    call.flags[name] = values;
+    return true;
+  };
+  return app.add_option(names, take, flag.help)->type_name(flag.form)->take_all();
+}
+
+void declare_common_flags(CLI::App& app, Call& call) {
+  declare(app, {"zookeeper", "HOSTS[/chroot]", "The fleet."}, call)->envname("ROLLWAY_ZOOKEEPER");
+  declare(app, {"zookeeper-auth-file", "FILE", "Holds user:password. Or put that in ROLLWAY_ZOOKEEPER_AUTH."},
+          call)
+      ->envname("ROLLWAY_ZOOKEEPER_AUTH_FILE");
+  declare(app, {"connect-timeout", "TIME", "How long to wait for ZooKeeper (10s)."}, call)
+      ->envname("ROLLWAY_CONNECT_TIMEOUT");
+  declare(app, {"json", "", "Print the result as JSON, and all else on standard error."}, call);
+}
+
+void declare(CLI::App& app, const std::string& group, const Command& command, Call& call) {
+  CLI::App& sub = *app.add_subcommand(command.name, command.summary)->group(group)->fallthrough();
+  sub.add_option("operands", call.operands)
+      ->option_text(command.operands)
+      ->group(command.operands.empty() ? "" : "Takes");
+  for (const Flag& flag : command.flags) declare(sub, flag, call);
+  sub.footer("Examples:\n  rollwayctl " + join(command.examples, "\n  rollwayctl ") +
+             "\n\nrollwayctl --help has the options that all commands take, such as --zookeeper and --json.");
+}
+
+int run(int argc, const char* const* argv) {
+  // A closed pipe must not end a rollout.
+  std::signal(SIGPIPE, SIG_IGN);
+  Call call;
+  CLI::App app("Publishes topologies and rolls them out to a Rollway fleet.", "rollwayctl");
+  app.set_version_flag("--version", std::string("rollwayctl ") + release());
+  app.require_subcommand(0, 1)->footer(kFooter);
+  declare_common_flags(app, call);
+  const std::vector<CommandGroup> groups = all_commands();
+  std::map<std::string, const Command*> commands;
+  std::vector<std::string> names;
+  for (const CommandGroup& group : groups) {
+    for (const Command& command : group.commands) {
+      declare(app, group.title, command, call);
+      commands.emplace(command.name, &command);
+      names.push_back(command.name);
+    }
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    const std::vector<std::string> extras = app.remaining();
+    if (!app.get_subcommands().empty() || extras.empty() || extras.front().starts_with('-')) {
+      return app.exit(error) == 0 ? kDone : kWrongUsage;
+    }
+    std::cerr << "rollwayctl: unknown command " << quote(extras.front()) << "; "
+              << suggest(extras.front(), names) << "\n";
+    return kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+  return execute(*commands.at(app.get_subcommands().front()->get_name()), call);
+}
+
+}  // namespace
+}  // namespace rollway::fleet
+
+int main(int argc, char** argv) { return rollway::fleet::run(argc, argv); }

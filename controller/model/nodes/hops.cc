@@ -1,0 +1,73 @@
+#include "controller/model/nodes/hops.h"
+
+#include <optional>
+#include <set>
+
+#include "shared/base/address.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+// Status hides an address that came from a secret.
+std::optional<Address> readable(const std::string& text) {
+  try {
+    return Address::parse(lower(text));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string without_domain(const std::string& host) {
+  return is_ip_address(host) ? host : host.substr(0, host.find('.'));
+}
+
+// Loopback means something else on each machine. An offline node's is not known.
+std::string loopback_of(const Json& profile) { return "loopback of " + profile["host"].text(); }
+
+}  // namespace
+
+Hops::Hops(const Nodes& nodes) {
+  for (const auto& [id, node] : nodes) {
+    for (const JsonMember& topology : node.status["topologies"].members()) {
+      for (const JsonMember& source : topology.value["sources"].members()) {
+        if (source.value.has("listen"))
+          add(node, {id, topology.key, source.key}, source.value["listen"].text());
+      }
+    }
+  }
+}
+
+void Hops::add(const NodeReport& node, const SourceOnNode& receiver, const std::string& listen) {
+  const std::optional<Address> address = readable(listen);
+  if (!address) return;
+  const Json profile = readable_record(node.live);
+  std::set<std::string> hosts;
+  if (address->is_loopback() || address->is_wildcard()) hosts.insert(loopback_of(profile));
+  if (!address->is_loopback()) {
+    for (const std::string& host :
+         {address->host, receiver.node, profile["host"].text(), profile["advertise"].text()}) {
+      hosts.insert({lower(host), without_domain(lower(host))});
+    }
+  }
+  for (const std::string& host : hosts) {
+    const auto [entry, is_new] = (node.live ? live_ : offline_).try_emplace({host, address->port}, receiver);
+    if (!is_new && entry->second.node != receiver.node) entry->second = {};
+  }
+}
+
+const SourceOnNode* Hops::find(const NodeReport& sender, const std::string& text) const {
+  const std::optional<Address> address = readable(text);
+  if (!address) return nullptr;
+  std::vector hosts{address->host, without_domain(address->host)};
+  if (address->is_loopback()) hosts = {loopback_of(readable_record(sender.live)), loopback_of({})};
+  for (const std::string& host : hosts) {
+    for (const auto* receivers : {&live_, &offline_}) {
+      const auto found = receivers->find({host, address->port});
+      if (found != receivers->end()) return found->second.node.empty() ? nullptr : &found->second;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace rollway::fleet

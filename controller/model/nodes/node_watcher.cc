@@ -1,0 +1,132 @@
+#include "controller/model/nodes/node_watcher.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "shared/base/random.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+// Every node reads an observer's record, so beyond this it names none, which means all.
+constexpr size_t kMostNamed = 1000;
+
+// A node with hundreds of topologies gives only the versions of some.
+Json spelt_out(Json status) {
+  const Json brief = status["brief"];
+  for (const auto& [name, version, location] : brief.members()) {
+    status.at("topologies")
+        .set(name, Json::object({{"desired", version}, {"running", version}, {"state", "running"}}));
+  }
+  if (!brief.is_null()) status.erase("brief");
+  return status;
+}
+
+Json status_in(const zk::ZnodePtr& znode) {
+  try {
+    return spelt_out(record_unless_damaged(znode, "its status"));
+  } catch (const NewerFormat& error) {
+    return Json::object({{"problem", error.what()}});
+  }
+}
+
+void update(NodeReport& node, const zk::ZnodePtr& live, const zk::ZnodePtr& status) {
+  const int64_t change = status ? status->change : 0;
+  if (change == node.status_change && live == node.live) return;
+  if (change != node.status_change) node.status = status_in(status);
+  node.live = live;
+  node.status_change = change;
+  node.heard_at = status ? status->changed_at : (live ? live->changed_at : 0);
+  node.is_current = live && node.status["session"].text() == session_text(live->owner);
+  const Json labels = live && !node.is_current ? readable_record(live)["labels"] : node.status["labels"];
+  node.identity.labels.clear();
+  for (const JsonMember& label : labels.members())
+    node.identity.labels.emplace(label.key, label.value.text());
+}
+
+}  // namespace
+
+Survey::Survey(Store& store)
+    : store_(store), observer_(fmt::format("{}/{}", layout::kObservers, random_token(8))) {}
+
+const Nodes& Survey::refresh() {
+  const std::vector<std::string> ids = store_.client.list(layout::kNodes);
+  const auto lives = store_.client.read_each(layout::each(ids, layout::live));
+  const auto statuses = store_.client.read_each(layout::each(ids, layout::status));
+  for (size_t i = 0; i < ids.size(); ++i) {
+    NodeReport& node = nodes_[ids[i]];
+    node.identity.id = ids[i];
+    update(node, lives[i], statuses[i]);
+  }
+  std::erase_if(nodes_, [&](const auto& node) {
+    return !std::binary_search(ids.begin(), ids.end(), node.first) || node.second.heard_at == 0;
+  });
+  return nodes_;
+}
+
+void Survey::wait(uint64_t seen) {
+  std::this_thread::sleep_for(nodes_.size() * 50us);
+  store_.client.wait(seen, 200ms);
+}
+
+bool Survey::observe(const std::vector<std::string>& ids) {
+  Json record =
+      Json::object({{"count", ids.size() > kMostNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
+  if (ids.size() <= kMostNamed) record.set("nodes", ids);
+  if (!question_.empty()) record.set("explain", question_);
+  const std::string data = seal_record(record);
+  observed_ = {ids.begin(), ids.end()};
+  try {
+    const zk::ZnodePtr read = store_.client.read(observer_);
+    if (read ? read->data == data && read->owner == store_.client.session() : ids.empty()) return true;
+    if (ids.empty()) return store_.client.commit({{zk::Operation::Kind::kRemove, observer_}});
+    store_.ensure(layout::kObservers);
+    return store_.client.commit(store_.claim(observer_, read, data));
+  } catch (const zk::Denied&) {
+    return false;
+  }
+}
+
+void Survey::observe_at_least(const std::vector<std::string>& ids) {
+  const auto is_observed = [this](const std::string& id) { return observed_.contains(id); };
+  const bool is_covered = std::all_of(ids.begin(), ids.end(), is_observed);
+  observe(is_covered ? std::vector(observed_.begin(), observed_.end()) : ids);
+}
+
+std::vector<std::string> Survey::roll_call(const std::vector<std::string>& ids, Millis limit) {
+  ++calls_;
+  if (!observe(ids) || ids.empty()) return {};
+  const zk::ZnodePtr call = store_.client.read(observer_);
+  std::vector<std::string> silent = ids;
+  for (const Instant start = now(); call;) {
+    const uint64_t seen = store_.client.changes();
+    refresh();
+    std::erase_if(silent, [&](const std::string& id) {
+      const auto node = nodes_.find(id);
+      return node == nodes_.end() || !node->second.live || node->second.status_change > call->change;
+    });
+    if (silent.empty() || since(start) >= limit) break;
+    wait(seen);
+  }
+  return silent;
+}
+
+std::vector<std::string> serving(const Nodes& nodes) {
+  std::vector<std::string> ids;
+  for (const auto& [id, node] : nodes) {
+    if (node.is_serving()) ids.push_back(id);
+  }
+  return ids;
+}
+
+const NodeReport& find_node(const Nodes& nodes, const std::string& id) {
+  if (nodes.contains(id)) return nodes.at(id);
+  std::vector<std::string> ids;
+  for (const auto& [known, node] : nodes) ids.push_back(known);
+  const std::string likely = closest(id, ids);
+  throw Error("the fleet has no node {}; {}", quote(id),
+              likely.empty() ? "see rollwayctl status" : fmt::format("did you mean {}?", quote(likely)));
+}
+
+}  // namespace rollway::fleet

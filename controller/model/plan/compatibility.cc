@@ -1,0 +1,177 @@
+#include "controller/model/plan/compatibility.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "controller/console/output.h"
+#include "shared/base/path_limits.h"
+#include "shared/base/text.h"
+
+namespace rollway::fleet {
+namespace {
+
+bool lists(const Json& list, const std::function<bool(const std::string&)>& holds) {
+  return std::any_of(list.items().begin(), list.items().end(),
+                     [&](const Json& item) { return holds(item.text()); });
+}
+
+std::optional<std::string> known_value(const Identity& node, std::string_view scheme,
+                                       const std::string& name) {
+  if (scheme == "node") return name == "id" ? std::optional(node.id) : std::nullopt;
+  if (scheme != "label") return std::string(kUnknown);
+  return node.labels.contains(name) ? std::optional(node.labels.at(name)) : std::nullopt;
+}
+
+// The folders of an absolute path, without "." and "..".
+std::vector<std::string> steps_of(const std::string& path) {
+  std::vector<std::string> steps;
+  for (const std::string& step : split(path, '/')) {
+    if (step == "..") {
+      if (!steps.empty()) steps.pop_back();
+    } else if (!step.empty() && step != ".") {
+      steps.push_back(step);
+    }
+  }
+  return steps;
+}
+
+class Inspection {
+ public:
+  Inspection(const Identity& node, const Json& profile) : node_(node), profile_(profile) {}
+
+  void value(const Json& json, const Type& type, const std::string& path) {
+    using enum Type::Form;
+    if (json.is_null()) return;
+    if (type.form == kComponent) return component(json, type.kind, path);
+    if (type.form == kObject) return options(json, type.members(), path);
+    const Type& inner = type.element ? *type.element : type;
+    for (size_t i = 0; i < json.items().size(); ++i)
+      value(json.items()[i], inner, fmt::format("{}[{}]", path, i));
+    for (const JsonMember& member : json.members()) value(member.value, inner, path + "." + member.key);
+    if (json.is_text()) text(json.text(), type.form == kPath || type.form == kWatchedFile, path);
+  }
+
+  void component(const Json& json, ComponentKind kind, const std::string& path) {
+    const std::string& type = json["type"].text();
+    const Declaration* const declaration = catalog().find(kind, type);
+    if (declaration == nullptr) return;
+    if (!lists(profile_["components"][name_of(kind)], [&](const std::string& has) { return has == type; })) {
+      note(path, fmt::format("release {} has no {} {}; upgrade the node", profile_["version"].text(),
+                             name_of(kind), quote(type)));
+    }
+    if (type == "exec" && !profile_["allow"]["exec"].flag()) {
+      note(path, "the node may not run commands; start rollwayd with --allow-exec");
+    }
+    if (type == "spooldir" && json["on_complete"].text() != "keep")
+      file(localise(json["directory"].text(), node_) + "/", path + ".on_complete", FileAccess::kWrite);
+    if (type == "plugin") plugin(localise(json["name"].text(), node_), path);
+    options(json, catalog().options_of(*declaration), path);
+  }
+
+  std::vector<std::string> obstacles;
+
+ private:
+  void options(const Json& json, const std::vector<Option>& declared, const std::string& path) {
+    for (const Option& option : declared) {
+      const bool is_path_template = option.name == "path" && option.type.form == Type::Form::kTemplate;
+      const std::string place = path + "." + option.name;
+      value(json[option.name], option.type, place);
+      if (is_path_template) file(localise(json[option.name].text(), node_), place, FileAccess::kWrite);
+    }
+  }
+
+  void plugin(const std::string& name, const std::string& path) {
+    if (lists(profile_["plugins"], [&](const std::string& file) { return file == name + ".so"; })) return;
+    note(path, fmt::format("the node has no plugin {}; put {}.so in its --plugin-dir", quote(name), name));
+  }
+
+  void text(const std::string& written, bool is_path, const std::string& path) {
+    try {
+      const std::string resolved =
+          resolve_references(written, [&](std::string_view scheme, const std::string& name) {
+            if (scheme == "env") variable(name, path);
+            if (scheme == "file") file(name, path, FileAccess::kRead);
+            return known_value(node_, scheme, name);
+          });
+      if (is_path) file(path.ends_with(".directory") ? resolved + "/" : resolved, path, FileAccess::kRead);
+    } catch (const Error& error) {
+      note(path, error.what());
+    }
+  }
+
+  void variable(const std::string& name, const std::string& path) {
+    const auto matches = [&](const std::string& pattern) {
+      return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    if (lists(profile_["allow"]["env"], matches)) return;
+    note(path,
+         fmt::format("the node may not read the variable {0}; start rollwayd with --allow-env {0}", name));
+  }
+
+  void file(const std::string& name, const std::string& path, FileAccess access) {
+    const Json& allow = profile_["allow"];
+    // A node that lists no folders to read has no --allow-read, and is confined only by --allow-path.
+    const bool is_confined = allow.has("read") || !allow["path"].items().empty();
+    if (!is_confined || !name.starts_with('/') || name.find(kUnknown) != std::string::npos) return;
+    const std::vector<std::string> steps = steps_of(name);
+    const auto holds = [&](const std::string& folder) {
+      const std::vector<std::string> start = steps_of(folder);
+      return std::mismatch(start.begin(), start.end(), steps.begin(), steps.end()).first == start.end();
+    };
+    if (lists(allow["path"], holds) || (access == FileAccess::kRead && lists(allow["read"], holds))) return;
+    if (!allow.has("read")) return note(path, name + " is outside the node's --allow-path");
+    const std::string plain = "/" + join(steps, "/") + (name.ends_with('/') ? "/" : "");
+    note(path, fmt::format("{} {}", name, describe_path_limit(plain, access)));
+  }
+
+  void note(const std::string& path, const std::string& reason) { obstacles.push_back(path + ": " + reason); }
+
+  const Identity& node_;
+  const Json& profile_;
+};
+
+}  // namespace
+
+std::vector<std::string> describe_remarks(const Remarks& remarks) {
+  std::vector<std::string> lines;
+  for (const auto& [sentence, ids] : remarks) {
+    lines.push_back(ids.empty() ? sentence
+                                : fmt::format("{} (on {})", sentence, some_of({ids.begin(), ids.end()})));
+  }
+  return lines;
+}
+
+std::string localise(const std::string& text, const Identity& node) {
+  try {
+    return resolve_references(text, std::bind_front(known_value, std::cref(node)));
+  } catch (const Error&) {
+    return std::string(kUnknown);
+  }
+}
+
+std::vector<std::string> find_obstacles(const Document& document, const Identity& node, const Json& profile) {
+  using enum ComponentKind;
+  Inspection inspection(node, profile);
+  const Topology& topology = document.topology;
+  for (const auto& [name, json] : topology.sources) inspection.component(json, kSource, "sources." + name);
+  for (const auto& [name, json] : topology.channels) inspection.component(json, kChannel, "channels." + name);
+  for (const auto& [name, json] : topology.sinks) inspection.component(json, kSink, "sinks." + name);
+  for (const auto& [name, json] : topology.sink_groups)
+    inspection.component(json, kSinkGroup, "sink_groups." + name);
+  return std::move(inspection.obstacles);
+}
+
+Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::vector<std::string>& ids) {
+  Remarks remarks;
+  for (const std::string& id : ids) {
+    const NodeReport& node = nodes.at(id);
+    const Json profile = readable_record(node.live);
+    if (profile.is_null()) continue;
+    for (const std::string& obstacle : find_obstacles(document, node.identity, profile))
+      remarks[obstacle].insert(id);
+  }
+  return remarks;
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controller/model/nodes/node_watcher.h"
+#include "controller/model/versions/document.h"
+
+namespace rollway::fleet {
+
+// Nodes, by the sentence that is true of them.
+using Remarks = std::map<std::string, std::set<std::string>>;
+
+// "sentence (on a, b)", one for each.
+std::vector<std::string> describe_remarks(const Remarks& remarks);
+
+// Stands for the value of ${env:...} and ${file:...}, which only the node knows.
+constexpr std::string_view kUnknown = "(secret)";
+
+// The text with the node's id and labels filled in, as far as they can be.
+std::string localise(const std::string& text, const Identity& node);
+
+// Why a node with this profile cannot run the document; empty if nothing shows from here.
+// Paths are judged as they are spelt: only the node sees where links lead.
+std::vector<std::string> find_obstacles(const Document& document, const Identity& node, const Json& profile);
+
+// The same for several live nodes.
+Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::vector<std::string>& ids);
+
+}  // namespace rollway::fleet

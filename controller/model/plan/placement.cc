@@ -1,0 +1,46 @@
+#include "controller/model/plan/placement.h"
+
+namespace rollway::fleet {
+namespace {
+
+DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std::string& topology) {
+  try {
+    const Edition edition = running_edition(node, topology);
+    return edition ? documents.get(topology, edition) : nullptr;
+  } catch (const zk::Unreachable&) {
+    throw;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+Placement read_placement(DocumentCache& documents, const Nodes& nodes) {
+  Placement placement;
+  for (const auto& [id, node] : nodes) {
+    if (!node.is_serving()) continue;
+    const Json profile = readable_record(node.live);
+    Site& site = placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
+    for (const JsonMember& topology : node.status["topologies"].members()) {
+      if (DocumentPtr document = try_load(documents, node, topology.key))
+        site.topologies[topology.key] = std::move(document);
+    }
+  }
+  return placement;
+}
+
+Placement with_document(Placement placement, const std::vector<std::string>& ids, const std::string& topology,
+                        const DocumentPtr& document) {
+  for (const std::string& id : ids) {
+    if (!placement.contains(id)) continue;
+    if (document) {
+      placement[id].topologies[topology] = document;
+    } else {
+      placement[id].topologies.erase(topology);
+    }
+  }
+  return placement;
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controller/model/plan/placement.h"
+#include "shared/base/address.h"
+
+// Which sinks send to which sources, across topologies and nodes.
+namespace rollway::fleet {
+
+// A source that listens.
+struct Receiver {
+  const Site* site;
+  std::string topology;
+  std::string source;
+  const Json* options;
+  std::optional<Address> address;  // none if only the node knows it
+
+  std::string name() const { return topology + " sources." + source; }
+};
+
+// One destination of a relay sink.
+struct Route {
+  const Site* site;
+  std::string topology;
+  std::string sink;
+  const Json* options;
+  std::string destination;  // "host:port", or "source in of topology collector"
+  std::vector<const Receiver*> receivers;
+
+  std::string name() const { return topology + " sinks." + sink; }
+};
+
+// It points into the placement and into itself.
+struct Traffic {
+  explicit Traffic(const Placement& placement);
+  Traffic(const Traffic&) = delete;
+  Traffic& operator=(const Traffic&) = delete;
+
+  std::vector<Receiver> receivers;
+  std::vector<Route> routes;
+};
+
+// The order in which to roll out `next`, as indices: a receiver before those who will send to it, and
+// a sender before a receiver that it leaves. `current` has each one's stable version, or null.
+std::vector<size_t> rollout_order(const std::vector<Document>& next, const std::vector<DocumentPtr>& current);
+
+}  // namespace rollway::fleet

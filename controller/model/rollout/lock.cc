@@ -1,0 +1,71 @@
+#include "controller/model/rollout/lock.h"
+
+#include <unistd.h>
+
+#include "controller/console/command.h"
+#include "controller/console/output.h"
+#include "shared/base/random.h"
+#include "shared/base/units.h"
+
+namespace rollway::fleet {
+namespace {
+
+void remove_if_held(Store& store, const std::string& topology, const std::string& token) {
+  const zk::ZnodePtr lock = store.client.read(layout::lock(topology));
+  if (readable_record(lock)["driver"].text() != token) return;
+  store.client.commit({{zk::Operation::Kind::kRemove, layout::lock(topology), lock->version}});
+}
+
+}  // namespace
+
+TopologyLock::TopologyLock(Store& store, std::string topology, const std::string& target, Millis limit)
+    : store_(store),
+      topology_(std::move(topology)),
+      token_(random_token(8)),
+      record_(seal_record(Json::object({{"driver", token_},
+                                        {"target", target},
+                                        {"author", author()},
+                                        {"pid", ::getpid()},
+                                        {"time", epoch_millis()}}))) {
+  for (const Instant start = now();;) {
+    const uint64_t seen = store_.client.changes();
+    if (try_take()) return;
+    if (since(start) >= limit) throw refusal();
+    store_.client.wait(seen, limit - since(start));
+  }
+}
+
+void TopologyLock::keep() {
+  if (!try_take()) throw refusal();
+}
+
+void TopologyLock::release() { remove_if_held(store_, topology_, token_); }
+
+bool TopologyLock::try_take() {
+  const zk::ZnodePtr lock = store_.client.read(layout::lock(topology_));
+  if (lock && lock->data != record_) return false;
+  if (lock && lock->owner == store_.client.session()) return true;
+  return store_.client.commit(store_.claim(layout::lock(topology_), lock, record_));
+}
+
+Error TopologyLock::refusal() {
+  const Json holder = readable_record(store_.client.read(layout::lock(topology_)));
+  if (holder.is_null())
+    return Error("cannot lock {}: another command is at work on it; try again", topology_);
+  return Error(
+      "a rollout of {} is in progress: {} (process {}) began it {} ago; wait for it, or stop it with "
+      "rollwayctl "
+      "rollout {} --abort. A killed command lets go within {}",
+      topology_, holder["author"].text(), holder["pid"].integer(), age_of(holder["time"].integer()),
+      topology_, format_duration(kCommandSession));
+}
+
+void break_lock(Store& store, const std::string& topology, const Rollout& ended) {
+  remove_if_held(store, topology, ended.driver);
+}
+
+bool is_driven(Store& store, const std::string& topology, const Rollout& rollout) {
+  return readable_record(store.client.read(layout::lock(topology)))["driver"].text() == rollout.driver;
+}
+
+}  // namespace rollway::fleet

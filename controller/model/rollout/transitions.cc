@@ -1,0 +1,121 @@
+#include "controller/model/rollout/transitions.h"
+
+#include <algorithm>
+
+#include "controller/console/command.h"
+#include "controller/model/versions/version_store.h"
+
+namespace rollway::fleet {
+namespace {
+
+// Every node reads a target's record, so it stays small.
+constexpr size_t kMostRemembered = 20;
+constexpr size_t kLongestReason = 2000;
+
+template <typename T>
+void remember(std::vector<T>& list, const T& item) {
+  std::erase(list, item);
+  list.push_back(item);
+  if (list.size() > kMostRemembered) list.erase(list.begin());
+}
+
+Json entry_for(const std::string& event, const Edition& edition, const Edition& stable,
+               const std::string& reason) {
+  Json entry = Json::object({{"event", event}, {"version", edition.version}});
+  if (stable) entry.set("stable", stable.version);
+  if (!reason.empty()) entry.set("reason", reason.substr(0, kLongestReason));
+  return entry;
+}
+
+}  // namespace
+
+Json complete(Target& target, size_t nodes) {
+  const Rollout rollout = *std::exchange(target.rollout, std::nullopt);
+  if (target.stable) remember(target.earlier, target.stable);
+  std::erase(target.earlier, rollout.edition);
+  std::erase(target.rolled_back, rollout.edition.hash);
+  target.stable = rollout.edition;
+  target.members = rollout.members;
+  target.is_withdrawn = false;
+  Json entry = entry_for("rolled_out", rollout.edition, target.stable, "");
+  entry.set("nodes", nodes);
+  return entry;
+}
+
+Json cancel(Target& target, const std::string& event, const std::string& reason) {
+  const Edition edition = std::exchange(target.rollout, std::nullopt)->edition;
+  if (event == "rolled_back" && edition.hash != target.stable.hash)
+    remember(target.rolled_back, edition.hash);
+  return entry_for(event, edition, target.stable, reason);
+}
+
+Json halt(Target& target, const std::string& reason) {
+  target.rollout->halted = reason.substr(0, kLongestReason);
+  return entry_for("halted", target.rollout->edition, target.stable, reason);
+}
+
+std::vector<Edition> ways_back(const Target& target, const std::vector<int64_t>& stored) {
+  std::vector<Edition> ways = target.earlier;
+  std::erase_if(ways, [&](const Edition& edition) {
+    return edition.hash == target.stable.hash ||
+           std::find(stored.begin(), stored.end(), edition.version) == stored.end();
+  });
+  return ways;
+}
+
+Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
+  target.earlier = ways_back(target, stored);
+  if (target.earlier.empty()) {
+    throw Error(
+        "no earlier version has run well on the target {}; to stop the topology, use rollwayctl withdraw",
+        target.name);
+  }
+  const Edition left = std::exchange(target.stable, target.earlier.back());
+  target.earlier.pop_back();
+  target.is_withdrawn = false;
+  if (!left) return entry_for("reinstated", target.stable, target.stable, reason);
+  remember(target.rolled_back, left.hash);
+  return entry_for("rolled_back", left, target.stable, reason);
+}
+
+Json withdraw(Target& target, const std::string& reason) {
+  const Edition left = target.stable ? target.stable : target.rollout->edition;
+  if (target.stable) remember(target.earlier, target.stable);
+  target.stable = {};
+  target.rollout.reset();
+  target.is_withdrawn = true;
+  return entry_for("withdrawn", left, {}, reason);
+}
+
+Json refusal(const Edition& edition, const std::string& reason) {
+  return entry_for("refused", edition, {}, reason);
+}
+
+bool save_target(Store& store, const std::string& topology, Target& target, Json entry,
+                 zk::Transaction guards) {
+  const std::string path = layout::target(topology, target.name);
+  const std::string history = layout::history(topology, target.name);
+  Target saved = target;
+  zk::Transaction entries;
+  if (!target.revision || !store.client.read(history)) entries.push_back(store.create(history, ""));
+  if (!entry.is_null()) {
+    const std::vector<int64_t> numbers = numbers_in(store, history);
+    entry.set("author", author());
+    entry.set("time", epoch_millis());
+    saved.last = entry;
+    entries.push_back(store.create(fmt::format("{}/{}", history, numbers.empty() ? 1 : numbers.back() + 1),
+                                   seal_record(entry)));
+  }
+  const std::string data = seal_record(saved.to_json());
+  store.ensure(layout::targets(topology));
+  zk::Transaction steps = std::move(guards);
+  steps.push_back(target.revision ? zk::Operation{zk::Operation::Kind::kSet, path, *target.revision, data}
+                                  : store.create(path, data));
+  steps.insert(steps.end(), entries.begin(), entries.end());
+  if (!store.client.commit(std::move(steps))) return false;
+  saved.revision = target.revision ? *target.revision + 1 : 0;
+  target = std::move(saved);
+  return true;
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,84 @@
+#include "controller/model/versions/difference.h"
+
+#include <algorithm>
+
+#include "shared/base/text.h"
+#include "shared/topology/diff.h"
+
+namespace rollway::fleet {
+namespace {
+
+void compare(const Json& from, const Json& to, const std::string& path, Json& edits) {
+  if (from == to) return;
+  const auto inner = [&](const std::string& key) { return path.empty() ? key : path + "." + key; };
+  if (from.is_object() && to.is_object()) {
+    for (const JsonMember& member : from.members())
+      compare(member.value, to[member.key], inner(member.key), edits);
+    for (const JsonMember& member : to.members()) {
+      if (!from.has(member.key)) compare({}, member.value, inner(member.key), edits);
+    }
+  } else if (from.is_list() && to.is_list()) {
+    // Between what both start and end with, items are compared in pairs.
+    const auto& old = from.items();
+    const auto& next = to.items();
+    size_t same_end = 0;
+    while (same_end < std::min(old.size(), next.size()) &&
+           old.rbegin()[same_end] == next.rbegin()[same_end]) {
+      ++same_end;
+    }
+    for (size_t i = 0; i + same_end < std::max(old.size(), next.size()); ++i) {
+      compare(i + same_end < old.size() ? old[i] : Json(), i + same_end < next.size() ? next[i] : Json(),
+              fmt::format("{}[{}]", path, i), edits);
+    }
+  } else {
+    edits.push(Json::object({{"path", path}, {"from", from}, {"to", to}}));
+  }
+}
+
+Json written(const Json& document, const Change& change) {
+  const std::string path = change.path();
+  const Json& component = document[path.substr(0, path.find('.'))][change.name];
+  return component.is_null() ? Json::object() : component;
+}
+
+}  // namespace
+
+Json difference(const Document& from, const Document& to) {
+  const Json old = from.text.empty() ? Json() : Json::parse(from.text);
+  const Json next = to.text.empty() ? Json() : Json::parse(to.text);
+  Json changes = Json::list();
+  for (const Change& change : diff(from.topology, to.topology)) {
+    if (change.action == Change::Action::kKept) continue;
+    Json edits = Json::list();
+    compare(written(old, change), written(next, change), "", edits);
+    changes.push(
+        Json::object({{"component", change.path()}, {"action", name_of(change.action)}, {"edits", edits}}));
+  }
+  return changes;
+}
+
+std::vector<std::string> describe_difference(const Json& changes) {
+  std::vector<std::string> lines;
+  for (const Json& change : changes.items()) {
+    lines.push_back(fmt::format("{}: {}", change["component"].text(), change["action"].text()));
+    for (const Json& edit : change["edits"].items()) {
+      for (const auto& [sign, side] : {std::pair{'-', "from"}, {'+', "to"}}) {
+        if (edit.has(side))
+          lines.push_back(fmt::format("  {} {}: {}", sign, edit["path"].text(), edit[side].dump()));
+      }
+    }
+  }
+  if (lines.empty()) lines.emplace_back("no component changes");
+  return lines;
+}
+
+std::string summarise_difference(const Json& changes) {
+  constexpr size_t kMostNamed = 4;
+  if (changes.items().size() > kMostNamed) return fmt::format("{} components change", changes.items().size());
+  std::vector<std::string> parts;
+  for (const Json& change : changes.items())
+    parts.push_back(change["action"].text() + " " + change["component"].text());
+  return parts.empty() ? "no component changes" : join(parts, ", ");
+}
+
+}  // namespace rollway::fleet

@@ -1,1 +1,0 @@
-rollway_library(USES shared_base shared_catalog shared_json shared_processing shared_text shared_topology)

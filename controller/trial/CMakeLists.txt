@@ -1,1 +1,0 @@
-rollway_library(USES controller_console shared_catalog shared_codec shared_processing shared_reading)

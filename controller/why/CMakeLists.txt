@@ -1,1 +1,0 @@
-rollway_library(USES controller_graph controller_traffic)

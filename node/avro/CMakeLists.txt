@@ -1,1 +1,0 @@
-rollway_library(USES node_net shared_codec shared_wire LIBS crypto)

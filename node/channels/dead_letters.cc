@@ -1,0 +1,164 @@
+#include "node/channels/dead_letters.h"
+
+#include <algorithm>
+#include <set>
+
+#include "node/channels/dead_letter_queue.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+
+DeadLetters::DeadLetters(Node& node)
+    : node_(node), folder_(node.settings.data_dir + "/dead-letters"), review_timer_(node.loop) {
+  for (const std::string& name : list_named_folders(folder_)) open_shelf(name, nullptr);
+  review();
+}
+
+DeadLetters::~DeadLetters() = default;
+
+Shelf& DeadLetters::open_shelf(const std::string& name, const ShelfLabel* label) {
+  if (const auto found = shelves_.find(name); found != shelves_.end()) return *found->second;
+  auto shelf = std::make_unique<Shelf>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
+    lost_events_ += lost;
+    review_timer_.start(0ms, [this] { review(); });
+  });
+  shelf->set_replayer(replayer_);
+  return *(shelves_[name] = std::move(shelf));
+}
+
+void DeadLetters::set_replayer(Replayer replayer) {
+  replayer_ = std::move(replayer);
+  for (const auto& [name, shelf] : shelves_) shelf->set_replayer(replayer_);
+}
+
+void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback on_safe) {
+  if (rejection.batch->events.empty()) {
+    if (on_safe) node_.loop.post(std::move(on_safe));
+    return;
+  }
+  // A replayed letter that comes back must not wait for the room that it takes itself.
+  const bool has_come_back = std::any_of(shelves_.begin(), shelves_.end(), [&](const auto& named) {
+    return named.second->label().origin.topology == origin.topology &&
+           named.second->is_replaying(*rejection.batch);
+  });
+  waiting_.insert(has_come_back ? waiting_.begin() : waiting_.end(),
+                  {origin, std::move(rejection), std::move(on_safe), has_come_back});
+  admit();
+}
+
+void DeadLetters::waive_quota() {
+  is_quota_waived_ = true;
+  admit();
+}
+
+void DeadLetters::admit() {
+  const int64_t quota = node_.settings.dead_letter_quota;
+  while (!waiting_.empty() &&
+         (is_quota_waived_ || waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
+    Waiting& letter = waiting_.front();
+    const ShelfLabel label{letter.origin, letter.rejection.reason, letter.rejection.awaits};
+    try {
+      open_shelf(label.folder_name(), &label)
+          .put(std::move(letter.rejection.batch), letter.rejection.detail, std::move(letter.on_safe));
+    } catch (const Error& error) {
+      log::error("dead letters: {}; it keeps its events and tries again", error.what());
+      return review_timer_.start(1s, [this] { review(); });
+    }
+    waiting_.pop_front();
+  }
+  if (waiting_.empty()) {
+    full_since_ = 0;
+  } else if (full_since_ == 0) {
+    full_since_ = epoch_millis();
+    log::error("{}", quota_trouble());
+  }
+}
+
+void DeadLetters::review() {
+  std::erase_if(shelves_, [](const auto& named) { return named.second->is_unused(); });
+  admit();
+}
+
+uint64_t DeadLetters::bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& [name, shelf] : shelves_) bytes += shelf->bytes();
+  return bytes;
+}
+
+std::string DeadLetters::quota_trouble() const {
+  return fmt::format(
+      "the dead letters have filled their quota of {}, which holds up sources; replay or discard them with "
+      "`rollwayd dead-letters`, or raise --dead-letter-quota",
+      format_size(node_.settings.dead_letter_quota));
+}
+
+std::vector<Shelf*> DeadLetters::shelves() const {
+  std::vector<Shelf*> shelves;
+  for (const auto& [name, shelf] : shelves_) {
+    if (shelf->events() > 0) shelves.push_back(shelf.get());
+  }
+  return shelves;
+}
+
+std::vector<std::string> DeadLetters::awaited(const std::string& topology, const std::string& channel) const {
+  std::set<std::string> names;
+  for (const auto& [name, shelf] : shelves_) {
+    const ShelfLabel& label = shelf->label();
+    if (label.origin.topology != topology || label.origin.channel != channel || shelf->is_unused()) continue;
+    if (!label.awaits.empty()) names.insert(label.awaits);
+  }
+  return {names.begin(), names.end()};
+}
+
+bool DeadLetters::release(const std::string& topology, const std::string& channel,
+                          const std::string& awaits) {
+  // A source's letters have no channel, and name their source in `awaits`.
+  const auto is_from_there = [&](const LetterOrigin& origin) {
+    return origin.topology == topology && origin.channel == channel;
+  };
+  bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
+    return is_from_there(letter.origin) && letter.rejection.awaits == awaits;
+  });
+  for (const auto& [name, shelf] : shelves_) {
+    if (!is_from_there(shelf->label().origin) || shelf->label().awaits != awaits) continue;
+    if (shelf->is_clearing() || shelf->has_unwritten()) has_all = false;
+    if (shelf->is_clearing() || shelf->events() == 0) continue;
+    shelf->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {
+      if (events > 0)
+        log::info("{}: replayed {} dead letters that waited for {}", topology, events, quote(awaits));
+      if (failure) log::warning("{}: cannot replay dead letters: {}", topology, failure->what());
+    });
+  }
+  return has_all;
+}
+
+// Whatever was asked of a shelf before is done when a job behind it is.
+void DeadLetters::close(const Callback& done) {
+  // A shelf may go before its job has run, so it is letting go of the last copy that counts.
+  const std::shared_ptr<void> last(nullptr, [done](void*) { done(); });
+  for (const auto& [name, shelf] : shelves_) shelf->spool().run([](SegmentLog&) {}, [last](const auto&) {});
+}
+
+void DeadLetters::report(Json& status) const {
+  if (shelves_.empty() && waiting_.empty() && lost_events_ == 0) return;
+  Json& letters = status.at("dead_letters");
+  uint64_t events = 0;
+  Json reasons = Json::object();
+  for (const auto& [name, shelf] : shelves_) {
+    events += shelf->events();
+    const std::string& reason = shelf->label().reason;
+    if (shelf->events() > 0) reasons.set(reason, reasons[reason].integer() + shelf->events());
+    shelf->writing().report(letters);
+  }
+  letters.set("events", events);
+  letters.set("bytes", bytes());
+  letters.set("quota", node_.settings.dead_letter_quota);
+  letters.set("reasons", std::move(reasons));
+  if (lost_events_ > 0) letters.set("damaged", lost_events_);
+  if (full_since_ == 0) return;
+  letters.set("trouble", quota_trouble());
+  letters.set("trouble_since", full_since_);
+}
+
+}  // namespace rollway

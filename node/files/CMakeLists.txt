@@ -1,1 +1,0 @@
-rollway_library(USES node_runtime node_positions node_survey shared_reading shared_text)

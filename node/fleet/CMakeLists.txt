@@ -1,1 +1,0 @@
-rollway_library(USES node_graph node_runtime shared_fleet)

@@ -1,0 +1,215 @@
+#include "node/fleet/zookeeper_thread.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <mutex>
+
+#include "node/fleet/registration.h"
+#include "shared/base/log.h"
+#include "shared/base/random.h"
+
+namespace rollway::fleet {
+namespace {
+
+struct Fetch {
+  std::string topology;
+  Edition edition;
+  Liaison::Fetched done;
+};
+
+// What the loop has left for the thread.
+struct Mailbox {
+  Json status;
+  Json listeners;
+  std::set<std::string> followed;
+  std::deque<Fetch> fetches;
+  bool is_leaving = false;
+  bool deregisters = false;
+};
+
+}  // namespace
+
+class Liaison::Worker : public std::enable_shared_from_this<Worker> {
+ public:
+  Worker(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events)
+      : loop_(loop),
+        id_(id),
+        events_(std::move(events)),
+        store_(with_reports(std::move(options))),
+        registration_(store_, id, std::move(profile)) {}
+
+  void deliver(const std::function<void(Mailbox&)>& change) {
+    {
+      const std::lock_guard lock(mutex_);
+      change(mailbox_);
+    }
+    signal_.notify_all();
+    store_.client.wake();
+  }
+
+  // Whether the thread ends within `limit`. In an outage there is nothing to wait for.
+  bool await_end(Millis limit) {
+    std::unique_lock lock(mutex_);
+    const auto has_ended = [this] { return has_ended_; };
+    if (is_enrolled_ && signal_.wait_for(lock, limit, has_ended)) return true;
+    store_.client.interrupt();
+    return signal_.wait_for(lock, 200ms, has_ended);
+  }
+
+  void run() {
+    while (!is_leaving() || is_enrolled_) {
+      try {
+        const uint64_t seen = store_.client.changes();
+        if (!turn()) break;
+        complaint_.clear();
+        store_.client.wait(seen, 1min);
+      } catch (const DuplicateNode& error) {
+        post([this, error] { events_.on_fatal(error); });
+        break;
+      } catch (const Error& error) {
+        if (is_leaving()) break;
+        rest_after(error);
+      }
+    }
+    store_.client.close();
+    const std::lock_guard lock(mutex_);
+    has_ended_ = true;
+    signal_.notify_all();
+  }
+
+ private:
+  zk::ClientOptions with_reports(zk::ClientOptions options) {
+    options.on_trouble = [this, hosts = options.hosts](const std::string& trouble) {
+      if (trouble.empty()) return log::info("ZooKeeper at {} is back", hosts);
+      is_enrolled_ = false;
+      post([this, trouble] { events_.on_trouble(trouble); });
+      log::warning("ZooKeeper at {} is out of reach: {}; running topologies go on", hosts, trouble);
+    };
+    return options;
+  }
+
+  // Does all that is due. False once the node has left.
+  bool turn() {
+    is_enrolled_ = registration_.enrol();
+    if (!is_enrolled_) return !is_leaving();
+    std::unique_lock lock(mutex_);
+    const Json status = std::exchange(mailbox_.status, {});
+    const Mailbox mail = mailbox_;
+    lock.unlock();
+
+    if (!status.is_null()) registration_.write_status(status);
+    if (mail.is_leaving) {
+      if (mail.deregisters) registration_.deregister();
+      return false;
+    }
+    for (const Fetch& fetch : mail.fetches) serve(fetch);
+    registration_.write_listeners(mail.listeners);
+    post([this, view = read_view(store_, id_, mail.followed)] { events_.on_view(view); });
+    if (registration_.owes_status()) post([this] { events_.on_status_wanted(); });
+    return true;
+  }
+
+  void serve(const Fetch& fetch) {
+    std::string text;
+    std::optional<Error> failure;
+    try {
+      text = store_.text(fetch.topology, fetch.edition);
+    } catch (const zk::Unreachable&) {
+      throw;
+    } catch (const Error& error) {
+      failure = error;
+    }
+    post([done = fetch.done, text = std::move(text), failure] { done(text, failure); });
+    const std::lock_guard lock(mutex_);
+    mailbox_.fetches.pop_front();
+  }
+
+  void rest_after(const Error& error) {
+    if (std::exchange(complaint_, error.what()) != error.what()) {
+      log::error("{}; running topologies go on", complaint_);
+    }
+    post([this, trouble = complaint_] { events_.on_trouble(trouble); });
+    std::unique_lock lock(mutex_);
+    signal_.wait_for(lock, random_between(1s, 4s), [this] { return mailbox_.is_leaving; });
+  }
+
+  // The loop may be gone once the node is leaving.
+  void post(Callback callback) {
+    const std::lock_guard lock(mutex_);
+    if (mailbox_.is_leaving) return;
+    loop_.post([self = shared_from_this(), callback = std::move(callback)] {
+      if (!self->is_leaving()) callback();
+    });
+  }
+
+  bool is_leaving() {
+    const std::lock_guard lock(mutex_);
+    return mailbox_.is_leaving;
+  }
+
+  Loop& loop_;
+  const std::string id_;
+  const Events events_;
+
+  std::mutex mutex_;
+  std::condition_variable signal_;
+  Mailbox mailbox_;
+  bool has_ended_ = false;
+  std::atomic<bool> is_enrolled_ = false;
+
+  Store store_;
+  Registration registration_;
+  std::string complaint_;
+};
+
+Liaison::Liaison(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events)
+    : worker_(std::make_shared<Worker>(loop, std::move(options), id, std::move(profile), std::move(events))) {
+}
+
+Liaison::~Liaison() { leave({}, false, 0ms); }
+
+void Liaison::start() {
+  thread_ = std::thread([worker = worker_] {
+    // The C client's threads inherit this mask.
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    ::pthread_setname_np(::pthread_self(), "rollway-fleet");
+    worker->run();
+  });
+}
+
+void Liaison::report(Json status, Json listeners) {
+  worker_->deliver([&](Mailbox& mail) {
+    mail.status = std::move(status);
+    mail.listeners = std::move(listeners);
+  });
+}
+
+void Liaison::follow(std::set<std::string> topologies) {
+  worker_->deliver([&](Mailbox& mail) { mail.followed = std::move(topologies); });
+}
+
+void Liaison::fetch(const std::string& topology, const Edition& edition, Fetched done) {
+  worker_->deliver([&](Mailbox& mail) { mail.fetches.push_back({topology, edition, std::move(done)}); });
+}
+
+void Liaison::leave(Json status, bool deregister, Millis limit) {
+  if (!thread_.joinable()) return;
+  worker_->deliver([&](Mailbox& mail) {
+    mail.status = std::move(status);
+    mail.is_leaving = true;
+    mail.deregisters = deregister;
+  });
+  if (worker_->await_end(limit)) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
+}
+
+}  // namespace rollway::fleet

@@ -1,0 +1,203 @@
+#include "node/main/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "shared/base/address.h"
+#include "shared/base/error.h"
+#include "shared/base/release.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+constexpr int kWrongUsage = 2;
+
+constexpr const char* kExamples = R"(Examples:
+  rollwayd --zookeeper zk-1:2181,zk-2:2181 --label role=web --data-dir /var/lib/rollway
+  rollwayd --config web.json --data-dir /var/lib/rollway
+  rollwayd --config backfill.json --data-dir ./data --once
+  rollwayd status --data-dir /var/lib/rollway)";
+
+// --data-dir is also ROLLWAY_DATA_DIR.
+CLI::Option* with_variable(CLI::Option* option) {
+  std::string name = replace_all(option->get_lnames().front(), "-", "_");
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return option->envname("ROLLWAY_" + name);
+}
+
+// Declares flags whose text one of Rollway's own parsers reads.
+class Flags {
+ public:
+  explicit Flags(CLI::App& app) : app_(app) {}
+
+  CLI::Option* each(const std::string& flag, const std::string& form, const std::string& help,
+                    const std::function<void(const std::string&)>& take) {
+    const auto take_all = [flag, take](const CLI::results_t& texts) {
+      try {
+        for (const std::string& text : texts) take(text);
+      } catch (const Error& error) {
+        throw CLI::ValidationError(flag, error.what());
+      }
+      return true;
+    };
+    return with_variable(app_.add_option(flag, take_all, help))->type_name(form);
+  }
+
+  CLI::Option* text(const std::string& flag, const std::string& form, const std::string& help,
+                    std::string& value) {
+    return each(flag, form, help, [&value](const std::string& text) { value = text; });
+  }
+
+  CLI::Option* list(const std::string& flag, const std::string& form, const std::string& help,
+                    std::vector<std::string>& values) {
+    return each(flag, form, help + " Repeat it, or separate values with commas.",
+                [&values](const std::string& text) { values.emplace_back(trim(text)); })
+        ->take_all()
+        ->delimiter(',');
+  }
+
+  CLI::Option* duration(const std::string& flag, const std::string& help, Millis& value) {
+    return each(flag, "TIME", help, [&value](const std::string& text) { value = parse_duration(text); })
+        ->default_str(format_duration(value));
+  }
+
+  CLI::Option* toggle(const std::string& flag, const std::string& help, bool& value) {
+    return with_variable(app_.add_flag(flag, value, help));
+  }
+
+ private:
+  CLI::App& app_;
+};
+
+log::Level parse_level(const std::string& text) {
+  const std::vector<std::string> names{"debug", "info", "warning", "error"};
+  const auto found = std::find(names.begin(), names.end(), lower(text));
+  if (found == names.end()) throw Error("{} is not a level; {}", quote(text), suggest(text, names));
+  return static_cast<log::Level>(found - names.begin());
+}
+
+void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::string>& labels) {
+  Settings& settings = arguments.settings;
+  flags.text("--zookeeper", "HOSTS[/chroot]", "Join the fleet in this ZooKeeper.", settings.zookeeper);
+  flags.list("--config", "FILE",
+             "Run this topology without ZooKeeper, and reload it when it changes or on SIGHUP.",
+             settings.config);
+  flags.toggle("--once", "With --config: read what is there to its end, deliver it, and exit.",
+               settings.once);
+  flags.text("--data-dir", "DIR", "The node's own folder, for positions, queues and dead letters.",
+             settings.data_dir);
+  flags.text("--id", "ID", "The node's name. By default the one that it last had, or else the host's.",
+             settings.id);
+  flags.list("--label", "KEY=VALUE", "A label, for rollouts to select by and for ${label:KEY}.", labels);
+  flags.text("--advertise", "HOST", "The host at which other nodes reach this one.", settings.advertise);
+  flags.toggle("--ephemeral", "Leave the fleet at a clean stop, as a container should.", settings.ephemeral);
+  flags.text("--zookeeper-auth-file", "FILE",
+             "A file with user:password. Or put that in ROLLWAY_ZOOKEEPER_AUTH.",
+             settings.zookeeper_auth_file);
+  flags.duration("--session-timeout",
+                 "How long the node may be silent before the fleet counts it as offline.",
+                 settings.session_timeout);
+  flags.each("--admin", "HOST:PORT", "Serve /metrics, /status, /healthz and /readyz here.",
+             [&settings](const std::string& text) { settings.admin = Address::parse(text).text(); });
+  flags.text("--tap-token-file", "FILE",
+             "With --admin: let whoever has this token sample events. Or put it in ROLLWAY_TAP_TOKEN.",
+             settings.tap_token_file);
+  flags.toggle("--allow-exec", "Let topologies run commands.", settings.allow_exec);
+  flags.list("--allow-env", "PATTERN", "Let topologies read these variables, such as KAFKA_*.",
+             settings.allow_env);
+  flags.list("--allow-path", "PATH",
+             "Let topologies read and write in these folders. With --config, confine them to these.",
+             settings.allow_path);
+  flags.list("--allow-read", "PATH",
+             "Let topologies read in these folders, besides /var/log and /etc/rollway.", settings.allow_read);
+  flags.text("--plugin-dir", "DIR", "The only folder from which plugins load.", settings.plugin_dir);
+  flags
+      .each("--dead-letter-quota", "SIZE", "Disk for dead letters. When it is full, sources slow.",
+            [&settings](const std::string& text) { settings.dead_letter_quota = parse_size(text); })
+      ->default_str(format_size(settings.dead_letter_quota));
+  flags.duration("--stop-timeout", "How long a clean stop may take.", settings.stop_timeout);
+  flags.each("--log-level", "LEVEL", "debug, info, warning or error.",
+             [&arguments](const std::string& text) { arguments.log_level = parse_level(text); });
+  flags.each("--log-format", "FORMAT", "text, or json for one object a line.",
+             [&arguments](const std::string& text) {
+               if (text != "text" && text != "json")
+                 throw Error("{} is not a format; use text or json", quote(text));
+               arguments.logs_json = text == "json";
+             });
+}
+
+void declare_commands(CLI::App& app, Arguments& arguments) {
+  const auto declare = [&](const std::string& name, const std::string& help, const std::string& actions) {
+    CLI::App* command =
+        app.add_subcommand(name, help)->fallthrough()->footer("Name the node with --data-dir DIR.");
+    command->add_flag("--json", arguments.json, "Print JSON.");
+    if (actions.empty()) return;
+    command->add_option("action", arguments.action, actions);
+    command->add_option("operands", arguments.operands, "What to act on.");
+  };
+  declare("status", "Print the running node's status as JSON.", "");
+  declare("queue", "Work on the backlogs of stopped or removed channels.",
+          "list (the default), check, move or discard.");
+  declare("dead-letters", "Work on the dead letters.", "list (the default), show, replay or discard.");
+  app.require_subcommand(0, 1);
+}
+
+void take_labels(const std::vector<std::string>& labels, Settings& settings) {
+  for (const std::string& label : labels) {
+    const size_t equals = label.find('=');
+    const std::string key(trim(std::string_view(label).substr(0, equals)));
+    if (equals == std::string::npos || key.empty() || key.ends_with('!')) {
+      throw CLI::ValidationError("--label", fmt::format("expected KEY=VALUE, not {}", quote(label)));
+    }
+    settings.labels[key] = trim(std::string_view(label).substr(equals + 1));
+  }
+}
+
+void check(const Arguments& arguments) {
+  const Settings& settings = arguments.settings;
+  if (settings.data_dir.empty()) throw CLI::RequiredError("--data-dir DIR");
+  if (!arguments.command.empty()) return;
+  if (settings.config.empty() && settings.zookeeper.empty()) {
+    throw CLI::RequiredError("Either --zookeeper HOSTS or --config FILE");
+  }
+  if (!settings.config.empty() && !settings.zookeeper.empty()) {
+    throw CLI::ValidationError("--config", "it cannot go with --zookeeper; give one of them");
+  }
+  if (settings.once && settings.config.empty())
+    throw CLI::ValidationError("--once", "it needs --config FILE");
+  if (!settings.tap_token_file.empty() && settings.admin.empty()) {
+    throw CLI::ValidationError("--tap-token-file", "it needs --admin HOST:PORT");
+  }
+  if (!settings.id.empty() && !is_name(settings.id)) {
+    throw CLI::ValidationError("--id", fmt::format("{} cannot be an id; {}", quote(settings.id), kNameRule));
+  }
+}
+
+}  // namespace
+
+Arguments parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  std::vector<std::string> labels;
+  CLI::App app("Rollway's node: collects logs and delivers them, as an agent or a collector.", "rollwayd");
+  app.footer(kExamples);
+  app.set_version_flag("--version", std::string("rollwayd ") + release());
+  Flags flags(app);
+  declare_node_flags(flags, arguments, labels);
+  declare_commands(app, arguments);
+  try {
+    app.parse(argc, argv);
+    if (!app.get_subcommands().empty()) arguments.command = app.get_subcommands().front()->get_name();
+    // ROLLWAY_ZOOKEEPER is often set for rollwayctl's sake, and must not get in the way of --config.
+    const char* fleet = std::getenv("ROLLWAY_ZOOKEEPER");
+    Settings& settings = arguments.settings;
+    if (!settings.config.empty() && fleet != nullptr && settings.zookeeper == fleet)
+      settings.zookeeper.clear();
+    take_labels(labels, settings);
+    check(arguments);
+  } catch (const CLI::ParseError& error) {
+    arguments.exit_status = app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  return arguments;
+}
+
+}  // namespace rollway

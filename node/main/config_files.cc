@@ -1,0 +1,102 @@
+#include "node/main/config_files.h"
+
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+#include "shared/topology/topology.h"
+
+namespace rollway {
+namespace {
+
+// Looking at the file itself follows editors' renames and Kubernetes' swapped symlinks alike.
+constexpr Millis kPoll = 500ms;
+
+}  // namespace
+
+ConfigFiles::ConfigFiles(Node& node, Engine& engine) : engine_(engine), timer_(node.loop) {
+  for (const std::string& path : node.settings.config) files_.push_back({path});
+  reload();
+  for (const File& file : files_) {
+    if (!file.error.empty()) throw Error("cannot run {}", file.path);
+  }
+  if (!node.settings.once) timer_.start(kPoll, [this] { poll(); });
+}
+
+void ConfigFiles::reload() {
+  for (File& file : files_) load(file);
+  ++loads_;
+}
+
+void ConfigFiles::poll() {
+  bool has_loaded = false;
+  for (File& file : files_) {
+    if (file_stamp(file.path) == file.stamp) continue;
+    load(file);
+    has_loaded = true;
+  }
+  if (has_loaded) ++loads_;
+  timer_.start(kPoll, [this] { poll(); });
+}
+
+void ConfigFiles::load(File& file) {
+  file.stamp = file_stamp(file.path);
+  try {
+    std::string text = read_file(file.path, kLargestTopology);
+    if (text != file.text) ++file.version;
+    file.text = std::move(text);
+    run(file);
+    file.error.clear();
+  } catch (const Error& error) {
+    file.error = error.what();
+    if (file.name.empty()) {
+      log::error("{}", file.error);
+    } else {
+      engine_.reject(file.name, file.version, file.error);
+    }
+  }
+}
+
+std::string ConfigFiles::name_in(const File& file) const {
+  const Validation validation = validate_topology(file.text, engine_.catalog());
+  std::vector<std::string> errors;
+  for (const Diagnostic& diagnostic : validation.diagnostics) {
+    if (diagnostic.is_error) errors.push_back(diagnostic.describe(file.path));
+    if (!diagnostic.is_error && file.text != file.running_text)
+      log::warning("{}", diagnostic.describe(file.path));
+  }
+  if (!validation.topology) throw Error(join(errors, " | "));
+  const std::string& name = validation.topology->name;
+  for (const File& other : files_) {
+    if (&other != &file && other.name == name) {
+      throw Error("{}: name: {} already runs from {}; rename one", file.path, quote(name), other.path);
+    }
+  }
+  return name;
+}
+
+void ConfigFiles::run(File& file) {
+  const std::string name = name_in(file);
+  // A renamed topology must give up its files and ports before its successor can have them.
+  const bool is_renamed = !file.name.empty() && name != file.name;
+  if (is_renamed) engine_.withdraw(file.name);
+  try {
+    engine_.apply(name, file.version, file.text);
+  } catch (const Error&) {
+    if (is_renamed) {
+      engine_.withdraw(name);
+      engine_.apply(file.name, file.running_version, file.running_text);
+    }
+    throw;
+  }
+  file.name = name;
+  file.running_text = file.text;
+  file.running_version = file.version;
+}
+
+void ConfigFiles::report(Json& status) const {
+  Json& config = status.set("config", Json::object({{"loads", loads_}}));
+  for (const File& file : files_) {
+    if (!file.error.empty()) config.set("error", log::redact(file.error));
+  }
+}
+
+}  // namespace rollway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "node/pipeline/engine.h"
+
+namespace rollway {
+
+// Runs the topologies that --config names, and follows their files. A topology's version counts the
+// different texts that its file has had since the node started.
+class ConfigFiles {
+ public:
+  // Throws Error if any of them cannot run. Later, a bad file only leaves the old version running.
+  ConfigFiles(Node& node, Engine& engine);
+
+  void reload();
+  void report(Json& status) const;
+
+ private:
+  struct File {
+    std::string path;
+    std::string stamp;
+    std::string text;
+    int64_t version = 0;
+    std::string error;
+    // What runs.
+    std::string name;
+    std::string running_text;
+    int64_t running_version = 0;
+  };
+
+  void poll();
+  void load(File& file);
+  void run(File& file);
+  std::string name_in(const File& file) const;
+
+  Engine& engine_;
+  std::vector<File> files_;
+  int64_t loads_ = 0;
+  Timer timer_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,42 @@
+#include "node/commands/commands.h"
+#include "node/main/arguments.h"
+#include "node/main/daemon.h"
+#include "node/runtime/control.h"
+
+namespace rollway {
+namespace {
+
+int print_status(const std::string& data_dir) {
+  const std::optional<Json> status = ask_node(data_dir, "status");
+  if (!status) throw Error("no node is running in {}", data_dir);
+  fmt::print("{}\n", status->pretty());
+  return 0;
+}
+
+std::string as_json(std::string_view time, std::string_view level, std::string_view message) {
+  return Json::object({{"time", time}, {"level", level}, {"message", message}}).dump();
+}
+
+int run(Arguments arguments) {
+  if (arguments.exit_status) return *arguments.exit_status;
+  log::set_level(arguments.log_level);
+  if (arguments.logs_json) log::set_layout(as_json);
+  if (arguments.command == "status") return print_status(arguments.settings.data_dir);
+  const BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
+                                 arguments.json};
+  if (arguments.command == "queue") return run_queue_command(backlog);
+  if (arguments.command == "dead-letters") return run_dead_letters_command(backlog);
+  return run_node(std::move(arguments.settings));
+}
+
+}  // namespace
+}  // namespace rollway
+
+int main(int argc, char** argv) {
+  try {
+    return rollway::run(rollway::parse_arguments(argc, argv));
+  } catch (const rollway::Error& error) {
+    fmt::print(stderr, "rollwayd: {}\n", rollway::log::redact(error.what()));
+    return 1;
+  }
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "node/net/client/client_protocol.h"
+#include "node/runtime/component.h"
+
+namespace rollway {
+
+// A sink that speaks a protocol to its "hosts", or to those that it discovers. See sender_options() in the
+// catalog. Throws Error, starting with the option at fault.
+std::unique_ptr<Sink> make_sending_sink(const SinkSetup& setup, SpeakerFactory make_speaker);
+
+}  // namespace rollway

@@ -1,0 +1,215 @@
+#include "node/net/client/host_pool.h"
+
+#include <algorithm>
+
+#include "node/runtime/discovery.h"
+#include "shared/base/hash.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+constexpr Millis kTick = 250ms;
+constexpr Millis kGrace = 5s;
+constexpr size_t kMostHostsNamed = 3;
+
+// Whether a connection made for one can serve the other.
+bool speak_alike(const LinkSettings& a, const LinkSettings& b) {
+  for (const char* option : {"compression", "codec", "batch_size"}) {
+    if (a.options[option] != b.options[option]) return false;
+  }
+  return a.tls && b.tls ? a.tls->fingerprint() == b.tls->fingerprint() : a.tls == b.tls;
+}
+
+}  // namespace
+
+void Sender::attach(SinkPort& port, LinkSettings settings) {
+  ports_.push_back(&port);
+  const LinkSettings old = std::exchange(settings_, std::move(settings));
+  const Json& options = settings_.options;
+  if (!speak_alike(old, settings_)) {
+    for (const Host& host : hosts_) host.link->renew();
+  }
+  if (!options.has("discover")) {
+    subscription_.reset();
+    found_nobody_ = false;
+    std::vector<std::string> addresses = options["hosts"].texts();
+    if (options["shuffle"].flag()) std::ranges::shuffle(addresses, std::mt19937(shuffle_seed_));
+    set_hosts(addresses);
+  } else if (options["discover"] != old.options["discover"]) {
+    set_hosts({});
+    follow(options["discover"]);
+  }
+  tell_soon();
+}
+
+void Sender::detach(SinkPort& port) {
+  std::erase(ports_, &port);
+  recall(port);
+}
+
+bool Sender::is_attached(SinkPort* port) const { return std::ranges::find(ports_, port) != ports_.end(); }
+
+void Sender::follow(const Json& discover) {
+  const auto on_list = [this](std::vector<std::string> addresses) {
+    found_nobody_ = addresses.empty();
+    tell_soon();
+    // Nodes that have only lost their ZooKeeper session still take events.
+    if (found_nobody_) return;
+    // Each node prefers another, so that a fleet that does not balance still spreads.
+    std::ranges::sort(addresses, {}, [seed = checksum(node_.settings.id)](const std::string& address) {
+      return checksum(address, seed);
+    });
+    set_hosts(addresses);
+  };
+  subscription_ =
+      node_.resource<Discovery>().follow(discover["topology"].text(), discover["source"].text(), on_list);
+}
+
+void Sender::set_hosts(const std::vector<std::string>& addresses) {
+  std::vector<Host> old = std::exchange(hosts_, {});
+  for (const std::string& text : addresses) {
+    Address address;
+    try {
+      address = Address::parse(text);
+    } catch (const Error& error) {
+      log::warning("{}: a discovered node is left out: {}", settings_.label, error.what());
+      continue;
+    }
+    const auto is_it = [&](const Host& host) { return host.link && host.link->address() == address; };
+    if (std::ranges::any_of(hosts_, is_it)) continue;
+    const auto known = std::ranges::find_if(old, is_it);
+    hosts_.push_back({known != old.end()
+                          ? std::move(known->link)
+                          : std::make_unique<Link>(node_, address, settings_, [this] { tell_soon(); })});
+  }
+  for (Host& host : old) {
+    if (host.link) hosts_.push_back({std::move(host.link), host.leaves_at.value_or(now() + kGrace)});
+  }
+  tick();
+}
+
+Link* Sender::choose() const {
+  const bool balances = settings_.options["balance"].flag();
+  Link* best = nullptr;
+  for (size_t i = 0; i < hosts_.size(); ++i) {
+    const Host& host = hosts_[balances ? (turn_ + i) % hosts_.size() : i];
+    Link* link = host.link.get();
+    if (host.leaves_at || !link->is_open()) continue;
+    if (balances) {
+      if (link->is_ready() && (best == nullptr || link->load() < best->load())) best = link;
+    } else if (link->load() > 0) {
+      // To keep the order, it moves to another host only between batches.
+      best = link;
+      break;
+    } else if (best == nullptr || (best->is_suspect() && !link->is_suspect())) {
+      best = link;
+    }
+  }
+  return best != nullptr && best->is_ready() ? best : nullptr;
+}
+
+void Sender::send(SinkPort& port, Delivery delivery) {
+  Link* link = choose();
+  ROLLWAY_CHECK(link != nullptr);
+  turn_ =
+      std::ranges::find(hosts_, link, [](const Host& host) { return host.link.get(); }) - hosts_.begin() + 1;
+  link->send(port, std::move(delivery));
+  if (hosts_.size() > 1 && !ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+}
+
+void Sender::recall(SinkPort& port) {
+  for (const Host& host : hosts_) {
+    if (host.link->carries_for(&port)) host.link->fail("its batches were taken back, unacknowledged");
+  }
+}
+
+// Takes batches away from hosts that have left, and from blocked ones while another could have them.
+void Sender::tick() {
+  const Millis patience = settings_.patience;
+  const bool has_spare = std::ranges::any_of(hosts_, [patience](const Host& host) {
+    const Link& link = *host.link;
+    return !host.leaves_at && link.is_open() && !link.is_suspect() && link.stalled_for() < patience / 2;
+  });
+  for (const Host& host : hosts_) {
+    Link& link = *host.link;
+    if (link.load() == 0) continue;
+    if (host.leaves_at && now() > *host.leaves_at) link.fail("it is no longer listed");
+    if (has_spare && link.stalled_for() > patience) {
+      link.fail(fmt::format("it acknowledged nothing for {}", format_duration(patience)));
+    }
+    if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+  }
+}
+
+void Sender::tell_soon() {
+  if (std::exchange(will_tell_, true)) return;
+  node_.loop.post([weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->tell_ports();
+  });
+}
+
+void Sender::tell_ports() {
+  will_tell_ = false;
+  std::vector<std::shared_ptr<Shipment>> finished;
+  for (const Host& host : hosts_) std::ranges::move(host.link->take_finished(), std::back_inserter(finished));
+  std::erase_if(hosts_, [](const Host& host) { return host.leaves_at && host.link->load() == 0; });
+  log_hosts();
+
+  const std::vector<SinkPort*> ports = ports_;
+  for (SinkPort* port : ports) {
+    if (is_attached(port)) port->set_trouble(trouble());
+  }
+  for (const auto& shipment : finished) {
+    if (!is_attached(shipment->port)) continue;
+    BatchPtr unsent;
+    if (shipment->unsent.size() == shipment->delivery.batch->events.size() && !shipment->unsent.empty()) {
+      unsent = shipment->delivery.batch;
+    } else if (!shipment->unsent.empty()) {
+      unsent = Batch::part_of(shipment->delivery.batch, std::move(shipment->unsent));
+    }
+    shipment->port->settle(shipment->delivery.id, std::move(unsent), std::move(shipment->rejections));
+  }
+  for (SinkPort* port : ports) {
+    if (is_attached(port)) port->wake();
+  }
+}
+
+// The failure of a lone host is the sink's trouble, which the graph logs.
+void Sender::log_hosts() {
+  if (hosts_.size() < 2) return;
+  for (Host& host : hosts_) {
+    const std::string& failure = host.link->failure();
+    if (failure == std::exchange(host.logged_failure, failure)) continue;
+    if (failure.empty()) {
+      log::info("{}: {} works again", settings_.label, host.link->address().text());
+    } else {
+      log::warning("{}: {}: {}", settings_.label, host.link->address().text(), failure);
+    }
+  }
+}
+
+std::string Sender::trouble() const {
+  std::vector<std::string> reasons;
+  if (found_nobody_) {
+    const Json& discover = settings_.options["discover"];
+    reasons.push_back(fmt::format("no live node runs source {} of topology {}",
+                                  quote(discover["source"].text()), quote(discover["topology"].text())));
+  }
+  for (const Host& host : hosts_) {
+    if (host.leaves_at) continue;
+    if (host.link->failure().empty()) return "";
+    if (reasons.size() < kMostHostsNamed) {
+      reasons.push_back(host.link->address().text() + ": " + host.link->failure());
+    }
+  }
+  return join(reasons, "; ");
+}
+
+void Sender::report(Json& status) const {
+  for (const Host& host : hosts_) status.at("hosts").set(host.link->address().text(), host.link->status());
+  if (settings_.tls) settings_.tls->report(status);
+}
+
+}  // namespace rollway

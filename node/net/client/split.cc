@@ -1,0 +1,26 @@
+#include "node/net/client/split.h"
+
+#include <utility>
+
+#include "shared/base/units.h"
+
+namespace rollway {
+
+std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t most_events) {
+  std::vector<BatchPtr> parts;
+  std::vector<Event> events;
+  size_t bytes = 0;
+  for (const Event& event : batch->events) {
+    if (events.size() == most_events || (!events.empty() && bytes + event.body.size() > size_t{kMiB})) {
+      parts.push_back(Batch::part_of(batch, std::exchange(events, {})));
+      bytes = 0;
+    }
+    events.push_back(event);
+    bytes += event.body.size();
+  }
+  if (parts.empty()) return {batch};
+  parts.push_back(Batch::part_of(batch, std::move(events)));
+  return parts;
+}
+
+}  // namespace rollway

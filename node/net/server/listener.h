@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/net/server/budget.h"
+#include "node/net/server/service.h"
+#include "node/net/transport/socket.h"
+
+namespace rollway {
+
+class Connection;
+
+// A bound socket and its connections. It belongs to the node: each version of a source lends it a Service
+// in turn, and the clients notice nothing. Connections that cannot go on wait in line, so that under
+// backpressure every client still gets its share.
+class Listener : public std::enable_shared_from_this<Listener> {
+ public:
+  Listener(Loop& loop, Fd socket, Transport transport);
+  ~Listener();
+
+  // Clients that the new service would not admit are retired.
+  void attach(const Service& service);
+  void detach(const Service& service);
+  // For a service whose clients keep no copy. attach() or close() must follow in the same turn of the loop.
+  // The connections that these end are first read to their end, for this service.
+  void detach(std::shared_ptr<Draining> draining);
+  void resume_draining(const Service& service);
+  // Takes only what the kernel holds by now, with or without room.
+  void end_draining(const Service& service);
+  void resume() { serve_soon(); }
+  // Frees the port at once, and closes each connection after its last answer.
+  void close();
+
+  const Fd& socket() const { return socket_; }
+  const Address& address() const { return address_; }
+  size_t open_connections() const { return open_; }
+  // Whether some client may not have read its last answers yet.
+  bool is_parting() const;
+  void report(Json& status) const;
+
+  // For its connections.
+  Loop& loop() { return loop_; }
+  bool is_serving() const { return service_ != nullptr; }
+  const Service& service() const { return *service_; }
+  Budget& budget() { return budget_; }
+  bool lacks_memory() const { return !awaiting_memory_.empty(); }
+  void hold(Budget::Account& account, size_t held);
+  void await_room(Connection& connection) { awaiting_room_.push_back(&connection); }
+  void await_memory(Connection& connection) { awaiting_memory_.push_back(&connection); }
+  void yield(Connection& connection);
+  void note_failure(const Address& peer, std::string_view reason);
+  void note_closed(Connection& connection);
+
+ private:
+  void watch();
+  void accept();
+  void add_connection(Fd socket, const Endpoint& peer);
+  void accept_backlog();
+  void dismiss(Connection& connection, std::string reason);
+  void receive();
+  void serve_soon();
+  void serve();
+  void tick();
+
+  Loop& loop_;
+  Fd socket_;
+  Transport transport_;
+  Address address_;
+  std::optional<Watch> watch_;
+  bool is_watching_ = false;
+  const Service* service_ = nullptr;
+  std::shared_ptr<Draining> detached_;  // until attach() or close()
+  std::string type_;
+  std::string label_;
+
+  Budget budget_;
+  std::vector<std::unique_ptr<Connection>> connections_;  // closed ones too, until the next tick
+  std::deque<Connection*> awaiting_room_;
+  std::deque<Connection*> awaiting_memory_;
+  size_t open_ = 0;
+  bool will_serve_ = false;
+  Timer ticker_;
+  Timer retry_;
+
+  std::string trouble_;
+  uint32_t datagrams_lost_ = 0;
+  uint64_t failed_ = 0;
+  std::string last_failure_;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway

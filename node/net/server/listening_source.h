@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "node/net/server/service.h"
+#include "node/net/transport/socket.h"
+
+namespace rollway {
+
+class Listener;
+
+// A source that serves a protocol at its "listen" address. See listener_options() in the catalog.
+class ListeningSource : public Source {
+ public:
+  ListeningSource(const SourceSetup& setup, SessionFactory open_session,
+                  const std::vector<Transport>& transports = {Transport::kTcp});
+  ~ListeningSource() override;
+
+  void start() override;
+  void drain(const Callback& done) override;
+  void stop() override;
+  void resume() override;
+  void report(Json& status) const override;
+
+ protected:
+  Service service_;
+
+ private:
+  std::vector<std::shared_ptr<Listener>> listeners_;  // its claims on their ports
+  std::vector<std::shared_ptr<Listener>> draining_;   // no longer claimed
+};
+
+}  // namespace rollway

@@ -1,0 +1,47 @@
+#include "node/net/server/ports.h"
+
+#include <algorithm>
+
+namespace rollway {
+
+std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& address,
+                                       Transport transport) {
+  entries_.remove_if(
+      [](const Entry& entry) { return entry.claim.expired() && entry.listener->open_connections() == 0; });
+
+  const Fd* predecessor = nullptr;
+  for (Entry& entry : entries_) {
+    if (entry.claim.expired() || entry.topology != setup.topology || entry.transport != transport) continue;
+    const bool is_same_source = entry.source == setup.name;
+    // No two sources of one version name the same port, so under another name this is its successor.
+    const bool is_wanted = entry.wanted == address && (is_same_source || address.port != 0);
+    if (is_wanted || (is_same_source && entry.listener->address() == address)) {
+      entry.source = setup.name;
+      return entry.claim.lock();
+    }
+    if (is_same_source && entry.listener->address().port == address.port) {
+      predecessor = &entry.listener->socket();
+    }
+  }
+
+  std::shared_ptr<Listener> listener;
+  try {
+    listener =
+        std::make_shared<Listener>(node_.loop, bind_socket(address, transport, predecessor), transport);
+  } catch (const Error& error) {
+    throw Error("listen: {}: {}", address.text(), error.what());
+  }
+  std::shared_ptr<Listener> claim(listener.get(), [](Listener* unclaimed) { unclaimed->close(); });
+  entries_.push_back({setup.topology, setup.name, address, transport, std::move(listener), claim});
+  return claim;
+}
+
+void Ports::close(const Callback& done) {
+  for (const Entry& entry : entries_) entry.listener->close();
+  // What is not safe by now never will be, so there is nothing to wait for but answers on their way.
+  const auto is_busy = [](const Entry& entry) { return entry.listener->is_parting(); };
+  if (std::ranges::none_of(entries_, is_busy)) return done();
+  closing_.start(10ms, [this, done] { close(done); });
+}
+
+}  // namespace rollway

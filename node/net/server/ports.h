@@ -1,0 +1,38 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+
+#include "node/net/server/listener.h"
+
+namespace rollway {
+
+// The node's listeners. A port stays with its topology for as long as some version of a source there
+// claims it, so it passes from one version to the next without being closed, and no other can take it.
+class Ports : public Resource {
+ public:
+  explicit Ports(Node& node) : node_(node), closing_(node.loop) {}
+
+  // The port is closed when the last copy of the last claim goes. Throws Error: "listen: ...".
+  std::shared_ptr<Listener> claim(const SourceSetup& setup, const Address& address, Transport transport);
+
+  // Waits for the clients to have their last answers.
+  void close(const Callback& done) override;
+
+ private:
+  struct Entry {
+    std::string topology;
+    std::string source;
+    Address wanted;
+    Transport transport;
+    std::shared_ptr<Listener> listener;
+    std::weak_ptr<Listener> claim;
+  };
+
+  Node& node_;
+  std::list<Entry> entries_;
+  Timer closing_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/net/transport/socket.h"
+#include "node/runtime/node.h"
+
+namespace rollway {
+
+// Looks names up off the loop. A lookup cannot be interrupted, so each has a short-lived thread that
+// nothing waits for: a dead name server delays neither other names nor a stop. Those who ask for the same
+// address meanwhile share one.
+class NameLookup : public Resource {
+ public:
+  // Either endpoints or a failure.
+  using Answer = std::function<void(const std::vector<Endpoint>& endpoints, const std::string& failure)>;
+
+  explicit NameLookup(Node& node);
+  ~NameLookup() override;
+
+  // Answers on the loop, never from inside this call.
+  void resolve(const Address& address, Answer answer);
+
+ private:
+  struct Mailbox;
+
+  std::shared_ptr<Mailbox> mailbox_;
+  std::map<std::string, std::vector<Answer>> waiting_;
+  Lifetime lifetime_;
+};
+
+}  // namespace rollway

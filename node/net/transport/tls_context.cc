@@ -1,0 +1,137 @@
+#include "node/net/transport/tls_context.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <vector>
+
+#include "shared/base/error.h"
+#include "shared/base/hash.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kLargestPem = 4 * kMiB;
+
+using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
+
+auto reader_of(const std::string& pem) {
+  return std::unique_ptr<BIO, decltype(&BIO_free)>(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
+                                                   BIO_free);
+}
+
+// Without this, OpenSSL would ask at the terminal.
+int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) { return -1; }
+
+std::vector<Certificate> parse_certificates(const std::string& pem) {
+  const auto reader = reader_of(pem);
+  std::vector<Certificate> certificates;
+  while (X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, no_passphrase, nullptr)) {
+    certificates.emplace_back(certificate, X509_free);
+  }
+  if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
+    throw Error("a certificate in it is damaged: {}", take_tls_error());
+  }
+  ERR_clear_error();
+  if (certificates.empty()) throw Error("it holds no certificate; give a PEM file, with BEGIN CERTIFICATE");
+  return certificates;
+}
+
+}  // namespace
+
+int64_t expiry_of(const X509* certificate) {
+  std::tm time{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &time);
+  return int64_t{::timegm(&time)} * 1000;
+}
+
+std::string take_tls_error() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "no reason given";
+}
+
+std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
+                                                   const Permissions& permissions) {
+  if (tls.is_null()) return nullptr;
+  // OpenSSL writes to sockets without MSG_NOSIGNAL.
+  std::signal(SIGPIPE, SIG_IGN);
+  ERR_clear_error();
+
+  const bool is_client = role == Role::kClient;
+  const auto made = std::make_shared<TlsContext>();
+  made->context_.reset(SSL_CTX_new(is_client ? TLS_client_method() : TLS_server_method()), SSL_CTX_free);
+  SSL_CTX* context = made->get();
+  if (context == nullptr) throw Error("tls: cannot set OpenSSL up: {}", take_tls_error());
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  // A resumed session would skip the check against trust that has changed since.
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                SSL_MODE_RELEASE_BUFFERS);
+  if (is_client || tls.has("ca")) {
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  }
+  if (is_client && !tls.has("ca")) SSL_CTX_set_default_verify_paths(context);
+
+  const auto read = [&](const char* option, void (TlsContext::*use)(const std::string&)) {
+    if (!tls.has(option)) return;
+    std::string pem;
+    try {
+      pem = permissions.read(tls[option].text(), kLargestPem);
+      (*made.*use)(pem);
+    } catch (const Error& error) {
+      const std::string_view why = error.what();
+      const std::string& path = tls[option].text();
+      throw Error("tls.{}: {}{}", option, why.find(path) == std::string_view::npos ? path + ": " : "", why);
+    }
+    made->fingerprint_ = checksum(pem, made->fingerprint_);
+  };
+  read("ca", &TlsContext::trust);
+  read("cert", &TlsContext::use_chain);
+  read("key", &TlsContext::use_key);
+  return made;
+}
+
+void TlsContext::trust(const std::string& pem) {
+  X509_STORE* store = SSL_CTX_get_cert_store(get());
+  // What the operator lists is trusted, also if it is an intermediate.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const Certificate& certificate : parse_certificates(pem))
+    X509_STORE_add_cert(store, certificate.get());
+}
+
+void TlsContext::use_chain(const std::string& pem) {
+  const std::vector<Certificate> chain = parse_certificates(pem);
+  expires_ = expiry_of(chain.front().get());
+  if (expires_ < epoch_millis()) throw Error("it expired at {}; renew it", format_time(expires_));
+  if (SSL_CTX_use_certificate(get(), chain.front().get()) != 1) throw Error(take_tls_error());
+  for (size_t i = 1; i < chain.size(); ++i) {
+    if (SSL_CTX_add1_chain_cert(get(), chain[i].get()) != 1) throw Error(take_tls_error());
+  }
+}
+
+void TlsContext::use_key(const std::string& pem) {
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
+  const bool fits =
+      key && SSL_CTX_use_PrivateKey(get(), key.get()) == 1 && SSL_CTX_check_private_key(get()) == 1;
+  ERR_clear_error();
+  if (!key) throw Error("it holds no usable key; give a PEM private key without a passphrase");
+  if (!fits) throw Error(R"(it is not the key of "cert"; replace the two together)");
+}
+
+void TlsContext::report(Json& status) const {
+  if (expires_ == 0) return;
+  status.set("certificate_expires", expires_);
+  if (expires_ < epoch_millis() && !status.has("trouble")) {
+    status.set("trouble", fmt::format("its certificate expired at {}; renew it", format_time(expires_)));
+  }
+}
+
+}  // namespace rollway

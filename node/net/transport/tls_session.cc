@@ -1,0 +1,123 @@
+#include "node/net/transport/tls_session.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <cerrno>
+
+#include "node/net/transport/socket.h"
+
+namespace rollway {
+namespace {
+
+void forget_errors() {
+  ERR_clear_error();
+  errno = 0;
+}
+
+bool must_wait(int kind) { return kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE; }
+
+std::string_view advice_for(int reason) {
+  switch (reason) {
+    case SSL_R_WRONG_VERSION_NUMBER:
+    case SSL_R_HTTP_REQUEST:
+      return R"(; the peer does not seem to speak TLS, so give both ends "tls" or neither)";
+    case SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED:
+      return R"(; the peer wants a client certificate, so give "tls" a "cert" and a "key")";
+    case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
+    case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
+      return "; the peer does not accept this end's certificate";
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+TlsSession::TlsSession(const TlsContext& context, int socket, const std::string& host)
+    : ssl_(SSL_new(context.get()), SSL_free), host_(host) {
+  SSL* ssl = ssl_.get();
+  if (ssl == nullptr || SSL_set_fd(ssl, socket) != 1) throw Error("TLS: {}", take_tls_error());
+  if (host.empty()) {
+    SSL_set_accept_state(ssl);
+    return;
+  }
+  SSL_set_connect_state(ssl);
+  SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  const bool is_set =
+      is_numeric({host})
+          ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host.c_str()) == 1
+          : SSL_set1_host(ssl, host.c_str()) == 1 && SSL_set_tlsext_host_name(ssl, host.c_str()) == 1;
+  if (!is_set) throw Error("TLS: cannot check a certificate for this name: {}", take_tls_error());
+}
+
+Error TlsSession::failure(int kind) const {
+  if (kind == SSL_ERROR_SYSCALL && errno != 0) return Error(describe_errno(errno));
+  if (kind != SSL_ERROR_SSL) {
+    return Error(R"(the peer closed the connection; check that both ends have "tls")");
+  }
+  const long verdict = SSL_get_verify_result(ssl_.get());
+  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+    return {"TLS: the peer's certificate is not for {}; connect by a name that it lists", host_};
+  }
+  if (verdict != X509_V_OK) {
+    return {R"(TLS: the peer's certificate is not trusted: {}; check it against "ca")",
+            X509_verify_cert_error_string(verdict)};
+  }
+  const std::string_view advice = advice_for(ERR_GET_REASON(ERR_peek_error()));
+  return {"TLS: {}{}", take_tls_error(), advice};
+}
+
+TlsSession::Handshake TlsSession::shake_hands() {
+  forget_errors();
+  const int kind = SSL_get_error(ssl_.get(), SSL_do_handshake(ssl_.get()));
+  if (kind == SSL_ERROR_NONE) return Handshake::kDone;
+  if (!must_wait(kind)) throw failure(kind);
+  return kind == SSL_ERROR_WANT_READ ? Handshake::kWantsRead : Handshake::kWantsWrite;
+}
+
+std::optional<size_t> TlsSession::read(std::span<char> room) {
+  forget_errors();
+  size_t size = 0;
+  const int kind = SSL_get_error(ssl_.get(), SSL_read_ex(ssl_.get(), room.data(), room.size(), &size));
+  if (kind == SSL_ERROR_ZERO_RETURN) return std::nullopt;
+  if (kind != SSL_ERROR_NONE && !must_wait(kind)) throw failure(kind);
+  return size;
+}
+
+size_t TlsSession::write(std::string_view bytes) {
+  forget_errors();
+  size_t size = 0;
+  const int kind = SSL_get_error(ssl_.get(), SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &size));
+  if (kind != SSL_ERROR_NONE && !must_wait(kind)) throw failure(kind);
+  return size;
+}
+
+bool TlsSession::has_buffered() const { return SSL_pending(ssl_.get()) > 0; }
+
+void TlsSession::shut_down() {
+  if (SSL_is_init_finished(ssl_.get()) == 1) SSL_shutdown(ssl_.get());
+  ERR_clear_error();
+}
+
+bool TlsSession::is_admitted_by(const TlsContext& context) const {
+  if (SSL_CTX_get_verify_mode(context.get()) == SSL_VERIFY_NONE) return true;
+  X509* certificate = SSL_get0_peer_certificate(ssl_.get());
+  const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> check(X509_STORE_CTX_new(),
+                                                                              X509_STORE_CTX_free);
+  const bool is_admitted = certificate != nullptr && check &&
+                           X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context.get()),
+                                               certificate, SSL_get_peer_cert_chain(ssl_.get())) == 1 &&
+                           X509_STORE_CTX_set_default(check.get(), "ssl_client") == 1 &&
+                           X509_verify_cert(check.get()) == 1;
+  ERR_clear_error();
+  return is_admitted;
+}
+
+int64_t TlsSession::peer_expiry() const {
+  const X509* certificate = SSL_get0_peer_certificate(ssl_.get());
+  return certificate != nullptr ? expiry_of(certificate) : 0;
+}
+
+}  // namespace rollway

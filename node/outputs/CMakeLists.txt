@@ -1,1 +1,0 @@
-rollway_library(USES node_runtime node_storage shared_codec shared_text)

@@ -1,0 +1,305 @@
+#include "node/pipeline/engine.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "node/pipeline/inputs.h"
+#include "node/pipeline/pipeline.h"
+#include "shared/base/log.h"
+#include "shared/base/release.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+constexpr Millis kFilePoll = 1s;
+// Saving events is worth passing the limit of a stop by this much.
+constexpr Millis kSavingTime = 1s;
+
+// Names and addresses stay as they are, since other nodes and tools act on them.
+void hide_secrets(Json& json) {
+  if (json.is_text()) json = log::redact(json.text());
+  for (Json& item : json.items()) hide_secrets(item);
+  for (JsonMember& member : json.members()) {
+    if (member.key != "type" && member.key != "state" && member.key != "listen") hide_secrets(member.value);
+  }
+}
+
+// The paths of the components that change, by what happens to them.
+Json summarise(const std::vector<Change>& changes) {
+  Json summary = Json::object();
+  for (const Change& change : changes) {
+    if (change.action != Change::Action::kKept) summary.at(name_of(change.action)).push(change.path());
+  }
+  return summary;
+}
+
+std::string describe(const Json& summary) {
+  std::vector<std::string> parts;
+  for (const JsonMember& member : summary.members()) {
+    parts.push_back(member.key + " " + join(member.value.texts(), ", "));
+  }
+  return parts.empty() ? "nothing changed" : join(parts, "; ");
+}
+
+}  // namespace
+
+struct Engine::Entry {
+  Entry(Node& node, const Factories& factories, const std::string& name, Callback on_change)
+      : inputs(node), pipeline(node, factories, name, std::move(on_change)) {}
+
+  std::string state = "pending";
+  std::string error;
+  int64_t desired = 0;
+  int64_t running = 0;
+  // Kept only while there are files whose change calls for loading it again.
+  std::string text;
+  Json receipt;
+  Inputs inputs;
+  Pipeline pipeline;
+};
+
+Engine::Engine(Node& node, Catalog catalog, Factories factories)
+    : node_(node), catalog_(std::move(catalog)), factories_(std::move(factories)), file_timer_(node.loop) {
+  node_.resource<DeadLetters>().set_replayer(
+      [this](const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
+        const auto found = entries_.find(origin.topology);
+        if (found == entries_.end()) return DeadLetters::Offer::kGone;
+        return found->second->pipeline.replay(origin, std::move(batch), std::move(on_safe));
+      });
+  // A backlog shows as stranded until its topology runs again, which may be never.
+  for (const std::string& name : stored_topologies(node_.settings.data_dir)) entry(name).state = "withdrawn";
+}
+
+Engine::~Engine() {
+  node_.resource<DeadLetters>().set_replayer(
+      [](const LetterOrigin&, const BatchPtr&, const Callback&) { return DeadLetters::Offer::kGone; });
+}
+
+Engine::Entry& Engine::entry(const std::string& name) {
+  if (!is_name(name)) throw Error("{} cannot be a topology's name; {}", quote(name), kNameRule);
+  if (!entries_.contains(name)) {
+    entries_.emplace(name, std::make_unique<Entry>(node_, factories_, name, [this] { note_change(); }));
+  }
+  return *entries_.at(name);
+}
+
+void Engine::apply(const std::string& name, int64_t version, const std::string& text) {
+  if (is_stopped_) throw Error("the node is stopping");
+  Entry& target = entry(name);
+  try {
+    load(target, name, version, text);
+  } catch (const Error& error) {
+    reject(name, version, error.what());
+    throw Error(target.error);
+  }
+  target.desired = version;
+  target.state = "running";
+  target.error.clear();
+  note_change();
+}
+
+void Engine::load(Entry& entry, const std::string& name, int64_t version, const std::string& text) {
+  const Instant start = now();
+  Inputs inputs(node_);
+  Topology next = parse_topology(text, catalog_, [&inputs](std::string_view scheme, const std::string& key) {
+    return inputs.resolve(scheme, key);
+  });
+  if (next.name != name) throw Error("name: expected {}, not {}", quote(name), quote(next.name));
+  inputs.admit(next);
+  std::vector<Change> changes = diff(entry.pipeline.topology(), next);
+  inputs.mark_changes(entry.inputs, changes);
+  entry.pipeline.reload(std::move(next), changes);
+
+  const Json summary = summarise(changes);
+  if (version != entry.running || !summary.members().empty()) {
+    const auto took = std::chrono::duration_cast<std::chrono::microseconds>(now() - start);
+    entry.receipt = Json::object({{"from", entry.running},
+                                  {"to", version},
+                                  {"at", epoch_millis()},
+                                  {"took_ms", static_cast<double>(took.count()) / 1000}});
+    for (const JsonMember& member : summary.members()) entry.receipt.set(member.key, member.value);
+    entry.receipt.set("events", entry.pipeline.counters());
+    log::info("{}: running version {}: {}", name, version, describe(summary));
+  }
+  entry.running = version;
+  entry.inputs = std::move(inputs);
+  entry.text = entry.inputs.has_files() ? text : "";
+  if (entry.inputs.has_files() && !file_timer_.is_pending()) {
+    file_timer_.start(kFilePoll, [this] { watch_files(); });
+  }
+}
+
+void Engine::watch_files() {
+  bool has_files = false;
+  for (const auto& [name, entry] : entries_) {
+    has_files |= entry->inputs.has_files();
+    if (!entry->inputs.poll()) continue;
+    std::string problem;
+    try {
+      load(*entry, name, entry->running, std::string(entry->text));
+    } catch (const Error& error) {
+      problem = log::redact(fmt::format("a changed file was not taken up: {}", error.what()));
+      log::error("{}: {}", name, problem);
+    }
+    if (entry->state == "running") entry->error = problem;
+    note_change();
+  }
+  if (has_files) file_timer_.start(kFilePoll, [this] { watch_files(); });
+}
+
+void Engine::reject(const std::string& name, int64_t version, const std::string& error) {
+  Entry& target = entry(name);
+  const std::string reason = log::redact(error);
+  if (target.state == "rejected" && target.desired == version && target.error == reason) return;
+  target.desired = version;
+  target.state = "rejected";
+  target.error = reason;
+  log::error("{}: version {} is rejected: {}", name, version, reason);
+  note_change();
+}
+
+void Engine::expect(const std::string& name, int64_t version) {
+  Entry& target = entry(name);
+  target.desired = version;
+  target.state = "pending";
+  target.error.clear();
+  note_change();
+}
+
+void Engine::withdraw(const std::string& name) {
+  const auto found = entries_.find(name);
+  if (is_stopped_ || found == entries_.end() || found->second->state == "withdrawn") return;
+  Entry& target = *found->second;
+  const Topology nothing{name};
+  target.pipeline.reload(nothing, diff(target.pipeline.topology(), nothing));
+  target.state = "withdrawn";
+  target.desired = target.running = 0;
+  target.error.clear();
+  target.text.clear();
+  target.receipt = {};
+  target.inputs = Inputs(node_);
+  log::info("{}: withdrawn", name);
+  note_change();
+}
+
+void Engine::on_change(Callback callback) { listeners_.push_back(std::move(callback)); }
+
+void Engine::note_change() {
+  if (std::exchange(is_change_due_, true)) return;
+  node_.loop.post(lifetime_.guard([this] {
+    is_change_due_ = false;
+    if (is_stopped_) return;
+    std::erase_if(entries_, [](const auto& entry) {
+      return entry.second->state == "withdrawn" && entry.second->pipeline.is_vacant();
+    });
+    for (const Callback& listener : listeners_) listener();
+  }));
+}
+
+Json Engine::status() const {
+  Json topologies = Json::object();
+  for (const auto& [name, entry] : entries_) {
+    Json topology = Json::object();
+    if (entry->desired != 0) topology.set("desired", entry->desired);
+    if (entry->running != 0) topology.set("running", entry->running);
+    topology.set("state", entry->state);
+    if (!entry->error.empty()) topology.set("error", entry->error);
+    entry->pipeline.report(topology);
+    hide_secrets(topology);
+    if (!entry->receipt.is_null()) topology.set("reload", entry->receipt);
+    topologies.members().push_back({name, std::move(topology)});
+  }
+  Json labels = Json::object();
+  for (const auto& [key, value] : node_.settings.labels) labels.set(key, value);
+  Json status = Json::object(
+      {{"id", node_.settings.id}, {"pid", getpid()}, {"version", release()}, {"labels", labels}});
+  status.set("topologies", std::move(topologies));
+  Json resources = Json::object();
+  node_.report_resources(resources);
+  hide_secrets(resources);
+  for (JsonMember& member : resources.members()) status.set(member.key, std::move(member.value));
+  return status;
+}
+
+std::shared_ptr<void> Engine::tap(const std::string& topology, const std::string& point,
+                                  Taps::Observer observer) {
+  const auto found = entries_.find(topology);
+  if (found == entries_.end()) throw Error("this node does not run {}", quote(topology));
+  return found->second->pipeline.tap(point, std::move(observer));
+}
+
+Json Engine::explain(const std::string& path) const {
+  Json readers = Json::list();
+  for (const auto& [name, entry] : entries_) entry->pipeline.explain(path, readers);
+  hide_secrets(readers);
+  return readers;
+}
+
+Lane* Engine::find_lane(const std::string& topology, const std::string& name) const {
+  const auto found = entries_.find(topology);
+  return found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
+}
+
+Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
+  Lane* const lane = find_lane(topology, name);
+  return lane == nullptr ? nullptr : &lane->channel();
+}
+
+std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
+  const Lane* const lane = find_lane(topology, name);
+  if (lane == nullptr) return "";
+  if (lane->state() == Lane::State::kRunning) return "running";
+  return lane->state() == Lane::State::kStranded ? "stranded" : "draining";
+}
+
+bool Engine::is_finished() const {
+  return std::all_of(entries_.begin(), entries_.end(),
+                     [](const auto& entry) { return entry.second->pipeline.is_finished(); });
+}
+
+// Lending ends well before the limit, so that a slow destination has time to answer for what it holds:
+// a batch that is cut off in flight is the only kind that repeats.
+void Engine::stop(Millis limit) {
+  const Instant start = now();
+  is_stopped_ = true;
+  file_timer_.cancel();
+  const auto is_done = [this] {
+    return std::none_of(entries_.begin(), entries_.end(),
+                        [](const auto& entry) { return entry.second->pipeline.has_work(); });
+  };
+  node_.resource<DiskReserve>().unlock();
+  node_.resource<DeadLetters>().waive_quota();
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
+  node_.loop.run_until(is_done, limit / 4);
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_waiting_for_sinks();
+  node_.loop.run_until(is_done, limit / 2 - since(start));
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_lending();
+  node_.loop.run_until(is_done, limit * 9 / 10 - since(start));
+  close_channels(std::max(limit / 10, limit - since(start)) + kSavingTime);
+}
+
+void Engine::close_channels(Millis limit) {
+  const Instant start = now();
+  const auto open = std::make_shared<size_t>(entries_.size());
+  for (const auto& [name, entry] : entries_) entry->pipeline.close([open] { --*open; });
+  const auto is_storing_letters = [](const auto& entry) {
+    return entry.second->pipeline.is_storing_letters();
+  };
+  node_.loop.run_until([&] { return *open == 0 && std::ranges::none_of(entries_, is_storing_letters); },
+                       limit);
+  if (*open > 0) {
+    node_.report_unsaved(
+        Error("the channels were not all saved within {}, so events may be lost or repeat; "
+              "check the data folder's disk, or raise --stop-timeout",
+              format_duration(since(start))));
+  }
+  for (const auto& [name, entry] : entries_) entry->pipeline.report_unsaved();
+  // A turn of the loop, in which the last acknowledgements reach their sources.
+  const auto has_turned = std::make_shared<bool>(false);
+  node_.loop.post([has_turned] { *has_turned = true; });
+  node_.loop.run_until([&] { return *has_turned; }, kSavingTime);
+}
+
+}  // namespace rollway

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "node/pipeline/taps.h"
+#include "node/runtime/component.h"
+#include "shared/topology/catalog.h"
+
+namespace rollway {
+
+class Channel;
+class Lane;
+
+// Runs the node's topologies, side by side and each in its own namespace.
+class Engine {
+ public:
+  Engine(Node& node, Catalog catalog, Factories factories);
+  ~Engine();
+
+  // Makes `text` the running version of the topology, at once and all or nothing. If the node cannot
+  // run it, throws Error, leaves the old version running, and shows "rejected" and the reason in status.
+  void apply(const std::string& name, int64_t version, const std::string& text);
+  // Records in status that a version could not even be fetched, or is still awaited.
+  void reject(const std::string& name, int64_t version, const std::string& error);
+  void expect(const std::string& name, int64_t version);
+  // Stops the topology's sources. Its channels drain, or are stranded on disk.
+  void withdraw(const std::string& name);
+
+  // Called when status changes in more than its counters: a version, an error, trouble that starts or ends.
+  void on_change(Callback callback);
+
+  // The node's status, as schemas/records.md describes it. Secrets are hidden.
+  Json status() const;
+  const Catalog& catalog() const { return catalog_; }
+
+  // Shows `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
+  // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
+  std::shared_ptr<void> tap(const std::string& topology, const std::string& point, Taps::Observer observer);
+  // A list of the sources that read or pass over a file: {"topology", "source", "file", "channels"}.
+  Json explain(const std::string& path) const;
+
+  // An open channel, running or stranded, or nullptr.
+  Channel* find_channel(const std::string& topology, const std::string& name);
+  // "running", "draining" or "stranded"; "" if it is not open.
+  std::string channel_state(const std::string& topology, const std::string& name) const;
+
+  // For --once: whether every source is exhausted and all their events are delivered.
+  bool is_finished() const;
+  // Stops the sources and runs the loop until the channels are drained, for about `limit`. Then saves what
+  // cannot be read again, and tells Node::report_unsaved() of what it could not.
+  void stop(Millis limit);
+
+ private:
+  struct Entry;
+
+  Lane* find_lane(const std::string& topology, const std::string& name) const;
+  Entry& entry(const std::string& name);
+  void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
+  void watch_files();
+  void note_change();
+  void close_channels(Millis limit);
+
+  Node& node_;
+  const Catalog catalog_;
+  const Factories factories_;
+  std::vector<Callback> listeners_;
+  bool is_change_due_ = false;
+  bool is_stopped_ = false;
+  Timer file_timer_;
+  Lifetime lifetime_;
+  std::map<std::string, std::unique_ptr<Entry>> entries_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,84 @@
+#include "node/pipeline/inputs.h"
+
+#include <cstdlib>
+
+#include "shared/base/hash.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+#include "shared/topology/secret.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kLargestWatchedFile = 64 * kMiB;
+
+}  // namespace
+
+std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::string& name) {
+  const Settings& settings = node_->settings;
+  if (scheme == "node") return settings.id;
+  if (scheme == "label") {
+    const auto label = settings.labels.find(name);
+    return label == settings.labels.end() ? std::nullopt : std::optional(label->second);
+  }
+  std::string secret;
+  if (scheme == "env") {
+    node_->permissions.check_env(name);
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr) return std::nullopt;
+    secret = value;
+  } else {
+    node_->permissions.check_path(name);
+    stamps_[name] = file_stamp(name);
+    if (!file_exists(name)) return std::nullopt;
+    secret = secret_in(read(name, kLargestSecret), name);
+  }
+  log::hide(secret, fmt::format("${{{}:{}}}", scheme, name));
+  return secret;
+}
+
+std::string Inputs::read(const std::string& path, size_t limit) {
+  // Stamped first, so that a change during the read is seen by the next poll.
+  stamps_[path] = file_stamp(path);
+  return node_->permissions.read(path, limit);
+}
+
+void Inputs::admit(const Topology& topology) {
+  std::string_view at_fault;
+  try {
+    for (const auto& [option, path] : topology.paths) {
+      at_fault = option;
+      node_->permissions.check_path(path);
+    }
+    for (const auto& [option, path] : topology.watched_files) {
+      at_fault = option;
+      contents_[option] = checksum(read(path, kLargestWatchedFile));
+    }
+  } catch (const Error& error) {
+    throw Error("{}: {}", at_fault, error.what());
+  }
+}
+
+void Inputs::mark_changes(const Inputs& before, std::vector<Change>& changes) const {
+  using enum Change::Action;
+  for (const auto& [option, content] : contents_) {
+    const auto old = before.contents_.find(option);
+    if (old == before.contents_.end() || old->second == content) continue;
+    for (Change& change : changes) {
+      const std::string prefix = change.path() + ".";
+      if (!option.starts_with(prefix) || (change.action != kKept && change.action != kRewired)) continue;
+      change.action = option.starts_with(prefix + "interceptors") ? kRewired : kReplaced;
+    }
+  }
+}
+
+bool Inputs::poll() {
+  bool is_touched = false;
+  for (auto& [path, stamp] : stamps_) {
+    const std::string current = file_stamp(path);
+    is_touched |= std::exchange(stamp, current) != current;
+  }
+  return is_touched;
+}
+
+}  // namespace rollway

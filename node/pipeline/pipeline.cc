@@ -1,0 +1,239 @@
+#include "node/pipeline/pipeline.h"
+
+#include <algorithm>
+
+#include "node/pipeline/join.h"
+#include "shared/base/log.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+template <typename Map, typename Predicate>
+bool any_value(const Map& map, Predicate predicate) {
+  return std::any_of(map.begin(), map.end(), [&](const auto& entry) { return predicate(*entry.second); });
+}
+
+Json counts_of(const std::map<std::string, uint64_t>& by_reason) {
+  Json counts = Json::object();
+  for (const auto& [reason, count] : by_reason) counts.set(reason, count);
+  return counts;
+}
+
+uint64_t total_of(const std::map<std::string, uint64_t>& by_reason) {
+  uint64_t total = 0;
+  for (const auto& [reason, count] : by_reason) total += count;
+  return total;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Node& node, const Factories& factories, std::string name, Callback on_change)
+    : factories_(factories),
+      scope_{node, std::move(name), {}, [this] { review_soon(); }, std::move(on_change)},
+      timer_(node.loop) {
+  for (const std::string& channel : stored_channels(node.settings.data_dir, scope_.topology)) {
+    try {
+      open_lane(channel);
+    } catch (const Error& error) {
+      // A version that names the channel is rejected for this. Others need not suffer.
+      log::error("{}: channels.{}: {}", scope_.topology, channel, error.what());
+    }
+  }
+}
+
+Pipeline::~Pipeline() {
+  for (const auto& [name, slot] : sources_) {
+    slot->stop();
+    slot->end_draining();
+  }
+}
+
+const std::shared_ptr<Lane>& Pipeline::open_lane(const std::string& channel) {
+  const auto found = lanes_.find(channel);
+  if (found != lanes_.end()) return found->second;
+  return lanes_.emplace(channel, std::make_shared<Lane>(scope_, channel)).first->second;
+}
+
+Lane* Pipeline::find_lane(const std::string& channel) const {
+  const auto found = lanes_.find(channel);
+  return found == lanes_.end() ? nullptr : found->second.get();
+}
+
+// It never waits for room: the channel may be full of events that wait for the quota that this frees.
+DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
+  using enum DeadLetters::Offer;
+  if (scope_.is_stopping) return kGone;
+  if (!origin.channel.empty()) {
+    if (!topology_.channels.contains(origin.channel)) return kGone;
+    Lane& lane = *find_lane(origin.channel);
+    scope_.ledger.in += batch->events.size();
+    lane.put(std::move(batch), std::move(on_safe));
+    return kTaken;
+  }
+  if (!topology_.sources.contains(origin.source)) return kGone;
+  sources_.at(origin.source)->replay(batch, std::move(on_safe));
+  return kTaken;
+}
+
+std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {
+  std::vector<std::string> points;
+  for (const Change& component : diff(topology_, topology_)) {
+    if (component.kind != ComponentKind::kSinkGroup) points.push_back(component.path());
+  }
+  if (std::find(points.begin(), points.end(), point) == points.end()) {
+    throw Error("{} has no point {}; {}", scope_.topology, quote(point), suggest(point, points));
+  }
+  return scope_.taps.add(point, std::move(observer));
+}
+
+void Pipeline::explain(const std::string& path, Json& readers) const {
+  for (const auto& [name, slot] : sources_) {
+    Json reader = slot->is_running() ? slot->explain(path) : Json();
+    if (!reader.is_null()) readers.push(std::move(reader)).set("topology", scope_.topology);
+  }
+}
+
+void Pipeline::review_soon() {
+  if (std::exchange(is_review_due_, true)) return;
+  scope_.node.loop.post(lifetime_.guard([this] {
+    is_review_due_ = false;
+    if (has_leftovers_ && !scope_.is_stopping) sweep();
+    resume_sources();
+  }));
+}
+
+// Lets go of removed parts that have finished, and frees the new parts that were held behind them.
+void Pipeline::sweep() {
+  using enum Lane::State;
+  std::erase_if(sources_,
+                [](const auto& entry) { return !entry.second->is_running() && !entry.second->is_busy(); });
+  if (!any_value(sources_,
+                 [](const SourceSlot& slot) { return !slot.is_running() && slot.is_processing(); })) {
+    for (const auto& [name, slot] : sources_) slot->hold(false);
+  }
+  for (const auto& [name, lane] : lanes_) {
+    const bool is_unwired = lane.use_count() == 1;
+    if (lane->state() != kRunning && lane->state() < kClosing && lane->is_empty() && is_unwired)
+      lane->close();
+  }
+  if (std::erase_if(lanes_, [](const auto& entry) { return entry.second->state() == kClosed; }) > 0) {
+    update_reserve();
+    scope_.on_change();
+  }
+  const auto may_be_overtaken = [](const Lane& lane) {
+    return lane.state() == kDraining && !lane.is_stuck();
+  };
+  if (!any_value(lanes_, may_be_overtaken)) {
+    for (const auto& [name, lane] : lanes_) lane->hold(false);
+  }
+  has_leftovers_ = lanes_.size() > topology_.channels.size() || sources_.size() > topology_.sources.size();
+  // A stranded channel can be emptied by a command, which tells nobody.
+  if (has_leftovers_) timer_.start(1s, [this] { review_soon(); });
+}
+
+// Sources that drain go first, and then the one that has waited longest.
+void Pipeline::resume_sources() {
+  std::vector<std::pair<Instant, SourceSlot*>> waiting;
+  for (const auto& [name, slot] : sources_) {
+    for (Lane* lane : scope_.is_stopping ? slot->awaited_lanes() : std::vector<Lane*>()) {
+      if (!waits_for_sinks_ || lane->is_stuck() || lane->is_durable()) lane->channel().start_saving();
+    }
+    slot->resume_draining();
+    if (const std::optional<Instant> start = slot->waits_since()) waiting.emplace_back(*start, slot.get());
+  }
+  std::sort(waiting.begin(), waiting.end());
+  for (const auto& [start, slot] : waiting) slot->resume();
+}
+
+void Pipeline::update_reserve() {
+  uint64_t bytes = 0;
+  for (const auto& [name, lane] : lanes_) bytes += lane->space_for_stop();
+  scope_.node.resource<DiskReserve>().set_need(scope_.topology, bytes);
+}
+
+void Pipeline::stop_sources() {
+  scope_.is_stopping = true;
+  dropped_before_stop_ = scope_.ledger.dropped;
+  for (const auto& [name, slot] : sources_) slot->stop();
+  // A backlog on disk can wait for the next start.
+  for (const auto& [name, lane] : lanes_)
+    lane->hold(lane->is_durable() && !lane->channel().has_write_trouble());
+  review_soon();
+}
+
+void Pipeline::stop_waiting_for_sinks() {
+  waits_for_sinks_ = false;
+  review_soon();
+}
+
+void Pipeline::stop_lending() {
+  for (const auto& [name, slot] : sources_) slot->end_draining();
+  for (const auto& [name, lane] : lanes_) lane->hold(true);
+}
+
+bool Pipeline::has_work() const {
+  return any_value(sources_, [](const SourceSlot& slot) { return slot.is_busy(); }) ||
+         any_value(lanes_, [](const Lane& lane) { return lane.has_work(); });
+}
+
+void Pipeline::close(const Callback& done) {
+  for (const auto& [name, slot] : sources_) slot->save_unprocessed();
+  const Callback closed = after_calls(lanes_.size() + 1, done);
+  for (const auto& [name, lane] : lanes_) lane->channel().stop(closed);
+  closed();
+}
+
+bool Pipeline::is_storing_letters() const {
+  return any_value(sources_, [](const SourceSlot& slot) { return slot.queued() > 0; }) ||
+         any_value(lanes_, [](const Lane& lane) { return lane.is_storing_letters(); });
+}
+
+void Pipeline::report_unsaved() const {
+  // Nobody will see the counters again.
+  for (const auto& [reason, count] : scope_.ledger.dropped) {
+    const auto before = dropped_before_stop_.find(reason);
+    const uint64_t events = count - (before == dropped_before_stop_.end() ? 0 : before->second);
+    if (events > 0)
+      log::warning("{}: {} events were dropped during the stop, for the reason {}", scope_.topology, events,
+                   reason);
+  }
+  for (const auto& [name, slot] : sources_) slot->report_unsaved();
+  for (const auto& [name, lane] : lanes_) lane->report_unsaved();
+}
+
+bool Pipeline::is_finished() const {
+  return !any_value(sources_, [](const SourceSlot& slot) {
+    return slot.is_busy() || !slot.is_exhausted();
+  }) && !any_value(lanes_, [](const Lane& lane) {
+    return lane.state() != Lane::State::kStranded && !lane.is_empty();
+  });
+}
+
+Json Pipeline::counters() const {
+  const Ledger& ledger = scope_.ledger;
+  uint64_t queued = 0;
+  for (const auto& [name, slot] : sources_) queued += slot->queued();
+  for (const auto& [name, lane] : lanes_) queued += lane->channel().queued();
+  return Json::object({{"in", ledger.in},
+                       {"copied", ledger.copied},
+                       {"out", ledger.out},
+                       {"queued", queued},
+                       {"filtered", ledger.filtered},
+                       {"dead_lettered", total_of(ledger.dead_lettered)},
+                       {"dropped", total_of(ledger.dropped)}});
+}
+
+void Pipeline::report(Json& status) const {
+  const Ledger& ledger = scope_.ledger;
+  status.set("events", counters());
+  if (!ledger.dropped.empty()) status.set("dropped", counts_of(ledger.dropped));
+  if (!ledger.dead_lettered.empty()) status.set("dead_lettered", counts_of(ledger.dead_lettered));
+  for (const char* section : {"sources", "channels", "sinks"}) status.set(section, Json::object());
+  for (const auto& [name, slot] : sources_) {
+    if (slot->is_running()) status.at("sources").set(name, slot->status());
+  }
+  for (const auto& [name, lane] : lanes_) lane->report(status);
+}
+
+}  // namespace rollway

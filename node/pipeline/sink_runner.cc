@@ -1,0 +1,123 @@
+#include "node/pipeline/sink_runner.h"
+
+#include "node/pipeline/channel_runner.h"
+#include "shared/base/log.h"
+
+namespace rollway {
+
+SinkSlot::SinkSlot(Scope& scope, Lane& lane, const Factories& factories, std::string name,
+                   const Json& options)
+    : scope_(scope), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
+  const auto make = factories.sinks.find(type_);
+  if (make == factories.sinks.end()) throw Error("type: this node has no {} sink", type_);
+  sink_ = make->second({scope.node, scope.topology, name_, options, *this});
+  route_ = sink_->route();
+}
+
+SinkSlot::~SinkSlot() {
+  is_started_ = false;
+  sink_.reset();
+}
+
+void SinkSlot::start() {
+  is_started_ = true;
+  sink_->start();
+}
+
+void SinkSlot::send(Delivery delivery) {
+  scope_.taps.show("sinks", name_, *delivery.batch);
+  if (loans_.empty()) progressed_ = now();
+  is_recalled_ = false;
+  loans_.emplace(delivery.id, Loan{delivery.batch->events.size(), incident_});
+  sink_->send(std::move(delivery));
+}
+
+void SinkSlot::recall() {
+  if (loans_.empty() || std::exchange(is_recalled_, true)) return;
+  ++incident_;
+  sink_->recall();
+}
+
+void SinkSlot::give_up_on(std::string why) {
+  if (is_recalled_) return;
+  const std::string before = shown_trouble();
+  suspicion_ = std::move(why);
+  note_trouble(before);
+  note_failure();
+  recall();
+}
+
+void SinkSlot::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) {
+  if (!is_started_) return;
+  const auto entry = loans_.extract(id);
+  ROLLWAY_CHECK(entry);
+  size_t delivered = entry.mapped().events - (unsent ? unsent->events.size() : 0);
+  for (const Rejection& rejection : rejections) delivered -= rejection.batch->events.size();
+  out_ += delivered;
+  if (delivered > 0) last_ack_ = epoch_millis();
+  if (!unsent) {
+    progressed_ = now();
+    health_.failures = 0;
+    health_.penalty = 0ms;
+    if (!suspicion_.empty()) {
+      const std::string before = shown_trouble();
+      suspicion_.clear();
+      note_trouble(before);
+    }
+  } else if (entry.mapped().incident == incident_) {
+    note_failure();
+  }
+  lane_.settle(id, delivered, std::move(unsent), std::move(rejections));
+}
+
+void SinkSlot::set_trouble(std::string trouble) {
+  if (trouble == trouble_) return;
+  const std::string before = shown_trouble();
+  trouble_ = std::move(trouble);
+  note_trouble(before);
+  wake();
+}
+
+void SinkSlot::wake() {
+  if (is_started_) lane_.wake();
+}
+
+void SinkSlot::note_failure() {
+  ++incident_;
+  lane_.policy().note_failure(health_, now());
+}
+
+void SinkSlot::note_trouble(const std::string& before) {
+  const std::string& trouble = shown_trouble();
+  if (trouble == before) return;
+  if (trouble.empty()) {
+    log::info("{}: sinks.{}: delivering again", scope_.topology, name_);
+  } else {
+    log::warning("{}: sinks.{}: {}", scope_.topology, name_, trouble);
+  }
+  if (before.empty()) trouble_since_ = epoch_millis();
+  if (before.empty() || trouble.empty()) scope_.on_change();
+}
+
+Candidate SinkSlot::candidate() const {
+  return {rank, !(is_recalled_ && has_loans()) && sink_->is_ready(), has_trouble(), health_};
+}
+
+Json SinkSlot::status() const {
+  size_t in_flight = 0;
+  for (const auto& [id, loan] : loans_) in_flight += loan.events;
+  Json status =
+      Json::object({{"type", type_}, {"channel", lane_.name()}, {"out", out_}, {"in_flight", in_flight}});
+  if (last_ack_ != 0) status.set("last_ack", last_ack_);
+  if (!shown_trouble().empty()) {
+    status.set("trouble", shown_trouble());
+    status.set("trouble_since", trouble_since_);
+  }
+  if (const Millis rest = -since(health_.rests_until); rest > 0ms) {
+    status.set("rests_until", epoch_millis() + rest.count());
+  }
+  sink_->report(status);
+  return status;
+}
+
+}  // namespace rollway

@@ -1,0 +1,31 @@
+#include "node/protocols/kafka/certificate.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <memory>
+
+#include "node/net/transport/tls_context.h"
+#include "shared/base/time.h"
+
+namespace rollway::kafka {
+
+CertificateExpiry::CertificateExpiry(const std::string& pem) {
+  if (pem.empty()) return;
+  const std::unique_ptr<BIO, decltype(&BIO_free)> reader(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      PEM_read_bio_X509_AUX(reader.get(), nullptr, nullptr, nullptr), X509_free);
+  ERR_clear_error();
+  if (certificate) expires_ = expiry_of(certificate.get());
+}
+
+void CertificateExpiry::report(Json& status) const {
+  if (expires_ == 0) return;
+  status.set("certificate_expires", expires_);
+  if (expires_ < epoch_millis() && !status.has("trouble"))
+    status.set("trouble", fmt::format("its certificate expired at {}; renew it", format_time(expires_)));
+}
+
+}  // namespace rollway::kafka

@@ -1,0 +1,63 @@
+#include "node/protocols/kafka/library.h"
+
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "shared/base/error.h"
+#include "shared/base/log.h"
+
+namespace rollway::kafka {
+
+void destroy_client(rd_kafka_t* client) {
+  rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+ClientHandle open_handle(rd_kafka_type_t type, ConfHandle conf, const ClientConfig& config) {
+  std::array<char, 512> why{};
+  for (const auto& [name, value] : config.properties) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), why.data(), why.size()) !=
+        RD_KAFKA_CONF_OK) {
+      throw Error("{}: {}", name.ends_with(".pem") ? "tls" : "properties", why.data());
+    }
+  }
+  rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char* facility, const char* line) {
+    if (std::string_view(facility) != "SPLIT") return log::debug("librdkafka: {}: {}", facility, line);
+    log::warning(R"({}; sending smaller ones. If this recurs, set the property "batch.size" below its limit)",
+                 line);
+  });
+  // On success the client owns the configuration.
+  rd_kafka_conf_t* const given = conf.release();
+  if (rd_kafka_t* client = rd_kafka_new(type, given, why.data(), why.size())) return ClientHandle(client);
+  conf.reset(given);
+  throw Error("{}: {}", std::string_view(why.data()).starts_with("ssl.") ? "tls" : "properties", why.data());
+}
+
+std::string error_text(rd_kafka_event_t* event) {
+  const std::string_view text = rd_kafka_event_error_string(event);
+  return std::string(text.substr(0, text.rfind(" (after ")));
+}
+
+// It starts signalled, since something may be in the queue already.
+Queue::Queue(rd_kafka_queue_t* queue, Loop& loop, Callback on_filled)
+    : queue_(queue),
+      on_filled_(std::move(on_filled)),
+      signal_(eventfd(1, EFD_NONBLOCK | EFD_CLOEXEC)),
+      watch_(loop, signal_.get()) {
+  const eventfd_t one = 1;
+  rd_kafka_queue_io_event_enable(get(), signal_.get(), &one, sizeof one);
+  wait();
+}
+
+Queue::~Queue() { rd_kafka_queue_io_event_enable(get(), -1, nullptr, 0); }
+
+void Queue::wait() {
+  watch_.when_readable([this] {
+    eventfd_t count = 0;
+    eventfd_read(signal_.get(), &count);
+    wait();
+    on_filled_();
+  });
+}
+
+}  // namespace rollway::kafka

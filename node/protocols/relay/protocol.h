@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "node/net/client/client_protocol.h"
+#include "node/net/server/server_protocol.h"
+
+// The protocol of schemas/relay.md: encoded batches one way, and small signals both ways.
+namespace rollway::relay {
+
+enum class SignalType : uint8_t { kHello = 1, kWelcome, kAck, kAlive, kGoodbye };
+
+struct Signal {
+  SignalType type;
+  std::string_view payload;
+};
+
+std::string encode_signal(SignalType type, std::string_view payload = "");
+// Whether these bytes can be the start of a signal.
+bool starts_like_signal(std::string_view input);
+// Takes a signal from the front of `input`, if it is whole. Throws Error for anything else.
+std::optional<Signal> take_signal(std::string_view& input);
+
+std::unique_ptr<Session> open_session(Peer& peer);
+std::unique_ptr<Speaker> make_speaker(const Json& options);
+
+}  // namespace rollway::relay

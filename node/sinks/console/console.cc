@@ -1,0 +1,92 @@
+#include "node/sinks/console/console.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <climits>
+
+#include "node/runtime/output_files.h"
+#include "node/sinks/common/line_sink.h"
+
+namespace rollway {
+namespace {
+
+constexpr int kPatienceMillis = 500;
+constexpr const char* kOutputPath = "/proc/self/fd/1";
+
+// Standard output is shared with other processes, so it cannot be made non-blocking. Instead each write is
+// no larger than a pipe that polls as writable is sure to take.
+class ConsoleWriter : public LineWriter {
+ public:
+  explicit ConsoleWriter(Node& node)
+      : outputs_(node.resource<OutputFiles>()), file_(raw_stamp_of(kOutputPath)) {}
+
+  std::string write(std::vector<Parcel>& parcels) override {
+    std::string trouble;
+    for (Parcel& parcel : parcels) {
+      if (file_) outputs_.record(*file_, "", std::span(&parcel.delivery.batch->origin, 1));
+      size_t written = 0;
+      try {
+        while (trouble.empty() && written < parcel.lines.size()) {
+          written += write_some(std::span(parcel.lines).subspan(written));
+        }
+      } catch (const Error& error) {
+        trouble = error.what();
+      }
+      for (; written < parcel.lines.size(); ++written) parcel.unsent.push_back(written);
+    }
+    return trouble;
+  }
+
+  void give_up() { is_given_up_ = true; }
+
+ private:
+  size_t write_some(std::span<const std::string_view> lines) const {
+    std::string bytes;
+    size_t count = 0;
+    do {
+      bytes.append(lines[count++]).push_back('\n');
+    } while (count < lines.size() && bytes.size() + lines[count].size() < PIPE_BUF);
+
+    for (size_t done = 0; done < bytes.size();) {
+      pollfd output{STDOUT_FILENO, POLLOUT, 0};
+      if (::poll(&output, 1, kPatienceMillis) <= 0) {
+        // A long line that is half written must be finished, or the next would be joined to it.
+        if (done == 0 || is_given_up_) throw Error("nothing reads standard output");
+        continue;
+      }
+      const size_t size = std::min<size_t>(bytes.size() - done, PIPE_BUF);
+      const ssize_t taken = ::write(STDOUT_FILENO, bytes.data() + done, size);
+      if (taken < 0 && errno != EINTR && errno != EAGAIN)
+        throw system_error("cannot write", "standard output");
+      done += std::max<ssize_t>(taken, 0);
+    }
+    return count;
+  }
+
+  OutputFiles& outputs_;
+  const std::optional<Stamp> file_;  // that standard output leads to
+  std::atomic<bool> is_given_up_ = false;
+};
+
+// It has a thread of its own, so that a stalled reader holds up no disk.
+struct Console : Resource {
+  explicit Console(Node& node)
+      : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
+  ~Console() override { writer->give_up(); }
+
+  std::shared_ptr<ConsoleWriter> writer;
+  Workers worker;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_console_sink(const SinkSetup& setup) {
+  auto& console = setup.node.resource<Console>();
+  return std::make_unique<LineSink>(setup, "console", console.worker, console.writer);
+}
+
+}  // namespace rollway

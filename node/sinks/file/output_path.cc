@@ -1,0 +1,57 @@
+#include "node/sinks/file/output_path.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+// Leaves room for the time in the name of a rolled file.
+constexpr size_t kLongestName = NAME_MAX - 24;
+
+void clean(std::string& path, size_t start) {
+  if (start == path.size()) path.push_back('_');
+  if (path[start] == '.') path[start] = '_';
+  const auto is_unsafe = [](unsigned char c) { return c == '/' || c < ' ' || c == 0x7F; };
+  std::replace_if(path.begin() + start, path.end(), is_unsafe, '_');
+}
+
+}  // namespace
+
+OutputPath::OutputPath(std::string_view text)
+    : pattern_(text),
+      folder_(pattern_.prefix().substr(0, pattern_.prefix().rfind('/') + 1)),
+      has_fields_(!pattern_.fields().empty()) {}
+
+std::optional<std::string_view> OutputPath::render(const Event& event, const Batch& batch,
+                                                   std::string& scratch) const {
+  return pattern_.render(event, batch, scratch, clean);
+}
+
+std::string OutputPath::objection_to(const std::string& path) const {
+  if (!has_fields_) return "";
+  for (size_t start = folder_.size(); start <= path.size();) {
+    const size_t end = std::min(path.find('/', start), path.size());
+    const std::string name = path.substr(start, end - start);
+    if (name == "..") return fmt::format("{} leaves the sink's folder", quote(path));
+    if (name.size() > kLongestName) {
+      return fmt::format("the name {} is longer than {} bytes", quote(name), kLongestName);
+    }
+    // A link or a pipe that lies in the folder would take the event elsewhere.
+    struct stat facts{};
+    const bool is_last = end == path.size();
+    if (::lstat(path.substr(0, end).c_str(), &facts) == 0 &&
+        (facts.st_mode & S_IFMT) != (is_last ? S_IFREG : S_IFDIR)) {
+      return fmt::format("{} is not a plain {}", quote(path.substr(0, end)), is_last ? "file" : "folder");
+    }
+    start = end + 1;
+  }
+  return "";
+}
+
+}  // namespace rollway

@@ -1,0 +1,147 @@
+#include "node/sinks/file/rolling_files.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace rollway {
+namespace {
+
+constexpr size_t kWriteSize = 256 * kKiB;
+constexpr unsigned kFolderMode = 0750;
+constexpr const char* kRolledSuffix = ".????????T??????.???Z";
+
+// "events.log.20240506T070809.123Z", which sorts by time.
+std::string rolled_name(const std::string& path, int64_t time) {
+  std::string stamp = format_time(time);
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  return path + "." + stamp;
+}
+
+bool ends_in_newline(const OpenFile& file, uint64_t size) {
+  char last = '\n';
+  if (size > 0) read_at(file, size - 1, 1, &last);
+  return last == '\n';
+}
+
+}  // namespace
+
+RollingFiles::RollingFiles(Node& node, const Json& options)
+    : permissions_(node.permissions),
+      disk_(node.resource<NodeDisk>().disk),
+      locks_(node.resource<FileLocks>()),
+      intents_(node.resource<WriteIntents>()),
+      outputs_(node.resource<OutputFiles>()),
+      roll_size_(options.has("roll_size") ? options["roll_size"].integer()
+                                          : std::numeric_limits<int64_t>::max()),
+      roll_interval_(options["roll_interval"].integer()),
+      keep_(options["keep"].integer()) {}
+
+size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines,
+                            std::span<const uint64_t> origins) {
+  recover();
+  const std::scoped_lock lock(mutex_, locks_.of(path));
+  Opened opened = open(path);
+  if (is_overdue(opened) ||
+      (opened.stamp.size > 0 && opened.stamp.size + lines.front().size() + 1 > roll_size_)) {
+    roll(path);
+    opened = open(path);
+    is_overdue(opened);
+  }
+  // Before the first byte, so that a file with content always has a durable name.
+  if (opened.stamp.size == 0) disk_->sync_folder(parent_folder(path));
+  outputs_.record(opened.stamp, path, origins);
+  Chunk chunk{opened.stamp.size};
+  try {
+    const size_t count = write(opened, lines, chunk);
+    disk_->sync(opened.file);
+    return count;
+  } catch (const Error&) {
+    const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
+    if (written && chunk.offset + *written > opened.stamp.size)
+      disk_->truncate(opened.file, opened.stamp.size);
+    throw;
+  }
+}
+
+RollingFiles::Opened RollingFiles::open(const std::string& path) const {
+  constexpr int kFlags = O_RDWR | O_APPEND;
+  Opened opened;
+  if (file_exists(path)) {
+    opened.file = {permissions_.open(path, kFlags), path};
+  } else {
+    permissions_.check_path(path, FileAccess::kWrite);
+    disk_->make_folders(parent_folder(path), kFolderMode);
+    opened.file = {permissions_.open(path, kFlags | O_CREAT), path};
+  }
+  opened.stamp = stamp_of(opened.file.fd, path);
+  return opened;
+}
+
+size_t RollingFiles::write(const Opened& opened, std::span<const std::string_view> lines,
+                           Chunk& chunk) const {
+  auto& [offset, bytes] = chunk;
+  // A line that another program or a power loss left unfinished must not swallow the next.
+  if (!ends_in_newline(opened.file, opened.stamp.size)) bytes = "\n";
+  const auto flush = [&] {
+    const WriteIntents::Held intent =
+        intents_.record({opened.file.path, opened.stamp.inode, chunk.offset, chunk.bytes});
+    disk_->write(opened.file, chunk.offset, chunk.bytes);
+  };
+  size_t count = 0;
+  do {
+    if (!bytes.empty() && bytes.size() + lines[count].size() >= kWriteSize) {
+      flush();
+      offset += bytes.size();
+      bytes.clear();
+    }
+    bytes.append(lines[count++]).push_back('\n');
+  } while (count < lines.size() && offset + bytes.size() + lines[count].size() < roll_size_);
+  flush();
+  return count;
+}
+
+// A file from before this sink started counts as begun when it was last written.
+bool RollingFiles::is_overdue(const Opened& opened) {
+  if (roll_interval_ == 0) return false;
+  const int64_t current = epoch_millis() / roll_interval_;
+  int64_t& begun =
+      intervals_.try_emplace(opened.file.path, opened.stamp.modified / 1'000'000 / roll_interval_)
+          .first->second;
+  if (opened.stamp.size == 0) begun = current;
+  return begun < current;
+}
+
+void RollingFiles::roll_idle() {
+  const std::lock_guard own_lock(mutex_);
+  const int64_t current = epoch_millis() / roll_interval_;
+  for (const auto& [path, begun] : std::map(intervals_)) {
+    if (begun >= current) continue;
+    intervals_.erase(path);
+    const std::lock_guard file_lock(locks_.of(path));
+    if (file_size(path) > 0 && is_overdue(open(path))) roll(path);
+  }
+}
+
+void RollingFiles::roll(const std::string& path) {
+  last_roll_ = std::max(epoch_millis(), last_roll_ + 1);
+  while (file_exists(rolled_name(path, last_roll_))) ++last_roll_;
+  permissions_.check_path(rolled_name(path, last_roll_), FileAccess::kWrite);
+  disk_->rename(path, rolled_name(path, last_roll_));
+  intervals_.erase(path);
+  if (keep_ > 0) remove_oldest(path);
+}
+
+void RollingFiles::remove_oldest(const std::string& path) const {
+  const std::string folder = parent_folder(path);
+  const std::string name = path.substr(path.rfind('/') + 1);
+  std::vector<std::string> rolled = list_folder(folder);
+  std::erase_if(rolled, [&](const std::string& other) {
+    return !other.starts_with(name) || ::fnmatch(kRolledSuffix, other.c_str() + name.size(), 0) != 0;
+  });
+  for (size_t i = 0; i + keep_ < rolled.size(); ++i) disk_->remove(folder + "/" + rolled[i]);
+}
+
+}  // namespace rollway

@@ -1,0 +1,37 @@
+#include "node/sinks/kafka/in_flight.h"
+
+namespace rollway::kafka {
+
+Flight::Flight(BatchPtr given)
+    : batch(std::move(given)), records(batch->events.size()), open(records.size()) {}
+
+void Flight::deliver(Record& record) {
+  record.topic = nullptr;
+  --open;
+}
+
+void Flight::refuse(Record& record, const Refusal& refusal) {
+  refused_[refusal].push_back(batch->events[&record - records.data()]);
+  deliver(record);
+}
+
+BatchPtr Flight::unsent() const {
+  if (open == 0) return nullptr;
+  if (open == records.size()) return batch;
+  std::vector<Event> events;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (records[i].topic != nullptr) events.push_back(batch->events[i]);
+  }
+  return Batch::part_of(batch, std::move(events));
+}
+
+std::vector<Rejection> Flight::rejections() const {
+  std::vector<Rejection> rejections;
+  rejections.reserve(refused_.size());
+  for (const auto& [refusal, events] : refused_) {
+    rejections.push_back({refusal.reason, refusal.detail, refusal.awaits, Batch::part_of(batch, events)});
+  }
+  return rejections;
+}
+
+}  // namespace rollway::kafka

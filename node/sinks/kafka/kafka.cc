@@ -1,0 +1,173 @@
+#include <algorithm>
+
+#include "node/protocols/kafka/certificate.h"
+#include "node/protocols/kafka/components.h"
+#include "node/sinks/kafka/awaited_topics.h"
+#include "node/sinks/kafka/record_encoder.h"
+#include "shared/base/log.h"
+
+namespace rollway::kafka {
+namespace {
+
+constexpr Millis kPatience = 10s;
+constexpr Millis kRefusalLogInterval = 60s;
+
+// The node's producers, one for each configuration that a sink uses.
+class Producers : public Resource {
+ public:
+  explicit Producers(Node& node) : loop_(node.loop), worker_(node.loop, "rollway-kafka", 1) {}
+
+  std::shared_ptr<Producer> get(const std::string& fingerprint, const ClientConfig& config) {
+    std::erase_if(producers_, [](const auto& entry) { return entry.second.expired(); });
+    if (const auto found = producers_.find(fingerprint); found != producers_.end())
+      return found->second.lock();
+    auto producer = std::make_shared<Producer>(loop_, worker_, config);
+    producers_.emplace(fingerprint, producer);
+    return producer;
+  }
+
+  void report(Json& status) const override { status.set("librdkafka", library_version()); }
+
+ private:
+  Loop& loop_;
+  Workers worker_;
+  std::map<std::string, std::weak_ptr<Producer>> producers_;
+};
+
+// Settles each delivery from the brokers' own reports.
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(const SinkSetup& setup, const ClientConfig& config)
+      : port_(setup.port),
+        label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
+        window_(static_cast<size_t>(setup.options["window"].integer())),
+        composer_(setup.options),
+        certificate_(config.certificate),
+        route_(config.fingerprint()),
+        producer_(setup.node.resource<Producers>().get(route_, config)),
+        awaited_(setup.node, *producer_, setup.topology, setup.options["channel"].text()) {}
+
+  ~KafkaSink() override {
+    producer_->unsubscribe(this);
+    for (const auto& [id, flight] : flights_) flight->on_landed = nullptr;
+  }
+
+  void start() override {
+    producer_->subscribe(this, [this] { review(); });
+    review();
+    awaited_.start();
+  }
+
+  bool is_ready() const override {
+    // What it gave up may still be in a shared producer, and must not pile up there.
+    const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(), [](const auto& weak) {
+      const std::shared_ptr<Flight> flight = weak.lock();
+      return flight && flight->open > 0;
+    });
+    return records_ < window_ && producer_->is_ready() && !has_abandoned;
+  }
+
+  void send(Delivery delivery) override {
+    const auto flight = std::make_shared<Flight>(std::move(delivery.batch));
+    composer_.compose(*flight, *producer_);
+    flight->on_landed = [this, id = delivery.id] { settle(id); };
+    records_ += flight->records.size();
+    flights_.emplace(delivery.id, flight);
+    producer_->send(flight);
+  }
+
+  void recall() override {
+    producer_->catch_up();
+    std::erase_if(abandoned_, [](const auto& flight) { return flight.expired(); });
+    while (!flights_.empty()) {
+      const auto& [id, flight] = *flights_.begin();
+      flight->on_landed = nullptr;
+      abandoned_.emplace_back(flight);
+      settle(id);
+    }
+    producer_->forget_abandoned();
+  }
+
+  std::string route() const override { return route_; }
+
+  void report(Json& status) const override {
+    if (composer_.replaced_bytes() > 0) status.set("replaced_bytes", composer_.replaced_bytes());
+    for (const auto& [reason, tally] : refused_) {
+      status.at("refused").set(
+          reason, Json::object({{"events", tally.events}, {"detail", tally.detail}, {"time", tally.time}}));
+    }
+    certificate_.report(status);
+  }
+
+ private:
+  // The events refused for one reason, with the detail and the time of the latest.
+  struct Tally {
+    uint64_t events = 0;
+    std::string detail;
+    int64_t time = 0;
+    std::optional<Instant> logged_at;
+  };
+
+  void settle(uint64_t id) {
+    const std::shared_ptr<Flight> flight = flights_.extract(id).mapped();
+    records_ -= flight->records.size();
+    std::vector<Rejection> rejections = flight->rejections();
+    for (const Rejection& rejection : rejections) {
+      count(rejection);
+      if (!rejection.awaits.empty()) awaited_.expect(rejection.awaits, flight->started);
+    }
+    port_.settle(id, flight->unsent(), std::move(rejections));
+    if (has_trouble_) review();
+  }
+
+  void count(const Rejection& rejection) {
+    Tally& tally = refused_[rejection.reason];
+    tally.events += rejection.batch->events.size();
+    tally.detail = rejection.detail;
+    tally.time = epoch_millis();
+    if (tally.logged_at && since(*tally.logged_at) < kRefusalLogInterval) return;
+    tally.logged_at = now();
+    log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.reason, rejection.detail);
+  }
+
+  std::string trouble() const {
+    if (std::string trouble = producer_->trouble(); !trouble.empty()) return trouble;
+    for (const auto& [id, flight] : flights_) {
+      if (!flight->setback.empty()) return flight->setback + "; trying again";
+      if (since(flight->started) < kPatience) continue;
+      const std::string& fault = producer_->last_fault();
+      return fmt::format("Kafka has not acknowledged a batch for over {}{}{}", format_duration(kPatience),
+                         fault.empty() ? "" : ": ", fault);
+    }
+    return "";
+  }
+
+  void review() {
+    std::string current = trouble();
+    has_trouble_ = !current.empty();
+    port_.set_trouble(std::move(current));
+    port_.wake();
+  }
+
+  SinkPort& port_;
+  const std::string label_;
+  const size_t window_;
+  Composer composer_;
+  const CertificateExpiry certificate_;
+  const std::string route_;
+  const std::shared_ptr<Producer> producer_;
+  AwaitedTopics awaited_;
+  std::map<uint64_t, std::shared_ptr<Flight>> flights_;
+  std::vector<std::weak_ptr<Flight>> abandoned_;
+  std::map<std::string, Tally> refused_;
+  size_t records_ = 0;
+  bool has_trouble_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const SinkSetup& setup) {
+  return std::make_unique<KafkaSink>(setup, producer_config(setup.options, setup.node.permissions));
+}
+
+}  // namespace rollway::kafka

@@ -1,0 +1,402 @@
+#include "node/sinks/kafka/producer.h"
+
+#include <algorithm>
+
+#include "shared/base/log.h"
+
+namespace rollway::kafka {
+namespace {
+
+constexpr Millis kTick = 500ms;
+constexpr Millis kRetryDelay = 500ms;
+constexpr Millis kMinClientLife = 1s;
+// A client that has lasted this long has got over the fatal error of the one before it.
+constexpr Millis kHealthyClientLife = 3s;
+// How long a topic may answer only with errors before its events are set aside.
+constexpr Millis kTopicErrorTimeout = 5s;
+
+bool is_forbidden(const TopicInfo& info) {
+  return info.state == TopicInfo::State::kHidden || !info.may_write;
+}
+
+void refuse_blocked(const Topic& topic, Record& record) {
+  record.flight->refuse(record, *refusal_for(topic.block->verdict, topic.name, record, topic.block->why));
+}
+
+}  // namespace
+
+Producer::Producer(Loop& loop, Workers& worker, ClientConfig config)
+    : loop_(loop),
+      worker_(worker),
+      config_(std::move(config)),
+      topics_(config_.creates_topics()),
+      timer_(loop),
+      client_(open_client()) {}
+
+Producer::~Producer() {
+  for (auto& [serial, flight] : flights_) client_->keep_until_closed(std::move(flight));
+  for (auto& [name, topic] : topics_) hand_over_given_up(topic);
+}
+
+std::unique_ptr<Client> Producer::open_client() {
+  opened_at_ = now();
+  return std::make_unique<Client>(
+      loop_, worker_, config_,
+      Client::Listener{[this](const Client::Report& report) { on_report(report); },
+                       [this](Fault fault, const std::string& why) { on_fault(fault, why); },
+                       [this] { settle(); }});
+}
+
+std::string Producer::trouble() const {
+  return fatal_error_.empty() ? connection_.trouble(config_) : fatal_error_ + "; starting a new producer";
+}
+
+void Producer::send(const std::shared_ptr<Flight>& flight) {
+  flight->serial = next_serial_++;
+  flights_.emplace(flight->serial, flight);
+  for (std::span<Record> rest = flight->records; !rest.empty();) {
+    Topic* const topic = rest.front().topic;
+    size_t count = 1;
+    while (count < rest.size() && rest[count].topic == topic) ++count;
+    if (topic != nullptr) screen(*topic, rest.first(count));
+    rest = rest.subspan(count);
+  }
+  settle();
+}
+
+// Refuses the records that Kafka would, and sends the others.
+void Producer::screen(Topic& topic, std::span<Record> records) {
+  if (topic.block) {
+    for (Record& record : records) refuse_blocked(topic, record);
+    return;
+  }
+  const Instant at = records.front().flight->started;
+  size_t start = 0;
+  if (topic.predictor && topic.predictor->refresh(at)) {
+    for (size_t i = 0; i < records.size(); ++i) {
+      const std::optional<Verdict> verdict = topic.predictor->predict(records[i], at);
+      if (!verdict) continue;
+      enqueue(topic, records.subspan(start, i - start));
+      records[i].flight->refuse(records[i], *refusal_for(*verdict, topic.name, records[i], ""));
+      start = i + 1;
+    }
+  }
+  enqueue(topic, records.subspan(start));
+}
+
+void Producer::enqueue(Topic& topic, std::span<Record> records) {
+  if (records.empty()) return;
+  if (topic.is_flowing() &&
+      topics_.admit(topic, records.front().flight->started) == TopicTable::Admission::kSend)
+    return produce(topic, records);
+  for (Record& record : records) topic.backlog.insert(topic.backlog.end(), &record);
+  slowed_.insert(&topic);
+}
+
+void Producer::produce(Topic& topic, std::span<Record> records) {
+  if (topic.outstanding == 0) topic.progressed_at = now();
+  topic.outstanding += records.size();
+  outstanding_ += records.size();
+  client_->produce(topic, records);
+}
+
+// Sends on a slowed topic's backlog, once all that was ahead of it has been reported.
+void Producer::feed(Topic& topic) {
+  using enum TopicTable::Admission;
+  if (topic.block) {
+    for (Record* record : std::exchange(topic.backlog, {})) refuse_blocked(topic, *record);
+    return;
+  }
+  const Instant at = now();
+  if (topic.outstanding > 0 || renewal_ == Renewal::kForFault || at < topic.retry_at) return;
+  switch (topics_.admit(topic, at)) {
+    case kSend:
+      for (Record* record : topic.take_due()) produce(topic, {record, 1});
+      break;
+    case kRefuse:
+      for (const Refusal refusal = TopicTable::unlisted(topic.name); Record* record : topic.take_due())
+        record->flight->refuse(*record, refusal);
+      break;
+    case kNeedsList:
+      refresh_list();
+      break;
+    case kWait:
+      break;
+  }
+}
+
+void Producer::on_report(const Client::Report& report) {
+  const std::span<Record* const> records = report.records;
+  if (records.front()->topic == nullptr) {
+    // They are dead letters already. That Kafka has now answered for them lets the topic be tried again.
+    Topic& topic = *topics_.find(report.topic);
+    topic.given_up -= records.size();
+    if (topic.given_up == 0) topic.given_up_flights.clear();
+    if (report.verdict == Verdict::kDelivered) topic.note_delivered();
+    return;
+  }
+  Topic& topic = *records.front()->topic;
+  topic.outstanding -= records.size();
+  outstanding_ -= records.size();
+  topic.progressed_at = now();
+  topics_.note_verdict(topic, report.verdict);
+  if (report.verdict != Verdict::kDelivered) return on_failure(topic, report);
+
+  if (topic.predictor) topic.predictor->note_accepted(records, epoch_millis());
+  for (Record* record : records) record->flight->deliver(*record);
+  topic.note_delivered();
+  const bool had_trouble = !is_reachable() || !fatal_error_.empty();
+  connection_.note_delivery();
+  if (renewal_ != Renewal::kForFault) fatal_error_.clear();
+  if (had_trouble) notify();
+}
+
+void Producer::on_failure(Topic& topic, const Client::Report& report) {
+  const auto& [name, records, verdict, why, is_each_at_fault] = report;
+  topic.partition = -1;
+  if (fails_request(verdict) && !is_each_at_fault) {
+    topic.narrow(records, verdict);
+    topic.backlog.insert(records.begin(), records.end());
+    slowed_.insert(&topic);
+    return;
+  }
+  if (verdict == Verdict::kBadTimestamp || verdict == Verdict::kInvalid) {
+    if (!topic.predictor) topic.predictor = std::make_unique<RefusalPredictor>();
+    topic.predictor->note_refused(records, verdict, now(), epoch_millis());
+  } else if (verdict == Verdict::kForbiddenTopic) {
+    topic.start_block(verdict, std::string(why));
+  } else if (verdict == Verdict::kTopicError) {
+    if (!topic.failing_since) topic.failing_since = now();
+    if (since(*topic.failing_since) >= kTopicErrorTimeout && !topic.block && may_set_aside(topic)) {
+      topic.start_block(Verdict::kUnavailableTopic, std::string(why));
+      topics_.note_verdict(topic, Verdict::kUnavailableTopic);
+    }
+  }
+  for (Record* record : records) {
+    if (const std::optional<Refusal> refusal = refusal_for(verdict, topic.name, *record, why)) {
+      record->flight->refuse(*record, *refusal);
+    } else {
+      try_again(topic, *record, why);
+    }
+  }
+}
+
+void Producer::try_again(Topic& topic, Record& record, std::string_view why) {
+  if (topic.backlog.empty()) topic.retry_at = now() + kRetryDelay;
+  topic.backlog.insert(&record);
+  slowed_.insert(&topic);
+  if (record.flight->setback.empty() && !topic.block)
+    record.flight->setback = fmt::format("topic {}: {}", topic.name, why);
+}
+
+void Producer::on_fault(Fault fault, const std::string& why) {
+  log::debug("Kafka: {}", why);
+  if (renewal_ == Renewal::kForFault) return;
+  if (fault == Fault::kFatal) {
+    fatal_error_ = why;
+    renewal_ = Renewal::kForFault;
+    client_->purge();
+    notify();
+    return;
+  }
+  const bool was_in_doubt = connection_.is_in_doubt();
+  connection_.note_fault(fault == Fault::kLogin, why);
+  if (!was_in_doubt) probe();
+}
+
+// Setting a failing topic aside costs its order, and helps only if other topics wait behind it. If all the
+// others that work fail too, the fault is the cluster's, and all wait.
+bool Producer::may_set_aside(const Topic& topic) {
+  if (!topic.shares_channel) return false;
+  bool has_failing_peer = false;
+  for (const auto& [name, other] : topics_) {
+    if (&other == &topic || other.state != Topic::State::kExists) continue;
+    const bool is_stalled =
+        other.outstanding > 0 && since(other.progressed_at) >= config_.request_timeout() / 2;
+    if (!is_stalled && !other.failing_since) return true;
+    has_failing_peer = true;
+  }
+  return !has_failing_peer;
+}
+
+// Asks about topics that make no progress. librdkafka retries without a word while a partition has no
+// leader or too few replicas. And a user who may write no topic at all gets only fatal errors.
+void Producer::inspect_topics() {
+  if (is_inspecting_) return;
+  std::vector<std::string> names;
+  for (auto& [name, topic] : topics_) {
+    if (!is_reachable()) topic.progressed_at = now();
+    const bool is_stalled = topic.shares_channel && topic.outstanding > 0 &&
+                            since(topic.progressed_at) >= config_.request_timeout() / 3;
+    if (is_stalled || (!fatal_error_.empty() && !topic.backlog.empty())) names.push_back(name);
+  }
+  if (names.empty()) return;
+  is_inspecting_ = true;
+  client_->describe(std::move(names), lifetime_.guard([this, asked = now()](const TopicInfos& answer) {
+    is_inspecting_ = false;
+    if (!answer) {
+      // Time that the whole cluster is silent does not count against a topic.
+      for (auto& [name, topic] : topics_) topic.progressed_at = now();
+      return;
+    }
+    for (const TopicInfo& info : *answer) {
+      Topic* const topic = topics_.find(info.name);
+      if (topic == nullptr) continue;
+      if (is_forbidden(info)) topic->start_block(Verdict::kForbiddenTopic, "");
+      // If this answer was slow too, the topic's own may be right behind it.
+      const bool is_overdue =
+          topic->outstanding > 0 && asked - topic->progressed_at >= config_.request_timeout();
+      if (is_overdue && may_set_aside(*topic)) give_up(*topic);
+    }
+    settle();
+  }));
+}
+
+// librdkafka cannot give back one topic's records. So it keeps trying them while their events go to the dead
+// letters, and the topic stays blocked until it has reported on them.
+void Producer::give_up(Topic& topic) {
+  topic.start_block(
+      Verdict::kUnavailableTopic,
+      fmt::format("Kafka acknowledged nothing for {}; a partition may have no leader or too few "
+                  "replicas",
+                  format_duration(config_.request_timeout())));
+  topics_.note_verdict(topic, Verdict::kUnavailableTopic);
+  topic.failing_since = now();
+  topic.backlog.clear();
+  for (const auto& [serial, flight] : flights_) {
+    const size_t open = flight->open;
+    for (Record& record : flight->records) {
+      if (record.topic == &topic) refuse_blocked(topic, record);
+    }
+    if (flight->open < open) topic.given_up_flights.push_back(flight);
+  }
+  outstanding_ -= topic.outstanding;
+  topic.given_up = std::exchange(topic.outstanding, 0);
+}
+
+void Producer::reopen(std::vector<std::string> names,
+                      std::function<void(const std::vector<std::string>&)> done) {
+  client_->describe(std::move(names),
+                    lifetime_.guard([this, done = std::move(done)](const TopicInfos& answer) {
+                      std::vector<std::string> reopened;
+                      for (const TopicInfo& info : answer.value_or(std::vector<TopicInfo>())) {
+                        Topic* const topic = topics_.find(info.name);
+                        const bool is_open = info.state == TopicInfo::State::kExists && info.may_write;
+                        const bool may_create = info.state == TopicInfo::State::kMissing &&
+                                                config_.creates_topics() && (!topic || topic->block);
+                        if (!is_open && !may_create) continue;
+                        if (topic != nullptr && topic->block) {
+                          if (now() < topic->block->until || topic->given_up > 0 || topic->outstanding > 0)
+                            continue;
+                          topic->block.reset();
+                        }
+                        reopened.push_back(info.name);
+                      }
+                      done(reopened);
+                    }));
+}
+
+void Producer::refresh_list() {
+  if (std::exchange(is_listing_, true)) return;
+  client_->list(lifetime_.guard([this](const TopicInfos& answer) {
+    is_listing_ = false;
+    if (!answer) return;
+    std::vector<std::string> names;
+    names.reserve(answer->size());
+    for (const TopicInfo& info : *answer) names.push_back(info.name);
+    topics_.note_list(std::move(names), now());
+    settle();
+  }));
+}
+
+void Producer::probe() {
+  if (std::exchange(is_probing_, true)) return;
+  client_->ping(lifetime_.guard([this](bool has_answer) {
+    is_probing_ = false;
+    connection_.note_probe(has_answer);
+    notify();
+  }));
+}
+
+void Producer::catch_up() {
+  client_->drain();
+  settle();
+}
+
+void Producer::forget_abandoned() {
+  const auto is_wanted = [](const auto& entry) { return entry.second->on_landed != nullptr; };
+  if (std::none_of(flights_.begin(), flights_.end(), is_wanted)) client_->purge();
+  settle();
+}
+
+void Producer::settle() {
+  const bool has_abandoned =
+      !slowed_.empty() && std::any_of(flights_.begin(), flights_.end(),
+                                      [](const auto& entry) { return !entry.second->on_landed; });
+  for (Topic* topic : std::vector(slowed_.begin(), slowed_.end())) {
+    if (has_abandoned) {
+      std::erase_if(topic->backlog, [](Record* record) {
+        if (!record->flight->on_landed) record->flight->deliver(*record);
+        return !record->flight->on_landed;
+      });
+    }
+    feed(*topic);
+    if (topic->is_flowing()) slowed_.erase(topic);
+  }
+  topics_.forget_unused();
+  if (renewal_ == Renewal::kNone && topics_.admitted() > kMaxTopics) renewal_ = Renewal::kForTopics;
+
+  std::vector<std::shared_ptr<Flight>> landed;
+  std::erase_if(flights_, [&landed](const auto& entry) {
+    if (entry.second->open == 0) landed.push_back(entry.second);
+    return entry.second->open == 0;
+  });
+  for (const std::shared_ptr<Flight>& flight : landed) {
+    if (flight->on_landed) flight->on_landed();
+  }
+  const bool is_busy =
+      !flights_.empty() || connection_.is_in_doubt() || renewal_ != Renewal::kNone || !fatal_error_.empty();
+  if (is_busy && !timer_.is_pending()) timer_.start(kTick, [this] { tick(); });
+}
+
+void Producer::tick() {
+  if (renewal_ != Renewal::kNone) renew();
+  if (renewal_ != Renewal::kForFault && since(opened_at_) >= kHealthyClientLife) fatal_error_.clear();
+  if (connection_.is_in_doubt()) probe();
+  inspect_topics();
+  settle();
+  notify();
+}
+
+void Producer::renew() {
+  if (renewal_ == Renewal::kForFault && outstanding_ > 0) client_->purge();
+  if (outstanding_ > 0 || since(opened_at_) < kMinClientLife) return;
+  std::unique_ptr<Client> client;
+  try {
+    client = open_client();
+  } catch (const Error& error) {
+    fatal_error_ = error.what();
+    return;
+  }
+  for (auto& [name, topic] : topics_) {
+    hand_over_given_up(topic);
+    topic.handle = nullptr;
+    topic.partition = -1;
+  }
+  client_ = std::move(client);
+  if (topics_.admitted() > kMaxTopics) topics_.forget_idle();
+  renewal_ = Renewal::kNone;
+}
+
+// For a client that is about to close.
+void Producer::hand_over_given_up(Topic& topic) {
+  for (auto& flight : std::exchange(topic.given_up_flights, {}))
+    client_->keep_until_closed(std::move(flight));
+  topic.given_up = 0;
+}
+
+void Producer::notify() {
+  for (const auto& [user, on_change] : users_) on_change();
+}
+
+}  // namespace rollway::kafka

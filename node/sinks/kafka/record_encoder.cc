@@ -1,0 +1,104 @@
+#include "node/sinks/kafka/record_encoder.h"
+
+#include <charconv>
+
+#include "shared/base/text.h"
+#include "shared/catalog/kafka_names.h"
+#include "shared/codec/flume_event.h"
+
+namespace rollway::kafka {
+
+Composer::Composer(const Json& options)
+    : is_flume_(options["codec"].text() == "flume"),
+      codec_(options["codec"].text()),
+      topic_text_(options["topic"].text()),
+      topic_(topic_text_) {
+  if (options.has("key")) key_.emplace(options["key"].text());
+  if (options.has("partition")) partition_.emplace(options["partition"].text());
+  if (options.has("timestamp")) timestamp_.emplace(options["timestamp"].text());
+  for (const JsonMember& header : options["headers"].members()) {
+    headers_.emplace_back(header.key, Template(header.value.text()));
+  }
+  has_extras_ = key_ || partition_ || timestamp_ || !headers_.empty();
+}
+
+void Composer::compose(Flight& flight, Producer& producer) {
+  const std::vector<Event>& events = flight.batch->events;
+  const std::vector<std::string_view> values = encode(flight);
+  const bool varies = has_extras_ || !topic_.is_constant();
+  Address current;
+  for (size_t i = 0; i < events.size(); ++i) {
+    if (i == 0 || (varies && !events[i].fields.same_as(events[i - 1].fields))) {
+      address(events[i], flight, producer, current);
+    }
+    Record& record = flight.records[i];
+    // A null value would be a tombstone.
+    record = {&flight, current.topic, values[i].empty() ? "" : values[i], current.extras};
+    if (current.refusal) flight.refuse(record, *current.refusal);
+  }
+}
+
+std::vector<std::string_view> Composer::encode(Flight& flight) {
+  if (!is_flume_) return codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
+  std::vector<std::string_view> values;
+  values.reserve(flight.records.size());
+  for (const Event& event : flight.batch->events) {
+    scratch_.clear();
+    append_flume_event(event, flight.arena, scratch_);
+    values.push_back(flight.arena.copy(scratch_));
+  }
+  return values;
+}
+
+void Composer::address(const Event& event, Flight& flight, Producer& producer, Address& address) {
+  address.refusal.reset();
+  const std::optional<std::string_view> name = topic_.render(event, *flight.batch, scratch_);
+  // Details leave out the event's own text, so that a batch's refusals stay together.
+  if (!name) {
+    address.refusal = {"illegal_topic", fmt::format("a field of the topic {} is missing", quote(topic_text_)),
+                       ""};
+  } else if (address.topic != nullptr && address.topic->name == *name) {
+    // The same as the event before it.
+  } else if (!is_topic_name(*name)) {
+    address.refusal = {"illegal_topic", fmt::format("{} gives no topic; {}", quote(topic_text_), kTopicRule),
+                       ""};
+  } else {
+    address.topic = &producer.topic(*name);
+    address.topic->shares_channel |= !topic_.is_constant();
+  }
+  if (has_extras_ && !address.refusal) address.refusal = add_extras(event, flight, address);
+}
+
+std::optional<Refusal> Composer::add_extras(const Event& event, Flight& flight, Address& address) {
+  Extras& extras = *new (flight.arena.allocate_array<Extras>(1)) Extras;
+  address.extras = &extras;
+  if (key_) extras.key = render(*key_, event, flight);
+  if (const Value* time = timestamp_ ? timestamp_->get(event.fields) : nullptr) {
+    // Read as the event's own time would be.
+    const Member member{"@timestamp", *time};
+    extras.timestamp = std::max<int64_t>(1, event_time({{}, Value::of_object({&member, 1})}, *flight.batch));
+  }
+  Header* const headers = flight.arena.allocate_array<Header>(headers_.size());
+  size_t count = 0;
+  for (const auto& [name, text] : headers_) {
+    const std::string_view value = render(text, event, flight);
+    if (value.data() != nullptr) headers[count++] = {flight.arena.copy(name), value};
+  }
+  extras.headers = {headers, count};
+  const std::optional<std::string_view> partition =
+      partition_ ? partition_->render(event, *flight.batch, scratch_) : std::nullopt;
+  if (!partition) return std::nullopt;
+  const char* const end = partition->data() + partition->size();
+  const auto [stop, error] = std::from_chars(partition->data(), end, extras.partition);
+  if (error == std::errc() && stop == end && extras.partition >= 0) return std::nullopt;
+  return Refusal{"illegal_partition", "the partition is not a whole number from 0 up", ""};
+}
+
+// Null if a field is missing. The flight may outlive this sink, so it gets its own copy.
+std::string_view Composer::render(const Template& text, const Event& event, Flight& flight) {
+  const std::optional<std::string_view> result = text.render(event, *flight.batch, scratch_);
+  if (!result) return {};
+  return result->empty() ? "" : flight.arena.copy(*result);
+}
+
+}  // namespace rollway::kafka

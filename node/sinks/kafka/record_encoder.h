@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "node/sinks/kafka/producer.h"
+#include "shared/codec/codec.h"
+#include "shared/event/field_path.h"
+#include "shared/text/template.h"
+
+namespace rollway::kafka {
+
+// Makes records of events, as a kafka sink's options say.
+class Composer {
+ public:
+  explicit Composer(const Json& options);
+
+  // Fills in the flight's records, and refuses those that cannot have a topic or a partition.
+  void compose(Flight& flight, Producer& producer);
+
+  // Bytes that the codec could not write as they were.
+  size_t replaced_bytes() const { return replaced_bytes_; }
+
+ private:
+  // What events with the same fields have in common.
+  struct Address {
+    Topic* topic = nullptr;
+    const Extras* extras = nullptr;
+    std::optional<Refusal> refusal;
+  };
+
+  void address(const Event& event, Flight& flight, Producer& producer, Address& address);
+  std::optional<Refusal> add_extras(const Event& event, Flight& flight, Address& address);
+  std::string_view render(const Template& text, const Event& event, Flight& flight);
+
+  std::vector<std::string_view> encode(Flight& flight);
+
+  const bool is_flume_;
+  const Codec codec_;
+  const std::string topic_text_;
+  const Template topic_;
+  std::optional<Template> key_;
+  std::optional<Template> partition_;
+  std::optional<FieldPath> timestamp_;
+  std::vector<std::pair<std::string, Template>> headers_;
+  bool has_extras_;
+  std::string scratch_;
+  size_t replaced_bytes_ = 0;
+};
+
+}  // namespace rollway::kafka

@@ -1,0 +1,116 @@
+#include "node/sinks/kafka/topic_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "shared/base/hash.h"
+
+namespace rollway::kafka {
+namespace {
+
+using enum Topic::State;
+
+constexpr Millis kMaxListAge = 3s;
+
+size_t group_of(std::string_view name) { return checksum(name) % TopicTable::kGroups; }
+
+// No topic has a colon in its name. These names are stored with the dead letters.
+std::string group_name(size_t group) { return fmt::format("unlisted:{}", group); }
+
+}  // namespace
+
+Topic& TopicTable::get(std::string_view name) {
+  if (Topic* const topic = find(name)) return *topic;
+  Topic& topic = topics_.emplace(name, Topic{std::string(name)}).first->second;
+  new_.insert(&topic);
+  return topic;
+}
+
+Topic* TopicTable::find(std::string_view name) {
+  const auto found = topics_.find(name);
+  return found == topics_.end() ? nullptr : &found->second;
+}
+
+TopicTable::Admission TopicTable::admit(Topic& topic, Instant at) {
+  if (topic.state != kNew) return Admission::kSend;
+  // A sink's one fixed topic is no junk.
+  if (!topic.shares_channel || awaiting_verdict_ + refused_ < kMaxUnconfirmed) {
+    set_state(topic, kAwaitingVerdict);
+    return Admission::kSend;
+  }
+  if (!listed_at_ || at - *listed_at_ >= kMaxListAge) return Admission::kNeedsList;
+  if (is_listed(topic.name)) {
+    set_state(topic, kExists);
+    return Admission::kSend;
+  }
+  return creates_topics_ && awaiting_verdict_ > 0 ? Admission::kWait : Admission::kRefuse;
+}
+
+void TopicTable::note_verdict(Topic& topic, Verdict verdict) {
+  if (verdict == Verdict::kDelivered || fails_request(verdict) || verdict == Verdict::kMissingPartition) {
+    set_state(topic, kExists);
+  } else if (verdict != Verdict::kTryAgain && verdict != Verdict::kTopicError) {
+    set_state(topic, kRefused);
+  }
+}
+
+void TopicTable::note_list(std::vector<std::string> names, Instant at) {
+  for (const std::string& name : names) {
+    if (listed_at_ && !is_listed(name)) grown_at_[group_of(name)] = at;
+  }
+  std::sort(names.begin(), names.end());
+  list_ = std::move(names);
+  listed_at_ = at;
+}
+
+void TopicTable::forget_unused() {
+  for (auto next = new_.begin(); next != new_.end();) {
+    if (!(*next)->is_flowing()) {
+      ++next;
+      continue;
+    }
+    topics_.erase(topics_.find((*next)->name));
+    next = new_.erase(next);
+  }
+}
+
+void TopicTable::forget_idle() {
+  for (auto& [name, topic] : topics_) {
+    if (topic.is_flowing()) set_state(topic, kNew);
+  }
+  forget_unused();
+}
+
+Refusal TopicTable::unlisted(std::string_view name) {
+  return {"missing_topic",
+          fmt::format("the topic does not exist or is hidden from this user, like over {} others; check the "
+                      "fields that the sink's \"topic\" reads",
+                      kMaxUnconfirmed),
+          group_name(group_of(name))};
+}
+
+std::optional<size_t> TopicTable::group_in(std::string_view awaits) {
+  if (awaits.find(':') == std::string_view::npos) return std::nullopt;
+  for (size_t group = 0; group < kGroups; ++group) {
+    if (awaits == group_name(group)) return group;
+  }
+  return std::nullopt;
+}
+
+void TopicTable::set_state(Topic& topic, Topic::State state) {
+  if (topic.state == state) return;
+  if (topic.state == kNew) new_.erase(&topic);
+  if (topic.state == kAwaitingVerdict) --awaiting_verdict_;
+  if (topic.state == kRefused) --refused_;
+  topic.state = state;
+  if (state == kNew) new_.insert(&topic);
+  if (state == kAwaitingVerdict) ++awaiting_verdict_;
+  if (state == kRefused) ++refused_;
+}
+
+bool TopicTable::is_listed(const std::string& name) const {
+  return std::binary_search(list_.begin(), list_.end(), name);
+}
+
+}  // namespace rollway::kafka

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "node/sinks/kafka/in_flight.h"
+
+namespace rollway::kafka {
+
+// What Kafka said of some records.
+enum class Verdict {
+  kDelivered,
+  kTryAgain,  // says nothing about the records or their topic
+
+  kTooLarge,
+  kBadTimestamp,
+  kInvalid,
+  kMissingPartition,
+
+  kMissingTopic,
+  kForbiddenTopic,
+  kIllegalTopic,
+  kTopicError,        // any other error of a broker's, which may pass
+  kUnavailableTopic,  // such an error, or no answer, for too long
+};
+
+// Whether a broker gives it for a whole request because of one record.
+constexpr bool fails_request(Verdict verdict) {
+  return verdict == Verdict::kTooLarge || verdict == Verdict::kBadTimestamp || verdict == Verdict::kInvalid;
+}
+
+// Why the record goes to the dead letters, or nullopt if it should be sent again.
+std::optional<Refusal> refusal_for(Verdict verdict, const std::string& topic, const Record& record,
+                                   std::string_view why);
+
+}  // namespace rollway::kafka

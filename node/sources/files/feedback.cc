@@ -1,0 +1,61 @@
+#include "node/sources/files/feedback.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace rollway {
+
+bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all,
+               const OutputFiles& outputs) {
+  const OutputFiles::Writes writes = outputs.writes_to(file.stamp, file.path);
+  if (std::exchange(file.run.output_version, writes.version) == writes.version) return false;
+
+  std::set<uint64_t> origins(writes.origins.begin(), writes.origins.end());
+  std::set<const Trail*> upstream;
+  for (bool has_found_more = !origins.empty(); std::exchange(has_found_more, false);) {
+    for (const Trail& trail : all) {
+      const auto is_origin = [&](const auto& one) { return origins.contains(one->origin); };
+      if (upstream.contains(&trail) || std::ranges::none_of(trail.files, is_origin)) continue;
+      if (&trail == &source) return true;
+      upstream.insert(&trail);
+      has_found_more = true;
+      for (const auto& read : trail.files) {
+        if (read->skip != Skip::kNone) continue;
+        for (const uint64_t origin : outputs.writes_to(read->stamp, read->path).origins)
+          origins.insert(origin);
+      }
+    }
+  }
+  return false;
+}
+
+void mark_later_output(Trail& source) {
+  const auto is_output = [](const auto& file) { return file->skip == Skip::kOwnOutput; };
+  if (std::ranges::none_of(source.files, is_output)) return;
+  // The live file has generation 0, and is the youngest.
+  const auto youth = [](const TrackedFile& file) { return file.generation - 1; };
+  std::map<std::string_view, const TrackedFile*> last_judged;
+  for (const auto& file : source.files) {
+    if (!is_output(file) && file->read_offset() == 0) continue;
+    const TrackedFile*& last = last_judged[file->label];
+    if (last == nullptr || youth(*file) > youth(*last)) last = file.get();
+  }
+  for (const auto& file : source.files) {
+    const TrackedFile* last = last_judged[file->label];
+    if (last == nullptr || !is_output(last) || youth(*file) <= youth(*last)) continue;
+    file->skip = Skip::kOwnOutput;
+    file->is_unsaved = true;
+  }
+}
+
+std::string describe_own_output(const TrackedFile& file) {
+  return fmt::format(
+      "{} is not read, since a sink writes this source's own events to it; exclude it, or change the sink's "
+      "path",
+      file.shown_path());
+}
+
+}  // namespace rollway

@@ -1,0 +1,356 @@
+#include "node/sources/files/file_tailer.h"
+
+#include <algorithm>
+
+#include "node/sources/files/feedback.h"
+#include "shared/base/log.h"
+#include "shared/text/regex.h"
+
+namespace rollway {
+namespace {
+
+using Nanos = std::chrono::nanoseconds;
+
+// A file that has vanished may be about to reappear as a copy.
+constexpr Millis kGrace = 2s;
+constexpr Millis kIdleLimit = 5min;
+constexpr Millis kLongestWithoutScan = 1min;
+constexpr Millis kDeletedPoll = 250ms;
+constexpr Millis kDeletedReview = 1s;
+// Nothing tells of writes through a memory map.
+constexpr Millis kPaddedPoll = 100ms;
+constexpr Millis kIdlePaddedPoll = 1s;
+
+Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
+
+// Nothing for a folder that changed so lately that another change could leave its time the same.
+std::optional<Stamp> settled_stamp(const std::string& folder) {
+  const std::optional<Stamp> stamp = raw_stamp_of(folder);
+  return stamp && Nanos(epoch_nanos() - stamp->modified) > 2s ? stamp : std::nullopt;
+}
+
+// The test of a path that the regex options make, or null if there are none.
+decltype(Coverage::accepts) filter_of(const Json& options) {
+  struct Test {
+    Regex regex;
+    bool is_of_name;
+    bool must_match;
+  };
+  std::vector<Test> tests;
+  if (options.has("include_regex")) tests.push_back({Regex(options["include_regex"].text()), true, true});
+  if (options.has("exclude_regex")) tests.push_back({Regex(options["exclude_regex"].text()), true, false});
+  for (const std::string& pattern : options["exclude_path_regex"].texts())
+    tests.push_back({Regex(pattern), false, false});
+  if (tests.empty()) return nullptr;
+  return [tests](const std::string& label) {
+    return std::all_of(tests.begin(), tests.end(), [&](const Test& test) {
+      return (test.regex.search(test.is_of_name ? name_in(label) : label) == Regex::Result::kMatch) ==
+             test.must_match;
+    });
+  };
+}
+
+Coverage completed(Coverage coverage, const SourceSetup& setup, const ReaderFactory& reading) {
+  for (const Json& pattern : setup.options["exclude"].items()) coverage.excludes.push_back(pattern.text());
+  coverage.accepts = filter_of(setup.options);
+  coverage.text_unit = reading.text_unit();
+  coverage.has_plain_newlines = reading.has_plain_newlines();
+  coverage.is_hurried = setup.node.settings.once;
+  return coverage;
+}
+
+}  // namespace
+
+FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
+    : node_(setup.node),
+      positions_(setup.node.resource<Positions>()),
+      is_once_(setup.node.settings.once),
+      topology_(setup.topology),
+      name_(setup.name),
+      outlet_(setup.outlet),
+      reading_(setup.options, setup.node.settings.plugin_dir),
+      rotates_(coverage.rotates),
+      survey_(positions_, completed(std::move(coverage), setup, reading_)),
+      watcher_(setup.node.resource<FolderWatcher>()),
+      outputs_(setup.node.resource<OutputFiles>()),
+      scan_interval_(setup.options["scan_interval"].millis()),
+      rate_limit_(setup.options["rate_limit"].integer()),
+      file_rate_limit_(setup.options["file_rate_limit"].integer()),
+      max_deleted_(setup.options.has("max_deleted") ? setup.options["max_deleted"].integer() : kGiB),
+      scan_timer_(setup.node.loop),
+      glance_timer_(setup.node.loop),
+      deleted_timer_(setup.node.loop),
+      pace_timer_(setup.node.loop),
+      alarm_timer_(setup.node.loop) {}
+
+void FileFollower::start() {
+  trail_ = &positions_.claim(topology_, name_,
+                             [this](const std::string& label) { return survey_.follows(label); });
+  // By the next turn of the loop all sources of this version have started, and so it is known which are gone.
+  node_.loop.post(lifetime_.guard([this] {
+    if (trail_ != nullptr) scan();
+  }));
+}
+
+void FileFollower::stop() {
+  if (trail_ == nullptr) return;
+  watcher_.remove(*this);
+  for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_})
+    timer->cancel();
+  queue_.clear();
+  expanding_ = nullptr;
+  next_to_expand_.clear();
+  alarms_.clear();
+  by_path_.clear();
+  positions_.release(*std::exchange(trail_, nullptr));
+}
+
+bool FileFollower::is_exhausted() const {
+  return has_scanned_ && queue_.empty() && alarms_.empty() && next_to_expand_.empty();
+}
+
+TrackedFile* FileFollower::find(const std::string& path) const {
+  const auto found = by_path_.find(path);
+  return found == by_path_.end() || found->second->is_forgotten ? nullptr : found->second;
+}
+
+void FileFollower::on_written(const std::string& path) {
+  TrackedFile* file = find(path);
+  if (file == nullptr) {
+    if (found_.awaited.contains(path)) scan_soon(100ms);
+    return;
+  }
+  file->run.was_written = true;
+  if (!file->content && file->generation == 0) file->may_have_grown = true;
+  // If its turn may be long in coming, a truncation or a deletion must not find it unprepared.
+  if (file->run.is_queued || file->run.due || !outlet_.has_room()) {
+    look(*file);
+    spare_descriptors(*file);
+  }
+  enqueue(*file);
+}
+
+void FileFollower::on_unlinked(const std::string& path, bool is_replaced) {
+  TrackedFile* file = find(path);
+  if (file != nullptr && file->fate == Fate::kUnknown)
+    file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
+}
+
+void FileFollower::on_rearranged() {
+  is_rearranged_ = true;
+  scan_soon();
+}
+
+void FileFollower::scan_soon(Millis delay) {
+  const Instant due = std::max(now() + delay, scan_not_before_);
+  if (scan_timer_.is_pending() && scan_due_ <= due) return;
+  scan_due_ = due;
+  scan_timer_.start(until(due), [this] { scan(); });
+}
+
+void FileFollower::scan() {
+  // What inotify knows tells a file that was deleted and written again from one that was replaced.
+  watcher_.flush();
+  const Instant began = last_scan_ = now();
+  is_rearranged_ = false;
+  folders_.clear();
+  scan_timer_.cancel();
+  by_path_.clear();
+  std::string watch_trouble;
+  Survey::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
+    folders_.emplace_back(folder, settled_stamp(folder));
+    try {
+      if (!is_once_) watcher_.watch(*this, folder, holds_files, !rotates_);
+    } catch (const Error& error) {
+      watch_trouble = fmt::format("{}. Until then, new lines wait for up to {}", error.what(),
+                                  format_duration(scan_interval_));
+    }
+  });
+  watcher_.prune(*this);
+  if (!watch_trouble.empty() && watch_trouble_.empty())
+    log::warning("{}/{}: {}", topology_, name_, watch_trouble);
+  watch_trouble_ = std::move(watch_trouble);
+  for (const auto& [path, trouble] : found.troubles) {
+    if (!found_.troubles.contains(path)) log::warning("{}/{}: {}", topology_, name_, trouble);
+  }
+  found_ = std::move(found);
+
+  for (auto* queue : {&queue_, &next_to_expand_})
+    std::erase_if(*queue, [](const TrackedFile* file) { return file->is_forgotten; });
+  if (expanding_ != nullptr && expanding_->is_forgotten) expanding_ = nullptr;
+  std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
+  bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
+  trail_->sweep();
+  if (!has_scanned_) mark_later_output(*trail_);
+  // However busy the folders are, scans take no more than a tenth of the time.
+  if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
+  review_deleted();
+  for (const auto& file : trail_->files) {
+    if (!file->run.is_dormant && file->missing_since == 0) by_path_.emplace(file->path, file.get());
+    file->run.awaits_scan = false;
+    if (!file->run.is_dormant) tend(*file);
+    has_news = has_news || file->is_unsaved;
+  }
+  pass_on_decompressor();
+  if (is_sequential()) {
+    std::stable_sort(queue_.begin(), queue_.end(), [&](const TrackedFile* a, const TrackedFile* b) {
+      const auto is_begun = [](const TrackedFile* file) { return file->read_offset() > 0; };
+      return is_begun(a) != is_begun(b) ? is_begun(a) : is_before(*a, *b);
+    });
+  }
+  if (has_news) positions_.save_soon(has_scanned_ ? 500ms : 0ms);
+  has_scanned_ = true;
+  if (is_once_) return;
+  if (found_.is_unsettled) scan_soon(100ms);
+  glance_timer_.start(scan_interval_, [this] { glance(); });
+}
+
+// Costs one stat for each folder and file, which is a fraction of a scan, and scans only if it must.
+void FileFollower::glance() {
+  const auto is_unchanged = [](const auto& folder) {
+    return folder.second && folder.second == settled_stamp(folder.first);
+  };
+  if (since(last_scan_) > kLongestWithoutScan || !std::all_of(folders_.begin(), folders_.end(), is_unchanged))
+    return scan();
+  for (const auto& file : trail_->files) {
+    if (file->run.is_dormant || file->is_forgotten || file->missing_since != 0) continue;
+    const bool may_grow_unseen = file->is_padded() && (file->generation == 0 || file->content);
+    if (!may_grow_unseen && raw_stamp_of(file->path) == file->stamp) {
+      tend(*file);
+    } else {
+      look(*file);
+      spare_descriptors(*file);
+      enqueue(*file);
+    }
+  }
+  glance_timer_.start(scan_interval_, [this] { glance(); });
+}
+
+void FileFollower::tend(TrackedFile& file) {
+  if (!rotates_ || file.skip != Skip::kNone) file.may_have_grown = false;
+  if (!file.is_reachable() && (file.lag() > 0 || file.may_have_grown) && !file.run.is_donor) {
+    if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
+    write_off(file);
+  }
+  // What kept it from being opened may have passed.
+  if (!file.content && !file.run.reader && !file.run.is_damaged) file.run.is_stalled = false;
+  const bool may_hide_text = file.is_reachable() && (!file.gaps.empty() || file.is_padded()) &&
+                             (file.content || !file.run.has_had_turn);
+  if (file.has_unread() || may_hide_text || is_pending(file)) return enqueue(file);
+  rest(file);
+}
+
+void FileFollower::write_off(TrackedFile& file) {
+  if (file.lag() > 0 && !file.run.is_damaged) trail_->record_loss(file.label, file.lag());
+  if (std::exchange(file.may_have_grown, false)) trail_->record_vanished(file);
+  file.length = file.read_offset();
+  file.is_unsaved = true;
+}
+
+void FileFollower::review_deleted() {
+  for (const auto& file : trail_->files) {
+    // Nothing tells of writes to a deleted file.
+    if (file->missing_since != 0 && file->content && look(*file) && file->has_unread()) enqueue(*file);
+  }
+  const DeletedFiles::Review review =
+      positions_.deleted_files().review(*trail_, max_deleted_, positions_.max_open_deleted_files());
+  if (review.has_let_go) scan_soon();
+  if (!review.holds_any || is_once_) return;
+  positions_.save_soon();
+  if (!deleted_timer_.is_pending()) deleted_timer_.start(kDeletedReview, [this] { review_deleted(); });
+}
+
+// For a file with nothing to read: polls it if nothing would tell of a write, or closes it once it is idle.
+void FileFollower::rest(TrackedFile& file) {
+  const bool is_original = file.content && !file.reads_copy;
+  const Millis quiet = since(file.run.last_growth);
+  if (is_original && file.missing_since != 0) {
+    const bool has_just_gone = Nanos(epoch_nanos() - file.missing_since) < kQuietTime;
+    if (!is_once_ && (has_just_gone || quiet < kQuietTime)) wake_at(file, now() + kDeletedPoll);
+    return;
+  }
+  if (is_original && file.is_padded() && !is_once_ && (file.generation == 0 || quiet < kIdleLimit))
+    return wake_at(file, now() + (quiet < 1min ? kPaddedPoll : kIdlePaddedPoll));
+
+  file.settle();
+  // Until its lines are safe, only the open file keeps them from a deletion.
+  if (file.content && (file.reads_copy || file.is_acknowledged())) {
+    const bool is_idle = file.content->is_compressed()
+                             ? !file.content->is_unfinished()
+                             : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit;
+    if (is_idle || file.reads_copy || positions_.has_too_many_idle_files()) file.keep(nullptr);
+  }
+  if (!file.content && !file.holds_records()) file.run.reader.reset();
+}
+
+void FileFollower::spare_descriptors(TrackedFile& file) {
+  if (!positions_.has_too_many_idle_files()) return;
+  const auto can_reopen = [](const TrackedFile& one) {
+    return one.content && (one.missing_since == 0 || one.reads_copy) &&
+           !(one.content->is_compressed() && one.has_unread());
+  };
+  if (since(last_sparing_) > 1s) {
+    last_sparing_ = now();
+    for (const auto& other : trail_->files) {
+      other->settle();
+      if (can_reopen(*other) && other->is_acknowledged() && since(other->run.last_growth) > 1s)
+        other->keep(nullptr);
+    }
+  }
+  if (!positions_.may_keep_open(file) && can_reopen(file)) file.keep(nullptr);
+}
+
+void FileFollower::enqueue(TrackedFile& file) {
+  if (!std::exchange(file.run.is_queued, true)) queue_.push_back(&file);
+  step_soon();
+}
+
+void FileFollower::step_soon() {
+  if (is_step_posted_ || pace_timer_.is_pending()) return;
+  is_step_posted_ = true;
+  node_.loop.post(lifetime_.guard([this] { step(); }));
+}
+
+// Reads about one full batch, of one file or of many, and then lets the loop do other work.
+void FileFollower::step() {
+  constexpr size_t kStepSize = 128 * kKiB;
+  constexpr size_t kLeastTurn = 2 * kKiB;
+  is_step_posted_ = false;
+  for (size_t spent = 0; !queue_.empty() && outlet_.has_room();) {
+    if (spent >= kStepSize) return step_soon();
+    if (rate_limit_ != 0 && now() < not_before_)
+      return pace_timer_.start(until(not_before_), [this] { step(); });
+    TrackedFile& file = *queue_.front();
+    queue_.pop_front();
+    file.run.is_queued = false;
+    if (!file.is_forgotten) spent += std::max(take_turn(file), kLeastTurn);
+    pass_on_decompressor();
+  }
+}
+
+void FileFollower::wake_at(TrackedFile& file, Instant time) {
+  if (file.run.due && *file.run.due <= time) return;
+  if (file.run.due) alarms_.erase({*file.run.due, &file});
+  file.run.due = time;
+  alarms_.emplace(time, &file);
+  arm_alarm();
+}
+
+void FileFollower::arm_alarm() {
+  if (alarms_.empty() || (alarm_timer_.is_pending() && alarm_due_ <= alarms_.begin()->first)) return;
+  alarm_due_ = alarms_.begin()->first;
+  alarm_timer_.start(until(alarm_due_), [this] { wake_due(); });
+}
+
+void FileFollower::wake_due() {
+  const Instant time = now();
+  while (!alarms_.empty() && alarms_.begin()->first <= time) {
+    TrackedFile& file = *alarms_.begin()->second;
+    alarms_.erase(alarms_.begin());
+    file.run.due.reset();
+    enqueue(file);
+  }
+  arm_alarm();
+}
+
+}  // namespace rollway

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "node/sources/files/feedback.h"
+#include "node/sources/files/file_tailer.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kMostListed = 200;
+constexpr size_t kMaxListedVanished = 10;
+// How long a vanished file counts as trouble. It stays listed for a day.
+constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
+
+bool is_shown(const TrackedFile& file) {
+  return !file.run.is_dormant && !file.is_forgotten && file.skip != Skip::kOldRotation &&
+         (file.is_reachable() || file.lag() > 0);
+}
+
+void report_vanished(const Trail& trail, Json& status) {
+  if (trail.vanished_files > 0) status.set("vanished_files", trail.vanished_files);
+  std::vector<const TrackedFile*> files;
+  for (const auto& file : trail.files) {
+    if (file->has_vanished && !file->is_forgotten && !file->run.is_dormant) files.push_back(file.get());
+  }
+  if (files.empty()) return;
+  std::ranges::stable_sort(files, std::greater(), &TrackedFile::missing_since);
+  files.resize(std::min(files.size(), kMaxListedVanished));
+  for (const TrackedFile* file : files)
+    status.at("vanished")
+        .push(Json::object({{"path", file->path}, {"time", file->missing_since / 1'000'000}}));
+  if (!status.has("trouble") && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
+    status.set("trouble", describe_vanished(*files.front()));
+}
+
+bool has_trouble(const TrackedFile& file) {
+  return !file.run.trouble.empty() || (file.skip == Skip::kOwnOutput && file.generation == 0);
+}
+
+Json describe(TrackedFile& file) {
+  file.settle();
+  Json entry = Json::object({{"path", file.shown_path()},
+                             {"size", file.length},
+                             {"read", std::min(file.read_offset(), file.length)},
+                             {"acknowledged", file.committed.offset},
+                             {"lag", file.lag()}});
+  if (file.missing_since != 0) {
+    entry.set("deleted", true);
+  } else if (file.generation != 0) {
+    entry.set("rotated_to", file.path);
+  }
+  if (has_trouble(file))
+    entry.set("trouble", file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble);
+  return entry;
+}
+
+}  // namespace
+
+void FileFollower::report(Json& status) const {
+  if (trail_ == nullptr) return;
+  std::vector<TrackedFile*> files;
+  uint64_t lag = 0;
+  size_t troubled = found_.troubles.size();
+  for (const auto& file : trail_->files) {
+    if (!is_shown(*file)) continue;
+    files.push_back(file.get());
+    lag += file->lag();
+    troubled += has_trouble(*file) ? 1 : 0;
+  }
+  const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMostListed));
+  std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
+    const auto rank = [](const TrackedFile* file) {
+      return std::tuple(has_trouble(*file), file->lag(), file->stamp.modified, file->number);
+    };
+    return rank(a) > rank(b);
+  });
+
+  Json list = Json::list();
+  for (const auto& [path, trouble] : found_.troubles) {
+    if (list.items().size() < kMostListed) list.push(Json::object({{"path", path}, {"trouble", trouble}}));
+  }
+  std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push(describe(*file)); });
+
+  if (troubled > 0) {
+    const std::string& first = list.items().front()["trouble"].text();
+    status.set("trouble", troubled == 1 ? first : fmt::format("{} (and {} more)", first, troubled - 1));
+  } else if (!watch_trouble_.empty()) {
+    status.set("trouble", watch_trouble_);
+  }
+  status.set("file_count", files.size());
+  status.set("lag", lag);
+  if (trail_->lost_bytes > 0) status.set("lost_bytes", trail_->lost_bytes);
+  for (const Trail::Loss& loss : trail_->losses) {
+    status.at("lost").push(Json::object({{"path", loss.path}, {"bytes", loss.bytes}}));
+  }
+  report_vanished(*trail_, status);
+  reading_.report(status);
+  status.set("files", std::move(list));
+}
+
+Json FileFollower::explain(const std::string& path) const {
+  if (trail_ == nullptr) return {};
+  Json files = Json::list();
+  std::string label = path;
+  bool has_vanished = false;
+  for (const auto& file : trail_->files) {
+    if (file->label != path && file->path != path) continue;
+    has_vanished = has_vanished || (file->has_vanished && !file->is_forgotten);
+    if (!is_shown(*file)) continue;
+    files.push(describe(*file));
+    label = file->label;
+  }
+  Json answer = survey_.explain(label);
+  if (answer.is_null() || answer.has("excluded_by")) return answer;
+  if (const auto trouble = found_.troubles.find(path); trouble != found_.troubles.end()) {
+    answer.set("skipped", trouble->second);
+  } else if (found_.awaited.contains(path)) {
+    answer.set("skipped", "it is empty, unfinished, or a copy of a file that is being read");
+  } else if (files.items().empty()) {
+    answer.set("skipped", file_exists(path) ? "it is not found yet, or is read under another path"
+                                            : "it does not exist");
+  }
+  for (const Trail::Loss& loss : trail_->losses) {
+    if (loss.path == label) answer.set("lost", answer["lost"].integer() + loss.bytes);
+  }
+  if (has_vanished) answer.set("vanished", true);
+  answer.set("files", std::move(files));
+  return answer;
+}
+
+}  // namespace rollway

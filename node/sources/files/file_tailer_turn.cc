@@ -1,0 +1,374 @@
+#include <algorithm>
+#include <cerrno>
+
+#include "node/sources/files/feedback.h"
+#include "node/sources/files/file_tailer.h"
+#include "node/sources/files/gaps.h"
+#include "shared/base/hash.h"
+#include "shared/base/log.h"
+#include "shared/deserializers/encoding.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kLargestRead = 256 * kKiB;
+// Very short lines make events that outweigh their bytes.
+constexpr size_t kMostEvents = 4096;
+constexpr Millis kGapPoll = 50ms;
+
+// Moves on the time before which nothing more may be read. Time that went unused counts only briefly.
+void pace(Instant& not_before, uint64_t bytes, uint64_t per_second) {
+  if (per_second == 0) return;
+  not_before =
+      std::max(not_before, now() - 20ms) + std::chrono::nanoseconds(bytes * 1'000'000'000 / per_second);
+}
+
+// The same if the file is found again after a crash that kept it out of the journal, and different for
+// each truncation of it.
+uint64_t origin_of(const TrackedFile& file, std::string_view bytes, const std::string& node) {
+  const uint64_t rotations = file.run.elder != nullptr ? file.run.elder->generation : 0;
+  const uint64_t place = checksum(fmt::format("{} {} {}", node, file.stamp.inode, rotations));
+  return checksum(bytes.substr(0, std::min<size_t>(bytes.find('\n'), 64)), place) | 1;
+}
+
+}  // namespace
+
+size_t FileFollower::take_turn(TrackedFile& file) {
+  if (file.run.is_donor) return 0;
+  const bool was_reachable = file.is_reachable();
+  // The scan that this asks for finds out where it went, before anything that it holds is given up on.
+  if (!look(file) && was_reachable && !file.is_reachable()) return 0;
+
+  if (!file.gaps.empty() && read_gaps(file)) {
+    enqueue(file);
+    return kLargestRead;
+  }
+  file.run.has_had_turn = true;
+
+  size_t bytes = 0;
+  if (file.has_unread()) {
+    if (waits_for_elder(file) || waits_for_decompressor(file)) return 0;
+    if ((file_rate_limit_ != 0 || file.run.behind_gap) && now() < file.run.not_before) {
+      wake_at(file, file.run.not_before);
+      return 0;
+    }
+    try {
+      bytes = read_batch(file);
+    } catch (const Error& error) {
+      file.run.is_damaged = error.code() == 0;
+      set_trouble(file, error.what());
+      if (file.missing_since == 0 || file.reads_copy) file.keep(nullptr);
+    }
+    if (was_reachable && !file.is_reachable()) return bytes;
+    pace(not_before_, bytes, rate_limit_);
+    pace(file.run.not_before, bytes, file_rate_limit_);
+  }
+
+  if (file.has_unread()) {
+    // An archive cannot be closed half-way, so with no descriptors to spare it keeps its turn.
+    const bool is_pinned =
+        file.content && file.content->is_compressed() && positions_.is_short_of_descriptors();
+    if ((is_sequential() || is_pinned) && !file.run.behind_gap && !std::exchange(file.run.is_queued, true))
+      queue_.push_front(&file);
+    enqueue(file);
+  } else {
+    // The youngest file may be waiting for this one, also across others that are empty.
+    bool has_heir = false;
+    for (TrackedFile* younger = file.run.younger; younger != nullptr; younger = younger->run.younger) {
+      if (younger->read_offset() > 0 || !younger->has_unread()) continue;
+      enqueue(*younger);
+      has_heir = younger->is_reachable();
+      break;
+    }
+    if (!has_heir && (file.is_reachable() || file.lag() == 0)) reach_end(file);
+    if (!file.is_forgotten) rest(file);
+  }
+  spare_descriptors(file);
+  return bytes;
+}
+
+bool FileFollower::open(TrackedFile& file) {
+  if (file.content) return true;
+  if (file.missing_since != 0) return file.is_reachable() && open_copy(file);
+  try {
+    file.keep(positions_.open(file.path, reading_.text_unit()));
+    if (file.content->stamp().is_same_inode(file.stamp)) return true;
+    file.content.reset();
+  } catch (const Error& error) {
+    if (error.code() != ENOENT) {
+      set_trouble(file, error.what());
+      return false;
+    }
+  }
+  file.mark_missing();
+  scan_soon();
+  return false;
+}
+
+bool FileFollower::open_copy(TrackedFile& file) {
+  try {
+    file.keep(positions_.open_copy(file, reading_.text_unit()));
+    file.reads_copy = true;
+    // A crash may have cut it short.
+    const uint64_t kept = std::max(file.content->stamp().size, file.read_offset());
+    if (!file.content->is_compressed() && kept < file.length) {
+      trail_->record_loss(file.label, file.length - kept);
+      file.length = kept;
+    }
+    return true;
+  } catch (const Error& error) {
+    set_trouble(file, error.what());
+    if (error.code() == ENOENT) positions_.deleted_files().drop_copy(file);
+    scan_soon();
+    return false;
+  }
+}
+
+bool FileFollower::is_own_output(TrackedFile& file) {
+  if (file.skip == Skip::kNone && is_fed_by(*trail_, file, positions_.trails(), outputs_)) {
+    file.skip = Skip::kOwnOutput;
+    file.is_unsaved = true;
+    log::warning("{}/{}: {}", topology_, name_, describe_own_output(file));
+  }
+  return file.skip == Skip::kOwnOutput;
+}
+
+// A job that truncates its log and writes the same text again can be quicker than a look. What shows is a
+// write that left the file as it was. An append shows so for an instant too, so the file must stay that way.
+bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
+  constexpr Millis kConfirmation = 200ms;
+  // To be wrong repeats the file.
+  constexpr uint64_t kMaxSize = kMiB;
+  const bool was_written = std::exchange(file.run.was_written, false);
+  if (file.stamp != before) {
+    const bool is_read = file.read_offset() == file.stamp.size && file.gaps.empty() && file.generation == 0;
+    const bool is_alike =
+        file.stamp.size == before.size && file.stamp.size <= kMaxSize && file.stamp.is_as_written;
+    const bool is_suspect = (was_written || file.run.rewritten_at) && is_read && is_alike && file.length > 0;
+    file.run.rewritten_at = is_suspect && rotates_ ? std::optional(now()) : std::nullopt;
+  }
+  if (!file.run.rewritten_at) return false;
+  if (since(*file.run.rewritten_at) < kConfirmation) {
+    wake_at(file, *file.run.rewritten_at + kConfirmation + 1ms);
+    return false;
+  }
+  file.run.rewritten_at.reset();
+  file.fate = Fate::kRemoved;
+  return true;
+}
+
+// Brings the file's length up to date. False if it cannot be read now.
+bool FileFollower::look(TrackedFile& file) {
+  if (!open(file)) return false;
+  try {
+    const Stamp before = file.stamp;
+    file.may_have_grown = false;
+    if (file.refresh() && !is_rewritten(file, before)) {
+      const bool is_readable = !is_own_output(file);
+      if (file.is_unsaved) positions_.save_soon();
+      return is_readable;
+    }
+    log::debug("{} was truncated or overwritten", file.path);
+    file.content.reset();
+    file.mark_missing();
+    scan_soon();
+  } catch (const Error& error) {
+    set_trouble(file, error.what());
+    file.content.reset();
+  }
+  return false;
+}
+
+void FileFollower::set_trouble(TrackedFile& file, std::string trouble) {
+  if (trouble != file.run.trouble) log::warning("{}/{}: {}", topology_, name_, trouble);
+  file.run.trouble = std::move(trouble);
+  file.run.is_stalled = true;
+}
+
+// A file begins only when its older rotations are read to their ends. Each wakes the next.
+bool FileFollower::waits_for_elder(TrackedFile& file) {
+  if (file.read_offset() > 0) return false;
+  if (file.run.is_held) return true;
+  // An empty file that is filled, copied and truncated looks as before, and only a scan finds the copy.
+  // It waits for a few at most, since a busy folder always has another due.
+  constexpr int kMaxAwaitedScans = 3;
+  if (file.run.elder != nullptr && file.run.awaited_scans < kMaxAwaitedScans) {
+    watcher_.flush();
+    if (is_rearranged_ && !std::exchange(file.run.awaits_scan, true)) ++file.run.awaited_scans;
+    if (is_rearranged_) return true;
+  }
+  for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
+    if (elder->content || (elder->is_padded() && !elder->run.has_had_turn)) look(*elder);
+    // A scan will soon find it again or write it off, and then wakes this one.
+    if (!elder->is_reachable() && elder->lag() > 0 && !elder->run.is_donor && !is_once_) return true;
+    if (!elder->has_unread()) continue;
+    enqueue(*elder);
+    return true;
+  }
+  return false;
+}
+
+bool FileFollower::waits_for_decompressor(TrackedFile& file) {
+  const Archive* archive = file.content ? file.content->archive() : nullptr;
+  if (archive == nullptr || !archive->compression().is_large || expanding_ == &file) return false;
+  if (expanding_ == nullptr || !expanding_->has_unread()) {
+    expanding_ = &file;
+    return false;
+  }
+  file.content->archive()->rewind();
+  if (!std::exchange(file.run.awaits_decompressor, true)) next_to_expand_.push_back(&file);
+  return true;
+}
+
+void FileFollower::pass_on_decompressor() {
+  if (next_to_expand_.empty() || (expanding_ != nullptr && expanding_->has_unread())) return;
+  TrackedFile& next = *next_to_expand_.front();
+  next_to_expand_.pop_front();
+  next.run.awaits_decompressor = false;
+  enqueue(next);
+}
+
+// Returns whether the turn is used up.
+bool FileFollower::read_gaps(TrackedFile& file) {
+  if (!file.content) return false;
+  try {
+    FilledGap filled = read_filled_gap(file, reading_);
+    if (filled.batch) send(file, std::move(filled.batch), filled.receipt);
+    return filled.is_busy;
+  } catch (const Error& error) {
+    set_trouble(file, error.what());
+    return false;
+  }
+}
+
+// A record that the file before this one left unfinished goes on here. That file stands still meanwhile,
+// and both move on with the acknowledgement of the one batch that holds the record.
+void FileFollower::begin_reading(TrackedFile& file) {
+  file.run.reader = reading_.open(file.emitted);
+  if (file.generation == 0) file.is_order_unsure = false;
+  if (file.emitted.offset > 0) return;
+  TrackedFile* elder = file.run.elder;
+  while (elder != nullptr && !elder->holds_records()) elder = elder->run.elder;
+  if (elder == nullptr) return;
+
+  auto batch = std::make_unique<Batch>();
+  elder->run.reader->seal(*batch);
+  emit(*elder, std::move(batch));
+  if (!elder->holds_records()) return;
+  file.run.reader->inherit(*elder->run.reader);
+  file.run.donors = std::exchange(elder->run.donors, {});
+  file.run.donors.push_back({elder, elder->run.reader->bookmark()});
+  elder->run.is_donor = true;
+}
+
+size_t FileFollower::read_batch(TrackedFile& file) {
+  if (file.read_offset() == 0) check_is_readable(file);
+  if (!file.run.reader) {
+    // Also where reading begins further on, as with "start": "end".
+    reading_.check_start(file.content->read(0, kLongestMark), file.path);
+    begin_reading(file);
+  }
+  Reader& reader = *file.run.reader;
+  if (reader.path != file.shown_path()) reader.path = file.shown_path();
+  auto batch = std::make_unique<Batch>();
+  if (reader.has_backlog()) {
+    reader.read({}, *batch, now());
+    emit(file, std::move(batch));
+    return kLargestRead;
+  }
+
+  Content& content = *file.content;
+  const uint64_t offset = reader.wanted();
+  if (!content.approach(offset)) return kLargestRead;
+  uint64_t size = content.is_compressed() ? read_size_ : std::min<uint64_t>(read_size_, file.length - offset);
+  for (const uint64_t limit : {rate_limit_, file_rate_limit_}) {
+    if (limit != 0) size = std::min(size, limit / 20 + 1);
+  }
+  char* buffer = batch->arena.allocate(size);
+  std::string_view bytes(buffer, content.read(offset, buffer, size));
+  if (content.is_compressed()) {
+    file.length = content.length();
+    file.is_unsaved = true;
+  }
+  // The bytes count only if the file is still the same one now that they are read.
+  if (!look(file)) return bytes.size();
+  file.run.trouble.clear();
+  file.run.is_damaged = false;
+  if (!bytes.empty()) file.run.last_growth = now();
+  if (bytes.empty()) file.run.is_stalled = true;
+  if (bytes.empty() && content.is_unfinished()) {
+    file.run.trouble = fmt::format("{} is {} that stops short; it is read on when it grows", file.path,
+                                   content.archive()->compression().name);
+  }
+
+  if (!content.is_compressed() && content.text_unit() != 0) {
+    const GapPlan plan = plan_around_gaps(file, bytes, offset, is_once_);
+    if (plan.must_wait) {
+      file.run.not_before = now() + kGapPoll;
+      return 0;
+    }
+    if (plan.skipped > 0) {
+      reader.seal(*batch);
+      reader.skip_zeros(plan.skipped);
+    }
+    // A reader that still lacks its byte order mark skips nothing, and takes the zeros as they come.
+    bytes = bytes.substr(0, reader.wanted() == offset && plan.skipped > 0 ? plan.skipped : plan.usable);
+  }
+
+  if (file.origin == 0 && !bytes.empty()) file.origin = origin_of(file, bytes, node_.settings.id);
+  reader.read(bytes, *batch, now());
+  if (bytes.size() == read_size_) {
+    const size_t fitting = read_size_ * kMostEvents / std::max<size_t>(batch->events.size(), 1);
+    read_size_ = std::clamp<size_t>(fitting, 16 * kKiB, kLargestRead);
+  }
+  emit(file, std::move(batch));
+  return bytes.size();
+}
+
+void FileFollower::finish(TrackedFile& file) {
+  if (!file.holds_records()) return;
+  auto batch = std::make_unique<Batch>();
+  file.run.reader->finish(*batch);
+  emit(file, std::move(batch));
+}
+
+void FileFollower::expire(TrackedFile& file, Millis patience) {
+  std::optional<Instant> due = file.holds_records() ? file.run.reader->deadline(patience) : std::nullopt;
+  if (const Instant time = now(); due && *due <= time) {
+    auto batch = std::make_unique<Batch>();
+    file.run.reader->expire(*batch, time, patience);
+    emit(file, std::move(batch));
+    due = file.holds_records() ? file.run.reader->deadline(patience) : std::nullopt;
+  }
+  if (due) wake_at(file, *due);
+}
+
+void FileFollower::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
+  const Reader& reader = *file.run.reader;
+  const Receipt receipt = batch->events.empty() ? nullptr : std::make_shared<bool>(false);
+  file.advance(reader.bookmark(), receipt);
+  if (!file.run.donors.empty() && !reader.holds_inheritance()) {
+    for (const auto& [donor, bookmark] : std::exchange(file.run.donors, {})) {
+      donor->advance(bookmark, receipt);
+      donor->run.is_donor = false;
+      enqueue(*donor);
+    }
+  }
+  if (!reader.damage().empty()) {
+    set_trouble(file, fmt::format("{} cannot be read on: {}", file.path, reader.damage()));
+    file.run.is_damaged = true;
+    file.run.reader.reset();
+  }
+  if (!receipt) return positions_.save_soon();
+  send(file, std::move(batch), receipt);
+}
+
+void FileFollower::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt) {
+  batch->origin = file.origin;
+  outlet_.emit(std::move(batch), [receipt, &positions = positions_] {
+    *receipt = true;
+    positions.note_acknowledged();
+  });
+}
+
+}  // namespace rollway

@@ -1,0 +1,124 @@
+#include "node/sources/files/gaps.h"
+
+#include <algorithm>
+
+#include "shared/base/units.h"
+
+namespace rollway {
+namespace {
+
+constexpr Millis kFillTimeout = 5s;
+// An NFS client has written its pages out by then.
+constexpr std::chrono::nanoseconds kWritebackTime = 1min;
+// A shorter run of zeros that stays is part of its line.
+constexpr uint64_t kMinSkipped = 512;
+constexpr size_t kMaxNotedGaps = 16;
+// How far beyond a gap the ends of its first and last lines are looked for.
+constexpr uint64_t kMargin = 64 * kKiB;
+constexpr uint64_t kMaxPiece = 256 * kKiB;
+constexpr auto kNowhere = std::string_view::npos;
+
+bool has_waited_enough(TrackedFile& file, uint64_t offset) {
+  if (epoch_nanos() - file.stamp.modified > kWritebackTime.count()) return true;
+  // After a truncation, a writer without O_APPEND goes on at its old offset.
+  const TrackedFile* older = file.run.elder;
+  const bool was_truncated =
+      older != nullptr && (older->stamp.is_same_inode(file.stamp) ||
+                           (file.stamp.created != 0 && file.stamp.created < older->born));
+  if (offset == 0 && was_truncated) return true;
+  // One wait serves for all that the file held when it began.
+  std::optional<TrackedFile::Backlog>& waited = file.run.behind_gap;
+  if (!waited || offset >= waited->end) waited = {now(), file.length};
+  return since(waited->since) >= kFillTimeout;
+}
+
+void note(TrackedFile& file, ByteRange zeros) {
+  // After a restart, a gap may be passed again.
+  std::erase_if(file.gaps, [&](const Gap& gap) { return gap.to > zeros.from; });
+  if (file.gaps.size() == kMaxNotedGaps) file.gaps.erase(file.gaps.begin());
+  file.gaps.push_back({zeros.from, zeros.to, zeros.from});
+  file.is_unsaved = true;
+}
+
+// The whole lines of `window`, which lies at `start`, that fill the unread part of the gap.
+ByteRange lines_in_gap(std::string_view window, uint64_t start, const Gap& gap, size_t unit) {
+  const auto after = [&](size_t newline) { return (newline / unit + 1) * unit; };
+  const size_t unread = gap.read_to - start;
+  const size_t before = window.substr(0, unread).rfind('\n');
+  const size_t begin = before != kNowhere ? after(before) : start == 0 ? 0 : unread;
+  const bool is_full = window.size() >= unread + kMaxPiece;
+  const std::optional<ByteRange> zeros =
+      find_gap(window.substr(std::min(unread, window.size())), gap.read_to, unit, false);
+  if (zeros) window = window.substr(0, zeros->from - start);
+
+  size_t newline = window.find('\n', gap.to - unit - start);
+  if (newline == kNowhere) newline = window.rfind('\n');
+  if (newline != kNowhere && newline >= unread)
+    return {start + begin, start + std::min(after(newline), window.size())};
+  return {start + begin, is_full && !zeros ? start + window.size() : gap.read_to};
+}
+
+void read_lines(TrackedFile& file, ReaderFactory& reading, uint64_t offset, std::string_view lines,
+                Batch& batch) {
+  const std::unique_ptr<Reader> reader = reading.open({offset});
+  reader->path = file.shown_path();
+  // It asks for the byte order mark first.
+  if (reader->wanted() != offset)
+    reader->read(batch.arena.copy(file.content->read(0, file.content->text_unit())), batch, now());
+  reader->read(batch.arena.copy(lines), batch, now());
+  reader->finish(batch);
+}
+
+}  // namespace
+
+GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_hurried) {
+  Content& content = *file.content;
+  const size_t unit = content.text_unit();
+  for (size_t at = 0;;) {
+    std::optional<ByteRange> gap = find_gap(bytes.substr(at), offset + at, unit, content.is_preallocated());
+    if (!gap) return {bytes.size()};
+    at = gap->to - offset;
+    if (gap->from > offset) {
+      const bool may_be_long = at + unit > bytes.size() || gap->to - gap->from >= kMinSkipped;
+      if (may_be_long || !(is_hurried || has_waited_enough(file, gap->from))) return {gap->from - offset};
+    } else {
+      if (!is_hurried && !has_waited_enough(file, offset)) return {.must_wait = true};
+      const uint64_t end = content.skip_zeros(offset) / unit * unit;
+      if (end < gap->to) return {.must_wait = true};
+      gap->to = end;
+    }
+    note(file, *gap);
+    if (gap->to - gap->from >= kMinSkipped) return {.skipped = gap->to - gap->from};
+  }
+}
+
+FilledGap read_filled_gap(TrackedFile& file, ReaderFactory& reading) {
+  Content& content = *file.content;
+  const size_t unit = content.text_unit();
+  for (Gap& gap : file.gaps) {
+    // One that reading has not passed is read in its turn.
+    if (unit == 0 || gap.read_to >= gap.to || gap.to > file.read_offset()) continue;
+    if (!content.is_compressed() && content.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere)
+      continue;
+    const uint64_t start = gap.read_to - std::min(gap.read_to, kMargin);
+    if (!content.approach(start)) return {.is_busy = true};
+    const std::string window =
+        content.read(start, gap.read_to - start + std::min(gap.to - gap.read_to + kMargin, kMaxPiece));
+    const ByteRange lines = lines_in_gap(window, start, gap, unit);
+    if (lines.to <= gap.read_to) {
+      // In an archive, what is zeros stays so.
+      if (content.is_compressed()) gap.to = gap.read_to;
+      continue;
+    }
+    FilledGap filled{std::make_unique<Batch>(), nullptr, true};
+    read_lines(file, reading, lines.from,
+               std::string_view(window).substr(lines.from - start, lines.to - lines.from), *filled.batch);
+    gap.read_to = lines.to;
+    if (filled.batch->events.empty()) return {.is_busy = true};
+    filled.receipt = gap.receipts.emplace_back(std::make_shared<bool>(false));
+    return filled;
+  }
+  return {};
+}
+
+}  // namespace rollway

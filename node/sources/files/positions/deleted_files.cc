@@ -1,0 +1,285 @@
+#include "node/sources/files/positions/deleted_files.h"
+
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+
+#include "shared/base/log.h"
+
+namespace rollway {
+namespace {
+
+constexpr Millis kRetryDelay = 5s;
+
+bool holds_original(const TrackedFile& file) { return file.content && !file.reads_copy; }
+
+// An archive can only be read from its start.
+ByteRange waiting_in(const TrackedFile& file) {
+  if (file.content ? file.content->is_compressed() : file.copy && file.copy->size < file.length)
+    return {0, file.stamp.size};
+  return {std::min(file.committed.offset, file.length), file.length};
+}
+
+uint64_t waiting_bytes(const TrackedFile& file) {
+  const ByteRange range = waiting_in(file);
+  return file.is_acknowledged() ? 0 : range.to - range.from;
+}
+
+bool is_saved(const TrackedFile& file) {
+  return file.copy && !file.copy->is_writing && file.copy->size >= waiting_in(file).to;
+}
+
+// Whether some of its bytes have waited for their acknowledgement for a while.
+bool is_stalled(TrackedFile& file) {
+  std::optional<TrackedFile::Backlog>& backlog = file.run.unacknowledged;
+  if (!backlog || file.committed.offset >= backlog->end) backlog = {now(), file.length};
+  return since(backlog->since) >= DeletedFiles::kQuietTime;
+}
+
+// Positions and channels need the disk more.
+void check_room(const std::string& folder, uint64_t bytes) {
+  struct statvfs disk{};
+  if (::statvfs(folder.c_str(), &disk) != 0) throw system_error("cannot examine", folder);
+  const uint64_t spare = std::min<uint64_t>(64 * kMiB, disk.f_blocks * disk.f_frsize / 20);
+  if (disk.f_bavail * disk.f_frsize < bytes + spare) throw system_error("cannot write to", folder, ENOSPC);
+}
+
+void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const Fd& copy,
+                 const std::string& path) {
+  std::vector<ByteRange> extents;
+  uint64_t bytes = 0;
+  for (const ByteRange range : ranges) {
+    for (const ByteRange extent : extents_in(original, range)) {
+      extents.push_back(extent);
+      bytes += extent.to - extent.from;
+    }
+  }
+  check_room(parent_folder(path), bytes);
+  for (const ByteRange extent : extents) {
+    auto offset = static_cast<off_t>(extent.from);
+    if (::lseek(copy.get(), offset, SEEK_SET) < 0) throw system_error("cannot write", path);
+    while (static_cast<uint64_t>(offset) < extent.to) {
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(::sendfile(copy.get(), original.get(), &offset, extent.to - offset));
+      if (count < 0) throw system_error("cannot write", path);
+      if (count == 0) throw Error("the file was truncated meanwhile");
+    }
+  }
+  if (::ftruncate(copy.get(), static_cast<off_t>(ranges.back().to)) != 0 || ::fdatasync(copy.get()) != 0)
+    throw system_error("cannot write", path);
+}
+
+// If it fails, the copy is as it was.
+void extend_copy(const Fd& original, const std::vector<ByteRange>& ranges, const std::string& path) {
+  make_folders(parent_folder(path));
+  const Fd copy = open_file(path, O_WRONLY | O_CREAT);
+  const uint64_t size = stamp_of(copy, path).size;
+  try {
+    copy_ranges(original, ranges, copy, path);
+  } catch (const Error&) {
+    if (size == 0 || ::ftruncate(copy.get(), static_cast<off_t>(size)) != 0) ::unlink(path.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+DeletedFiles::DeletedFiles(Node& node) : node_(node), folder_(node.settings.data_dir + "/deleted") {}
+
+std::string DeletedFiles::path_of(const SavedCopy& copy) const {
+  return fmt::format("{}/{}", folder_, copy.number);
+}
+
+void DeletedFiles::load(std::list<Trail>& trails, bool is_doubtful) {
+  std::map<std::string, std::shared_ptr<SavedCopy>> named;
+  for (Trail& trail : trails) {
+    for (const auto& file : trail.files) {
+      if (!file->copy) continue;
+      const std::optional<Stamp> stamp = raw_stamp_of(path_of(*file->copy));
+      file->copy->size = stamp ? stamp->size : 0;
+      file->copy = stamp ? named.emplace(path_of(*file->copy), file->copy).first->second : nullptr;
+    }
+  }
+  for (const std::string& name : list_folder(folder_)) {
+    const std::string path = fmt::format("{}/{}", folder_, name);
+    if (named.contains(path) || name.ends_with(".unread")) continue;
+    if (!is_doubtful) {
+      ::unlink(path.c_str());
+    } else if (const std::string kept = fmt::format("{}.{}.unread", path, epoch_millis());
+               ::rename(path.c_str(), kept.c_str()) == 0) {
+      log::warning("{} holds lines of a deleted log whose position is lost; ship it by hand, then remove it",
+                   kept);
+    }
+  }
+}
+
+DeletedFiles::Review DeletedFiles::review(Trail& trail, uint64_t limit, size_t max_open) {
+  std::vector<TrackedFile*> held;
+  uint64_t waiting = 0;
+  uint64_t pinned = 0;
+  size_t open = 0;
+  for (const auto& file : trail.files) {
+    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_dormant || file->is_forgotten)
+      continue;
+    file->settle();
+    held.push_back(file.get());
+    waiting += waiting_bytes(*file);
+    pinned += holds_original(*file) ? file->stamp.size : 0;
+    open += holds_original(*file) ? 1 : 0;
+  }
+  // Those with nothing left to read go first, and then the oldest.
+  std::ranges::sort(held, {},
+                    [](const TrackedFile* file) { return std::pair(file->lag() > 0, file->missing_since); });
+
+  Review review;
+  for (TrackedFile* file : held) {
+    const bool is_open = holds_original(*file);
+    const bool is_over_limit = is_open && pinned > limit;
+    const bool must_close = is_over_limit || (is_open && open > max_open);
+    const auto absence = std::chrono::nanoseconds(epoch_nanos() - file->missing_since);
+    const bool may_close =
+        !is_open || must_close || (absence >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
+    const bool cannot_be_saved = file->copy && now() < file->copy->retry_at;
+    if (must_close) {
+      pinned -= file->stamp.size;
+      --open;
+    }
+
+    if (file->is_acknowledged()) {
+      // After a crash, a copy that is gone before its position is saved would count as lost.
+      if (may_close && !(file->copy && file->is_unsaved)) let_go(*file);
+    } else if (waiting > limit || (is_over_limit && cannot_be_saved)) {
+      waiting -= waiting_bytes(*file);
+      let_go(*file);
+    } else if (is_open && !is_saved(*file)) {
+      if (!cannot_be_saved && (is_stalled(*file) || must_close)) save(*file);
+    } else if (is_open && may_close) {
+      file->content.reset();
+    }
+    (file->is_reachable() ? review.holds_any : review.has_let_go) = true;
+  }
+  write_next();
+  return review;
+}
+
+void DeletedFiles::let_go(TrackedFile& file) {
+  drop_copy(file);
+  file.content.reset();
+  file.mark_missing();
+  file.is_final = true;
+}
+
+Fd DeletedFiles::open_copy(const TrackedFile& file) const { return open_file(path_of(*file.copy), O_RDONLY); }
+
+void DeletedFiles::drop_copy(TrackedFile& file) {
+  if (!file.copy) return;
+  if (std::exchange(file.reads_copy, false)) file.content.reset();
+  // Another source may share it, and a job that is writing it removes it when done.
+  if (file.copy.use_count() == 1) ::unlink(path_of(*file.copy).c_str());
+  file.copy.reset();
+  file.is_unsaved = true;
+}
+
+void DeletedFiles::save(TrackedFile& file) {
+  if (!file.copy) file.copy = std::make_shared<SavedCopy>(file.number);
+  if (std::exchange(file.copy->is_writing, true)) return;
+  file.is_unsaved = true;
+  ByteRange range = waiting_in(file);
+  // A reader may ask for the file's header first: a byte order mark, or Avro's schema.
+  const uint64_t header = std::min<uint64_t>(range.from, file.content->text_unit() != 0 ? 4 : kMiB);
+  range.from = std::max(range.from, file.copy->size);
+  waiting_.push_back({file.copy, file.content, file.label, path_of(*file.copy), {{0, header}, range}});
+}
+
+void DeletedFiles::write_next() {
+  if (is_writing_) return;
+  if (waiting_.empty()) {
+    if (on_closed_) std::exchange(on_closed_, nullptr)();
+    return;
+  }
+  is_writing_ = true;
+  const auto requests = std::make_shared<std::vector<Request>>(std::exchange(waiting_, {}));
+  node_.disk.run(
+      [requests, folder = folder_] {
+        for (Request& request : *requests) {
+          try {
+            extend_copy(request.original->fd(), request.ranges, request.path);
+          } catch (const Error& error) {
+            request.failure = error.what();
+          }
+        }
+        sync_folder(folder);
+      },
+      lifetime_.guard([this, requests](const std::optional<Error>& failure) {
+        for (Request& request : *requests) {
+          if (failure && request.failure.empty()) request.failure = failure->what();
+          finish(request);
+        }
+        requests->clear();
+        is_writing_ = false;
+        write_next();
+      }));
+}
+
+void DeletedFiles::finish(const Request& request) {
+  SavedCopy& copy = *request.copy;
+  copy.is_writing = false;
+  if (request.copy.use_count() == 1) {
+    ::unlink(request.path.c_str());
+  } else if (request.failure.empty()) {
+    copy.size = request.ranges.back().to;
+    trouble_.clear();
+  } else {
+    copy.retry_at = now() + kRetryDelay;
+    const std::string problem = fmt::format("{} is deleted, and its unsent lines cannot be saved: {}",
+                                            request.label, request.failure);
+    if (on_closed_) return node_.report_unsaved(Error("{}; they are lost", problem));
+    if (trouble_.empty()) log::warning("{}; a restart would lose them", problem);
+    trouble_ = problem;
+  }
+}
+
+void DeletedFiles::close(std::list<Trail>& trails, Callback done) {
+  // A job under way may lack a file's last lines, so it comes first.
+  if (is_writing_) {
+    on_closed_ = [this, &trails, done = std::move(done)] { close(trails, done); };
+    return;
+  }
+  for (Trail& trail : trails) {
+    for (const auto& file : trail.files) {
+      if (!holds_original(*file) || file->is_forgotten) continue;
+      file->settle();
+      try {
+        if (!file->refresh() || (file->missing_since == 0 && !file->content->stamp().is_deleted)) continue;
+      } catch (const Error&) {
+        continue;  // the next start counts what is gone
+      }
+      if (file->missing_since == 0) file->mark_missing();
+      if (!file->is_acknowledged() && !is_saved(*file)) save(*file);
+    }
+  }
+  on_closed_ = std::move(done);
+  write_next();
+}
+
+void DeletedFiles::report(Json& status, const std::list<Trail>& trails) const {
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  for (const Trail& trail : trails) {
+    for (const auto& file : trail.files) {
+      if (!file->copy || file->is_forgotten) continue;
+      ++count;
+      bytes += waiting_bytes(*file);
+    }
+  }
+  if (count == 0) return;
+  status.set("deleted_files", Json::object({{"count", count}, {"bytes", bytes}}));
+  if (!trouble_.empty()) status.at("deleted_files").set("trouble", trouble_);
+}
+
+}  // namespace rollway

@@ -1,0 +1,212 @@
+#include "node/sources/files/positions/journal.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "shared/base/error.h"
+#include "shared/base/hash.h"
+#include "shared/json/json.h"
+
+namespace rollway {
+namespace {
+
+constexpr int kFormat = 1;
+
+void end_frame(std::string& text, size_t start) {
+  text += fmt::format("={:016x}\n", checksum(std::string_view(text).substr(start)));
+}
+
+// JSON strings hold only UTF-8, and a path may be any bytes.
+std::string encode_path(std::string_view path) {
+  std::string text = "\"";
+  for (const char letter : path) {
+    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '%' && letter != '"' && letter != '\\';
+    if (is_plain) {
+      text += letter;
+    } else {
+      text += fmt::format("%{:02X}", static_cast<uint8_t>(letter));
+    }
+  }
+  return text + '"';
+}
+
+std::string decode_path(const Json& encoded) {
+  const std::string& text = encoded.text();
+  std::string path;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool is_escape = text[i] == '%';
+    path += is_escape ? static_cast<char>(std::strtol(text.substr(i + 1, 2).c_str(), nullptr, 16)) : text[i];
+    i += is_escape ? 2 : 0;
+  }
+  return path;
+}
+
+void encode_position(const Position& file, std::string& text) {
+  const auto& [head, last] = file.print;
+  text += fmt::format(R"({{"file":{},"label":{})", file.number, encode_path(file.label));
+  if (file.home != file.label) text += R"(,"home":)" + encode_path(file.home);
+  if (file.path != file.home) text += R"(,"path":)" + encode_path(file.path);
+  text += fmt::format(R"(,"offset":{},"marks":[{},{}],"length":{},"head":[{},{},{}],"last":[{},{},{}])",
+                      file.committed.offset, file.committed.marks[0], file.committed.marks[1], file.length,
+                      head.at, head.size, head.hash, last.at, last.size, last.hash);
+  text += fmt::format(R"(,"stat":[{},{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}])",
+                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified,
+                      file.stamp.created, file.origin, file.generation, file.followed_since, file.born,
+                      file.missing_since);
+  for (const Gap& gap : file.gaps)
+    text += fmt::format("{}[{},{}]", &gap == &file.gaps.front() ? R"(,"gaps":[)" : ",", gap.from, gap.to);
+  if (!file.gaps.empty()) text += ']';
+  if (file.copy) text += fmt::format(R"(,"copy":{})", file.copy->number);
+  if (file.skip != Skip::kNone) text += fmt::format(R"(,"skip":{})", static_cast<int>(file.skip));
+  if (file.has_vanished) text += R"(,"vanished":true)";
+  text += "}\n";
+}
+
+uint64_t whole(const Json& number) { return std::strtoull(number.text().c_str(), nullptr, 10); }
+uint64_t item(const Json& list, size_t index) {
+  return index < list.items().size() ? whole(list.items()[index]) : 0;
+}
+Fingerprint::Span span_of(const Json& list) { return {item(list, 0), item(list, 1), item(list, 2)}; }
+
+std::unique_ptr<TrackedFile> decode_position(const Json& line) {
+  auto file = std::make_unique<TrackedFile>();
+  file->number = whole(line["file"]);
+  file->label = decode_path(line["label"]);
+  file->home = line.has("home") ? decode_path(line["home"]) : file->label;
+  file->path = line.has("path") ? decode_path(line["path"]) : file->home;
+  file->committed = file->emitted = {whole(line["offset"]), {item(line["marks"], 0), item(line["marks"], 1)}};
+  file->length = whole(line["length"]);
+  file->print = {span_of(line["head"]), span_of(line["last"])};
+  const Json& stat = line["stat"];
+  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)),
+                 static_cast<int64_t>(item(stat, 4))};
+  file->origin = whole(line["origin"]);
+  file->generation = whole(line["generation"]);
+  file->followed_since = static_cast<int64_t>(item(line["times"], 0));
+  file->born = static_cast<int64_t>(item(line["times"], 1));
+  file->missing_since = static_cast<int64_t>(item(line["times"], 2));
+  for (const Json& gap : line["gaps"].items()) {
+    if (item(gap, 0) < item(gap, 1)) file->gaps.push_back({item(gap, 0), item(gap, 1), item(gap, 0)});
+  }
+  if (line.has("copy")) file->copy = std::make_shared<SavedCopy>(whole(line["copy"]));
+  if (const uint64_t skip = whole(line["skip"]); skip <= static_cast<uint64_t>(Skip::kOwnOutput))
+    file->skip = static_cast<Skip>(skip);
+  file->has_vanished = line["vanished"].flag();
+  file->may_have_grown =
+      file->missing_since == 0 && file->skip == Skip::kNone && (file->generation == 0 || file->lag() > 0);
+  return file;
+}
+
+void encode_trail(Trail& trail, bool is_whole, std::string& text) {
+  bool is_needed = is_whole || trail.is_unsaved || !trail.forgotten.empty();
+  for (const auto& file : trail.files) {
+    file->settle();
+    is_needed = is_needed || file->is_unsaved;
+  }
+  if (!is_needed) return;
+  Json heading = Json::object({{"topology", trail.topology},
+                               {"source", trail.source},
+                               {"patterns", trail.patterns},
+                               {"since", trail.since},
+                               {"scanned", trail.scanned}});
+  if (!is_whole) {
+    for (const uint64_t number : trail.forgotten) heading.at("forget").push(number);
+  }
+  text += heading.dump() + "\n";
+  for (const auto& file : trail.files) {
+    if (!file->is_forgotten && (is_whole || file->is_unsaved)) encode_position(*file, text);
+    file->is_unsaved = false;
+  }
+  trail.is_unsaved = false;
+  trail.forgotten.clear();
+}
+
+// Takes a frame off the front, and gives its lines if they match their checksum.
+std::optional<std::string_view> take_frame(std::string_view& text) {
+  constexpr size_t kEndSize = 18;
+  const size_t end = text.starts_with('=') ? 0 : text.find("\n=") + 1;
+  const std::string_view lines = text.substr(0, end);
+  if (text.substr(end, kEndSize) != fmt::format("={:016x}\n", checksum(lines))) return std::nullopt;
+  text.remove_prefix(end + kEndSize);
+  return lines;
+}
+
+class Replay {
+ public:
+  void apply(std::string_view lines) {
+    for (size_t end = lines.find('\n'); end != std::string_view::npos; end = lines.find('\n')) {
+      apply_line(Json::parse(lines.substr(0, end)));
+      lines.remove_prefix(end + 1);
+    }
+  }
+
+  std::list<Trail> finish() {
+    for (auto& [number, kept] : files_) kept.first->files.push_back(std::move(kept.second));
+    // Without the time of a scan, the last change that was seen stands in for it.
+    for (Trail& trail : trails_) {
+      if (trail.scanned != 0) continue;
+      for (const auto& file : trail.files) trail.scanned = std::max(trail.scanned, file->stamp.modified);
+    }
+    return std::move(trails_);
+  }
+
+ private:
+  void apply_line(const Json& line) {
+    if (line.has("file")) {
+      if (current_ != nullptr) files_[whole(line["file"])] = {current_, decode_position(line)};
+      return;
+    }
+    Trail*& named = by_name_[{line["topology"].text(), line["source"].text()}];
+    if (named == nullptr)
+      named = &trails_.emplace_back(Trail{line["topology"].text(), line["source"].text()});
+    current_ = named;
+    current_->patterns = line["patterns"].texts();
+    current_->since = line["since"].integer();
+    current_->scanned = line["scanned"].integer();
+    for (const Json& number : line["forget"].items()) files_.erase(whole(number));
+  }
+
+  std::list<Trail> trails_;
+  std::map<std::pair<std::string, std::string>, Trail*> by_name_;
+  std::map<uint64_t, std::pair<Trail*, std::unique_ptr<TrackedFile>>> files_;
+  Trail* current_ = nullptr;
+};
+
+}  // namespace
+
+std::string encode_snapshot(std::list<Trail>& trails) {
+  std::string text = fmt::format("{{\"format\":{}}}\n", kFormat);
+  end_frame(text, 0);
+  const size_t start = text.size();
+  for (Trail& trail : trails) encode_trail(trail, true, text);
+  end_frame(text, start);
+  return text;
+}
+
+std::string encode_changes(std::list<Trail>& trails) {
+  std::string text;
+  for (Trail& trail : trails) encode_trail(trail, false, text);
+  if (!text.empty()) end_frame(text, 0);
+  return text;
+}
+
+DecodedJournal decode_journal(std::string_view text) {
+  DecodedJournal decoded;
+  Replay replay;
+  if (const auto header = take_frame(text)) {
+    if (const int64_t format = Json::parse(*header)["format"].integer(); format != kFormat) {
+      throw Error("it has format {}, and this release reads {}; run the newer release, or move the file away",
+                  format, kFormat);
+    }
+    while (const auto lines = take_frame(text)) {
+      replay.apply(*lines);
+      decoded.has_snapshot = true;
+    }
+  }
+  decoded.trails = replay.finish();
+  decoded.ignored_bytes = text.size();
+  return decoded;
+}
+
+}  // namespace rollway

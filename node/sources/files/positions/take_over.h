@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/runtime/permissions.h"
+#include "node/sources/files/reading/open_file.h"
+
+namespace rollway {
+
+// How far Flume's taildir source or Filebeat had read. Their files are only read, never changed.
+class TakeOver {
+ public:
+  struct Entry {
+    std::string path;
+    uint64_t inode = 0;   // or 0 if the tool went by something else
+    uint64_t device = 0;  // likewise
+    std::string sha256;   // of the first 1,024 bytes, if it went by that
+    uint64_t offset = 0;
+  };
+
+  // `path` is Flume's position file; or Filebeat's registry of any release from 6 on, as a file, a folder,
+  // or the data folder that holds it. If nothing is there, nothing is known. Throws Error.
+  TakeOver(const std::string& path, const Permissions& permissions);
+
+  // `label` is the path that matched, or "" for a rotation beside it. Gives 0 for a file that has replaced
+  // one that the tool knew, and nothing for one that is new to it.
+  std::optional<uint64_t> offset_of(const std::string& label, const std::string& path,
+                                    Content& content) const;
+
+  size_t size() const { return entries_.size(); }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "node/sources/files/reading/archive.h"
+#include "node/sources/files/reading/zeros.h"
+#include "shared/base/file.h"
+#include "shared/base/file_stat.h"
+
+namespace rollway {
+
+// The bytes of an open regular file, expanded if it is compressed. Offsets count the expanded bytes.
+// All that touches the file throws Error.
+class Content {
+ public:
+  // `text_unit` is ReaderFactory::text_unit(): 0 for a binary format, in which zeros are data.
+  Content(Fd fd, std::string path, size_t text_unit);
+
+  // Asks the file system again.
+  void restat();
+  const Stamp& stamp() const { return stamp_; }
+  const std::string& path() const { return path_; }
+  size_t text_unit() const { return text_unit_; }
+
+  // Null unless it is compressed, in a format that can be expanded.
+  Archive* archive() const { return archive_.get(); }
+  bool is_compressed() const { return archive_ != nullptr; }
+  bool is_unfinished() const { return archive_ && archive_->is_unfinished(); }
+  // Throws unless it is text, or an archive of text. Binary formats pass.
+  void check_is_readable();
+
+  // As of the last restat(). Text ends before any zeros at the end of the file. For an archive that was not
+  // yet read to its end, it is an estimate.
+  uint64_t length();
+
+  // Whether zeros at the end of the file are room for more text.
+  bool is_preallocated() { return !archive_ && length() + kMinGap <= stamp_.size; }
+
+  // Gives less than `size` only at the end.
+  size_t read(uint64_t offset, char* out, size_t size);
+  std::string read(uint64_t offset, size_t size);
+  // Up to `size` bytes that end at length(). Asked first, it saves length() a read.
+  std::string read_end(size_t size);
+  // Does a bounded part of the work of reaching `offset` in an archive, and says whether none is left.
+  bool approach(uint64_t offset) { return !archive_ || archive_->approach(offset); }
+  // The first offset from this one on whose byte is not zero, or else the length.
+  uint64_t skip_zeros(uint64_t offset);
+
+  // Where the file has been moved to, if the system knows.
+  std::optional<std::string> current_path() const;
+  const Fd& fd() const { return fd_; }
+
+ private:
+  void recognise();
+
+  Fd fd_;
+  std::string path_;
+  size_t text_unit_;
+  Stamp stamp_;
+  bool is_recognised_ = false;
+  std::unique_ptr<Archive> archive_;
+  TextEnd text_end_;
+  std::optional<uint64_t> length_;
+};
+
+constexpr size_t kMinRandomSample = 256;
+
+// Whether bytes are spread as those of random, encrypted or compressed data are. False for too few.
+bool looks_random(std::string_view bytes);
+
+}  // namespace rollway

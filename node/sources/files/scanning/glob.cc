@@ -1,0 +1,269 @@
+#include "node/sources/files/scanning/glob.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <set>
+#include <span>
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+using Segments = std::span<const std::string>;
+
+std::vector<std::string> segments_of(const std::string& path) {
+  std::vector<std::string> segments;
+  for (std::string& segment : split(path, '/')) {
+    const bool is_idle = segment.empty() || (segment == "**" && !segments.empty() && segments.back() == "**");
+    if (segments.empty() || !is_idle) segments.push_back(std::move(segment));
+  }
+  return segments;
+}
+
+std::vector<std::string> pattern_of(const std::string& text) {
+  std::vector<std::string> segments = segments_of(text);
+  if (!segments.empty() && segments.back() == "**") segments.emplace_back("*");
+  return segments;
+}
+
+bool fits(const std::string& pattern, const std::string& name, int flags) {
+  return ::fnmatch(pattern.c_str(), name.c_str(), flags) == 0;
+}
+
+bool fits(Segments pattern, Segments path, int flags) {
+  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
+  if (pattern[0] == "**")
+    return fits(pattern.subspan(1), path, flags) || fits(pattern, path.subspan(1), flags);
+  return fits(pattern[0], path[0], flags) && fits(pattern.subspan(1), path.subspan(1), flags);
+}
+
+// The one name that a segment matches, if it has no wildcard.
+std::optional<std::string> literal_of(std::string_view segment) {
+  std::string name;
+  for (size_t i = 0; i < segment.size(); ++i) {
+    if (segment[i] == '*' || segment[i] == '?' || segment[i] == '[') return std::nullopt;
+    if (segment[i] == '\\' && i + 1 < segment.size()) ++i;
+    name += segment[i];
+  }
+  return name;
+}
+
+bool is_absence(int code) { return code == ENOENT || code == ENOTDIR; }
+
+// Sets errno if it fails.
+bool read_folder(const std::string& folder, std::vector<Folders::Entry>& entries) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
+  if (!stream) return false;
+  while (const dirent* entry = ::readdir(stream.get())) {
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    entries.push_back({std::string(name), entry->d_type == DT_DIR,
+                       entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN, entry->d_ino});
+  }
+  std::ranges::sort(entries, {}, &Folders::Entry::name);
+  return true;
+}
+
+}  // namespace
+
+std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view folder_of(std::string_view path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+}
+
+std::string path_in(const std::string& folder, std::string_view name) {
+  std::string path = folder;
+  if (!path.empty() && !path.ends_with('/')) path += '/';
+  return path.append(name);
+}
+
+void Folders::watch(const std::string& folder, bool holds_files) {
+  const auto [known, is_new] = watched_.emplace(folder, holds_files);
+  if (!is_new && (known->second || !holds_files)) return;
+  known->second = holds_files;
+  watch_(folder, holds_files);
+}
+
+const std::vector<Folders::Entry>& Folders::list(const std::string& folder, bool holds_files) {
+  watch(folder, holds_files);
+  const auto [known, is_new] = listed_.try_emplace(folder);
+  if (is_new && !read_folder(folder, known->second) && !is_absence(errno))
+    troubles_[folder] = system_error("cannot list", folder).what();
+  return known->second;
+}
+
+const std::vector<Folders::Entry>& Folders::peek(const std::string& folder) {
+  if (const auto listed = listed_.find(folder); listed != listed_.end()) return listed->second;
+  const auto [known, is_new] = peeked_.try_emplace(folder);
+  if (is_new) read_folder(folder, known->second);
+  return known->second;
+}
+
+bool Folders::holds(std::string_view path) const {
+  return std::ranges::any_of(std::array{&listed_, &peeked_}, [&](const auto* folders) {
+    const auto folder = folders->find(folder_of(path));
+    return folder != folders->end() &&
+           std::ranges::binary_search(folder->second, name_in(path), {},
+                                      [](const Entry& entry) { return std::string_view(entry.name); });
+  });
+}
+
+bool Folders::has_changed(const std::string& folder) {
+  auto before = listed_.extract(folder);
+  if (!before) before = peeked_.extract(folder);
+  return !before || before.mapped() != list(folder, true);
+}
+
+// Follows one pattern down the tree, keeping both the path as written and where it really leads.
+class Glob::Walk {
+ public:
+  Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf,
+       std::vector<Sighting>& found)
+      : glob_(glob), folders_(folders), troubles_(troubles), on_leaf_(on_leaf), found_(found) {}
+
+  void begin(Segments pattern) {
+    if (pattern.empty()) return;
+    if (pattern[0].empty()) return walk("/", "/", pattern.subspan(1));
+    if (const auto here = resolve(".", ".")) walk("", *here, pattern);
+  }
+
+ private:
+  void walk(const std::string& label, const std::string& folder, Segments rest) {
+    if (rest.empty() || !visited_.emplace(folder, rest.size()).second) return;
+    const bool is_last = rest.size() == 1;
+    if (is_last && on_leaf_) on_leaf_(folder, label);
+    if (const auto name = literal_of(rest[0])) {
+      const std::string path = path_in(folder, *name);
+      struct stat facts{};
+      // A folder on the way is watched only if what follows is missing, or a link that may change.
+      const bool is_settled = !is_last && ::lstat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode);
+      if (!is_settled) folders_.watch(folder, is_last);
+      if (is_last && ::stat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) {
+        troubles_[path] =
+            fmt::format(R"({0} is a folder; for its files write "{0}/*")", path_in(label, *name));
+      }
+      const bool may_be_link = !is_settled || *name == "." || *name == "..";
+      return visit(label, folder, {*name, is_settled, may_be_link}, rest.subspan(1));
+    }
+    const bool is_deep = rest[0] == "**";
+    if (is_deep) walk(label, folder, rest.subspan(1));
+    for (const Folders::Entry& entry : folders_.list(folder, is_last)) {
+      if (fits(rest[0], entry.name, FNM_PERIOD))
+        visit(label, folder, entry, is_deep ? rest : rest.subspan(1));
+    }
+  }
+
+  void visit(const std::string& above, const std::string& folder, const Folders::Entry& entry,
+             Segments rest) {
+    if (!entry.may_be_link && entry.is_folder == rest.empty()) return;
+    std::string label = path_in(above, entry.name);
+    if (rest.empty() && glob_.excludes(label)) return;
+    std::optional<std::string> path = path_in(folder, entry.name);
+    if (entry.may_be_link) {
+      if (rest.empty()) watch_links(*path);
+      path = resolve(label, *path);
+      if (!path) return;
+    }
+    if (rest.empty()) return sight(std::move(label), std::move(*path));
+    if (rest[0] == "**" && entry.name[0] != '.' && path_in(folder, "").starts_with(path_in(*path, ""))) {
+      troubles_[label] = fmt::format("{} is a symlink loop: it leads back to {}; remove it", label, *path);
+    } else {
+      walk(label, *path, rest);
+    }
+  }
+
+  void sight(std::string label, std::string path) {
+    try {
+      if (const auto stamp = stamp_of(path)) found_.push_back({std::move(label), std::move(path), *stamp});
+    } catch (const Error& error) {
+      troubles_[label] = error.what();
+    }
+  }
+
+  // Any link of a chain may be pointed elsewhere, and the file at its end may not exist yet.
+  void watch_links(std::string path) {
+    constexpr int kMostLinks = 8;
+    std::array<char, PATH_MAX> target;
+    for (int links = 0; links < kMostLinks; ++links) {
+      const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+      if (size <= 0) return;
+      const std::string next(target.data(), size);
+      path = next.starts_with('/') ? next : path_in(parent_folder(path), next);
+      if (::realpath(parent_folder(path).c_str(), target.data()) == nullptr) return;
+      folders_.watch(target.data(), true);
+    }
+  }
+
+  std::optional<std::string> resolve(const std::string& label, const std::string& path) {
+    std::array<char, PATH_MAX> real;
+    if (::realpath(path.c_str(), real.data()) != nullptr) return real.data();
+    if (errno == ELOOP) {
+      troubles_[label] = fmt::format("{} is a symlink loop; remove or exclude it", label);
+    } else if (!is_absence(errno)) {
+      troubles_[label] = system_error("cannot reach", label).what();
+    }
+    return std::nullopt;
+  }
+
+  const Glob& glob_;
+  Folders& folders_;
+  Troubles& troubles_;
+  const OnLeaf& on_leaf_;
+  std::vector<Sighting>& found_;
+  std::set<std::pair<std::string, size_t>> visited_;
+};
+
+Glob::Glob(const std::vector<std::string>& patterns, std::vector<std::string> excludes) {
+  for (const std::string& pattern : patterns) patterns_.push_back(pattern_of(pattern));
+  for (std::string& pattern : excludes) {
+    if (pattern.find('/') == std::string::npos) {
+      excluded_names_.push_back(std::move(pattern));
+      continue;
+    }
+    if (pattern.ends_with('/')) pattern += "**";
+    excluded_paths_.push_back(pattern_of(pattern.starts_with('/') ? pattern : "**/" + pattern));
+  }
+}
+
+std::string Glob::escape(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
+bool Glob::matches(const std::string& label) const {
+  const std::vector<std::string> path = segments_of(label);
+  const auto holds = [&](const Pattern& pattern) { return fits(pattern, path, FNM_PERIOD); };
+  return std::any_of(patterns_.begin(), patterns_.end(), holds) && !excludes(label);
+}
+
+bool Glob::excludes(const std::string& label) const {
+  for (const std::string& pattern : excluded_names_) {
+    if (fits(pattern, std::string(name_in(label)), 0)) return true;
+  }
+  const auto holds = [&](const Pattern& pattern) { return fits(pattern, segments_of(label), 0); };
+  return std::any_of(excluded_paths_.begin(), excluded_paths_.end(), holds);
+}
+
+std::vector<Sighting> Glob::expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf) const {
+  std::vector<Sighting> found;
+  for (const Pattern& pattern : patterns_) Walk(*this, folders, troubles, on_leaf, found).begin(pattern);
+  return found;
+}
+
+}  // namespace rollway

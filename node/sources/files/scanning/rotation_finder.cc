@@ -1,0 +1,190 @@
+#include "node/sources/files/scanning/rotation_finder.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+constexpr int kMaxDepth = 4;
+constexpr size_t kMaxFoldersOfALevel = 250;
+
+struct Subfolder {
+  std::string path;
+  int64_t modified = 0;
+};
+
+// File systems show their snapshots in these, with old copies of every log.
+bool holds_snapshots(std::string_view name) { return name.starts_with(".snap") || name == ".zfs"; }
+
+std::optional<Subfolder> as_subfolder(const std::string& path, bool follows_link) {
+  struct stat facts{};
+  if ((follows_link ? ::stat : ::lstat)(path.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode))
+    return std::nullopt;
+  std::error_code failure;
+  const std::string real = follows_link ? std::filesystem::canonical(path, failure).string() : path;
+  return failure ? std::nullopt : std::optional(Subfolder{real, facts.st_mtim.tv_sec});
+}
+
+size_t count_shared_names(std::string_view one, std::string_view other) {
+  const std::vector<std::string> names = split(one, '/');
+  return std::ranges::count_if(split(other, '/'), [&](const std::string& name) {
+    return std::ranges::find(names, name) != names.end();
+  });
+}
+
+}  // namespace
+
+void RotationFinder::add_file(const std::string& home, const std::string& path) {
+  if (homes_.insert(home).second && !home_folders_.contains(folder_of(home)))
+    home_folders_.emplace(folder_of(home));
+  if (folder_of(path) != folder_of(home)) learn(folder_of(home), std::string(folder_of(path)));
+}
+
+void RotationFinder::learn(std::string_view home_folder, const std::string& rotation_folder) {
+  if (rotates_into_[rotation_folder].emplace(home_folder).second) with_ancestors_.erase(rotation_folder);
+}
+
+void RotationFinder::add_leaf(const std::string& folder, const std::string& label) {
+  leaves_.emplace(folder, label);
+  home_folders_.insert(folder);
+}
+
+void RotationFinder::add_declared(std::string path) {
+  declared_.insert(path);
+  found_(std::move(path));
+}
+
+std::vector<std::string> RotationFinder::leaves() const {
+  return {home_folders_.begin(), home_folders_.end()};
+}
+
+std::string RotationFinder::label_at(const std::string& home) const {
+  const auto [first, last] = leaves_.equal_range(folder_of(home));
+  for (auto leaf = first; leaf != last; ++leaf) {
+    if (std::string label = path_in(leaf->second, name_in(home)); follows_(label)) return label;
+  }
+  return "";
+}
+
+const std::vector<std::string>& RotationFinder::folders_that_rotate_into(const std::string& folder) {
+  const auto [known, is_new] = with_ancestors_.try_emplace(folder);
+  std::vector<std::string>& folders = known->second;
+  if (!is_new) return folders;
+  if (const auto learnt = rotates_into_.find(folder); learnt != rotates_into_.end())
+    folders.assign(learnt->second.begin(), learnt->second.end());
+  std::string_view above = folder;
+  for (int depth = 0; depth < kMaxDepth && above != "/"; ++depth) {
+    above = folder_of(above);
+    if (home_folders_.contains(above) && std::ranges::find(folders, above) == folders.end())
+      folders.emplace_back(above);
+  }
+  return folders;
+}
+
+// Of /srv/a/app.log and /srv/b/app.log, /archive/b/app.log.1 is nearer to the second.
+std::vector<std::string_view> RotationFinder::homes_named(std::string_view name, std::string_view near) {
+  if (homes_by_name_.empty()) {
+    for (const std::string_view home : homes_) homes_by_name_.emplace(name_in(home), home);
+  }
+  std::vector<std::string_view> nearest;
+  size_t most = 0;
+  const auto [first, last] = homes_by_name_.equal_range(name);
+  for (auto one = first; one != last; ++one) {
+    const size_t shared = count_shared_names(folder_of(one->second), near);
+    if (shared > most) nearest.clear();
+    most = std::max(most, shared);
+    if (shared == most) nearest.push_back(one->second);
+  }
+  std::ranges::sort(nearest);
+  return nearest;
+}
+
+std::vector<RotationFinder::Origin> RotationFinder::origins_of(const std::string& path) {
+  const std::string folder(folder_of(path));
+  const bool is_declared = declared_.contains(path);
+  std::vector<RotationBase> bases = rotation_bases(name_in(path));
+  std::vector<Origin> origins;
+  origins.reserve(bases.size());
+  for (const RotationBase& base : bases)
+    origins.push_back({path_in(folder, base.name), base.hint, true, is_declared});
+
+  const std::vector<std::string>& others = folders_that_rotate_into(folder);
+  if (others.empty() && !is_declared) return origins;
+  // In another folder, a rotation may keep its name.
+  bases.insert(bases.begin(), {std::string(name_in(path)), NameHint::kWeak});
+  for (const RotationBase& base : bases) {
+    for (const std::string& other : others)
+      origins.push_back({path_in(other, base.name), base.hint, false, is_declared});
+    if (!is_declared) continue;
+    for (const std::string_view home : homes_named(base.name, folder))
+      origins.push_back({std::string(home), base.hint, false, true});
+    if (home_folders_.size() == 1)
+      origins.push_back({path_in(*home_folders_.begin(), base.name), base.hint, false, true});
+  }
+  return origins;
+}
+
+bool RotationFinder::is_wanted(const std::string& path) {
+  if (homes_.contains(path)) return false;
+  const bool is_known_folder = rotates_into_.contains(std::string(folder_of(path)));
+  return std::ranges::any_of(origins_of(path), [&](const Origin& origin) {
+    const bool may_be_unseen = origin.is_beside ? origin.hint == NameHint::kSuffixed : is_known_folder;
+    return homes_.contains(origin.home) || (may_be_unseen && !label_at(origin.home).empty());
+  });
+}
+
+void RotationFinder::list_beside() {
+  const auto list = [&](const std::string& folder) {
+    for (const Folders::Entry& entry : folders_.list(folder, true)) {
+      if (entry.is_folder) continue;
+      if (std::string path = path_in(folder, entry.name); is_wanted(path)) found_(std::move(path));
+    }
+  };
+  std::ranges::for_each(home_folders_, list);
+  for (const auto& [folder, homes] : rotates_into_) {
+    if (!home_folders_.contains(folder)) list(folder);
+  }
+}
+
+void RotationFinder::list_all(const std::string& folder) {
+  if (!listed_whole_.insert(folder).second) return;
+  for (const Folders::Entry& entry : folders_.list(folder, true)) {
+    if (!entry.is_folder) found_(path_in(folder, entry.name));
+  }
+}
+
+void RotationFinder::list_below(const std::string& root, const std::unordered_set<uint64_t>& inodes) {
+  std::vector<Subfolder> level{{root}};
+  for (int depth = 0; depth <= kMaxDepth && !level.empty(); ++depth) {
+    std::vector<Subfolder> next;
+    for (const Subfolder& folder : level) {
+      // With `**`, each folder is both a root and below others.
+      if (!searched_.insert(folder.path).second) continue;
+      for (const Folders::Entry& entry : folders_.peek(folder.path)) {
+        if (!entry.is_folder && !entry.may_be_link && depth == 0 && inodes.empty()) continue;
+        std::string path = path_in(folder.path, entry.name);
+        if (homes_.contains(path) || holds_snapshots(entry.name)) continue;
+        const bool follows_link = entry.may_be_link && depth == 0;
+        auto below = entry.is_folder || entry.may_be_link ? as_subfolder(path, follows_link) : std::nullopt;
+        if (below) {
+          if (below->path != path) learn(root, below->path);
+          next.push_back(std::move(*below));
+        } else if (inodes.contains(entry.inode) || (!inodes.empty() && could_be_any_rotation(entry.name)) ||
+                   is_wanted(path)) {
+          found_(std::move(path));
+        }
+      }
+    }
+    std::ranges::sort(next, std::greater(), &Subfolder::modified);
+    next.resize(std::min(next.size(), kMaxFoldersOfALevel));
+    level = std::move(next);
+  }
+}
+
+}  // namespace rollway

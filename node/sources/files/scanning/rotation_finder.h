@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "node/sources/files/scanning/glob.h"
+#include "node/sources/files/scanning/rotation.h"
+
+namespace rollway {
+
+// Lists the files that could be rotations of the followed ones, for one scan. It goes by names, and opens
+// no file.
+//
+// It looks beside the followed files, and in the folders that their rotations are known to go to. Subfolders
+// cost more, so the caller asks for them when a file has just been rotated.
+class RotationFinder {
+ public:
+  // A path of which a file could be a rotation. Nothing need be there.
+  struct Origin {
+    std::string home;
+    NameHint hint = NameHint::kWeak;
+    bool is_beside = false;
+    bool is_declared = false;  // `rotated_paths` matches the file
+  };
+
+  using Found = std::function<void(std::string path)>;
+  using Follows = std::function<bool(const std::string& label)>;
+
+  RotationFinder(Folders& folders, Found found, Follows follows)
+      : folders_(folders), found_(std::move(found)), follows_(std::move(follows)) {}
+
+  // `home` is where a followed file is or was, and `path` where it is now.
+  void add_file(const std::string& home, const std::string& path);
+  // A folder in which a glob looks for files, and the path by which it came there.
+  void add_leaf(const std::string& folder, const std::string& label);
+  void add_declared(std::string path);
+
+  void list_beside();
+  // Every file of a folder, whatever its name.
+  void list_all(const std::string& folder);
+  // Below `root`: the files that are named as rotations, those with one of these inodes, and, if there are
+  // any inodes, those that could be any file's rotation. It looks four levels deep, in the 250 newest folders
+  // of each.
+  void list_below(const std::string& root, const std::unordered_set<uint64_t>& inodes);
+  std::vector<std::string> leaves() const;
+
+  // The likeliest first.
+  std::vector<Origin> origins_of(const std::string& path);
+  bool is_declared(const std::string& path) const { return declared_.contains(path); }
+  // The path by which a glob would reach a file at `home`, or "".
+  std::string label_at(const std::string& home) const;
+
+ private:
+  void learn(std::string_view home_folder, const std::string& rotation_folder);
+  const std::vector<std::string>& folders_that_rotate_into(const std::string& folder);
+  std::vector<std::string_view> homes_named(std::string_view name, std::string_view near);
+  bool is_wanted(const std::string& path);
+
+  Folders& folders_;
+  const Found found_;
+  const Follows follows_;
+  std::unordered_set<std::string> homes_;
+  std::set<std::string, std::less<>> home_folders_;
+  std::multimap<std::string, std::string, std::less<>> leaves_;
+  std::map<std::string, std::set<std::string>> rotates_into_;  // a folder, and those that rotate into it
+  std::unordered_map<std::string, std::vector<std::string>> with_ancestors_;
+  std::set<std::string> declared_;
+  std::unordered_multimap<std::string_view, std::string_view> homes_by_name_;
+  std::set<std::string> listed_whole_;
+  std::set<std::string> searched_;
+};
+
+}  // namespace rollway

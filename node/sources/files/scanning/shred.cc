@@ -1,0 +1,75 @@
+#include "node/sources/files/scanning/shred.h"
+
+#include <algorithm>
+
+#include "shared/base/units.h"
+
+namespace rollway {
+namespace {
+
+constexpr uint64_t kSample = kKiB;
+constexpr uint64_t kBlock = 4 * kKiB;
+
+uint64_t whole_blocks(uint64_t size) { return (size + kBlock - 1) / kBlock * kBlock; }
+
+// The patterns repeat after three bytes.
+bool is_pattern(std::string_view bytes) {
+  return bytes.size() > 3 && bytes[0] != '\0' && bytes.substr(3) == bytes.substr(0, bytes.size() - 3);
+}
+
+bool is_noise(Content& content, uint64_t length) {
+  const uint64_t size = std::min(length, kSample);
+  const std::string head = content.read(0, size);
+  if (looks_random(head)) return true;
+  const std::string end = content.read(length - size, size);
+  if (is_pattern(head)) return is_pattern(end) || looks_random(end);
+  // Too few bytes to tell by their spread: they are not ASCII, and do not end as a line does.
+  const auto is_odd = [](unsigned char byte) {
+    return byte >= 0x7F || (byte < ' ' && byte != '\t' && byte != '\n');
+  };
+  const bool ends_line =
+      end.find('\n', end.size() - std::min(end.size(), content.text_unit())) != std::string::npos;
+  return length < kMinRandomSample && !ends_line && std::ranges::any_of(head, is_odd);
+}
+
+}  // namespace
+
+bool is_plain_text(std::string_view head) {
+  const auto is_odd = [&](unsigned char byte) {
+    if (byte >= 0x7F) return head.size() < kMinRandomSample;
+    return byte < ' ' &&
+           std::string_view("\0\t\n\r\x1B", 5).find(static_cast<char>(byte)) == std::string_view::npos;
+  };
+  return head.find('\n') != std::string_view::npos && std::ranges::none_of(head, is_odd);
+}
+
+bool looks_shredded(Content& content) {
+  if (content.text_unit() == 0 || content.is_compressed()) return false;
+  return compression_by_content(content.read(0, kSample), content.path()) == nullptr &&
+         is_noise(content, content.length());
+}
+
+std::string describe_shredded(const std::string& path) {
+  return path + " holds random bytes, as a shredded or encrypted file does; remove it, or exclude it";
+}
+
+bool has_size_under_shred(uint64_t size) { return size < kBlock || size % kBlock == 0; }
+
+bool is_shredded_size(uint64_t before, uint64_t after) {
+  return after == before || after == whole_blocks(before);
+}
+
+std::optional<uint64_t> shredded_length(Content& content, const Stamp& was) {
+  const uint64_t size = content.stamp().size;
+  if (was.size == 0 || size < was.size || content.is_compressed()) return std::nullopt;
+  const uint64_t length = size >= whole_blocks(was.size) ? whole_blocks(was.size) : was.size;
+  // The program may have appended to it since. But only random bytes are proof enough then.
+  const bool is_text = content.text_unit() != 0;
+  const bool is_shredded =
+      size == length && is_text
+          ? is_noise(content, length)
+          : (size == length || is_text) && looks_random(content.read(0, std::min(length, kSample)));
+  return is_shredded ? std::optional(length) : std::nullopt;
+}
+
+}  // namespace rollway

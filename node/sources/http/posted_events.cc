@@ -1,0 +1,252 @@
+#include "node/sources/http/posted_events.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "shared/base/bom.h"
+#include "shared/base/text.h"
+#include "shared/codec/json_reader.h"
+#include "shared/compression/zlib_stream.h"
+#include "shared/deserializers/encoding.h"
+
+namespace rollway {
+namespace {
+
+constexpr size_t kMostEvents = 200'000;
+constexpr size_t kInflateStep = 64 * kKiB;
+
+template <typename... Args>
+HttpError bad_request(fmt::format_string<Args...> format, Args&&... args) {
+  return {400, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+std::string inflate_all(std::string_view packed, size_t limit) {
+  std::string plain;
+  // Joined gzip files are one gzip file.
+  while (!packed.empty()) {
+    for (Inflater inflater; !inflater.is_finished();) {
+      const size_t gained = inflater.inflate(packed, plain, kInflateStep);
+      if (gained == 0 && !inflater.is_finished()) throw bad_request("the compressed body ends too early");
+      if (plain.size() > limit) throw body_too_large(limit);
+    }
+  }
+  return plain;
+}
+
+// The codings that a header lists, in the order in which they were applied.
+std::vector<std::string> codings_of(const HttpRequest& request, const std::string& header) {
+  std::vector<std::string> codings;
+  for (const std::string& item : split(lower(request.header(header)), ',')) {
+    const std::string_view coding = trim(item);
+    if (!coding.empty() && coding != "identity") codings.emplace_back(coding);
+  }
+  return codings;
+}
+
+bool is_inflatable(std::string_view coding) {
+  return coding == "gzip" || coding == "x-gzip" || coding == "deflate";
+}
+
+// How many times the body was compressed.
+size_t count_compressions(const HttpRequest& request) {
+  std::vector<std::string> transfer = codings_of(request, "transfer-encoding");
+  if (!transfer.empty()) {
+    if (transfer.back() != "chunked") {
+      throw bad_request(
+          "the Transfer-Encoding {} does not end in chunked; for a compressed body, send "
+          "Content-Encoding: gzip",
+          quote(request.header("transfer-encoding")));
+    }
+    transfer.pop_back();
+  }
+  for (const std::string& coding : transfer) {
+    if (!is_inflatable(coding))
+      throw HttpError(501, fmt::format("the Transfer-Encoding {} is not known; use chunked", quote(coding)));
+  }
+  const std::vector<std::string> content = codings_of(request, "content-encoding");
+  for (const std::string& coding : content) {
+    if (!is_inflatable(coding))
+      throw HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(coding)));
+  }
+  const size_t count = transfer.size() + content.size();
+  if (count > 2) throw HttpError(415, "the body is compressed more than twice; compress it once");
+  return count;
+}
+
+void check_content_type(std::string_view type) {
+  type = trim(type.substr(0, type.find(';')));
+  if (type.starts_with("multipart/")) {
+    throw HttpError(415,
+                    "a multipart body is not read; send the events as the body itself, as curl does "
+                    "with --data-binary @FILE");
+  }
+  for (const std::string_view binary : {"protobuf", "grpc", "msgpack", "cbor", "avro", "thrift"}) {
+    if (type.find(binary) == std::string_view::npos || type.ends_with("json")) continue;
+    throw HttpError(415, fmt::format("the Content-Type {} is not read; send JSON or lines", quote(type)));
+  }
+}
+
+// Such a body would be cut into lines of garbage.
+void check_is_not_compressed(std::string_view body) {
+  constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"gzip", "\x1F\x8B\x08"},
+      {"zstd", "\x28\xB5\x2F\xFD"},
+      {"xz", "\xFD\x37zXZ"},
+      {"lz4", "\x04\x22\x4D\x18"},
+      {"zip", "PK\x03\x04"},
+  });
+  for (const auto& [name, signature] : kSignatures) {
+    if (!body.starts_with(signature)) continue;
+    throw HttpError(415, fmt::format("the body is {} data that no header declares; send text, or gzip with "
+                                     "Content-Encoding: gzip",
+                                     name));
+  }
+}
+
+std::string charset_of(std::string_view content_type) {
+  constexpr std::string_view kKey = "charset=";
+  const size_t start = content_type.find(kKey);
+  if (start == std::string_view::npos) return "";
+  const std::string_view rest = content_type.substr(start + kKey.size());
+  return replace_all(trim(rest.substr(0, rest.find(';'))), "\"", "");
+}
+
+HttpError unknown_charset(std::string_view charset) {
+  return {415, fmt::format("the charset {} is not known; use UTF-8", quote(charset))};
+}
+
+std::string to_utf8(std::string body, const std::string& charset) {
+  if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "us-ascii") {
+    const std::string_view marked = encoding_by_mark(body);
+    if (marked.empty()) return body;
+    throw HttpError(415, fmt::format("the body begins with the byte order mark of {0}; add charset={0} to "
+                                     "its Content-Type",
+                                     marked));
+  }
+  // What follows a slash would make iconv hide invalid bytes.
+  if (charset.find('/') != std::string::npos) throw unknown_charset(charset);
+  iconv_t converter = ::iconv_open("UTF-8", iconv_name(charset).c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) throw unknown_charset(charset);
+  std::string text(3 * body.size(), '\0');
+  char* in = body.data();
+  char* out = text.data();
+  size_t unread = body.size();
+  size_t room = text.size();
+  ::iconv(converter, &in, &unread, &out, &room);
+  ::iconv_close(converter);
+  if (unread > 0) throw bad_request("byte {} is not {}", body.size() - unread + 1, quote(charset));
+  text.resize(text.size() - room);
+  return text;
+}
+
+void add(Batch& batch, const Event& event) {
+  if (batch.events.size() == kMostEvents) {
+    throw HttpError(413, fmt::format("a request may hold {} events; send fewer at a time", kMostEvents));
+  }
+  batch.events.push_back(event);
+}
+
+// Calls `use` with each line that is not blank, and its number.
+template <typename Use>
+void for_each_line(std::string_view text, Use use) {
+  for (size_t number = 1; !text.empty(); ++number) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (!trim(line).empty()) use(line, number);
+  }
+}
+
+bool is_flume_event(const Value& item) {
+  return item.is_object() && std::ranges::all_of(item.members(), [](const Member& member) {
+           const Value& value = member.value;
+           if (member.key == "headers") return value.is_object() || value.is_null();
+           return member.key == "body" && (value.is_scalar() || value.is_null());
+         });
+}
+
+Event event_of_flume(const Value& item) {
+  const Value* headers = item.find("headers");
+  const Value* body = item.find("body");
+  return {body != nullptr && body->is_scalar() ? body->text() : "",
+          headers != nullptr && headers->is_object() ? *headers : Value::of_object()};
+}
+
+void read_array(std::string_view text, std::string_view format, Batch& batch) {
+  JsonReader reader;
+  const std::optional<Value> array = reader.read(text, batch.arena);
+  if (!array) throw bad_request("{}", reader.error());
+  if (!array->is_list())
+    throw bad_request(R"(expected a JSON array of {{"headers": {{...}}, "body": "..."}})");
+  const bool is_flume =
+      format == "flume" || (format == "auto" && std::ranges::all_of(array->items(), is_flume_event));
+  for (const Value& item : array->items()) {
+    if (is_flume ? !is_flume_event(item) : !item.is_object()) {
+      throw bad_request("item {} is not {}", batch.events.size() + 1,
+                        is_flume ? R"({"headers": {...}, "body": "..."})" : "a JSON object");
+    }
+    add(batch, is_flume ? event_of_flume(item) : event_of_document(item, batch.arena));
+  }
+}
+
+void read_documents(std::string_view text, Batch& batch) {
+  JsonReader reader;
+  // One document may spread over lines, and then its first line is not a document.
+  if (Arena trial; !reader.read(trim(text).substr(0, trim(text).find('\n')), trial)) {
+    const std::optional<Value> whole = reader.read(text, batch.arena);
+    if (whole && whole->is_object()) return add(batch, event_of_document(*whole, batch.arena));
+  }
+  for_each_line(text, [&](std::string_view line, size_t number) {
+    const std::optional<Value> document = reader.read(line, batch.arena);
+    if (!document) throw bad_request("line {}: {}", number, reader.error());
+    if (!document->is_object()) throw bad_request("line {} is not a JSON object", number);
+    add(batch, event_of_document(*document, batch.arena));
+  });
+}
+
+// A log line may well start with "[INFO]".
+bool looks_like_json(std::string_view text) {
+  if (text.starts_with('[')) text = trim(text.substr(1));
+  return text.starts_with('{') || text == "]";
+}
+
+}  // namespace
+
+HttpError body_too_large(size_t limit) {
+  return {413, fmt::format(R"(the body is larger than {}; send less at a time, or raise "max_size")",
+                           format_size(limit))};
+}
+
+void check_head(const HttpRequest& request) {
+  count_compressions(request);
+  if (!request.headers.contains("content-length") && codings_of(request, "transfer-encoding").empty())
+    throw HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
+  check_content_type(lower(request.header("content-type")));
+}
+
+std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view format, size_t limit) {
+  const std::string type = lower(request.header("content-type"));
+  for (size_t left = count_compressions(request); left > 0; --left)
+    request.body = inflate_all(request.body, limit);
+  check_is_not_compressed(request.body);
+  const std::string body = to_utf8(std::move(request.body), charset_of(type));
+  std::string_view text = body;
+  text = without_bom(text);
+
+  const bool says_json = type.find("json") != std::string::npos;
+  const bool is_json = says_json || (!type.starts_with("text/") && looks_like_json(trim(text)));
+  auto batch = std::make_unique<Batch>();
+  if (format == "lines" || (format == "auto" && !is_json)) {
+    for_each_line(batch->arena.copy(text), [&](std::string_view line, size_t) { add(*batch, {line}); });
+  } else if (format == "flume" || trim(text).starts_with('[')) {
+    read_array(text, format, *batch);
+  } else {
+    read_documents(text, *batch);
+  }
+  return batch;
+}
+
+}  // namespace rollway

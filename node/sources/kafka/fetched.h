@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "node/sinks/kafka/in_flight.h"
+
+namespace rollway::kafka {
+
+// A fetched record. It views memory that lasts only for the call that it is passed to.
+struct Fetched {
+  std::string_view topic;
+  int32_t partition;
+  int64_t offset;
+  int64_t timestamp;     // negative if it has none
+  std::string_view key;  // none if its data() is null
+  std::string_view value;
+  std::span<const Header> headers;
+};
+
+}  // namespace rollway::kafka

@@ -1,0 +1,129 @@
+#include "node/net/client/split.h"
+#include "node/protocols/lumberjack/protocol.h"
+#include "node/sources/lumberjack/frame_reader.h"
+#include "shared/base/error.h"
+#include "shared/codec/json_reader.h"
+#include "shared/event/objects.h"
+
+namespace rollway::lumberjack {
+namespace {
+
+constexpr size_t kBatchSize = 256 * kKiB;
+// What a frame without an event counts for, so that a flood of them cannot hold the loop.
+constexpr size_t kStepCost = 4 * kKiB;
+
+Event event_of_pairs(std::string_view payload, Arena& arena) {
+  std::string_view rest = arena.copy(payload);
+  const auto take = [&rest] {
+    const std::string_view text = rest.substr(4, load_big_endian(rest));
+    rest.remove_prefix(4 + text.size());
+    return text;
+  };
+  std::vector<Member> pairs;
+  while (!rest.empty()) {
+    const std::string_view key = take();
+    pairs.push_back({key, Value::of_text(take())});
+  }
+  const Value fields = object_of(pairs, arena);
+  // logstash-forwarder calls the text "line".
+  const Value* line = fields.find("line");
+  if (line == nullptr || fields.find("message") != nullptr) return event_of_document(fields, arena);
+  return {line->text(), fields.without("line", arena)};
+}
+
+// A large window becomes several batches, and only the last carries the window's one acknowledgement.
+class LumberjackSession : public Session {
+ public:
+  explicit LumberjackSession(Peer& peer) : peer_(peer) {}
+
+  bool consume(std::string_view& input) override {
+    if (is_greeting()) {
+      version_ = input.front() == '1' ? '1' : '2';
+      return true;
+    }
+    try {
+      const bool has_more = read_frames(input);
+      flush("");
+      return has_more;
+    } catch (const Error&) {
+      flush("");
+      throw;
+    }
+  }
+
+  // The first byte tells whether the client understands keep-alives.
+  bool is_greeting() const override { return version_ == 0; }
+  size_t appetite(std::string_view /*rest*/) const override { return is_greeting() ? 1 : 64 * kKiB; }
+  size_t footprint() const override { return frames_.footprint(); }
+  std::string keep_alive() const override { return version_ == '2' ? ack(0) : ""; }
+  std::string farewell(std::string_view /*reason*/) const override {
+    return taken_ > 0 ? ack(sequence_) : "";
+  }
+
+ private:
+  bool read_frames(std::string_view& input) {
+    const auto limit = static_cast<size_t>(peer_.options()["max_size"].integer());
+    for (size_t work = 0; work < kBatchSize;) {
+      const std::optional<Frame> frame = frames_.next(input, limit);
+      if (!frame) return false;
+      const bool is_event = frame->type == Frame::Type::kJson || frame->type == Frame::Type::kPairs;
+      work += is_event ? frame->payload.size() + sizeof(Event) : kStepCost;
+      if (frame->type == Frame::Type::kWindow) open_window(frame->number);
+      if (is_event) add(*frame);
+    }
+    return true;
+  }
+
+  void open_window(uint32_t size) {
+    if (taken_ > 0) close_window();
+    window_ = size;
+    if (size == 0) flush(ack(0));
+  }
+
+  void close_window() {
+    taken_ = 0;
+    flush(ack(sequence_));
+  }
+
+  void add(const Frame& frame) {
+    if (window_ == 0) throw Error("an event came before its window");
+    if (!batch_) batch_ = std::make_unique<Batch>();
+    Arena& arena = batch_->arena;
+    batch_->events.push_back(frame.type == Frame::Type::kJson ? event_of_json(frame.payload, arena)
+                                                              : event_of_pairs(frame.payload, arena));
+    sequence_ = frame.number;
+    if (++taken_ == window_) close_window();
+  }
+
+  // A client sends a refused window again for ever, so what is not a document passes as a plain body.
+  static Event event_of_json(std::string_view text, Arena& arena) {
+    static JsonReader reader;
+    const std::optional<Value> document = reader.read(text, arena);
+    return document && document->is_object() ? event_of_document(*document, arena) : Event{arena.copy(text)};
+  }
+
+  void flush(std::string answer) {
+    if (batch_ || !answer.empty()) peer_.emit(std::move(batch_), std::move(answer));
+  }
+
+  std::string ack(uint32_t sequence) const {
+    std::string frame{version_, 'A'};
+    append_big_endian(sequence, frame);
+    return frame;
+  }
+
+  Peer& peer_;
+  FrameReader frames_;
+  char version_ = 0;
+  uint32_t window_ = 0;
+  uint32_t taken_ = 0;  // of the window's events
+  // Some clients start each window at 1 and some count on, so it is echoed and never computed.
+  uint32_t sequence_ = 0;
+  std::unique_ptr<Batch> batch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> open_session(Peer& peer) { return std::make_unique<LumberjackSession>(peer); }
+
+}  // namespace rollway::lumberjack

@@ -1,0 +1,32 @@
+#include "node/storage/disk_retry.h"
+
+#include <algorithm>
+
+#include "shared/base/log.h"
+
+namespace rollway {
+
+void Setback::fail(const Error& error, Callback retry) {
+  if (!is_active()) {
+    log::error("{}: {}; it keeps its events and tries again", subject_, error.what());
+    since_ = epoch_millis();
+  }
+  trouble_ = error.what();
+  delay_ = std::clamp<Millis>(2 * delay_, 20ms, 1s);
+  timer_.start(delay_, std::move(retry));
+}
+
+void Setback::clear() {
+  if (!is_active()) return;
+  log::info("{}: no longer held up by the disk", subject_);
+  trouble_.clear();
+  delay_ = 0ms;
+}
+
+void Setback::report(Json& status) const {
+  if (!is_active()) return;
+  status.set("trouble", trouble_);
+  status.set("trouble_since", since_);
+}
+
+}  // namespace rollway

@@ -1,1 +1,0 @@
-rollway_library(USES shared_topology shared_processing shared_reading)

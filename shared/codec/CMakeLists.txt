@@ -1,1 +1,0 @@
-rollway_library(USES shared_event shared_json shared_wire LIBS rapidjson)

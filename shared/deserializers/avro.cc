@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <map>
+
+#include "shared/base/error.h"
+#include "shared/deserializers/avro_codecs.h"
+#include "shared/deserializers/avro_schema.h"
+#include "shared/deserializers/format.h"
+
+namespace rollway {
+namespace {
+
+constexpr std::string_view kMagic = "Obj\x01";
+constexpr size_t kSyncSize = 16;
+constexpr size_t kLargestHeader = 4 * kMiB;
+constexpr size_t kBatchSize = 256 * kKiB;
+
+// Takes counted bytes off the front, or gives nothing if they are not all there yet.
+std::optional<std::string_view> take_bytes(std::string_view& bytes, size_t limit) {
+  const std::optional<int64_t> size = take_avro_long(bytes);
+  if (!size) return std::nullopt;
+  if (static_cast<uint64_t>(*size) > limit) {
+    throw Error("a length of {} is outside 0 to {}", *size, format_size(limit));
+  }
+  if (static_cast<uint64_t>(*size) > bytes.size()) return std::nullopt;
+  const std::string_view taken = bytes.substr(0, *size);
+  bytes.remove_prefix(*size);
+  return taken;
+}
+
+// Avro container files. A bookmark is a block's offset, how many of its records were given, and how many
+// came before it. An event's offset is its number in the file.
+class AvroReader : public Reader {
+ public:
+  AvroReader(Format& format, const Bookmark& from) : format_(format), place_(from) {}
+
+  uint64_t wanted() const override { return input_start_ + input_.size(); }
+  bool has_backlog() const override { return has_backlog_; }
+  bool holds() const override { return !input_.empty() || records_left_ > 0; }
+  Bookmark bookmark() const override { return place_; }
+
+  void read(std::string_view bytes, Batch& batch, Instant time) override {
+    if (!damage_.empty()) return;
+    last_growth_ = time;
+    input_.append(bytes);
+    try {
+      if (schema_ || take_header()) give_records(batch);
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+  }
+
+  // To call a file cut short loses nothing, since it is read on if it grows, so that need not wait long.
+  std::optional<Instant> deadline(Millis patience) const override {
+    return Reader::deadline(std::min<Millis>(patience, 5s));
+  }
+
+  void seal(Batch& /*batch*/) override {
+    if (holds()) fail(schema_ ? "the file ends inside a block" : "the file ends inside its header");
+  }
+
+ private:
+  bool take_header() {
+    std::string_view rest = input_;
+    if (!kMagic.starts_with(rest.substr(0, kMagic.size()))) throw Error("it is not an Avro container file");
+    if (rest.size() < kMagic.size()) return false;
+    rest.remove_prefix(kMagic.size());
+    std::map<std::string_view, std::string_view> metadata;
+    if (!take_metadata(rest, metadata) || rest.size() < kSyncSize) {
+      if (input_.size() > kLargestHeader) throw Error("its header is over {}", format_size(kLargestHeader));
+      return false;
+    }
+    codec_ = avro_codec(metadata.contains("avro.codec") ? metadata["avro.codec"] : "null");
+    try {
+      schema_.emplace(metadata["avro.schema"]);
+    } catch (const Error& error) {
+      throw Error("its schema cannot be used: {}", error.what());
+    }
+    schema_label_ = format_.has_literal_schema ? std::string(metadata["avro.schema"]) : schema_->hash();
+    sync_ = rest.substr(0, kSyncSize);
+    place_.offset = std::max<uint64_t>(place_.offset, input_.size() - rest.size() + kSyncSize);
+    consume(place_.offset);
+    return true;
+  }
+
+  static bool take_metadata(std::string_view& rest, std::map<std::string_view, std::string_view>& metadata) {
+    for (auto count = take_avro_long(rest); count; count = take_avro_long(rest)) {
+      if (*count == 0) return true;
+      if (*count < 0 && !take_avro_long(rest)) return false;
+      for (; *count != 0; *count += *count < 0 ? 1 : -1) {
+        const auto key = take_bytes(rest, kLargestHeader);
+        const auto value = key ? take_bytes(rest, kLargestHeader) : std::nullopt;
+        if (!value) return false;
+        metadata[*key] = *value;
+      }
+    }
+    return false;
+  }
+
+  // Forgets the input before this offset of the file.
+  void consume(uint64_t offset) {
+    input_.erase(0, offset - input_start_);
+    if (input_.empty()) input_.shrink_to_fit();
+    input_start_ = offset;
+  }
+
+  void give_records(Batch& batch) {
+    Output output(format_, path, batch);
+    output.share(*format_.fields->schema, schema_label_);
+    size_t given = 0;
+    while (given < kBatchSize && (records_left_ > 0 || open_block())) {
+      for (; records_left_ > 0 && given < kBatchSize; --records_left_, ++place_.marks[0]) {
+        const std::string_view record = schema_->take_value(records_);
+        output.add({batch.arena.copy(record), place_.marks[1] + place_.marks[0]});
+        given += record.size() + sizeof(Event);
+      }
+      if (records_left_ > 0) break;
+      place_ = {block_end_, {0, place_.marks[1] + place_.marks[0]}};
+      std::string().swap(block_);
+    }
+    has_backlog_ = given >= kBatchSize;
+    consume(records_left_ > 0 ? block_end_ : place_.offset);
+  }
+
+  // Expands the block at the bookmark, if all of it has arrived. No record of a damaged block is given.
+  bool open_block() {
+    std::string_view rest = std::string_view(input_).substr(place_.offset - input_start_);
+    const std::optional<int64_t> count = take_avro_long(rest);
+    const auto stored = count ? take_bytes(rest, kLargestAvroBlock) : std::nullopt;
+    if (!stored || rest.size() < kSyncSize) return false;
+    if (!rest.starts_with(sync_)) throw Error("a block does not end with the file's sync marker");
+    block_end_ = wanted() - rest.size() + kSyncSize;
+    block_ = codec_(*stored);
+    const auto total = static_cast<uint64_t>(*count);
+    if (total > std::max<uint64_t>(block_.size(), kMiB) || total < place_.marks[0]) {
+      throw Error("a block of {} bytes claims {} records", block_.size(), *count);
+    }
+    std::string_view checked = records_ = block_;
+    for (uint64_t i = 1; i <= total; ++i) {
+      schema_->take_value(checked);
+      if (i == place_.marks[0]) records_ = checked;
+    }
+    if (!checked.empty()) throw Error("a block has {} bytes after its last record", checked.size());
+    records_left_ = total - place_.marks[0];
+    return true;
+  }
+
+  void fail(std::string_view reason) {
+    damage_ = schema_ ? fmt::format("at byte {}, {}", place_.offset, reason) : std::string(reason);
+    has_backlog_ = false;
+    records_left_ = 0;
+    std::string().swap(input_);
+    std::string().swap(block_);
+  }
+
+  Format& format_;
+  Bookmark place_;
+  std::string input_;
+  uint64_t input_start_ = 0;
+
+  std::optional<AvroSchema> schema_;
+  std::string schema_label_;
+  AvroCodec codec_ = nullptr;
+  std::string sync_;
+
+  std::string block_;
+  std::string_view records_;  // what is left of it
+  uint64_t records_left_ = 0;
+  uint64_t block_end_ = 0;
+  bool has_backlog_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_avro(Format& format, const Bookmark& from) {
+  return std::make_unique<AvroReader>(format, from);
+}
+
+}  // namespace rollway

@@ -1,0 +1,179 @@
+#include "shared/deserializers/avro_schema.h"
+
+#include "shared/base/error.h"
+#include "shared/base/text.h"
+
+namespace rollway {
+namespace {
+
+constexpr int kDeepestValue = 2000;
+
+int64_t take_long(std::string_view& bytes) {
+  const std::optional<int64_t> number = take_avro_long(bytes);
+  if (!number) throw Error("a record runs past the end of its block");
+  return *number;
+}
+
+void skip_bytes(std::string_view& bytes, int64_t size) {
+  if (static_cast<uint64_t>(size) > bytes.size()) throw Error("a record runs past the end of its block");
+  bytes.remove_prefix(size);
+}
+
+std::string full_name(const std::string& name, const std::string& space) {
+  return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
+}
+
+}  // namespace
+
+std::optional<int64_t> take_avro_long(std::string_view& bytes) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 10) throw Error("a number is longer than 64 bits");
+    const auto byte = static_cast<uint8_t>(bytes[i]);
+    value |= static_cast<uint64_t>(byte & 0x7F) << (7 * i);
+    if (byte >= 0x80) continue;
+    bytes.remove_prefix(i + 1);
+    return static_cast<int64_t>((value >> 1) ^ -(value & 1));
+  }
+  return std::nullopt;
+}
+
+AvroSchema::AvroSchema(std::string_view text) { root_ = add(Json::parse(text), ""); }
+
+size_t AvroSchema::add_node(Node node) {
+  nodes_.push_back(std::move(node));
+  return nodes_.size() - 1;
+}
+
+size_t AvroSchema::add(const Json& schema, const std::string& space) {
+  if (schema.is_text()) return add_by_name(schema.text(), space);
+  if (schema.is_list()) {
+    Node node{Shape::kUnion};
+    canonical_ += '[';
+    for (const Json& branch : schema.items()) {
+      if (!node.parts.empty()) canonical_ += ',';
+      node.parts.push_back(add(branch, space));
+    }
+    canonical_ += ']';
+    return add_node(std::move(node));
+  }
+  if (!schema.has("type")) throw Error("a part of it has no type");
+  const std::string& type = schema["type"].text();
+  if (type == "record" || type == "error" || type == "enum" || type == "fixed")
+    return add_named(schema, space);
+  if (type != "array" && type != "map") return add(schema["type"], space);
+
+  const char* key = type == "array" ? "items" : "values";
+  canonical_ += fmt::format(R"({{"type":"{}","{}":)", type, key);
+  const size_t element = add(schema[key], space);
+  canonical_ += '}';
+  return add_node({type == "array" ? Shape::kArray : Shape::kMap, 0, {element}});
+}
+
+size_t AvroSchema::add_by_name(const std::string& name, const std::string& space) {
+  using enum Shape;
+  static const std::map<std::string, Node> kPrimitives{
+      {"null", {kFixed, 0}}, {"boolean", {kFixed, 1}}, {"float", {kFixed, 4}}, {"double", {kFixed, 8}},
+      {"int", {kNumber}},    {"long", {kNumber}},      {"bytes", {kBytes}},    {"string", {kBytes}},
+  };
+  if (const auto primitive = kPrimitives.find(name); primitive != kPrimitives.end()) {
+    canonical_ += Json(name).dump();
+    return add_node(primitive->second);
+  }
+  auto found = named_.find(full_name(name, space));
+  if (found == named_.end()) found = named_.find(name);
+  if (found == named_.end()) throw Error("it uses the type {} without defining it", quote(name));
+  canonical_ += Json(found->first).dump();
+  return found->second;
+}
+
+size_t AvroSchema::add_named(const Json& schema, std::string space) {
+  if (schema.has("namespace")) space = schema["namespace"].text();
+  const std::string name = full_name(schema["name"].text(), space);
+  const size_t dot = name.rfind('.');
+  space = dot == std::string::npos ? "" : name.substr(0, dot);
+  const std::string& type = schema["type"].text();
+  // It is named before its fields are read, since they may refer to it.
+  const size_t index = named_[name] = add_node({Shape::kRecord});
+  canonical_ +=
+      fmt::format(R"({{"name":{},"type":"{}",)", Json(name).dump(), type == "error" ? "record" : type);
+
+  if (type == "enum") {
+    canonical_ += fmt::format(R"("symbols":{}}})", schema["symbols"].dump());
+    nodes_[index] = {Shape::kNumber};
+  } else if (type == "fixed") {
+    canonical_ += fmt::format(R"("size":{}}})", schema["size"].integer());
+    nodes_[index] = {Shape::kFixed, schema["size"].integer()};
+  } else {
+    canonical_ += R"("fields":[)";
+    std::vector<size_t> parts;
+    for (const Json& field : schema["fields"].items()) {
+      if (!canonical_.ends_with('[')) canonical_ += ',';
+      canonical_ += fmt::format(R"({{"name":{},"type":)", field["name"].dump());
+      const size_t part = add(field["type"], space);
+      canonical_ += '}';
+      // Leaving out what takes no bytes keeps the work on a value in proportion to its size.
+      if (!is_empty(part)) parts.push_back(part);
+    }
+    canonical_ += "]}";
+    nodes_[index] = {parts.empty() ? Shape::kFixed : Shape::kRecord, 0, parts};
+  }
+  return index;
+}
+
+std::string AvroSchema::hash() const {
+  constexpr uint64_t kPolynomial = 0xC15D213AA4D7A795;
+  uint64_t crc = kPolynomial;
+  for (const char byte : canonical_) {
+    crc ^= static_cast<uint8_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (kPolynomial & -(crc & 1));
+  }
+  return fmt::format("{:016x}", __builtin_bswap64(crc));
+}
+
+std::string_view AvroSchema::take_value(std::string_view& bytes) const {
+  const std::string_view before = bytes;
+  skip(root_, bytes, 0);
+  return before.substr(0, before.size() - bytes.size());
+}
+
+void AvroSchema::skip(size_t index, std::string_view& bytes, int depth) const {
+  if (depth > kDeepestValue) throw Error("a record is nested more than {} levels deep", kDeepestValue);
+  const Node& node = nodes_[index];
+  switch (node.shape) {
+    case Shape::kFixed:
+      return skip_bytes(bytes, node.size);
+    case Shape::kNumber:
+      take_long(bytes);
+      return;
+    case Shape::kBytes:
+      return skip_bytes(bytes, take_long(bytes));
+    case Shape::kRecord:
+      for (const size_t part : node.parts) skip(part, bytes, depth + 1);
+      return;
+    case Shape::kUnion: {
+      const auto branch = static_cast<uint64_t>(take_long(bytes));
+      if (branch >= node.parts.size()) throw Error("a record chooses a branch that its union lacks");
+      return skip(node.parts[branch], bytes, depth + 1);
+    }
+    case Shape::kArray:
+    case Shape::kMap:
+      return skip_blocks(node, bytes, depth + 1);
+  }
+}
+
+void AvroSchema::skip_blocks(const Node& node, std::string_view& bytes, int depth) const {
+  while (int64_t count = take_long(bytes)) {
+    if (count < 0) {
+      skip_bytes(bytes, take_long(bytes));
+      continue;
+    }
+    if (node.shape == Shape::kArray && is_empty(node.parts[0])) continue;
+    for (; count > 0; --count) {
+      if (node.shape == Shape::kMap) skip_bytes(bytes, take_long(bytes));
+      skip(node.parts[0], bytes, depth);
+    }
+  }
+}
+
+}  // namespace rollway

@@ -1,0 +1,183 @@
+#include "shared/deserializers/joiner.h"
+
+#include <utility>
+
+#include "shared/base/clip.h"
+
+namespace rollway {
+namespace {
+
+// Rejected lines are judged again, so this bounds the work for each line.
+constexpr size_t kMaxUnsureLines = 200;
+
+}  // namespace
+
+void Draft::append(const Piece& piece, std::string_view separator, size_t limit) {
+  if (!is_open_) {
+    is_open_ = true;
+    whole_ = piece;
+    whole_.text = clip(piece.text, limit);
+    whole_.cut += piece.text.size() - whole_.text.size();
+    return;
+  }
+  const bool is_full = whole_.cut > 0 && separator.empty();
+  const std::string_view kept = clip(piece.text, is_full ? 0 : limit - size() - separator.size());
+  const std::string_view held = whole_.text;
+  // Both views lie in one buffer if the file's offsets agree with their addresses.
+  const bool is_neighbour = !is_copied_ && separator.size() == 1 && piece.start == whole_.end &&
+                            kept.data() == held.data() + held.size() + 1 &&
+                            *(kept.data() - 1) == separator[0];
+  if (is_neighbour) {
+    whole_.text = {held.data(), held.size() + 1 + kept.size()};
+  } else {
+    detach();
+    text_.append(separator).append(kept);
+  }
+  whole_.end = piece.end;
+  whole_.cut += piece.cut + piece.text.size() - kept.size();
+  whole_.flags |= piece.flags;
+}
+
+Piece Draft::take(Arena& arena) {
+  if (is_copied_) {
+    whole_.text = arena.copy(text_);
+    whole_.time = arena.copy(time_);
+    constexpr size_t kKeptCapacity = 4096;
+    if (text_.capacity() > kKeptCapacity) std::string().swap(text_);
+  }
+  is_open_ = is_copied_ = false;
+  return whole_;
+}
+
+void Draft::detach() {
+  if (!is_open_ || is_copied_) return;
+  is_copied_ = true;
+  text_ = whole_.text;
+  time_ = whole_.time;
+}
+
+void Draft::mark_inherited() {
+  whole_.start |= kInherited;
+  whole_.end = 0;
+}
+
+void Joiner::add(const Piece& piece, bool is_partial, Format& format, Output& output) {
+  if (piece.end <= given_) return;
+  has_grown_ = true;
+  if (!is_partial && !line_.is_open()) return add_line(piece, format, output);
+  // The spare bytes let the final cut see where the last character ends.
+  line_.append(piece, "", format.max_record + 4);
+  if (!is_partial) add_line(line_.take(output.batch.arena), format, output);
+}
+
+void Joiner::add_line(const Piece& line, Format& format, Output& output) {
+  if (line.text.size() <= format.max_record) return join(line, format, output);
+  Piece clipped = line;
+  clipped.text = clip(line.text, format.max_record);
+  clipped.cut += line.text.size() - clipped.text.size();
+  join(clipped, format, output);
+}
+
+void Joiner::join(const Piece& line, Format& format, Output& output) {
+  if (!format.multiline) return give(line, output);
+
+  const Multiline& rules = *format.multiline;
+  if (rules.preset() != nullptr) return join_by_preset(line, format, output);
+  const Multiline::Verdict verdict = rules.judge(line.text, format.counts.regex_limits);
+  if (record_.is_open() && (!verdict.joins || !has_room(line, format))) {
+    Piece record = record_.take(output.batch.arena);
+    if (verdict.joins) record.flags |= kSplit;
+    give(record, output);
+  }
+  line_count_ = record_.is_open() ? line_count_ + 1 : 1;
+  record_.append(line, "\n", format.max_record);
+  if (verdict.ends) give(record_.take(output.batch.arena), output);
+}
+
+void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
+  using enum Preset::Link;
+  const Preset& preset = *format.multiline->preset();
+  Arena& arena = output.batch.arena;
+  uint64_t& limits = format.counts.regex_limits;
+  const bool flushes = format.multiline->flushes(line.text, limits);
+
+  Preset::Verdict verdict;
+  while (record_.is_open()) {
+    verdict = preset.judge(line.text, state_, limits);
+    if (verdict.link == kFollows) verdict.link = unsure_.empty() ? kJoins : kUnsure;
+    if (verdict.link == kUnsure && (flushes || unsure_.size() == kMaxUnsureLines)) verdict.link = kBegins;
+    if (verdict.link != kBegins && has_room(line, format)) break;
+    Piece record = record_.take(arena);
+    if (verdict.link == kJoins) record.flags |= kSplit;
+    give(record, output);
+    // This may open another record, to which the line may belong.
+    reject_unsure(format, output);
+  }
+  if (!record_.is_open()) {
+    verdict = preset.begin(line.text, limits);
+    line_count_ = 0;
+  }
+  ++line_count_;
+  state_ = verdict.state;
+  if (verdict.link == kUnsure) {
+    unsure_.emplace_back().append(line, "", format.max_record);
+    unsure_size_ += line.text.size() + 1;
+    return;
+  }
+  accept_unsure(format, arena);
+  record_.append(line, "\n", format.max_record);
+  if (verdict.ends || flushes) give(record_.take(arena), output);
+}
+
+bool Joiner::has_room(const Piece& line, const Format& format) const {
+  return line_count_ < format.multiline->max_lines &&
+         record_.size() + unsure_size_ + line.text.size() < format.max_record;
+}
+
+void Joiner::accept_unsure(const Format& format, Arena& arena) {
+  for (Draft& line : unsure_) record_.append(line.take(arena), "\n", format.max_record);
+  unsure_.clear();
+  unsure_size_ = 0;
+}
+
+// Once the record before them is given, they are read as they would be after a restart.
+void Joiner::reject_unsure(Format& format, Output& output) {
+  if (unsure_.empty()) return;
+  unsure_size_ = 0;
+  for (Draft& line : std::exchange(unsure_, {}))
+    join_by_preset(line.take(output.batch.arena), format, output);
+}
+
+void Joiner::give(const Piece& record, Output& output) {
+  given_ = record.end;
+  output.add(record);
+}
+
+void Joiner::flush(Format& format, Output& output) {
+  if (line_.is_open()) {
+    Piece line = line_.take(output.batch.arena);
+    line.flags |= kUnterminated;
+    add_line(line, format, output);
+  }
+  while (record_.is_open()) {
+    give(record_.take(output.batch.arena), output);
+    reject_unsure(format, output);
+  }
+}
+
+void Joiner::detach(Instant time) {
+  line_.detach();
+  record_.detach();
+  for (Draft& line : unsure_) line.detach();
+  if (has_grown_) last_growth_ = time;
+  has_grown_ = false;
+}
+
+void Joiner::mark_inherited() {
+  line_.mark_inherited();
+  record_.mark_inherited();
+  for (Draft& line : unsure_) line.mark_inherited();
+  given_ = 0;
+}
+
+}  // namespace rollway

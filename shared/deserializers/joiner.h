@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shared/deserializers/format.h"
+
+namespace rollway {
+
+// Pieces on their way to becoming one. While they are neighbours in a batch's buffer it copies nothing.
+class Draft {
+ public:
+  bool is_open() const { return is_open_; }
+  size_t size() const { return is_copied_ ? text_.size() : whole_.text.size(); }
+  uint64_t start() const { return whole_.start; }
+
+  // Keeps at most `limit` bytes in all, and counts the rest as cut.
+  void append(const Piece& piece, std::string_view separator, size_t limit);
+  // Closes it. The result lives as long as the batch.
+  Piece take(Arena& arena);
+  // Stops viewing the batch.
+  void detach();
+  void mark_inherited();
+
+ private:
+  Piece whole_;
+  bool is_open_ = false;
+  bool is_copied_ = false;
+  std::string text_;
+  std::string time_;
+};
+
+// Joins the fragments of one stream into lines, and its lines into records.
+class Joiner {
+ public:
+  Joiner() = default;
+  // Leaves out the lines that end at or before `given`.
+  explicit Joiner(uint64_t given) : given_(given) {}
+
+  void add(const Piece& piece, bool is_partial, Format& format, Output& output);
+  void flush(Format& format, Output& output);
+  // Call after each read, before the batch leaves.
+  void detach(Instant time);
+  // Becomes a joiner of the next file.
+  void mark_inherited();
+
+  bool holds() const { return line_.is_open() || record_.is_open(); }
+  bool holds_fragment() const { return line_.is_open(); }
+  // Where the oldest piece that it holds starts. Only while it holds().
+  uint64_t start() const { return record_.is_open() ? record_.start() : line_.start(); }
+  // The end of the last record given.
+  uint64_t given() const { return given_; }
+  Instant last_growth() const { return last_growth_; }
+
+ private:
+  void add_line(const Piece& line, Format& format, Output& output);
+  void join(const Piece& line, Format& format, Output& output);
+  void join_by_preset(const Piece& line, Format& format, Output& output);
+  bool has_room(const Piece& line, const Format& format) const;
+  void accept_unsure(const Format& format, Arena& arena);
+  void reject_unsure(Format& format, Output& output);
+  void give(const Piece& record, Output& output);
+
+  Draft line_;
+  Draft record_;
+  // The lines after the open record that a preset cannot place yet, and their size with separators.
+  std::vector<Draft> unsure_;
+  size_t unsure_size_ = 0;
+  size_t line_count_ = 0;  // of the open record and the unsure lines
+  Preset::State state_;
+  uint64_t given_ = 0;
+  bool has_grown_ = false;
+  Instant last_growth_;
+};
+
+}  // namespace rollway

@@ -1,0 +1,295 @@
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "shared/base/bom.h"
+#include "shared/base/units.h"
+#include "shared/deserializers/container.h"
+#include "shared/deserializers/joiner.h"
+
+namespace rollway {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+
+// How many of a line's bytes in the file can matter to a record of `max_record` bytes.
+size_t raw_limit(const Format& format) {
+  // Docker cuts lines at 16 KiB, and may then write six bytes for each.
+  const size_t wrapping = format.kind == Format::Kind::kContainer ? 128 * kKiB : 0;
+  return (format.max_record + wrapping + 8) * (format.encoding ? 4 : 1);
+}
+
+// The `line` and `container` deserializers. It finds lines in the file's own bytes, so that offsets are
+// the file's; then decodes each, unwraps it, and hands it to the joiner of its stream.
+//
+// In a container's bookmark, each mark is the end of the last record given of one stream. For plain lines
+// the second says that the line before was given without its newline.
+class LineReader : public Reader {
+ public:
+  LineReader(Format& format, const Bookmark& from)
+      : format_(format),
+        raw_limit_(raw_limit(format)),
+        newline_(format.encoding ? std::string_view(format.encoding->newline(false)) : "\n"),
+        needs_mark_(format.encoding && format.encoding->needs_mark()),
+        line_start_(from.offset - from.offset % newline_.size()),
+        offset_(line_start_) {
+    if (format.kind == Format::Kind::kContainer) joiners_ = {Joiner(from.marks[0]), Joiner(from.marks[1])};
+    follows_seal_ = format.kind == Format::Kind::kLine && from.marks[1] != 0;
+  }
+
+  uint64_t wanted() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
+
+  void read(std::string_view bytes, Batch& batch, Instant time) override {
+    last_growth_ = time;
+    if (offset_ < kLongestMark && !accepts_start(bytes)) return;
+    if (newline_.size() > 1) bytes = whole_units(bytes, batch.arena);
+    Output output(format_, path, batch);
+    const size_t before = batch.events.size();
+    if (before == 0) batch.events.reserve(bytes.size() / usual_size_ * 9 / 8 + 2);
+    const size_t size = bytes.size();
+    const bool is_plain =
+        format_.kind == Format::Kind::kLine && !format_.encoding && !format_.multiline && output.is_uniform();
+    while (!bytes.empty()) {
+      take_line(bytes, output);
+      if (is_plain && offset_ == line_start_ && !follows_seal_) take_plain_lines(bytes, output);
+    }
+    for (Joiner& joiner : joiners_) joiner.detach(time);
+    if (const size_t count = batch.events.size() - before; count > 0) usual_size_ = size / count + 1;
+  }
+
+  void skip_zeros(uint64_t count) override {
+    if (needs_mark_ || has_half_line() || count % newline_.size() != 0) return;
+    format_.counts.skipped_zeros += count;
+    line_start_ = offset_ += count;
+  }
+
+  bool holds() const override { return has_half_line() || joiners_[0].holds() || joiners_[1].holds(); }
+
+  std::optional<Instant> deadline(Millis patience) const override {
+    if (has_half_line()) return deadline_of(last_growth_, true, patience);
+    std::optional<Instant> first;
+    for (const Joiner& joiner : joiners_) {
+      const auto due = deadline_of(joiner, patience);
+      if (due && (!first || due < first)) first = due;
+    }
+    return first;
+  }
+
+  void expire(Batch& batch, Instant time, Millis patience) override {
+    if (const auto due = deadline(patience); !due || time < *due) return;
+    if (has_half_line()) return finish(batch);
+    Output output(format_, path, batch);
+    for (Joiner& joiner : joiners_) {
+      if (const auto due = deadline_of(joiner, patience); due && time >= *due) joiner.flush(format_, output);
+    }
+  }
+
+  void seal(Batch& batch) override {
+    if (!has_half_line()) return;
+    keep(half_unit_);
+    offset_ += half_unit_.size();
+    half_unit_.clear();
+    Output output(format_, path, batch);
+    end_line(take_kept(batch.arena), kUnterminated, output);
+    follows_seal_ = true;
+    for (Joiner& joiner : joiners_) joiner.detach(last_growth_);
+  }
+
+  void finish(Batch& batch) override {
+    seal(batch);
+    Output output(format_, path, batch);
+    for (Joiner& joiner : joiners_) joiner.flush(format_, output);
+  }
+
+  void inherit(Reader& elder) override {
+    auto& theirs = static_cast<LineReader&>(elder).joiners_;
+    for (size_t i = 0; i < joiners_.size(); ++i) {
+      // A joiner that has given records from this file took over that record before a restart.
+      if (joiners_[i].given() == 0) {
+        joiners_[i] = std::move(theirs[i]);
+        joiners_[i].mark_inherited();
+      }
+      theirs[i] = Joiner();
+    }
+  }
+
+  bool holds_inheritance() const override {
+    return std::any_of(joiners_.begin(), joiners_.end(), [](const Joiner& joiner) {
+      return joiner.holds() && (joiner.start() & kInherited) != 0;
+    });
+  }
+
+  Bookmark bookmark() const override {
+    Bookmark mark{holds_inheritance() ? 0 : line_start_};
+    for (const Joiner& joiner : joiners_) {
+      if (joiner.holds()) mark.offset = std::min(mark.offset, joiner.start());
+    }
+    for (size_t i = 0; i < joiners_.size(); ++i) {
+      if (joiners_[i].given() > mark.offset) mark.marks[i] = joiners_[i].given();
+    }
+    if (format_.kind == Format::Kind::kLine && follows_seal_ && mark.offset == line_start_) mark.marks[1] = 1;
+    return mark;
+  }
+
+ private:
+  bool has_half_line() const { return offset_ != line_start_ || !half_unit_.empty(); }
+
+  // A mark holds no newline, so nothing was given before it, and the bookmark can go back to the start.
+  bool accepts_start(std::string_view bytes) {
+    if (damage_.empty() && start_.size() == offset_ && newline_.size() == 1) {
+      start_.append(bytes.substr(0, kLongestMark - start_.size()));
+      damage_ = check_mark(format_, start_);
+    }
+    if (damage_.empty()) return true;
+    kept_.clear();
+    line_start_ = offset_ = 0;
+    return false;
+  }
+
+  std::optional<Instant> deadline_of(Instant growth, bool is_unterminated, Millis patience) const {
+    const Millis timeout = format_.multiline ? format_.multiline->timeout : 0ms;
+    if (!is_unterminated) return growth + timeout;
+    return patience == 0ms ? std::nullopt : std::optional(growth + std::max(timeout, patience));
+  }
+
+  std::optional<Instant> deadline_of(const Joiner& joiner, Millis patience) const {
+    return joiner.holds() ? deadline_of(joiner.last_growth(), joiner.holds_fragment(), patience)
+                          : std::nullopt;
+  }
+
+  // For UTF-16 and UTF-32: keeps back an incomplete code unit, and learns the byte order from the first.
+  std::string_view whole_units(std::string_view bytes, Arena& arena) {
+    if (!half_unit_.empty()) bytes = arena.copy(half_unit_.append(bytes));
+    const size_t whole = bytes.size() - bytes.size() % newline_.size();
+    half_unit_ = std::string(bytes.substr(whole));
+    bytes = bytes.substr(0, whole);
+    if (!needs_mark_ || bytes.empty()) return bytes;
+    needs_mark_ = false;
+    is_big_endian_ = bytes.substr(0, newline_.size()).ends_with("\xFE\xFF");
+    newline_ = format_.encoding->newline(is_big_endian_);
+    if (offset_ == 0) return bytes;
+    half_unit_.clear();
+    return {};
+  }
+
+  size_t find_newline(std::string_view bytes) const {
+    if (newline_.size() == 1) return bytes.find(newline_[0]);
+    const size_t within = newline_.find_first_not_of('\0');
+    for (size_t at = bytes.find(newline_[within]); at != kNowhere;
+         at = bytes.find(newline_[within], at + 1)) {
+      const bool is_aligned = at % newline_.size() == within;
+      if (is_aligned && bytes.substr(at - within).starts_with(newline_)) return at - within;
+    }
+    return kNowhere;
+  }
+
+  // Takes one line off the front of `bytes`, or keeps them all if they do not end it.
+  void take_line(std::string_view& bytes, Output& output) {
+    if (offset_ == line_start_ && bytes[0] == '\0') {
+      // What a writer without O_APPEND leaves before its first line after a truncation.
+      const size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
+      const size_t skipped = zeros - zeros % newline_.size();
+      format_.counts.skipped_zeros += skipped;
+      line_start_ = offset_ += skipped;
+      bytes.remove_prefix(skipped);
+    }
+    const size_t end = find_newline(bytes);
+    std::string_view raw = bytes.substr(0, end);
+    if (end == kNowhere || offset_ != line_start_ || raw.size() > raw_limit_) {
+      keep(raw);
+      if (end != kNowhere) raw = take_kept(output.batch.arena);
+    }
+    const size_t used = end == kNowhere ? bytes.size() : end + newline_.size();
+    offset_ += used;
+    bytes.remove_prefix(used);
+    if (end != kNowhere) end_line(raw, 0, output);
+  }
+
+  // The usual case, with nothing to do for a line but find its end. It stops at any line that needs more.
+  void take_plain_lines(std::string_view& bytes, Output& output) {
+    std::vector<Event>& events = output.batch.events;
+    const Value fields = output.common();
+    const size_t limit = format_.max_record;
+    const char* const first = bytes.data();
+    const char* const last = first + bytes.size();
+    const uint64_t base = offset_;
+    const char* line = first;
+    while (const auto* end = static_cast<const char*>(std::memchr(line, '\n', last - line))) {
+      size_t size = end - line;
+      if (size > limit || *line == '\0') break;
+      if (size > 0 && end[-1] == '\r') --size;
+      events.push_back({{line, size}, fields, base + (line - first)});
+      line = end + 1;
+    }
+    line_start_ = offset_ += line - first;
+    bytes.remove_prefix(line - first);
+  }
+
+  void keep(std::string_view bytes) {
+    const std::string_view kept = bytes.substr(0, raw_limit_ - kept_.size());
+    kept_.append(kept);
+    cut_ += bytes.size() - kept.size();
+  }
+
+  std::string_view take_kept(Arena& arena) {
+    const std::string_view line = arena.copy(kept_);
+    std::string().swap(kept_);
+    return line;
+  }
+
+  void end_line(std::string_view raw, uint8_t flags, Output& output) {
+    Arena& arena = output.batch.arena;
+    Piece line{raw, line_start_, offset_, cut_, flags};
+    line_start_ = offset_;
+    cut_ = 0;
+    if (format_.encoding) {
+      line.text = format_.encoding->decode(raw, is_big_endian_, arena, format_.counts.replaced_sequences);
+    }
+    const bool has_mark = line.start == 0 && line.text.starts_with(kBom);
+    if (has_mark) line.text.remove_prefix(kBom.size());
+
+    if (line.text.ends_with('\r')) line.text.remove_suffix(1);
+    const bool is_whole_file = line.start == 0 && (flags & kUnterminated) != 0;
+    if (is_whole_file && line.text.find('\r') != kNowhere) ++format_.counts.cr_only_files;
+    // Neither a lone mark nor the late newline of a line that was given without it is a line.
+    const bool is_leftover = std::exchange(follows_seal_, false) || (flags & kUnterminated) != 0;
+    if (is_leftover && line.text.empty()) return;
+    if (format_.kind == Format::Kind::kLine) return joiners_[0].add(line, false, format_, output);
+
+    const std::optional<ContainerLine> inner = unwrap_container_line(line.text, arena);
+    if (!inner) {
+      if (line.text.empty() || line.end <= joiners_[0].given()) return;
+      ++format_.counts.malformed_lines;
+      if (joiners_[0].holds_fragment()) joiners_[0].flush(format_, output);
+      return joiners_[0].add(line, false, format_, output);
+    }
+    if (format_.only_stream && format_.only_stream != inner->stream) return;
+    line.text = inner->text;
+    line.time = inner->time;
+    line.stream = inner->stream;
+    joiners_[inner->stream].add(line, inner->is_partial, format_, output);
+  }
+
+  Format& format_;
+  const size_t raw_limit_;
+  std::string_view newline_;
+  bool needs_mark_;
+  bool is_big_endian_ = false;
+  bool follows_seal_ = false;
+  uint64_t line_start_;
+  uint64_t offset_;    // past the last whole code unit
+  std::string start_;  // the file's first bytes
+  std::string half_unit_;
+  std::string kept_;  // the beginning of an unfinished line
+  uint64_t cut_ = 0;  // and how much of it did not fit
+  size_t usual_size_ = 128;
+  std::array<Joiner, 2> joiners_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_lines(Format& format, const Bookmark& from) {
+  return std::make_unique<LineReader>(format, from);
+}
+
+}  // namespace rollway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "shared/deserializers/preset.h"
+#include "shared/json/json.h"
+#include "shared/text/regex.h"
+
+namespace rollway {
+
+// Decides which lines belong together. It never changes.
+// A regex that hits a limit has not matched, and is counted in `limits`.
+class Multiline {
+ public:
+  // Aligned so that it is returned in a register, without a slow detour through the stack.
+  struct alignas(2) Verdict {
+    bool joins = false;  // the line belongs to the open record, if there is one
+    bool ends = false;   // nothing more belongs to the line's record
+  };
+
+  // From the normalised `multiline` option. Throws Error.
+  explicit Multiline(const Json& options);
+
+  // Null for `start` and `pattern`.
+  const Preset* preset() const { return preset_ ? &*preset_ : nullptr; }
+  // Only without a preset.
+  Verdict judge(std::string_view line, uint64_t& limits) const;
+  // Whether the line matches `flush_pattern`.
+  bool flushes(std::string_view line, uint64_t& limits) const;
+
+  const Millis timeout;
+  const size_t max_lines;
+
+ private:
+  std::optional<Preset> preset_;
+  std::optional<Regex> pattern_;
+  std::optional<Regex> flush_;
+  bool negate_ = false;
+  bool joins_next_ = false;
+};
+
+}  // namespace rollway

@@ -1,0 +1,79 @@
+#include "shared/base/error.h"
+#include "shared/base/units.h"
+#include "shared/deserializers/format.h"
+
+namespace rollway {
+namespace {
+
+// Feeds a plugin from a record's start until it has that record.
+class PluginReader : public Reader {
+ public:
+  PluginReader(Format& format, const Bookmark& from) : format_(format), start_(from.offset) {}
+
+  uint64_t wanted() const override { return start_ + kept_.size(); }
+  bool holds() const override { return !kept_.empty(); }
+  Bookmark bookmark() const override { return {start_}; }
+
+  void read(std::string_view bytes, Batch& batch, Instant time) override {
+    if (!damage_.empty()) return;
+    last_growth_ = time;
+    kept_.append(bytes);
+    take_records(false, batch);
+    if (kept_.size() > format_.max_record) fail(too_long());
+  }
+
+  void seal(Batch& batch) override {
+    take_records(true, batch);
+    if (holds()) fail("the input ends inside a record");
+  }
+
+ private:
+  void take_records(bool at_end, Batch& batch) {
+    Output output(format_, path, batch);
+    std::string_view rest = kept_;
+    while (!rest.empty()) {
+      const size_t first = batch.events.size();
+      size_t used = 0;
+      try {
+        used = format_.plugin(rest, start_, at_end, batch);
+        if (used > rest.size()) throw Error("the plugin took {} bytes of {}", used, rest.size());
+        if (used > format_.max_record) throw Error(too_long());
+      } catch (const Error& error) {
+        batch.events.resize(first);
+        return fail(error.what());
+      }
+      if (used == 0) {
+        batch.events.resize(first);
+        break;
+      }
+      for (size_t i = first; i < batch.events.size(); ++i) {
+        batch.events[i].offset = start_ + (i - first);
+        output.decorate(batch.events[i]);
+      }
+      start_ += used;
+      rest.remove_prefix(used);
+    }
+    kept_ = std::string(rest);
+  }
+
+  std::string too_long() const {
+    return fmt::format("no record ends within max_record ({})", format_size(format_.max_record));
+  }
+
+  void fail(std::string_view reason) {
+    damage_ = fmt::format("at byte {}, {}", start_, reason);
+    std::string().swap(kept_);
+  }
+
+  Format& format_;
+  uint64_t start_;
+  std::string kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_plugin(Format& format, const Bookmark& from) {
+  return std::make_unique<PluginReader>(format, from);
+}
+
+}  // namespace rollway

@@ -1,0 +1,173 @@
+// The interceptors that take fields away. They often remove secrets, so when one cannot tell whether to
+// remove a field, it does.
+
+#include <algorithm>
+
+#include "shared/interceptors/named_values.h"
+#include "shared/interceptors/registry.h"
+#include "shared/processing/rewrite.h"
+
+namespace rollway {
+namespace {
+
+// How far a path has matched on the way to a value.
+struct Cursor {
+  const FieldPath* path;
+  size_t step;
+};
+
+// One pass over an event's fields. The cursors of each open value stand above those of its parent.
+struct Walk {
+  Context& context;
+  std::vector<Cursor>& cursors;
+  Verdict verdict = Verdict::kPass;
+};
+
+template <bool kKeeps>
+class Prune : public Interceptor {
+ public:
+  explicit Prune(const Json& options) {
+    for (const Slot& slot : Slot::each_of(options["fields"])) {
+      paths_.push_back(slot.path());
+      if (!kKeeps && !slot.is_plain_field()) removes_body_ = true;
+    }
+    if (kKeeps) paths_.emplace_back(kMetadata);
+    for (const Json& regex : options["regex"].items()) regexes_.emplace_back(regex.text());
+    traits_ = {
+        .is_light = regexes_.empty(), .is_uniform = !removes_body_, .hides = true, .hides_fields = true};
+  }
+
+  Verdict apply(Event& event, Context& context) const override {
+    thread_local std::vector<Cursor> cursors;
+    cursors.clear();
+    for (const FieldPath& path : paths_) cursors.push_back({&path, 0});
+    Walk walk{context, cursors};
+    context.text.clear();
+    event.fields = prune(event.fields, 0, walk);
+    if (removes_body_) event.body = {};
+    return walk.verdict;
+  }
+
+  std::string_view conceal(std::string_view text, Context& context) const override {
+    Verdict verdict = Verdict::kPass;
+    return rewrite_named_values(text, context.arena, [&](const NamedValue& named) {
+      context.text = named.key;
+      const auto names_it = [&](const FieldPath& path) {
+        return ends_in(path, named.key) || (kKeeps && std::ranges::count(path.keys(), named.key) > 0);
+      };
+      const bool is_named = std::ranges::any_of(paths_, names_it) || matches(verdict, context);
+      if (kKeeps) return is_named || !named.is_json || named.key == "message" ? named.value : kWithheld;
+      return is_named && named.key != "message" ? kWithheld : named.value;
+    });
+  }
+
+  void withhold(Event& event, Context& context) const override { apply(event, context); }
+
+ private:
+  // The context's text is the dotted name so far.
+  bool matches(Verdict& verdict, Context& context) const {
+    for (const Regex& regex : regexes_) {
+      // After one limit the rest are not tried, or a document with many keys could take each to it.
+      const Regex::Result result =
+          verdict == Verdict::kLimit ? Regex::Result::kLimit : regex.search(context.text);
+      if (result == Regex::Result::kNoMatch) continue;
+      if (result == Regex::Result::kMatch) return true;
+      if (verdict != Verdict::kLimit) verdict = context.hit_limit(regex.pattern());
+      return !kKeeps;
+    }
+    return false;
+  }
+
+  static std::optional<Value> discard(Value value, Context& context) {
+    if (context.hidden != nullptr) {
+      rewrite_scalars(value, context.arena, [&context](Value scalar) {
+        context.hidden->push_back({scalar.text(), kWithheld});
+        return std::optional(scalar);
+      });
+    }
+    return std::nullopt;
+  }
+
+  // What stays of a value whose cursors start at `first`.
+  std::optional<Value> remains(Value value, size_t first, bool is_item, Walk& walk) const {
+    const auto is_complete = [](const Cursor& cursor) { return cursor.step == cursor.path->keys().size(); };
+    if (std::any_of(walk.cursors.begin() + first, walk.cursors.end(), is_complete) ||
+        (!is_item && matches(walk.verdict, walk.context))) {
+      return kKeeps ? value : discard(value, walk.context);
+    }
+    const auto is_empty = [](Value other) { return other.members().empty() && other.items().empty(); };
+    if (is_empty(value) || (first == walk.cursors.size() && regexes_.empty()))
+      return kKeeps ? discard(value, walk.context) : value;
+    const Value inner = prune(value, first, walk);
+    // A removal leaves lists, and their items' places, as they are.
+    const bool stays = !is_empty(inner) || (!kKeeps && (is_item || inner.is_list()));
+    return stays ? std::optional(inner) : std::nullopt;
+  }
+
+  // Of an object or a list.
+  Value prune(Value parent, size_t first, Walk& walk) const {
+    Context& context = walk.context;
+    std::vector<Member>& stack = context.members;
+    const size_t start = stack.size();
+    const size_t last = walk.cursors.size();
+    const size_t outer_size = context.text.size();
+    const bool is_list = parent.is_list();
+    bool is_changed = false;
+    for (size_t i = 0; i < parent.items().size() + parent.members().size(); ++i) {
+      const Member entry = is_list ? Member{"", parent.items()[i]} : parent.members()[i];
+      for (size_t at = first; at < last; ++at) {
+        const auto [path, step] = walk.cursors[at];
+        if (is_list && !path->is_index(step)) walk.cursors.push_back({path, step});
+        const size_t next = !is_list                 ? path->after_key(step, entry.key, true)
+                            : path->selects(step, i) ? step + 1
+                                                     : 0;
+        if (next != 0) walk.cursors.push_back({path, next});
+      }
+      if (!is_list && !regexes_.empty()) context.text.append(outer_size > 0 ? "." : "").append(entry.key);
+      const std::optional<Value> value = remains(entry.value, last, is_list, walk);
+      context.text.resize(outer_size);
+      walk.cursors.resize(last);
+      if (value) stack.push_back({entry.key, *value});
+      is_changed = is_changed || !value || !value->same_as(entry.value);
+    }
+    const std::span<const Member> kept = std::span(stack).subspan(start);
+    if (is_changed && is_list) {
+      auto* items = context.arena.allocate_array<Value>(kept.size());
+      parent = Value::of_list({items, std::ranges::transform(kept, items, &Member::value).out});
+    } else if (is_changed) {
+      auto* members = context.arena.allocate_array<Member>(kept.size());
+      parent = Value::of_object({members, std::ranges::copy(kept, members).out});
+    }
+    stack.resize(start);
+    return parent;
+  }
+
+  std::vector<FieldPath> paths_;
+  std::vector<Regex> regexes_;
+  bool removes_body_ = false;
+};
+
+std::vector<Option> prune_options() {
+  return {
+      {"fields", type::list(type::field()), "By name, each with all that is below it."},
+      {"regex", type::list(type::regex()), "And those in whose dotted name one of these is found."},
+  };
+}
+
+void check_prune(const Json& options, const Findings& findings) {
+  if (!options.has("fields") && !options.has("regex")) findings.error("", R"(add "fields" or "regex")");
+}
+
+}  // namespace
+
+InterceptorType remove_fields_interceptor() {
+  return {"remove_fields", "Removes fields, and the objects that this leaves empty. `message` is the body.",
+          prune_options(), make<Prune<false>>, check_prune};
+}
+
+InterceptorType keep_fields_interceptor() {
+  return {"keep_fields", "Removes all other fields. The body and `@metadata` always stay.", prune_options(),
+          make<Prune<true>>, check_prune};
+}
+
+}  // namespace rollway

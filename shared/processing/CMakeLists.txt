@@ -1,1 +1,0 @@
-rollway_library(USES shared_codec shared_event shared_plugin shared_text shared_topology)

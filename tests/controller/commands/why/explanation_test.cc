@@ -1,0 +1,86 @@
+#include "controller/commands/why/explanation.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/node_reports.h"
+
+namespace rollway::fleet {
+namespace {
+
+constexpr const char* kUp = R"({"connected": true})";
+constexpr const char* kDown = R"({"connected": false, "error": "refused"})";
+constexpr const char* kBlocked = R"({"trouble": "Kafka is down"})";
+
+// Every node runs the topology t: sources.in to channels.q to sinks.out.
+class StoryTest : public testing::Test {
+ protected:
+  void run(const std::string& id, const std::string& sink,
+           const std::string& channel = R"({"type": "memory"})") {
+    put_node(
+        nodes, id,
+        fmt::format(R"({{"topologies": {{"t": {{"running": 1, "sources": {{"in": {{"listen": "0.0.0.0:1"}}}},
+      "channels": {{"q": {}}}, "sinks": {{"out": {}}}}}}}}})",
+                    channel, sink));
+  }
+  void relay(const char* east, const char* west) {
+    run("agent", fmt::format(R"({{"hosts": {{"east:1": {}, "west:1": {}}}}})", east, west));
+  }
+  Story tell(int awaited) {
+    const DiagramOf diagram = [](const NodeReport&, const std::string&) {
+      return Diagram{{{"sinks.out", "sink", "out", "relay"}},
+                     {{"sources.in", "channels.q"}, {"channels.q", "sinks.out"}}};
+    };
+    const Json readers =
+        Json::parse(fmt::format(R"([{{"topology": "t", "source": "in", "file": {{"excluded_by": "x"}}}},
+      {{"topology": "t", "source": "in", "file": {{"files": [{{"size": 9, "read": 9, "acknowledged": {}}}]}}}}])",
+                                9 - awaited));
+    return tell_story(nodes, nodes.at("agent"), readers, diagram);
+  }
+
+  Nodes nodes;
+};
+
+TEST_F(StoryTest, OneCollectorThatWorksIsEnough) {
+  run("east", kBlocked);
+  run("west", "{}");
+  relay(kUp, kUp);
+  EXPECT_EQ(tell(5).verdict, "under_way");
+  EXPECT_EQ(tell(0).verdict, "delivered");
+  EXPECT_EQ(tell(0).receivers, (std::vector<std::string>{"east", "west"}));
+}
+
+TEST_F(StoryTest, TheFurthestBlockedHopIsTheCause) {
+  run("east", kBlocked);
+  run("west", "{}");
+  relay(kUp, kDown);
+  EXPECT_EQ(tell(5).verdict, "blocked");
+  EXPECT_TRUE(tell(5).summary.starts_with("Its lines are held up at sinks.out on east")) << tell(5).summary;
+  EXPECT_NE(tell(0).summary.find("New lines would be held up at sinks.out on east"), std::string::npos);
+}
+
+TEST_F(StoryTest, AcknowledgedLinesOnADiskAreNotCalledDelivered) {
+  run("east", "{}", R"({"type": "file", "queued": 3})");
+  run("west", "{}");
+  relay(kUp, kUp);
+  EXPECT_EQ(tell(0).verdict, "under_way");
+  run("east", kBlocked, R"({"type": "file", "queued": 3})");
+  EXPECT_EQ(tell(0).verdict, "blocked");
+  EXPECT_NE(tell(0).summary.find("sinks.out on east"), std::string::npos) << tell(0).summary;
+}
+
+TEST_F(StoryTest, AnOfflineCollectorIsNamed) {
+  run("east", "{}");
+  nodes["east"].live = nullptr;
+  relay(kDown, kDown);
+  EXPECT_EQ(tell(5).summary, "Its lines are held up at east, which is offline.");
+}
+
+TEST_F(StoryTest, ALoopOfRelaysIsToldOnce) {
+  relay(kUp, kDown);
+  run("east", R"({"hosts": {"agent:1": {"connected": true}}})");
+  EXPECT_EQ(tell(5).receivers, std::vector<std::string>{"east"});
+  EXPECT_LT(tell(5).lines.size(), 12);
+}
+
+}  // namespace
+}  // namespace rollway::fleet

@@ -1,1 +1,0 @@
-set(links lib::rdkafka)

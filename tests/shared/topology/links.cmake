@@ -1,1 +1,0 @@
-set(links shared_catalog)
