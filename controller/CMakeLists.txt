@@ -11,6 +11,6 @@ foreach(file IN LISTS files)
 endforeach()
 file(CONFIGURE OUTPUT page_files.cc @ONLY CONTENT [[
 #include "controller/commands/ui/page_files.h"
-std::map<std::string, std::string_view> rollway::fleet::page_files() { return {@entries@}; }
+std::map<std::string, std::string_view> rollway::commands::page_files() { return {@entries@}; }
 ]])
 target_sources(controller PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cc)

@@ -14,7 +14,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::console {
 namespace {
 
 std::atomic<bool> interrupted = false;
@@ -39,22 +39,22 @@ Millis Call::duration(const std::string& flag, Millis fallback) const {
   }
 }
 
-Store& Call::store() {
+fleet::Store& Call::store() {
   if (store_) return *store_;
   if (text("zookeeper").empty()) {
     throw UsageError("no fleet is named; give --zookeeper HOSTS[/chroot] or set ROLLWAY_ZOOKEEPER");
   }
-  zk::ClientOptions options;
+  zookeeper::ClientOptions options;
   try {
-    options = zk::parse_ensemble(text("zookeeper"));
+    options = zookeeper::parse_ensemble(text("zookeeper"));
   } catch (const Error& error) {
     throw UsageError("--zookeeper: {}", error.what());
   }
-  const std::string credentials = load_credentials(text("zookeeper-auth-file"));
+  const std::string credentials = fleet::load_credentials(text("zookeeper-auth-file"));
   if (!credentials.empty()) options.credentials = {credentials};
   options.session_timeout = kCommandSession;
   options.patience = duration("connect-timeout", 10s);
-  store_ = std::make_unique<Store>(std::move(options));
+  store_ = std::make_unique<fleet::Store>(std::move(options));
   return *store_;
 }
 
@@ -99,4 +99,4 @@ bool pause_for(Millis time) {
   return !interrupted;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::console

@@ -8,7 +8,7 @@
 #include "shared/base/error.h"
 #include "shared/fleet/store.h"
 
-namespace rollway::fleet {
+namespace rollway::console {
 
 // rollwayctl's exit statuses.
 constexpr int kDone = 0;
@@ -40,7 +40,7 @@ class Call {
   bool wants_json() const { return has("json"); }
 
   // The fleet that --zookeeper names.
-  Store& store();
+  fleet::Store& store();
 
   // A line for a person: on standard output, or with --json on standard error. It is made printable.
   void say(std::string_view line) const;
@@ -49,7 +49,7 @@ class Call {
   void answer(const Json& json) const;
 
  private:
-  std::unique_ptr<Store> store_;
+  std::unique_ptr<fleet::Store> store_;
 };
 
 struct Flag {
@@ -81,4 +81,4 @@ bool was_interrupted();
 // Sleeps, and returns false as soon as it is interrupted.
 bool pause_for(Millis time);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::console

@@ -10,7 +10,7 @@
 #include "shared/base/text.h"
 #include "shared/base/time.h"
 
-namespace rollway::fleet {
+namespace rollway::console {
 
 void print(std::string_view text, std::FILE* stream) {
   const bool is_written = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
@@ -35,10 +35,10 @@ std::string counted(int64_t count, std::string_view noun) {
 }
 
 std::string some_of(const std::vector<std::string>& names) {
-  constexpr size_t kMostShown = 8;
-  if (names.size() <= kMostShown) return join(names, ", ");
-  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kMostShown}, ", "),
-                     names.size() - kMostShown);
+  constexpr size_t kMaxShown = 8;
+  if (names.size() <= kMaxShown) return join(names, ", ");
+  return fmt::format("{} and {} more", join({names.begin(), names.begin() + kMaxShown}, ", "),
+                     names.size() - kMaxShown);
 }
 
 std::string age_of(int64_t time) {
@@ -60,4 +60,4 @@ std::string version_name(const std::string& topology, int64_t version) {
   return fmt::format("{}@{}", topology, version);
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::console

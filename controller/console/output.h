@@ -6,7 +6,7 @@
 #include <vector>
 
 // Text for people.
-namespace rollway::fleet {
+namespace rollway::console {
 
 // Writes and flushes.
 void print(std::string_view text, std::FILE* stream = stdout);
@@ -25,4 +25,4 @@ std::string moment(int64_t epoch_millis);
 // "web@4"
 std::string version_name(const std::string& topology, int64_t version);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::console

@@ -12,7 +12,7 @@
 namespace rollway::http {
 namespace {
 
-constexpr size_t kLargestResponse = 16 * kMiB;
+constexpr size_t kMaxResponseSize = 16 * kMiB;
 constexpr size_t kThreads = 16;
 
 // The library's default is SO_REUSEPORT, with which a second server would silently share the port.
@@ -38,11 +38,11 @@ Response get(const Address& address, const Request& request, Millis limit) {
   const httplib::Result result =
       client.Get(httplib::append_query_params(request.path, {request.query.begin(), request.query.end()}),
                  {request.headers.begin(), request.headers.end()}, [&body](const char* bytes, size_t size) {
-                   return body.append(bytes, size).size() <= kLargestResponse;
+                   return body.append(bytes, size).size() <= kMaxResponseSize;
                  });
   if (result) return {result->status, result->get_header_value("Content-Type"), std::move(body)};
   if (result.error() == httplib::Error::Canceled) {
-    throw Error("the answer from {} is longer than {}", address.text(), format_size(kLargestResponse));
+    throw Error("the answer from {} is longer than {}", address.text(), format_size(kMaxResponseSize));
   }
   if (result.error() == httplib::Error::Read) throw Error("{} gave no answer in HTTP", address.text());
   throw Error("cannot connect to {}", address.text());

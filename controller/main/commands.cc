@@ -18,16 +18,16 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway {
 namespace {
 
-std::vector<Command> joined(std::initializer_list<std::vector<Command>> lists) {
-  std::vector<Command> commands;
+std::vector<console::Command> joined(std::initializer_list<std::vector<console::Command>> lists) {
+  std::vector<console::Command> commands;
   for (const auto& list : lists) commands.insert(commands.end(), list.begin(), list.end());
   return commands;
 }
 
-void check_operands(const Command& command, const Call& call) {
+void check_operands(const console::Command& command, const console::Call& call) {
   size_t fewest = 0;
   size_t most = 0;
   for (const std::string& word : split(command.operands, ' ')) {
@@ -36,8 +36,9 @@ void check_operands(const Command& command, const Call& call) {
     most = word.find("...") == std::string::npos ? most + 1 : SIZE_MAX;
   }
   if (call.operands.size() >= fewest && call.operands.size() <= most) return;
-  throw UsageError("{} takes {}, as in: rollwayctl {}", command.name,
-                   command.operands.empty() ? "no operands" : command.operands, command.examples.front());
+  throw console::UsageError("{} takes {}, as in: rollwayctl {}", command.name,
+                            command.operands.empty() ? "no operands" : command.operands,
+                            command.examples.front());
 }
 
 }  // namespace
@@ -45,31 +46,36 @@ void check_operands(const Command& command, const Call& call) {
 std::vector<CommandGroup> all_commands() {
   return {
       {"Writing topologies",
-       joined({{init_command()}, authoring_commands(), {test_command(), graph_command(), import_command()}})},
-      {"Changing the fleet", joined({plan_commands(), rollout_commands(), recall_commands()})},
-      {"Seeing the fleet", joined({status_commands(),
-                                   {top_command(), why_command(), tap_command(), ui_command()},
-                                   browsing_commands()})},
-      {"Upkeep", joined({node_commands(), pruning_commands(), backup_commands(), security_commands()})},
+       joined({{commands::init_command()},
+               commands::authoring_commands(),
+               {commands::test_command(), commands::graph_command(), commands::import_command()}})},
+      {"Changing the fleet",
+       joined({commands::plan_commands(), commands::rollout_commands(), commands::rollback_commands()})},
+      {"Seeing the fleet", joined({commands::status_commands(),
+                                   {commands::top_command(), commands::why_command(), commands::tap_command(),
+                                    commands::ui_command()},
+                                   commands::browsing_commands()})},
+      {"Upkeep", joined({commands::node_commands(), commands::pruning_commands(), commands::backup_commands(),
+                         commands::security_commands()})},
   };
 }
 
-int execute(const Command& command, Call& call) {
+int execute(const console::Command& command, console::Call& call) {
   const auto fail = [&call](const Error& error, int status) {
-    print(fmt::format("rollwayctl: {}\n", printable(error.what())), stderr);
-    if (call.wants_json()) print(Json::object({{"error", error.what()}}).dump() + "\n");
+    console::print(fmt::format("rollwayctl: {}\n", printable(error.what())), stderr);
+    if (call.wants_json()) console::print(Json::object({{"error", error.what()}}).dump() + "\n");
     return status;
   };
   try {
     check_operands(command, call);
     return command.run(call);
-  } catch (const UsageError& error) {
-    return fail(error, kWrongUsage);
-  } catch (const zk::Unreachable& error) {
-    return fail(error, kUnreachable);
+  } catch (const console::UsageError& error) {
+    return fail(error, console::kWrongUsage);
+  } catch (const zookeeper::Unreachable& error) {
+    return fail(error, console::kUnreachable);
   } catch (const Error& error) {
-    return fail(error, kRefused);
+    return fail(error, console::kRefused);
   }
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway

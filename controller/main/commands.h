@@ -5,17 +5,17 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway {
 
 struct CommandGroup {
   std::string title;
-  std::vector<Command> commands;
+  std::vector<console::Command> commands;
 };
 
 // Every command of rollwayctl, as --help lists them.
 std::vector<CommandGroup> all_commands();
 
 // Runs the command, reports what it throws, and returns the exit status.
-int execute(const Command& command, Call& call);
+int execute(const console::Command& command, console::Call& call);
 
-}  // namespace rollway::fleet
+}  // namespace rollway

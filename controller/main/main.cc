@@ -5,7 +5,7 @@
 #include "shared/base/release.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
@@ -18,7 +18,7 @@ constexpr const char* kFooter = R"(Examples:
 Each command has its own --help.
 Exit status: 0 done; 1 refused, invalid or rolled back; 2 wrong usage; 3 ZooKeeper unreachable.)";
 
-CLI::Option* declare(CLI::App& app, const Flag& flag, Call& call) {
+CLI::Option* declare(CLI::App& app, const console::Flag& flag, console::Call& call) {
   const std::string names = (flag.name == "message" ? "-m,--" : "--") + flag.name;
   if (flag.form.empty()) {
     return app.add_flag_callback(names, [&call, name = flag.name] { call.flags[name] = {""}; }, flag.help);
@@ -30,7 +30,7 @@ CLI::Option* declare(CLI::App& app, const Flag& flag, Call& call) {
   return app.add_option(names, take, flag.help)->type_name(flag.form)->take_all();
 }
 
-void declare_common_flags(CLI::App& app, Call& call) {
+void declare_common_flags(CLI::App& app, console::Call& call) {
   declare(app, {"zookeeper", "HOSTS[/chroot]", "The fleet."}, call)->envname("ROLLWAY_ZOOKEEPER");
   declare(app, {"zookeeper-auth-file", "FILE", "Holds user:password. Or put that in ROLLWAY_ZOOKEEPER_AUTH."},
           call)
@@ -40,12 +40,12 @@ void declare_common_flags(CLI::App& app, Call& call) {
   declare(app, {"json", "", "Print the result as JSON, and all else on standard error."}, call);
 }
 
-void declare(CLI::App& app, const std::string& group, const Command& command, Call& call) {
+void declare(CLI::App& app, const std::string& group, const console::Command& command, console::Call& call) {
   CLI::App& sub = *app.add_subcommand(command.name, command.summary)->group(group)->fallthrough();
   sub.add_option("operands", call.operands)
       ->option_text(command.operands)
       ->group(command.operands.empty() ? "" : "Takes");
-  for (const Flag& flag : command.flags) declare(sub, flag, call);
+  for (const console::Flag& flag : command.flags) declare(sub, flag, call);
   sub.footer("Examples:\n  rollwayctl " + join(command.examples, "\n  rollwayctl ") +
              "\n\nrollwayctl --help has the options that all commands take, such as --zookeeper and --json.");
 }
@@ -53,16 +53,16 @@ void declare(CLI::App& app, const std::string& group, const Command& command, Ca
 int run(int argc, const char* const* argv) {
   // A closed pipe must not end a rollout.
   std::signal(SIGPIPE, SIG_IGN);
-  Call call;
+  console::Call call;
   CLI::App app("Publishes topologies and rolls them out to a Rollway fleet.", "rollwayctl");
   app.set_version_flag("--version", std::string("rollwayctl ") + release());
   app.require_subcommand(0, 1)->footer(kFooter);
   declare_common_flags(app, call);
   const std::vector<CommandGroup> groups = all_commands();
-  std::map<std::string, const Command*> commands;
+  std::map<std::string, const console::Command*> commands;
   std::vector<std::string> names;
   for (const CommandGroup& group : groups) {
-    for (const Command& command : group.commands) {
+    for (const console::Command& command : group.commands) {
       declare(app, group.title, command, call);
       commands.emplace(command.name, &command);
       names.push_back(command.name);
@@ -73,20 +73,20 @@ int run(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     const std::vector<std::string> extras = app.remaining();
     if (!app.get_subcommands().empty() || extras.empty() || extras.front().starts_with('-')) {
-      return app.exit(error) == 0 ? kDone : kWrongUsage;
+      return app.exit(error) == 0 ? console::kDone : console::kWrongUsage;
     }
     std::cerr << "rollwayctl: unknown command " << quote(extras.front()) << "; "
               << suggest(extras.front(), names) << "\n";
-    return kWrongUsage;
+    return console::kWrongUsage;
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();
-    return kWrongUsage;
+    return console::kWrongUsage;
   }
   return execute(*commands.at(app.get_subcommands().front()->get_name()), call);
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway
 
-int main(int argc, char** argv) { return rollway::fleet::run(argc, argv); }
+int main(int argc, char** argv) { return rollway::run(argc, argv); }

@@ -7,7 +7,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
 // The part of the status of which a metric has one series each.
@@ -180,4 +180,4 @@ std::string format_metrics(const Json& status) {
   return text;
 }
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -4,7 +4,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::admin {
 
 // A node's status in Prometheus's text format. docs/monitoring.md lists the metrics.
 std::string format_metrics(const Json& status);
@@ -12,4 +12,4 @@ std::string format_metrics(const Json& status);
 // What this process uses, as format_metrics() expects it under "process".
 Json process_status();
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -5,7 +5,7 @@
 #include "node/admin/metrics.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
 constexpr const char* kIndex = "/metrics\n/status\n/healthz\n/readyz\n";
@@ -41,4 +41,4 @@ AdminPage admin_page(std::string_view target, const std::function<Json()>& node_
   return {200, format_metrics(status), "text/plain; version=0.0.4; charset=utf-8"};
 }
 
-}  // namespace rollway
+}  // namespace rollway::admin

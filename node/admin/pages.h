@@ -6,7 +6,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::admin {
 
 struct AdminPage {
   int status = 200;
@@ -17,4 +17,4 @@ struct AdminPage {
 // What --admin answers to a GET. `node_status` is asked only if the page needs it.
 AdminPage admin_page(std::string_view target, const std::function<Json()>& node_status);
 
-}  // namespace rollway
+}  // namespace rollway::admin

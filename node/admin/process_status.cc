@@ -7,7 +7,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
 const int64_t kStarted = epoch_millis();
@@ -35,4 +35,4 @@ Json process_status() {
   return status;
 }
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -7,16 +7,16 @@
 #include "shared/base/log.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
-constexpr size_t kMostClients = 32;
-constexpr size_t kLargestRequest = 16 * kKiB;
+constexpr size_t kMaxClients = 32;
+constexpr size_t kMaxRequestSize = 16 * kKiB;
 constexpr Millis kPatience = 10s;
 
 Fd listen_on(const std::string& address) {
   try {
-    return bind_socket(Address::parse(address), Transport::kTcp);
+    return net::bind_socket(Address::parse(address), net::Transport::kTcp);
   } catch (const Error& error) {
     throw Error("--admin: cannot listen on {}: {}", address, error.what());
   }
@@ -36,30 +36,32 @@ class AdminServer::Client {
   void read() {
     try {
       std::string input;
-      received_ += stream_.read(input, kLargestRequest - received_);
+      received_ += stream_.read(input, kMaxRequestSize - received_);
       std::string_view rest = input;
-      if (reader_.read(rest) != HttpRequestReader::Progress::kNeedsMore) return answer(reader_.request());
-      if (received_ == kLargestRequest) throw HttpError(431, "the request is too large");
+      if (reader_.read(rest) != net::HttpRequestReader::Progress::kNeedsMore)
+        return answer(reader_.request());
+      if (received_ == kMaxRequestSize) throw net::HttpError(431, "the request is too large");
       if (stream_.is_at_end()) return hang_up();
       stream_.when_readable([this] { read(); });
-    } catch (const HttpError& error) {
-      finish(http_response(error.status, fmt::format("{}\n", error.what()), false));
+    } catch (const net::HttpError& error) {
+      finish(net::http_response(error.status, fmt::format("{}\n", error.what()), false));
     } catch (const Error&) {
       hang_up();
     }
   }
 
-  void answer(const HttpRequest& request) {
+  void answer(const net::HttpRequest& request) {
     if (request.method != "GET" && request.method != "HEAD") {
-      return finish(http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
+      return finish(
+          net::http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
     }
     if (!server_.taps_.serves(request)) return send(admin_page(request.target, server_.node_status_));
     sample_ = server_.taps_.start(request, [this](const AdminPage& page) { send(page); });
   }
 
   void send(const AdminPage& page) {
-    std::string response = http_response(page.status, page.body, false, "X-Content-Type-Options: nosniff\r\n",
-                                         page.content_type);
+    std::string response = net::http_response(page.status, page.body, false,
+                                              "X-Content-Type-Options: nosniff\r\n", page.content_type);
     if (reader_.request().method == "HEAD") response.resize(response.size() - page.body.size());
     finish(std::move(response));
   }
@@ -74,9 +76,9 @@ class AdminServer::Client {
   }
 
   AdminServer& server_;
-  Stream stream_;
+  net::Stream stream_;
   Timer deadline_;
-  HttpRequestReader reader_;
+  net::HttpRequestReader reader_;
   size_t received_ = 0;
   std::shared_ptr<void> sample_;
 };
@@ -89,7 +91,7 @@ AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<J
       socket_(listen_on(address)),
       watch_(loop, socket_.get()),
       retry_(loop) {
-  log::info("serving metrics and status on http://{}/", local_endpoint(socket_).address().text());
+  log::info("serving metrics and status on http://{}/", net::local_endpoint(socket_).address().text());
   watch_.when_readable([this] { accept(); });
 }
 
@@ -98,11 +100,11 @@ AdminServer::~AdminServer() = default;
 // One a turn, so that a burst of connections neither holds up the loop nor evicts a client before it is read.
 void AdminServer::accept() {
   try {
-    Endpoint peer;
-    Fd socket = accept_socket(socket_, peer);
+    net::Endpoint peer;
+    Fd socket = net::accept_socket(socket_, peer);
     if (!socket) return watch_.when_readable([this] { accept(); });
     // Idle connections must not keep a health check out.
-    if (clients_.size() == kMostClients) clients_.pop_front();
+    if (clients_.size() == kMaxClients) clients_.pop_front();
     clients_.emplace_back(*this, std::move(socket));
     retry_.start(0ms, [this] { accept(); });
   } catch (const Error& error) {
@@ -111,4 +113,4 @@ void AdminServer::accept() {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -9,7 +9,7 @@
 #include "shared/base/file.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::admin {
 
 // The read-only HTTP server behind --admin. It runs on the loop, so an answer shows that the loop turns,
 // and it costs no thread. Each connection gets one answer. Their number, size and time are bounded.
@@ -32,4 +32,4 @@ class AdminServer {
   std::list<Client> clients_;  // oldest first
 };
 
-}  // namespace rollway
+}  // namespace rollway::admin

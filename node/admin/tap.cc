@@ -10,31 +10,31 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
-constexpr size_t kMostTaps = 4;
-constexpr int64_t kMostEvents = 100;
-constexpr int64_t kLongestWaitMillis = 5000;
+constexpr size_t kMaxTaps = 4;
+constexpr int64_t kMaxEvents = 100;
+constexpr int64_t kMaxWaitMillis = 5000;
 // Of an event's body, and of its fields.
-constexpr size_t kLargestPart = 16 * kKiB;
-constexpr size_t kLargestSample = 256 * kKiB;
+constexpr size_t kMaxPartSize = 16 * kKiB;
+constexpr size_t kMaxSampleSize = 256 * kKiB;
 constexpr size_t kDeepestFields = 32;
 
 // Names need no escapes, so none are undone.
-std::string parameter(const HttpRequest& request, const std::string& name) {
+std::string parameter(const net::HttpRequest& request, const std::string& name) {
   for (const std::string& pair : split(request.target.substr(request.target.find('?') + 1), '&')) {
     if (pair.starts_with(name + "=")) return pair.substr(name.size() + 1);
   }
-  throw HttpError(400, fmt::format("the query lacks {}", name));
+  throw net::HttpError(400, fmt::format("the query lacks {}", name));
 }
 
-int64_t number_parameter(const HttpRequest& request, const std::string& name, int64_t highest) {
+int64_t number_parameter(const net::HttpRequest& request, const std::string& name, int64_t highest) {
   const std::string text = parameter(request, name);
   int64_t number = -1;
   const char* const end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
   if (end == text.data() + text.size() && number >= 0 && number <= highest) return number;
-  throw HttpError(400, fmt::format("{} must be a number from 0 to {}", name, highest));
+  throw net::HttpError(400, fmt::format("{} must be a number from 0 to {}", name, highest));
 }
 
 // Takes the value's size from `room`. It stops as soon as that is spent, so a huge value costs no more.
@@ -70,17 +70,17 @@ class TapRoute::Sample {
   std::shared_ptr<void> tap;
 
  private:
-  bool is_full() const { return events_.items().size() >= wanted_ || bytes_ >= kLargestSample; }
+  bool is_full() const { return events_.items().size() >= wanted_ || bytes_ >= kMaxSampleSize; }
 
   Json copy(const Event& event) {
     Json json = Json::object();
-    const std::string_view body = event.body.substr(0, kLargestPart);
+    const std::string_view body = event.body.substr(0, kMaxPartSize);
     if (event.has_body()) json.set("body", body);
-    int64_t room = kLargestPart;
+    int64_t room = kMaxPartSize;
     const bool has_fields = fits(event.fields, room);
     if (has_fields) json.set("fields", event.fields.to_json());
     if (!has_fields || body.size() < event.body.size()) json.set("cut", true);
-    bytes_ += body.size() + kLargestPart - std::max<int64_t>(room, 0);
+    bytes_ += body.size() + kMaxPartSize - std::max<int64_t>(room, 0);
     return json;
   }
 
@@ -101,45 +101,45 @@ class TapRoute::Sample {
   size_t bytes_ = 0;
 };
 
-TapRoute::TapRoute(Loop& loop, Engine& engine, const std::string& token)
+TapRoute::TapRoute(Loop& loop, pipeline::Engine& engine, const std::string& token)
     : loop_(loop), engine_(engine), token_hash_(token.empty() ? "" : sha256(token)) {}
 
-bool TapRoute::serves(const HttpRequest& request) const {
+bool TapRoute::serves(const net::HttpRequest& request) const {
   return !token_hash_.empty() && request.method == "GET" &&
          (request.target == "/tap" || request.target.starts_with("/tap?"));
 }
 
 // Hashes are compared, so that the time taken does not tell the token's length either.
-void TapRoute::authorise(const HttpRequest& request) const {
+void TapRoute::authorise(const net::HttpRequest& request) const {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view header = request.header("authorization");
   const bool is_bearer = lower(header).starts_with(kScheme);
   const std::string offered = sha256(is_bearer ? trim(header.substr(kScheme.size())) : "");
   if (CRYPTO_memcmp(offered.data(), token_hash_.data(), token_hash_.size()) == 0) return;
   log::warning("--admin: refused a tap that lacks this node's token");
-  throw HttpError(403, "that is not this node's tap token");
+  throw net::HttpError(403, "that is not this node's tap token");
 }
 
-std::shared_ptr<void> TapRoute::start(const HttpRequest& request, Reply reply) {
+std::shared_ptr<void> TapRoute::start(const net::HttpRequest& request, Reply reply) {
   authorise(request);
   std::erase_if(samples_, [](const std::weak_ptr<Sample>& weak) {
     const std::shared_ptr<Sample> sample = weak.lock();
     return !sample || !sample->tap;
   });
-  if (samples_.size() >= kMostTaps)
-    throw HttpError(429, fmt::format("{} taps are open already; end one", kMostTaps));
+  if (samples_.size() >= kMaxTaps)
+    throw net::HttpError(429, fmt::format("{} taps are open already; end one", kMaxTaps));
   const std::string topology = parameter(request, "topology");
   const std::string point = parameter(request, "point");
-  const int64_t events = number_parameter(request, "events", kMostEvents);
-  const Millis wait(number_parameter(request, "wait_ms", kLongestWaitMillis));
+  const int64_t events = number_parameter(request, "events", kMaxEvents);
+  const Millis wait(number_parameter(request, "wait_ms", kMaxWaitMillis));
   auto sample = std::make_shared<Sample>(loop_, events, wait, std::move(reply));
   try {
     sample->tap = engine_.tap(topology, point, std::bind_front(&Sample::take, sample.get()));
   } catch (const Error& error) {
-    throw HttpError(400, error.what());
+    throw net::HttpError(400, error.what());
   }
   samples_.push_back(sample);
   return sample;
 }
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -8,7 +8,7 @@
 #include "node/net/http/request_reader.h"
 #include "node/pipeline/engine.h"
 
-namespace rollway {
+namespace rollway::admin {
 
 // GET /tap?topology=T&point=P&events=N&wait_ms=M, with "Authorization: Bearer TOKEN".
 //
@@ -20,20 +20,20 @@ class TapRoute {
   using Reply = std::function<void(const AdminPage& page)>;
 
   // Without a token the route does not exist.
-  TapRoute(Loop& loop, Engine& engine, const std::string& token);
+  TapRoute(Loop& loop, pipeline::Engine& engine, const std::string& token);
 
-  bool serves(const HttpRequest& request) const;
+  bool serves(const net::HttpRequest& request) const;
   // Replies later, unless the result is let go first. Throws HttpError.
-  std::shared_ptr<void> start(const HttpRequest& request, Reply reply);
+  std::shared_ptr<void> start(const net::HttpRequest& request, Reply reply);
 
  private:
   class Sample;
-  void authorise(const HttpRequest& request) const;
+  void authorise(const net::HttpRequest& request) const;
 
   Loop& loop_;
-  Engine& engine_;
+  pipeline::Engine& engine_;
   const std::string token_hash_;
   std::vector<std::weak_ptr<Sample>> samples_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::admin

@@ -4,23 +4,23 @@
 
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 // The memory of a file channel: what waits to be written, and what is read or kept for its sinks.
 constexpr uint64_t kWriteBuffer = 3 * kMiB;
 constexpr uint64_t kWindow = 4 * kMiB;
 constexpr size_t kReadSize = 512 * kKiB;
-constexpr uint64_t kLargestSegment = 8 * kMiB;
+constexpr uint64_t kMaxSegmentSize = 8 * kMiB;
 constexpr Millis kCheckpointDelay = 500ms;
 
 }  // namespace
 
-Channel::Channel(Node& node, const std::string& topology, const std::string& name, Ledger& ledger,
+Channel::Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
                  Events events)
     : node_(node),
       label_(fmt::format("{}: channels.{}", topology, name)),
-      ledger_(ledger),
+      counters_(counters),
       events_(std::move(events)),
       spool_(node, channel_folder(node.settings.data_dir, topology, name)),
       capacity_(kWindow),
@@ -33,7 +33,7 @@ Channel::Channel(Node& node, const std::string& topology, const std::string& nam
       progress_timer_(node.loop, [this] { write_progress(); }),
       checkpoint_timer_(node.loop) {
   spool_.allow_reserve(false);
-  ledger_.in += queued();
+  counters_.in += queued();
   has_news_ = has_unread();
   if (spool_.bytes() > 0 || has_news_) wake();
 }
@@ -41,7 +41,7 @@ Channel::Channel(Node& node, const std::string& topology, const std::string& nam
 Channel::~Channel() {
   if (delivered() == saved_begin_) return;
   try {
-    spool_.run_now([this](SegmentLog& log) { log.release(delivered()); });
+    spool_.run_now([this](storage::SegmentLog& log) { log.release(delivered()); });
   } catch (const Error& error) {
     log::warning("{}; some events may repeat", error.what());
   }
@@ -50,7 +50,7 @@ Channel::~Channel() {
 void Channel::configure(const Json& options) {
   is_durable_ = options["type"].text() == "file";
   capacity_ = options["capacity"].integer();
-  compression_ = options["compression"].text() == "lz4" ? Compression::kLz4 : Compression::kNone;
+  compression_ = options["compression"].text() == "lz4" ? wire::Compression::kLz4 : wire::Compression::kNone;
   has_news_ = queued() > 0;
   wake();
 }
@@ -133,7 +133,7 @@ uint64_t Channel::discard() {
   unread_ = {spool_.end()};
   while (const std::optional<Delivery> delivery = take()) settle(delivery->id, nullptr);
   const uint64_t events = before - queued();
-  if (events > 0) ledger_.dropped["discarded"] += events;
+  if (events > 0) counters_.dropped["discarded"] += events;
   wake();
   return events;
 }
@@ -150,7 +150,7 @@ void Channel::report(Json& status) const {
   status.set("memory_bytes", unsaved_bytes_ + cached_bytes_);
   if (is_durable_ || spool_.bytes() > 0) status.set("disk_bytes", spool_.bytes());
   if (lost_events_ > 0) status.set("damaged", lost_events_);
-  for (const Setback* setback : {&checkpointing_, &reading_, &writing_}) setback->report(status);
+  for (const storage::DiskRetry* setback : {&checkpointing_, &reading_, &writing_}) setback->report(status);
 }
 
 void Channel::count(const Entry& entry, int sign) {
@@ -183,7 +183,7 @@ uint64_t Channel::window() const { return is_durable_ ? kWindow : std::min(kWind
 
 // Space comes back a segment at a time, so a small channel has small segments.
 uint64_t Channel::segment_size() const {
-  return is_durable_ ? std::min(capacity_ / 8, kLargestSegment) : kLargestSegment;
+  return is_durable_ ? std::min(capacity_ / 8, kMaxSegmentSize) : kMaxSegmentSize;
 }
 
 void Channel::wake() {
@@ -233,16 +233,16 @@ void Channel::write() {
   if (is_saving_) leave_to_sources();
   if (!must_write() || unsaved_events_ == 0) return writing_.clear();
   const std::vector<EntryPtr> group = next_group();
-  std::vector<LoggedBatch> batches;
+  std::vector<storage::LoggedBatch> batches;
   batches.reserve(group.size());
   for (const EntryPtr& entry : group) batches.push_back({entry->batch});
-  const auto places = std::make_shared<std::vector<Place>>();
+  const auto places = std::make_shared<std::vector<storage::Place>>();
   is_writing_ = true;
   // What a stop saves may have to fit into the disk reserve.
-  const Compression compression = is_saving_ ? Compression::kLz4 : compression_;
+  const wire::Compression compression = is_saving_ ? wire::Compression::kLz4 : compression_;
   const bool is_last_try = on_stopped_ != nullptr;
-  spool_.run([places, batches = std::move(batches), compression,
-              size = segment_size()](SegmentLog& log) { *places = log.append(batches, compression, size); },
+  spool_.run([places, batches = std::move(batches), compression, size = segment_size()](
+                 storage::SegmentLog& log) { *places = log.append(batches, compression, size); },
              [this, group, places, is_last_try](const std::optional<Error>& failure) {
                is_writing_ = false;
                has_news_ = true;
@@ -257,7 +257,7 @@ void Channel::write() {
              });
 }
 
-void Channel::finish_write(const std::vector<EntryPtr>& group, const std::vector<Place>& places) {
+void Channel::finish_write(const std::vector<EntryPtr>& group, const std::vector<storage::Place>& places) {
   for (size_t i = 0; i < group.size(); ++i) {
     Entry& entry = *group[i];
     const bool is_next = unread_.sequence == places[i].sequence;
@@ -279,12 +279,12 @@ void Channel::read() {
   if (!wants_reading_ || is_reading_ || reading_.is_waiting() || cached_bytes_ >= window()) return;
   wants_reading_ = false;
   if (!has_unread()) return reading_.clear();
-  const auto reading = std::make_shared<Reading>();
+  const auto reading = std::make_shared<storage::Reading>();
   is_reading_ = true;
   spool_.run(
-      [reading, from = unread_](SegmentLog& log) {
+      [reading, from = unread_](storage::SegmentLog& log) {
         *reading = log.read(from, kReadSize);
-        for (const Damage& damage : reading->damage) log.set_aside(damage);
+        for (const storage::Damage& damage : reading->damage) log.set_aside(damage);
       },
       [this, reading, from = unread_](const std::optional<Error>& failure) {
         is_reading_ = false;
@@ -298,14 +298,14 @@ void Channel::read() {
       });
 }
 
-void Channel::finish_read(Reading& reading) {
-  for (LoggedBatch& logged : reading.batches) {
+void Channel::finish_read(storage::Reading& reading) {
+  for (storage::LoggedBatch& logged : reading.batches) {
     auto entry = std::make_shared<Entry>(Entry{std::move(logged.batch), nullptr, logged.place});
     count(*entry, +1);
     add_to_front(std::move(entry));
   }
   unread_ = reading.next;
-  if (reading.lost() > 0) ledger_.dropped["damaged"] += reading.lost();
+  if (reading.lost() > 0) counters_.dropped["damaged"] += reading.lost();
   lost_events_ += reading.lost();
 }
 
@@ -357,7 +357,7 @@ void Channel::checkpoint() {
   is_checkpointing_ = true;
   is_tidying_ = !closers.empty();
   spool_.run(
-      [sequence = delivered(), is_closing = is_tidying_](SegmentLog& log) {
+      [sequence = delivered(), is_closing = is_tidying_](storage::SegmentLog& log) {
         log.release(sequence);
         if (is_closing) log.tidy();
       },
@@ -378,17 +378,17 @@ std::string channel_folder(const std::string& data_dir, const std::string& topol
 }
 
 std::vector<std::string> stored_channels(const std::string& data_dir, const std::string& topology) {
-  std::vector<std::string> names = list_named_folders(channel_folder(data_dir, topology, ""));
+  std::vector<std::string> names = storage::list_named_folders(channel_folder(data_dir, topology, ""));
   std::erase_if(names, [&](const std::string& name) {
-    return !SegmentLog::has_segments(channel_folder(data_dir, topology, name));
+    return !storage::SegmentLog::has_segments(channel_folder(data_dir, topology, name));
   });
   return names;
 }
 
 std::vector<std::string> stored_topologies(const std::string& data_dir) {
-  std::vector<std::string> names = list_named_folders(data_dir + "/channels");
+  std::vector<std::string> names = storage::list_named_folders(data_dir + "/channels");
   std::erase_if(names, [&](const std::string& name) { return stored_channels(data_dir, name).empty(); });
   return names;
 }
 
-}  // namespace rollway
+}  // namespace rollway::channels

@@ -16,7 +16,7 @@
 #include "node/storage/disk_retry.h"
 #include "node/storage/spool.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 // Tells a stop whether a batch's source would give it again, where that is not certain.
 struct SourceCopy {
@@ -48,7 +48,8 @@ class Channel {
 
   // Opens any backlog, and counts it into the ledger as `in`; what it later loses to damage is `dropped`.
   // It creates nothing on disk until it needs to. Throws Error.
-  Channel(Node& node, const std::string& topology, const std::string& name, Ledger& ledger, Events events);
+  Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
+          Events events);
   ~Channel();
 
   // Takes a channel's normalised options. Keeps every event and their order, whatever changes.
@@ -91,15 +92,15 @@ class Channel {
 
   // Drops all that take() could reach, counts it as dropped, and returns how many events that was.
   uint64_t discard();
-  Ledger& ledger() { return ledger_; }
+  EventCounters& counters() { return counters_; }
   // For reading the backlog without taking it.
-  Spool& spool() { return spool_; }
+  storage::Spool& spool() { return spool_; }
 
  private:
   struct Entry {
     BatchPtr batch;  // null once delivered
     Callback on_safe;
-    std::optional<Place> place;  // once it is on disk
+    std::optional<storage::Place> place;  // once it is on disk
     bool has_left_back = false;
     std::shared_ptr<SourceCopy> copy;
   };
@@ -120,9 +121,9 @@ class Channel {
   void step();
   std::vector<EntryPtr> next_group() const;
   void write();
-  void finish_write(const std::vector<EntryPtr>& group, const std::vector<Place>& places);
+  void finish_write(const std::vector<EntryPtr>& group, const std::vector<storage::Place>& places);
   void read();
-  void finish_read(Reading& reading);
+  void finish_read(storage::Reading& reading);
   void plan_checkpoint();
   void checkpoint();
   void write_progress();
@@ -135,18 +136,18 @@ class Channel {
 
   Node& node_;
   const std::string label_;  // starts its log lines
-  Ledger& ledger_;
+  EventCounters& counters_;
   Events events_;
-  Spool spool_;
+  storage::Spool spool_;
 
   bool is_durable_ = false;
   uint64_t capacity_;
-  Compression compression_ = Compression::kNone;
+  wire::Compression compression_ = wire::Compression::kNone;
 
   std::map<uint64_t, EntryPtr> front_;  // by the id of its loans
   std::set<uint64_t> ready_;            // those of the front that are not on loan
   uint64_t next_id_ = 1;
-  Place unread_;
+  storage::Place unread_;
   std::list<EntryPtr> back_;
   std::map<uint64_t, EntryPtr> left_loans_;  // left to their sources while a sink held them
 
@@ -174,9 +175,9 @@ class Channel {
   Callback on_stopped_;
   std::vector<Callback> on_stranded_;
   std::vector<Callback> on_closed_;
-  Setback writing_;
-  Setback reading_;
-  Setback checkpointing_;
+  storage::DiskRetry writing_;
+  storage::DiskRetry reading_;
+  storage::DiskRetry checkpointing_;
   CheckpointTimer progress_timer_;
   Timer checkpoint_timer_;
   Lifetime lifetime_;
@@ -188,4 +189,4 @@ std::string channel_folder(const std::string& data_dir, const std::string& topol
 std::vector<std::string> stored_channels(const std::string& data_dir, const std::string& topology);
 std::vector<std::string> stored_topologies(const std::string& data_dir);
 
-}  // namespace rollway
+}  // namespace rollway::channels

@@ -2,7 +2,7 @@
 #include "node/channels/channel.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 void Channel::start_saving() {
   is_saving_ = true;
@@ -80,4 +80,4 @@ void Channel::finish_stop(const std::optional<Error>& failure) {
   }));
 }
 
-}  // namespace rollway
+}  // namespace rollway::channels

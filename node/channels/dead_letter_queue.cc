@@ -4,24 +4,24 @@
 
 #include "shared/base/hash.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 constexpr size_t kReplayPart = 512 * kKiB;
-constexpr size_t kLongestDetail = 1000;
+constexpr size_t kMaxDetail = 1000;
 // The blocks of its folder, its cursor and its last segment, so that the quota also bounds how many there
 // are.
 constexpr uint64_t kShelfOverhead = 12 * kKiB;
 
 }  // namespace
 
-ShelfLabel ShelfLabel::from_json(const Json& note) {
+QueueLabel QueueLabel::from_json(const Json& note) {
   return {{note["topology"].text(), note["channel"].text(), note["source"].text()},
           note["reason"].text(),
           note["awaits"].text()};
 }
 
-Json ShelfLabel::to_json() const {
+Json QueueLabel::to_json() const {
   Json json = Json::object({{"topology", origin.topology}});
   if (!origin.channel.empty()) json.set("channel", origin.channel);
   if (!origin.source.empty()) json.set("source", origin.source);
@@ -30,9 +30,10 @@ Json ShelfLabel::to_json() const {
   return json;
 }
 
-std::string ShelfLabel::folder_name() const { return fmt::format("{:016x}", checksum(to_json().dump())); }
+std::string QueueLabel::folder_name() const { return fmt::format("{:016x}", checksum(to_json().dump())); }
 
-Shelf::Shelf(Node& node, const std::string& folder, const ShelfLabel* label, OnChange on_change)
+DeadLetterQueue::DeadLetterQueue(Node& node, const std::string& folder, const QueueLabel* label,
+                                 OnChange on_change)
     : node_(node),
       on_change_(std::move(on_change)),
       spool_(node, folder),
@@ -40,44 +41,46 @@ Shelf::Shelf(Node& node, const std::string& folder, const ShelfLabel* label, OnC
   if (label != nullptr) {
     label_ = *label;
   } else {
-    spool_.run_now([this](SegmentLog& log) { find_label(log); });
+    spool_.run_now([this](storage::SegmentLog& log) { find_label(log); });
   }
 }
 
-void Shelf::find_label(SegmentLog& log) {
-  const Reading oldest = log.read({}, 1);
+void DeadLetterQueue::find_label(storage::SegmentLog& log) {
+  const storage::Reading oldest = log.read({}, 1);
   if (!oldest.batches.empty()) {
-    label_ = ShelfLabel::from_json(Json::parse(oldest.batches.front().note));
+    label_ = QueueLabel::from_json(Json::parse(oldest.batches.front().note));
     return;
   }
-  for (const Damage& damage : oldest.damage) log.set_aside(damage);
+  for (const storage::Damage& damage : oldest.damage) log.set_aside(damage);
   log.release(log.end());
   log.tidy();
   on_change_(oldest.lost());
 }
 
-uint64_t Shelf::bytes() const { return is_unused() ? 0 : kShelfOverhead + spool_.bytes() + unwritten_bytes_; }
+uint64_t DeadLetterQueue::bytes() const {
+  return is_unused() ? 0 : kShelfOverhead + spool_.bytes() + unwritten_bytes_;
+}
 
-void Shelf::put(BatchPtr batch, const std::string& detail, Callback on_safe) {
+void DeadLetterQueue::put(BatchPtr batch, const std::string& detail, Callback on_safe) {
   Json note = label_.to_json();
-  note.set("detail", detail.substr(0, kLongestDetail));
+  note.set("detail", detail.substr(0, kMaxDetail));
   note.set("time", epoch_millis());
-  const size_t bytes = weigh_batch(*batch);
+  const size_t bytes = wire::weigh_batch(*batch);
   unwritten_.push_back({{std::move(batch), note.dump()}, std::move(on_safe), bytes});
   unwritten_bytes_ += bytes;
   write();
 }
 
-void Shelf::write() {
+void DeadLetterQueue::write() {
   if (is_writing_ || writing_.is_waiting() || unwritten_.empty()) return;
-  std::vector<LoggedBatch> group;
+  std::vector<storage::LoggedBatch> group;
   group.reserve(unwritten_.size());
   for (const Unwritten& letter : unwritten_) group.push_back(letter.logged);
   const size_t count = group.size();
   const uint64_t segment_size = std::min(node_.settings.dead_letter_quota / 16, 4 * kMiB);
   is_writing_ = true;
-  spool_.run([group = std::move(group),
-              segment_size](SegmentLog& log) { log.append(group, Compression::kNone, segment_size); },
+  spool_.run([group = std::move(group), segment_size](
+                 storage::SegmentLog& log) { log.append(group, wire::Compression::kNone, segment_size); },
              [this, count](const std::optional<Error>& failure) {
                is_writing_ = false;
                if (failure) return writing_.fail(*failure, [this] { write(); });
@@ -88,25 +91,25 @@ void Shelf::write() {
                }
                unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
                // With the end in the cursor, damage to the last letters is not taken for a torn write.
-               spool_.run([](SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
+               spool_.run([](storage::SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
                write();
                on_change_(0);
              });
 }
 
-void Shelf::begin_clearing(Done done) {
+void DeadLetterQueue::begin_clearing(Done done) {
   if (is_clearing()) finish(Error("another command took these letters over"));
   on_cleared_ = std::move(done);
   clearing_.emplace();
 }
 
-void Shelf::discard(Done done) {
+void DeadLetterQueue::discard(Done done) {
   begin_clearing(std::move(done));
   cleared_ = events();
   release(spool_.end(), [this] { finish({}); });
 }
 
-void Shelf::replay(Done done) {
+void DeadLetterQueue::replay(Done done) {
   begin_clearing(std::move(done));
   clear_end_ = spool_.end();
   cleared_ = 0;
@@ -114,19 +117,19 @@ void Shelf::replay(Done done) {
   replay_more();
 }
 
-bool Shelf::is_replaying(const Batch& batch) const {
-  return std::any_of(part_.batches.begin(), part_.batches.end(), [&](const LoggedBatch& logged) {
+bool DeadLetterQueue::is_replaying(const Batch& batch) const {
+  return std::any_of(part_.batches.begin(), part_.batches.end(), [&](const storage::LoggedBatch& logged) {
     return logged.batch->received == batch.received && logged.batch->origin == batch.origin;
   });
 }
 
-void Shelf::replay_more() {
+void DeadLetterQueue::replay_more() {
   if (refusal_ || part_.next.sequence >= clear_end_) return finish(std::exchange(refusal_, {}));
-  const auto reading = std::make_shared<Reading>();
+  const auto reading = std::make_shared<storage::Reading>();
   spool_.run(
-      [reading, from = part_.next](SegmentLog& log) {
+      [reading, from = part_.next](storage::SegmentLog& log) {
         *reading = log.read(from, kReplayPart);
-        for (const Damage& damage : reading->damage) log.set_aside(damage);
+        for (const storage::Damage& damage : reading->damage) log.set_aside(damage);
       },
       clearing_->guard([this, reading](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
@@ -135,7 +138,7 @@ void Shelf::replay_more() {
       }));
 }
 
-void Shelf::offer() {
+void DeadLetterQueue::offer() {
   using enum DeadLetters::Offer;
   size_t index = 0;
   unsafe_ = 1;
@@ -158,16 +161,16 @@ void Shelf::offer() {
   count_safe();
 }
 
-void Shelf::count_safe() {
+void DeadLetterQueue::count_safe() {
   if (--unsafe_ > 0) return;
   part_.batches.clear();
   on_change_(part_.lost());
   release(part_.next.sequence, [this] { replay_more(); });
 }
 
-void Shelf::release(uint64_t sequence, Callback then) {
+void DeadLetterQueue::release(uint64_t sequence, Callback then) {
   spool_.run(
-      [sequence](SegmentLog& log) {
+      [sequence](storage::SegmentLog& log) {
         log.release(sequence);
         log.tidy();
       },
@@ -178,7 +181,7 @@ void Shelf::release(uint64_t sequence, Callback then) {
       }));
 }
 
-void Shelf::finish(const std::optional<Error>& failure) {
+void DeadLetterQueue::finish(const std::optional<Error>& failure) {
   refusal_.reset();
   clearing_.reset();
   part_ = {};
@@ -187,4 +190,4 @@ void Shelf::finish(const std::optional<Error>& failure) {
   on_change_(0);
 }
 
-}  // namespace rollway
+}  // namespace rollway::channels

@@ -11,23 +11,23 @@
 #include "node/storage/disk_retry.h"
 #include "node/storage/spool.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 // What all the letters of a shelf have in common.
-struct ShelfLabel {
+struct QueueLabel {
   LetterOrigin origin;
   std::string reason;
   std::string awaits;
 
   // The label is in the note of every record, beside "detail" and "time".
-  static ShelfLabel from_json(const Json& note);
+  static QueueLabel from_json(const Json& note);
   Json to_json() const;
   std::string folder_name() const;
 };
 
 // The dead letters with one label, oldest first, in a log of their own.
 // Its callbacks never run from inside a call to it.
-class Shelf {
+class DeadLetterQueue {
  public:
   // How many events were replayed or discarded, and what kept the others from it.
   using Done = std::function<void(uint64_t events, const std::optional<Error>& failure)>;
@@ -35,7 +35,7 @@ class Shelf {
   using OnChange = std::function<void(uint64_t lost)>;
 
   // Without a label, it takes that of its oldest intact letter, or sets all aside if there is none.
-  Shelf(Node& node, const std::string& folder, const ShelfLabel* label, OnChange on_change);
+  DeadLetterQueue(Node& node, const std::string& folder, const QueueLabel* label, OnChange on_change);
 
   void put(BatchPtr batch, const std::string& detail, Callback on_safe);
 
@@ -48,23 +48,23 @@ class Shelf {
   bool is_replaying(const Batch& batch) const;
   void set_replayer(DeadLetters::Replayer replayer) { replayer_ = std::move(replayer); }
 
-  const ShelfLabel& label() const { return label_; }
+  const QueueLabel& label() const { return label_; }
   uint64_t events() const { return spool_.end() - spool_.begin(); }
   // What it takes on disk once all that was put is written.
   uint64_t bytes() const;
   bool has_unwritten() const { return !unwritten_.empty(); }
   bool is_unused() const { return events() == 0 && unwritten_.empty() && !is_clearing(); }
-  const Setback& writing() const { return writing_; }
-  Spool& spool() { return spool_; }
+  const storage::DiskRetry& writing() const { return writing_; }
+  storage::Spool& spool() { return spool_; }
 
  private:
   struct Unwritten {
-    LoggedBatch logged;
+    storage::LoggedBatch logged;
     Callback on_safe;
     size_t bytes = 0;
   };
 
-  void find_label(SegmentLog& log);
+  void find_label(storage::SegmentLog& log);
   void write();
   void begin_clearing(Done done);
   void replay_more();
@@ -75,23 +75,23 @@ class Shelf {
 
   Node& node_;
   OnChange on_change_;
-  Spool spool_;
-  ShelfLabel label_;
+  storage::Spool spool_;
+  QueueLabel label_;
   DeadLetters::Replayer replayer_;
 
   std::vector<Unwritten> unwritten_;
   uint64_t unwritten_bytes_ = 0;
   bool is_writing_ = false;
-  Setback writing_;
+  storage::DiskRetry writing_;
 
   // A replay reads a part, offers its batches, and releases them together once all are safe.
   Done on_cleared_;
   uint64_t clear_end_ = 0;
   uint64_t cleared_ = 0;
-  Reading part_;
+  storage::Reading part_;
   size_t unsafe_ = 0;
   std::optional<Error> refusal_;
   std::optional<Lifetime> clearing_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::channels

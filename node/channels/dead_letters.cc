@@ -7,19 +7,19 @@
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 DeadLetters::DeadLetters(Node& node)
     : node_(node), folder_(node.settings.data_dir + "/dead-letters"), review_timer_(node.loop) {
-  for (const std::string& name : list_named_folders(folder_)) open_shelf(name, nullptr);
+  for (const std::string& name : storage::list_named_folders(folder_)) open_shelf(name, nullptr);
   review();
 }
 
 DeadLetters::~DeadLetters() = default;
 
-Shelf& DeadLetters::open_shelf(const std::string& name, const ShelfLabel* label) {
+DeadLetterQueue& DeadLetters::open_shelf(const std::string& name, const QueueLabel* label) {
   if (const auto found = shelves_.find(name); found != shelves_.end()) return *found->second;
-  auto shelf = std::make_unique<Shelf>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
+  auto shelf = std::make_unique<DeadLetterQueue>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
     lost_events_ += lost;
     review_timer_.start(0ms, [this] { review(); });
   });
@@ -57,7 +57,7 @@ void DeadLetters::admit() {
   while (!waiting_.empty() &&
          (is_quota_waived_ || waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
     Waiting& letter = waiting_.front();
-    const ShelfLabel label{letter.origin, letter.rejection.reason, letter.rejection.awaits};
+    const QueueLabel label{letter.origin, letter.rejection.reason, letter.rejection.awaits};
     try {
       open_shelf(label.folder_name(), &label)
           .put(std::move(letter.rejection.batch), letter.rejection.detail, std::move(letter.on_safe));
@@ -93,18 +93,18 @@ std::string DeadLetters::quota_trouble() const {
       format_size(node_.settings.dead_letter_quota));
 }
 
-std::vector<Shelf*> DeadLetters::shelves() const {
-  std::vector<Shelf*> shelves;
+std::vector<DeadLetterQueue*> DeadLetters::queues() const {
+  std::vector<DeadLetterQueue*> queues;
   for (const auto& [name, shelf] : shelves_) {
-    if (shelf->events() > 0) shelves.push_back(shelf.get());
+    if (shelf->events() > 0) queues.push_back(shelf.get());
   }
-  return shelves;
+  return queues;
 }
 
 std::vector<std::string> DeadLetters::awaited(const std::string& topology, const std::string& channel) const {
   std::set<std::string> names;
   for (const auto& [name, shelf] : shelves_) {
-    const ShelfLabel& label = shelf->label();
+    const QueueLabel& label = shelf->label();
     if (label.origin.topology != topology || label.origin.channel != channel || shelf->is_unused()) continue;
     if (!label.awaits.empty()) names.insert(label.awaits);
   }
@@ -137,7 +137,8 @@ bool DeadLetters::release(const std::string& topology, const std::string& channe
 void DeadLetters::close(const Callback& done) {
   // A shelf may go before its job has run, so it is letting go of the last copy that counts.
   const std::shared_ptr<void> last(nullptr, [done](void*) { done(); });
-  for (const auto& [name, shelf] : shelves_) shelf->spool().run([](SegmentLog&) {}, [last](const auto&) {});
+  for (const auto& [name, shelf] : shelves_)
+    shelf->spool().run([](storage::SegmentLog&) {}, [last](const auto&) {});
 }
 
 void DeadLetters::report(Json& status) const {
@@ -161,4 +162,4 @@ void DeadLetters::report(Json& status) const {
   letters.set("trouble_since", full_since_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::channels

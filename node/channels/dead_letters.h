@@ -9,7 +9,7 @@
 
 #include "node/runtime/component.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 // Where dead letters came from, and where a replay puts them: a channel, or else a source.
 struct LetterOrigin {
@@ -20,11 +20,12 @@ struct LetterOrigin {
   bool operator==(const LetterOrigin&) const = default;
 };
 
-class Shelf;
-struct ShelfLabel;
+class DeadLetterQueue;
+struct QueueLabel;
 
 // The node's durable store of events that could not be processed or delivered, within a quota.
-// Letters of one origin, reason and awaited topic share a Shelf, and are replayed or discarded together.
+// Letters of one origin, reason and awaited topic share a DeadLetterQueue, and are replayed or discarded
+// together.
 class DeadLetters : public Resource {
  public:
   enum class Offer { kTaken, kGone };
@@ -57,7 +58,7 @@ class DeadLetters : public Resource {
   void report(Json& status) const override;
 
   // Those that hold letters. Each lasts for as long as it does, or has work under way.
-  std::vector<Shelf*> shelves() const;
+  std::vector<DeadLetterQueue*> queues() const;
 
  private:
   struct Waiting {
@@ -67,7 +68,7 @@ class DeadLetters : public Resource {
     bool is_exempt = false;  // from the quota
   };
 
-  Shelf& open_shelf(const std::string& name, const ShelfLabel* label);
+  DeadLetterQueue& open_shelf(const std::string& name, const QueueLabel* label);
   void admit();
   void review();
   uint64_t bytes() const;
@@ -76,7 +77,7 @@ class DeadLetters : public Resource {
   Node& node_;
   std::string folder_;
   Replayer replayer_;
-  std::map<std::string, std::unique_ptr<Shelf>> shelves_;  // by the name of its folder
+  std::map<std::string, std::unique_ptr<DeadLetterQueue>> shelves_;  // by the name of its folder
   std::list<Waiting> waiting_;
   int64_t full_since_ = 0;
   bool is_quota_waived_ = false;
@@ -84,4 +85,4 @@ class DeadLetters : public Resource {
   Timer review_timer_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::channels

@@ -9,7 +9,7 @@
 #include "node/channels/dead_letters.h"
 #include "node/commands/service.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 // Files made by root would be closed to a node that runs as its own user.
@@ -42,7 +42,7 @@ class BacklogClient::StandIn {
 
   Json ask(const std::string& command, const Json& request) {
     if (command == "letters-replay")
-      node_.resource<DeadLetters>().set_replayer(std::bind_front(&StandIn::replay, this));
+      node_.resource<channels::DeadLetters>().set_replayer(std::bind_front(&StandIn::replay, this));
     handlers_.at(command)(request, [this](const Json& answer) {
       answer_ = answer;
       node_.loop.post([this] { node_.loop.stop(); });
@@ -53,28 +53,30 @@ class BacklogClient::StandIn {
   }
 
  private:
-  Channel& open(const std::string& topology, const std::string& name) {
+  channels::Channel& open(const std::string& topology, const std::string& name) {
     const std::string key = topology + "/" + name;
     if (!channels_.contains(key)) {
-      channels_.emplace(key, std::make_unique<Channel>(node_, topology, name, ledger_, Channel::Events{}));
+      channels_.emplace(key, std::make_unique<channels::Channel>(node_, topology, name, counters_,
+                                                                 channels::Channel::Events{}));
     }
     return *channels_.at(key);
   }
 
   // A channel's letters join its backlog. A source's need its interceptors, and so a running node.
-  DeadLetters::Offer replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
-    if (origin.channel.empty()) return DeadLetters::Offer::kGone;
-    Channel& channel = open(origin.topology, origin.channel);
+  channels::DeadLetters::Offer replay(const channels::LetterOrigin& origin, BatchPtr batch,
+                                      Callback on_safe) {
+    if (origin.channel.empty()) return channels::DeadLetters::Offer::kGone;
+    channels::Channel& channel = open(origin.topology, origin.channel);
     channel.put(std::move(batch), std::move(on_safe));
     channel.strand(nullptr);
-    return DeadLetters::Offer::kTaken;
+    return channels::DeadLetters::Offer::kTaken;
   }
 
   Fd lock_;
   Json answer_;
   Node node_;
-  Ledger ledger_;
-  std::map<std::string, std::unique_ptr<Channel>> channels_;
+  EventCounters counters_;
+  std::map<std::string, std::unique_ptr<channels::Channel>> channels_;
   Handlers handlers_;
 };
 
@@ -108,4 +110,4 @@ void BacklogClient::ask_pages(const std::string& command, Json request,
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

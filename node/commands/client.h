@@ -6,7 +6,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::commands {
 
 // Sends a command's requests to the node that runs in a data folder. If none does, it locks the folder and
 // serves them itself, as the folder's owner.
@@ -29,4 +29,4 @@ class BacklogClient {
   std::unique_ptr<StandIn> stand_in_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -3,10 +3,9 @@
 #include <string>
 #include <vector>
 
-namespace rollway {
+#include "node/pipeline/engine.h"
 
-class Engine;
-class Node;
+namespace rollway::commands {
 
 struct BacklogArguments {
   std::string data_dir;
@@ -21,6 +20,6 @@ int run_queue_command(const BacklogArguments& arguments);
 int run_dead_letters_command(const BacklogArguments& arguments);
 
 // Has a running node answer them.
-void serve_backlog_commands(Node& node, Engine& engine);
+void serve_backlog_commands(Node& node, pipeline::Engine& engine);
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -8,7 +8,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage:
@@ -154,4 +154,4 @@ int run_dead_letters_command(const BacklogArguments& arguments) {
                      kUsage);
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::commands {
 
 // Prints what is wrong with a command line and how the command is used, and returns the exit status.
 inline int wrong_usage(std::string_view problem, std::string_view usage) {
@@ -20,4 +20,4 @@ inline std::string count_of_events(int64_t events) {
   return fmt::format("{} event{}", events, events == 1 ? "" : "s");
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

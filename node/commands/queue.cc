@@ -6,7 +6,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage, with each CHANNEL as TOPOLOGY/NAME:
@@ -156,4 +156,4 @@ int run_queue_command(const BacklogArguments& arguments) {
                      kUsage);
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

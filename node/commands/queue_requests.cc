@@ -3,7 +3,7 @@
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 constexpr size_t kMovedAtOnce = 2 * kMiB;
@@ -27,8 +27,8 @@ class Queues {
 
   void list(const Json& /*request*/, const Control::Reply& reply) const {
     Json queues = Json::list();
-    for (const std::string& topology : stored_topologies(data_dir_)) {
-      for (const std::string& name : stored_channels(data_dir_, topology)) {
+    for (const std::string& topology : channels::stored_topologies(data_dir_)) {
+      for (const std::string& name : channels::stored_channels(data_dir_, topology)) {
         Json queue = Json::object({{"topology", topology}, {"channel", name}});
         try {
           describe(ChannelName(queue), queue);
@@ -44,17 +44,17 @@ class Queues {
 
   void check(const Json& request, const Control::Reply& reply) const {
     const ChannelName name(request);
-    Channel* channel = access_.find(name.topology, name.name);
+    channels::Channel* channel = access_.find(name.topology, name.name);
     if (channel == nullptr) return reply(Json::object());
     answer_from(
         channel->spool(),
-        [from = place_of(request)](const SegmentLog& log) {
-          const Reading reading = log.read(from, kCheckedAtOnce);
+        [from = place_of(request)](const storage::SegmentLog& log) {
+          const storage::Reading reading = log.read(from, kCheckedAtOnce);
           uint64_t events = 0;
-          for (const LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
+          for (const storage::LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
           Json answer = page_after(reading, log);
           answer.set("intact", events);
-          for (const Damage& damage : reading.damage) {
+          for (const storage::Damage& damage : reading.damage) {
             answer.at("damage").push(Json::object({{"file", damage.path},
                                                    {"offset", damage.offset},
                                                    {"bytes", damage.size},
@@ -69,9 +69,9 @@ class Queues {
   void move(const Json& request, const Control::Reply& reply) const {
     const ChannelName from_name(request["from"]);
     const ChannelName to_name(request["to"]);
-    Channel* from = find_idle(from_name);
+    channels::Channel* from = find_idle(from_name);
     if (from == nullptr) return reply(Json::object());
-    Channel* to = access_.find(to_name.topology, to_name.name);
+    channels::Channel* to = access_.find(to_name.topology, to_name.name);
     if (to == nullptr) throw Error("this node runs no channel {}; name one that it does", to_name.text());
     if (from->queued() == 0) return from->close([reply] { reply(Json::object()); });
 
@@ -85,12 +85,12 @@ class Queues {
 
     uint64_t events = 0;
     for (const Delivery& loan : loans) events += loan.batch->events.size();
-    const bool is_one_ledger = &from->ledger() == &to->ledger();
-    (is_one_ledger ? to->ledger().copied : to->ledger().in) += events;
-    const Callback on_safe = after_calls(loans.size(), [=, access = access_] {
-      Channel& lender = *access.find(from_name.topology, from_name.name);
+    const bool is_one_ledger = &from->counters() == &to->counters();
+    (is_one_ledger ? to->counters().copied : to->counters().in) += events;
+    const Callback on_safe = pipeline::after_calls(loans.size(), [=, access = access_] {
+      channels::Channel& lender = *access.find(from_name.topology, from_name.name);
       for (const Delivery& loan : loans) lender.settle(loan.id, nullptr);
-      is_one_ledger ? lender.ledger().copied -= events : lender.ledger().out += events;
+      is_one_ledger ? lender.counters().copied -= events : lender.counters().out += events;
       if (lender.queued() > 0) return reply(Json::object({{"events", events}, {"more", true}}));
       // An empty channel may be gone by the next request.
       lender.close([=] { reply(Json::object({{"events", events}})); });
@@ -101,7 +101,7 @@ class Queues {
 
   void discard(const Json& request, const Control::Reply& reply) const {
     const ChannelName name(request);
-    Channel* channel = find_idle(name);
+    channels::Channel* channel = find_idle(name);
     if (channel == nullptr) return reply(Json::object());
     const uint64_t events = channel->discard();
     if (access_.state(name.topology, name.name) != "stopped")
@@ -111,7 +111,7 @@ class Queues {
 
  private:
   void describe(const ChannelName& name, Json& queue) const {
-    Channel* channel = access_.find(name.topology, name.name);
+    channels::Channel* channel = access_.find(name.topology, name.name);
     if (channel == nullptr) throw Error("the node could not open it; its log says why");
     Json status;
     channel->report(status);
@@ -121,8 +121,8 @@ class Queues {
     if (status.has("trouble")) queue.set("trouble", status["trouble"]);
   }
 
-  Channel* find_idle(const ChannelName& name) const {
-    Channel* channel = access_.find(name.topology, name.name);
+  channels::Channel* find_idle(const ChannelName& name) const {
+    channels::Channel* channel = access_.find(name.topology, name.name);
     const std::string state = channel == nullptr ? "" : access_.state(name.topology, name.name);
     if (state == "running") {
       throw Error("{} is running; first remove it from its topology, or stop the node", name.text());
@@ -131,11 +131,12 @@ class Queues {
     return channel;
   }
 
-  static void await_reading(Channel& channel, const Control::Reply& reply) {
+  static void await_reading(channels::Channel& channel, const Control::Reply& reply) {
     Json status;
     channel.report(status);
     if (status.has("trouble")) throw Error(status["trouble"].text());
-    answer_from(channel.spool(), [](const SegmentLog&) { return Json::object({{"more", true}}); }, reply);
+    answer_from(
+        channel.spool(), [](const storage::SegmentLog&) { return Json::object({{"more", true}}); }, reply);
   }
 
   std::string data_dir_;
@@ -152,4 +153,4 @@ void add_queue_requests(Node& node, const ChannelAccess& access, Handlers& handl
   handlers["queue-discard"] = std::bind_front(&Queues::discard, queues);
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

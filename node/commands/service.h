@@ -9,12 +9,12 @@
 
 // The requests behind the commands. Each does a bounded piece of work and keeps no state, so a command
 // that is interrupted leaves nothing half done, and a running node is never held up for long.
-namespace rollway {
+namespace rollway::commands {
 
 // How the requests reach channels: through the engine, or by opening them.
 struct ChannelAccess {
   // Null if there is no such channel. May throw Error.
-  std::function<Channel*(const std::string& topology, const std::string& name)> find;
+  std::function<channels::Channel*(const std::string& topology, const std::string& name)> find;
   // "running", "draining", "stranded" or "stopped".
   std::function<std::string(const std::string& topology, const std::string& name)> state;
 };
@@ -25,10 +25,11 @@ void add_queue_requests(Node& node, const ChannelAccess& access, Handlers& handl
 void add_letter_requests(Node& node, Handlers& handlers);
 
 // Answers with what `job` returns, or throws, when it has had its turn on the spool.
-void answer_from(Spool& spool, std::function<Json(const SegmentLog& log)> job, const Control::Reply& reply);
+void answer_from(storage::Spool& spool, std::function<Json(const storage::SegmentLog& log)> job,
+                 const Control::Reply& reply);
 
 // A long reading goes in pages. An answer with "more" names the place from which the next request starts.
-Place place_of(const Json& request);
-Json page_after(const Reading& reading, const SegmentLog& log);
+storage::Place place_of(const Json& request);
+Json page_after(const storage::Reading& reading, const storage::SegmentLog& log);
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -9,11 +9,11 @@ constexpr const char* kRecord = "listeners";
 
 }  // namespace
 
-Directory::Directory(Node& node, Liaison& liaison, Keepsakes& keepsakes)
+Directory::Directory(Node& node, ZooKeeperThread& zookeeper, storage::StateStore& state_store)
     : node_(node),
-      liaison_(liaison),
-      keepsakes_(keepsakes),
-      remembered_(keepsakes.load(kRecord)["topologies"]),
+      zookeeper_(zookeeper),
+      state_store_(state_store),
+      remembered_(state_store.load(kRecord)["topologies"]),
       settling_(node.loop),
       refresh_(node.loop) {
   node_.resource<Discovery>().follow = std::bind_front(&Directory::follow, this);
@@ -56,8 +56,8 @@ void Directory::refresh() {
     }
     if (std::exchange(subscription->told, addresses) != addresses) subscription->listener(addresses);
   }
-  if (has_news) keepsakes_.save(kRecord, Json::object({{"topologies", remembered_}}));
-  if (std::exchange(followed_, followed) != followed) liaison_.follow(followed);
+  if (has_news) state_store_.save(kRecord, Json::object({{"topologies", remembered_}}));
+  if (std::exchange(followed_, followed) != followed) zookeeper_.follow(followed);
 }
 
 Json advertised_listeners(const Json& status, const std::string& advertise, const std::string& host_name) {

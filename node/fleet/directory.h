@@ -18,7 +18,7 @@ namespace rollway::fleet {
 // register again it only grows until the others have had the time to do the same.
 class Directory {
  public:
-  Directory(Node& node, Liaison& liaison, Keepsakes& keepsakes);
+  Directory(Node& node, ZooKeeperThread& zookeeper, storage::StateStore& state_store);
   ~Directory();
 
   void update(const View& view);
@@ -36,8 +36,8 @@ class Directory {
   void refresh();
 
   Node& node_;
-  Liaison& liaison_;
-  Keepsakes& keepsakes_;
+  ZooKeeperThread& zookeeper_;
+  storage::StateStore& state_store_;
   std::vector<std::weak_ptr<Subscription>> subscriptions_;
   std::set<std::string> followed_;
   decltype(View::listeners) live_;

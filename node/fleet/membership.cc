@@ -9,10 +9,8 @@
 #include "shared/base/log.h"
 #include "shared/base/random.h"
 
-namespace rollway {
+namespace rollway::fleet {
 namespace {
-
-using namespace fleet;
 
 // A remembered version may have been rolled back since, so ZooKeeper gets a moment to say so first.
 constexpr Millis kStartGrace = 1500ms;
@@ -20,11 +18,11 @@ constexpr Millis kIdleStatus = 30s;
 // Trouble that comes and goes must not flood ZooKeeper.
 constexpr Millis kCalmestChange = 1s;
 // Less the room for what Registration adds.
-constexpr size_t kLargestStatus = 16 * kKiB - 256;
+constexpr size_t kMaxStatusSize = 16 * kKiB - 256;
 constexpr const char* kSecuredRecord = "secured";
 
-zk::ClientOptions options_of(const Settings& settings, const std::string& credentials) {
-  zk::ClientOptions options = zk::parse_ensemble(settings.zookeeper);
+zookeeper::ClientOptions options_of(const Settings& settings, const std::string& credentials) {
+  zookeeper::ClientOptions options = zookeeper::parse_ensemble(settings.zookeeper);
   if (!credentials.empty()) options.credentials = {credentials};
   options.session_timeout = settings.session_timeout;
   options.patience = 24h;
@@ -47,20 +45,20 @@ struct Link : Resource {
 }  // namespace
 
 struct Membership::Parts {
-  Parts(Node& node, Engine& engine, const std::string& credentials)
+  Parts(Node& node, pipeline::Engine& engine, const std::string& credentials)
       : node(node),
         engine(engine),
         link(node.resource<Link>()),
         digest(credentials.empty() ? "" : digest_of(credentials)),
         profile(make_profile(node.settings, engine.catalog())),
-        keepsakes(node, [this] { report_if_due(); }),
-        liaison(node.loop, options_of(node.settings, credentials), node.settings.id, profile,
-                {[this](const View& view) { see(view); }, [this] { report_within(0ms); },
-                 [this](const Error& error) { on_fatal(error); },
-                 [this](const std::string& trouble) { link.trouble = trouble; }}),
-        follower(node, engine, liaison, keepsakes, [this] { report_within(0ms); }),
-        directory(node, liaison, keepsakes),
-        was_secured(!keepsakes.load(kSecuredRecord).is_null()),
+        state_store(node, [this] { report_if_due(); }),
+        zookeeper(node.loop, options_of(node.settings, credentials), node.settings.id, profile,
+                  {[this](const View& view) { see(view); }, [this] { report_within(0ms); },
+                   [this](const Error& error) { on_fatal(error); },
+                   [this](const std::string& trouble) { link.trouble = trouble; }}),
+        follower(node, engine, zookeeper, state_store, [this] { report_within(0ms); }),
+        directory(node, zookeeper, state_store),
+        was_secured(!state_store.load(kSecuredRecord).is_null()),
         grace(node.loop),
         next_report(node.loop) {}
 
@@ -94,7 +92,7 @@ struct Membership::Parts {
     const bool is_secured = std::count(access.nodes.begin(), access.nodes.end(), digest) +
                                 std::count(access.operators.begin(), access.operators.end(), digest) >
                             0;
-    if (is_secured && !std::exchange(was_secured, true)) keepsakes.save(kSecuredRecord, Json::object());
+    if (is_secured && !std::exchange(was_secured, true)) state_store.save(kSecuredRecord, Json::object());
     return is_secured || !was_secured || digest.empty();
   }
 
@@ -106,10 +104,10 @@ struct Membership::Parts {
 
   // A version is reported only once a restart would run it too.
   void report_if_due() {
-    if (has_stopped || !report_due || next_report.is_pending() || keepsakes.is_saving()) return;
+    if (has_stopped || !report_due || next_report.is_pending() || state_store.is_saving()) return;
     Json status = full_status();
     Json listeners = advertised_listeners(status, node.settings.advertise, profile["host"].text());
-    liaison.report(fit_status(std::move(status), kLargestStatus), std::move(listeners));
+    zookeeper.report(fit_status(std::move(status), kMaxStatusSize), std::move(listeners));
     last_report = now();
     report_due.reset();
     report_within(random_between(interval * 4 / 5, interval * 6 / 5));
@@ -129,15 +127,15 @@ struct Membership::Parts {
   }
 
   Node& node;
-  Engine& engine;
+  pipeline::Engine& engine;
   Link& link;
   const std::string digest;
   const Json profile;
   std::function<void(const Error&)> on_fatal;
 
-  Keepsakes keepsakes;
-  Liaison liaison;
-  Follower follower;
+  storage::StateStore state_store;
+  ZooKeeperThread zookeeper;
+  Reconciler follower;
   Directory directory;
 
   bool was_secured;
@@ -155,7 +153,7 @@ struct Membership::Parts {
   Lifetime lifetime;
 };
 
-Membership::Membership(Node& node, Engine& engine)
+Membership::Membership(Node& node, pipeline::Engine& engine)
     : parts_(std::make_unique<Parts>(node, engine, load_credentials(node.settings.zookeeper_auth_file))) {}
 
 Membership::~Membership() = default;
@@ -166,7 +164,7 @@ void Membership::start(std::function<void(const Error&)> on_fatal) {
   parts.engine.on_change(parts.lifetime.guard(
       [&parts] { parts.report_within(std::max<Millis>(0ms, kCalmestChange - since(parts.last_report))); }));
   parts.grace.start(kStartGrace, [&parts] { parts.follower.run_remembered(); });
-  parts.liaison.start();
+  parts.zookeeper.start();
 }
 
 void Membership::announce_stop() {
@@ -174,13 +172,14 @@ void Membership::announce_stop() {
   parts.has_stopped = true;
   parts.grace.cancel();
   parts.follower.stop();
-  parts.liaison.report(fit_status(parts.full_status(), kLargestStatus), {});
+  parts.zookeeper.report(fit_status(parts.full_status(), kMaxStatusSize), {});
 }
 
 void Membership::stop(Millis limit) {
   Parts& parts = *parts_;
-  parts.liaison.leave(fit_status(parts.full_status(), kLargestStatus), parts.node.settings.ephemeral, limit);
-  parts.node.loop.run_until([&parts] { return !parts.keepsakes.is_saving(); }, 1s);
+  parts.zookeeper.leave(fit_status(parts.full_status(), kMaxStatusSize), parts.node.settings.ephemeral,
+                        limit);
+  parts.node.loop.run_until([&parts] { return !parts.state_store.is_saving(); }, 1s);
 }
 
-}  // namespace rollway
+}  // namespace rollway::fleet

@@ -6,14 +6,14 @@
 #include "node/pipeline/engine.h"
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::fleet {
 
 // The node's place in a fleet: it registers in ZooKeeper, runs what is assigned to it, reports its status
 // and fills in Discovery. ZooKeeper is spoken to on a thread of its own, so the loop never waits for it.
 class Membership {
  public:
   // Throws Error for a bad --zookeeper, unreadable credentials or a data folder of a newer release.
-  Membership(Node& node, Engine& engine);
+  Membership(Node& node, pipeline::Engine& engine);
   ~Membership();
 
   // Runs what the fleet assigns or, if ZooKeeper does not answer promptly, the last good topologies.
@@ -30,4 +30,4 @@ class Membership {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::fleet

@@ -39,12 +39,12 @@ std::vector<std::string> spellings_of(const std::vector<std::string>& paths) {
 
 }  // namespace
 
-Json make_profile(const Settings& settings, const Catalog& catalog) {
+Json make_profile(const Settings& settings, const topology::Catalog& catalog) {
   utsname machine{};
   ::uname(&machine);
   Json components;
-  for (const Declaration& declaration : catalog.all()) {
-    components.at(name_of(declaration.kind)).push(declaration.type);
+  for (const topology::Declaration& declaration : catalog.all()) {
+    components.at(topology::name_of(declaration.kind)).push(declaration.type);
   }
   Json labels = Json::object();
   for (const auto& [key, value] : settings.labels) labels.set(key, value);

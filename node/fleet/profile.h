@@ -6,6 +6,6 @@
 namespace rollway::fleet {
 
 // The node's `live` record: who it is, and what it can run.
-Json make_profile(const Settings& settings, const Catalog& catalog);
+Json make_profile(const Settings& settings, const topology::Catalog& catalog);
 
 }  // namespace rollway::fleet

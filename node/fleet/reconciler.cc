@@ -11,15 +11,16 @@ constexpr const char* kPrefix = "topology-";
 
 }  // namespace
 
-Follower::Follower(Node& node, Engine& engine, Liaison& liaison, Keepsakes& keepsakes, Callback on_change)
+Reconciler::Reconciler(Node& node, pipeline::Engine& engine, ZooKeeperThread& zookeeper,
+                       storage::StateStore& state_store, Callback on_change)
     : identity_{node.settings.id, node.settings.labels},
       engine_(engine),
-      liaison_(liaison),
-      keepsakes_(keepsakes),
+      zookeeper_(zookeeper),
+      state_store_(state_store),
       on_change_(std::move(on_change)),
       retry_(node.loop) {
-  for (const std::string& name : keepsakes_.list(kPrefix)) {
-    const Json record = keepsakes_.load(kPrefix + name);
+  for (const std::string& name : state_store_.list(kPrefix)) {
+    const Json record = state_store_.load(kPrefix + name);
     try {
       if (record.has("current")) courses_[name] = {copy_of(record["current"]), copy_of(record["settled"])};
     } catch (const Error& error) {
@@ -28,14 +29,14 @@ Follower::Follower(Node& node, Engine& engine, Liaison& liaison, Keepsakes& keep
   }
 }
 
-std::optional<Follower::Copy> Follower::copy_of(const Json& json) {
+std::optional<Reconciler::Copy> Reconciler::copy_of(const Json& json) {
   if (json.is_null()) return std::nullopt;
   Copy copy{Assignment::from_json(json), json["text"].text()};
   if (sha256(copy.text) != copy.assignment.edition.hash) throw Error("its text does not match its hash");
   return copy;
 }
 
-void Follower::run_remembered() {
+void Reconciler::run_remembered() {
   for (auto& [name, course] : courses_) {
     if (!course.current || course.is_running) continue;
     if (course.wanted) {
@@ -47,7 +48,7 @@ void Follower::run_remembered() {
   }
 }
 
-void Follower::obey(const View& view) {
+void Reconciler::obey(const View& view) {
   static const Targets kNone;
   for (const auto& [name, targets] : view.targets) courses_.try_emplace(name);
   for (auto& [name, course] : courses_) {
@@ -63,12 +64,12 @@ void Follower::obey(const View& view) {
   }
 }
 
-void Follower::stop() {
+void Reconciler::stop() {
   is_stopped_ = true;
   retry_.cancel();
 }
 
-void Follower::pursue(const std::string& name) {
+void Reconciler::pursue(const std::string& name) {
   Course& course = courses_.at(name);
   if (!course.wanted) {
     engine_.withdraw(name);
@@ -84,18 +85,18 @@ void Follower::pursue(const std::string& name) {
   }
   // Changes that come meanwhile collapse to the newest.
   if (std::exchange(course.is_fetching, true)) return;
-  liaison_.fetch(name, wanted.edition,
-                 [=, this](const std::string& text, const std::optional<Error>& failure) {
-                   if (is_stopped_) return;
-                   Course& now = courses_.at(name);
-                   now.is_fetching = false;
-                   if (!now.wanted || now.wanted->edition != wanted.edition) return pursue(name);
-                   if (failure) return refuse(name, {*now.wanted}, failure->what());
-                   attempt(name, {*now.wanted, text});
-                 });
+  zookeeper_.fetch(name, wanted.edition,
+                   [=, this](const std::string& text, const std::optional<Error>& failure) {
+                     if (is_stopped_) return;
+                     Course& now = courses_.at(name);
+                     now.is_fetching = false;
+                     if (!now.wanted || now.wanted->edition != wanted.edition) return pursue(name);
+                     if (failure) return refuse(name, {*now.wanted}, failure->what());
+                     attempt(name, {*now.wanted, text});
+                   });
 }
 
-void Follower::attempt(const std::string& name, Copy copy) {
+void Reconciler::attempt(const std::string& name, Copy copy) {
   Course& course = courses_.at(name);
   const Assignment& assignment = copy.assignment;
   const bool is_running_it =
@@ -123,7 +124,7 @@ void Follower::attempt(const std::string& name, Copy copy) {
   if (is_news) on_change_();
 }
 
-void Follower::refuse(const std::string& name, Copy copy, const std::string& reason) {
+void Reconciler::refuse(const std::string& name, Copy copy, const std::string& reason) {
   Course& course = courses_.at(name);
   const int64_t version = copy.assignment.edition.version;
   if (!copy.assignment.rollout.empty()) course.answered = copy.assignment.rollout;
@@ -147,8 +148,8 @@ void Follower::refuse(const std::string& name, Copy copy, const std::string& rea
 }
 
 // Runs the remembered version for as long as the wanted one is awaited or cannot run.
-void Follower::fall_back(const std::string& name, Course& course) {
-  const Edition& wanted = course.wanted->edition;
+void Reconciler::fall_back(const std::string& name, Course& course) {
+  const VersionRef& wanted = course.wanted->edition;
   if (course.current->assignment.edition.hash == wanted.hash) return;
   try {
     engine_.apply(name, course.current->assignment.edition.version, course.current->text);
@@ -163,15 +164,15 @@ void Follower::fall_back(const std::string& name, Course& course) {
   }
 }
 
-void Follower::remember(const std::string& name, const Course& course) {
+void Reconciler::remember(const std::string& name, const Course& course) {
   Json record;
   for (const auto& [key, copy] : {std::pair{"current", &course.current}, {"settled", &course.settled}}) {
     if (*copy) record.set(key, (*copy)->assignment.to_json()).set("text", (*copy)->text);
   }
-  keepsakes_.save(kPrefix + name, record);
+  state_store_.save(kPrefix + name, record);
 }
 
-void Follower::annotate(Json& status) const {
+void Reconciler::annotate(Json& status) const {
   for (JsonMember& topology : status.at("topologies").members()) {
     const auto found = courses_.find(topology.key);
     if (found == courses_.end()) continue;

@@ -12,10 +12,11 @@
 namespace rollway::fleet {
 
 // Makes the engine run what the fleet assigns, and remembers what last ran well.
-class Follower {
+class Reconciler {
  public:
   // Loads what is remembered. `on_change` is called when what annotate() adds has changed.
-  Follower(Node& node, Engine& engine, Liaison& liaison, Keepsakes& keepsakes, Callback on_change);
+  Reconciler(Node& node, pipeline::Engine& engine, ZooKeeperThread& zookeeper,
+             storage::StateStore& state_store, Callback on_change);
 
   // Runs the remembered version of each topology that runs none yet.
   void run_remembered();
@@ -53,9 +54,9 @@ class Follower {
   void remember(const std::string& name, const Course& course);
 
   const Identity identity_;
-  Engine& engine_;
-  Liaison& liaison_;
-  Keepsakes& keepsakes_;
+  pipeline::Engine& engine_;
+  ZooKeeperThread& zookeeper_;
+  storage::StateStore& state_store_;
   Callback on_change_;
   std::map<std::string, Course> courses_;
   bool is_stopped_ = false;

@@ -5,14 +5,14 @@
 
 namespace rollway::fleet {
 
-using enum zk::Operation::Kind;
+using enum zookeeper::Operation::Kind;
 
 Registration::Registration(Store& store, std::string id, Json profile)
     : store_(store), id_(std::move(id)), profile_(std::move(profile)) {}
 
 bool Registration::enrol() {
   const int64_t session = store_.client.session();
-  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   if (live && live->owner == session) return true;
   if (const Json holder = readable_record(live);
       live && live->owner != 0 && holder["instance"] != profile_["instance"]) {
@@ -27,8 +27,8 @@ bool Registration::enrol() {
   return true;
 }
 
-void Registration::challenge(const zk::Znode& live, const Json& holder) {
-  const zk::ZnodePtr status = store_.client.read(layout::status(id_));
+void Registration::challenge(const zookeeper::Znode& live, const Json& holder) {
+  const zookeeper::ZnodePtr status = store_.client.read(layout::status(id_));
   const int64_t status_change = status ? status->change : 0;
   const std::string who = fmt::format("process {} on {}", holder["pid"].integer(), holder["host"].text());
   if (!challenge_ || challenge_->holder != live.owner) {
@@ -50,19 +50,19 @@ void Registration::count_crashes() {
 }
 
 bool Registration::owes_status() {
-  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   return live && live->change != answered_;
 }
 
 void Registration::write_status(Json status) {
-  const zk::ZnodePtr live = store_.client.read(layout::live(id_));
+  const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   if (!live || live->owner != store_.client.session()) return;
   status.set("session", session_text(live->owner));
   status.set("started", started_);
   status.set("crashes", crashes_.value_or(0));
   const std::string path = layout::status(id_);
   const std::string data = seal_record(status);
-  if (store_.client.commit({{kSet, path, zk::kAnyVersion, data}}) ||
+  if (store_.client.commit({{kSet, path, zookeeper::kAnyVersion, data}}) ||
       store_.client.commit({store_.create(path, data)})) {
     answered_ = live->change;
   }
@@ -77,7 +77,7 @@ void Registration::write_listeners(const Json& sources) {
   for (const JsonMember& topology : sources.members()) {
     const std::string path = layout::listeners(topology.key) + "/" + id_;
     const std::string data = seal_record(Json::object({{"sources", topology.value}}));
-    const zk::ZnodePtr read = store_.client.read(path);
+    const zookeeper::ZnodePtr read = store_.client.read(path);
     if (read && read->owner == store_.client.session() && read->data == data) continue;
     store_.ensure(layout::listeners(topology.key));
     store_.client.commit(store_.claim(path, read, data));

@@ -35,7 +35,7 @@ class Registration {
   void deregister();
 
  private:
-  void challenge(const zk::Znode& live, const Json& holder);
+  void challenge(const zookeeper::Znode& live, const Json& holder);
   void count_crashes();
 
   Store& store_;

@@ -47,8 +47,8 @@ void cut_quiet_components(Json& topology) {
     std::erase_if(section.members(), [](const JsonMember& component) {
       return !component.value.has("trouble") && component.value["in_flight"].integer() == 0;
     });
-    constexpr size_t kMostKept = 8;
-    if (section.members().size() > kMostKept) section.members().resize(kMostKept);
+    constexpr size_t kMaxKept = 8;
+    if (section.members().size() > kMaxKept) section.members().resize(kMaxKept);
   });
 }
 
@@ -105,9 +105,9 @@ void cut_down(Json& status, size_t limit) {
   std::map<Need, std::set<std::string>> names;
   for (const JsonMember& topology : status["topologies"].members()) {
     // An outage troubles them all, and a few told in full say more than all of them by name alone.
-    constexpr size_t kMostTroubled = 8;
+    constexpr size_t kMaxTroubled = 8;
     const Need need = need_of(topology.key, status);
-    const bool is_one_of_many = need == Need::kTroubled && names[need].size() == kMostTroubled;
+    const bool is_one_of_many = need == Need::kTroubled && names[need].size() == kMaxTroubled;
     names[is_one_of_many ? Need::kCalm : need].insert(topology.key);
   }
   for (const auto& [need, alike] : names) {

@@ -9,12 +9,13 @@ namespace {
 constexpr int64_t kObservedWrites = 200;
 constexpr Millis kFastestStatus = 500ms;
 // Their answers share the status record.
-constexpr size_t kMostQuestions = 4;
+constexpr size_t kMaxQuestions = 4;
 
 // The readable records in a folder, each with the transaction that wrote it.
 std::vector<std::pair<Json, int64_t>> records_in(Store& store, const std::string& folder) {
   std::vector<std::pair<Json, int64_t>> records;
-  for (const zk::ZnodePtr& znode : store.client.read_each(layout::under(folder, store.client.list(folder)))) {
+  for (const zookeeper::ZnodePtr& znode :
+       store.client.read_each(layout::under(folder, store.client.list(folder)))) {
     if (Json record = readable_record(znode); !record.is_null()) {
       records.emplace_back(std::move(record), znode->change);
     }
@@ -23,7 +24,7 @@ std::vector<std::pair<Json, int64_t>> records_in(Store& store, const std::string
 }
 
 void read_config(Store& store, const std::string& id, View& view) {
-  const zk::ZnodePtr znode = store.client.read(layout::config(id));
+  const zookeeper::ZnodePtr znode = store.client.read(layout::config(id));
   try {
     if (znode) view.config = parse_config(znode->data, store.client.absolute(layout::config(id)));
   } catch (const Error& error) {
@@ -38,7 +39,7 @@ void read_observers(Store& store, const std::string& id, View& view) {
     observed += observer["count"].integer();
     if (observer.has("nodes") && std::find(ids.begin(), ids.end(), id) == ids.end()) continue;
     view.observation = std::max(view.observation, change);
-    if (observer.has("explain") && view.questions.size() < kMostQuestions) {
+    if (observer.has("explain") && view.questions.size() < kMaxQuestions) {
       view.questions.insert(observer["explain"].text());
     }
   }

@@ -17,8 +17,8 @@ namespace {
 
 struct Fetch {
   std::string topology;
-  Edition edition;
-  Liaison::Fetched done;
+  VersionRef edition;
+  ZooKeeperThread::Fetched done;
 };
 
 // What the loop has left for the thread.
@@ -33,9 +33,9 @@ struct Mailbox {
 
 }  // namespace
 
-class Liaison::Worker : public std::enable_shared_from_this<Worker> {
+class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
  public:
-  Worker(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events)
+  Worker(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Json profile, Events events)
       : loop_(loop),
         id_(id),
         events_(std::move(events)),
@@ -82,7 +82,7 @@ class Liaison::Worker : public std::enable_shared_from_this<Worker> {
   }
 
  private:
-  zk::ClientOptions with_reports(zk::ClientOptions options) {
+  zookeeper::ClientOptions with_reports(zookeeper::ClientOptions options) {
     options.on_trouble = [this, hosts = options.hosts](const std::string& trouble) {
       if (trouble.empty()) return log::info("ZooKeeper at {} is back", hosts);
       is_enrolled_ = false;
@@ -118,7 +118,7 @@ class Liaison::Worker : public std::enable_shared_from_this<Worker> {
     std::optional<Error> failure;
     try {
       text = store_.text(fetch.topology, fetch.edition);
-    } catch (const zk::Unreachable&) {
+    } catch (const zookeeper::Unreachable&) {
       throw;
     } catch (const Error& error) {
       failure = error;
@@ -166,13 +166,14 @@ class Liaison::Worker : public std::enable_shared_from_this<Worker> {
   std::string complaint_;
 };
 
-Liaison::Liaison(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events)
+ZooKeeperThread::ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id,
+                                 Json profile, Events events)
     : worker_(std::make_shared<Worker>(loop, std::move(options), id, std::move(profile), std::move(events))) {
 }
 
-Liaison::~Liaison() { leave({}, false, 0ms); }
+ZooKeeperThread::~ZooKeeperThread() { leave({}, false, 0ms); }
 
-void Liaison::start() {
+void ZooKeeperThread::start() {
   thread_ = std::thread([worker = worker_] {
     // The C client's threads inherit this mask.
     sigset_t all;
@@ -183,22 +184,22 @@ void Liaison::start() {
   });
 }
 
-void Liaison::report(Json status, Json listeners) {
+void ZooKeeperThread::report(Json status, Json listeners) {
   worker_->deliver([&](Mailbox& mail) {
     mail.status = std::move(status);
     mail.listeners = std::move(listeners);
   });
 }
 
-void Liaison::follow(std::set<std::string> topologies) {
+void ZooKeeperThread::follow(std::set<std::string> topologies) {
   worker_->deliver([&](Mailbox& mail) { mail.followed = std::move(topologies); });
 }
 
-void Liaison::fetch(const std::string& topology, const Edition& edition, Fetched done) {
+void ZooKeeperThread::fetch(const std::string& topology, const VersionRef& edition, Fetched done) {
   worker_->deliver([&](Mailbox& mail) { mail.fetches.push_back({topology, edition, std::move(done)}); });
 }
 
-void Liaison::leave(Json status, bool deregister, Millis limit) {
+void ZooKeeperThread::leave(Json status, bool deregister, Millis limit) {
   if (!thread_.joinable()) return;
   worker_->deliver([&](Mailbox& mail) {
     mail.status = std::move(status);

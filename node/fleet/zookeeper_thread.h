@@ -14,7 +14,7 @@ namespace rollway::fleet {
 
 // The thread that speaks to ZooKeeper for the loop. It keeps the node registered through any outage.
 // The loop calls it and is called back by it, and never waits for it except in leave().
-class Liaison {
+class ZooKeeperThread {
  public:
   struct Events {
     std::function<void(const View& view)> on_view;
@@ -25,8 +25,9 @@ class Liaison {
   };
   using Fetched = std::function<void(const std::string& text, const std::optional<Error>& failure)>;
 
-  Liaison(Loop& loop, zk::ClientOptions options, const std::string& id, Json profile, Events events);
-  ~Liaison();
+  ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Json profile,
+                  Events events);
+  ~ZooKeeperThread();
 
   void start();
 
@@ -35,7 +36,7 @@ class Liaison {
   void follow(std::set<std::string> topologies);
 
   // Reads a version's text and checks its hash. It waits out an outage.
-  void fetch(const std::string& topology, const Edition& edition, Fetched done);
+  void fetch(const std::string& topology, const VersionRef& edition, Fetched done);
 
   // Writes the last status, removes the node's records if asked to, and ends the session.
   // It gives up after `limit`. Nothing is called back afterwards.

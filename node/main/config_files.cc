@@ -12,7 +12,7 @@ constexpr Millis kPoll = 500ms;
 
 }  // namespace
 
-ConfigFiles::ConfigFiles(Node& node, Engine& engine) : engine_(engine), timer_(node.loop) {
+ConfigFiles::ConfigFiles(Node& node, pipeline::Engine& engine) : engine_(engine), timer_(node.loop) {
   for (const std::string& path : node.settings.config) files_.push_back({path});
   reload();
   for (const File& file : files_) {
@@ -29,7 +29,7 @@ void ConfigFiles::reload() {
 void ConfigFiles::poll() {
   bool has_loaded = false;
   for (File& file : files_) {
-    if (file_stamp(file.path) == file.stamp) continue;
+    if (file_version(file.path) == file.stamp) continue;
     load(file);
     has_loaded = true;
   }
@@ -38,9 +38,9 @@ void ConfigFiles::poll() {
 }
 
 void ConfigFiles::load(File& file) {
-  file.stamp = file_stamp(file.path);
+  file.stamp = file_version(file.path);
   try {
-    std::string text = read_file(file.path, kLargestTopology);
+    std::string text = read_file(file.path, topology::kMaxTopologySize);
     if (text != file.text) ++file.version;
     file.text = std::move(text);
     run(file);
@@ -56,9 +56,9 @@ void ConfigFiles::load(File& file) {
 }
 
 std::string ConfigFiles::name_in(const File& file) const {
-  const Validation validation = validate_topology(file.text, engine_.catalog());
+  const topology::Validation validation = topology::validate_topology(file.text, engine_.catalog());
   std::vector<std::string> errors;
-  for (const Diagnostic& diagnostic : validation.diagnostics) {
+  for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
     if (diagnostic.is_error) errors.push_back(diagnostic.describe(file.path));
     if (!diagnostic.is_error && file.text != file.running_text)
       log::warning("{}", diagnostic.describe(file.path));

@@ -12,7 +12,7 @@ namespace rollway {
 class ConfigFiles {
  public:
   // Throws Error if any of them cannot run. Later, a bad file only leaves the old version running.
-  ConfigFiles(Node& node, Engine& engine);
+  ConfigFiles(Node& node, pipeline::Engine& engine);
 
   void reload();
   void report(Json& status) const;
@@ -35,7 +35,7 @@ class ConfigFiles {
   void run(File& file);
   std::string name_in(const File& file) const;
 
-  Engine& engine_;
+  pipeline::Engine& engine_;
   std::vector<File> files_;
   int64_t loads_ = 0;
   Timer timer_;

@@ -59,7 +59,7 @@ class Daemon {
   explicit Daemon(Settings settings)
       : node_(std::move(settings)),
         signals_(node_.loop, [this](int number) { on_signal(number); }),
-        engine_(node_, builtin_catalog(), builtin_factories()),
+        engine_(node_, catalog::builtin_catalog(), builtin_factories()),
         trim_timer_(node_.loop),
         finish_timer_(node_.loop) {}
 
@@ -71,7 +71,7 @@ class Daemon {
     if (!node_.settings.zookeeper.empty()) join_fleet();
     auto& control = node_.resource<Control>();
     control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(status()); });
-    serve_backlog_commands(node_, engine_);
+    commands::serve_backlog_commands(node_, engine_);
     control.listen();
     trim_memory();
     if (node_.settings.once) await_finish();
@@ -84,7 +84,7 @@ class Daemon {
   void serve_admin() {
     admin_.emplace(
         node_.loop, node_.settings.admin, [this] { return status(); },
-        TapRoute(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
+        admin::TapRoute(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
   }
 
   Json status() const {
@@ -136,10 +136,10 @@ class Daemon {
 
   Node node_;
   Signals signals_;
-  Engine engine_;
+  pipeline::Engine engine_;
   std::optional<ConfigFiles> config_files_;
-  std::optional<Membership> membership_;
-  std::optional<AdminServer> admin_;
+  std::optional<fleet::Membership> membership_;
+  std::optional<admin::AdminServer> admin_;
   Timer trim_timer_;
   Timer finish_timer_;
   bool is_stopping_ = false;

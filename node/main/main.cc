@@ -22,10 +22,10 @@ int run(Arguments arguments) {
   log::set_level(arguments.log_level);
   if (arguments.logs_json) log::set_layout(as_json);
   if (arguments.command == "status") return print_status(arguments.settings.data_dir);
-  const BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
-                                 arguments.json};
-  if (arguments.command == "queue") return run_queue_command(backlog);
-  if (arguments.command == "dead-letters") return run_dead_letters_command(backlog);
+  const commands::BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
+                                           arguments.json};
+  if (arguments.command == "queue") return commands::run_queue_command(backlog);
+  if (arguments.command == "dead-letters") return commands::run_dead_letters_command(backlog);
   return run_node(std::move(arguments.settings));
 }
 

@@ -1,26 +1,18 @@
 #include "node/main/registry.h"
 
-#include "node/protocols/avro/components.h"
-#include "node/protocols/kafka/components.h"
-#include "node/protocols/lumberjack/components.h"
-#include "node/protocols/relay/components.h"
-#include "node/sinks/common/components.h"
-#include "node/sources/common/components.h"
-#include "node/sources/files/components.h"
-#include "node/sources/http/components.h"
-
 namespace rollway {
+
+// clang-format off
+#define ROLLWAY_SOURCE(type) namespace sources::type { std::unique_ptr<Source> make(const SourceSetup& setup); }
+#define ROLLWAY_SINK(type) namespace sinks::type { std::unique_ptr<Sink> make(const SinkSetup& setup); }
+#include "shared/catalog/components.def"
+// clang-format on
 
 Factories builtin_factories() {
   Factories factories;
-  add_file_sources(factories);
-  add_kafka(factories);
-  add_local_sinks(factories);
-  add_relay(factories);
-  add_lumberjack(factories);
-  add_avro(factories);
-  add_line_sources(factories);
-  add_http(factories);
+#define ROLLWAY_SOURCE(type) factories.sources[#type] = sources::type::make;
+#define ROLLWAY_SINK(type) factories.sinks[#type] = sinks::type::make;
+#include "shared/catalog/components.def"  // NOLINT(readability-duplicate-include)
   return factories;
 }
 

@@ -6,7 +6,7 @@
 #include "node/pipeline/join.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 // How long a new sink waits for its predecessor's batches, to keep their order.
@@ -18,44 +18,44 @@ constexpr uint64_t kDrainSpace = 8 * kMiB;
 
 }  // namespace
 
-Lane::Lane(Scope& scope, std::string name)
+ChannelRunner::ChannelRunner(Scope& scope, std::string name)
     : scope_(scope),
       name_(std::move(name)),
-      channel_(scope.node, scope.topology, name_, scope.ledger, {[this] { wake(); }, scope.on_progress}),
+      channel_(scope.node, scope.topology, name_, scope.counters, {[this] { wake(); }, scope.on_progress}),
       timer_(scope.node.loop) {}
 
-void Lane::run(const Json& options, const Json& group, const std::set<std::string>& kept,
-               std::vector<std::unique_ptr<SinkSlot>> added) {
+void ChannelRunner::run(const Json& options, const Json& group, const std::set<std::string>& kept,
+                        std::vector<std::unique_ptr<SinkRunner>> added) {
   state_ = State::kRunning;
   type_ = options["type"].text();
   channel_.configure(options);
-  policy_ = Policy(group);
-  for (std::unique_ptr<SinkSlot>& slot : std::exchange(sinks_, {})) {
+  policy_ = SinkSelector(group);
+  for (std::unique_ptr<SinkRunner>& slot : std::exchange(sinks_, {})) {
     if (kept.contains(slot->name())) {
       sinks_.push_back(std::move(slot));
     } else {
       retire(std::move(slot));
     }
   }
-  for (std::unique_ptr<SinkSlot>& slot : added) sinks_.emplace_back(std::move(slot))->start();
-  for (const std::unique_ptr<SinkSlot>& slot : sinks_) slot->rank = policy_.rank(slot->name());
+  for (std::unique_ptr<SinkRunner>& slot : added) sinks_.emplace_back(std::move(slot))->start();
+  for (const std::unique_ptr<SinkRunner>& slot : sinks_) slot->rank = policy_.rank(slot->name());
   std::sort(sinks_.begin(), sinks_.end(), [](const auto& a, const auto& b) { return a->rank > b->rank; });
   wake();
 }
 
-void Lane::retire(std::unique_ptr<SinkSlot> slot) {
+void ChannelRunner::retire(std::unique_ptr<SinkRunner> slot) {
   slot->retired_at = now();
   retired_.push_back(std::move(slot));
 }
 
-void Lane::remove() {
+void ChannelRunner::remove() {
   state_ = State::kDraining;
   removed_at_ = now();
   is_held_ = false;
   wake();
 }
 
-void Lane::close() {
+void ChannelRunner::close() {
   state_ = State::kClosing;
   sinks_.clear();
   channel_.close(lifetime_.guard([this] {
@@ -64,34 +64,35 @@ void Lane::close() {
   }));
 }
 
-void Lane::hold(bool is_held) {
+void ChannelRunner::hold(bool is_held) {
   if (std::exchange(is_held_, is_held) && !is_held) wake();
 }
 
-void Lane::put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy) {
+void ChannelRunner::put(BatchPtr batch, Callback on_safe, std::shared_ptr<channels::SourceCopy> copy) {
   scope_.taps.show("channels", name_, *batch);
   channel_.put(std::move(batch), std::move(on_safe), std::move(copy));
   // Interceptors can take longer over a batch than its channel takes to strand.
   if (state_ == State::kStranded) channel_.strand([] {});
 }
 
-uint64_t Lane::space_for_stop() const {
+uint64_t ChannelRunner::space_for_stop() const {
   return expects_only_copies_ ? channel_.memory_limit() + kDrainSpace : 0;
 }
 
-bool Lane::has_work() const {
+bool ChannelRunner::has_work() const {
   if (rejected_loans_ > 0 || (is_syncing() && !channel_.has_write_trouble())) return true;
   return !is_stuck() && (loans_ > 0 || (!is_held_ && channel_.queued() > channel_.left()));
 }
 
-void Lane::report_unsaved() const {
+void ChannelRunner::report_unsaved() const {
   if (rejected_loans_ == 0) return;
   scope_.node.report_unsaved(Error(
       "{}: channels.{}: the dead letters of {} batches could not be stored; the next start repeats events",
       scope_.topology, name_, rejected_loans_));
 }
 
-void Lane::settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections) {
+void ChannelRunner::settle(uint64_t id, size_t delivered, BatchPtr unsent,
+                           std::vector<Rejection> rejections) {
   if (rejections.empty()) {
     end_loan(id, delivered, std::move(unsent));
     return;
@@ -101,27 +102,28 @@ void Lane::settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Re
   ++rejected_loans_;
   if (unsent) ++returning_;
   const Callback on_safe = after_calls(rejections.size(), lifetime_.guard([=, this] {
-    for (const auto& [reason, events] : reasons) scope_.ledger.dead_lettered[reason] += events;
+    for (const auto& [reason, events] : reasons) scope_.counters.dead_lettered[reason] += events;
     --rejected_loans_;
     if (unsent) --returning_;
     end_loan(id, delivered, unsent);
   }));
   for (Rejection& rejection : rejections) {
-    scope_.node.resource<DeadLetters>().put({scope_.topology, name_, ""}, std::move(rejection), on_safe);
+    scope_.node.resource<channels::DeadLetters>().put({scope_.topology, name_, ""}, std::move(rejection),
+                                                      on_safe);
   }
   wake();
 }
 
-void Lane::end_loan(uint64_t id, size_t delivered, BatchPtr unsent) {
+void ChannelRunner::end_loan(uint64_t id, size_t delivered, BatchPtr unsent) {
   --loans_;
   if (delivered > 0) silences_ = 0;
-  scope_.ledger.out += delivered;
+  scope_.counters.out += delivered;
   channel_.settle(id, std::move(unsent));
   wake();
 }
 
 // Sinks call in from anywhere, so the work is left to a later turn of the loop.
-void Lane::wake() {
+void ChannelRunner::wake() {
   if (std::exchange(is_awake_, true)) return;
   scope_.node.loop.post(lifetime_.guard([this] {
     is_awake_ = false;
@@ -129,7 +131,7 @@ void Lane::wake() {
   }));
 }
 
-void Lane::step() {
+void ChannelRunner::step() {
   advance_removal();
   see_out_retired();
   rescue_loans();
@@ -137,17 +139,17 @@ void Lane::step() {
   if (state_ != State::kRunning) scope_.on_progress();
   const bool is_leaving = state_ == State::kDraining || state_ == State::kRecalling;
   const bool has_failed = std::any_of(sinks_.begin(), sinks_.end(), [](const auto& slot) {
-    return since(slot->candidate().health.failed_at) <= Policy::kPause;
+    return since(slot->candidate().health.failed_at) <= SinkSelector::kPause;
   });
   const bool has_deadlines =
       is_leaving || has_failed || !retired_.empty() || (sinks_.size() > 1 && channel_.queued() > 0);
   if (has_deadlines && !timer_.is_pending()) timer_.start(kTick, [this] { step(); });
 }
 
-void Lane::advance_removal() {
+void ChannelRunner::advance_removal() {
   if (state_ == State::kDraining && since(removed_at_) >= kGrace) {
     state_ = State::kRecalling;
-    for (std::unique_ptr<SinkSlot>& slot : std::exchange(sinks_, {})) retire(std::move(slot));
+    for (std::unique_ptr<SinkRunner>& slot : std::exchange(sinks_, {})) retire(std::move(slot));
   }
   if (state_ != State::kRecalling || loans_ > 0) return;
   state_ = State::kStranded;
@@ -160,8 +162,8 @@ void Lane::advance_removal() {
   }));
 }
 
-void Lane::see_out_retired() {
-  for (const std::unique_ptr<SinkSlot>& slot : retired_) {
+void ChannelRunner::see_out_retired() {
+  for (const std::unique_ptr<SinkRunner>& slot : retired_) {
     const bool is_due =
         slot->has_trouble() || since(slot->retired_at) >= kGrace || state_ == State::kRecalling;
     if (is_due && !shares_route(*slot)) slot->recall();
@@ -169,7 +171,7 @@ void Lane::see_out_retired() {
   std::erase_if(retired_, [](const auto& slot) { return !slot->has_loans(); });
 }
 
-bool Lane::shares_route(const SinkSlot& retired) const {
+bool ChannelRunner::shares_route(const SinkRunner& retired) const {
   // A successor that is being passed over for its trouble is no reason to leave batches in that queue.
   const bool is_passed_over = sinks_.size() > 1 && retired.has_trouble() && !is_stuck();
   return !retired.route().empty() && !is_passed_over &&
@@ -178,10 +180,10 @@ bool Lane::shares_route(const SinkSlot& retired) const {
 }
 
 // Takes batches from a member that has failed, if another could do better.
-void Lane::rescue_loans() {
+void ChannelRunner::rescue_loans() {
   if (sinks_.size() < 2 || loans_ == 0) return;
   const std::optional<Millis> timeout = policy_.timeout(silences_);
-  for (const std::unique_ptr<SinkSlot>& slot : sinks_) {
+  for (const std::unique_ptr<SinkRunner>& slot : sinks_) {
     const bool is_silent = timeout && slot->silence() >= *timeout;
     if (!slot->has_loans() || !(is_silent || slot->has_trouble())) continue;
     const bool has_rival = std::any_of(sinks_.begin(), sinks_.end(), [&slot](const auto& other) {
@@ -194,19 +196,19 @@ void Lane::rescue_loans() {
   }
 }
 
-bool Lane::must_wait() const {
+bool ChannelRunner::must_wait() const {
   return is_held_ || returning_ > 0 ||
          std::any_of(retired_.begin(), retired_.end(), [this](const auto& slot) {
            return since(slot->retired_at) < kHandover && !shares_route(*slot);
          });
 }
 
-void Lane::lend() {
+void ChannelRunner::lend() {
   if (sinks_.empty() || must_wait()) return;
   const Instant at = now();
   while (returning_ == 0) {
     candidates_.clear();
-    for (const std::unique_ptr<SinkSlot>& slot : sinks_) candidates_.push_back(slot->candidate());
+    for (const std::unique_ptr<SinkRunner>& slot : sinks_) candidates_.push_back(slot->candidate());
     const std::optional<size_t> chosen = policy_.choose(candidates_, at);
     if (!chosen) return;
     std::optional<Delivery> delivery = channel_.take();
@@ -217,11 +219,11 @@ void Lane::lend() {
   }
 }
 
-bool Lane::is_stuck() const {
+bool ChannelRunner::is_stuck() const {
   return std::all_of(sinks_.begin(), sinks_.end(), [](const auto& slot) { return slot->has_trouble(); });
 }
 
-void Lane::report(Json& status) const {
+void ChannelRunner::report(Json& status) const {
   if (state_ >= State::kClosing) return;
   Json channel = Json::object({{"type", type_.empty() ? "file" : type_}, {"queued", channel_.queued()}});
   if (state_ == State::kStranded) {
@@ -232,7 +234,7 @@ void Lane::report(Json& status) const {
   channel_.report(channel);
   status.at("channels").set(name_, std::move(channel));
   if (state_ != State::kRunning) return;
-  for (const std::unique_ptr<SinkSlot>& slot : sinks_) status.at("sinks").set(slot->name(), slot->status());
+  for (const std::unique_ptr<SinkRunner>& slot : sinks_) status.at("sinks").set(slot->name(), slot->status());
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

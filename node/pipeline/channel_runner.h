@@ -10,11 +10,11 @@
 #include "node/pipeline/sink_runner.h"
 #include "node/pipeline/sink_selector.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // A channel with the sinks that read it. It lends the channel's batches to the sink that the policy picks,
 // and sees retired sinks out. It lives as long as its channel's name, or any of its events, does.
-class Lane {
+class ChannelRunner {
  public:
   enum class State {
     kRunning,
@@ -29,11 +29,11 @@ class Lane {
   static constexpr Millis kGrace = 5s;
 
   // Opens the channel, stranded. Throws Error.
-  Lane(Scope& scope, std::string name);
+  ChannelRunner(Scope& scope, std::string name);
 
   // Runs with the sinks named in `kept` and those in `added`, which it starts. Its other sinks retire.
   void run(const Json& options, const Json& group, const std::set<std::string>& kept,
-           std::vector<std::unique_ptr<SinkSlot>> added);
+           std::vector<std::unique_ptr<SinkRunner>> added);
   void remove();
   // For a lane that is removed and empty, and to which nothing can write.
   void close();
@@ -44,7 +44,7 @@ class Lane {
   bool has_room() const {
     return state_ == State::kStranded ? channel_.has_write_room() : channel_.has_room();
   }
-  void put(BatchPtr batch, Callback on_safe, std::shared_ptr<SourceCopy> copy = nullptr);
+  void put(BatchPtr batch, Callback on_safe, std::shared_ptr<channels::SourceCopy> copy = nullptr);
 
   // It may get events that cannot be read again.
   void expect_only_copies() { expects_only_copies_ = true; }
@@ -56,11 +56,11 @@ class Lane {
   // For its slots.
   void settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections);
   void wake();
-  const Policy& policy() const { return policy_; }
+  const SinkSelector& policy() const { return policy_; }
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
-  Channel& channel() { return channel_; }
+  channels::Channel& channel() { return channel_; }
   bool is_durable() const { return type_ == "file"; }
   bool is_empty() const { return channel_.queued() == 0 && !is_busy(); }
   // Whether a sink, the dead letters or the disk is yet to answer.
@@ -83,8 +83,8 @@ class Lane {
   void see_out_retired();
   void rescue_loans();
   void lend();
-  void retire(std::unique_ptr<SinkSlot> slot);
-  bool shares_route(const SinkSlot& retired) const;
+  void retire(std::unique_ptr<SinkRunner> slot);
+  bool shares_route(const SinkRunner& retired) const;
   bool must_wait() const;
   void end_loan(uint64_t id, size_t delivered, BatchPtr unsent);
 
@@ -103,13 +103,13 @@ class Lane {
   size_t returning_ = 0;
   // Members that were given up on for their silence since anything was delivered.
   size_t silences_ = 0;
-  Policy policy_;
-  Channel channel_;
+  SinkSelector policy_;
+  channels::Channel channel_;
   Timer timer_;
   Lifetime lifetime_;
   std::vector<Candidate> candidates_;
-  std::vector<std::unique_ptr<SinkSlot>> sinks_;
-  std::vector<std::unique_ptr<SinkSlot>> retired_;
+  std::vector<std::unique_ptr<SinkRunner>> sinks_;
+  std::vector<std::unique_ptr<SinkRunner>> retired_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -10,7 +10,7 @@
 #include "shared/base/release.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 constexpr Millis kFilePoll = 1s;
@@ -27,10 +27,11 @@ void hide_secrets(Json& json) {
 }
 
 // The paths of the components that change, by what happens to them.
-Json summarise(const std::vector<Change>& changes) {
+Json summarise(const std::vector<topology::Change>& changes) {
   Json summary = Json::object();
-  for (const Change& change : changes) {
-    if (change.action != Change::Action::kKept) summary.at(name_of(change.action)).push(change.path());
+  for (const topology::Change& change : changes) {
+    if (change.action != topology::Change::Action::kKept)
+      summary.at(topology::name_of(change.action)).push(change.path());
   }
   return summary;
 }
@@ -60,21 +61,24 @@ struct Engine::Entry {
   Pipeline pipeline;
 };
 
-Engine::Engine(Node& node, Catalog catalog, Factories factories)
+Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
     : node_(node), catalog_(std::move(catalog)), factories_(std::move(factories)), file_timer_(node.loop) {
-  node_.resource<DeadLetters>().set_replayer(
-      [this](const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
+  node_.resource<channels::DeadLetters>().set_replayer(
+      [this](const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
         const auto found = entries_.find(origin.topology);
-        if (found == entries_.end()) return DeadLetters::Offer::kGone;
+        if (found == entries_.end()) return channels::DeadLetters::Offer::kGone;
         return found->second->pipeline.replay(origin, std::move(batch), std::move(on_safe));
       });
   // A backlog shows as stranded until its topology runs again, which may be never.
-  for (const std::string& name : stored_topologies(node_.settings.data_dir)) entry(name).state = "withdrawn";
+  for (const std::string& name : channels::stored_topologies(node_.settings.data_dir))
+    entry(name).state = "withdrawn";
 }
 
 Engine::~Engine() {
-  node_.resource<DeadLetters>().set_replayer(
-      [](const LetterOrigin&, const BatchPtr&, const Callback&) { return DeadLetters::Offer::kGone; });
+  node_.resource<channels::DeadLetters>().set_replayer(
+      [](const channels::LetterOrigin&, const BatchPtr&, const Callback&) {
+        return channels::DeadLetters::Offer::kGone;
+      });
 }
 
 Engine::Entry& Engine::entry(const std::string& name) {
@@ -103,12 +107,12 @@ void Engine::apply(const std::string& name, int64_t version, const std::string& 
 void Engine::load(Entry& entry, const std::string& name, int64_t version, const std::string& text) {
   const Instant start = now();
   Inputs inputs(node_);
-  Topology next = parse_topology(text, catalog_, [&inputs](std::string_view scheme, const std::string& key) {
-    return inputs.resolve(scheme, key);
-  });
+  topology::Topology next = topology::parse_topology(
+      text, catalog_,
+      [&inputs](std::string_view scheme, const std::string& key) { return inputs.resolve(scheme, key); });
   if (next.name != name) throw Error("name: expected {}, not {}", quote(name), quote(next.name));
   inputs.admit(next);
-  std::vector<Change> changes = diff(entry.pipeline.topology(), next);
+  std::vector<topology::Change> changes = topology::diff(entry.pipeline.topology(), next);
   inputs.mark_changes(entry.inputs, changes);
   entry.pipeline.reload(std::move(next), changes);
 
@@ -172,8 +176,8 @@ void Engine::withdraw(const std::string& name) {
   const auto found = entries_.find(name);
   if (is_stopped_ || found == entries_.end() || found->second->state == "withdrawn") return;
   Entry& target = *found->second;
-  const Topology nothing{name};
-  target.pipeline.reload(nothing, diff(target.pipeline.topology(), nothing));
+  const topology::Topology nothing{name};
+  target.pipeline.reload(nothing, topology::diff(target.pipeline.topology(), nothing));
   target.state = "withdrawn";
   target.desired = target.running = 0;
   target.error.clear();
@@ -237,21 +241,21 @@ Json Engine::explain(const std::string& path) const {
   return readers;
 }
 
-Lane* Engine::find_lane(const std::string& topology, const std::string& name) const {
+ChannelRunner* Engine::find_lane(const std::string& topology, const std::string& name) const {
   const auto found = entries_.find(topology);
   return found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
 }
 
-Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
-  Lane* const lane = find_lane(topology, name);
+channels::Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
+  ChannelRunner* const lane = find_lane(topology, name);
   return lane == nullptr ? nullptr : &lane->channel();
 }
 
 std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
-  const Lane* const lane = find_lane(topology, name);
+  const ChannelRunner* const lane = find_lane(topology, name);
   if (lane == nullptr) return "";
-  if (lane->state() == Lane::State::kRunning) return "running";
-  return lane->state() == Lane::State::kStranded ? "stranded" : "draining";
+  if (lane->state() == ChannelRunner::State::kRunning) return "running";
+  return lane->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
 }
 
 bool Engine::is_finished() const {
@@ -269,8 +273,8 @@ void Engine::stop(Millis limit) {
     return std::none_of(entries_.begin(), entries_.end(),
                         [](const auto& entry) { return entry.second->pipeline.has_work(); });
   };
-  node_.resource<DiskReserve>().unlock();
-  node_.resource<DeadLetters>().waive_quota();
+  node_.resource<storage::DiskReserve>().unlock();
+  node_.resource<channels::DeadLetters>().waive_quota();
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
   node_.loop.run_until(is_done, limit / 4);
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_waiting_for_sinks();
@@ -302,4 +306,4 @@ void Engine::close_channels(Millis limit) {
   node_.loop.run_until([&] { return *has_turned; }, kSavingTime);
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

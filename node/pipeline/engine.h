@@ -6,19 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "node/channels/channel.h"
 #include "node/pipeline/taps.h"
 #include "node/runtime/component.h"
 #include "shared/topology/catalog.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
-class Channel;
-class Lane;
+class ChannelRunner;
 
 // Runs the node's topologies, side by side and each in its own namespace.
 class Engine {
  public:
-  Engine(Node& node, Catalog catalog, Factories factories);
+  Engine(Node& node, topology::Catalog catalog, Factories factories);
   ~Engine();
 
   // Makes `text` the running version of the topology, at once and all or nothing. If the node cannot
@@ -35,7 +35,7 @@ class Engine {
 
   // The node's status, as schemas/records.md describes it. Secrets are hidden.
   Json status() const;
-  const Catalog& catalog() const { return catalog_; }
+  const topology::Catalog& catalog() const { return catalog_; }
 
   // Shows `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
   // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
@@ -44,7 +44,7 @@ class Engine {
   Json explain(const std::string& path) const;
 
   // An open channel, running or stranded, or nullptr.
-  Channel* find_channel(const std::string& topology, const std::string& name);
+  channels::Channel* find_channel(const std::string& topology, const std::string& name);
   // "running", "draining" or "stranded"; "" if it is not open.
   std::string channel_state(const std::string& topology, const std::string& name) const;
 
@@ -57,7 +57,7 @@ class Engine {
  private:
   struct Entry;
 
-  Lane* find_lane(const std::string& topology, const std::string& name) const;
+  ChannelRunner* find_lane(const std::string& topology, const std::string& name) const;
   Entry& entry(const std::string& name);
   void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
   void watch_files();
@@ -65,7 +65,7 @@ class Engine {
   void close_channels(Millis limit);
 
   Node& node_;
-  const Catalog catalog_;
+  const topology::Catalog catalog_;
   const Factories factories_;
   std::vector<Callback> listeners_;
   bool is_change_due_ = false;
@@ -75,4 +75,4 @@ class Engine {
   std::map<std::string, std::unique_ptr<Entry>> entries_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -7,10 +7,10 @@
 #include "shared/base/text.h"
 #include "shared/topology/secret.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
-constexpr size_t kLargestWatchedFile = 64 * kMiB;
+constexpr size_t kMaxWatchedFileSize = 64 * kMiB;
 
 }  // namespace
 
@@ -29,9 +29,9 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
     secret = value;
   } else {
     node_->permissions.check_path(name);
-    stamps_[name] = file_stamp(name);
+    stamps_[name] = file_version(name);
     if (!file_exists(name)) return std::nullopt;
-    secret = secret_in(read(name, kLargestSecret), name);
+    secret = topology::secret_in(read(name, topology::kMaxSecretSize), name);
   }
   log::hide(secret, fmt::format("${{{}:{}}}", scheme, name));
   return secret;
@@ -39,11 +39,11 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
 
 std::string Inputs::read(const std::string& path, size_t limit) {
   // Stamped first, so that a change during the read is seen by the next poll.
-  stamps_[path] = file_stamp(path);
+  stamps_[path] = file_version(path);
   return node_->permissions.read(path, limit);
 }
 
-void Inputs::admit(const Topology& topology) {
+void Inputs::admit(const topology::Topology& topology) {
   std::string_view at_fault;
   try {
     for (const auto& [option, path] : topology.paths) {
@@ -52,19 +52,19 @@ void Inputs::admit(const Topology& topology) {
     }
     for (const auto& [option, path] : topology.watched_files) {
       at_fault = option;
-      contents_[option] = checksum(read(path, kLargestWatchedFile));
+      contents_[option] = checksum(read(path, kMaxWatchedFileSize));
     }
   } catch (const Error& error) {
     throw Error("{}: {}", at_fault, error.what());
   }
 }
 
-void Inputs::mark_changes(const Inputs& before, std::vector<Change>& changes) const {
-  using enum Change::Action;
+void Inputs::mark_changes(const Inputs& before, std::vector<topology::Change>& changes) const {
+  using enum topology::Change::Action;
   for (const auto& [option, content] : contents_) {
     const auto old = before.contents_.find(option);
     if (old == before.contents_.end() || old->second == content) continue;
-    for (Change& change : changes) {
+    for (topology::Change& change : changes) {
       const std::string prefix = change.path() + ".";
       if (!option.starts_with(prefix) || (change.action != kKept && change.action != kRewired)) continue;
       change.action = option.starts_with(prefix + "interceptors") ? kRewired : kReplaced;
@@ -75,10 +75,10 @@ void Inputs::mark_changes(const Inputs& before, std::vector<Change>& changes) co
 bool Inputs::poll() {
   bool is_touched = false;
   for (auto& [path, stamp] : stamps_) {
-    const std::string current = file_stamp(path);
+    const std::string current = file_version(path);
     is_touched |= std::exchange(stamp, current) != current;
   }
   return is_touched;
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -11,7 +11,7 @@
 #include "shared/topology/diff.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // What one load of a topology takes from the machine: labels, variables, secrets and certificates.
 // It remembers the files, so that the topology can be loaded again when one of them changes.
@@ -23,10 +23,10 @@ class Inputs {
   std::optional<std::string> resolve(std::string_view scheme, const std::string& name);
   // Checks each path that the topology names against the node's limits, and reads its watched files.
   // Throws Error.
-  void admit(const Topology& topology);
+  void admit(const topology::Topology& topology);
 
   // Turns "kept" into a rebuild for each component whose watched files differ from `before`.
-  void mark_changes(const Inputs& before, std::vector<Change>& changes) const;
+  void mark_changes(const Inputs& before, std::vector<topology::Change>& changes) const;
 
   bool has_files() const { return !stamps_.empty(); }
   // Whether any file has been touched since it was read or this was last asked.
@@ -40,4 +40,4 @@ class Inputs {
   std::map<std::string, uint64_t> contents_;   // by the option's path
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

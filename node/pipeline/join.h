@@ -5,7 +5,7 @@
 
 #include "node/runtime/loop.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // A callback whose copies, once called `count` times between them, call `done`.
 inline Callback after_calls(size_t count, Callback done) {
@@ -15,4 +15,4 @@ inline Callback after_calls(size_t count, Callback done) {
   };
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -6,7 +6,7 @@
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 template <typename Map, typename Predicate>
@@ -32,7 +32,7 @@ Pipeline::Pipeline(Node& node, const Factories& factories, std::string name, Cal
     : factories_(factories),
       scope_{node, std::move(name), {}, [this] { review_soon(); }, std::move(on_change)},
       timer_(node.loop) {
-  for (const std::string& channel : stored_channels(node.settings.data_dir, scope_.topology)) {
+  for (const std::string& channel : channels::stored_channels(node.settings.data_dir, scope_.topology)) {
     try {
       open_lane(channel);
     } catch (const Error& error) {
@@ -49,25 +49,26 @@ Pipeline::~Pipeline() {
   }
 }
 
-const std::shared_ptr<Lane>& Pipeline::open_lane(const std::string& channel) {
+const std::shared_ptr<ChannelRunner>& Pipeline::open_lane(const std::string& channel) {
   const auto found = lanes_.find(channel);
   if (found != lanes_.end()) return found->second;
-  return lanes_.emplace(channel, std::make_shared<Lane>(scope_, channel)).first->second;
+  return lanes_.emplace(channel, std::make_shared<ChannelRunner>(scope_, channel)).first->second;
 }
 
-Lane* Pipeline::find_lane(const std::string& channel) const {
+ChannelRunner* Pipeline::find_lane(const std::string& channel) const {
   const auto found = lanes_.find(channel);
   return found == lanes_.end() ? nullptr : found->second.get();
 }
 
 // It never waits for room: the channel may be full of events that wait for the quota that this frees.
-DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
-  using enum DeadLetters::Offer;
+channels::DeadLetters::Offer Pipeline::replay(const channels::LetterOrigin& origin, BatchPtr batch,
+                                              Callback on_safe) {
+  using enum channels::DeadLetters::Offer;
   if (scope_.is_stopping) return kGone;
   if (!origin.channel.empty()) {
     if (!topology_.channels.contains(origin.channel)) return kGone;
-    Lane& lane = *find_lane(origin.channel);
-    scope_.ledger.in += batch->events.size();
+    ChannelRunner& lane = *find_lane(origin.channel);
+    scope_.counters.in += batch->events.size();
     lane.put(std::move(batch), std::move(on_safe));
     return kTaken;
   }
@@ -78,8 +79,8 @@ DeadLetters::Offer Pipeline::replay(const LetterOrigin& origin, BatchPtr batch, 
 
 std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {
   std::vector<std::string> points;
-  for (const Change& component : diff(topology_, topology_)) {
-    if (component.kind != ComponentKind::kSinkGroup) points.push_back(component.path());
+  for (const topology::Change& component : topology::diff(topology_, topology_)) {
+    if (component.kind != topology::ComponentKind::kSinkGroup) points.push_back(component.path());
   }
   if (std::find(points.begin(), points.end(), point) == points.end()) {
     throw Error("{} has no point {}; {}", scope_.topology, quote(point), suggest(point, points));
@@ -105,11 +106,11 @@ void Pipeline::review_soon() {
 
 // Lets go of removed parts that have finished, and frees the new parts that were held behind them.
 void Pipeline::sweep() {
-  using enum Lane::State;
+  using enum ChannelRunner::State;
   std::erase_if(sources_,
                 [](const auto& entry) { return !entry.second->is_running() && !entry.second->is_busy(); });
   if (!any_value(sources_,
-                 [](const SourceSlot& slot) { return !slot.is_running() && slot.is_processing(); })) {
+                 [](const SourceRunner& slot) { return !slot.is_running() && slot.is_processing(); })) {
     for (const auto& [name, slot] : sources_) slot->hold(false);
   }
   for (const auto& [name, lane] : lanes_) {
@@ -121,7 +122,7 @@ void Pipeline::sweep() {
     update_reserve();
     scope_.on_change();
   }
-  const auto may_be_overtaken = [](const Lane& lane) {
+  const auto may_be_overtaken = [](const ChannelRunner& lane) {
     return lane.state() == kDraining && !lane.is_stuck();
   };
   if (!any_value(lanes_, may_be_overtaken)) {
@@ -134,9 +135,9 @@ void Pipeline::sweep() {
 
 // Sources that drain go first, and then the one that has waited longest.
 void Pipeline::resume_sources() {
-  std::vector<std::pair<Instant, SourceSlot*>> waiting;
+  std::vector<std::pair<Instant, SourceRunner*>> waiting;
   for (const auto& [name, slot] : sources_) {
-    for (Lane* lane : scope_.is_stopping ? slot->awaited_lanes() : std::vector<Lane*>()) {
+    for (ChannelRunner* lane : scope_.is_stopping ? slot->awaited_lanes() : std::vector<ChannelRunner*>()) {
       if (!waits_for_sinks_ || lane->is_stuck() || lane->is_durable()) lane->channel().start_saving();
     }
     slot->resume_draining();
@@ -149,12 +150,12 @@ void Pipeline::resume_sources() {
 void Pipeline::update_reserve() {
   uint64_t bytes = 0;
   for (const auto& [name, lane] : lanes_) bytes += lane->space_for_stop();
-  scope_.node.resource<DiskReserve>().set_need(scope_.topology, bytes);
+  scope_.node.resource<storage::DiskReserve>().set_need(scope_.topology, bytes);
 }
 
 void Pipeline::stop_sources() {
   scope_.is_stopping = true;
-  dropped_before_stop_ = scope_.ledger.dropped;
+  dropped_before_stop_ = scope_.counters.dropped;
   for (const auto& [name, slot] : sources_) slot->stop();
   // A backlog on disk can wait for the next start.
   for (const auto& [name, lane] : lanes_)
@@ -173,8 +174,8 @@ void Pipeline::stop_lending() {
 }
 
 bool Pipeline::has_work() const {
-  return any_value(sources_, [](const SourceSlot& slot) { return slot.is_busy(); }) ||
-         any_value(lanes_, [](const Lane& lane) { return lane.has_work(); });
+  return any_value(sources_, [](const SourceRunner& slot) { return slot.is_busy(); }) ||
+         any_value(lanes_, [](const ChannelRunner& lane) { return lane.has_work(); });
 }
 
 void Pipeline::close(const Callback& done) {
@@ -185,13 +186,13 @@ void Pipeline::close(const Callback& done) {
 }
 
 bool Pipeline::is_storing_letters() const {
-  return any_value(sources_, [](const SourceSlot& slot) { return slot.queued() > 0; }) ||
-         any_value(lanes_, [](const Lane& lane) { return lane.is_storing_letters(); });
+  return any_value(sources_, [](const SourceRunner& slot) { return slot.queued() > 0; }) ||
+         any_value(lanes_, [](const ChannelRunner& lane) { return lane.is_storing_letters(); });
 }
 
 void Pipeline::report_unsaved() const {
   // Nobody will see the counters again.
-  for (const auto& [reason, count] : scope_.ledger.dropped) {
+  for (const auto& [reason, count] : scope_.counters.dropped) {
     const auto before = dropped_before_stop_.find(reason);
     const uint64_t events = count - (before == dropped_before_stop_.end() ? 0 : before->second);
     if (events > 0)
@@ -203,32 +204,32 @@ void Pipeline::report_unsaved() const {
 }
 
 bool Pipeline::is_finished() const {
-  return !any_value(sources_, [](const SourceSlot& slot) {
+  return !any_value(sources_, [](const SourceRunner& slot) {
     return slot.is_busy() || !slot.is_exhausted();
-  }) && !any_value(lanes_, [](const Lane& lane) {
-    return lane.state() != Lane::State::kStranded && !lane.is_empty();
+  }) && !any_value(lanes_, [](const ChannelRunner& lane) {
+    return lane.state() != ChannelRunner::State::kStranded && !lane.is_empty();
   });
 }
 
 Json Pipeline::counters() const {
-  const Ledger& ledger = scope_.ledger;
+  const EventCounters& counters = scope_.counters;
   uint64_t queued = 0;
   for (const auto& [name, slot] : sources_) queued += slot->queued();
   for (const auto& [name, lane] : lanes_) queued += lane->channel().queued();
-  return Json::object({{"in", ledger.in},
-                       {"copied", ledger.copied},
-                       {"out", ledger.out},
+  return Json::object({{"in", counters.in},
+                       {"copied", counters.copied},
+                       {"out", counters.out},
                        {"queued", queued},
-                       {"filtered", ledger.filtered},
-                       {"dead_lettered", total_of(ledger.dead_lettered)},
-                       {"dropped", total_of(ledger.dropped)}});
+                       {"filtered", counters.filtered},
+                       {"dead_lettered", total_of(counters.dead_lettered)},
+                       {"dropped", total_of(counters.dropped)}});
 }
 
 void Pipeline::report(Json& status) const {
-  const Ledger& ledger = scope_.ledger;
-  status.set("events", counters());
-  if (!ledger.dropped.empty()) status.set("dropped", counts_of(ledger.dropped));
-  if (!ledger.dead_lettered.empty()) status.set("dead_lettered", counts_of(ledger.dead_lettered));
+  const EventCounters& counters = scope_.counters;
+  status.set("events", this->counters());
+  if (!counters.dropped.empty()) status.set("dropped", counts_of(counters.dropped));
+  if (!counters.dead_lettered.empty()) status.set("dead_lettered", counts_of(counters.dead_lettered));
   for (const char* section : {"sources", "channels", "sinks"}) status.set(section, Json::object());
   for (const auto& [name, slot] : sources_) {
     if (slot->is_running()) status.at("sources").set(name, slot->status());
@@ -236,4 +237,4 @@ void Pipeline::report(Json& status) const {
   for (const auto& [name, lane] : lanes_) lane->report(status);
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

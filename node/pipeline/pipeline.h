@@ -12,7 +12,7 @@
 #include "node/pipeline/source_runner.h"
 #include "shared/topology/diff.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // One topology's running graph, through all its versions.
 //
@@ -24,15 +24,15 @@ class Pipeline {
   Pipeline(Node& node, const Factories& factories, std::string name, Callback on_change);
   ~Pipeline();
 
-  const Topology& topology() const { return topology_; }
+  const topology::Topology& topology() const { return topology_; }
   // `changes` lead from topology() to `next`. Throws Error, and then nothing has changed.
-  void reload(Topology next, const std::vector<Change>& changes);
+  void reload(topology::Topology next, const std::vector<topology::Change>& changes);
 
-  DeadLetters::Offer replay(const LetterOrigin& origin, BatchPtr batch, Callback on_safe);
+  channels::DeadLetters::Offer replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe);
   // Throws Error if the topology has no such point.
   std::shared_ptr<void> tap(const std::string& point, Taps::Observer observer);
   void explain(const std::string& path, Json& readers) const;
-  Lane* find_lane(const std::string& channel) const;
+  ChannelRunner* find_lane(const std::string& channel) const;
 
   // The steps of a clean stop, in order. The engine waits between them while has_work().
   // Sources stop or drain, and memory channels go on delivering.
@@ -56,11 +56,12 @@ class Pipeline {
  private:
   struct Plan;
 
-  Plan prepare(const Topology& next, const std::vector<Change>& changes);
-  void prepare_source(Plan& plan, const Change& change, const Json& options);
-  void commit_lanes(Plan& plan, const Topology& next);
-  void commit_sources(Plan& plan, const Topology& next, const std::vector<Change>& changes);
-  const std::shared_ptr<Lane>& open_lane(const std::string& channel);
+  Plan prepare(const topology::Topology& next, const std::vector<topology::Change>& changes);
+  void prepare_source(Plan& plan, const topology::Change& change, const Json& options);
+  void commit_lanes(Plan& plan, const topology::Topology& next);
+  void commit_sources(Plan& plan, const topology::Topology& next,
+                      const std::vector<topology::Change>& changes);
+  const std::shared_ptr<ChannelRunner>& open_lane(const std::string& channel);
 
   void review_soon();
   void sweep();
@@ -69,7 +70,7 @@ class Pipeline {
 
   const Factories& factories_;
   Scope scope_;
-  Topology topology_;
+  topology::Topology topology_;
   std::map<std::string, uint64_t> dropped_before_stop_;
   bool waits_for_sinks_ = true;
   bool is_review_due_ = false;
@@ -77,8 +78,8 @@ class Pipeline {
   bool has_leftovers_ = true;
   Timer timer_;
   Lifetime lifetime_;
-  std::map<std::string, std::shared_ptr<Lane>> lanes_;
-  std::map<std::string, std::unique_ptr<SourceSlot>> sources_;
+  std::map<std::string, std::shared_ptr<ChannelRunner>> lanes_;
+  std::map<std::string, std::unique_ptr<SourceRunner>> sources_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

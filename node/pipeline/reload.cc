@@ -2,24 +2,25 @@
 #include "node/pipeline/pipeline.h"
 #include "shared/base/address.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
-using enum Change::Action;
+using enum topology::Change::Action;
 
-Surroundings surroundings_of(const Node& node) {
-  return {host_name(), node.settings.plugin_dir,
-          [&node](const std::string& path) { return node.permissions.read(path, kLargestTable); },
-          node.settings.id};
+interceptors::HostInfo surroundings_of(const Node& node) {
+  return {
+      host_name(), node.settings.plugin_dir,
+      [&node](const std::string& path) { return node.permissions.read(path, interceptors::kMaxTableSize); },
+      node.settings.id};
 }
 
 // Components start a message with the option at fault, if there is one.
-Error error_in(const Change& change, std::string_view message) {
+Error error_in(const topology::Change& change, std::string_view message) {
   const bool names_option = message.find(": ") + 1 == message.find(' ');
   return Error("{}{}{}", change.path(), names_option ? "." : ": ", message);
 }
 
-Json group_of(const Topology& topology, const std::string& channel) {
+Json group_of(const topology::Topology& topology, const std::string& channel) {
   for (const auto& [name, group] : topology.sink_groups) {
     if (topology.sinks.at(group["sinks"].items().front().text())["channel"].text() == channel) return group;
   }
@@ -31,13 +32,13 @@ Json group_of(const Topology& topology, const std::string& channel) {
 // All that a version needs and the running one lacks. Destroying it undoes its preparation.
 struct Pipeline::Plan {
   std::map<std::string, std::shared_ptr<const Wiring>> wirings;
-  std::map<std::string, std::unique_ptr<SourcePort>> sources;
+  std::map<std::string, std::unique_ptr<SourceInstance>> sources;
   // By channel.
-  std::map<std::string, std::vector<std::unique_ptr<SinkSlot>>> added_sinks;
+  std::map<std::string, std::vector<std::unique_ptr<SinkRunner>>> added_sinks;
   std::map<std::string, std::set<std::string>> kept_sinks;
 };
 
-void Pipeline::reload(Topology next, const std::vector<Change>& changes) {
+void Pipeline::reload(topology::Topology next, const std::vector<topology::Change>& changes) {
   // Lanes and slots opened for a version that is then rejected are swept like removed ones.
   has_leftovers_ = true;
   review_soon();
@@ -48,22 +49,25 @@ void Pipeline::reload(Topology next, const std::vector<Change>& changes) {
   update_reserve();
 }
 
-Pipeline::Plan Pipeline::prepare(const Topology& next, const std::vector<Change>& changes) {
+Pipeline::Plan Pipeline::prepare(const topology::Topology& next,
+                                 const std::vector<topology::Change>& changes) {
   Plan plan;
-  for (const ComponentKind kind : {ComponentKind::kChannel, ComponentKind::kSource, ComponentKind::kSink}) {
-    for (const Change& change : changes) {
+  for (const topology::ComponentKind kind :
+       {topology::ComponentKind::kChannel, topology::ComponentKind::kSource,
+        topology::ComponentKind::kSink}) {
+    for (const topology::Change& change : changes) {
       if (change.kind != kind || change.action == kRemoved) continue;
       try {
-        if (kind == ComponentKind::kChannel) {
+        if (kind == topology::ComponentKind::kChannel) {
           open_lane(change.name);
-        } else if (kind == ComponentKind::kSource) {
+        } else if (kind == topology::ComponentKind::kSource) {
           prepare_source(plan, change, next.sources.at(change.name));
         } else if (const Json& options = next.sinks.at(change.name); change.action == kKept) {
           plan.kept_sinks[options["channel"].text()].insert(change.name);
         } else {
           const std::string& channel = options["channel"].text();
           plan.added_sinks[channel].push_back(
-              std::make_unique<SinkSlot>(scope_, *lanes_.at(channel), factories_, change.name, options));
+              std::make_unique<SinkRunner>(scope_, *lanes_.at(channel), factories_, change.name, options));
         }
       } catch (const Error& error) {
         throw error_in(change, error.what());
@@ -73,20 +77,20 @@ Pipeline::Plan Pipeline::prepare(const Topology& next, const std::vector<Change>
   return plan;
 }
 
-void Pipeline::prepare_source(Plan& plan, const Change& change, const Json& options) {
+void Pipeline::prepare_source(Plan& plan, const topology::Change& change, const Json& options) {
   if (change.action == kKept) return;
-  Wiring wiring{std::make_shared<const Processor>(options, surroundings_of(scope_.node))};
-  for (const Processor::Destination& destination : wiring.processor->channels()) {
+  Wiring wiring{std::make_shared<const processing::Processor>(options, surroundings_of(scope_.node))};
+  for (const processing::Processor::Destination& destination : wiring.processor->channels()) {
     wiring.lanes.push_back(lanes_.at(destination.channel));
   }
   plan.wirings[change.name] = std::make_shared<const Wiring>(std::move(wiring));
   if (change.action == kRewired) return;
-  std::unique_ptr<SourceSlot>& slot = sources_[change.name];
-  if (!slot) slot = std::make_unique<SourceSlot>(scope_, change.name);
+  std::unique_ptr<SourceRunner>& slot = sources_[change.name];
+  if (!slot) slot = std::make_unique<SourceRunner>(scope_, change.name);
   plan.sources[change.name] = slot->build(factories_, options);
 }
 
-void Pipeline::commit_lanes(Plan& plan, const Topology& next) {
+void Pipeline::commit_lanes(Plan& plan, const topology::Topology& next) {
   bool has_removed = false;
   for (const auto& [name, options] : topology_.channels) {
     if (next.channels.contains(name)) continue;
@@ -94,27 +98,29 @@ void Pipeline::commit_lanes(Plan& plan, const Topology& next) {
     has_removed = true;
   }
   for (const auto& [name, options] : next.channels) {
-    Lane& lane = *lanes_.at(name);
-    if (has_removed && lane.state() != Lane::State::kRunning) lane.hold(true);
+    ChannelRunner& lane = *lanes_.at(name);
+    if (has_removed && lane.state() != ChannelRunner::State::kRunning) lane.hold(true);
     lane.run(options, group_of(next, name), plan.kept_sinks[name], std::move(plan.added_sinks[name]));
   }
 }
 
-void Pipeline::commit_sources(Plan& plan, const Topology& next, const std::vector<Change>& changes) {
+void Pipeline::commit_sources(Plan& plan, const topology::Topology& next,
+                              const std::vector<topology::Change>& changes) {
   bool may_overtake = false;
-  for (const Change& change : changes) {
-    if (change.kind != ComponentKind::kSource || (change.action != kRemoved && change.action != kReplaced))
+  for (const topology::Change& change : changes) {
+    if (change.kind != topology::ComponentKind::kSource ||
+        (change.action != kRemoved && change.action != kReplaced))
       continue;
-    SourceSlot& slot = *sources_.at(change.name);
+    SourceRunner& slot = *sources_.at(change.name);
     slot.stop();
     may_overtake |= change.action == kRemoved && slot.is_processing();
   }
   for (auto& [name, wiring] : plan.wirings) sources_.at(name)->rewire(std::move(wiring));
   for (auto& [name, source] : plan.sources) {
-    SourceSlot& slot = *sources_.at(name);
+    SourceRunner& slot = *sources_.at(name);
     slot.hold(may_overtake);
     slot.start(std::move(source), next.sources.at(name)["type"].text());
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

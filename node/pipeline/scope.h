@@ -7,13 +7,13 @@
 #include "node/runtime/event_counters.h"
 #include "node/runtime/node.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // What the parts of one topology's running graph have in common. It outlives them.
 struct Scope {
   Node& node;
   const std::string topology;
-  Ledger ledger;
+  EventCounters counters;
   // Something was freed or finished: whoever waits for room, or for a part to empty, should look again.
   Callback on_progress;
   // Status changed in more than its counters.
@@ -22,4 +22,4 @@ struct Scope {
   bool is_stopping = false;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

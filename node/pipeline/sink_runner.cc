@@ -3,10 +3,10 @@
 #include "node/pipeline/channel_runner.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
-SinkSlot::SinkSlot(Scope& scope, Lane& lane, const Factories& factories, std::string name,
-                   const Json& options)
+SinkRunner::SinkRunner(Scope& scope, ChannelRunner& lane, const Factories& factories, std::string name,
+                       const Json& options)
     : scope_(scope), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
   const auto make = factories.sinks.find(type_);
   if (make == factories.sinks.end()) throw Error("type: this node has no {} sink", type_);
@@ -14,17 +14,17 @@ SinkSlot::SinkSlot(Scope& scope, Lane& lane, const Factories& factories, std::st
   route_ = sink_->route();
 }
 
-SinkSlot::~SinkSlot() {
+SinkRunner::~SinkRunner() {
   is_started_ = false;
   sink_.reset();
 }
 
-void SinkSlot::start() {
+void SinkRunner::start() {
   is_started_ = true;
   sink_->start();
 }
 
-void SinkSlot::send(Delivery delivery) {
+void SinkRunner::send(Delivery delivery) {
   scope_.taps.show("sinks", name_, *delivery.batch);
   if (loans_.empty()) progressed_ = now();
   is_recalled_ = false;
@@ -32,13 +32,13 @@ void SinkSlot::send(Delivery delivery) {
   sink_->send(std::move(delivery));
 }
 
-void SinkSlot::recall() {
+void SinkRunner::recall() {
   if (loans_.empty() || std::exchange(is_recalled_, true)) return;
   ++incident_;
   sink_->recall();
 }
 
-void SinkSlot::give_up_on(std::string why) {
+void SinkRunner::give_up_on(std::string why) {
   if (is_recalled_) return;
   const std::string before = shown_trouble();
   suspicion_ = std::move(why);
@@ -47,7 +47,7 @@ void SinkSlot::give_up_on(std::string why) {
   recall();
 }
 
-void SinkSlot::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) {
+void SinkRunner::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) {
   if (!is_started_) return;
   const auto entry = loans_.extract(id);
   ROLLWAY_CHECK(entry);
@@ -70,7 +70,7 @@ void SinkSlot::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejec
   lane_.settle(id, delivered, std::move(unsent), std::move(rejections));
 }
 
-void SinkSlot::set_trouble(std::string trouble) {
+void SinkRunner::set_trouble(std::string trouble) {
   if (trouble == trouble_) return;
   const std::string before = shown_trouble();
   trouble_ = std::move(trouble);
@@ -78,16 +78,16 @@ void SinkSlot::set_trouble(std::string trouble) {
   wake();
 }
 
-void SinkSlot::wake() {
+void SinkRunner::wake() {
   if (is_started_) lane_.wake();
 }
 
-void SinkSlot::note_failure() {
+void SinkRunner::note_failure() {
   ++incident_;
   lane_.policy().note_failure(health_, now());
 }
 
-void SinkSlot::note_trouble(const std::string& before) {
+void SinkRunner::note_trouble(const std::string& before) {
   const std::string& trouble = shown_trouble();
   if (trouble == before) return;
   if (trouble.empty()) {
@@ -99,11 +99,11 @@ void SinkSlot::note_trouble(const std::string& before) {
   if (before.empty() || trouble.empty()) scope_.on_change();
 }
 
-Candidate SinkSlot::candidate() const {
+Candidate SinkRunner::candidate() const {
   return {rank, !(is_recalled_ && has_loans()) && sink_->is_ready(), has_trouble(), health_};
 }
 
-Json SinkSlot::status() const {
+Json SinkRunner::status() const {
   size_t in_flight = 0;
   for (const auto& [id, loan] : loans_) in_flight += loan.events;
   Json status =
@@ -120,4 +120,4 @@ Json SinkSlot::status() const {
   return status;
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

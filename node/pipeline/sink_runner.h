@@ -11,16 +11,17 @@
 #include "node/pipeline/sink_selector.h"
 #include "node/runtime/component.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
-class Lane;
+class ChannelRunner;
 
 // One sink in the graph: what it has on loan, and how it fares.
-class SinkSlot final : public SinkPort {
+class SinkRunner final : public SinkPort {
  public:
   // Builds the sink. Throws Error.
-  SinkSlot(Scope& scope, Lane& lane, const Factories& factories, std::string name, const Json& options);
-  ~SinkSlot() override;
+  SinkRunner(Scope& scope, ChannelRunner& lane, const Factories& factories, std::string name,
+             const Json& options);
+  ~SinkRunner() override;
 
   void start();
   void send(Delivery delivery);
@@ -58,7 +59,7 @@ class SinkSlot final : public SinkPort {
   const std::string& shown_trouble() const { return trouble_.empty() ? suspicion_ : trouble_; }
 
   Scope& scope_;
-  Lane& lane_;
+  ChannelRunner& lane_;
   const std::string name_;
   const std::string type_;
   std::string route_;
@@ -76,4 +77,4 @@ class SinkSlot final : public SinkPort {
   std::unique_ptr<Sink> sink_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -10,7 +10,7 @@
 #include "shared/base/time.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // A sink's recent record, as its group sees it.
 struct Health {
@@ -28,13 +28,13 @@ struct Candidate {
 };
 
 // Decides which of a channel's sinks gets the next batch, and how long a failed one rests. It does no I/O.
-class Policy {
+class SinkSelector {
  public:
   // Even a sink that does not rest is left alone this long, so that one that fails at once cannot spin.
   static constexpr Millis kPause = 20ms;
 
   // `group` is a sink group's normalised options, or null for sinks in no group.
-  explicit Policy(Json group = {});
+  explicit SinkSelector(Json group = {});
 
   // Higher is better.
   int64_t rank(const std::string& sink) const;
@@ -62,4 +62,4 @@ class Policy {
   std::minstd_rand random_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -2,14 +2,14 @@
 
 #include "node/pipeline/source_runner.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
-bool SourcePort::has_room() { return slot.has_room(*this); }
+bool SourceInstance::has_room() { return slot.has_room(*this); }
 
-void SourcePort::emit(std::unique_ptr<Batch> batch, Callback on_safe) {
+void SourceInstance::emit(std::unique_ptr<Batch> batch, Callback on_safe) {
   slot.emit(wiring, std::move(batch), std::move(on_safe), source->can_reread());
 }
 
-void SourcePort::drop(std::string_view reason, uint64_t events) { slot.drop(reason, events); }
+void SourceInstance::drop(std::string_view reason, uint64_t events) { slot.drop(reason, events); }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -7,26 +7,26 @@
 #include "node/runtime/component.h"
 #include "shared/processing/processor.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
-class SourceSlot;
+class SourceRunner;
 
 // A source's interceptors and selector, with the lane for each of the processor's channels.
 struct Wiring {
-  std::shared_ptr<const Processor> processor;
-  std::vector<std::shared_ptr<Lane>> lanes;
+  std::shared_ptr<const processing::Processor> processor;
+  std::vector<std::shared_ptr<ChannelRunner>> lanes;
 };
 
 // One version of a source, and its way into the graph. A version that drains keeps the wiring that it had,
 // while the next one already runs in the same slot.
-struct SourcePort final : Outlet {
-  explicit SourcePort(SourceSlot& owner) : slot(owner) {}
+struct SourceInstance final : SourcePort {
+  explicit SourceInstance(SourceRunner& owner) : slot(owner) {}
 
   bool has_room() override;
   void emit(std::unique_ptr<Batch> batch, Callback on_safe) override;
   void drop(std::string_view reason, uint64_t events) override;
 
-  SourceSlot& slot;
+  SourceRunner& slot;
   std::shared_ptr<const Wiring> wiring;
   bool is_draining = false;
   bool is_waiting = false;  // for room
@@ -35,4 +35,4 @@ struct SourcePort final : Outlet {
   std::unique_ptr<Source> source;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

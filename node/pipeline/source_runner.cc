@@ -6,11 +6,11 @@
 #include "node/pipeline/join.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 // When the dead letters are this far behind, as with a full quota, the source slows.
-constexpr size_t kMostRefusedBatches = 4;
+constexpr size_t kMaxRefusedBatches = 4;
 // A shorter wait for room is ordinary pacing, and not worth showing.
 constexpr Millis kBlocked = 1s;
 // After this long, a job goes to the back of the workers' queue.
@@ -27,8 +27,8 @@ BatchPtr keep_original(std::unique_ptr<Batch>& batch) {
 }
 
 // Makes `on_safe` note that the source has let go of the batch, unless a stop relies on it to keep it.
-std::shared_ptr<SourceCopy> track_copy(Callback& on_safe) {
-  auto copy = std::make_shared<SourceCopy>();
+std::shared_ptr<channels::SourceCopy> track_copy(Callback& on_safe) {
+  auto copy = std::make_shared<channels::SourceCopy>();
   on_safe = [copy, acknowledge = std::move(on_safe)] {
     if (copy->is_needed) return;
     copy->is_gone = true;
@@ -39,18 +39,18 @@ std::shared_ptr<SourceCopy> track_copy(Callback& on_safe) {
 
 }  // namespace
 
-SourceSlot::SourceSlot(Scope& scope, std::string name) : scope_(scope), name_(std::move(name)) {}
+SourceRunner::SourceRunner(Scope& scope, std::string name) : scope_(scope), name_(std::move(name)) {}
 
-std::unique_ptr<SourcePort> SourceSlot::build(const Factories& factories, const Json& options) {
+std::unique_ptr<SourceInstance> SourceRunner::build(const Factories& factories, const Json& options) {
   const auto make = factories.sources.find(options["type"].text());
   if (make == factories.sources.end())
     throw Error("type: this node has no {} source", options["type"].text());
-  auto port = std::make_unique<SourcePort>(*this);
+  auto port = std::make_unique<SourceInstance>(*this);
   port->source = make->second({scope_.node, scope_.topology, name_, options, *port});
   return port;
 }
 
-void SourceSlot::rewire(std::shared_ptr<const Wiring> wiring) {
+void SourceRunner::rewire(std::shared_ptr<const Wiring> wiring) {
   if (!running_) {
     next_wiring_ = std::move(wiring);
     return;
@@ -62,22 +62,22 @@ void SourceSlot::rewire(std::shared_ptr<const Wiring> wiring) {
   running_->wiring = std::move(wiring);
 }
 
-void SourceSlot::start(std::unique_ptr<SourcePort> port, std::string type) {
+void SourceRunner::start(std::unique_ptr<SourceInstance> port, std::string type) {
   type_ = std::move(type);
   running_ = std::move(port);
   rewire(std::move(next_wiring_));
   running_->source->start();
-  scope_.node.resource<DeadLetters>().release(scope_.topology, "", path());
+  scope_.node.resource<channels::DeadLetters>().release(scope_.topology, "", path());
 }
 
-void SourceSlot::stop() {
+void SourceRunner::stop() {
   if (!running_) return;
   if (running_->source->can_reread()) {
     running_->source->stop();
     running_.reset();
     return;
   }
-  SourcePort& port = *draining_.emplace_back(std::move(running_));
+  SourceInstance& port = *draining_.emplace_back(std::move(running_));
   port.is_draining = true;
   port.is_waiting = false;
   const Callback finish = port.lifetime.guard([this, &port] {
@@ -89,32 +89,32 @@ void SourceSlot::stop() {
   port.source->drain([&loop = scope_.node.loop, finish] { loop.post(finish); });
 }
 
-void SourceSlot::end_draining() {
+void SourceRunner::end_draining() {
   for (const auto& port : draining_) port->source->stop();
   draining_.clear();
 }
 
-void SourceSlot::replay(const BatchPtr& batch, Callback on_safe) {
+void SourceRunner::replay(const BatchPtr& batch, Callback on_safe) {
   emit(running_->wiring, Batch::part_of(batch, batch->events), std::move(on_safe), true, true);
 }
 
 // One worker is always left over, so that a source with a ruinous regex cannot stall the others.
-size_t SourceSlot::most_jobs() const { return std::max<size_t>(scope_.node.cpu.count(), 2) - 1; }
+size_t SourceRunner::most_jobs() const { return std::max<size_t>(scope_.node.cpu.count(), 2) - 1; }
 
-bool SourceSlot::is_open(const SourcePort& port) const {
+bool SourceRunner::is_open(const SourceInstance& port) const {
   if (!port.wiring || (is_held_ && !port.is_draining) || jobs_.size() >= most_jobs() ||
-      refused_batches_ >= kMostRefusedBatches)
+      refused_batches_ >= kMaxRefusedBatches)
     return false;
-  const Processor& processor = *port.wiring->processor;
+  const processing::Processor& processor = *port.wiring->processor;
   for (size_t i = 0; i < port.wiring->lanes.size(); ++i) {
     if (!processor.channels()[i].paces) continue;
-    const Lane& lane = *port.wiring->lanes[i];
+    const ChannelRunner& lane = *port.wiring->lanes[i];
     if (!lane.has_room() || (!processor.is_light() && lane.expected > most_jobs())) return false;
   }
   return true;
 }
 
-bool SourceSlot::has_room(SourcePort& port) {
+bool SourceRunner::has_room(SourceInstance& port) {
   if (is_open(port)) return true;
   if (std::exchange(port.is_waiting, true)) return false;
   port.waits_since = now();
@@ -123,37 +123,37 @@ bool SourceSlot::has_room(SourcePort& port) {
   return false;
 }
 
-std::optional<Instant> SourceSlot::waits_since() const {
+std::optional<Instant> SourceRunner::waits_since() const {
   return running_ && running_->is_waiting ? std::optional(running_->waits_since) : std::nullopt;
 }
 
-void SourceSlot::resume(SourcePort& port) {
+void SourceRunner::resume(SourceInstance& port) {
   if (!port.is_waiting || !is_open(port)) return;
   port.is_waiting = false;
   port.source->resume();
 }
 
-void SourceSlot::resume() {
+void SourceRunner::resume() {
   if (running_) resume(*running_);
 }
 
-void SourceSlot::resume_draining() {
+void SourceRunner::resume_draining() {
   for (const auto& port : draining_) resume(*port);
 }
 
-std::vector<Lane*> SourceSlot::awaited_lanes() const {
-  std::vector<Lane*> lanes;
+std::vector<ChannelRunner*> SourceRunner::awaited_lanes() const {
+  std::vector<ChannelRunner*> lanes;
   for (const auto& port : draining_) {
     for (size_t i = 0; port->is_waiting && i < port->wiring->lanes.size(); ++i) {
-      Lane& lane = *port->wiring->lanes[i];
+      ChannelRunner& lane = *port->wiring->lanes[i];
       if (port->wiring->processor->channels()[i].paces && !lane.has_room()) lanes.push_back(&lane);
     }
   }
   return lanes;
 }
 
-void SourceSlot::emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch,
-                      Callback on_safe, bool can_reread, bool is_replay) {
+void SourceRunner::emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch,
+                        Callback on_safe, bool can_reread, bool is_replay) {
   if (batch->received == 0) batch->received = epoch_millis();
   scope_.taps.show("sources", name_, *batch);
   const size_t events = batch->events.size();
@@ -161,19 +161,19 @@ void SourceSlot::emit(const std::shared_ptr<const Wiring>& wiring, std::unique_p
     distribute(*wiring, events, wiring->processor->run(std::move(batch)), std::move(on_safe), can_reread);
     return;
   }
-  for (const std::shared_ptr<Lane>& lane : wiring->lanes) ++lane->expected;
+  for (const std::shared_ptr<ChannelRunner>& lane : wiring->lanes) ++lane->expected;
   BatchPtr original = can_reread ? nullptr : keep_original(batch);
   jobs_.push_back({wiring, std::make_shared<Work>(*wiring->processor, std::move(batch), is_replay), events,
                    std::move(on_safe), std::move(original)});
   start_jobs();
 }
 
-void SourceSlot::start_jobs() {
+void SourceRunner::start_jobs() {
   while (started_jobs_ < std::min(jobs_.size(), most_jobs())) run_slice(jobs_[started_jobs_++]);
 }
 
 // A deque's elements stay where they are while its ends change.
-void SourceSlot::run_slice(Job& job) {
+void SourceRunner::run_slice(Job& job) {
   scope_.node.cpu.run([work = job.work] { work->outcome = work->run.advance(kSlice); },
                       lifetime_.guard([this, &job](const std::optional<Error>& failure) {
                         ROLLWAY_CHECK(!failure);
@@ -184,31 +184,31 @@ void SourceSlot::run_slice(Job& job) {
                       }));
 }
 
-void SourceSlot::finish_jobs() {
+void SourceRunner::finish_jobs() {
   while (!jobs_.empty() && jobs_.front().is_done) {
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
     --started_jobs_;
-    for (const std::shared_ptr<Lane>& lane : job.wiring->lanes) --lane->expected;
+    for (const std::shared_ptr<ChannelRunner>& lane : job.wiring->lanes) --lane->expected;
     distribute(*job.wiring, job.events, std::move(*job.work->outcome), std::move(job.on_safe), !job.original);
   }
   start_jobs();
   scope_.on_progress();
 }
 
-void SourceSlot::save_unprocessed() {
+void SourceRunner::save_unprocessed() {
   has_given_up_ = true;
   uint64_t saved = 0;
   const Instant deadline = now() + kLastRun;
   for (Job& job : std::exchange(jobs_, {})) {
     if (!job.original) continue;
-    Processor::Outcome outcome = job.wiring->processor->set_aside(job.original, deadline);
+    processing::Processor::Outcome outcome = job.wiring->processor->set_aside(job.original, deadline);
     auto& [reason, detail, letters] = outcome.refusals.front();
     saved += letters->events.size();
     in_ += job.events;
-    scope_.ledger.in += job.events;
-    scope_.ledger.filtered += outcome.filtered;
-    if (outcome.dropped > 0) scope_.ledger.dropped["interceptor_failed"] += outcome.dropped;
+    scope_.counters.in += job.events;
+    scope_.counters.filtered += outcome.filtered;
+    if (outcome.dropped > 0) scope_.counters.dropped["interceptor_failed"] += outcome.dropped;
     refuse(
         {std::move(reason), std::move(detail), path(), std::move(letters)},
         job.on_safe ? std::move(job.on_safe) : [] {}, false);
@@ -219,7 +219,7 @@ void SourceSlot::save_unprocessed() {
       scope_.topology, path(), saved);
 }
 
-void SourceSlot::report_unsaved() const {
+void SourceRunner::report_unsaved() const {
   if (refused_events_ == 0) return;
   scope_.node.report_unsaved(
       Error("{}: {}: {} dead letters could not be stored; {}", scope_.topology, path(), refused_events_,
@@ -227,34 +227,35 @@ void SourceSlot::report_unsaved() const {
                                      : "the next start repeats the events that followed them"));
 }
 
-void SourceSlot::distribute(const Wiring& wiring, size_t events, Processor::Outcome outcome, Callback on_safe,
-                            bool can_reread) {
-  Ledger& ledger = scope_.ledger;
+void SourceRunner::distribute(const Wiring& wiring, size_t events, processing::Processor::Outcome outcome,
+                              Callback on_safe, bool can_reread) {
+  EventCounters& counters = scope_.counters;
   size_t holders = outcome.refusals.size();
   size_t placed = outcome.filtered + outcome.dropped + outcome.unrouted;
-  for (const Processor::Refusal& refusal : outcome.refusals) placed += refusal.batch->events.size();
-  for (const Processor::Route& route : outcome.routes) {
+  for (const processing::Processor::Refusal& refusal : outcome.refusals)
+    placed += refusal.batch->events.size();
+  for (const processing::Processor::Route& route : outcome.routes) {
     placed += route.batch->events.size();
     if (route.required) ++holders;
   }
   in_ += events;
-  ledger.in += events;
-  ledger.copied += placed - events;
-  ledger.filtered += outcome.filtered;
-  if (outcome.dropped > 0) ledger.dropped["interceptor_failed"] += outcome.dropped;
-  if (outcome.unrouted > 0) ledger.dropped["unrouted"] += outcome.unrouted;
+  counters.in += events;
+  counters.copied += placed - events;
+  counters.filtered += outcome.filtered;
+  if (outcome.dropped > 0) counters.dropped["interceptor_failed"] += outcome.dropped;
+  if (outcome.unrouted > 0) counters.dropped["unrouted"] += outcome.unrouted;
 
   if (!on_safe) on_safe = [] {};
-  std::shared_ptr<SourceCopy> copy;
+  std::shared_ptr<channels::SourceCopy> copy;
   if (!can_reread) {
-    copy = std::make_shared<SourceCopy>(SourceCopy{.is_gone = true});
-  } else if (!std::ranges::all_of(outcome.routes, &Processor::Route::required)) {
+    copy = std::make_shared<channels::SourceCopy>(channels::SourceCopy{.is_gone = true});
+  } else if (!std::ranges::all_of(outcome.routes, &processing::Processor::Route::required)) {
     copy = track_copy(on_safe);
   }
   if (holders == 0) scope_.node.loop.post(on_safe);
   const Callback release = holders == 0 ? nullptr : after_calls(holders, std::move(on_safe));
-  for (Processor::Route& route : outcome.routes) {
-    Lane& lane = *wiring.lanes[route.channel];
+  for (processing::Processor::Route& route : outcome.routes) {
+    ChannelRunner& lane = *wiring.lanes[route.channel];
     // A drain comes as a burst, which at a stop is saved and not dropped.
     const bool overflows_to_disk = scope_.is_stopping && !can_reread && !route.required && !lane.has_room();
     if (overflows_to_disk) lane.channel().start_saving();
@@ -262,7 +263,7 @@ void SourceSlot::distribute(const Wiring& wiring, size_t events, Processor::Outc
       lane.put(std::move(route.batch), route.required ? release : nullptr,
                route.required && can_reread ? nullptr : copy);
     } else {
-      ledger.dropped["optional_channel_full"] += route.batch->events.size();
+      counters.dropped["optional_channel_full"] += route.batch->events.size();
     }
   }
   for (auto& [reason, detail, batch] : outcome.refusals) {
@@ -270,7 +271,7 @@ void SourceSlot::distribute(const Wiring& wiring, size_t events, Processor::Outc
   }
 }
 
-void SourceSlot::refuse(Rejection rejection, Callback on_safe, bool can_reread) {
+void SourceRunner::refuse(Rejection rejection, Callback on_safe, bool can_reread) {
   const size_t events = rejection.batch->events.size();
   const size_t only_copies = can_reread ? 0 : events;
   ++refused_batches_;
@@ -280,33 +281,33 @@ void SourceSlot::refuse(Rejection rejection, Callback on_safe, bool can_reread) 
     --refused_batches_;
     refused_events_ -= events;
     refused_only_copies_ -= only_copies;
-    scope_.ledger.dead_lettered[reason] += events;
+    scope_.counters.dead_lettered[reason] += events;
     scope_.on_progress();
   });
-  scope_.node.resource<DeadLetters>().put({scope_.topology, "", name_}, std::move(rejection),
-                                          [count = std::move(count), on_safe = std::move(on_safe)] {
-                                            count();
-                                            on_safe();
-                                          });
+  scope_.node.resource<channels::DeadLetters>().put({scope_.topology, "", name_}, std::move(rejection),
+                                                    [count = std::move(count), on_safe = std::move(on_safe)] {
+                                                      count();
+                                                      on_safe();
+                                                    });
 }
 
-void SourceSlot::drop(std::string_view reason, uint64_t events) {
+void SourceRunner::drop(std::string_view reason, uint64_t events) {
   in_ += events;
-  scope_.ledger.in += events;
-  scope_.ledger.dropped[std::string(reason)] += events;
+  scope_.counters.in += events;
+  scope_.counters.dropped[std::string(reason)] += events;
 }
 
-Json SourceSlot::explain(const std::string& path) const {
+Json SourceRunner::explain(const std::string& path) const {
   Json file = running_->source->explain(path);
   if (file.is_null()) return {};
   Json channels = Json::list();
-  for (const Processor::Destination& destination : running_->wiring->processor->channels()) {
+  for (const processing::Processor::Destination& destination : running_->wiring->processor->channels()) {
     channels.push(Json::object({{"name", destination.channel}, {"required", destination.paces}}));
   }
   return Json::object({{"source", name_}, {"file", std::move(file)}, {"channels", std::move(channels)}});
 }
 
-Json SourceSlot::status() const {
+Json SourceRunner::status() const {
   Json status = Json::object({{"type", type_}, {"in", in_}});
   if (const std::optional<Instant> start = waits_since(); start && since(*start) >= kBlocked) {
     status.set("blocked_since", epoch_millis() - since(*start).count());
@@ -316,4 +317,4 @@ Json SourceSlot::status() const {
   return status;
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -10,20 +10,20 @@
 #include "node/pipeline/scope.h"
 #include "node/pipeline/source_instance.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // One source name in the graph. It takes the source's batches through the processor, on workers unless the
 // work is light, and puts them into their channels in the order in which they came. Each batch keeps the
 // wiring that it started with, so a reload takes effect between batches.
-class SourceSlot {
+class SourceRunner {
  public:
-  SourceSlot(Scope& scope, std::string name);
+  SourceRunner(Scope& scope, std::string name);
 
   // Builds a source that emits here once it is started. Throws Error.
-  std::unique_ptr<SourcePort> build(const Factories& factories, const Json& options);
+  std::unique_ptr<SourceInstance> build(const Factories& factories, const Json& options);
   // For the source that runs, or else for the next.
   void rewire(std::shared_ptr<const Wiring> wiring);
-  void start(std::unique_ptr<SourcePort> port, std::string type);
+  void start(std::unique_ptr<SourceInstance> port, std::string type);
   // Stops and destroys the source; one that cannot read its events again drains first. Batches under way go
   // on.
   void stop();
@@ -35,7 +35,7 @@ class SourceSlot {
   void replay(const BatchPtr& batch, Callback on_safe);
 
   // For its ports.
-  bool has_room(SourcePort& port);
+  bool has_room(SourceInstance& port);
   void emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch, Callback on_safe,
             bool can_reread, bool is_replay = false);
   void drop(std::string_view reason, uint64_t events);
@@ -46,7 +46,7 @@ class SourceSlot {
   void resume();
   void resume_draining();
   // The lanes that a draining source waits for.
-  std::vector<Lane*> awaited_lanes() const;
+  std::vector<ChannelRunner*> awaited_lanes() const;
 
   // At the end of a stop: gives up on the interceptors. Events that cannot be read again go to the dead
   // letters, masked, and are replayed when a source of this name starts.
@@ -66,11 +66,11 @@ class SourceSlot {
 
  private:
   struct Work {
-    Work(const Processor& processor, std::unique_ptr<Batch> batch, bool is_replay)
+    Work(const processing::Processor& processor, std::unique_ptr<Batch> batch, bool is_replay)
         : run(processor, std::move(batch), nullptr, is_replay) {}
 
-    Processor::Run run;
-    std::optional<Processor::Outcome> outcome;
+    processing::Processor::Run run;
+    std::optional<processing::Processor::Outcome> outcome;
   };
   struct Job {
     std::shared_ptr<const Wiring> wiring;
@@ -82,14 +82,14 @@ class SourceSlot {
   };
 
   size_t most_jobs() const;
-  bool is_open(const SourcePort& port) const;
-  void resume(SourcePort& port);
+  bool is_open(const SourceInstance& port) const;
+  void resume(SourceInstance& port);
   std::string path() const { return "sources." + name_; }
   void start_jobs();
   void run_slice(Job& job);
   void finish_jobs();
-  void distribute(const Wiring& wiring, size_t events, Processor::Outcome outcome, Callback on_safe,
-                  bool can_reread);
+  void distribute(const Wiring& wiring, size_t events, processing::Processor::Outcome outcome,
+                  Callback on_safe, bool can_reread);
   void refuse(Rejection rejection, Callback on_safe, bool can_reread);
 
   Scope& scope_;
@@ -105,8 +105,8 @@ class SourceSlot {
   bool is_held_ = false;
   bool has_given_up_ = false;  // on its jobs
   Lifetime lifetime_;
-  std::list<std::unique_ptr<SourcePort>> draining_;
-  std::unique_ptr<SourcePort> running_;
+  std::list<std::unique_ptr<SourceInstance>> draining_;
+  std::unique_ptr<SourceInstance> running_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

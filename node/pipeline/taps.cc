@@ -1,6 +1,6 @@
 #include "node/pipeline/taps.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 std::shared_ptr<void> Taps::add(std::string point, Observer observer) {
   forget_ended();
@@ -20,4 +20,4 @@ void Taps::forget_ended() {
   std::erase_if(taps_, [](const std::weak_ptr<Tap>& tap) { return tap.expired(); });
 }
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -8,7 +8,7 @@
 
 #include "shared/event/batch.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 // Those who watch batches pass points of one topology. With none, a batch costs one comparison.
 class Taps {
@@ -35,4 +35,4 @@ class Taps {
   std::vector<std::weak_ptr<Tap>> taps_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

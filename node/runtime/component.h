@@ -21,9 +21,9 @@
 namespace rollway {
 
 // Where a source hands over its events.
-class Outlet {
+class SourcePort {
  public:
-  virtual ~Outlet() = default;
+  virtual ~SourcePort() = default;
 
   // Ask before reading. After a "no", Source::resume() is called when there is room again.
   virtual bool has_room() = 0;
@@ -126,7 +126,7 @@ struct SourceSetup {
   const std::string& topology;
   const std::string& name;
   const Json& options;
-  Outlet& outlet;
+  SourcePort& port;
 };
 
 struct SinkSetup {

@@ -14,8 +14,8 @@
 namespace rollway {
 namespace {
 
-constexpr size_t kLargestRequest = 64 * kKiB;
-constexpr size_t kLargestAnswer = 256 * kMiB;
+constexpr size_t kMaxRequestSize = 64 * kKiB;
+constexpr size_t kMaxAnswerSize = 256 * kMiB;
 constexpr Millis kClientPatience = 30s;
 
 // A socket's path may have only 107 bytes, so it is reached through a descriptor of its folder.
@@ -46,7 +46,7 @@ class Control::Client {
   void read() {
     std::array<char, 4 * kKiB> block;
     const ssize_t count = ::read(socket_.get(), block.data(), block.size());
-    if (count == 0 || (count < 0 && errno != EAGAIN) || text_.size() > kLargestRequest) return hang_up();
+    if (count == 0 || (count < 0 && errno != EAGAIN) || text_.size() > kMaxRequestSize) return hang_up();
     if (count > 0) text_.append(block.data(), count);
     if (text_.find('\n') == std::string::npos) return watch_.when_readable([this] { read(); });
 
@@ -125,7 +125,7 @@ std::optional<Json> ask_node(const std::string& data_dir, const std::string& com
     throw system_error("cannot connect to", name);
   }
   write_all(socket, fmt::format("{} {}\n", command, request.dump()), name);
-  const std::string text = read_all(socket, kLargestAnswer, name);
+  const std::string text = read_all(socket, kMaxAnswerSize, name);
   if (text.empty()) throw Error("the node in {} stopped before it answered", data_dir);
   Json answer = Json::parse(text);
   if (answer["failed"].is_text()) throw Error(answer["failed"].text());

@@ -14,7 +14,7 @@ namespace {
 
 // A callback that waits. Asio may already have queued a completion when its wait is cancelled, so each
 // wait has a number, and only the newest counts.
-struct Slot {
+struct FieldRef {
   void clear() {
     ++wait;
     callback = nullptr;
@@ -24,7 +24,7 @@ struct Slot {
   uint64_t wait = 0;
 };
 
-auto arm(const std::shared_ptr<Slot>& slot, Callback callback) {
+auto arm(const std::shared_ptr<FieldRef>& slot, Callback callback) {
   slot->callback = std::move(callback);
   return [weak = std::weak_ptr(slot), wait = ++slot->wait](const asio::error_code&) {
     Callback due;
@@ -60,7 +60,7 @@ bool Loop::run_until(const std::function<bool()>& done, Millis limit) {
   return true;
 }
 
-struct Timer::State : Slot {
+struct Timer::State : FieldRef {
   explicit State(Loop& loop) : timer(loop.io()) {}
   asio::steady_timer timer;
 };
@@ -83,8 +83,8 @@ bool Timer::is_pending() const { return state_->callback != nullptr; }
 struct Watch::State {
   explicit State(Loop& loop) : descriptor(loop.io()) {}
   asio::posix::stream_descriptor descriptor;
-  Slot read;
-  Slot write;
+  FieldRef read;
+  FieldRef write;
 };
 
 Watch::Watch(Loop& loop, int fd) : state_(std::make_shared<State>(loop)) {

@@ -13,7 +13,7 @@ std::string_view name_of(std::string_view path) { return path.substr(path.rfind(
 
 }  // namespace
 
-void OutputFiles::record(const Stamp& file, std::string_view path, std::span<const uint64_t> origins) {
+void OutputFiles::record(const FileStat& file, std::string_view path, std::span<const uint64_t> origins) {
   const std::lock_guard lock(mutex_);
   if (by_inode_.size() >= kMaxFiles && !by_inode_.contains(file.inode))
     std::erase_if(by_inode_, [&](const auto& one) {
@@ -31,7 +31,7 @@ void OutputFiles::record(const Stamp& file, std::string_view path, std::span<con
   }
 }
 
-OutputFiles::Writes OutputFiles::writes_to(const Stamp& file, std::string_view path) const {
+OutputFiles::Writes OutputFiles::writes_to(const FileStat& file, std::string_view path) const {
   if (last_version_ == 0) return {};
   const std::lock_guard lock(mutex_);
   const auto found = by_inode_.find(file.inode);

@@ -21,17 +21,17 @@ class OutputFiles : public Resource {
   explicit OutputFiles(Node& /*node*/) {}
 
   // Call it before the batches are written.
-  void record(const Stamp& file, std::string_view path, std::span<const uint64_t> origins);
+  void record(const FileStat& file, std::string_view path, std::span<const uint64_t> origins);
 
   struct Writes {
     std::vector<uint64_t> origins;  // the latest few
     uint64_t version = 0;           // changes when they do; 0 if no sink has written to the file
   };
-  Writes writes_to(const Stamp& file, std::string_view path) const;
+  Writes writes_to(const FileStat& file, std::string_view path) const;
 
  private:
   struct Entry {
-    Stamp stamp;
+    FileStat stamp;
     std::string name;
     Writes writes;
   };

@@ -17,10 +17,10 @@ namespace fs = std::filesystem;
 // Where the path leads. Unlike weakly_canonical, it follows a link whose target does not exist yet,
 // because creating the file would.
 std::string real_path(const std::string& path) {
-  constexpr int kMostLinks = 40;
+  constexpr int kMaxLinks = 40;
   std::error_code failure;
   fs::path result = fs::absolute(path, failure);
-  for (int links = 0; links < kMostLinks; ++links) {
+  for (int links = 0; links < kMaxLinks; ++links) {
     const fs::path canonical = fs::weakly_canonical(result, failure);
     if (failure) return result.lexically_normal();
     const fs::path target = fs::read_symlink(canonical, failure);

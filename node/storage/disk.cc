@@ -9,11 +9,11 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::storage {
 
-OpenFile Disk::create(const std::string& path) { return {open_file(path, O_WRONLY | O_CREAT), path}; }
+DiskFile Disk::create(const std::string& path) { return {open_file(path, O_WRONLY | O_CREAT), path}; }
 
-void Disk::write(const OpenFile& file, uint64_t offset, std::string_view bytes) {
+void Disk::write(const DiskFile& file, uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(::pwrite(file.fd.get(), bytes.data(), bytes.size(), offset));
     if (count < 0) throw system_error("cannot write", file.path);
@@ -22,11 +22,11 @@ void Disk::write(const OpenFile& file, uint64_t offset, std::string_view bytes) 
   }
 }
 
-void Disk::truncate(const OpenFile& file, uint64_t size) {
+void Disk::truncate(const DiskFile& file, uint64_t size) {
   if (::ftruncate(file.fd.get(), size) != 0) throw system_error("cannot shorten", file.path);
 }
 
-void Disk::sync(const OpenFile& file) {
+void Disk::sync(const DiskFile& file) {
   if (::fdatasync(file.fd.get()) != 0) throw system_error("cannot sync", file.path);
 }
 
@@ -58,7 +58,7 @@ uint64_t file_size(const std::string& path) {
   return facts.st_size;
 }
 
-size_t read_at(const OpenFile& file, uint64_t offset, size_t size, char* out) {
+size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out) {
   size_t done = 0;
   while (done < size) {
     const ssize_t count = TEMP_FAILURE_RETRY(::pread(file.fd.get(), out + done, size - done, offset + done));
@@ -69,4 +69,4 @@ size_t read_at(const OpenFile& file, uint64_t offset, size_t size, char* out) {
   return done;
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

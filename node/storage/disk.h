@@ -9,9 +9,9 @@
 #include "node/runtime/node.h"
 #include "shared/base/file.h"
 
-namespace rollway {
+namespace rollway::storage {
 
-struct OpenFile {
+struct DiskFile {
   Fd fd;
   std::string path;
 };
@@ -23,11 +23,11 @@ class Disk {
   virtual ~Disk() = default;
 
   // Opens for writing, and creates the file if it is missing.
-  virtual OpenFile create(const std::string& path);
-  virtual void write(const OpenFile& file, uint64_t offset, std::string_view bytes);
-  virtual void truncate(const OpenFile& file, uint64_t size);
+  virtual DiskFile create(const std::string& path);
+  virtual void write(const DiskFile& file, uint64_t offset, std::string_view bytes);
+  virtual void truncate(const DiskFile& file, uint64_t size);
   // Makes the content durable. A new, changed or removed name is durable only once its folder is synced.
-  virtual void sync(const OpenFile& file);
+  virtual void sync(const DiskFile& file);
   virtual void sync_folder(const std::string& path);
   // Durably, with the missing parents.
   virtual void make_folders(const std::string& path, unsigned mode);
@@ -47,6 +47,6 @@ std::vector<std::string> list_named_folders(const std::string& path);
 // 0 for a missing file.
 uint64_t file_size(const std::string& path);
 // Reads up to `size` bytes into `out`, and returns how many there were.
-size_t read_at(const OpenFile& file, uint64_t offset, size_t size, char* out);
+size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out);
 
-}  // namespace rollway
+}  // namespace rollway::storage

@@ -9,7 +9,7 @@
 
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::storage {
 namespace {
 
 // For the dead letters that wait at a stop, which any topology may have.
@@ -45,7 +45,7 @@ void DiskReserve::resize(bool may_shrink) {
   uint64_t size = 0;
   std::string trouble;
   try {
-    const OpenFile file{open_file(path_, O_RDWR | O_CREAT), path_};
+    const DiskFile file{open_file(path_, O_RDWR | O_CREAT), path_};
     size = file_size(path_);
     const uint64_t target = std::min(wanted(), std::max(size, (size + free_space(file.fd, path_)) / 2));
     if (target < size && may_shrink) {
@@ -96,11 +96,11 @@ auto ReserveDisk::with_space(uint64_t bytes, Action action) {
   }
 }
 
-OpenFile ReserveDisk::create(const std::string& path) {
+DiskFile ReserveDisk::create(const std::string& path) {
   return with_space(0, [&] { return disk_->create(path); });
 }
 
-void ReserveDisk::write(const OpenFile& file, uint64_t offset, std::string_view bytes) {
+void ReserveDisk::write(const DiskFile& file, uint64_t offset, std::string_view bytes) {
   with_space(bytes.size(), [&] { disk_->write(file, offset, bytes); });
 }
 
@@ -108,4 +108,4 @@ void ReserveDisk::make_folders(const std::string& path, unsigned mode) {
   with_space(0, [&] { disk_->make_folders(path, mode); });
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

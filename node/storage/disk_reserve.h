@@ -9,7 +9,7 @@
 
 #include "node/storage/disk.h"
 
-namespace rollway {
+namespace rollway::storage {
 
 // Space in the data folder that is set aside for a clean stop on a full disk: the file `reserve`, which
 // holds no data. It grows to what the topologies need, but never past half of the free space. It stays from
@@ -46,11 +46,11 @@ class ReserveDisk : public Disk {
  public:
   ReserveDisk(std::shared_ptr<Disk> disk, DiskReserve& reserve) : disk_(std::move(disk)), reserve_(reserve) {}
 
-  OpenFile create(const std::string& path) override;
-  void write(const OpenFile& file, uint64_t offset, std::string_view bytes) override;
+  DiskFile create(const std::string& path) override;
+  void write(const DiskFile& file, uint64_t offset, std::string_view bytes) override;
   void make_folders(const std::string& path, unsigned mode) override;
-  void truncate(const OpenFile& file, uint64_t size) override { disk_->truncate(file, size); }
-  void sync(const OpenFile& file) override { disk_->sync(file); }
+  void truncate(const DiskFile& file, uint64_t size) override { disk_->truncate(file, size); }
+  void sync(const DiskFile& file) override { disk_->sync(file); }
   void sync_folder(const std::string& path) override { disk_->sync_folder(path); }
   void rename(const std::string& from, const std::string& to) override { disk_->rename(from, to); }
   void remove(const std::string& path) override { disk_->remove(path); }
@@ -65,4 +65,4 @@ class ReserveDisk : public Disk {
   DiskReserve& reserve_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::storage

@@ -4,9 +4,9 @@
 
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::storage {
 
-void Setback::fail(const Error& error, Callback retry) {
+void DiskRetry::fail(const Error& error, Callback retry) {
   if (!is_active()) {
     log::error("{}: {}; it keeps its events and tries again", subject_, error.what());
     since_ = epoch_millis();
@@ -16,17 +16,17 @@ void Setback::fail(const Error& error, Callback retry) {
   timer_.start(delay_, std::move(retry));
 }
 
-void Setback::clear() {
+void DiskRetry::clear() {
   if (!is_active()) return;
   log::info("{}: no longer held up by the disk", subject_);
   trouble_.clear();
   delay_ = 0ms;
 }
 
-void Setback::report(Json& status) const {
+void DiskRetry::report(Json& status) const {
   if (!is_active()) return;
   status.set("trouble", trouble_);
   status.set("trouble_since", since_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

@@ -5,13 +5,13 @@
 
 #include "node/runtime/node.h"
 
-namespace rollway {
+namespace rollway::storage {
 
 // A failure of the disk that is waited out: logged once, shown in status, and retried within a second.
-class Setback {
+class DiskRetry {
  public:
   // `subject` starts each log line.
-  Setback(Loop& loop, std::string subject) : subject_(std::move(subject)), timer_(loop) {}
+  DiskRetry(Loop& loop, std::string subject) : subject_(std::move(subject)), timer_(loop) {}
 
   void fail(const Error& error, Callback retry);
   void clear();
@@ -32,4 +32,4 @@ class Setback {
   Timer timer_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::storage

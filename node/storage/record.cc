@@ -7,7 +7,7 @@
 #include "shared/base/hash.h"
 #include "shared/wire/bytes.h"
 
-namespace rollway {
+namespace rollway::storage {
 namespace {
 
 constexpr std::string_view kMagic = "\xF7RWR";
@@ -24,12 +24,12 @@ uint64_t header_checksum(const char* header, uint64_t offset) {
 
 void store_record_header(const Record& record, char* header) {
   std::copy(kMagic.begin(), kMagic.end(), header);
-  store_fixed(kVersion, header + 4);
-  store_fixed(record.sequence, header + 8);
-  store_fixed(record.events, header + 16);
-  store_fixed<uint32_t>(record.body.size(), header + 20);
-  store_fixed(checksum(record.body), header + 24);
-  store_fixed(header_checksum(header, record.offset), header + kCheckedSize);
+  wire::store_fixed(kVersion, header + 4);
+  wire::store_fixed(record.sequence, header + 8);
+  wire::store_fixed(record.events, header + 16);
+  wire::store_fixed<uint32_t>(record.body.size(), header + 20);
+  wire::store_fixed(checksum(record.body), header + 24);
+  wire::store_fixed(header_checksum(header, record.offset), header + kCheckedSize);
 }
 
 RecordReader::RecordReader(const std::string& path, uint64_t offset)
@@ -53,7 +53,7 @@ std::optional<Record> RecordReader::next() {
 std::optional<Record> RecordReader::record_here() {
   const std::string_view header = bytes_from(offset_, kRecordHeaderSize);
   if (header.size() < kRecordHeaderSize || !header.starts_with(kMagic)) return std::nullopt;
-  ByteReader fields(header.substr(kMagic.size()));
+  wire::ByteReader fields(header.substr(kMagic.size()));
   const auto version = fields.fixed<uint32_t>();
   Record record{offset_, fields.fixed<uint64_t>(), fields.fixed<uint32_t>()};
   const auto size = fields.fixed<uint32_t>();
@@ -64,7 +64,7 @@ std::optional<Record> RecordReader::record_here() {
         "{} has format {}, and this release reads format {}; run a newer release, or move its folder away",
         file_.path, version, kVersion);
   }
-  if (record.sequence > kHighestSequence || offset_ + kRecordHeaderSize + size > size_) return std::nullopt;
+  if (record.sequence > kMaxSequence || offset_ + kRecordHeaderSize + size > size_) return std::nullopt;
   record.body = bytes_from(offset_ + kRecordHeaderSize, size).substr(0, size);
   if (checksum(record.body) != body_checksum) return std::nullopt;
   return record;
@@ -93,4 +93,4 @@ std::string_view RecordReader::bytes_from(uint64_t offset, size_t at_least) {
   return buffered_.substr(offset - buffered_offset_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

@@ -8,11 +8,11 @@
 #include "node/storage/disk.h"
 
 // The checksummed frame that every file of a queue consists of: see schemas/segments.md.
-namespace rollway {
+namespace rollway::storage {
 
 constexpr size_t kRecordHeaderSize = 40;
 // No real queue counts this far, and below it no sum overflows.
-constexpr uint64_t kHighestSequence = uint64_t{1} << 62;
+constexpr uint64_t kMaxSequence = uint64_t{1} << 62;
 
 struct Record {
   uint64_t offset = 0;    // in its file
@@ -40,7 +40,7 @@ class RecordReader {
   void seek_magic();
   std::string_view bytes_from(uint64_t offset, size_t at_least);
 
-  OpenFile file_;
+  DiskFile file_;
   uint64_t size_;
   uint64_t offset_;
   std::string buffer_;
@@ -48,4 +48,4 @@ class RecordReader {
   uint64_t buffered_offset_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::storage

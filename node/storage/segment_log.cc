@@ -10,20 +10,20 @@
 #include "shared/base/log.h"
 #include "shared/wire/bytes.h"
 
-namespace rollway {
+namespace rollway::storage {
 namespace {
 
 constexpr std::string_view kSegmentSuffix = ".seg";
 constexpr std::string_view kDamagedSuffix = ".damaged";
 constexpr size_t kSequenceDigits = 20;
-constexpr size_t kMostDamagedFiles = 16;
-constexpr size_t kLargestDamagedFile = 4 * kMiB;
+constexpr size_t kMaxDamagedFiles = 16;
+constexpr size_t kMaxDamagedFileSize = 4 * kMiB;
 constexpr size_t kWriteSize = 64 * kKiB;
 constexpr size_t kCursorRecordSize = kRecordHeaderSize + sizeof(uint64_t);
 
 std::string cursor_record(uint64_t offset, uint64_t begin, uint64_t end) {
   std::string bytes(kRecordHeaderSize, '\0');
-  append_fixed(end, bytes);
+  wire::append_fixed(end, bytes);
   store_record_header({offset, begin, 0, std::string_view(bytes).substr(kRecordHeaderSize)}, bytes.data());
   return bytes;
 }
@@ -32,16 +32,16 @@ std::optional<uint64_t> first_event_of(std::string_view name) {
   if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
   uint64_t first = 0;
   const auto [end, failure] = std::from_chars(name.data(), name.data() + kSequenceDigits, first);
-  if (failure != std::errc() || end != name.data() + kSequenceDigits || first > kHighestSequence) return {};
+  if (failure != std::errc() || end != name.data() + kSequenceDigits || first > kMaxSequence) return {};
   return first;
 }
 
-void append_record(const LoggedBatch& logged, Compression compression, Place place, std::string& out) {
+void append_record(const LoggedBatch& logged, wire::Compression compression, Place place, std::string& out) {
   const size_t start = out.size();
   out.resize(start + kRecordHeaderSize);
-  append_varint(logged.note.size(), out);
+  wire::append_varint(logged.note.size(), out);
   out += logged.note;
-  encode_batch(*logged.batch, compression, out);
+  wire::encode_batch(*logged.batch, compression, out);
   store_record_header({place.offset, place.sequence, static_cast<uint32_t>(logged.batch->events.size()),
                        std::string_view(out).substr(start + kRecordHeaderSize)},
                       out.data() + start);
@@ -50,9 +50,9 @@ void append_record(const LoggedBatch& logged, Compression compression, Place pla
 // Its batch is null if the body, for all its good checksum, is not what the header says.
 LoggedBatch parse_record(const Record& record) {
   try {
-    ByteReader body(record.body);
+    wire::ByteReader body(record.body);
     const std::string_view note = body.take(body.varint());
-    BatchPtr batch = decode_batch(body.rest(), std::numeric_limits<size_t>::max());
+    BatchPtr batch = wire::decode_batch(body.rest(), std::numeric_limits<size_t>::max());
     if (batch->events.size() != record.events) return {};
     return {std::move(batch), std::string(note), {record.sequence, record.offset}};
   } catch (const Error&) {
@@ -94,7 +94,7 @@ void SegmentLog::load_cursor() {
     if (cursor->body.size() != sizeof end_) continue;
     is_found = true;
     begin_ = std::max(begin_, cursor->sequence);
-    end_ = std::clamp(ByteReader(cursor->body).fixed<uint64_t>(), std::max(begin_, end_), kHighestSequence);
+    end_ = std::clamp(wire::ByteReader(cursor->body).fixed<uint64_t>(), std::max(begin_, end_), kMaxSequence);
   }
   if (!is_found && !segments_.empty()) {
     begin_ = end_ = segments_.begin()->first;
@@ -106,7 +106,7 @@ void SegmentLog::load_cursor() {
 
 // In place and within one sector, so that it cannot tear, and needs no space on a full disk.
 void SegmentLog::save_cursor() {
-  const OpenFile file = disk_->create(folder_ + "/cursor");
+  const DiskFile file = disk_->create(folder_ + "/cursor");
   disk_->write(file, 0, cursor_record(0, begin_, end_));
   disk_->sync(file);
 }
@@ -136,7 +136,7 @@ void SegmentLog::recover_last_segment() {
                  format_size(size - intact.offset), keep_copy({path, intact.offset, size - intact.offset}));
   }
   if (intact.offset == 0) return remove_segment(first);
-  const OpenFile file = disk_->create(path);
+  const DiskFile file = disk_->create(path);
   if (intact.offset < size) disk_->truncate(file, intact.offset);
   // After a kill its last records may be in the page cache only, and later ones are numbered after them.
   disk_->sync(file);
@@ -144,13 +144,13 @@ void SegmentLog::recover_last_segment() {
   segments_[first] = intact.offset;
 }
 
-std::vector<Place> SegmentLog::append(const std::vector<LoggedBatch>& batches, Compression compression,
+std::vector<Place> SegmentLog::append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
                                       uint64_t segment_size) {
   if (!can_extend_ || segments_.rbegin()->second >= segment_size) start_segment();
   auto& [first, size] = *segments_.rbegin();
   std::vector<Place> places{{end_, size}};
   try {
-    const OpenFile file = disk_->create(segment_path(first));
+    const DiskFile file = disk_->create(segment_path(first));
     std::string bytes;
     uint64_t written = size;
     for (const LoggedBatch& logged : batches) {
@@ -249,9 +249,9 @@ std::string SegmentLog::keep_copy(const Damage& damage) {
   try {
     std::vector<std::string> older = list_folder(folder_);
     std::erase_if(older, [](const std::string& name) { return !name.ends_with(kDamagedSuffix); });
-    if (older.size() >= kMostDamagedFiles) disk_->remove(folder_ + "/" + older.front());
-    std::string bytes(std::min(damage.size, kLargestDamagedFile), '\0');
-    const OpenFile segment{open_file(damage.path, O_RDONLY), damage.path};
+    if (older.size() >= kMaxDamagedFiles) disk_->remove(folder_ + "/" + older.front());
+    std::string bytes(std::min(damage.size, kMaxDamagedFileSize), '\0');
+    const DiskFile segment{open_file(damage.path, O_RDONLY), damage.path};
     bytes.resize(read_at(segment, damage.offset, bytes.size(), bytes.data()));
     disk_->write(disk_->create(copy), 0, bytes);
     return "the bytes are set aside in " + copy;
@@ -286,4 +286,4 @@ void SegmentLog::tidy() {
   disk_->remove(folder_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

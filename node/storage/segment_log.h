@@ -10,7 +10,7 @@
 #include "shared/event/batch.h"
 #include "shared/wire/batch_encoding.h"
 
-namespace rollway {
+namespace rollway::storage {
 
 // Where a batch starts in a log. Events are numbered in order of arrival.
 struct Place {
@@ -60,7 +60,7 @@ class SegmentLog {
 
   // Appends all or none, with one sync, to a new segment if the last has reached `segment_size`.
   // Returns the place of each batch, and then the place after them.
-  std::vector<Place> append(const std::vector<LoggedBatch>& batches, Compression compression,
+  std::vector<Place> append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
                             uint64_t segment_size);
 
   // Reads on from `from` until the batches take `budget` bytes of memory. It changes nothing.
@@ -100,4 +100,4 @@ class SegmentLog {
   bool can_extend_ = false;
 };
 
-}  // namespace rollway
+}  // namespace rollway::storage

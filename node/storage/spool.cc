@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace rollway {
+namespace rollway::storage {
 
 struct Spool::Shared {
   SegmentLog log;
@@ -57,4 +57,4 @@ void Spool::note_extent() {
   bytes_ = shared_->log.bytes();
 }
 
-}  // namespace rollway
+}  // namespace rollway::storage

@@ -9,7 +9,7 @@
 #include "node/storage/disk_reserve.h"
 #include "node/storage/segment_log.h"
 
-namespace rollway {
+namespace rollway::storage {
 
 // A SegmentLog for the loop: it runs jobs on the log, one at a time and in order, on the disk workers.
 class Spool {
@@ -58,4 +58,4 @@ class Spool {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::storage

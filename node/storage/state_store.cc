@@ -6,12 +6,12 @@
 #include "shared/base/log.h"
 #include "shared/fleet/records.h"
 
-namespace rollway::fleet {
+namespace rollway::storage {
 namespace {
 
 constexpr std::string_view kEnding = ".json";
 // Two texts of the largest size, escaped.
-constexpr size_t kLargestRecord = 64 * kMiB;
+constexpr size_t kMaxRecordSize = 64 * kMiB;
 
 void write(const std::string& folder, const std::map<std::string, std::string>& records) {
   make_folders(folder);
@@ -28,17 +28,17 @@ void write(const std::string& folder, const std::map<std::string, std::string>& 
 
 }  // namespace
 
-Keepsakes::Keepsakes(Node& node, Callback on_saved)
+StateStore::StateStore(Node& node, Callback on_saved)
     : node_(node),
       folder_(node.settings.data_dir + "/fleet"),
       on_saved_(std::move(on_saved)),
       retry_(node.loop) {}
 
-Json Keepsakes::load(const std::string& name) const {
+Json StateStore::load(const std::string& name) const {
   const std::string path = path_of(name);
   try {
-    return file_exists(path) ? open_record(read_file(path, kLargestRecord), path) : Json();
-  } catch (const NewerFormat&) {
+    return file_exists(path) ? fleet::open_record(read_file(path, kMaxRecordSize), path) : Json();
+  } catch (const fleet::NewerFormat&) {
     throw;
   } catch (const Error& error) {
     log::warning("{}; going on without it", error.what());
@@ -46,7 +46,7 @@ Json Keepsakes::load(const std::string& name) const {
   }
 }
 
-std::vector<std::string> Keepsakes::list(const std::string& prefix) const {
+std::vector<std::string> StateStore::list(const std::string& prefix) const {
   std::vector<std::string> names;
   for (const std::string& file : list_folder(folder_)) {
     if (!file.starts_with(prefix) || !file.ends_with(kEnding)) continue;
@@ -55,16 +55,16 @@ std::vector<std::string> Keepsakes::list(const std::string& prefix) const {
   return names;
 }
 
-void Keepsakes::save(const std::string& name, const Json& record) {
-  unsaved_[path_of(name)] = record.is_null() ? "" : seal_record(record);
+void StateStore::save(const std::string& name, const Json& record) {
+  unsaved_[path_of(name)] = record.is_null() ? "" : fleet::seal_record(record);
   if (!is_saving_) save_next();
 }
 
-std::string Keepsakes::path_of(const std::string& name) const {
+std::string StateStore::path_of(const std::string& name) const {
   return fmt::format("{}/{}{}", folder_, name, kEnding);
 }
 
-void Keepsakes::save_next() {
+void StateStore::save_next() {
   retry_.cancel();
   is_saving_ = true;
   const auto records = std::make_shared<decltype(unsaved_)>(std::exchange(unsaved_, {}));
@@ -83,4 +83,4 @@ void Keepsakes::save_next() {
   node_.disk.run([folder = folder_, records] { write(folder, *records); }, lifetime_.guard(done));
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::storage

@@ -6,14 +6,14 @@
 
 #include "node/runtime/node.h"
 
-namespace rollway::fleet {
+namespace rollway::storage {
 
 // What the node keeps of its fleet in the data folder, so that it can start without ZooKeeper:
 // small records, replaced whole and durably, off the loop.
-class Keepsakes {
+class StateStore {
  public:
   // `on_saved` is called whenever nothing is left to save.
-  Keepsakes(Node& node, Callback on_saved);
+  StateStore(Node& node, Callback on_saved);
 
   // Null if it is missing, or damaged, which is logged. Throws NewerFormat.
   Json load(const std::string& name) const;
@@ -37,4 +37,4 @@ class Keepsakes {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::storage

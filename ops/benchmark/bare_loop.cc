@@ -26,7 +26,7 @@ namespace rollway {
 namespace {
 
 constexpr size_t kReadSize = 256 * 1024;
-constexpr size_t kMostInFlight = 20'000;
+constexpr size_t kMaxInFlight = 20'000;
 
 // The bytes of one produce call, free again when all its messages are delivered.
 struct Block {
@@ -49,7 +49,7 @@ class Producer {
   }
 
   Block& free_block(size_t size) {
-    while (in_flight_ > kMostInFlight) rd_kafka_poll(client_, 1000);
+    while (in_flight_ > kMaxInFlight) rd_kafka_poll(client_, 1000);
     for (const auto& block : blocks_) {
       if (block->undelivered == 0) return *block;
     }

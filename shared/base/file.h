@@ -45,7 +45,7 @@ void make_folders(const std::string& path, unsigned mode = 0700);
 std::vector<std::string> list_folder(const std::string& path);
 bool file_exists(const std::string& path);
 // Differs whenever the file has been written or replaced. "" for a missing file.
-std::string file_stamp(const std::string& path);
+std::string file_version(const std::string& path);
 std::string parent_folder(std::string_view path);
 
 }  // namespace rollway

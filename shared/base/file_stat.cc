@@ -18,7 +18,7 @@ bool examine(int folder, const char* path, int flags, struct statx& facts) {
 
 int64_t nanos(const statx_timestamp& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
-Stamp stamp_from(const struct statx& facts) {
+FileStat stamp_from(const struct statx& facts) {
   return {.device = makedev(facts.stx_dev_major, facts.stx_dev_minor),
           .inode = facts.stx_ino,
           .size = facts.stx_size,
@@ -28,7 +28,7 @@ Stamp stamp_from(const struct statx& facts) {
           .is_as_written = nanos(facts.stx_ctime) == nanos(facts.stx_mtime)};
 }
 
-Stamp regular_stamp(const struct statx& facts, const std::string& path) {
+FileStat regular_stamp(const struct statx& facts, const std::string& path) {
   if (!S_ISREG(facts.stx_mode)) {
     const char* kind = S_ISFIFO(facts.stx_mode)   ? "a FIFO"
                        : S_ISSOCK(facts.stx_mode) ? "a socket"
@@ -44,7 +44,7 @@ int64_t epoch_nanos() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::optional<Stamp> stamp_of(const std::string& path) {
+std::optional<FileStat> stat_file(const std::string& path) {
   struct statx facts{};
   if (!examine(AT_FDCWD, path.c_str(), 0, facts)) {
     if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
@@ -54,13 +54,13 @@ std::optional<Stamp> stamp_of(const std::string& path) {
   return regular_stamp(facts, path);
 }
 
-Stamp stamp_of(const Fd& fd, const std::string& path) {
+FileStat stat_file(const Fd& fd, const std::string& path) {
   struct statx facts{};
   if (!examine(fd.get(), "", AT_EMPTY_PATH, facts)) throw system_error("cannot examine", path);
   return regular_stamp(facts, path);
 }
 
-std::optional<Stamp> raw_stamp_of(const std::string& path) {
+std::optional<FileStat> stat_any(const std::string& path) {
   struct statx facts{};
   return examine(AT_FDCWD, path.c_str(), 0, facts) ? std::optional(stamp_from(facts)) : std::nullopt;
 }

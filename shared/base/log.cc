@@ -18,7 +18,7 @@ namespace {
 constexpr int kLinesPerWindow = 20;
 constexpr Millis kWindow = 10s;
 // Hiding a shorter value would garble unrelated text, and so show where the value occurs.
-constexpr size_t kShortestSecret = 4;
+constexpr size_t kMinSecret = 4;
 
 struct Site {
   Instant window_start;
@@ -79,7 +79,7 @@ void write(Level level, fmt::string_view format, fmt::format_args args) {
 }
 
 void hide(std::string secret, std::string stand_in) {
-  if (secret.size() < kShortestSecret) return;
+  if (secret.size() < kMinSecret) return;
   const std::lock_guard lock(state().mutex);
   state().secrets.emplace(std::move(secret), std::move(stand_in));
 }

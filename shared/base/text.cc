@@ -112,12 +112,12 @@ std::string closest(std::string_view word, const std::vector<std::string>& candi
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {
-  constexpr size_t kMostListed = 40;
+  constexpr size_t kMaxListed = 40;
   if (const std::string best = closest(word, candidates); !best.empty()) {
     return fmt::format("did you mean {}?", quote(best));
   }
   if (candidates.empty()) return "there are none";
-  if (candidates.size() > kMostListed) return fmt::format("none of the {} is close", candidates.size());
+  if (candidates.size() > kMaxListed) return fmt::format("none of the {} is close", candidates.size());
   return "use one of " + printable(join(candidates, ", "));
 }
 

@@ -35,8 +35,8 @@ constexpr Scale kSize{"size", kSizeUnits, kDecimalSizeUnits, {"MiB", "B"}};
 constexpr Scale kDuration{"duration", kTimeUnits, kLongTimeUnits, {"s", "ms"}};
 
 // Far beyond any real size or time, and small enough to be added to a clock's nanoseconds.
-constexpr double kLargestMillis = 4e12;
-constexpr double kLargestBytes = 1e18;
+constexpr double kMaxMillis = 4e12;
+constexpr double kMaxBytes = 1e18;
 
 int64_t parse(std::string_view written, const Scale& scale, double largest) {
   const std::string_view text = trim(written);
@@ -76,8 +76,8 @@ std::string format(int64_t value, const Scale& scale) {
 
 }  // namespace
 
-int64_t parse_size(std::string_view text) { return parse(text, kSize, kLargestBytes); }
-Millis parse_duration(std::string_view text) { return Millis(parse(text, kDuration, kLargestMillis)); }
+int64_t parse_size(std::string_view text) { return parse(text, kSize, kMaxBytes); }
+Millis parse_duration(std::string_view text) { return Millis(parse(text, kDuration, kMaxMillis)); }
 std::string format_size(int64_t bytes) { return format(bytes, kSize); }
 std::string format_duration(Millis duration) { return format(duration.count(), kDuration); }
 

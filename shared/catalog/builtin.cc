@@ -1,37 +1,39 @@
 #include "shared/catalog/builtin.h"
 
-#include "shared/processing/processor.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/processing/selector.h"
 
-namespace rollway {
+namespace rollway::catalog {
 namespace {
 
-std::vector<Option> tls_members() {
+std::vector<topology::Option> tls_members() {
   return {
-      {"ca", type::watched_file(),
+      {"ca", topology::type::watched_file(),
        "PEM certificates to trust. A client without it trusts the system's. A listener with it admits only "
        "clients that these have signed."},
-      {"cert", type::watched_file(), "This end's PEM certificate chain. A listener needs one."},
-      {"key", type::watched_file(), "The PEM private key of `cert`."},
+      {"cert", topology::type::watched_file(), "This end's PEM certificate chain. A listener needs one."},
+      {"key", topology::type::watched_file(), "The PEM private key of `cert`."},
   };
 }
 
 }  // namespace
 
-Option codec_option() {
-  return {"codec", type::choice({"raw", "json", "header_and_text"}), "raw",
+topology::Option codec_option() {
+  return {"codec", topology::type::choice({"raw", "json", "header_and_text"}), "raw",
           "`raw` writes the body alone; `json` writes the fields, and the body as `message`; "
           "`header_and_text` writes Flume's `{key=value, ...} body`."};
 }
 
-Option tls_option() {
-  return {"tls", type::object("tls", tls_members),
+topology::Option tls_option() {
+  return {"tls", topology::type::object("tls", tls_members),
           "Turns TLS on. Changed files are taken up without a restart."};
 }
 
-Catalog builtin_catalog() {
-  Catalog catalog;
+topology::Catalog builtin_catalog() {
+  topology::Catalog catalog;
   declare_file_sources(catalog);
-  declare_processing(catalog);
+  interceptors::declare_interceptors(catalog);
+  processing::declare_selectors(catalog);
   declare_storage(catalog);
   declare_kafka(catalog);
   declare_network(catalog);
@@ -39,4 +41,4 @@ Catalog builtin_catalog() {
   return catalog;
 }
 
-}  // namespace rollway
+}  // namespace rollway::catalog

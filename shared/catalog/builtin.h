@@ -2,20 +2,20 @@
 
 #include "shared/topology/catalog.h"
 
-namespace rollway {
+namespace rollway::catalog {
 
 // Every component of this release.
-Catalog builtin_catalog();
+topology::Catalog builtin_catalog();
 
 // Its parts, one file each.
-void declare_file_sources(Catalog& catalog);
-void declare_network(Catalog& catalog);
-void declare_storage(Catalog& catalog);
-void declare_kafka(Catalog& catalog);
-void declare_graph(Catalog& catalog);
+void declare_file_sources(topology::Catalog& catalog);
+void declare_network(topology::Catalog& catalog);
+void declare_storage(topology::Catalog& catalog);
+void declare_kafka(topology::Catalog& catalog);
+void declare_graph(topology::Catalog& catalog);
 
 // Options that several components share.
-Option codec_option();
-Option tls_option();
+topology::Option codec_option();
+topology::Option tls_option();
 
-}  // namespace rollway
+}  // namespace rollway::catalog

@@ -8,7 +8,7 @@
 #include "shared/catalog/kafka_names.h"
 #include "shared/text/template.h"
 
-namespace rollway {
+namespace rollway::catalog {
 namespace {
 
 // librdkafka can load libraries, run commands, read files and give up on messages, so a topology may set
@@ -94,7 +94,7 @@ std::string why_refused(const std::string& name) {
   return suggest(name, allowed_properties());
 }
 
-void check_client(const Json& options, const Findings& findings) {
+void check_client(const Json& options, const topology::Findings& findings) {
   for (const auto& [name, value, location] : options["properties"].members()) {
     const std::vector<std::string>& allowed = allowed_properties();
     if (value.is_list() || value.is_object() || value.is_null()) {
@@ -109,15 +109,15 @@ void check_client(const Json& options, const Findings& findings) {
   }
 }
 
-void check_kafka_sink(const Json& options, const Findings& findings) {
+void check_kafka_sink(const Json& options, const topology::Findings& findings) {
   check_client(options, findings);
-  const Template topic(options["topic"].text());
+  const text::Template topic(options["topic"].text());
   if (topic.is_constant() && !is_topic_name(topic.prefix())) {
     findings.error("topic", fmt::format("{} cannot be a topic; {}", quote(topic.prefix()), kTopicRule));
   }
 }
 
-void check_kafka_source(const Json& options, const Findings& findings) {
+void check_kafka_source(const Json& options, const topology::Findings& findings) {
   check_client(options, findings);
   for (const std::string& topic : options["topics"].texts()) {
     if (topic.starts_with('^') || is_topic_name(topic)) continue;
@@ -127,51 +127,55 @@ void check_kafka_source(const Json& options, const Findings& findings) {
   if (options["group"].text().empty()) findings.error("group", "this is empty; name the consumer group");
 }
 
-std::vector<Option> sasl_members() {
+std::vector<topology::Option> sasl_members() {
   return {
-      {"mechanism", type::choice({"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}), "PLAIN",
+      {"mechanism", topology::type::choice({"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}), "PLAIN",
        "How the password is proved."},
-      required("username", type::text(), "The user's name."),
-      required("password", type::text(), "Write `${file:PATH}`: it stays out of ZooKeeper, and can rotate."),
+      topology::required("username", topology::type::text(), "The user's name."),
+      topology::required("password", topology::type::text(),
+                         "Write `${file:PATH}`: it stays out of ZooKeeper, and can rotate."),
   };
 }
 
 // `own` between the options that the source and the sink have in common.
-std::vector<Option> client_options(std::vector<Option> own) {
-  own.insert(own.begin(), required("brokers", type::list(type::address()),
-                                   "Some of the cluster's brokers, as `host:port`."));
+std::vector<topology::Option> client_options(std::vector<topology::Option> own) {
+  own.insert(own.begin(), topology::required("brokers", topology::type::list(topology::type::address()),
+                                             "Some of the cluster's brokers, as `host:port`."));
   own.push_back(tls_option());
-  own.emplace_back("sasl", type::object("sasl", sasl_members), "Logs in with a password.");
-  own.emplace_back("properties", type::map(type::any()), Json::object(),
+  own.emplace_back("sasl", topology::type::object("sasl", sasl_members), "Logs in with a password.");
+  own.emplace_back("properties", topology::type::map(topology::type::any()), Json::object(),
                    "Tuning for librdkafka, from the list in [Kafka](kafka.md).");
   return own;
 }
 
-Option record_codec(std::string help) {
-  return {"codec", type::choice({"raw", "json", "flume"}), "raw", std::move(help)};
+topology::Option record_codec(std::string help) {
+  return {"codec", topology::type::choice({"raw", "json", "flume"}), "raw", std::move(help)};
 }
 
-Declaration source_declaration() {
+topology::Declaration source_declaration() {
   return {
-      ComponentKind::kSource, "kafka",
+      topology::ComponentKind::kSource, "kafka",
       "Reads topics in a consumer group, and commits only what is safe. See [Kafka](kafka.md).",
       client_options({
-          required("topics", type::list(type::text()), "Topics, or patterns of them that start with `^`."),
-          required("group", type::text(), "The consumer group. Nodes in one group share the partitions."),
-          {"start", type::choice({"beginning", "end"}), "beginning",
+          topology::required("topics", topology::type::list(topology::type::text()),
+                             "Topics, or patterns of them that start with `^`."),
+          topology::required("group", topology::type::text(),
+                             "The consumer group. Nodes in one group share the partitions."),
+          {"start", topology::type::choice({"beginning", "end"}), "beginning",
            "Where a partition starts if the group has no offset for it. `end` applies only to the partitions "
            "that "
            "exist when the source first runs."},
           record_codec("`raw` takes the value as the body; `json` takes an object's members as fields, and "
                        "its `message` as the body; `flume` reads Flume's event format. A value that is not "
                        "so stays raw, and is counted."),
-          {"topic_field", type::new_field(), "A field for the record's topic."},
-          {"partition_field", type::new_field(), "A field for its partition."},
-          {"offset_field", type::new_field(), "A field for its offset."},
-          {"timestamp_field", type::new_field(), "A field for its time, in milliseconds since 1970."},
-          {"key_field", type::new_field(),
+          {"topic_field", topology::type::new_field(), "A field for the record's topic."},
+          {"partition_field", topology::type::new_field(), "A field for its partition."},
+          {"offset_field", topology::type::new_field(), "A field for its offset."},
+          {"timestamp_field", topology::type::new_field(),
+           "A field for its time, in milliseconds since 1970."},
+          {"key_field", topology::type::new_field(),
            "A field for its key. Unlike those above, it replaces a field that the value gave."},
-          {"headers", type::map(type::new_field()), Json::object(),
+          {"headers", topology::type::map(topology::type::new_field()), Json::object(),
            "Fields for record headers, by the header's name."},
       }),
       check_kafka_source};
@@ -185,33 +189,34 @@ bool is_topic_name(std::string_view text) {
          text.find_first_not_of(kLegal) == std::string_view::npos;
 }
 
-void declare_kafka(Catalog& catalog) {
+void declare_kafka(topology::Catalog& catalog) {
   catalog.add(source_declaration());
   catalog.add(
-      {ComponentKind::kSink, "kafka",
+      {topology::ComponentKind::kSink, "kafka",
        "Writes each event as a Kafka record, idempotently and with `acks=all`. See [Kafka](kafka.md).",
        client_options({
-           required("topic", type::event_template(), "The topic, such as `logs` or `%{topic:unsorted}`."),
-           {"create_topics", type::flag(),
+           topology::required("topic", topology::type::event_template(),
+                              "The topic, such as `logs` or `%{topic:unsorted}`."),
+           {"create_topics", topology::type::flag(),
             "Whether a broker that creates topics on first use may do so for this sink. By default, only if "
             "`topic` reads no field."},
-           {"key", type::event_template(),
+           {"key", topology::type::event_template(),
             "The record's key, partitioned as Java's client does. None if a field is missing."},
-           {"partition", type::event_template(),
+           {"partition", topology::type::event_template(),
             "The partition's number. Chosen as usual if a field is missing."},
-           {"timestamp", type::field(),
+           {"timestamp", topology::type::field(),
             "A field with the record's time, in RFC 3339 or milliseconds. By default, the time of sending."},
-           {"headers", type::map(type::event_template()), Json::object(),
+           {"headers", topology::type::map(topology::type::event_template()), Json::object(),
             "Record headers. One whose field is missing is left out."},
            record_codec("`raw` writes the body alone; `json` writes the fields, and the body as `message`; "
                         "`flume` writes Flume's event format."),
-           {"compression", type::choice({"lz4", "zstd", "gzip", "snappy", "none"}), "lz4",
+           {"compression", topology::type::choice({"lz4", "zstd", "gzip", "snappy", "none"}), "lz4",
             "How batches are compressed."},
-           {"window", type::integer(1, 1'000'000), 16'000,
+           {"window", topology::type::integer(1, 1'000'000), 16'000,
             "How many records may be unacknowledged before the next batch waits. Each takes about 200 bytes "
             "that no channel counts."},
        }),
        check_kafka_sink});
 }
 
-}  // namespace rollway
+}  // namespace rollway::catalog

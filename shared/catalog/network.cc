@@ -5,36 +5,39 @@
 #include "shared/catalog/builtin.h"
 #include "shared/text/zone.h"
 
-namespace rollway {
+namespace rollway::catalog {
 namespace {
 
-std::vector<Option> joined(std::vector<Option> first, const std::vector<Option>& second) {
+std::vector<topology::Option> joined(std::vector<topology::Option> first,
+                                     const std::vector<topology::Option>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
 
-Option max_size_option(const char* fallback, std::string help) {
-  return {"max_size", type::size(kKiB, kGiB), fallback, std::move(help)};
+topology::Option max_size_option(const char* fallback, std::string help) {
+  return {"max_size", topology::type::size(kKiB, kGiB), fallback, std::move(help)};
 }
 
 // What every listening source takes, around its own options.
-std::vector<Option> listener_options(const char* idle_timeout, const std::vector<Option>& own) {
-  return joined(
-      joined({required("listen", type::address(),
-                       "Where it listens, such as `0.0.0.0:7400`. With port 0, status shows the port.")},
-             own),
-      {
-          tls_option(),
-          {"peer_field", type::new_field(), "A field to hold the client's IP address."},
-          {"max_connections", type::integer(1, 1'000'000), 4096, "Further clients are turned away."},
-          {"idle_timeout", type::duration(1s), idle_timeout,
-           "A client that is owed nothing and sends nothing for this long is disconnected."},
-          {"buffer", type::size(64 * kKiB), "16MiB",
-           "The memory that all connections share for messages that have partly arrived."},
-      });
+std::vector<topology::Option> listener_options(const char* idle_timeout,
+                                               const std::vector<topology::Option>& own) {
+  return joined(joined({topology::required(
+                           "listen", topology::type::address(),
+                           "Where it listens, such as `0.0.0.0:7400`. With port 0, status shows the port.")},
+                       own),
+                {
+                    tls_option(),
+                    {"peer_field", topology::type::new_field(), "A field to hold the client's IP address."},
+                    {"max_connections", topology::type::integer(1, 1'000'000), 4096,
+                     "Further clients are turned away."},
+                    {"idle_timeout", topology::type::duration(1s), idle_timeout,
+                     "A client that is owed nothing and sends nothing for this long is disconnected."},
+                    {"buffer", topology::type::size(64 * kKiB), "16MiB",
+                     "The memory that all connections share for messages that have partly arrived."},
+                });
 }
 
-void check_listener(const Json& options, const Findings& findings) {
+void check_listener(const Json& options, const topology::Findings& findings) {
   const Json& tls = options["tls"];
   if (!tls.is_null() && !(tls.has("cert") && tls.has("key"))) {
     findings.error("tls", R"(a listener needs both "cert" and "key")");
@@ -42,25 +45,26 @@ void check_listener(const Json& options, const Findings& findings) {
 }
 
 // What every sink that connects takes, after its own options.
-std::vector<Option> sender_options(const char* timeout, std::vector<Option> own) {
+std::vector<topology::Option> sender_options(const char* timeout, std::vector<topology::Option> own) {
   return joined(
       std::move(own),
       {
           tls_option(),
-          {"balance", type::flag(), true,
+          {"balance", topology::type::flag(), true,
            "Whether batches are spread over all hosts. Otherwise the first that works gets all, in order."},
-          {"shuffle", type::flag(), false,
+          {"shuffle", topology::type::flag(), false,
            "Whether each node puts `hosts` in a random order, so that a fleet spreads without `balance`."},
-          {"timeout", type::duration(2s), timeout,
+          {"timeout", topology::type::duration(2s), timeout,
            "A host that owes an answer and is silent for this long has failed."},
-          {"patience", type::duration(1s), "60s",
+          {"patience", topology::type::duration(1s), "60s",
            "A live host that acknowledges nothing for this long loses its batches, if another can have "
            "them."},
-          {"max_backoff", type::duration(100ms), "3s", "The longest pause between attempts to connect."},
+          {"max_backoff", topology::type::duration(100ms), "3s",
+           "The longest pause between attempts to connect."},
       });
 }
 
-void check_sender(const Json& options, const Findings& findings) {
+void check_sender(const Json& options, const topology::Findings& findings) {
   if (options["tls"].has("cert") != options["tls"].has("key")) {
     findings.error("tls", R"(a client certificate needs both "cert" and "key")");
   }
@@ -70,14 +74,14 @@ void check_sender(const Json& options, const Findings& findings) {
   }
 }
 
-std::vector<Option> discover_members() {
+std::vector<topology::Option> discover_members() {
   return {
-      required("topology", type::text(), "The topology that the collectors run."),
-      required("source", type::text(), "Its `relay` source."),
+      topology::required("topology", topology::type::text(), "The topology that the collectors run."),
+      topology::required("source", topology::type::text(), "Its `relay` source."),
   };
 }
 
-void check_relay_sink(const Json& options, const Findings& findings) {
+void check_relay_sink(const Json& options, const topology::Findings& findings) {
   const bool has_hosts = !options["hosts"].items().empty();
   if (has_hosts && options.has("discover"))
     findings.error("discover", R"(give "hosts" or "discover", not both)");
@@ -87,53 +91,56 @@ void check_relay_sink(const Json& options, const Findings& findings) {
   check_sender(options, findings);
 }
 
-void declare_relay(Catalog& catalog) {
+void declare_relay(topology::Catalog& catalog) {
   catalog.add(
-      {ComponentKind::kSource, "relay",
+      {topology::ComponentKind::kSource, "relay",
        "Takes events from other nodes' `relay` sinks. See [Relay](relay.md).",
        listener_options("60s", {max_size_option("8MiB",
                                                 "The largest batch, expanded. Sinks split theirs to fit, "
                                                 "and make a dead letter of an event that cannot.")}),
        check_listener});
   catalog.add(
-      {ComponentKind::kSink, "relay",
+      {topology::ComponentKind::kSink, "relay",
        "Sends bodies and fields to other nodes' `relay` sources. See [Relay](relay.md).",
        sender_options(
            "15s",
            {
-               {"hosts", type::list(type::address()), "The collectors, as `host:port`."},
-               {"discover", type::object("discover", discover_members),
+               {"hosts", topology::type::list(topology::type::address()), "The collectors, as `host:port`."},
+               {"discover", topology::type::object("discover", discover_members),
                 "Finds the collectors through ZooKeeper, in place of `hosts`."},
-               {"compression", type::choice({"lz4", "none"}), "lz4", "How batches are compressed."},
-               {"window", type::integer(1, 1024), 64, "How many batches a host may hold unacknowledged."},
+               {"compression", topology::type::choice({"lz4", "none"}), "lz4", "How batches are compressed."},
+               {"window", topology::type::integer(1, 1024), 64,
+                "How many batches a host may hold unacknowledged."},
            }),
        check_relay_sink, /*carries_fields=*/true});
 }
 
-Option hosts_option() {
-  return required("hosts", type::list(type::address()), "Where it sends, as `host:port`.");
+topology::Option hosts_option() {
+  return topology::required("hosts", topology::type::list(topology::type::address()),
+                            "Where it sends, as `host:port`.");
 }
 
-void declare_lumberjack(Catalog& catalog) {
-  catalog.add({ComponentKind::kSource, "lumberjack",
+void declare_lumberjack(topology::Catalog& catalog) {
+  catalog.add({topology::ComponentKind::kSource, "lumberjack",
                "Takes events from Filebeat and the other Beats. See [Protocols](protocols.md).",
                listener_options("5m", {max_size_option("16MiB", "The largest event, expanded.")}),
                check_listener});
-  catalog.add(
-      {ComponentKind::kSink, "lumberjack",
-       "Sends events as JSON documents to Logstash's `beats` input. See [Protocols](protocols.md).",
-       sender_options(
-           "30s",
-           {
-               hosts_option(),
-               {"compression", type::choice({"deflate", "none"}), "deflate", "How windows are compressed."},
-               {"batch_size", type::integer(1, 10'000), 2048, "The most events in a window."},
-               {"window", type::integer(1, 1024), 4, "How many windows a host may hold unacknowledged."},
-           }),
-       check_sender, /*carries_fields=*/true});
+  catalog.add({topology::ComponentKind::kSink, "lumberjack",
+               "Sends events as JSON documents to Logstash's `beats` input. See [Protocols](protocols.md).",
+               sender_options("30s",
+                              {
+                                  hosts_option(),
+                                  {"compression", topology::type::choice({"deflate", "none"}), "deflate",
+                                   "How windows are compressed."},
+                                  {"batch_size", topology::type::integer(1, 10'000), 2048,
+                                   "The most events in a window."},
+                                  {"window", topology::type::integer(1, 1024), 4,
+                                   "How many windows a host may hold unacknowledged."},
+                              }),
+               check_sender, /*carries_fields=*/true});
 }
 
-void check_avro_sink(const Json& options, const Findings& findings) {
+void check_avro_sink(const Json& options, const topology::Findings& findings) {
   if (options.has("tls") && options["compression"].text() == "deflate") {
     findings.warning("compression",
                      "Flume 1.11 cannot read deflate inside TLS; if that is the peer, remove this");
@@ -141,80 +148,80 @@ void check_avro_sink(const Json& options, const Findings& findings) {
   check_sender(options, findings);
 }
 
-void declare_avro(Catalog& catalog) {
+void declare_avro(topology::Catalog& catalog) {
   catalog.add(
-      {ComponentKind::kSource, "avro",
+      {topology::ComponentKind::kSource, "avro",
        "Takes events from Flume's `avro` sinks and clients, deflated or not. See [Protocols](protocols.md).",
        listener_options("1h", {max_size_option("16MiB", "The largest call, expanded.")}), check_listener});
   catalog.add(
-      {ComponentKind::kSink, "avro",
+      {topology::ComponentKind::kSink, "avro",
        "Sends events to Flume's `avro` source, with the fields as headers. See [Protocols](protocols.md).",
        sender_options(
            "30s",
            {
                hosts_option(),
                codec_option(),
-               {"compression", type::choice({"none", "deflate"}), "none",
+               {"compression", topology::type::choice({"none", "deflate"}), "none",
                 "Must equal the source's `compression-type`."},
-               {"batch_size", type::integer(1, 100'000), 100,
+               {"batch_size", topology::type::integer(1, 100'000), 100,
                 "The most events in a call. At most the `transactionCapacity` of Flume's channel."},
            }),
        check_avro_sink, /*carries_fields=*/true});
 }
 
-void check_syslog(const Json& options, const Findings& findings) {
+void check_syslog(const Json& options, const topology::Findings& findings) {
   if (options.has("tls") && options["transport"].text() != "tcp") {
     findings.error("tls", R"(UDP would bypass TLS; set "transport": "tcp")");
   }
   try {
-    static_cast<void>(Zone(options["zone"].text()));
+    static_cast<void>(text::Zone(options["zone"].text()));
   } catch (const Error& error) {
     findings.error("zone", error.what());
   }
   check_listener(options, findings);
 }
 
-void check_http(const Json& options, const Findings& findings) {
+void check_http(const Json& options, const topology::Findings& findings) {
   if (options.has("token") && trim(options["token"].text()).empty()) {
     findings.error("token", "it is empty; give a token, or leave the option out");
   }
   check_listener(options, findings);
 }
 
-void declare_text_listeners(Catalog& catalog) {
+void declare_text_listeners(topology::Catalog& catalog) {
   catalog.add(
-      {ComponentKind::kSource, "syslog",
+      {topology::ComponentKind::kSource, "syslog",
        "Takes RFC 3164 and RFC 5424 messages, and those of network devices. See [Protocols](protocols.md).",
        listener_options(
            "1h",
            {
-               {"transport", type::choice({"both", "tcp", "udp"}), "both", "What it listens to."},
-               {"keep_header", type::flag(), false,
+               {"transport", topology::type::choice({"both", "tcp", "udp"}), "both", "What it listens to."},
+               {"keep_header", topology::type::flag(), false,
                 "Whether the body is the whole message, and not only its text."},
-               {"zone", type::text(), "local",
+               {"zone", topology::type::text(), "local",
                 "The zone of times that name none: `Europe/Paris`, `+08:00`, `UTC` or the node's own."},
                max_size_option("64KiB", "A longer message is cut, and its rest counted as dropped."),
            }),
        check_syslog});
   catalog.add(
-      {ComponentKind::kSource, "netcat",
+      {topology::ComponentKind::kSource, "netcat",
        "Takes each line on a TCP connection as an event. See [Protocols](protocols.md).",
-       listener_options(
-           "1h",
-           {
-               {"acknowledge", type::flag(), true, "Whether it answers each line with `OK` once it is safe."},
-               max_size_option("512KiB", "A longer line is refused, and counted as dropped."),
-           }),
+       listener_options("1h",
+                        {
+                            {"acknowledge", topology::type::flag(), true,
+                             "Whether it answers each line with `OK` once it is safe."},
+                            max_size_option("512KiB", "A longer line is refused, and counted as dropped."),
+                        }),
        check_listener});
-  catalog.add({ComponentKind::kSource, "http",
+  catalog.add({topology::ComponentKind::kSource, "http",
                "Takes events by POST, and answers 200 once they are safe. See [Protocols](protocols.md).",
                listener_options("60s",
                                 {
-                                    {"format", type::choice({"auto", "flume", "json", "lines"}), "auto",
-                                     "How a request's body is read."},
-                                    {"token", type::text(),
+                                    {"format", topology::type::choice({"auto", "flume", "json", "lines"}),
+                                     "auto", "How a request's body is read."},
+                                    {"token", topology::type::text(),
                                      "A bearer token that requests must carry. Write `${file:PATH}`."},
-                                    {"timeout", type::duration(100ms), "10s",
+                                    {"timeout", topology::type::duration(100ms), "10s",
                                      "A request that waits this long for the channels gets 503."},
                                     max_size_option("8MiB", "The largest body, expanded."),
                                 }),
@@ -223,11 +230,11 @@ void declare_text_listeners(Catalog& catalog) {
 
 }  // namespace
 
-void declare_network(Catalog& catalog) {
+void declare_network(topology::Catalog& catalog) {
   declare_relay(catalog);
   declare_lumberjack(catalog);
   declare_avro(catalog);
   declare_text_listeners(catalog);
 }
 
-}  // namespace rollway
+}  // namespace rollway::catalog

@@ -1,10 +1,10 @@
 #include "shared/base/units.h"
 #include "shared/catalog/builtin.h"
 
-namespace rollway {
+namespace rollway::catalog {
 namespace {
 
-void check_file_sink(const Json& options, const Findings& findings) {
+void check_file_sink(const Json& options, const topology::Findings& findings) {
   const std::string& path = options["path"].text();
   if (path.empty() || path.ends_with('/')) {
     findings.error("path", "it must name a file; add one, such as \"events.log\"");
@@ -18,38 +18,40 @@ void check_file_sink(const Json& options, const Findings& findings) {
 
 }  // namespace
 
-void declare_storage(Catalog& catalog) {
-  using enum ComponentKind;
+void declare_storage(topology::Catalog& catalog) {
+  using enum topology::ComponentKind;
   catalog.add({kChannel,
                "memory",
                "Holds events in memory. Their source is acknowledged only when a sink has delivered them.",
-               {{"capacity", type::size(kKiB), "4MiB",
+               {{"capacity", topology::type::size(kKiB), "4MiB",
                  "The memory at which it slows its sources, counting what sinks are sending."}}});
-  catalog.add({kChannel,
-               "file",
-               "Holds events in the data folder. Their source is acknowledged as soon as they are synced.",
-               {
-                   {"capacity", type::size(kKiB), "1GiB", "The disk space at which it slows its sources."},
-                   {"compression", type::choice({"none", "lz4"}), "none",
-                    "`lz4` fits several times as many events into the capacity, for more CPU."},
-               }});
   catalog.add(
-      {kSink,
+      {kChannel,
        "file",
-       "Appends one event a line to a file, and syncs it before it acknowledges.",
+       "Holds events in the data folder. Their source is acknowledged as soon as they are synced.",
        {
-           required("path", type::event_template(),
-                    "The file. Missing folders are made. A field's value never adds or leaves a folder."),
-           codec_option(),
-           {"roll_size", type::size(1),
-            "Renames the file, and starts a new one, before it passes this size."},
-           {"roll_interval", type::duration(1s),
-            "Renames the file at each multiple of this on the UTC clock: `1h` rolls on the hour."},
-           {"keep", type::integer(1), "How many rolled files of each path to keep. Without it, all are."},
-       },
-       check_file_sink});
+           {"capacity", topology::type::size(kKiB), "1GiB", "The disk space at which it slows its sources."},
+           {"compression", topology::type::choice({"none", "lz4"}), "none",
+            "`lz4` fits several times as many events into the capacity, for more CPU."},
+       }});
+  catalog.add({kSink,
+               "file",
+               "Appends one event a line to a file, and syncs it before it acknowledges.",
+               {
+                   topology::required(
+                       "path", topology::type::event_template(),
+                       "The file. Missing folders are made. A field's value never adds or leaves a folder."),
+                   codec_option(),
+                   {"roll_size", topology::type::size(1),
+                    "Renames the file, and starts a new one, before it passes this size."},
+                   {"roll_interval", topology::type::duration(1s),
+                    "Renames the file at each multiple of this on the UTC clock: `1h` rolls on the hour."},
+                   {"keep", topology::type::integer(1),
+                    "How many rolled files of each path to keep. Without it, all are."},
+               },
+               check_file_sink});
   catalog.add({kSink, "console", "Prints one event a line to standard output.", {codec_option()}});
   catalog.add({kSink, "null", "Acknowledges events and keeps nothing.", {}});
 }
 
-}  // namespace rollway
+}  // namespace rollway::catalog

@@ -7,7 +7,7 @@
 #include "shared/event/parsed_body.h"
 #include "shared/json/escape.h"
 
-namespace rollway {
+namespace rollway::codec {
 namespace {
 
 // Builds one record at a time in a buffer of its own. The worst case of escaping is six times the text,
@@ -175,11 +175,11 @@ std::string event_as_json(const Event& event) { return std::string(JsonWriter().
 
 std::string_view value_as_json(Value value, Arena& arena) {
   // Interceptors call this for each event, so the buffer is kept unless it has grown large.
-  constexpr size_t kLargestKept = 16 * 1024;
+  constexpr size_t kMaxKeptSize = 16 * 1024;
   thread_local JsonWriter writer;
   const std::string_view text = arena.copy(writer.value(value));
-  if (text.size() > kLargestKept) writer = JsonWriter();
+  if (text.size() > kMaxKeptSize) writer = JsonWriter();
   return text;
 }
 
-}  // namespace rollway
+}  // namespace rollway::codec

@@ -6,7 +6,7 @@
 
 #include "shared/event/batch.h"
 
-namespace rollway {
+namespace rollway::codec {
 
 // Turns events into the bytes that a sink writes. Pure, and any thread may use it.
 class Codec {
@@ -30,4 +30,4 @@ std::string event_as_json(const Event& event);
 // A value as JSON text in `arena`.
 std::string_view value_as_json(Value value, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::codec

@@ -5,14 +5,14 @@
 #include "shared/codec/codec.h"
 #include "shared/event/objects.h"
 
-namespace rollway {
+namespace rollway::codec {
 namespace {
 
 // A header takes two bytes to send and 32 to hold.
-constexpr size_t kMostHeaders = 10'000;
+constexpr size_t kMaxHeaders = 10'000;
 
 // Avro's numbers are zigzag varints: the sign is the lowest bit.
-void append_count(size_t count, std::string& out) { append_varint(2 * count, out); }
+void append_count(size_t count, std::string& out) { wire::append_varint(2 * count, out); }
 
 void append_bytes(std::string_view bytes, std::string& out) {
   append_count(bytes.size(), out);
@@ -35,7 +35,7 @@ size_t append_headers(Value fields, const std::string& prefix, Arena& arena, std
   return count;
 }
 
-std::string_view read_bytes(ByteReader& reader) {
+std::string_view read_bytes(wire::ByteReader& reader) {
   const uint64_t size = reader.varint();
   if (size % 2 != 0) throw Error("a length is negative");
   return reader.take(size / 2);
@@ -54,13 +54,13 @@ void append_flume_event(const Event& event, Arena& arena, std::string& out) {
   append_bytes(event.body, out);
 }
 
-Event read_flume_event(ByteReader& reader, Arena& arena) {
+Event read_flume_event(wire::ByteReader& reader, Arena& arena) {
   std::vector<Member> headers;
   while (const uint64_t block = reader.varint()) {
     // A negative count is followed by the block's size in bytes.
     if (block % 2 != 0) reader.varint();
     const uint64_t count = block / 2 + block % 2;
-    if (count > kMostHeaders - headers.size()) throw Error("an event has over {} headers", kMostHeaders);
+    if (count > kMaxHeaders - headers.size()) throw Error("an event has over {} headers", kMaxHeaders);
     for (uint64_t i = 0; i < count; ++i) {
       const std::string_view name = read_bytes(reader);
       headers.push_back({name, Value::of_text(read_bytes(reader))});
@@ -69,4 +69,4 @@ Event read_flume_event(ByteReader& reader, Arena& arena) {
   return {read_bytes(reader), object_of(headers, arena)};
 }
 
-}  // namespace rollway
+}  // namespace rollway::codec

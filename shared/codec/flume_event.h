@@ -6,13 +6,13 @@
 #include "shared/wire/bytes.h"
 
 // Flume's AvroFlumeEvent in Avro's binary encoding: a map of text headers, then the body.
-namespace rollway {
+namespace rollway::codec {
 
 // Headers are flat text, so nested fields get dotted names, lists become JSON, and nulls are left out.
 void append_flume_event(const Event& event, Arena& arena, std::string& out);
 
 // Each header becomes one field, whatever dots its name has. The event views the reader's bytes and
 // `arena`. Throws Error.
-Event read_flume_event(ByteReader& reader, Arena& arena);
+Event read_flume_event(wire::ByteReader& reader, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::codec

@@ -10,7 +10,7 @@
 #include "shared/event/parsed_body.h"
 #include "shared/json/parse.h"
 
-namespace rollway {
+namespace rollway::codec {
 namespace {
 
 // RapidJSON's handler. The members and items of all open containers stand on one stack, each container's
@@ -155,4 +155,4 @@ Event event_of_document(Value document, Arena& arena) {
   return {message->text(), document.without("message", arena)};
 }
 
-}  // namespace rollway
+}  // namespace rollway::codec

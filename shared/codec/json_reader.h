@@ -7,7 +7,7 @@
 
 #include "shared/event/batch.h"
 
-namespace rollway {
+namespace rollway::codec {
 
 // Reads JSON from untrusted bytes. Numbers keep their digits, keys their dots, and of two equal keys the
 // last counts. Half a surrogate pair becomes U+FFFD, and NaN or Infinity in a document becomes null.
@@ -31,4 +31,4 @@ class JsonReader {
 // The event that the `json` codec writes as this object: its string `message` is the body.
 Event event_of_document(Value document, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::codec

@@ -13,7 +13,7 @@
 #include "shared/base/error.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::compression {
 namespace {
 
 using namespace std::string_view_literals;
@@ -243,4 +243,4 @@ std::string_view without_archive_suffix(std::string_view path) {
   return path;
 }
 
-}  // namespace rollway
+}  // namespace rollway::compression

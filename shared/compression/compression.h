@@ -6,7 +6,7 @@
 #include <string_view>
 
 // The formats in which log files are compressed. No I/O.
-namespace rollway {
+namespace rollway::compression {
 
 // Expands one stream. An archive may hold several, one after the other.
 class Decompressor {
@@ -40,4 +40,4 @@ const Compression* compression_by_content(std::string_view start, std::string_vi
 // The path without the suffix of a compression, or the ".tmp" of an archive that is being written.
 std::string_view without_archive_suffix(std::string_view path);
 
-}  // namespace rollway
+}  // namespace rollway::compression

@@ -5,7 +5,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::compression {
 namespace {
 
 constexpr int kWithEitherHeader = 32;
@@ -72,4 +72,4 @@ std::string Deflater::finish(std::string_view bytes) {
   return out;
 }
 
-}  // namespace rollway
+}  // namespace rollway::compression

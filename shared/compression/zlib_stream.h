@@ -8,7 +8,7 @@
 
 struct z_stream_s;
 
-namespace rollway {
+namespace rollway::compression {
 
 // Expands a zlib or gzip stream, a bounded piece at a time.
 class Inflater {
@@ -44,4 +44,4 @@ class Deflater {
   std::shared_ptr<z_stream_s> stream_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::compression

@@ -6,12 +6,12 @@
 #include "shared/deserializers/avro_schema.h"
 #include "shared/deserializers/format.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kSyncSize = 16;
-constexpr size_t kLargestHeader = 4 * kMiB;
+constexpr size_t kMaxHeaderSize = 4 * kMiB;
 constexpr size_t kBatchSize = 256 * kKiB;
 
 // Takes counted bytes off the front, or gives nothing if they are not all there yet.
@@ -31,12 +31,12 @@ std::optional<std::string_view> take_bytes(std::string_view& bytes, size_t limit
 // came before it. An event's offset is its number in the file.
 class AvroReader : public Reader {
  public:
-  AvroReader(Format& format, const Bookmark& from) : format_(format), place_(from) {}
+  AvroReader(Format& format, const Checkpoint& from) : format_(format), place_(from) {}
 
   uint64_t wanted() const override { return input_start_ + input_.size(); }
   bool has_backlog() const override { return has_backlog_; }
   bool holds() const override { return !input_.empty() || records_left_ > 0; }
-  Bookmark bookmark() const override { return place_; }
+  Checkpoint checkpoint() const override { return place_; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     if (!damage_.empty()) return;
@@ -66,7 +66,7 @@ class AvroReader : public Reader {
     rest.remove_prefix(kMagic.size());
     std::map<std::string_view, std::string_view> metadata;
     if (!take_metadata(rest, metadata) || rest.size() < kSyncSize) {
-      if (input_.size() > kLargestHeader) throw Error("its header is over {}", format_size(kLargestHeader));
+      if (input_.size() > kMaxHeaderSize) throw Error("its header is over {}", format_size(kMaxHeaderSize));
       return false;
     }
     codec_ = avro_codec(metadata.contains("avro.codec") ? metadata["avro.codec"] : "null");
@@ -87,8 +87,8 @@ class AvroReader : public Reader {
       if (*count == 0) return true;
       if (*count < 0 && !take_avro_long(rest)) return false;
       for (; *count != 0; *count += *count < 0 ? 1 : -1) {
-        const auto key = take_bytes(rest, kLargestHeader);
-        const auto value = key ? take_bytes(rest, kLargestHeader) : std::nullopt;
+        const auto key = take_bytes(rest, kMaxHeaderSize);
+        const auto value = key ? take_bytes(rest, kMaxHeaderSize) : std::nullopt;
         if (!value) return false;
         metadata[*key] = *value;
       }
@@ -125,7 +125,7 @@ class AvroReader : public Reader {
   bool open_block() {
     std::string_view rest = std::string_view(input_).substr(place_.offset - input_start_);
     const std::optional<int64_t> count = take_avro_long(rest);
-    const auto stored = count ? take_bytes(rest, kLargestAvroBlock) : std::nullopt;
+    const auto stored = count ? take_bytes(rest, kMaxAvroBlockSize) : std::nullopt;
     if (!stored || rest.size() < kSyncSize) return false;
     if (!rest.starts_with(sync_)) throw Error("a block does not end with the file's sync marker");
     block_end_ = wanted() - rest.size() + kSyncSize;
@@ -153,7 +153,7 @@ class AvroReader : public Reader {
   }
 
   Format& format_;
-  Bookmark place_;
+  Checkpoint place_;
   std::string input_;
   uint64_t input_start_ = 0;
 
@@ -171,8 +171,8 @@ class AvroReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_avro(Format& format, const Bookmark& from) {
+std::unique_ptr<Reader> open_avro(Format& format, const Checkpoint& from) {
   return std::make_unique<AvroReader>(format, from);
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -11,14 +11,14 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
-Error too_large() { return Error("a block expands to more than {}", format_size(kLargestAvroBlock)); }
+Error too_large() { return Error("a block expands to more than {}", format_size(kMaxAvroBlockSize)); }
 
 void grow(std::string& out) {
-  if (out.size() >= kLargestAvroBlock) throw too_large();
-  out.resize(std::clamp<size_t>(2 * out.size(), 64 * kKiB, kLargestAvroBlock));
+  if (out.size() >= kMaxAvroBlockSize) throw too_large();
+  out.resize(std::clamp<size_t>(2 * out.size(), 64 * kKiB, kMaxAvroBlockSize));
 }
 
 std::string expand_null(std::string_view block) { return std::string(block); }
@@ -49,7 +49,7 @@ std::string expand_snappy(std::string_view block) {
       ::snappy_uncompressed_length(block.data(), block.size(), &size) != SNAPPY_OK) {
     throw Error("a block is not valid snappy data");
   }
-  if (size > kLargestAvroBlock) throw too_large();
+  if (size > kMaxAvroBlockSize) throw too_large();
   std::string out(size, '\0');
   if (::snappy_uncompress(block.data(), block.size() - kSumSize, out.data(), &size) != SNAPPY_OK) {
     throw Error("a block is not valid snappy data");
@@ -89,4 +89,4 @@ AvroCodec avro_codec(std::string_view name) {
   throw Error("its codec is {}; write it with null, deflate, snappy or zstandard", quote(name));
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

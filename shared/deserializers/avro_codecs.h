@@ -5,10 +5,10 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // For a block both as stored and expanded. Avro's own writers end one at about 64 KB.
-constexpr size_t kLargestAvroBlock = 64 * kMiB;
+constexpr size_t kMaxAvroBlockSize = 64 * kMiB;
 
 // Expands a block. Throws Error if it is damaged or too large.
 using AvroCodec = std::string (*)(std::string_view block);
@@ -16,4 +16,4 @@ using AvroCodec = std::string (*)(std::string_view block);
 // Throws Error for a codec that is not built in.
 AvroCodec avro_codec(std::string_view name);
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -3,7 +3,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 constexpr int kDeepestValue = 2000;
@@ -176,4 +176,4 @@ void AvroSchema::skip_blocks(const Node& node, std::string_view& bytes, int dept
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -9,7 +9,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // Takes Avro's zigzag number off the front of `bytes`. Gives nothing if they end first; throws Error if
 // it is longer than 64 bits.
@@ -52,4 +52,4 @@ class AvroSchema {
   size_t root_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

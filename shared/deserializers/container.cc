@@ -3,7 +3,7 @@
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 std::string_view take_word(std::string_view& text) {
@@ -79,4 +79,4 @@ std::optional<ContainerLine> unwrap_container_line(std::string_view line, Arena&
   return line.starts_with('{') ? unwrap_docker(line, arena) : unwrap_cri(line);
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

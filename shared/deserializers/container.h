@@ -5,7 +5,7 @@
 
 #include "shared/deserializers/format.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // What a container runtime wrapped in one line of its log file.
 struct ContainerLine {
@@ -18,4 +18,4 @@ struct ContainerLine {
 // Unwraps a CRI or Docker JSON line. The result views `line` or the arena.
 std::optional<ContainerLine> unwrap_container_line(std::string_view line, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

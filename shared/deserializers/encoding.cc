@@ -8,7 +8,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 constexpr auto kFailed = static_cast<size_t>(-1);
@@ -110,4 +110,4 @@ std::string_view Encoding::decode(std::string_view line, bool is_big_endian, Are
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

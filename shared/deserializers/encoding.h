@@ -8,14 +8,14 @@
 
 #include "shared/event/arena.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // What iconv calls the encoding that other programs mean by this name.
 std::string iconv_name(const std::string& name);
 
 // "UTF-16" or "UTF-32" if `start`, the first bytes of some text, is that byte order mark. Otherwise "".
 std::string_view encoding_by_mark(std::string_view start);
-constexpr size_t kLongestMark = 4;
+constexpr size_t kMaxMarkSize = 4;
 
 // Converts lines of a declared encoding to UTF-8, through iconv. For one thread.
 //
@@ -50,4 +50,4 @@ class Encoding {
   std::array<Order, 2> orders_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace rollway {
+namespace rollway::deserializers {
 
 std::string check_mark(const Format& format, std::string_view start) {
   const std::string_view marked = encoding_by_mark(start);
@@ -71,4 +71,4 @@ Value Output::flags_of(uint8_t flags) {
   return Value::of_list({items, count});
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -12,7 +12,7 @@
 #include "shared/event/field_path.h"
 
 // What the readers of one ReaderFactory share. Internal to this folder.
-namespace rollway {
+namespace rollway::deserializers {
 
 enum RecordFlag : uint8_t { kTruncated = 1, kUnterminated = 2, kSplit = 4 };
 enum StdStream : uint8_t { kStdout, kStderr };
@@ -96,8 +96,8 @@ class Output {
   Value common_ = Value::of_object();
 };
 
-std::unique_ptr<Reader> open_lines(Format& format, const Bookmark& from);
-std::unique_ptr<Reader> open_avro(Format& format, const Bookmark& from);
-std::unique_ptr<Reader> open_plugin(Format& format, const Bookmark& from);
+std::unique_ptr<Reader> open_lines(Format& format, const Checkpoint& from);
+std::unique_ptr<Reader> open_avro(Format& format, const Checkpoint& from);
+std::unique_ptr<Reader> open_plugin(Format& format, const Checkpoint& from);
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -4,7 +4,7 @@
 
 #include "shared/base/clip.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 // Rejected lines are judged again, so this bounds the work for each line.
@@ -180,4 +180,4 @@ void Joiner::mark_inherited() {
   given_ = 0;
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

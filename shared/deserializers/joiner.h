@@ -7,7 +7,7 @@
 
 #include "shared/deserializers/format.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // Pieces on their way to becoming one. While they are neighbours in a batch's buffer it copies nothing.
 class Draft {
@@ -75,4 +75,4 @@ class Joiner {
   Instant last_growth_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

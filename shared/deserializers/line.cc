@@ -7,7 +7,7 @@
 #include "shared/deserializers/container.h"
 #include "shared/deserializers/joiner.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
@@ -26,7 +26,7 @@ size_t raw_limit(const Format& format) {
 // the second says that the line before was given without its newline.
 class LineReader : public Reader {
  public:
-  LineReader(Format& format, const Bookmark& from)
+  LineReader(Format& format, const Checkpoint& from)
       : format_(format),
         raw_limit_(raw_limit(format)),
         newline_(format.encoding ? std::string_view(format.encoding->newline(false)) : "\n"),
@@ -41,7 +41,7 @@ class LineReader : public Reader {
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     last_growth_ = time;
-    if (offset_ < kLongestMark && !accepts_start(bytes)) return;
+    if (offset_ < kMaxMarkSize && !accepts_start(bytes)) return;
     if (newline_.size() > 1) bytes = whole_units(bytes, batch.arena);
     Output output(format_, path, batch);
     const size_t before = batch.events.size();
@@ -119,8 +119,8 @@ class LineReader : public Reader {
     });
   }
 
-  Bookmark bookmark() const override {
-    Bookmark mark{holds_inheritance() ? 0 : line_start_};
+  Checkpoint checkpoint() const override {
+    Checkpoint mark{holds_inheritance() ? 0 : line_start_};
     for (const Joiner& joiner : joiners_) {
       if (joiner.holds()) mark.offset = std::min(mark.offset, joiner.start());
     }
@@ -137,7 +137,7 @@ class LineReader : public Reader {
   // A mark holds no newline, so nothing was given before it, and the bookmark can go back to the start.
   bool accepts_start(std::string_view bytes) {
     if (damage_.empty() && start_.size() == offset_ && newline_.size() == 1) {
-      start_.append(bytes.substr(0, kLongestMark - start_.size()));
+      start_.append(bytes.substr(0, kMaxMarkSize - start_.size()));
       damage_ = check_mark(format_, start_);
     }
     if (damage_.empty()) return true;
@@ -288,8 +288,8 @@ class LineReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_lines(Format& format, const Bookmark& from) {
+std::unique_ptr<Reader> open_lines(Format& format, const Checkpoint& from) {
   return std::make_unique<LineReader>(format, from);
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

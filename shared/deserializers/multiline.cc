@@ -1,6 +1,6 @@
 #include "shared/deserializers/multiline.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 Multiline::Multiline(const Json& options)
     : timeout(options["timeout"].millis()), max_lines(options["max_lines"].integer()) {
@@ -27,4 +27,4 @@ Multiline::Verdict Multiline::judge(std::string_view line, uint64_t& limits) con
   return joins_next_ ? Verdict{true, is_last || !passes} : Verdict{passes, is_last};
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

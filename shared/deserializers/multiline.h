@@ -8,7 +8,7 @@
 #include "shared/json/json.h"
 #include "shared/text/regex.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // Decides which lines belong together. It never changes.
 // A regex that hits a limit has not matched, and is counted in `limits`.
@@ -35,10 +35,10 @@ class Multiline {
 
  private:
   std::optional<Preset> preset_;
-  std::optional<Regex> pattern_;
-  std::optional<Regex> flush_;
+  std::optional<text::Regex> pattern_;
+  std::optional<text::Regex> flush_;
   bool negate_ = false;
   bool joins_next_ = false;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

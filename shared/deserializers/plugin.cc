@@ -2,17 +2,17 @@
 #include "shared/base/units.h"
 #include "shared/deserializers/format.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 // Feeds a plugin from a record's start until it has that record.
 class PluginReader : public Reader {
  public:
-  PluginReader(Format& format, const Bookmark& from) : format_(format), start_(from.offset) {}
+  PluginReader(Format& format, const Checkpoint& from) : format_(format), start_(from.offset) {}
 
   uint64_t wanted() const override { return start_ + kept_.size(); }
   bool holds() const override { return !kept_.empty(); }
-  Bookmark bookmark() const override { return {start_}; }
+  Checkpoint checkpoint() const override { return {start_}; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     if (!damage_.empty()) return;
@@ -72,8 +72,8 @@ class PluginReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_plugin(Format& format, const Bookmark& from) {
+std::unique_ptr<Reader> open_plugin(Format& format, const Checkpoint& from) {
   return std::make_unique<PluginReader>(format, from);
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -4,7 +4,7 @@
 
 #include "shared/deserializers/preset_rules.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 using namespace preset;
@@ -151,4 +151,4 @@ Preset::Verdict Preset::begin(std::string_view line, uint64_t& limits) const {
           {has_place ? rule->to : kText, has_place && start != Start::kTime ? Start::kProse : start}};
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

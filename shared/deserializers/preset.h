@@ -6,13 +6,13 @@
 
 #include "shared/text/regex.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // A regex that hits a limit has not matched, and is counted in `limits`.
-inline bool matches_line(const Regex& regex, std::string_view line, uint64_t& limits) {
-  const Regex::Result result = regex.search(line);
-  limits += result == Regex::Result::kLimit ? 1 : 0;
-  return result == Regex::Result::kMatch;
+inline bool matches_line(const text::Regex& regex, std::string_view line, uint64_t& limits) {
+  const text::Regex::Result result = regex.search(line);
+  limits += result == text::Regex::Result::kLimit ? 1 : 0;
+  return result == text::Regex::Result::kMatch;
 }
 
 // The grammar of a `multiline` preset: a state machine over lines. It never changes.
@@ -46,7 +46,7 @@ class Preset {
 
   struct Rule {
     uint32_t from;  // places
-    Regex regex;
+    text::Regex regex;
     Link link;
     uint32_t to;
   };
@@ -67,9 +67,9 @@ class Preset {
 
   Kind kind_ = Kind::kTraces;
   std::vector<Rule> rules_;
-  Regex time_;
-  Regex level_;
-  Regex data_;
+  text::Regex time_;
+  text::Regex level_;
+  text::Regex data_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -7,7 +7,7 @@
 #include "shared/deserializers/preset.h"
 
 // What each language's stack traces look like. Internal to this folder.
-namespace rollway::preset {
+namespace rollway::deserializers::preset {
 
 // Where in a record a line is. Java, .NET and Node.js share kMessage, kPossibleMessage and kFrames.
 enum Place : uint32_t {
@@ -39,4 +39,4 @@ enum Place : uint32_t {
 // The first rule that matches a line decides.
 std::vector<Preset::Rule> rules_of(std::string_view name);
 
-}  // namespace rollway::preset
+}  // namespace rollway::deserializers::preset

@@ -9,15 +9,15 @@
 #include "shared/base/time.h"
 #include "shared/event/batch.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 // Where a new Reader must begin so that it gives exactly the records that an earlier one had not yet given.
-struct Bookmark {
+struct Checkpoint {
   uint64_t offset = 0;
   // What the format knows of the records past `offset` that were given already.
   std::array<uint64_t, 2> marks{};
 
-  bool operator==(const Bookmark&) const = default;
+  bool operator==(const Checkpoint&) const = default;
 };
 
 // Turns one file or stream into events. The records do not depend on where the bytes were cut, and what
@@ -59,7 +59,7 @@ class Reader {
   virtual void inherit(Reader& /*elder*/) {}
   virtual bool holds_inheritance() const { return false; }
 
-  virtual Bookmark bookmark() const = 0;
+  virtual Checkpoint checkpoint() const = 0;
 
   // Why the rest of the input cannot be read, or "". Whole records before the damage were given.
   const std::string& damage() const { return damage_; }
@@ -72,4 +72,4 @@ class Reader {
   Instant last_growth_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -4,7 +4,7 @@
 #include "shared/deserializers/format.h"
 #include "shared/plugin/plugin.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 std::optional<FieldPath> field_named(const Json& option) {
@@ -56,9 +56,9 @@ ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
   } else if (type == "plugin") {
     format.kind = Format::Kind::kPlugin;
     try {
-      const Plugin plugin(Plugin::Role::kDeserializer, plugin_dir, deserializer["name"].text(),
-                          deserializer["options"]);
-      format.plugin = std::bind_front(&Plugin::deserialize, plugin);
+      const plugin::Plugin plugin(plugin::Plugin::Role::kDeserializer, plugin_dir,
+                                  deserializer["name"].text(), deserializer["options"]);
+      format.plugin = std::bind_front(&plugin::Plugin::deserialize, plugin);
     } catch (const Error& error) {
       throw Error("deserializer.{}", error.what());
     }
@@ -67,7 +67,7 @@ ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
 
 ReaderFactory::~ReaderFactory() = default;
 
-std::unique_ptr<Reader> ReaderFactory::open(const Bookmark& from) {
+std::unique_ptr<Reader> ReaderFactory::open(const Checkpoint& from) {
   if (format_->kind == Format::Kind::kAvro) return open_avro(*format_, from);
   if (format_->kind == Format::Kind::kPlugin) return open_plugin(*format_, from);
   return open_lines(*format_, from);
@@ -105,4 +105,4 @@ void ReaderFactory::report(Json& status) const {
   add("regex_limits", counts.regex_limits);
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -6,7 +6,7 @@
 #include "shared/deserializers/reader.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 struct Format;
 
@@ -23,7 +23,7 @@ class ReaderFactory {
   explicit ReaderFactory(const Json& source, const std::string& plugin_dir = "");
   ~ReaderFactory();
 
-  std::unique_ptr<Reader> open(const Bookmark& from);
+  std::unique_ptr<Reader> open(const Checkpoint& from);
 
   // Whether any byte 0A ends a line, so that reading may begin after one.
   bool has_plain_newlines() const;
@@ -42,4 +42,4 @@ class ReaderFactory {
   std::unique_ptr<Format> format_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -9,7 +9,7 @@
 namespace rollway {
 namespace {
 
-constexpr size_t kMostKeys = 32;
+constexpr size_t kMaxKeys = 32;
 constexpr char kWildcard = '\0';
 
 std::optional<size_t> whole_number(std::string_view text) {
@@ -108,7 +108,7 @@ FieldPath::FieldPath(std::string_view text) : text_(text) {
     }
   }
   end_key();
-  if (keys_.size() > kMostKeys) throw Error("the field {} is nested over {} deep", quote(text), kMostKeys);
+  if (keys_.size() > kMaxKeys) throw Error("the field {} is nested over {} deep", quote(text), kMaxKeys);
 }
 
 void FieldPath::add_step(std::string_view pattern, bool is_bracketed) {

@@ -54,11 +54,11 @@ Access Access::from_json(const Json& json) { return {json["operators"].texts(), 
 
 Json Access::to_json() const { return Json::object({{"operators", operators}, {"nodes", nodes}}); }
 
-zk::Acl Access::acl_for(const std::string& path) const {
-  using enum zk::Grant::Rights;
+zookeeper::Acl Access::acl_for(const std::string& path) const {
+  using enum zookeeper::Grant::Rights;
   const std::string top = path.substr(0, path.find('/'));
   const bool is_of_nodes = top == layout::kNodes || top == layout::kListeners;
-  zk::Acl acl;
+  zookeeper::Acl acl;
   for (const std::string& digest : operators) acl.push_back({digest, kAll});
   for (const std::string& digest : nodes) acl.push_back({digest, is_of_nodes ? kReadWrite : kRead});
   return acl;

@@ -31,7 +31,7 @@ struct Access {
   Json to_json() const;
 
   bool is_secured() const { return !operators.empty(); }
-  zk::Acl acl_for(const std::string& path) const;
+  zookeeper::Acl acl_for(const std::string& path) const;
 };
 
 }  // namespace rollway::fleet

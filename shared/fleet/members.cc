@@ -58,9 +58,9 @@ bool Members::match(const Identity& node) const {
 }
 
 std::string Members::describe() const {
-  constexpr size_t kMostNamed = 5;
+  constexpr size_t kMaxNamed = 5;
   if (nodes_.empty()) return terms_.empty() ? "all nodes" : selector();
-  if (nodes_.size() > kMostNamed) return fmt::format("{} named nodes", nodes_.size());
+  if (nodes_.size() > kMaxNamed) return fmt::format("{} named nodes", nodes_.size());
   return (nodes_.size() == 1 ? "node " : "nodes ") + join({nodes_.begin(), nodes_.end()}, ",");
 }
 

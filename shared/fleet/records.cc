@@ -10,13 +10,13 @@ namespace {
 constexpr int64_t kFormat = 1;
 constexpr size_t kHashDigits = 64;
 
-Pace pace_of(const Json& json) {
+RolloutPolicy pace_of(const Json& json) {
   return {json["all_at_once"].flag(),      json["canaries"].integer(),  json["batch"].integer(),
           json["batch_is_percent"].flag(), json["bake_ms"].millis(),    json["stall_limit_ms"].millis(),
           json["timeout_ms"].millis(),     json["auto_rollback"].flag()};
 }
 
-Json json_of(const Pace& pace) {
+Json json_of(const RolloutPolicy& pace) {
   return Json::object({{"all_at_once", pace.all_at_once},
                        {"canaries", pace.canaries},
                        {"batch", pace.batch},
@@ -28,8 +28,8 @@ Json json_of(const Pace& pace) {
 }
 
 Rollout rollout_of(const Json& json) {
-  return {json["id"].text(),     Edition::from_json(json), Members::from_json(json["members"]),
-          pace_of(json["pace"]), json["author"].text(),    json["started"].integer(),
+  return {json["id"].text(),     VersionRef::from_json(json), Members::from_json(json["members"]),
+          pace_of(json["pace"]), json["author"].text(),       json["started"].integer(),
           json["driver"].text(), json["halted"].text()};
 }
 
@@ -69,21 +69,22 @@ std::string seal_record(const Json& fields) {
   return record.dump();
 }
 
-Edition Edition::from_json(const Json& json) {
-  Edition edition{json["version"].integer(), json["hash"].text()};
+VersionRef VersionRef::from_json(const Json& json) {
+  VersionRef edition{json["version"].integer(), json["hash"].text()};
   if (!edition || edition.hash.size() != kHashDigits || !is_name(edition.hash)) {
     throw Error("it lacks a version's number or hash");
   }
   return edition;
 }
 
-Json Edition::to_json() const { return Json::object({{"version", version}, {"hash", hash}}); }
+Json VersionRef::to_json() const { return Json::object({{"version", version}, {"hash", hash}}); }
 
 Target Target::from_json(std::string name, const Json& json) {
   Target target{std::move(name), json["rank"].integer(), Members::from_json(json["members"])};
-  if (json.has("stable")) target.stable = Edition::from_json(json["stable"]);
+  if (json.has("stable")) target.stable = VersionRef::from_json(json["stable"]);
   target.is_withdrawn = json["withdrawn"].flag();
-  for (const Json& edition : json["earlier"].items()) target.earlier.push_back(Edition::from_json(edition));
+  for (const Json& edition : json["earlier"].items())
+    target.earlier.push_back(VersionRef::from_json(edition));
   target.rolled_back = json["rolled_back"].texts();
   if (json.has("rollout")) target.rollout = rollout_of(json["rollout"]);
   target.last = json["last"];
@@ -92,7 +93,7 @@ Target Target::from_json(std::string name, const Json& json) {
 
 Json Target::to_json() const {
   Json json = Json::object({{"rank", rank}, {"members", members.to_json()}, {"earlier", Json::list()}});
-  for (const Edition& edition : earlier) json.at("earlier").push(edition.to_json());
+  for (const VersionRef& edition : earlier) json.at("earlier").push(edition.to_json());
   if (stable) json.set("stable", stable.to_json());
   if (is_withdrawn) json.set("withdrawn", true);
   json.set("rolled_back", rolled_back);
@@ -119,7 +120,7 @@ bool Targets::admits(const Target& target, const Members& members, const Identit
 }
 
 Assignment Assignment::from_json(const Json& json) {
-  return {Edition::from_json(json), json["target"].text(), json["rollout"].text(), json["pinned"].flag(),
+  return {VersionRef::from_json(json), json["target"].text(), json["rollout"].text(), json["pinned"].flag(),
           json["before"]};
 }
 

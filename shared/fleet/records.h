@@ -24,18 +24,18 @@ Json open_record(std::string_view data, std::string_view subject);
 std::string seal_record(const Json& fields);
 
 // A stored version of a topology. The hash decides: numbers start again if ZooKeeper is wiped.
-struct Edition {
+struct VersionRef {
   int64_t version = 0;
   std::string hash;
 
-  static Edition from_json(const Json& json);
+  static VersionRef from_json(const Json& json);
   Json to_json() const;
   explicit operator bool() const { return version > 0; }
-  bool operator==(const Edition&) const = default;
+  bool operator==(const VersionRef&) const = default;
 };
 
 // How fast a rollout goes, and how it judges.
-struct Pace {
+struct RolloutPolicy {
   bool all_at_once = false;
   int64_t canaries = 1;
   int64_t batch = 0;  // 0 lets the waves grow
@@ -49,9 +49,9 @@ struct Pace {
 // A rollout that has begun and not ended.
 struct Rollout {
   std::string id;
-  Edition edition;
+  VersionRef edition;
   Members members;  // they become the target's when it succeeds
-  Pace pace;
+  RolloutPolicy pace;
   std::string author;
   int64_t started = 0;
   std::string driver;  // a token of the command that drives it; resuming replaces it
@@ -62,9 +62,9 @@ struct Target {
   std::string name;
   int64_t rank = 0;  // of two targets that match a node, the lower rank keeps it
   Members members;
-  Edition stable;  // none before the first rollout succeeds, and after a withdrawal
+  VersionRef stable;  // none before the first rollout succeeds, and after a withdrawal
   bool is_withdrawn = false;
-  std::vector<Edition> earlier;          // what was stable before, oldest first
+  std::vector<VersionRef> earlier;       // what was stable before, oldest first
   std::vector<std::string> rolled_back;  // hashes
   std::optional<Rollout> rollout;
   Json last;  // its newest history entry
@@ -90,7 +90,7 @@ struct Targets {
 
 // What one node runs of one topology, and why. With a rollout or a pin, it is an entry of its config.
 struct Assignment {
-  Edition edition;
+  VersionRef edition;
   std::string target;
   std::string rollout;  // it lapses when this rollout ends
   bool is_pinned = false;

@@ -9,16 +9,17 @@
 namespace rollway::fleet {
 namespace {
 
-using enum zk::Operation::Kind;
+using enum zookeeper::Operation::Kind;
 
-constexpr int64_t kMostParts = 64;
+constexpr int64_t kMaxParts = 64;
 
-zk::ClientOptions beneath_chroot(zk::ClientOptions options) {
+zookeeper::ClientOptions beneath_chroot(zookeeper::ClientOptions options) {
   options.root += layout::kRootName;
   return options;
 }
 
-void add_target(Targets& targets, const std::string& name, const zk::Znode& znode, const std::string& path) {
+void add_target(Targets& targets, const std::string& name, const zookeeper::Znode& znode,
+                const std::string& path) {
   Json record;
   try {
     record = open_record(znode.data, path);
@@ -31,10 +32,10 @@ void add_target(Targets& targets, const std::string& name, const zk::Znode& znod
 
 }  // namespace
 
-Store::Store(zk::ClientOptions options) : client(beneath_chroot(std::move(options))) {}
+Store::Store(zookeeper::ClientOptions options) : client(beneath_chroot(std::move(options))) {}
 
 Access Store::access() {
-  const zk::ZnodePtr root = client.read(layout::kRoot);
+  const zookeeper::ZnodePtr root = client.read(layout::kRoot);
   if (!root || root->data.empty()) return {};
   return Access::from_json(record_unless_damaged(root, client.absolute(layout::kRoot)));
 }
@@ -70,19 +71,19 @@ std::map<std::string, Targets> Store::targets_of(const std::vector<std::string>&
 
 Json Store::version(const std::string& topology, int64_t number) {
   const std::string path = layout::version(topology, number);
-  const zk::ZnodePtr znode = client.read_once({path}).front();
+  const zookeeper::ZnodePtr znode = client.read_once({path}).front();
   if (!znode) throw Error("{0}@{1} is not stored; see rollwayctl history {0}", topology, number);
   return open_record(znode->data, client.absolute(path));
 }
 
-std::string Store::text(const std::string& topology, const Edition& edition) {
+std::string Store::text(const std::string& topology, const VersionRef& edition) {
   const Json record = version(topology, edition.version);
   std::vector<std::string> paths;
-  for (int64_t n = 0; n < std::min(record["parts"].integer(), kMostParts); ++n) {
+  for (int64_t n = 0; n < std::min(record["parts"].integer(), kMaxParts); ++n) {
     paths.push_back(layout::part(topology, edition.hash, n));
   }
   std::string text = record["text"].text();
-  for (const zk::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
+  for (const zookeeper::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
   if (sha256(text) != edition.hash) {
     throw Error("the stored text of {}@{} does not match its hash, so it was altered; publish it again",
                 topology, edition.version);
@@ -90,16 +91,18 @@ std::string Store::text(const std::string& topology, const Edition& edition) {
   return text;
 }
 
-zk::Operation Store::create(const std::string& path, std::string data) {
-  return {kCreate, path, zk::kAnyVersion, std::move(data), access().acl_for(path)};
+zookeeper::Operation Store::create(const std::string& path, std::string data) {
+  return {kCreate, path, zookeeper::kAnyVersion, std::move(data), access().acl_for(path)};
 }
 
-zk::Operation Store::put(const std::string& path, const zk::ZnodePtr& read, std::string data) {
-  return read ? zk::Operation{kSet, path, read->version, std::move(data)} : create(path, std::move(data));
+zookeeper::Operation Store::put(const std::string& path, const zookeeper::ZnodePtr& read, std::string data) {
+  return read ? zookeeper::Operation{kSet, path, read->version, std::move(data)}
+              : create(path, std::move(data));
 }
 
-zk::Transaction Store::claim(const std::string& path, const zk::ZnodePtr& read, std::string data) {
-  zk::Transaction steps;
+zookeeper::Transaction Store::claim(const std::string& path, const zookeeper::ZnodePtr& read,
+                                    std::string data) {
+  zookeeper::Transaction steps;
   if (read) steps.push_back({kRemove, path, read->version});
   steps.push_back(create(path, std::move(data)));
   steps.back().kind = kCreateEphemeral;
@@ -128,7 +131,7 @@ std::vector<std::string> Store::tree(const std::string& path) {
   return paths;
 }
 
-Json record_unless_damaged(const zk::ZnodePtr& znode, std::string_view subject) {
+Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view subject) {
   try {
     return znode ? open_record(znode->data, subject) : Json();
   } catch (const NewerFormat&) {
@@ -138,7 +141,7 @@ Json record_unless_damaged(const zk::ZnodePtr& znode, std::string_view subject) 
   }
 }
 
-Json readable_record(const zk::ZnodePtr& znode) {
+Json readable_record(const zookeeper::ZnodePtr& znode) {
   try {
     return znode ? open_record(znode->data, "") : Json();
   } catch (const Error&) {
@@ -146,16 +149,16 @@ Json readable_record(const zk::ZnodePtr& znode) {
   }
 }
 
-std::vector<zk::Transaction> in_portions(zk::Transaction operations) {
+std::vector<zookeeper::Transaction> in_portions(zookeeper::Transaction operations) {
   // The rest is room for a step that guards the portion.
-  constexpr size_t kPortion = zk::kLargestTransaction / 2;
-  std::vector<zk::Transaction> portions;
+  constexpr size_t kPortion = zookeeper::kMaxTransactionSize / 2;
+  std::vector<zookeeper::Transaction> portions;
   size_t size = 0;
-  for (zk::Operation& operation : operations) {
-    size += zk::weight(operation);
+  for (zookeeper::Operation& operation : operations) {
+    size += zookeeper::weight(operation);
     if (portions.empty() || size > kPortion) {
       portions.emplace_back();
-      size = zk::weight(operation);
+      size = zookeeper::weight(operation);
     }
     portions.back().push_back(std::move(operation));
   }

@@ -12,11 +12,11 @@
 namespace rollway::fleet {
 
 // A fleet's records in ZooKeeper, as both programs read and write them. Calls block, and throw as
-// zk::Client's do.
+// zookeeper::Client's do.
 class Store {
  public:
   // `options.root` is the chroot; the fleet lives beneath it.
-  explicit Store(zk::ClientOptions options);
+  explicit Store(zookeeper::ClientOptions options);
 
   Access access();
   Targets targets(const std::string& topology);
@@ -25,32 +25,32 @@ class Store {
   // A version's record. Throws Error if it is missing or damaged.
   Json version(const std::string& topology, int64_t number);
   // Its text. Throws Error unless that has the edition's hash.
-  std::string text(const std::string& topology, const Edition& edition);
+  std::string text(const std::string& topology, const VersionRef& edition);
 
   // Steps for client.commit(), with the ACL that the path should have.
-  zk::Operation create(const std::string& path, std::string data);
+  zookeeper::Operation create(const std::string& path, std::string data);
   // Creates the znode, or replaces it if it is still as `read`.
-  zk::Operation put(const std::string& path, const zk::ZnodePtr& read, std::string data);
+  zookeeper::Operation put(const std::string& path, const zookeeper::ZnodePtr& read, std::string data);
   // Makes the znode an ephemeral of this session, in place of `read`.
-  zk::Transaction claim(const std::string& path, const zk::ZnodePtr& read, std::string data);
+  zookeeper::Transaction claim(const std::string& path, const zookeeper::ZnodePtr& read, std::string data);
 
   // Creates the folder and its parents where they are missing.
   void ensure(const std::string& path);
   // Every path at or beneath `path`, parents first.
   std::vector<std::string> tree(const std::string& path);
 
-  zk::Client client;
+  zookeeper::Client client;
 
  private:
   std::map<std::string, Targets> targets_of(const std::vector<std::string>& topologies);
 };
 
 // The record, or null if the znode is missing or this release cannot read it.
-Json readable_record(const zk::ZnodePtr& znode);
+Json readable_record(const zookeeper::ZnodePtr& znode);
 // The same, but it throws NewerFormat, which names `subject`.
-Json record_unless_damaged(const zk::ZnodePtr& znode, std::string_view subject);
+Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view subject);
 
 // Cuts independent operations into as few transactions as ZooKeeper takes.
-std::vector<zk::Transaction> in_portions(zk::Transaction operations);
+std::vector<zookeeper::Transaction> in_portions(zookeeper::Transaction operations);
 
 }  // namespace rollway::fleet

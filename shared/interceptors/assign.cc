@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "shared/event/objects.h"
-#include "shared/interceptors/registry.h"
+#include "shared/interceptors/common/registry.h"
 #include "shared/text/template.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 class Set : public Interceptor {
@@ -14,9 +14,10 @@ class Set : public Interceptor {
   explicit Set(const Json& options) : preserve_(options["preserve_existing"].flag()) {
     traits_ = {.is_light = true, .is_uniform = true};
     for (const JsonMember& field : options["fields"].members()) {
-      const auto& [target, text] = fields_.emplace_back(Slot(field.key), Template(field.value.text()));
+      const auto& [target, text] =
+          fields_.emplace_back(FieldRef(field.key), text::Template(field.value.text()));
       for (const std::string& name : text.fields()) {
-        if (!Slot(name).is_plain_field()) reads_body_ = true;
+        if (!FieldRef(name).is_plain_field()) reads_body_ = true;
       }
       if (reads_body_ || !target.is_plain_field()) traits_.is_uniform = false;
     }
@@ -41,7 +42,7 @@ class Set : public Interceptor {
   }
 
  private:
-  std::vector<std::pair<Slot, Template>> fields_;
+  std::vector<std::pair<FieldRef, text::Template>> fields_;
   bool preserve_;
   bool reads_body_ = false;
 };
@@ -119,15 +120,17 @@ class Transfer : public Interceptor {
   }
 
  private:
-  std::vector<Slot> sources_;
-  std::vector<Slot> targets_;
+  std::vector<FieldRef> sources_;
+  std::vector<FieldRef> targets_;
   std::vector<std::optional<SiblingMove>> siblings_;
   bool preserve_;
 };
 
-std::vector<Option> transfer_options(std::string help) {
-  return {required("fields", type::map(type::new_field(), type::field()), std::move(help)),
-          preserve_option()};
+std::vector<topology::Option> transfer_options(std::string help) {
+  return {
+      topology::required("fields", topology::type::map(topology::type::new_field(), topology::type::field()),
+                         std::move(help)),
+      preserve_option()};
 }
 
 class Tags : public Interceptor {
@@ -160,12 +163,12 @@ class Tags : public Interceptor {
     return tags.empty() ? std::nullopt : std::optional(list_of(tags, context.arena));
   }
 
-  Slot slot_;
+  FieldRef slot_;
   std::vector<std::string> added_;
   std::vector<std::string> removed_;
 };
 
-void check_tags(const Json& options, const Findings& findings) {
+void check_tags(const Json& options, const topology::Findings& findings) {
   if (!options.has("add") && !options.has("remove")) findings.error("", R"(add "add" or "remove")");
   if (options.has("add")) findings.writes("add", options["field"].text());
 }
@@ -173,14 +176,16 @@ void check_tags(const Json& options, const Findings& findings) {
 }  // namespace
 
 InterceptorType set_interceptor() {
-  return {"set",
-          "Sets fields, or the body, from templates such as `%{service}-%{level:none}`.",
-          {
-              required("fields", type::map(type::event_template(), type::new_field()),
-                       "A template for each field. Here `%{message}` and `%{@body}` give the body."),
-              preserve_option(),
-          },
-          make<Set>};
+  return {
+      "set",
+      "Sets fields, or the body, from templates such as `%{service}-%{level:none}`.",
+      {
+          topology::required(
+              "fields", topology::type::map(topology::type::event_template(), topology::type::new_field()),
+              "A template for each field. Here `%{message}` and `%{@body}` give the body."),
+          preserve_option(),
+      },
+      make<Set>};
 }
 
 InterceptorType rename_interceptor() {
@@ -197,12 +202,12 @@ InterceptorType tags_interceptor() {
   return {"tags",
           "Adds items to a list, or removes them. An empty list is removed.",
           {
-              {"add", type::list(type::text()), "Each is added unless it is there."},
-              {"remove", type::list(type::text()), "Each is removed."},
-              {"field", type::field(), "tags", "The list."},
+              {"add", topology::type::list(topology::type::text()), "Each is added unless it is there."},
+              {"remove", topology::type::list(topology::type::text()), "Each is removed."},
+              {"field", topology::type::field(), "tags", "The list."},
           },
           make<Tags>,
           check_tags};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

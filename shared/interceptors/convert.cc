@@ -9,9 +9,9 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/codec/codec.h"
-#include "shared/interceptors/registry.h"
+#include "shared/interceptors/common/registry.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 using enum Conversion;
@@ -81,7 +81,8 @@ std::optional<Value> as_flag(std::string_view text) {
 
 std::optional<Value> convert_value(Value value, Conversion conversion, Context& context) {
   if (value.is_null()) return value;
-  if (value.is_object() && conversion == kString) return Value::of_text(value_as_json(value, context.arena));
+  if (value.is_object() && conversion == kString)
+    return Value::of_text(codec::value_as_json(value, context.arena));
   // Logs write a missing number as "-", or leave it empty.
   const std::string_view text = trim(value.text());
   if (value.is_text() && conversion != kString && (text.empty() || text == "-")) return Value();
@@ -100,7 +101,7 @@ class Convert : public Interceptor {
   explicit Convert(const Json& options) {
     traits_.is_uniform = true;
     for (const JsonMember& field : options["fields"].members()) {
-      fields_.emplace_back(Slot(field.key), conversion_named(field.value.text()));
+      fields_.emplace_back(FieldRef(field.key), conversion_named(field.value.text()));
       if (!fields_.back().first.is_plain_field()) traits_.is_uniform = false;
     }
   }
@@ -120,7 +121,7 @@ class Convert : public Interceptor {
   void salvage(Event& event, Context& context) const override { apply(event, context); }
 
  private:
-  std::vector<std::pair<Slot, Conversion>> fields_;
+  std::vector<std::pair<FieldRef, Conversion>> fields_;
 };
 
 }  // namespace
@@ -144,13 +145,15 @@ std::optional<Value> convert_scalar(Value value, Conversion conversion, Context&
 }
 
 InterceptorType convert_interceptor() {
-  return {
-      "convert",
-      "Changes the type of fields, or of each item in them.",
-      {required("fields", type::map(type::choice({"integer", "float", "boolean", "string"}), type::field()),
-                "The type for each field. `integer` cuts a fraction off. `0x1f` is hexadecimal, and `-` or "
-                "empty text becomes null.")},
-      make<Convert>};
+  return {"convert",
+          "Changes the type of fields, or of each item in them.",
+          {topology::required(
+              "fields",
+              topology::type::map(topology::type::choice({"integer", "float", "boolean", "string"}),
+                                  topology::type::field()),
+              "The type for each field. `integer` cuts a fraction off. `0x1f` is hexadecimal, and `-` or "
+              "empty text becomes null.")},
+          make<Convert>};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

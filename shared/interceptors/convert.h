@@ -3,9 +3,9 @@
 #include <optional>
 #include <string_view>
 
-#include "shared/processing/interceptor.h"
+#include "shared/interceptors/common/interceptor.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 
 enum class Conversion { kString, kInteger, kFloat, kBoolean };
 
@@ -15,4 +15,4 @@ Conversion conversion_named(std::string_view name);
 // A scalar as another kind. After nullopt, the context has the reason.
 std::optional<Value> convert_scalar(Value value, Conversion conversion, Context& context);
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

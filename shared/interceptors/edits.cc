@@ -6,10 +6,10 @@
 #include "shared/base/text.h"
 #include "shared/codec/codec.h"
 #include "shared/event/objects.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/rewrite.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/rewrite.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 // Puts each of `fields`, or the body, through an Edit: Value(Value, Context&), made from the options.
@@ -17,14 +17,15 @@ template <typename Edit>
 class Editor : public Interceptor {
  public:
   explicit Editor(const Json& options)
-      : slots_(options.has("fields") ? Slot::each_of(options["fields"]) : std::vector{Slot(kBodyName)}),
+      : slots_(options.has("fields") ? FieldRef::each_of(options["fields"])
+                                     : std::vector{FieldRef(kBodyName)}),
         edit_(options) {
     traits_ = {.is_light = true, .is_uniform = are_plain_fields(slots_), .edits_body = true};
   }
 
   Verdict apply(Event& event, Context& context) const override {
     const auto change = [&](Value value) { return std::optional(edit_(value, context)); };
-    for (const Slot& slot : slots_) {
+    for (const FieldRef& slot : slots_) {
       slot.rewrite(event, context.arena, change, true);
       // The `json` codec shows the document's own message in place of a parsed body.
       if (slot.is_body() && has_parsed_body(event)) message_.rewrite(event, context.arena, change);
@@ -33,8 +34,8 @@ class Editor : public Interceptor {
   }
 
  private:
-  std::vector<Slot> slots_;
-  Slot message_{"message"};
+  std::vector<FieldRef> slots_;
+  FieldRef message_{"message"};
   Edit edit_;
 };
 
@@ -102,7 +103,8 @@ struct Join {
     context.text.clear();
     for (const Value& item : value.items()) {
       if (&item != value.items().data()) context.text += separator;
-      context.text += item.is_list() || item.is_object() ? value_as_json(item, context.arena) : item.text();
+      context.text +=
+          item.is_list() || item.is_object() ? codec::value_as_json(item, context.arena) : item.text();
     }
     return Value::of_text(context.arena.copy(context.text));
   }
@@ -110,12 +112,12 @@ struct Join {
   std::string separator;
 };
 
-Option texts_option() {
-  return {"fields", type::list(type::field()),
+topology::Option texts_option() {
+  return {"fields", topology::type::list(topology::type::field()),
           "The fields to change, in place of the body; in a list or an object, every string."};
 }
 
-void check_split(const Json& options, const Findings& findings) {
+void check_split(const Json& options, const topology::Findings& findings) {
   if (options["separator"].text().empty())
     findings.error("separator", "this is empty; give at least one character");
 }
@@ -144,29 +146,31 @@ InterceptorType trim_interceptor() {
 InterceptorType truncate_interceptor() {
   return {"truncate",
           "Cuts long text short, never inside a UTF-8 character.",
-          {required("max_size", type::size(1), "The most that stays."), texts_option()},
+          {topology::required("max_size", topology::type::size(1), "The most that stays."), texts_option()},
           make<Editor<Truncate>>};
 }
 
 InterceptorType split_interceptor() {
-  return {"split",
-          "Turns text into a list.",
-          {
-              required("fields", type::list(type::field()), "The fields to split."),
-              {"separator", type::text(), ",", "What stands between the items."},
-          },
-          make<Editor<Split>>,
-          check_split};
+  return {
+      "split",
+      "Turns text into a list.",
+      {
+          topology::required("fields", topology::type::list(topology::type::field()), "The fields to split."),
+          {"separator", topology::type::text(), ",", "What stands between the items."},
+      },
+      make<Editor<Split>>,
+      check_split};
 }
 
 InterceptorType join_interceptor() {
-  return {"join",
-          "Turns a list into text.",
-          {
-              required("fields", type::list(type::field()), "The fields to join."),
-              {"separator", type::text(), ",", "What goes between the items."},
-          },
-          make<Editor<Join>>};
+  return {
+      "join",
+      "Turns a list into text.",
+      {
+          topology::required("fields", topology::type::list(topology::type::field()), "The fields to join."),
+          {"separator", topology::type::text(), ",", "What goes between the items."},
+      },
+      make<Editor<Join>>};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

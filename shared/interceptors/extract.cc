@@ -5,25 +5,25 @@
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/times.h"
 #include "shared/interceptors/convert.h"
-#include "shared/interceptors/registry.h"
-#include "shared/interceptors/times.h"
 #include "shared/text/grok.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 struct Capture {
   size_t group;
-  Slot target;
+  FieldRef target;
   Conversion conversion = Conversion::kString;
-  std::optional<TimeFormat> date;
+  std::optional<text::TimeFormat> date;
 };
 
 struct Pattern {
   // As the user wrote it.
   std::string name;
-  Regex regex;
+  text::Regex regex;
   std::vector<Capture> captures;
   // Whether each capture makes a different field at the top level.
   bool is_flat = false;
@@ -43,13 +43,13 @@ class Extractor : public Interceptor {
   struct Rules {
     bool must_match = false;
     bool keep_empty = true;
-    Zone zone;
+    text::Zone zone;
     // Set if a capture may be a date.
     std::optional<TimeOutput> output;
   };
 
   Extractor(const Json& options, std::vector<Pattern> patterns, Rules rules)
-      : input_(Slot::or_body(options["field"])),
+      : input_(FieldRef::or_body(options["field"])),
         keep_original_(options["keep_original"].flag()),
         patterns_(std::move(patterns)),
         rules_(std::move(rules)) {
@@ -66,9 +66,9 @@ class Extractor : public Interceptor {
     const std::optional<std::string_view> text = input_.text(event);
     if (!text) return context.unmatched();
     for (const Pattern& pattern : patterns_) {
-      const Regex::Result result = context.matcher().first(pattern.regex, *text);
-      if (result == Regex::Result::kMatch) return take(pattern, event, context);
-      if (result == Regex::Result::kLimit) return context.hit_limit(pattern.name);
+      const text::Regex::Result result = context.matcher().first(pattern.regex, *text);
+      if (result == text::Regex::Result::kMatch) return take(pattern, event, context);
+      if (result == text::Regex::Result::kLimit) return context.hit_limit(pattern.name);
     }
     return rules_.must_match ? context.fail("no pattern matches") : context.unmatched();
   }
@@ -76,7 +76,7 @@ class Extractor : public Interceptor {
  private:
   Verdict take(const Pattern& pattern, Event& event, Context& context) const {
     if (!keep_original_) input_.remove(event, context.arena);
-    const Matcher& matcher = context.matcher();
+    const text::Matcher& matcher = context.matcher();
     // Flat captures go straight into one copy of the fields, and need not be compared with each other.
     const std::span<const Member> old = event.fields.members();
     const size_t room = pattern.is_flat ? old.size() + pattern.captures.size() : 0;
@@ -109,33 +109,33 @@ class Extractor : public Interceptor {
 
   std::optional<Value> typed_value(const Capture& capture, Value text, Context& context) const {
     if (!capture.date) return convert_scalar(text, capture.conversion, context);
-    const std::optional<EpochTime> time =
+    const std::optional<text::EpochTime> time =
         capture.date->parse_exact(text.text(), rules_.zone, context.batch.received);
     if (time) return rules_.output->write(*time, context.arena);
     context.fail("a date is not in its format");
     return std::nullopt;
   }
 
-  Slot input_;
+  FieldRef input_;
   bool keep_original_;
   std::vector<Pattern> patterns_;
   Rules rules_;
 };
 
 // By group number from 1; "" for a group that makes no field.
-std::vector<std::string> fields_of(const Json& options, const Regex& regex) {
+std::vector<std::string> fields_of(const Json& options, const text::Regex& regex) {
   if (options.has("fields")) return options["fields"].texts();
   std::vector<std::string> names = regex.group_names();
   names.erase(names.begin());
   return names;
 }
 
-std::unique_ptr<Interceptor> make_regex_extractor(const Json& options, Assembly&) {
-  Pattern pattern{options["regex"].text(), Regex(options["regex"].text()), {}};
+std::unique_ptr<Interceptor> make_regex_extractor(const Json& options, BuildContext&) {
+  Pattern pattern{options["regex"].text(), text::Regex(options["regex"].text()), {}};
   const std::vector<std::string> fields = fields_of(options, pattern.regex);
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].empty()) continue;
-    pattern.captures.push_back({i + 1, Slot(fields[i])});
+    pattern.captures.push_back({i + 1, FieldRef(fields[i])});
     if (const Json& date = options["dates"][fields[i]]; date.is_text())
       pattern.captures.back().date.emplace(date.text());
   }
@@ -144,8 +144,8 @@ std::unique_ptr<Interceptor> make_regex_extractor(const Json& options, Assembly&
       Extractor::Rules{.zone = zone_of(options, "zone"), .output = TimeOutput(options)});
 }
 
-void check_regex_extractor(const Json& options, const Findings& findings) {
-  const Regex regex(options["regex"].text());
+void check_regex_extractor(const Json& options, const topology::Findings& findings) {
+  const text::Regex regex(options["regex"].text());
   std::vector<std::string> fields = fields_of(options, regex);
   if (fields.size() > regex.group_count()) {
     findings.error("fields",
@@ -160,39 +160,39 @@ void check_regex_extractor(const Json& options, const Findings& findings) {
   }
   for (const JsonMember& date : options["dates"].members()) {
     check_with(findings, "dates." + date.key, [&] {
-      static_cast<void>(TimeFormat(date.value.text()));
+      static_cast<void>(text::TimeFormat(date.value.text()));
       if (std::find(fields.begin(), fields.end(), date.key) == fields.end()) {
         throw Error("{} is not among the extracted fields; {}", quote(date.key), suggest(date.key, fields));
       }
     });
   }
-  check_with(findings, "zone", [&] { static_cast<void>(Zone(options["zone"].text())); });
+  check_with(findings, "zone", [&] { static_cast<void>(text::Zone(options["zone"].text())); });
   TimeOutput::check(options, findings);
 }
 
 std::vector<Pattern> grok_patterns(const Json& options) {
-  GrokLibrary own;
+  text::GrokLibrary own;
   for (const JsonMember& definition : options["patterns"].members())
     own[definition.key] = definition.value.text();
   std::vector<Pattern> patterns;
   for (const Json& written : options["pattern"].items()) {
-    const Grok grok = Grok::compile(written.text(), own);
+    const text::Grok grok = text::Grok::compile(written.text(), own);
     patterns.push_back({written.text(), grok.regex, {}});
-    for (const Grok::Capture& capture : grok.captures) {
-      patterns.back().captures.push_back({capture.group, Slot(capture.field),
+    for (const text::Grok::Capture& capture : grok.captures) {
+      patterns.back().captures.push_back({capture.group, FieldRef(capture.field),
                                           conversion_named(capture.type.empty() ? "string" : capture.type)});
     }
   }
   return patterns;
 }
 
-std::unique_ptr<Interceptor> make_grok(const Json& options, Assembly&) {
+std::unique_ptr<Interceptor> make_grok(const Json& options, BuildContext&) {
   return std::make_unique<Extractor>(
       options, grok_patterns(options),
       Extractor::Rules{.must_match = true, .keep_empty = options["keep_empty"].flag()});
 }
 
-void check_grok(const Json& options, const Findings& findings) {
+void check_grok(const Json& options, const topology::Findings& findings) {
   check_with(findings, "pattern", [&] {
     for (const Pattern& pattern : grok_patterns(options)) {
       for (const Capture& capture : pattern.captures) findings.writes("pattern", capture.target.name());
@@ -206,10 +206,10 @@ InterceptorType regex_extractor_interceptor() {
   return {"regex_extractor",
           "Makes fields of the groups in a regex's first match. An event without a match passes unmarked.",
           {
-              required("regex", type::regex(), "Looked for anywhere in the text."),
-              {"fields", type::list(type::new_field()),
+              topology::required("regex", topology::type::regex(), "Looked for anywhere in the text."),
+              {"fields", topology::type::list(topology::type::new_field()),
                "A name for each group, in order. Without it, named groups give their names."},
-              {"dates", type::map(type::text()), Json::object(),
+              {"dates", topology::type::map(topology::type::text()), Json::object(),
                "A time format for each field that holds a time, which is then written in `output_format`."},
               input_zone_option(),
               TimeOutput::format_option("unix_ms"),
@@ -222,19 +222,20 @@ InterceptorType regex_extractor_interceptor() {
 }
 
 InterceptorType grok_interceptor() {
-  return {
-      "grok",
-      "Makes fields with a pattern built from named parts, such as `%{IP:client} %{INT:status:int}`.",
-      {
-          required("pattern", type::list(type::text()), "Tried in order, until one is found in the text."),
-          {"patterns", type::map(type::text()), Json::object(),
-           "Named parts of your own, beside or in place of the built-in ones."},
-          {"keep_empty", type::flag(), false, "Whether a part that matches no text still makes a field."},
-          input_option(),
-          keep_original_option(),
-      },
-      make_grok,
-      check_grok};
+  return {"grok",
+          "Makes fields with a pattern built from named parts, such as `%{IP:client} %{INT:status:int}`.",
+          {
+              topology::required("pattern", topology::type::list(topology::type::text()),
+                                 "Tried in order, until one is found in the text."),
+              {"patterns", topology::type::map(topology::type::text()), Json::object(),
+               "Named parts of your own, beside or in place of the built-in ones."},
+              {"keep_empty", topology::type::flag(), false,
+               "Whether a part that matches no text still makes a field."},
+              input_option(),
+              keep_original_option(),
+          },
+          make_grok,
+          check_grok};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

@@ -2,43 +2,44 @@
 
 #include <algorithm>
 
-#include "shared/interceptors/registry.h"
-#include "shared/processing/chain.h"
+#include "shared/interceptors/common/chain.h"
+#include "shared/interceptors/common/registry.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 class RegexFilter : public Interceptor {
  public:
   explicit RegexFilter(const Json& options)
-      : input_(Slot::or_body(options["field"])),
+      : input_(FieldRef::or_body(options["field"])),
         regex_(options["regex"].text()),
         exclude_(options["exclude"].flag()) {
     traits_ = {.is_uniform = input_.is_plain_field(), .is_filter = true};
   }
 
   Verdict apply(Event& event, Context& context) const override {
-    Regex::Result result = Regex::Result::kNoMatch;
+    text::Regex::Result result = text::Regex::Result::kNoMatch;
     if (input_.means_body(event)) {
       result = context.matcher().first(regex_, event.body);
     } else {
       input_.any_of(event, [&](const Value& value) { return search(value, result); });
     }
-    if (result == Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
-    return (result == Regex::Result::kMatch) == exclude_ ? Verdict::kFilter : Verdict::kPass;
+    if (result == text::Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
+    return (result == text::Regex::Result::kMatch) == exclude_ ? Verdict::kFilter : Verdict::kPass;
   }
 
  private:
   // Any item of a list may match. A limit stays in `result` unless one does.
-  bool search(Value value, Regex::Result& result) const {
+  bool search(Value value, text::Regex::Result& result) const {
     if (!value.is_scalar())
       return std::ranges::any_of(value.items(), [&](Value item) { return search(item, result); });
-    if (const Regex::Result own = regex_.search(value.text()); own != Regex::Result::kNoMatch) result = own;
-    return result == Regex::Result::kMatch;
+    if (const text::Regex::Result own = regex_.search(value.text()); own != text::Regex::Result::kNoMatch)
+      result = own;
+    return result == text::Regex::Result::kMatch;
   }
 
-  Slot input_;
-  Regex regex_;
+  FieldRef input_;
+  text::Regex regex_;
   bool exclude_;
 };
 
@@ -51,8 +52,8 @@ class Drop : public Interceptor {
 
 class If : public Interceptor {
  public:
-  If(const Json& options, Assembly& assembly)
-      : then_(options, "then", assembly), else_(options, "else", assembly) {
+  If(const Json& options, BuildContext& build)
+      : then_(options, "then", build), else_(options, "else", build) {
     traits_ = {.is_light = then_.is_light() && else_.is_light(),
                .is_branch = true,
                .edits_body = true,
@@ -74,21 +75,22 @@ class If : public Interceptor {
   Chain else_;
 };
 
-void check_if(const Json& options, const Findings& findings) {
+void check_if(const Json& options, const topology::Findings& findings) {
   if (!options.has("when")) findings.error("", R"(add "when": the condition that picks "then" or "else")");
 }
 
 }  // namespace
 
 InterceptorType regex_filter_interceptor() {
-  return {"regex_filter",
-          "Keeps only the events in which a regex is found, or only the others.",
-          {
-              required("regex", type::regex(), "Looked for anywhere in the text."),
-              {"exclude", type::flag(), false, "Whether matching events are the ones to filter out."},
-              input_option(),
-          },
-          make<RegexFilter>};
+  return {
+      "regex_filter",
+      "Keeps only the events in which a regex is found, or only the others.",
+      {
+          topology::required("regex", topology::type::regex(), "Looked for anywhere in the text."),
+          {"exclude", topology::type::flag(), false, "Whether matching events are the ones to filter out."},
+          input_option(),
+      },
+      make<RegexFilter>};
 }
 
 InterceptorType drop_interceptor() {
@@ -96,7 +98,8 @@ InterceptorType drop_interceptor() {
 }
 
 InterceptorType if_interceptor() {
-  const Type steps = type::list(type::component(ComponentKind::kInterceptor));
+  const topology::Type steps =
+      topology::type::list(topology::type::component(topology::ComponentKind::kInterceptor));
   return {"if",
           "Runs one list of interceptors or another, as `when` decides.",
           {
@@ -107,4 +110,4 @@ InterceptorType if_interceptor() {
           check_if};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

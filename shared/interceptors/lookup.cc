@@ -3,22 +3,22 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/event/objects.h"
-#include "shared/interceptors/lookup_table.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/chain.h"
+#include "shared/interceptors/common/chain.h"
+#include "shared/interceptors/common/lookup_table.h"
+#include "shared/interceptors/common/registry.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 class Lookup : public Interceptor {
  public:
-  Lookup(const Json& options, const Assembly& assembly)
-      : input_(Slot::or_body(options["field"])),
-        target_(options.has("target") ? Slot(options["target"].text()) : input_),
+  Lookup(const Json& options, const BuildContext& build)
+      : input_(FieldRef::or_body(options["field"])),
+        target_(options.has("target") ? FieldRef(options["target"].text()) : input_),
         is_in_place_(!options.has("target")),
         preserve_(options["preserve_existing"].flag()) {
     traits_ = {.is_light = true, .is_uniform = input_.is_plain_field() && target_.is_plain_field()};
-    if (options.has("file")) read_table(options, assembly.surroundings);
+    if (options.has("file")) read_table(options, build.host_info);
     add_all(options["table"]);
     if (options.has("default")) default_ = Value::of_json(options["default"], values_);
   }
@@ -55,11 +55,11 @@ class Lookup : public Interceptor {
     }
   }
 
-  void read_table(const Json& options, const Surroundings& surroundings) {
+  void read_table(const Json& options, const HostInfo& host_info) {
     const std::string& path = options["file"].text();
     std::string text;
     try {
-      text = surroundings.read_file(path);
+      text = host_info.read_file(path);
     } catch (const Error& error) {
       throw Error("file: {}", error.what());
     }
@@ -80,8 +80,8 @@ class Lookup : public Interceptor {
     }
   }
 
-  Slot input_;
-  Slot target_;
+  FieldRef input_;
+  FieldRef target_;
   bool is_in_place_;
   bool preserve_;
   Arena values_;
@@ -89,7 +89,7 @@ class Lookup : public Interceptor {
   std::optional<Value> default_;
 };
 
-void check_lookup(const Json& options, const Findings& findings) {
+void check_lookup(const Json& options, const topology::Findings& findings) {
   if (!options.has("table") && !options.has("file")) findings.error("", R"(add "table" or "file")");
 }
 
@@ -101,20 +101,23 @@ InterceptorType lookup_interceptor() {
       "Translates a value by a table.",
       {
           input_option(),
-          {"target", type::new_field(), "Where the result goes. Without it, in place of the value."},
-          {"table", type::map(type::any()), "The result for each value. It wins over `file`."},
-          {"file", type::watched_file(),
+          {"target", topology::type::new_field(),
+           "Where the result goes. Without it, in place of the value."},
+          {"table", topology::type::map(topology::type::any()),
+           "The result for each value. It wins over `file`."},
+          {"file", topology::type::watched_file(),
            "A table on the node: a JSON object, or a `.csv` or `.tsv` of two columns. It is read again when "
            "it "
            "changes."},
-          {"header", type::flag(),
+          {"header", topology::type::flag(),
            "Whether the first row of a `.csv` names its columns. Without it, a row of such names is "
            "recognised."},
-          {"default", type::any(), "The result for other values. Without it, their events pass unchanged."},
+          {"default", topology::type::any(),
+           "The result for other values. Without it, their events pass unchanged."},
           preserve_option(),
       },
       make<Lookup>,
       check_lookup};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

@@ -6,18 +6,18 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/event/objects.h"
-#include "shared/interceptors/pairs.h"
-#include "shared/interceptors/registry.h"
+#include "shared/interceptors/common/pairs.h"
+#include "shared/interceptors/common/registry.h"
 #include "shared/text/delimited.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 // Reads its input into a value, and puts that under `target` or merges it into the event's fields.
 class Parser : public Interceptor {
  public:
   explicit Parser(const Json& options)
-      : input_(Slot::or_body(options["field"])),
+      : input_(FieldRef::or_body(options["field"])),
         tracks_text_(!options.has("keep_original")),
         keep_original_(tracks_text_ || options["keep_original"].flag()),
         preserve_(options["preserve_existing"].flag()) {
@@ -70,7 +70,7 @@ class Parser : public Interceptor {
     if (!parsed.is_object())
       return context.fail(R"(the JSON is not an object; give a "target" to take any value)");
     if (!event.has_body()) {
-      const Event document = event_of_document(parsed, context.arena);
+      const Event document = codec::event_of_document(parsed, context.arena);
       event.body = document.body;
       parsed = document.fields;
     }
@@ -80,8 +80,8 @@ class Parser : public Interceptor {
 
   virtual Verdict parse(std::string_view text, Value& parsed, Context& context) const = 0;
 
-  Slot input_;
-  std::optional<Slot> target_;
+  FieldRef input_;
+  std::optional<FieldRef> target_;
   bool is_in_place_ = false;
   // Without `keep_original`, the text stays only until a later step hides a field. See Chain.
   bool tracks_text_;
@@ -89,10 +89,11 @@ class Parser : public Interceptor {
   bool preserve_;
 };
 
-std::vector<Option> with_parser_options(std::vector<Option> options, Option keep = keep_original_option()) {
+std::vector<topology::Option> with_parser_options(std::vector<topology::Option> options,
+                                                  topology::Option keep = keep_original_option()) {
   options.insert(options.end(), {
                                     input_option(),
-                                    {"target", type::new_field(),
+                                    {"target", topology::type::new_field(),
                                      "Where the result goes. Without it, among the event's fields."},
                                     std::move(keep),
                                     preserve_option(),
@@ -100,7 +101,7 @@ std::vector<Option> with_parser_options(std::vector<Option> options, Option keep
   return options;
 }
 
-void check_parser(const Json& options, const Findings& findings) {
+void check_parser(const Json& options, const topology::Findings& findings) {
   if (!options.has("target")) findings.writes("", "");
 }
 
@@ -121,7 +122,7 @@ class Csv : public Parser {
  public:
   explicit Csv(const Json& options)
       : Parser(options),
-        columns_(Slot::each_of(options["fields"])),
+        columns_(FieldRef::each_of(options["fields"])),
         separator_(options["separator"].text()),
         dialect_{separator_, options["quote"].text()[0], options["trim"].flag()},
         skip_header_(options["skip_header"].flag()),
@@ -130,8 +131,9 @@ class Csv : public Parser {
  private:
   Verdict parse(std::string_view text, Value& parsed, Context& context) const override {
     std::vector<Value>& values = context.items;
-    if (const char* fault = split_csv(text, dialect_, values, context.arena)) return context.fail(fault);
-    const auto is_name = [](Value value, const Slot& column) { return value.text() == column.name(); };
+    if (const char* fault = text::split_csv(text, dialect_, values, context.arena))
+      return context.fail(fault);
+    const auto is_name = [](Value value, const FieldRef& column) { return value.text() == column.name(); };
     if (skip_header_ && std::equal(values.begin(), values.end(), columns_.begin(), columns_.end(), is_name)) {
       return Verdict::kFilter;
     }
@@ -146,20 +148,20 @@ class Csv : public Parser {
     return Verdict::kPass;
   }
 
-  std::vector<Slot> columns_;
+  std::vector<FieldRef> columns_;
   std::string separator_;
-  CsvDialect dialect_;
+  text::CsvDialect dialect_;
   bool skip_header_;
   bool strict_;
 };
 
-void check_csv(const Json& options, const Findings& findings) {
+void check_csv(const Json& options, const topology::Findings& findings) {
   if (options["separator"].text().empty()) findings.error("separator", R"(this is empty; a tab is "\t")");
   if (options["quote"].text().size() > 1)
     findings.error("quote", R"(give one ASCII character, or "" for none)");
   for (const Json& column : options["fields"].items()) {
     check_with(findings, "fields", [&] {
-      if (Slot(column.text()).is_body())
+      if (FieldRef(column.text()).is_body())
         throw Error(R"(a column cannot be the body; "rename" it afterwards)");
     });
     if (!options.has("target")) findings.writes("fields", column.text());
@@ -204,7 +206,7 @@ class KeyValue : public Parser {
   Names exclude_;
 };
 
-void check_key_value(const Json& options, const Findings& findings) {
+void check_key_value(const Json& options, const topology::Findings& findings) {
   for (const char* key : {"pair_separators", "value_separator"}) {
     if (options[key].text().empty()) findings.error(key, "this is empty; give at least one character");
   }
@@ -220,7 +222,7 @@ void check_key_value(const Json& options, const Findings& findings) {
 InterceptorType parse_json_interceptor() {
   return {"parse_json", "Reads JSON into fields. The `json` codec then writes those in place of the body.",
           with_parser_options(
-              {}, {"keep_original", type::flag(),
+              {}, {"keep_original", topology::type::flag(),
                    "`true` keeps the text for every codec. `false` removes it, and the "
                    "document's string `message` becomes the body. Without it, a parsed body "
                    "stays only for the `raw` codec, and a `field` until a later step removes or masks one."}),
@@ -228,17 +230,20 @@ InterceptorType parse_json_interceptor() {
 }
 
 InterceptorType csv_interceptor() {
-  return {"csv", "Reads one row of separated values into fields.",
-          with_parser_options({
-              required("fields", type::list(type::text()), "A name for each column."),
-              {"separator", type::text(), ",", "What stands between values."},
-              {"quote", type::text(), "\"",
-               "The character around a value that holds separators; `\"\"` for none."},
-              {"trim", type::flag(), false, "Whether spaces around values are dropped."},
-              {"skip_header", type::flag(), false, "Whether a row that equals `fields` is filtered out."},
-              {"strict", type::flag(), true, "Whether a row with too few or too many values fails."},
-          }),
-          make<Csv>, check_csv};
+  return {
+      "csv", "Reads one row of separated values into fields.",
+      with_parser_options({
+          topology::required("fields", topology::type::list(topology::type::text()),
+                             "A name for each column."),
+          {"separator", topology::type::text(), ",", "What stands between values."},
+          {"quote", topology::type::text(), "\"",
+           "The character around a value that holds separators; `\"\"` for none."},
+          {"trim", topology::type::flag(), false, "Whether spaces around values are dropped."},
+          {"skip_header", topology::type::flag(), false,
+           "Whether a row that equals `fields` is filtered out."},
+          {"strict", topology::type::flag(), true, "Whether a row with too few or too many values fails."},
+      }),
+      make<Csv>, check_csv};
 }
 
 InterceptorType key_value_interceptor() {
@@ -246,14 +251,14 @@ InterceptorType key_value_interceptor() {
           "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words. A repeated "
           "key gives a list.",
           with_parser_options({
-              {"pair_separators", type::text(), " \t\n",
+              {"pair_separators", topology::type::text(), " \t\n",
                "Each of these characters parts one pair from the next."},
-              {"value_separator", type::text(), "=", "What stands between a key and its value."},
-              {"prefix", type::text(), "", "Put before each key."},
-              {"include", type::list(type::text()), "The only keys to take."},
-              {"exclude", type::list(type::text()), "Keys to leave out."},
+              {"value_separator", topology::type::text(), "=", "What stands between a key and its value."},
+              {"prefix", topology::type::text(), "", "Put before each key."},
+              {"include", topology::type::list(topology::type::text()), "The only keys to take."},
+              {"exclude", topology::type::list(topology::type::text()), "Keys to leave out."},
           }),
           make<KeyValue>, check_key_value};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

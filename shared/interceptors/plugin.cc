@@ -3,29 +3,29 @@
 #include <fmt/core.h>
 
 #include "shared/base/text.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/chain.h"
+#include "shared/interceptors/common/chain.h"
+#include "shared/interceptors/common/registry.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 class PluginInterceptor : public Interceptor {
  public:
-  PluginInterceptor(const Json& options, const Assembly& assembly)
-      : plugin_(Plugin::Role::kInterceptor, assembly.surroundings.plugin_dir, options["name"].text(),
+  PluginInterceptor(const Json& options, const BuildContext& build)
+      : plugin_(plugin::Plugin::Role::kInterceptor, build.host_info.plugin_dir, options["name"].text(),
                 options["options"]) {}
 
   Verdict apply(Event& event, Context& context) const override {
-    const Plugin::Result result = plugin_.intercept(event, context.arena, context.json);
+    const plugin::Plugin::Result result = plugin_.intercept(event, context.arena, context.json);
     if (result.failure != nullptr) return context.fail(result.failure);
     return result.is_filtered ? Verdict::kFilter : Verdict::kPass;
   }
 
  private:
-  Plugin plugin_;
+  plugin::Plugin plugin_;
 };
 
-void check_plugin(const Json& options, const Findings& findings) {
+void check_plugin(const Json& options, const topology::Findings& findings) {
   if (!is_name(options["name"].text())) {
     findings.error("name", fmt::format("a plugin has a name, not a path; {}", kNameRule));
   }
@@ -34,14 +34,15 @@ void check_plugin(const Json& options, const Findings& findings) {
 }  // namespace
 
 InterceptorType plugin_interceptor() {
-  return {"plugin",
-          "An interceptor from the node's `--plugin-dir`.",
-          {
-              required("name", type::text(), "The plugin's name: its file's, without `.so`."),
-              {"options", type::map(type::any()), Json::object(), "For the plugin."},
-          },
-          make<PluginInterceptor>,
-          check_plugin};
+  return {
+      "plugin",
+      "An interceptor from the node's `--plugin-dir`.",
+      {
+          topology::required("name", topology::type::text(), "The plugin's name: its file's, without `.so`."),
+          {"options", topology::type::map(topology::type::any()), Json::object(), "For the plugin."},
+      },
+      make<PluginInterceptor>,
+      check_plugin};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "shared/interceptors/named_values.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/rewrite.h"
+#include "shared/interceptors/common/named_values.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/rewrite.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 // How far a path has matched on the way to a value.
@@ -27,7 +27,7 @@ template <bool kKeeps>
 class Prune : public Interceptor {
  public:
   explicit Prune(const Json& options) {
-    for (const Slot& slot : Slot::each_of(options["fields"])) {
+    for (const FieldRef& slot : FieldRef::each_of(options["fields"])) {
       paths_.push_back(slot.path());
       if (!kKeeps && !slot.is_plain_field()) removes_body_ = true;
     }
@@ -66,12 +66,12 @@ class Prune : public Interceptor {
  private:
   // The context's text is the dotted name so far.
   bool matches(Verdict& verdict, Context& context) const {
-    for (const Regex& regex : regexes_) {
+    for (const text::Regex& regex : regexes_) {
       // After one limit the rest are not tried, or a document with many keys could take each to it.
-      const Regex::Result result =
-          verdict == Verdict::kLimit ? Regex::Result::kLimit : regex.search(context.text);
-      if (result == Regex::Result::kNoMatch) continue;
-      if (result == Regex::Result::kMatch) return true;
+      const text::Regex::Result result =
+          verdict == Verdict::kLimit ? text::Regex::Result::kLimit : regex.search(context.text);
+      if (result == text::Regex::Result::kNoMatch) continue;
+      if (result == text::Regex::Result::kMatch) return true;
       if (verdict != Verdict::kLimit) verdict = context.hit_limit(regex.pattern());
       return !kKeeps;
     }
@@ -143,18 +143,19 @@ class Prune : public Interceptor {
   }
 
   std::vector<FieldPath> paths_;
-  std::vector<Regex> regexes_;
+  std::vector<text::Regex> regexes_;
   bool removes_body_ = false;
 };
 
-std::vector<Option> prune_options() {
+std::vector<topology::Option> prune_options() {
   return {
-      {"fields", type::list(type::field()), "By name, each with all that is below it."},
-      {"regex", type::list(type::regex()), "And those in whose dotted name one of these is found."},
+      {"fields", topology::type::list(topology::type::field()), "By name, each with all that is below it."},
+      {"regex", topology::type::list(topology::type::regex()),
+       "And those in whose dotted name one of these is found."},
   };
 }
 
-void check_prune(const Json& options, const Findings& findings) {
+void check_prune(const Json& options, const topology::Findings& findings) {
   if (!options.has("fields") && !options.has("regex")) findings.error("", R"(add "fields" or "regex")");
 }
 
@@ -170,4 +171,4 @@ InterceptorType keep_fields_interceptor() {
           make<Prune<true>>, check_prune};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

@@ -4,17 +4,17 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
-#include "shared/interceptors/named_values.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/rewrite.h"
+#include "shared/interceptors/common/named_values.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/rewrite.h"
 #include "shared/text/digits.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
-constexpr size_t kMostGrowth = 4 * kMiB;
+constexpr size_t kMaxGrowth = 4 * kMiB;
 // Past this, looking for each field in a parsed body would take too long.
-constexpr size_t kLargestCompared = 64 * kKiB;
+constexpr size_t kMaxComparedSize = 64 * kKiB;
 
 // Literal text, then what a group matched.
 struct Piece {
@@ -22,7 +22,7 @@ struct Piece {
   std::optional<size_t> group;
 };
 
-size_t take_group_name(std::string_view& text, const Regex& regex) {
+size_t take_group_name(std::string_view& text, const text::Regex& regex) {
   const std::string_view name = text.substr(1, text.find('}') - 1);
   text.remove_prefix(name.size() + 2);
   size_t group = 0;
@@ -38,7 +38,7 @@ size_t take_group_name(std::string_view& text, const Regex& regex) {
   return found - names.begin();
 }
 
-std::vector<Piece> parse_replacement(std::string_view text, const Regex& regex) {
+std::vector<Piece> parse_replacement(std::string_view text, const text::Regex& regex) {
   std::vector<Piece> pieces(1);
   while (!text.empty()) {
     const char c = text[0];
@@ -48,8 +48,8 @@ std::vector<Piece> parse_replacement(std::string_view text, const Regex& regex) 
     } else if (text.starts_with('$') || (c == '\\' && text.starts_with('\\'))) {
       pieces.back().text += text[0];
       text.remove_prefix(1);
-    } else if (starts_with_digit(text)) {
-      pieces.back().group = take_group_number(text, regex.group_count());
+    } else if (text::starts_with_digit(text)) {
+      pieces.back().group = text::take_group_number(text, regex.group_count());
     } else if (c == '$' && text.starts_with('{') && text.find('}') != std::string_view::npos) {
       pieces.back().group = take_group_name(text, regex);
     } else {
@@ -73,15 +73,15 @@ class SearchReplace : public Interceptor {
         first_only_(options["first_only"].flag()),
         strings_only_(options["strings_only"].flag()) {
     // The body hides a field named `message` only in JSON, so that name must mask both.
-    for (const Slot& input : Slot::each_of(options["field"])) {
+    for (const FieldRef& input : FieldRef::each_of(options["field"])) {
       if (!input.is_plain_field() || input.name() == "*") edits_body_ = true;
       if (!input.is_body()) fields_.push_back(input.path());
     }
     traits_ = {
         .is_uniform = !edits_body_, .edits_body = true, .hides = true, .hides_fields = !fields_.empty()};
-    is_catch_all_ = regex_.search("a") == Regex::Result::kMatch ||
-                    regex_.search("0") == Regex::Result::kMatch ||
-                    regex_.search("any words") == Regex::Result::kMatch;
+    is_catch_all_ = regex_.search("a") == text::Regex::Result::kMatch ||
+                    regex_.search("0") == text::Regex::Result::kMatch ||
+                    regex_.search("any words") == text::Regex::Result::kMatch;
   }
 
   Verdict apply(Event& event, Context& context) const override {
@@ -106,7 +106,7 @@ class SearchReplace : public Interceptor {
       return text.find(part.text()) != std::string_view::npos;
     };
     const auto follow_body = [&](Value scalar) -> std::optional<Value> {
-      if (was.size() > kLargestCompared) return change(scalar);
+      if (was.size() > kMaxComparedSize) return change(scalar);
       if (is_in(event.body, scalar)) return scalar;
       if (!is_in(was, scalar)) return was.find('\\') != std::string_view::npos ? change(scalar) : scalar;
       const Value changed = *change(scalar);
@@ -162,13 +162,13 @@ class SearchReplace : public Interceptor {
     const std::string_view text = scalar.text();
     const Progress& progress = context.progress;
     if (!progress.is_empty() && progress.has(Progress::of_masked(context.step, text))) return Verdict::kPass;
-    Matcher& matcher = context.matcher();
-    Regex::Result result = matcher.first(regex_, text);
-    if (result == Regex::Result::kNoMatch) return Verdict::kPass;
+    text::Matcher& matcher = context.matcher();
+    text::Regex::Result result = matcher.first(regex_, text);
+    if (result == text::Regex::Result::kNoMatch) return Verdict::kPass;
     std::string& out = context.text;
     out.clear();
     size_t copied = 0;
-    while (result == Regex::Result::kMatch) {
+    while (result == text::Regex::Result::kMatch) {
       const std::string_view match = matcher.group(0);
       const size_t start = text.empty() ? 0 : match.data() - text.data();
       out += text.substr(copied, start - copied);
@@ -176,11 +176,11 @@ class SearchReplace : public Interceptor {
       for (const Piece& piece : replacement_) {
         out += piece.text;
         if (piece.group) out += matcher.group(*piece.group);
-        if (out.size() > copied + kMostGrowth) return context.fail("the text would grow by over 4MiB");
+        if (out.size() > copied + kMaxGrowth) return context.fail("the text would grow by over 4MiB");
       }
-      result = first_only_ ? Regex::Result::kNoMatch : matcher.next();
+      result = first_only_ ? text::Regex::Result::kNoMatch : matcher.next();
     }
-    if (result == Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
+    if (result == text::Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
     out += text.substr(copied);
     scalar = Value::of_text(context.arena.copy(out));
     if (context.hidden != nullptr) context.hidden->push_back({text, scalar.text(), context.step});
@@ -189,7 +189,7 @@ class SearchReplace : public Interceptor {
 
   bool edits_body_;
   std::vector<FieldPath> fields_;
-  Regex regex_;
+  text::Regex regex_;
   std::vector<Piece> replacement_;
   bool first_only_;
   bool strings_only_;
@@ -198,9 +198,9 @@ class SearchReplace : public Interceptor {
   FieldPath everything_{"*"};
 };
 
-void check_search_replace(const Json& options, const Findings& findings) {
+void check_search_replace(const Json& options, const topology::Findings& findings) {
   check_with(findings, "replacement",
-             [&] { parse_replacement(options["replacement"].text(), Regex(options["regex"].text())); });
+             [&] { parse_replacement(options["replacement"].text(), text::Regex(options["regex"].text())); });
   if (options["field"] == Json::list())
     findings.error("field", "this is empty; leave it out to mean the body");
 }
@@ -212,12 +212,13 @@ InterceptorType search_replace_interceptor() {
           "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
           "`[withheld]`.",
           {
-              required("regex", type::regex(), "What to replace."),
-              {"replacement", type::text(), "",
+              topology::required("regex", topology::type::regex(), "What to replace."),
+              {"replacement", topology::type::text(), "",
                "With `$1` or `${name}` for a group, and `$$` for a dollar sign."},
-              {"first_only", type::flag(), false, "Whether to stop after the first match."},
-              {"strings_only", type::flag(), false, "Whether numbers, `true` and `false` stay as they are."},
-              {"field", type::list(type::field()),
+              {"first_only", topology::type::flag(), false, "Whether to stop after the first match."},
+              {"strings_only", topology::type::flag(), false,
+               "Whether numbers, `true` and `false` stay as they are."},
+              {"field", topology::type::list(topology::type::field()),
                "The fields to change, in place of the body; in a list or an object, every value. `*` is "
                "every field and the body."},
           },
@@ -225,4 +226,4 @@ InterceptorType search_replace_interceptor() {
           check_search_replace};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

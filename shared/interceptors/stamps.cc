@@ -5,11 +5,11 @@
 #include <netdb.h>
 
 #include "shared/base/error.h"
-#include "shared/interceptors/registry.h"
-#include "shared/interceptors/times.h"
-#include "shared/processing/chain.h"
+#include "shared/interceptors/common/chain.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/times.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 // Sets fields that are the same for every event.
@@ -32,16 +32,16 @@ class Constants : public Interceptor {
   void add(const std::string& name, const Json& value) {
     for (const JsonMember& member : value.members()) add(name + "." + escape_key(member.key), member.value);
     if (!value.members().empty()) return;
-    constants_.emplace_back(Slot(name), Value::of_json(value, values_));
+    constants_.emplace_back(FieldRef(name), Value::of_json(value, values_));
     if (!constants_.back().first.is_plain_field()) traits_.is_uniform = false;
   }
 
   Arena values_;
-  std::vector<std::pair<Slot, Value>> constants_;
+  std::vector<std::pair<FieldRef, Value>> constants_;
   bool preserve_;
 };
 
-std::unique_ptr<Interceptor> make_static(const Json& options, Assembly&) {
+std::unique_ptr<Interceptor> make_static(const Json& options, BuildContext&) {
   try {
     return std::make_unique<Constants>(options["fields"], options["preserve_existing"].flag());
   } catch (const Error& error) {
@@ -68,8 +68,8 @@ std::string own_address() {
   return "127.0.0.1";
 }
 
-std::unique_ptr<Interceptor> make_host(const Json& options, Assembly& assembly) {
-  const std::string host = options["use_ip"].flag() ? own_address() : assembly.surroundings.host_name;
+std::unique_ptr<Interceptor> make_host(const Json& options, BuildContext& build) {
+  const std::string host = options["use_ip"].flag() ? own_address() : build.host_info.host_name;
   return std::make_unique<Constants>(Json::object({{options["field"].text(), host}}),
                                      options["preserve_existing"].flag());
 }
@@ -83,12 +83,12 @@ class Timestamp : public Interceptor {
 
   Verdict apply(Event& event, Context& context) const override {
     if (preserve_ && target_.get(event)) return Verdict::kPass;
-    target_.set(event, output_.write(EpochTime{context.batch.received}, context.arena), context.arena);
+    target_.set(event, output_.write(text::EpochTime{context.batch.received}, context.arena), context.arena);
     return Verdict::kPass;
   }
 
  private:
-  Slot target_;
+  FieldRef target_;
   TimeOutput output_;
   bool preserve_;
 };
@@ -99,29 +99,31 @@ InterceptorType static_interceptor() {
   return {"static",
           "Sets fields to constants.",
           {
-              required("fields", type::map(type::any(), type::new_field()),
-                       "The fields and their values, of any JSON type."),
+              topology::required("fields",
+                                 topology::type::map(topology::type::any(), topology::type::new_field()),
+                                 "The fields and their values, of any JSON type."),
               preserve_option(),
           },
           make_static};
 }
 
 InterceptorType host_interceptor() {
-  return {"host",
-          "Adds the name or the address of this machine.",
-          {
-              {"field", type::new_field(), "host.name", "Where it goes."},
-              {"use_ip", type::flag(), false, "Whether to give an IP address in place of the name."},
-              preserve_option(),
-          },
-          make_host};
+  return {
+      "host",
+      "Adds the name or the address of this machine.",
+      {
+          {"field", topology::type::new_field(), "host.name", "Where it goes."},
+          {"use_ip", topology::type::flag(), false, "Whether to give an IP address in place of the name."},
+          preserve_option(),
+      },
+      make_host};
 }
 
 InterceptorType timestamp_interceptor() {
   return {"timestamp",
           "Adds the time at which the event was received.",
           {
-              {"field", type::new_field(), "@timestamp", "Where it goes."},
+              {"field", topology::type::new_field(), "@timestamp", "Where it goes."},
               TimeOutput::format_option(),
               TimeOutput::zone_option(),
               preserve_option(),
@@ -130,4 +132,4 @@ InterceptorType timestamp_interceptor() {
           TimeOutput::check};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

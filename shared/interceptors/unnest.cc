@@ -2,7 +2,7 @@
 
 #include "shared/event/objects.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 class Unnest : public Interceptor {
@@ -50,12 +50,12 @@ class Unnest : public Interceptor {
     return object_of(members, context.arena);
   }
 
-  Slot input_;
+  FieldRef input_;
   bool merges_;
   bool preserve_;
 };
 
-void check_unnest(const Json&, const Findings& findings) { findings.writes("", ""); }
+void check_unnest(const Json&, const topology::Findings& findings) { findings.writes("", ""); }
 
 }  // namespace
 
@@ -63,8 +63,8 @@ InterceptorType unnest_interceptor() {
   return {"unnest",
           "Moves the members of an object to the top of the event. A string `message` becomes the body.",
           {
-              required("field", type::field(), "The object, which is removed."),
-              {"merge", type::flag(), true,
+              topology::required("field", topology::type::field(), "The object, which is removed."),
+              {"merge", topology::type::flag(), true,
                "Whether two objects of the same name merge. Otherwise one replaces the other."},
               preserve_option(),
           },
@@ -72,4 +72,4 @@ InterceptorType unnest_interceptor() {
           check_unnest};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

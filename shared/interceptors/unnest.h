@@ -1,9 +1,9 @@
 #pragma once
 
-#include "shared/processing/interceptor.h"
+#include "shared/interceptors/common/interceptor.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 
 InterceptorType unnest_interceptor();
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

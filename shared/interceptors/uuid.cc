@@ -4,10 +4,10 @@
 
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
-#include "shared/interceptors/registry.h"
-#include "shared/processing/chain.h"
+#include "shared/interceptors/common/chain.h"
+#include "shared/interceptors/common/registry.h"
 
-namespace rollway {
+namespace rollway::interceptors {
 namespace {
 
 using Bits = std::array<uint64_t, 2>;
@@ -44,12 +44,12 @@ char* write_uuid(Bits bits, uint64_t version, char* out) {
 
 class Uuid : public Interceptor {
  public:
-  Uuid(const Json& options, const Assembly& assembly)
+  Uuid(const Json& options, const BuildContext& build)
       : target_(options["field"].text()),
         prefix_(options["prefix"].text()),
         is_stable_(options["stable"].flag()),
         preserve_(options["preserve_existing"].flag()),
-        node_{checksum(assembly.surroundings.node_id, 0), checksum(assembly.surroundings.node_id, 1)} {
+        node_{checksum(build.host_info.node_id, 0), checksum(build.host_info.node_id, 1)} {
     traits_.is_light = true;
   }
 
@@ -65,7 +65,7 @@ class Uuid : public Interceptor {
   }
 
  private:
-  Slot target_;
+  FieldRef target_;
   std::string prefix_;
   bool is_stable_;
   bool preserve_;
@@ -79,9 +79,9 @@ InterceptorType uuid_interceptor() {
       "uuid",
       "Gives each event a unique id.",
       {
-          {"field", type::new_field(), "id", "Where it goes."},
-          {"prefix", type::text(), "", "Put before it."},
-          {"stable", type::flag(), false,
+          {"field", topology::type::new_field(), "id", "Where it goes."},
+          {"prefix", topology::type::text(), "", "Put before it."},
+          {"stable", topology::type::flag(), false,
            "Whether it comes from the node, the event's place in its source and its body, so that an event "
            "that is read again gets the same id. A source that cannot read again gives random ones."},
           preserve_option(true),
@@ -89,4 +89,4 @@ InterceptorType uuid_interceptor() {
       make<Uuid>};
 }
 
-}  // namespace rollway
+}  // namespace rollway::interceptors

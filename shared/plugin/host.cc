@@ -4,13 +4,13 @@
 #include "shared/codec/codec.h"
 #include "shared/event/objects.h"
 
-namespace rollway {
+namespace rollway::plugin {
 namespace {
 
 // No exception may pass through the plugin's frames, so all of these are noexcept.
 
 rollway_bytes bytes_of(Value value, Arena& arena) {
-  const std::string_view text = value.is_scalar() ? value.text() : value_as_json(value, arena);
+  const std::string_view text = value.is_scalar() ? value.text() : codec::value_as_json(value, arena);
   return {text.empty() ? "" : text.data(), text.size()};
 }
 
@@ -81,4 +81,4 @@ const rollway_host& plugin_host() {
   return kHost;
 }
 
-}  // namespace rollway
+}  // namespace rollway::plugin

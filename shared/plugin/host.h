@@ -26,7 +26,7 @@ struct rollway_call {
   };
 
   rollway::Arena& arena;
-  rollway::JsonReader& json;
+  rollway::codec::JsonReader& json;
   // Each is null in a call that has none. A function that needs one then does nothing.
   Setup* setup = nullptr;
   std::vector<rollway::Event>* emitted = nullptr;
@@ -34,8 +34,8 @@ struct rollway_call {
   bool is_filtered = false;
 };
 
-namespace rollway {
+namespace rollway::plugin {
 
 const rollway_host& plugin_host();
 
-}  // namespace rollway
+}  // namespace rollway::plugin

@@ -9,7 +9,7 @@
 #include "shared/base/text.h"
 #include "shared/plugin/host.h"
 
-namespace rollway {
+namespace rollway::plugin {
 namespace {
 
 struct Unloader {
@@ -71,7 +71,7 @@ struct Plugin::Instance {
 
   void create(const Json& options) {
     Arena arena;
-    JsonReader json;
+    codec::JsonReader json;
     rollway_call::Setup setup{options, fields};
     rollway_call call{arena, json, &setup};
     const char* failure =
@@ -98,14 +98,14 @@ Plugin::Plugin(Role role, const std::string& folder, const std::string& name, co
   instance_ = std::move(instance);
 }
 
-Plugin::Result Plugin::intercept(Event& event, Arena& arena, JsonReader& json) const {
+Plugin::Result Plugin::intercept(Event& event, Arena& arena, codec::JsonReader& json) const {
   rollway_call call{.arena = arena, .json = json, .event = &event};
   const char* failure = instance_->functions.intercept(instance_->state, &call);
   return {call.is_filtered, failure};
 }
 
 size_t Plugin::deserialize(std::string_view bytes, uint64_t offset, bool at_end, Batch& batch) const {
-  thread_local JsonReader json;
+  thread_local codec::JsonReader json;
   rollway_call call{.arena = batch.arena, .json = json, .emitted = &batch.events};
   size_t used = 0;
   const char* failure = instance_->functions.deserialize(
@@ -114,4 +114,4 @@ size_t Plugin::deserialize(std::string_view bytes, uint64_t offset, bool at_end,
   return used;
 }
 
-}  // namespace rollway
+}  // namespace rollway::plugin

@@ -9,7 +9,7 @@
 #include "shared/event/batch.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::plugin {
 
 // One use of a plugin (schemas/rollway_plugin.h): its library and the state made from its options.
 // Copies share both. Any number of threads may use it at once, and no event views its memory.
@@ -26,7 +26,7 @@ class Plugin {
   // Loads `folder`/`name`.so. Throws Error, whose message starts with "name: " or "options: ".
   Plugin(Role role, const std::string& folder, const std::string& name, const Json& options);
 
-  Result intercept(Event& event, Arena& arena, JsonReader& json) const;
+  Result intercept(Event& event, Arena& arena, codec::JsonReader& json) const;
 
   // Adds the events of the record that starts `bytes`, and returns its length, or 0 if it is not all there.
   // Throws Error if it is damaged.
@@ -37,4 +37,4 @@ class Plugin {
   std::shared_ptr<const Instance> instance_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::plugin

@@ -8,40 +8,11 @@
 #include <vector>
 
 #include "shared/event/batch.h"
+#include "shared/interceptors/common/interceptor.h"
 #include "shared/json/json.h"
+#include "shared/topology/catalog.h"
 
-namespace rollway {
-
-class Catalog;
-
-// Declares the interceptors and selectors.
-void declare_processing(Catalog& catalog);
-
-// The most that an interceptor reads of a file.
-constexpr size_t kLargestTable = size_t{64} << 20;
-
-// What interceptors may know of the machine that they run on.
-struct Surroundings {
-  std::string host_name;
-  std::string plugin_dir;
-  // Reads a file that the topology names, within the node's limits. Throws Error.
-  std::function<std::string(const std::string& path)> read_file;
-  // What makes this node's stable ids differ from another's.
-  std::string node_id;
-};
-
-// What one interceptor did to one event.
-struct Observation {
-  std::string_view step;  // "interceptors[2].then[0]"
-  std::string_view type;
-  // "applied", "skipped", "unmatched", "filtered", "failed", "dropped" or "dead_lettered"; for an `if`,
-  // "then" or "else", ahead of the steps in that branch.
-  std::string_view result;
-  std::string_view reason;  // why it failed
-  const Event& before;
-  const Event& after;
-};
-using Observer = std::function<void(const Observation&)>;
+namespace rollway::processing {
 
 // A source's interceptors and selector, as both a node and `rollwayctl test` run them.
 // Any number of threads may run batches through one processor at once.
@@ -76,7 +47,7 @@ class Processor {
 
   // `source` is the source's normalised options, with "interceptors" and "selector".
   // Throws Error, whose message starts with the option's path below the source.
-  Processor(const Json& source, const Surroundings& surroundings);
+  Processor(const Json& source, const interceptors::HostInfo& host_info);
   ~Processor();
 
   const std::vector<Destination>& channels() const;
@@ -86,7 +57,7 @@ class Processor {
   bool is_light() const;
 
   // The resulting batches pin whatever of the processor they view.
-  Outcome run(std::unique_ptr<Batch> batch, const Observer& observer = nullptr) const;
+  Outcome run(std::unique_ptr<Batch> batch, const interceptors::Observer& observer = nullptr) const;
 
   // For a stop: the dead letters of events that have not been through the interceptors. It runs them
   // through until `deadline`, which is exact, and after that takes shorter ways. The outcome has no routes,
@@ -98,7 +69,7 @@ class Processor {
   class Run {
    public:
     // Dead letters, in a replay, pass over the steps that they have been through.
-    Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer = nullptr,
+    Run(const Processor& processor, std::unique_ptr<Batch> batch, interceptors::Observer observer = nullptr,
         bool is_replay = false);
     ~Run();
 
@@ -119,4 +90,4 @@ class Processor {
   std::shared_ptr<const Parts> parts_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -4,10 +4,10 @@
 
 #include "shared/topology/catalog.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
-void check_multiplexing(const Json& options, const Findings& findings) {
+void check_multiplexing(const Json& options, const topology::Findings& findings) {
   if (options.has("default")) return;
   findings.warning("",
                    R"(events with an unmapped value go nowhere; add "default": [...], or [] to mean that)");
@@ -15,10 +15,10 @@ void check_multiplexing(const Json& options, const Findings& findings) {
 
 }  // namespace
 
-void declare_selectors(Catalog& catalog) {
-  const Type channels = type::list(type::channel_name());
+void declare_selectors(topology::Catalog& catalog) {
+  const topology::Type channels = topology::type::list(topology::type::channel_name());
   catalog.add(
-      {ComponentKind::kSelector,
+      {topology::ComponentKind::kSelector,
        "replicating",
        "Gives every event to each channel.",
        {
@@ -26,14 +26,15 @@ void declare_selectors(Catalog& catalog) {
            {"optional", channels, Json::list(),
             "These never hold the source back: while one is full, it misses events, and counts them."},
        }});
-  catalog.add({ComponentKind::kSelector,
+  catalog.add({topology::ComponentKind::kSelector,
                "multiplexing",
                "Picks each event's channels by the value of a field.",
                {
-                   required("field", type::field(), "The field whose value decides. It must match exactly."),
-                   {"mapping", type::map(channels), Json::object(), "The channels for each value."},
+                   required("field", topology::type::field(),
+                            "The field whose value decides. It must match exactly."),
+                   {"mapping", topology::type::map(channels), Json::object(), "The channels for each value."},
                    {"default", channels, "The channels for events with any other value, or none."},
-                   {"optional", type::map(channels), Json::object(),
+                   {"optional", topology::type::map(channels), Json::object(),
                     "Further channels for each value, which never hold the source back."},
                },
                check_multiplexing});
@@ -120,4 +121,4 @@ void Selector::split(const BatchPtr& batch, Processor::Outcome& outcome) const {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 #include "shared/processing/processor.h"
 
-namespace rollway {
+namespace rollway::processing {
 
-void declare_selectors(Catalog& catalog);
+void declare_selectors(topology::Catalog& catalog);
 
 // Decides which channels get each event. Replicating is multiplexing with no field and only a default.
 class Selector {
@@ -37,10 +37,10 @@ class Selector {
   void split(const BatchPtr& batch, Processor::Outcome& outcome) const;
 
   std::vector<Processor::Destination> channels_;
-  std::optional<Slot> field_;
+  std::optional<interceptors::FieldRef> field_;
   std::map<std::string, Targets, std::less<>> mapped_;
   Targets default_;
   bool has_default_ = true;
 };
 
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -5,7 +5,7 @@
 
 #include "shared/text/digits.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 namespace chrono = std::chrono;
@@ -126,4 +126,4 @@ char* write_iso_time(int64_t epoch_millis, char* out) {
   return out;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

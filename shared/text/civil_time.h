@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::text {
 
 // A point in time. One count of nanoseconds would not span the years 0 to 9999.
 struct EpochTime {
@@ -61,4 +61,4 @@ char* write_digits(int number, size_t width, char* out);
 constexpr size_t kIsoTimeSize = 24;
 char* write_iso_time(int64_t epoch_millis, char* out);
 
-}  // namespace rollway
+}  // namespace rollway::text

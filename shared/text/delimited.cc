@@ -2,7 +2,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::text {
 
 std::optional<std::string_view> take_quoted(std::string_view& text, char escape, Arena& arena) {
   const char quote = text[0];
@@ -50,4 +50,4 @@ const char* split_csv(std::string_view row, const CsvDialect& dialect, std::vect
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

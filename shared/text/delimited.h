@@ -6,7 +6,7 @@
 
 #include "shared/event/value.h"
 
-namespace rollway {
+namespace rollway::text {
 
 // How the values in a row are written. The defaults are RFC 4180's.
 struct CsvDialect {
@@ -25,4 +25,4 @@ const char* split_csv(std::string_view row, const CsvDialect& dialect, std::vect
 // closed. Inside it, `escape` followed by the quote or by itself stands for that second character.
 std::optional<std::string_view> take_quoted(std::string_view& text, char escape, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::text

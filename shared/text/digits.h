@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::text {
 
 inline bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
@@ -20,4 +20,4 @@ inline size_t take_group_number(std::string_view& text, size_t group_count) {
   return group;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

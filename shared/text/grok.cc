@@ -5,11 +5,11 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
-constexpr size_t kLongestExpansion = 128 * 1024;
-constexpr size_t kMostReferences = 10'000;
+constexpr size_t kMaxExpansion = 128 * 1024;
+constexpr size_t kMaxReferences = 10'000;
 constexpr size_t kDeepestReference = 64;
 // The groups that the expansion makes are named by this and their place in its list of captures.
 constexpr std::string_view kGroupPrefix = "_grok";
@@ -25,8 +25,7 @@ class Expansion {
 
   void add(std::string_view pattern) {
     while (!pattern.empty()) {
-      if (regex.size() > kLongestExpansion || references_ > kMostReferences ||
-          open_.size() > kDeepestReference) {
+      if (regex.size() > kMaxExpansion || references_ > kMaxReferences || open_.size() > kDeepestReference) {
         throw Error("the pattern is too large once its names are expanded; split it into several");
       }
       size_t size = pattern[0] == '\\' ? 2 : 1;
@@ -125,4 +124,4 @@ Grok Grok::compile(std::string_view pattern, const GrokLibrary& own) {
   return grok;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

@@ -7,7 +7,7 @@
 
 #include "shared/text/regex.h"
 
-namespace rollway {
+namespace rollway::text {
 
 // Named patterns, which may refer to each other.
 using GrokLibrary = std::map<std::string, std::string, std::less<>>;
@@ -31,4 +31,4 @@ struct Grok {
   std::vector<Capture> captures;
 };
 
-}  // namespace rollway
+}  // namespace rollway::text

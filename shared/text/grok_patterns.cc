@@ -9,7 +9,7 @@
 #include "shared/base/text.h"
 #include "shared/text/grok.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 // A value that a log replaces with "-" when it has none. The field is then left out.
@@ -344,4 +344,4 @@ const GrokLibrary& builtin_grok_patterns() {
   return patterns;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

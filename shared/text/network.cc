@@ -8,7 +8,7 @@
 #include "shared/base/text.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 bool is_version_6(std::string_view text) { return text.find(':') != std::string_view::npos; }
@@ -46,4 +46,4 @@ bool Network::contains(std::string_view address) const {
   return true;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::text {
 
 // A range of IP addresses, such as 10.0.0.0/8 or fd00::/8, or a single address.
 class Network {
@@ -20,4 +20,4 @@ class Network {
   int bits_ = 128;
 };
 
-}  // namespace rollway
+}  // namespace rollway::text

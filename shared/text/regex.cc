@@ -12,19 +12,19 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 // PCRE2's own limit counts backtracking from one starting point. It misses the scans between, and starts
 // afresh at each point, so it bounds the time only of short subjects. Longer ones run a second build of
 // the pattern that reports each of its steps, and is stopped when they and the bytes between them have
 // used up an allowance. A unit of that is about a nanosecond.
-constexpr size_t kLongestUnmetered = 1024;
+constexpr size_t kMaxUnmetered = 1024;
 constexpr uint32_t kBacktrackLimit = 1'000'000;
 constexpr int64_t kStepCost = 8;
 constexpr int64_t kBaseAllowance = 100'000'000;
 constexpr int64_t kAllowancePerByte = 128;
-constexpr size_t kLargestStack = 4 * 1024 * 1024;
+constexpr size_t kMaxStackSize = 4 * 1024 * 1024;
 
 template <auto Free>
 struct Freer {
@@ -135,7 +135,7 @@ std::string_view repaired(std::string_view text, std::string& copy, pcre2_match_
 }
 
 pcre2_jit_stack* thread_stack(void*) {
-  thread_local const Stack stack(pcre2_jit_stack_create(32 * 1024, kLargestStack, nullptr));
+  thread_local const Stack stack(pcre2_jit_stack_create(32 * 1024, kMaxStackSize, nullptr));
   return stack.get();
 }
 
@@ -155,7 +155,7 @@ int charge(pcre2_callout_block* step, void* data) {
 MatchContext make_context(uint32_t backtrack_limit) {
   MatchContext context(allocated(pcre2_match_context_create(nullptr)));
   pcre2_set_match_limit(context.get(), backtrack_limit);
-  pcre2_set_heap_limit(context.get(), kLargestStack / 1024);
+  pcre2_set_heap_limit(context.get(), kMaxStackSize / 1024);
   pcre2_jit_stack_assign(context.get(), thread_stack, nullptr);
   return context;
 }
@@ -262,7 +262,7 @@ Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
   }
   if (subject.data() == nullptr) subject = "";
   subject_ = subject;
-  const bool is_long = subject.size() > kLongestUnmetered;
+  const bool is_long = subject.size() > kMaxUnmetered;
   const bool is_wide = !compiled.matches_only_ascii && !is_ascii(subject);
   state.scanned =
       is_wide && compiled.needs_characters ? repaired(subject, state.copy, state.data.get()) : subject;
@@ -296,4 +296,4 @@ inline Regex::Result Matcher::find(size_t start) {
   return result == PCRE2_ERROR_NOMATCH ? Regex::Result::kNoMatch : Regex::Result::kLimit;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

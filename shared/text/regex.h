@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rollway {
+namespace rollway::text {
 
 // A compiled PCRE2 pattern, run by the JIT within limits on backtracking, stack and work. The limits
 // count steps, not time, so a subject gives the same result on every machine.
@@ -72,4 +72,4 @@ class Matcher {
   size_t groups_set_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::text

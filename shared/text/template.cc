@@ -8,7 +8,7 @@
 #include "shared/json/json.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 void append_time(char unit, const CivilTime& time, std::string& out) {
@@ -116,4 +116,4 @@ int64_t event_time(const Event& event, const Batch& batch) {
   return is_whole && millis >= kEarliestTime && millis <= kLatestTime ? millis : batch.received;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

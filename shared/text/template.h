@@ -8,7 +8,7 @@
 #include "shared/event/batch.h"
 #include "shared/event/field_path.h"
 
-namespace rollway {
+namespace rollway::text {
 
 // Text resolved for each event: %{field}, %{field:fallback}, %Y %m %d %H from its time, and %%.
 // It never changes, and any thread may use it.
@@ -47,4 +47,4 @@ class Template {
 // The event's @timestamp (RFC 3339, or milliseconds since 1970), else its time of receipt.
 int64_t event_time(const Event& event, const Batch& batch);
 
-}  // namespace rollway
+}  // namespace rollway::text

@@ -14,7 +14,7 @@
 #include "shared/base/text.h"
 #include "shared/text/digits.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 using Names = std::span<const std::string_view>;
@@ -430,4 +430,4 @@ Value TimeFormat::write(EpochTime time, const Zone& zone, Arena& arena) const {
   return unix_scale_ ? Value::of_number({start, out}) : Value::of_text({start, out});
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

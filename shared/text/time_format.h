@@ -9,7 +9,7 @@
 #include "shared/text/civil_time.h"
 #include "shared/text/zone.h"
 
-namespace rollway {
+namespace rollway::text {
 
 // A way to write a time: `iso8601`, `unix`, `unix_ms`, `unix_us`, `unix_ns`, a Java pattern such as
 // "yyyy-MM-dd HH:mm:ss,SSS", or a strftime pattern. Names are English. It never changes, and any thread
@@ -62,4 +62,4 @@ class TimeFormat {
   bool has_day_ = false;
 };
 
-}  // namespace rollway
+}  // namespace rollway::text

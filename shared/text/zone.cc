@@ -6,7 +6,7 @@
 #include "shared/base/text.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway {
+namespace rollway::text {
 
 struct Zone::Rules {
   absl::TimeZone zone;
@@ -56,4 +56,4 @@ std::optional<int> Zone::offset_of_abbreviation(std::string_view abbreviation, i
   return std::nullopt;
 }
 
-}  // namespace rollway
+}  // namespace rollway::text

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::text {
 
 // A time zone. It never changes, and any thread may use it.
 class Zone {
@@ -29,4 +29,4 @@ class Zone {
   int fixed_offset_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::text

@@ -4,7 +4,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 void Catalog::add(Declaration declaration) {
   ROLLWAY_CHECK(find(declaration.kind, declaration.type) == nullptr);
@@ -52,4 +52,4 @@ std::string_view name_of(ComponentKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -8,7 +8,7 @@
 
 #include "shared/topology/option.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 // Where a component's own check reports. `key` names the option at fault, with dots for nested ones;
 // "" is the component itself. A message ends with the likely fix.
@@ -55,4 +55,4 @@ class Catalog {
 // "source", "sink group"
 std::string_view name_of(ComponentKind kind);
 
-}  // namespace rollway
+}  // namespace rollway::topology

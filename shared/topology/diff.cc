@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Change::Action;
@@ -62,4 +62,4 @@ std::vector<Change> diff(const Topology& from, const Topology& to) {
   return changes;
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

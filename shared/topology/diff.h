@@ -5,7 +5,7 @@
 
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 // What a reload does to one component.
 struct Change {
@@ -32,4 +32,4 @@ std::string_view name_of(Change::Action action);
 // One change for each component of either topology: sources, channels, sinks, then groups.
 std::vector<Change> diff(const Topology& from, const Topology& to);
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -7,12 +7,12 @@
 #include "shared/base/text.h"
 #include "shared/topology/scalars.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Type::Form;
 
-constexpr size_t kMostDiagnostics = 200;
+constexpr size_t kMaxDiagnostics = 200;
 
 std::string below(const std::string& path, std::string_view key) {
   if (key.empty()) return path;
@@ -228,11 +228,11 @@ void Normaliser::error(Location location, std::string path, std::string message)
 }
 
 void Normaliser::warning(Location location, std::string path, std::string message) {
-  if (diagnostics_.size() >= kMostDiagnostics) return;
+  if (diagnostics_.size() >= kMaxDiagnostics) return;
   diagnostics_.push_back({false, location, std::move(path), std::move(message)});
 }
 
-bool Normaliser::is_full() const { return errors_ >= kMostDiagnostics; }
+bool Normaliser::is_full() const { return errors_ >= kMaxDiagnostics; }
 
 std::vector<Diagnostic> Normaliser::take_diagnostics() {
   std::stable_sort(diagnostics_.begin(), diagnostics_.end(), [](const Diagnostic& a, const Diagnostic& b) {
@@ -241,4 +241,4 @@ std::vector<Diagnostic> Normaliser::take_diagnostics() {
   return std::move(diagnostics_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

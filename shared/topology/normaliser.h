@@ -5,7 +5,7 @@
 
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 // A name, a field or a path that an option holds, for the checks that span components.
 struct Mention {
@@ -52,4 +52,4 @@ class Normaliser {
   size_t unresolved_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::topology

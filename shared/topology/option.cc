@@ -1,6 +1,6 @@
 #include "shared/topology/option.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 Option::Option(std::string name, Type type, std::string help)
     : Option(std::move(name), std::move(type), Json(), std::move(help)) {}
@@ -50,4 +50,4 @@ Type object(std::string name, std::vector<Option> (*members)()) {
 Type component(ComponentKind kind) { return {.form = kComponent, .kind = kind}; }
 
 }  // namespace type
-}  // namespace rollway
+}  // namespace rollway::topology

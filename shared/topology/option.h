@@ -8,7 +8,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 enum class ComponentKind { kSource, kDeserializer, kInterceptor, kSelector, kChannel, kSink, kSinkGroup };
 
@@ -105,4 +105,4 @@ Type object(std::string name, std::vector<Option> (*members)());
 Type component(ComponentKind kind);
 
 }  // namespace type
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -7,7 +7,7 @@
 #include "shared/topology/describe.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Type::Form;
@@ -101,4 +101,4 @@ class PageWriter {
 
 std::string component_reference(const Catalog& catalog) { return PageWriter().page(catalog); }
 
-}  // namespace rollway
+}  // namespace rollway::topology

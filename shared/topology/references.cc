@@ -5,7 +5,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 // The scheme of the reference that starts `text`, or "".
@@ -72,4 +72,4 @@ std::string resolve_references(std::string_view text, const Resolver& resolver) 
   return result.append(text);
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::topology {
 
 // Gives the value of ${SCHEME:NAME}, where the scheme is "node", "label", "env" or "file".
 // Returns nullopt if there is no such thing, and throws Error if it is forbidden or unreadable.
@@ -17,4 +17,4 @@ bool has_reference(std::string_view text);
 // The text with its references replaced and $${ unescaped. Values are not searched again. Throws Error.
 std::string resolve_references(std::string_view text, const Resolver& resolver);
 
-}  // namespace rollway
+}  // namespace rollway::topology

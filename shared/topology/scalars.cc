@@ -10,7 +10,7 @@
 #include "shared/text/regex.h"
 #include "shared/text/template.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Type::Form;
@@ -54,9 +54,9 @@ std::string to_text(const Json& value, const Type& type) {
       }
       throw Error("{} is not a choice here; {}", quote(text), suggest(text, type.choices));
     case kRegex:
-      return Regex(text).pattern();
+      return text::Regex(text).pattern();
     case kTemplate:
-      static_cast<void>(Template(text));
+      static_cast<void>(text::Template(text));
       return text;
     case kAddress:
       return Address::parse(text).text();
@@ -103,4 +103,4 @@ std::string describe_value(const Json& value) {
   return value.is_null() ? "null" : value.text().substr(0, 40);
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

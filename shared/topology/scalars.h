@@ -2,7 +2,7 @@
 
 #include "shared/topology/option.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 // The normal form of a value whose type holds no others. Throws Error, with the likely fix.
 // A resolved reference is text, so with `was_resolved` text may also stand for a number or a flag.
@@ -11,4 +11,4 @@ Json normalise_scalar(const Json& value, const Type& type, bool was_resolved);
 // "a list", "the text "x""
 std::string describe_value(const Json& value);
 
-}  // namespace rollway
+}  // namespace rollway::topology

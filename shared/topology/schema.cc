@@ -2,7 +2,7 @@
 #include "shared/topology/describe.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Type::Form;
@@ -123,4 +123,4 @@ std::string topology_schema(const Catalog& catalog) {
   return SchemaWriter(catalog).document().pretty() + '\n';
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -4,7 +4,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::topology {
 
 // Editors add a line end, and some a BOM. Neither is part of the secret.
 std::string secret_in(std::string_view text, std::string_view path) {
@@ -14,4 +14,4 @@ std::string secret_in(std::string_view text, std::string_view path) {
   return std::string(text);
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -5,7 +5,7 @@
 #include "shared/topology/normaliser.h"
 #include "shared/topology/wiring.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 constexpr int64_t kFormat = 1;
@@ -53,17 +53,17 @@ Topology assemble(const Json& document, const Catalog& catalog, const std::vecto
 }
 
 Error summarise(const std::vector<Diagnostic>& diagnostics) {
-  constexpr size_t kMostShown = 3;
+  constexpr size_t kMaxShown = 3;
   std::vector<std::string> lines;
   size_t errors = 0;
   for (const Diagnostic& diagnostic : diagnostics) {
-    if (!diagnostic.is_error || ++errors > kMostShown) continue;
+    if (!diagnostic.is_error || ++errors > kMaxShown) continue;
     const std::string place =
         fmt::format("line {}, column {}", diagnostic.location.line, diagnostic.location.column);
     lines.push_back(
         fmt::format("{}: {}", diagnostic.path.empty() ? place : diagnostic.path, diagnostic.message));
   }
-  if (errors > kMostShown) lines.push_back(fmt::format("and {} more", errors - kMostShown));
+  if (errors > kMaxShown) lines.push_back(fmt::format("and {} more", errors - kMaxShown));
   return Error(printable(join(lines, " | ")));
 }
 
@@ -88,10 +88,10 @@ std::string Diagnostic::describe(std::string_view file) const {
 }
 
 Validation validate_topology(std::string_view text, const Catalog& catalog, const Resolver& resolver) {
-  if (text.size() > kLargestTopology) {
+  if (text.size() > kMaxTopologySize) {
     return refuse({1, 1}, "",
                   fmt::format("larger than the limit of {}; split it into several topologies",
-                              format_size(kLargestTopology)));
+                              format_size(kMaxTopologySize)));
   }
   Json written;
   try {
@@ -129,4 +129,4 @@ Json parse_component(std::string_view text, ComponentKind kind, const Catalog& c
   return options;
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

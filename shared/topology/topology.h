@@ -11,9 +11,9 @@
 #include "shared/topology/catalog.h"
 #include "shared/topology/references.h"
 
-namespace rollway {
+namespace rollway::topology {
 
-constexpr size_t kLargestTopology = 4 * kMiB;
+constexpr size_t kMaxTopologySize = 4 * kMiB;
 
 // Normalised options, with "type", by component name.
 using Components = std::map<std::string, Json>;
@@ -62,4 +62,4 @@ Topology parse_topology(std::string_view text, const Catalog& catalog, const Res
 // One component's options in normal form, from JSON text. Throws Error.
 Json parse_component(std::string_view text, ComponentKind kind, const Catalog& catalog);
 
-}  // namespace rollway
+}  // namespace rollway::topology

@@ -7,7 +7,7 @@
 #include "shared/base/text.h"
 #include "shared/text/template.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 using enum Type::Form;
@@ -169,7 +169,7 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
   for (const Mention& mention : normaliser.mentions()) {
     if (mention.form == kField && mention.location.line != 0) used.insert(mention.text);
     if (mention.form != kTemplate) continue;
-    const Template parsed(mention.text);
+    const text::Template parsed(mention.text);
     for (const std::string& field : parsed.fields()) used.insert(field);
     if (parsed.uses_time()) used.insert("@timestamp");
   }
@@ -231,7 +231,7 @@ void check_sink_templates(Normaliser& normaliser) {
   });
   for (const Mention& mention : normaliser.mentions()) {
     if (mention.form != kTemplate || !mention.path.starts_with("sinks.")) continue;
-    for (const std::string& field : Template(mention.text).fields()) {
+    for (const std::string& field : text::Template(mention.text).fields()) {
       if (field != "@body" && (field != "message" || has_message_field)) continue;
       normaliser.warning(
           mention.location, mention.path,
@@ -294,4 +294,4 @@ void check_wiring(const Json& document, const Catalog& catalog, Normaliser& norm
   if (normaliser.error_count() == 0) check_fields(document, catalog, normaliser);
 }
 
-}  // namespace rollway
+}  // namespace rollway::topology

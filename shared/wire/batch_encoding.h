@@ -14,13 +14,13 @@
 //
 // A `limit` bounds a batch's weight: its size with nothing compressed and nothing shared between events.
 // That also bounds the encoded size, the memory that decoding takes, and what a codec can make of it.
-namespace rollway {
+namespace rollway::wire {
 
 enum class Compression : uint8_t { kNone, kLz4 };
 
 constexpr size_t kBatchHeaderSize = 32;
 // The format's own bound on the encoded size and on memory, whatever the limit.
-constexpr size_t kLargestEncodedBatch = size_t{1} << 30;
+constexpr size_t kMaxEncodedBatchSize = size_t{1} << 30;
 
 struct BatchHeader {
   size_t encoded_size = 0;  // with the header
@@ -29,7 +29,7 @@ struct BatchHeader {
 };
 
 // Appends the batch to `out`, uncompressed if compression gains nothing.
-// Throws Error beyond kLargestEncodedBatch.
+// Throws Error beyond kMaxEncodedBatchSize.
 void encode_batch(const Batch& batch, Compression compression, std::string& out);
 
 // Judges the first kBatchHeaderSize bytes, so that a reader can refuse or budget before it has the rest.
@@ -45,4 +45,4 @@ size_t weigh_batch(const Batch& batch);
 // An event that is too heavy by itself is alone in its part, which weigh_batch() tells.
 std::vector<BatchPtr> split_batch(const BatchPtr& batch, size_t limit);
 
-}  // namespace rollway
+}  // namespace rollway::wire

@@ -8,7 +8,7 @@
 #include "shared/base/error.h"
 
 // Little-endian integers and LEB128 varints, the parts of every binary format here.
-namespace rollway {
+namespace rollway::wire {
 
 template <typename Integer>
 void store_fixed(Integer value, char* out) {
@@ -24,6 +24,17 @@ void append_fixed(Integer value, std::string& out) {
 inline void append_varint(uint64_t value, std::string& out) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
   out.push_back(static_cast<char>(value));
+}
+
+// `bytes` must have four.
+inline uint32_t load_big_endian(std::string_view bytes) {
+  uint32_t value = 0;
+  for (size_t i = 0; i < 4; ++i) value = value << 8 | static_cast<uint8_t>(bytes[i]);
+  return value;
+}
+
+inline void append_big_endian(uint32_t value, std::string& out) {
+  for (int shift = 24; shift >= 0; shift -= 8) out.push_back(static_cast<char>(value >> shift));
 }
 
 // Reads from the front of untrusted bytes, and throws Error rather than pass their end.
@@ -62,4 +73,4 @@ class ByteReader {
   std::string_view rest_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::wire

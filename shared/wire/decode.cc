@@ -8,10 +8,8 @@
 #include "shared/wire/bytes.h"
 #include "shared/wire/layout.h"
 
-namespace rollway {
+namespace rollway::wire {
 namespace {
-
-using wire::Tag;
 
 struct Header {
   bool is_compressed = false;
@@ -27,10 +25,9 @@ Error malformed(std::string_view what) { return {"a batch is malformed: {}", wha
 
 Header parse_header(std::string_view bytes, size_t limit) {
   ByteReader reader(bytes);
-  if (reader.take(wire::kMagic.size()) != wire::kMagic) throw Error("the bytes are not a Rollway batch");
-  if (const auto version = reader.fixed<uint8_t>(); version != wire::kVersion) {
-    throw Error("a batch has format {}, and this release reads format {}; upgrade it", version,
-                wire::kVersion);
+  if (reader.take(kMagic.size()) != kMagic) throw Error("the bytes are not a Rollway batch");
+  if (const auto version = reader.fixed<uint8_t>(); version != kVersion) {
+    throw Error("a batch has format {}, and this release reads format {}; upgrade it", version, kVersion);
   }
   const auto compression = reader.fixed<uint8_t>();
   if (compression > 1 || reader.fixed<uint16_t>() != 0) throw malformed("unknown flags");
@@ -42,8 +39,8 @@ Header parse_header(std::string_view bytes, size_t limit) {
   header.slots = reader.fixed<uint32_t>();
   header.checksum = reader.fixed<uint64_t>();
 
-  limit = std::min(limit, kLargestEncodedBatch);
-  if (wire::memory_for(header.plain_size, header.events, header.slots) > limit) throw too_heavy(limit);
+  limit = std::min(limit, kMaxEncodedBatchSize);
+  if (memory_for(header.plain_size, header.events, header.slots) > limit) throw too_heavy(limit);
   const bool sizes_agree =
       header.is_compressed ? header.stored_size < header.plain_size : header.stored_size == header.plain_size;
   if (!sizes_agree || header.events + header.slots > header.plain_size) throw malformed("its sizes disagree");
@@ -82,20 +79,20 @@ class PayloadReader {
     batch.origin = reader_.varint();
     batch.events.resize(count);
 
-    wire::Scale scale;
-    size_t weight = wire::kBatchWeight;
+    Scale scale;
+    size_t weight = kBatchWeight;
     Value fields = Value::of_object();
     uint64_t end = 0;
     uint64_t gap = 0;
     for (Event& event : batch.events) {
       const uint64_t head = reader_.varint();
-      if ((head & wire::kNewGap) != 0) {
+      if ((head & kNewGap) != 0) {
         const uint64_t zigzag = reader_.varint();
         gap = (zigzag >> 1) ^ -(zigzag & 1);
       }
-      if ((head & wire::kNewFields) != 0) fields = read_value(&fields, 1);
+      if ((head & kNewFields) != 0) fields = read_value(&fields, 1);
       if (!fields.is_object()) throw malformed("an event's fields are not an object");
-      if (const uint64_t size = head >> wire::kEventFlagBits) event.body = reader_.take(size - 1);
+      if (const uint64_t size = head >> kEventFlagBits) event.body = reader_.take(size - 1);
       event.fields = fields;
       if (batch.origin != 0) event.offset = end + gap;
       end = event.offset + event.body.size();
@@ -108,17 +105,17 @@ class PayloadReader {
  private:
   template <typename T>
   std::span<T> claim(uint64_t count, size_t depth) {
-    if (depth > wire::kDeepestValue) throw malformed("its fields are nested too deeply");
-    if (count > slots_.size() / wire::kSlotSize) throw malformed("it has more values than it declares");
+    if (depth > kDeepestValue) throw malformed("its fields are nested too deeply");
+    if (count > slots_.size() / kSlotSize) throw malformed("it has more values than it declares");
     const std::span<T> claimed(reinterpret_cast<T*>(slots_.data()), count);
-    slots_ = slots_.subspan(count * wire::kSlotSize);
+    slots_ = slots_.subspan(count * kSlotSize);
     return claimed;
   }
 
   Value read_value(const Value* previous, size_t depth) {
     const uint64_t head = reader_.varint();
-    const uint64_t size = head >> wire::kTagBits;
-    switch (static_cast<Tag>(head & ((1 << wire::kTagBits) - 1))) {
+    const uint64_t size = head >> kTagBits;
+    switch (static_cast<Tag>(head & ((1 << kTagBits) - 1))) {
       case Tag::kSame:
         if (previous == nullptr) throw malformed("a value repeats one that is not there");
         return *previous;
@@ -158,7 +155,7 @@ class PayloadReader {
         members[i] = {key, read_value(nullptr, depth + 1)};
         continue;
       }
-      const Member* old = wire::counterpart(previous, i);
+      const Member* old = counterpart(previous, i);
       if (old == nullptr) throw malformed("a key repeats one that is not there");
       members[i] = {old->key, read_value(&old->value, depth + 1)};
     }
@@ -173,20 +170,20 @@ class PayloadReader {
 
 BatchHeader read_batch_header(std::string_view bytes, size_t limit) {
   const Header header = parse_header(bytes, limit);
-  return {kBatchHeaderSize + header.stored_size,
-          wire::memory_for(header.plain_size, header.events, header.slots), header.events};
+  return {kBatchHeaderSize + header.stored_size, memory_for(header.plain_size, header.events, header.slots),
+          header.events};
 }
 
 std::unique_ptr<Batch> decode_batch(std::string_view bytes, size_t limit) {
   const Header header = parse_header(bytes, limit);
   const std::string_view stored = bytes.substr(kBatchHeaderSize);
   if (stored.size() != header.stored_size) throw malformed("it is not as long as it declares");
-  if (checksum(stored, checksum(bytes.substr(0, wire::kChecksumOffset))) != header.checksum) {
+  if (checksum(stored, checksum(bytes.substr(0, kChecksumOffset))) != header.checksum) {
     throw Error("a batch is damaged: its checksum is wrong");
   }
 
   auto batch = std::make_unique<Batch>();
-  const size_t slots_size = header.slots * wire::kSlotSize;
+  const size_t slots_size = header.slots * kSlotSize;
   char* slots = batch->arena.allocate(slots_size + header.plain_size, alignof(Member));
   char* payload = slots + slots_size;
   const int plain_size = static_cast<int>(header.plain_size);
@@ -200,4 +197,4 @@ std::unique_ptr<Batch> decode_batch(std::string_view bytes, size_t limit) {
   return batch;
 }
 
-}  // namespace rollway
+}  // namespace rollway::wire

@@ -9,10 +9,8 @@
 #include "shared/wire/bytes.h"
 #include "shared/wire/layout.h"
 
-namespace rollway {
+namespace rollway::wire {
 namespace {
-
-using wire::Tag;
 
 uint64_t zigzag(uint64_t value) { return (value << 1) ^ -(value >> 63); }
 
@@ -40,8 +38,8 @@ class PayloadWriter {
       const bool has_new_fields = !event.fields.same_as(fields);
       const bool has_new_gap = batch.origin != 0 && event.offset - end != gap;
       const uint64_t size = event.has_body() ? event.body.size() + 1 : 0;
-      const uint64_t flags = (has_new_fields ? wire::kNewFields : 0) | (has_new_gap ? wire::kNewGap : 0);
-      append_varint(size << wire::kEventFlagBits | flags, out_);
+      const uint64_t flags = (has_new_fields ? kNewFields : 0) | (has_new_gap ? kNewGap : 0);
+      append_varint(size << kEventFlagBits | flags, out_);
       gap = event.offset - end;
       end = event.offset + event.body.size();
       if (has_new_gap) append_varint(zigzag(gap), out_);
@@ -55,7 +53,7 @@ class PayloadWriter {
 
  private:
   void write_tag(Tag tag, uint64_t size = 0) {
-    append_varint(size << wire::kTagBits | static_cast<uint64_t>(tag), out_);
+    append_varint(size << kTagBits | static_cast<uint64_t>(tag), out_);
   }
 
   void write_text(Tag tag, std::string_view text) {
@@ -69,7 +67,7 @@ class PayloadWriter {
     if (value.kind() == Value::Kind::kFlag) return write_tag(Tag::kFlag, value.text() == "true" ? 1 : 0);
     if (value.is_scalar()) return write_text(value.is_text() ? Tag::kText : Tag::kNumber, value.text());
     // No reader would take it nested, and as text nothing of it is lost.
-    if (depth > wire::kDeepestValue) return write_text(Tag::kText, value.to_json().dump());
+    if (depth > kDeepestValue) return write_text(Tag::kText, value.to_json().dump());
     if (value.is_object()) return write_object(value, previous, depth);
     write_tag(Tag::kList, value.items().size());
     slots_ += value.items().size();
@@ -81,7 +79,7 @@ class PayloadWriter {
     write_tag(Tag::kObject, members.size());
     slots_ += members.size();
     for (size_t i = 0; i < members.size(); ++i) {
-      const Member* old = wire::counterpart(previous, i);
+      const Member* old = counterpart(previous, i);
       if (old != nullptr && old->key == members[i].key) {
         append_varint(0, out_);
         write_value(members[i].value, &old->value, depth + 1);
@@ -118,22 +116,22 @@ void encode_batch(const Batch& batch, Compression compression, std::string& out)
   writer.write(batch);
 
   const size_t plain_size = out.size() - payload_start;
-  if (wire::memory_for(plain_size, batch.events.size(), writer.slots()) > kLargestEncodedBatch) {
+  if (memory_for(plain_size, batch.events.size(), writer.slots()) > kMaxEncodedBatchSize) {
     out.resize(start);
-    throw Error("a batch is larger than the limit of {}", format_size(kLargestEncodedBatch));
+    throw Error("a batch is larger than the limit of {}", format_size(kMaxEncodedBatchSize));
   }
   const bool is_compressed = compression == Compression::kLz4 && compress_tail(out, payload_start);
 
   char* header = out.data() + start;
-  std::copy(wire::kMagic.begin(), wire::kMagic.end(), header);
-  store_fixed(wire::kVersion, header + 4);
+  std::copy(kMagic.begin(), kMagic.end(), header);
+  store_fixed(kVersion, header + 4);
   store_fixed<uint8_t>(is_compressed ? 1 : 0, header + 5);
   store_fixed<uint32_t>(out.size() - payload_start, header + 8);
   store_fixed<uint32_t>(plain_size, header + 12);
   store_fixed<uint32_t>(batch.events.size(), header + 16);
   store_fixed<uint32_t>(writer.slots(), header + 20);
-  const uint64_t seed = checksum({header, wire::kChecksumOffset});
-  store_fixed(checksum(std::string_view(out).substr(payload_start), seed), header + wire::kChecksumOffset);
+  const uint64_t seed = checksum({header, kChecksumOffset});
+  store_fixed(checksum(std::string_view(out).substr(payload_start), seed), header + kChecksumOffset);
 }
 
-}  // namespace rollway
+}  // namespace rollway::wire

@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 int64_t Client::session() { return connection_.connect(now()).session(); }
 
@@ -39,7 +39,7 @@ bool Client::commit(Transaction transaction) {
     size += weight(operation);
     operation.path = absolute(operation.path);
   }
-  if (size > kLargestTransaction) {
+  if (size > kMaxTransactionSize) {
     throw Error("cannot write {}: {} is more than ZooKeeper takes at once", transaction.front().path,
                 format_size(static_cast<int64_t>(size)));
   }
@@ -209,4 +209,4 @@ void Client::check(Answer answer, std::string_view action, const std::string& pa
                path, quote(credentials.substr(0, credentials.find(':'))));
 }
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -5,7 +5,7 @@
 
 #include "shared/zookeeper/connection.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 // A blocking ZooKeeper client that rides out lost connections and expired sessions.
 //
@@ -71,4 +71,4 @@ class Client {
   Connection connection_;
 };
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -7,7 +7,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 ClientOptions parse_ensemble(std::string_view text) {
   const size_t slash = std::min(text.find('/'), text.size());
@@ -132,4 +132,4 @@ void Connection::pause(Millis longest) {
   await(now() + random_between(longest / 10, longest), [] { return false; });
 }
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

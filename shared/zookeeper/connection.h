@@ -9,7 +9,7 @@
 
 #include "shared/zookeeper/handle.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 struct ClientOptions {
   std::string hosts;                     // "a:2181,b:2181"
@@ -78,4 +78,4 @@ class Connection {
   std::unique_ptr<Handle> handle_;
 };
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -7,7 +7,7 @@
 
 #include "shared/base/log.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 namespace {
 
 Answer answer_of(int code) {
@@ -188,4 +188,4 @@ void Handle::commit(const Transaction& transaction, Reply reply) {
   });
 }
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -7,7 +7,7 @@
 #include "shared/base/time.h"
 #include "shared/zookeeper/znode.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 enum class Answer {
   kDone,
@@ -54,4 +54,4 @@ class Handle {
   std::unique_ptr<Native> native_;
 };
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -8,7 +8,7 @@
 #include "shared/base/error.h"
 
 // What is read from ZooKeeper and written to it.
-namespace rollway::zk {
+namespace rollway::zookeeper {
 
 struct Znode {
   std::string data;
@@ -48,7 +48,7 @@ struct Operation {
 using Transaction = std::vector<Operation>;
 
 // A server drops the connection at a request of 1 MiB, so transactions stay well below that.
-constexpr size_t kLargestTransaction = 900'000;
+constexpr size_t kMaxTransactionSize = 900'000;
 
 // About how many bytes the operation takes in a request.
 inline size_t weight(const Operation& operation) {
@@ -67,4 +67,4 @@ class Denied : public Error {
   using Error::Error;
 };
 
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

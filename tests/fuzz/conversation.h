@@ -10,18 +10,19 @@
 // Drives either half of a network protocol without a socket.
 namespace rollway {
 
-class FuzzedClient : private Peer {
+class FuzzedClient : private net::Peer {
  public:
   // Sends `stream` in small pieces, and returns the answers. `options` are the source's, normalised.
-  static std::string converse(const SessionFactory& open, std::string_view options, std::string_view stream) {
+  static std::string converse(const net::ServerProtocolFactory& open, std::string_view options,
+                              std::string_view stream) {
     FuzzedClient client(options);
-    const std::unique_ptr<Session> session = open(client);
+    const std::unique_ptr<net::ServerProtocol> session = open(client);
     std::string held;
     for (size_t at = 0; at < stream.size() && client.is_open_; at += kPiece) {
       std::string_view input = held += stream.substr(at, kPiece);
       // A connection yields between steps, so compressed input may rightly take any number of them.
-      while (client.is_open_ && session->consume(input) && ++client.steps_ < kMostSteps) continue;
-      if (client.steps_ >= kMostSteps) throw Error("the input expands too far to follow");
+      while (client.is_open_ && session->consume(input) && ++client.steps_ < kMaxSteps) continue;
+      if (client.steps_ >= kMaxSteps) throw Error("the input expands too far to follow");
       held = std::string(input);
     }
     if (client.is_open_) session->finish(held);
@@ -30,7 +31,7 @@ class FuzzedClient : private Peer {
 
  private:
   static constexpr size_t kPiece = 61;
-  static constexpr size_t kMostSteps = 200;
+  static constexpr size_t kMaxSteps = 200;
 
   explicit FuzzedClient(std::string_view options) : options_(Json::parse(options)) {}
 
@@ -61,18 +62,18 @@ inline Batch sample_batch() {
 }
 
 // All that a sink sends for the sample batch.
-inline std::string sample_stream(Speaker& speaker) {
+inline std::string sample_stream(net::ClientProtocol& speaker) {
   const std::string greeting = speaker.greeting();
   return greeting + speaker.encode(sample_batch());
 }
 
 // Gives `answers` to a speaker that sends the sample batch once it is welcome.
-inline void fuzz_answers(Speaker& speaker, std::string_view answers) {
+inline void fuzz_answers(net::ClientProtocol& speaker, std::string_view answers) {
   speaker.greeting();
   const Batch batch = sample_batch();
   size_t outstanding = 0;
   for (bool has_sent = false;;) {
-    if (speaker.is_welcome() && !std::exchange(has_sent, true)) {
+    if (speaker.handshake_done() && !std::exchange(has_sent, true)) {
       speaker.encode(batch);
       outstanding = batch.events.size();
     }
@@ -91,7 +92,7 @@ struct FuzzedProtocol {
     for (const char mode : {'\0', '\1'}) {
       const std::string stream = sample_stream(*speaker(mode));
       seeds.push_back(mode + stream);
-      seeds.push_back(static_cast<char>(mode | 2) + FuzzedClient::converse(open_session, kLimits, stream));
+      seeds.push_back(static_cast<char>(mode | 2) + FuzzedClient::converse(make_server, kLimits, stream));
     }
     return seeds;
   }
@@ -99,17 +100,17 @@ struct FuzzedProtocol {
   void fuzz(std::string_view input) const {
     if (input.empty()) return;
     if ((input[0] & 2) != 0) return fuzz_answers(*speaker(input[0]), input.substr(1));
-    FuzzedClient::converse(open_session, kLimits, input.substr(1));
+    FuzzedClient::converse(make_server, kLimits, input.substr(1));
   }
 
-  std::unique_ptr<Speaker> speaker(char mode) const {
-    return make_speaker(Json::object(
+  std::unique_ptr<net::ClientProtocol> speaker(char mode) const {
+    return make_client(Json::object(
         {{"compression", (mode & 1) != 0 ? "deflate" : "none"}, {"batch_size", 100}, {"codec", "raw"}}));
   }
 
   static constexpr std::string_view kLimits = R"({"max_size": 65536, "idle_timeout": 60000})";
-  SessionFactory open_session;
-  SpeakerFactory make_speaker;
+  net::ServerProtocolFactory make_server;
+  net::ClientProtocolFactory make_client;
 };
 
 }  // namespace rollway

@@ -22,7 +22,7 @@ inline void overwrite(const std::string& path, std::string_view bytes) {
 }
 
 // A Disk over real files that can fill up, fail, and tell what a crash would leave. It never really syncs.
-class FaultyDisk : public Disk {
+class FaultyDisk : public storage::Disk {
  public:
   // What becomes of the writes that were not synced.
   enum class Crash { kAllLost, kHalfWritten, kZeroed, kAllKept };
@@ -51,34 +51,34 @@ class FaultyDisk : public Disk {
     return image;
   }
 
-  OpenFile create(const std::string& path) override {
+  storage::DiskFile create(const std::string& path) override {
     return step([&] {
       if (space <= 0 && !file_exists(path)) throw system_error("cannot open", path, ENOSPC);
       file_at(path);
-      return Disk::create(path);
+      return storage::Disk::create(path);
     });
   }
 
-  void write(const OpenFile& file, uint64_t offset, std::string_view bytes) override {
+  void write(const storage::DiskFile& file, uint64_t offset, std::string_view bytes) override {
     step([&] {
       std::string& written = file_at(file.path).written;
       written = content_of(file.path);
       const std::string_view taken =
           bytes.substr(0, written.size() + space - std::min(offset, written.size()));
-      Disk::write(file, offset, taken);
+      storage::Disk::write(file, offset, taken);
       note_content(file.path);
       if (taken.size() < bytes.size()) throw system_error("cannot write", file.path, ENOSPC);
     });
   }
 
-  void truncate(const OpenFile& file, uint64_t size) override {
+  void truncate(const storage::DiskFile& file, uint64_t size) override {
     step([&] {
-      Disk::truncate(file, size);
+      storage::Disk::truncate(file, size);
       note_content(file.path);
     });
   }
 
-  void sync(const OpenFile& file) override {
+  void sync(const storage::DiskFile& file) override {
     step([&] {
       file_at(file.path).synced = file_at(file.path).written;
       ++syncs;
@@ -107,14 +107,14 @@ class FaultyDisk : public Disk {
   void rename(const std::string& from, const std::string& to) override {
     step([&] {
       file_at(from);
-      Disk::rename(from, to);
+      storage::Disk::rename(from, to);
       names_[to] = names_.extract(from).mapped();
     });
   }
 
   void remove(const std::string& path) override {
     step([&] {
-      Disk::remove(path);
+      storage::Disk::remove(path);
       if (const auto named = names_.extract(path)) space += named.mapped()->written.size();
     });
   }

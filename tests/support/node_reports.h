@@ -4,16 +4,18 @@
 
 #include "controller/model/nodes/node_watcher.h"
 
-namespace rollway::fleet {
+namespace rollway {
 
 // Adds or replaces a node with this status and profile. Without a profile it is offline.
-inline NodeReport& put_node(Nodes& nodes, const std::string& id, const std::string& status,
-                            const std::string& profile = "{}") {
-  NodeReport& node =
+inline model::NodeReport& put_node(model::Nodes& nodes, const std::string& id, const std::string& status,
+                                   const std::string& profile = "{}") {
+  model::NodeReport& node =
       nodes[id] = {.identity = {id}, .status = Json::parse(status), .heard_at = epoch_millis()};
-  if (!profile.empty()) node.live = std::make_shared<zk::Znode>(zk::Znode{seal_record(Json::parse(profile))});
+  if (!profile.empty())
+    node.live =
+        std::make_shared<zookeeper::Znode>(zookeeper::Znode{fleet::seal_record(Json::parse(profile))});
   node.is_current = node.live != nullptr;
   return node;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway

@@ -9,45 +9,45 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-constexpr size_t kLargestExport = kGiB;
+constexpr size_t kMaxExportSize = kGiB;
 
-Json export_topology(Store& store, const std::string& name, Targets targets) {
+Json export_topology(fleet::Store& store, const std::string& name, fleet::Targets targets) {
   if (!targets.problems.empty()) throw Error("cannot export: {}", targets.problems.front());
   Json json = Json::object({{"versions", Json::list()}, {"targets", Json::object()}});
-  for (const int64_t number : numbers_in(store, layout::versions(name))) {
+  for (const int64_t number : model::numbers_in(store, fleet::layout::versions(name))) {
     const Json record = store.version(name, number);
     Json& version = json.at("versions").push(Json::object({{"version", number}}));
     for (const char* key : {"hash", "author", "time", "message"}) version.set(key, record[key]);
     version.set("text", store.text(name, {number, record["hash"].text()}));
   }
-  for (Target& target : targets.all) {
+  for (fleet::Target& target : targets.all) {
     // Its nodes' entries are not exported, so a rollout under way is as if aborted.
     target.rollout.reset();
     json.at("targets")
         .set(target.name, target.to_json())
-        .set("history", read_history(store, name, target.name));
+        .set("history", model::read_history(store, name, target.name));
   }
   return json;
 }
 
-int run_export(Call& call) {
-  Store& store = call.store();
+int run_export(console::Call& call) {
+  fleet::Store& store = call.store();
   Json backup =
       Json::object({{"time", epoch_millis()}, {"topologies", Json::object()}, {"pins", Json::object()}});
   for (const auto& [name, targets] : store.all_targets())
     backup.at("topologies").set(name, export_topology(store, name, targets));
-  for (const auto& [id, config] : read_configs(store)) {
+  for (const auto& [id, config] : model::read_configs(store)) {
     for (const auto& [name, entry] : config) {
       if (entry.is_pinned) backup.at("pins").at(id).set(name, entry.to_json());
     }
   }
-  const std::string text = seal_record(backup) + "\n";
+  const std::string text = fleet::seal_record(backup) + "\n";
   if (call.operands.empty() || call.operands[0] == "-") {
-    print(text);
-    return kDone;
+    console::print(text);
+    return console::kDone;
   }
   const size_t topologies = backup["topologies"].members().size();
   // A nightly job that runs after ZooKeeper was wiped must not destroy the only copy.
@@ -58,7 +58,7 @@ int run_export(Call& call) {
   call.say(fmt::format("exported {} {} to {}", topologies, topologies == 1 ? "topology" : "topologies",
                        call.operands[0]));
   call.answer(Json::object({{"file", call.operands[0]}, {"topologies", topologies}}));
-  return kDone;
+  return console::kDone;
 }
 
 void check_name(const std::string& name) {
@@ -71,38 +71,39 @@ void check_export(const Json& backup) {
   for (const auto& [name, topology, location] : backup["topologies"].members()) {
     check_name(name);
     for (const Json& version : topology["versions"].items()) {
-      const Edition edition = Edition::from_json(version);
+      const fleet::VersionRef edition = fleet::VersionRef::from_json(version);
       if (sha256(version["text"].text()) == edition.hash) continue;
-      throw Error("the text of {} does not match its hash", version_name(name, edition.version));
+      throw Error("the text of {} does not match its hash", console::version_name(name, edition.version));
     }
     for (const JsonMember& target : topology["targets"].members())
-      check_name(Target::from_json(target.key, target.value).name);
+      check_name(fleet::Target::from_json(target.key, target.value).name);
   }
   for (const JsonMember& node : backup["pins"].members()) {
     check_name(node.key);
-    for (const JsonMember& pin : node.value.members()) Assignment::from_json(pin.value);
+    for (const JsonMember& pin : node.value.members()) fleet::Assignment::from_json(pin.value);
   }
 }
 
 // Throws Error if restoring would overwrite what the fleet has now.
-void check_conflicts(Store& store, const std::string& name, const Json& topology, bool replaces_targets) {
+void check_conflicts(fleet::Store& store, const std::string& name, const Json& topology,
+                     bool replaces_targets) {
   for (const Json& version : topology["versions"].items()) {
-    const zk::ZnodePtr stored =
-        store.client.read_once({layout::version(name, version["version"].integer())}).front();
-    if (!stored || readable_record(stored)["hash"] == version["hash"]) continue;
+    const zookeeper::ZnodePtr stored =
+        store.client.read_once({fleet::layout::version(name, version["version"].integer())}).front();
+    if (!stored || fleet::readable_record(stored)["hash"] == version["hash"]) continue;
     throw Error("the fleet has another {}, and versions never change; restore into an empty chroot",
-                version_name(name, version["version"].integer()));
+                console::version_name(name, version["version"].integer()));
   }
   for (const JsonMember& member : topology["targets"].members()) {
-    const std::string path = layout::target(name, member.key);
-    record_unless_damaged(store.client.read(path), store.client.absolute(path));
+    const std::string path = fleet::layout::target(name, member.key);
+    fleet::record_unless_damaged(store.client.read(path), store.client.absolute(path));
   }
   if (replaces_targets) return;
-  const Targets targets = store.targets(name);
+  const fleet::Targets targets = store.targets(name);
   if (!targets.problems.empty()) throw Error("{}; give --force to replace it", targets.problems.front());
   for (const JsonMember& member : topology["targets"].members()) {
-    const Target* const stored = targets.find(member.key);
-    const Target saved = Target::from_json(member.key, member.value);
+    const fleet::Target* const stored = targets.find(member.key);
+    const fleet::Target saved = fleet::Target::from_json(member.key, member.value);
     if (stored == nullptr ||
         (stored->stable == saved.stable && stored->members == saved.members && !stored->rollout))
       continue;
@@ -112,53 +113,56 @@ void check_conflicts(Store& store, const std::string& name, const Json& topology
   }
 }
 
-void restore_versions(Store& store, const std::string& name, const Json& versions) {
-  const std::vector<int64_t> stored = numbers_in(store, layout::versions(name));
+void restore_versions(fleet::Store& store, const std::string& name, const Json& versions) {
+  const std::vector<int64_t> stored = model::numbers_in(store, fleet::layout::versions(name));
   for (const Json& version : versions.items()) {
     const int64_t number = version["version"].integer();
     if (std::binary_search(stored.begin(), stored.end(), number)) continue;
     const Json about = Json::object(
         {{"author", version["author"]}, {"time", version["time"]}, {"message", version["message"]}});
-    if (store.client.commit({stage_version(store, name, number, version["text"].text(), about)})) continue;
-    throw Error("{} was published meanwhile; try again", version_name(name, number));
+    if (store.client.commit({model::stage_version(store, name, number, version["text"].text(), about)}))
+      continue;
+    throw Error("{} was published meanwhile; try again", console::version_name(name, number));
   }
 }
 
 // All in one write, or a node that two of them match could go to the younger for a moment.
-void restore_targets(Store& store, const std::string& name, const Json& targets, bool replaces) {
-  store.ensure(layout::targets(name));
-  until_committed(name, [&] {
-    zk::Transaction writes;
+void restore_targets(fleet::Store& store, const std::string& name, const Json& targets, bool replaces) {
+  store.ensure(fleet::layout::targets(name));
+  model::until_committed(name, [&] {
+    zookeeper::Transaction writes;
     for (const JsonMember& target : targets.members()) {
-      const std::string path = layout::target(name, target.key);
-      const zk::ZnodePtr stored = store.client.read(path);
+      const std::string path = fleet::layout::target(name, target.key);
+      const zookeeper::ZnodePtr stored = store.client.read(path);
       if (stored && !replaces) continue;
-      writes.push_back(
-          store.put(path, stored, seal_record(Target::from_json(target.key, target.value).to_json())));
+      writes.push_back(store.put(
+          path, stored, fleet::seal_record(fleet::Target::from_json(target.key, target.value).to_json())));
     }
     return writes.empty() || store.client.commit(std::move(writes));
   });
   for (const JsonMember& target : targets.members()) {
-    const std::string folder = layout::history(name, target.key);
+    const std::string folder = fleet::layout::history(name, target.key);
     if (!store.client.list(folder).empty()) continue;
     store.ensure(folder);
-    zk::Transaction writes;
+    zookeeper::Transaction writes;
     for (const Json& entry : target.value["history"].items()) {
-      writes.push_back(store.create(fmt::format("{}/{}", folder, writes.size() + 1), seal_record(entry)));
+      writes.push_back(
+          store.create(fmt::format("{}/{}", folder, writes.size() + 1), fleet::seal_record(entry)));
     }
-    for (zk::Transaction& portion : in_portions(std::move(writes))) store.client.commit(std::move(portion));
+    for (zookeeper::Transaction& portion : fleet::in_portions(std::move(writes)))
+      store.client.commit(std::move(portion));
   }
 }
 
-int run_restore(Call& call) {
+int run_restore(console::Call& call) {
   const std::string& file = call.operands[0];
-  const Json backup = open_record(read_file(file == "-" ? "/dev/stdin" : file, kLargestExport), file);
+  const Json backup = fleet::open_record(read_file(file == "-" ? "/dev/stdin" : file, kMaxExportSize), file);
   try {
     check_export(backup);
   } catch (const Error& error) {
     throw Error("cannot restore {}: {}", file, error.what());
   }
-  Store& store = call.store();
+  fleet::Store& store = call.store();
   const std::vector<JsonMember>& topologies = backup["topologies"].members();
   for (const JsonMember& topology : topologies)
     check_conflicts(store, topology.key, topology.value, call.has("force"));
@@ -166,11 +170,11 @@ int run_restore(Call& call) {
   for (const JsonMember& topology : topologies)
     restore_versions(store, topology.key, topology.value["versions"]);
   for (const JsonMember& node : backup["pins"].members()) {
-    edit_configs(store, {node.key}, [&](const std::string&, Config& config) {
+    model::edit_configs(store, {node.key}, [&](const std::string&, fleet::Config& config) {
       for (const JsonMember& pin : node.value.members()) {
         // A topology that has targets has its pins too, as they were last set.
         if (call.has("force") || store.targets(pin.key).all.empty())
-          config[pin.key] = Assignment::from_json(pin.value);
+          config[pin.key] = fleet::Assignment::from_json(pin.value);
       }
     });
   }
@@ -179,14 +183,14 @@ int run_restore(Call& call) {
     restore_targets(store, topology.key, topology.value["targets"], call.has("force"));
     names.push_back(topology.key);
   }
-  call.say(names.empty() ? "the export holds no topology" : "restored " + some_of(names));
+  call.say(names.empty() ? "the export holds no topology" : "restored " + console::some_of(names));
   call.answer(Json::object({{"restored", names}}));
-  return kDone;
+  return console::kDone;
 }
 
 }  // namespace
 
-std::vector<Command> backup_commands() {
+std::vector<console::Command> backup_commands() {
   return {
       {"export",
        "[FILE]",
@@ -203,4 +207,4 @@ std::vector<Command> backup_commands() {
   };
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

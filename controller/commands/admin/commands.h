@@ -4,15 +4,15 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // pin, unpin and forget.
-std::vector<Command> node_commands();
+std::vector<console::Command> node_commands();
 // prune.
-std::vector<Command> pruning_commands();
+std::vector<console::Command> pruning_commands();
 // export and restore.
-std::vector<Command> backup_commands();
+std::vector<console::Command> backup_commands();
 // secure.
-std::vector<Command> security_commands();
+std::vector<console::Command> security_commands();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

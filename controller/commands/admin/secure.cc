@@ -5,70 +5,70 @@
 #include "shared/base/file.h"
 #include "shared/base/random.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 // Nodes can read the operators' digests, which must withstand guessing.
-constexpr size_t kShortestPassword = 16;
+constexpr size_t kMinPassword = 16;
 constexpr size_t kPasswordBytes = 16;
 
 // The digest of each file that the flag names. A missing file is made, with a new password.
-std::vector<std::string> digests_of(const Call& call, const std::string& role) {
+std::vector<std::string> digests_of(const console::Call& call, const std::string& role) {
   std::vector<std::string> digests;
   for (const std::string& file : call.texts(role)) {
     if (!file_exists(file)) {
       replace_file(file, fmt::format("{}:{}\n", role, random_token(kPasswordBytes)));
       call.say(fmt::format("wrote new {} credentials to {}", role, file));
     }
-    const std::string credentials = load_credentials(file);
-    if (credentials.size() - credentials.find(':') <= kShortestPassword) {
+    const std::string credentials = fleet::load_credentials(file);
+    if (credentials.size() - credentials.find(':') <= kMinPassword) {
       throw Error(
           "the password in {} has under {} characters; name a file that does not exist, to have one made",
-          file, kShortestPassword);
+          file, kMinPassword);
     }
-    digests.push_back(digest_of(credentials));
+    digests.push_back(fleet::digest_of(credentials));
   }
   return digests;
 }
 
-int run_secure(Call& call) {
+int run_secure(console::Call& call) {
   if (!call.has("operator") || !call.has("node"))
-    throw UsageError("give both --operator FILE and --node FILE");
-  Store& store = call.store();
-  const Access access{digests_of(call, "operator"), digests_of(call, "node")};
+    throw console::UsageError("give both --operator FILE and --node FILE");
+  fleet::Store& store = call.store();
+  const fleet::Access access{digests_of(call, "operator"), digests_of(call, "node")};
   if (std::find_first_of(access.nodes.begin(), access.nodes.end(), access.operators.begin(),
                          access.operators.end()) != access.nodes.end()) {
     throw Error(
         "nodes and operators have the same credentials, so nodes could publish; give them different ones");
   }
   // The credentials given the usual way open a fleet that is secured already; these keep it open afterwards.
-  store.client.add_credentials(load_credentials(call.texts("operator").front()));
-  store.ensure(layout::kRoot);
-  until_committed("the fleet's root", [&] {
-    return store.client.commit(
-        {store.put(layout::kRoot, store.client.read(layout::kRoot), seal_record(access.to_json()))});
+  store.client.add_credentials(fleet::load_credentials(call.texts("operator").front()));
+  store.ensure(fleet::layout::kRoot);
+  model::until_committed("the fleet's root", [&] {
+    return store.client.commit({store.put(fleet::layout::kRoot, store.client.read(fleet::layout::kRoot),
+                                          fleet::seal_record(access.to_json()))});
   });
-  for (const char* folder :
-       {layout::kTopologies, layout::kConfigs, layout::kObservers, layout::kNodes, layout::kListeners}) {
+  for (const char* folder : {fleet::layout::kTopologies, fleet::layout::kConfigs, fleet::layout::kObservers,
+                             fleet::layout::kNodes, fleet::layout::kListeners}) {
     store.ensure(folder);
   }
   // A second pass takes in what was created, with the old rights, by those who had not yet read the new.
   size_t records = 0;
   for (int pass = 0; pass < 2; ++pass) {
-    const std::vector<std::string> paths = store.tree(layout::kRoot);
+    const std::vector<std::string> paths = store.tree(fleet::layout::kRoot);
     for (const std::string& path : paths) store.client.set_acl(path, access.acl_for(path));
     records = paths.size();
   }
-  call.say(fmt::format("secured {} znodes under {}", records, store.client.absolute(layout::kRoot)));
+  call.say(fmt::format("secured {} znodes under {}", records, store.client.absolute(fleet::layout::kRoot)));
   call.say(fmt::format("operators: rollwayctl --zookeeper-auth-file {} ...", call.texts("operator").front()));
   call.say(fmt::format("nodes:     rollwayd --zookeeper-auth-file {} ...", call.texts("node").front()));
   call.answer(Json::object({{"secured", records}}));
-  return kDone;
+  return console::kDone;
 }
 
 }  // namespace
 
-std::vector<Command> security_commands() {
+std::vector<console::Command> security_commands() {
   return {{"secure",
            "",
            "Turn access control on, or change who has access: operators write topologies, and nodes cannot.",
@@ -78,4 +78,4 @@ std::vector<Command> security_commands() {
            run_secure}};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

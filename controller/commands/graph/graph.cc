@@ -5,28 +5,28 @@
 #include "controller/model/versions/document.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-int run_graph(Call& call) {
-  const std::map<std::string, std::string (*)(const Diagram&)> printers{
+int run_graph(console::Call& call) {
+  const std::map<std::string, std::string (*)(const model::Diagram&)> printers{
       {"text", as_text}, {"dot", as_dot}, {"mermaid", as_mermaid}};
   const auto printer = printers.find(call.has("format") ? lower(call.text("format")) : "text");
   if (printer == printers.end()) {
-    throw UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
+    throw console::UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
   }
-  const Document document = load_file_or_version(call, call.operands[0]);
-  const Diagram diagram = diagram_of(document.topology);
+  const model::Document document = model::load_file_or_version(call, call.operands[0]);
+  const model::Diagram diagram = model::diagram_of(document.topology);
   Json json = diagram.to_json();
   json.set("topology", document.topology.name);
   call.answer(json);
-  if (!call.wants_json()) print(printer->second(diagram));
-  return kDone;
+  if (!call.wants_json()) console::print(printer->second(diagram));
+  return console::kDone;
 }
 
 }  // namespace
 
-Command graph_command() {
+console::Command graph_command() {
   return {"graph",
           "FILE|NAME[@VERSION]",
           "Draw a topology, from a file or a stored version.",
@@ -35,4 +35,4 @@ Command graph_command() {
           run_graph};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command graph_command();
+console::Command graph_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -6,15 +6,15 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-std::string headline(const Box& box) {
+std::string headline(const model::Box& box) {
   return printable(fmt::format("{}  {}{}{}", box.id, box.type, box.detail.empty() ? "" : "  ", box.detail));
 }
 
 // A box's lines, each escaped.
-std::vector<std::string> lines_of(const Box& box, std::string (*escape)(const std::string&)) {
+std::vector<std::string> lines_of(const model::Box& box, std::string (*escape)(const std::string&)) {
   std::vector<std::string> lines{escape(fmt::format("{} ({})", box.name, box.type))};
   if (!box.detail.empty()) lines.push_back(escape(box.detail));
   if (!box.steps.empty()) lines.push_back(escape(join(box.steps, " → ")));
@@ -39,19 +39,19 @@ std::string escape_mermaid(const std::string& text) {
 
 }  // namespace
 
-std::string as_text(const Diagram& diagram) {
-  std::map<std::string, const Box*> boxes;
-  std::map<std::string, std::vector<const Arrow*>> leaving;
-  for (const Box& box : diagram.boxes) boxes.emplace(box.id, &box);
-  for (const Arrow& arrow : diagram.arrows) leaving[arrow.from].push_back(&arrow);
+std::string as_text(const model::Diagram& diagram) {
+  std::map<std::string, const model::Box*> boxes;
+  std::map<std::string, std::vector<const model::Arrow*>> leaving;
+  for (const model::Box& box : diagram.boxes) boxes.emplace(box.id, &box);
+  for (const model::Arrow& arrow : diagram.arrows) leaving[arrow.from].push_back(&arrow);
 
   std::vector<std::string> blocks;
-  for (const Box& box : diagram.boxes) {
+  for (const model::Box& box : diagram.boxes) {
     if (box.kind == "sink") continue;
     std::string block = headline(box) + "\n";
     if (!box.steps.empty()) block += fmt::format("│   {}\n", join(box.steps, " → "));
-    for (const Arrow* arrow : leaving[box.id]) {
-      const Box& next = *boxes.at(arrow->to);
+    for (const model::Arrow* arrow : leaving[box.id]) {
+      const model::Box& next = *boxes.at(arrow->to);
       block += fmt::format("{}─▶ {}{}\n", arrow == leaving[box.id].back() ? "└" : "├",
                            next.kind == "sink" ? headline(next) : next.id,
                            arrow->label.empty() ? "" : fmt::format("  [{}]", printable(arrow->label)));
@@ -61,15 +61,15 @@ std::string as_text(const Diagram& diagram) {
   return join(blocks, "\n");
 }
 
-std::string as_dot(const Diagram& diagram) {
+std::string as_dot(const model::Diagram& diagram) {
   std::string text =
       "digraph {\n  rankdir=LR;\n  node [shape=box, fontname=\"sans-serif\", fontsize=11];\n"
       "  edge [fontname=\"sans-serif\", fontsize=10];\n";
-  for (const Box& box : diagram.boxes) {
+  for (const model::Box& box : diagram.boxes) {
     text += fmt::format("  \"{}\" [label=\"{}\"{}];\n", box.id, join(lines_of(box, escape_dot), "\\n"),
                         box.kind == "channel" ? ", shape=cylinder" : "");
   }
-  for (const Arrow& arrow : diagram.arrows) {
+  for (const model::Arrow& arrow : diagram.arrows) {
     const std::string look =
         fmt::format(" [label=\"{}\"{}]", escape_dot(arrow.label), arrow.is_optional ? ", style=dashed" : "");
     text += fmt::format("  \"{}\" -> \"{}\"{};\n", arrow.from, arrow.to, arrow.label.empty() ? "" : look);
@@ -77,16 +77,16 @@ std::string as_dot(const Diagram& diagram) {
   return text + "}\n";
 }
 
-std::string as_mermaid(const Diagram& diagram) {
+std::string as_mermaid(const model::Diagram& diagram) {
   // A component may be named "end", which is a keyword there.
   std::map<std::string, size_t> numbers;
   std::string text = "flowchart LR\n";
-  for (const Box& box : diagram.boxes) {
+  for (const model::Box& box : diagram.boxes) {
     const size_t number = numbers.emplace(box.id, numbers.size() + 1).first->second;
     const std::string label = fmt::format("\"{}\"", join(lines_of(box, escape_mermaid), "<br>"));
     text += fmt::format("  n{}[{}]\n", number, box.kind == "channel" ? fmt::format("({})", label) : label);
   }
-  for (const Arrow& arrow : diagram.arrows) {
+  for (const model::Arrow& arrow : diagram.arrows) {
     text += fmt::format("  n{} {}{} n{}\n", numbers.at(arrow.from), arrow.is_optional ? "-.->" : "-->",
                         arrow.label.empty() ? "" : fmt::format("|\"{}\"|", escape_mermaid(arrow.label)),
                         numbers.at(arrow.to));
@@ -94,4 +94,4 @@ std::string as_mermaid(const Diagram& diagram) {
   return text;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

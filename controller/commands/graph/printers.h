@@ -5,10 +5,10 @@
 #include "controller/model/diagrams/diagram.h"
 
 // A topology's diagram in three languages. In each, the topology's own text stays text.
-namespace rollway::fleet {
+namespace rollway::commands {
 
-std::string as_text(const Diagram& diagram);
-std::string as_dot(const Diagram& diagram);
-std::string as_mermaid(const Diagram& diagram);
+std::string as_text(const model::Diagram& diagram);
+std::string as_dot(const model::Diagram& diagram);
+std::string as_mermaid(const model::Diagram& diagram);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -11,93 +11,95 @@
 #include "shared/base/text.h"
 #include "shared/zookeeper/client.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-using importing::Finding;
-using importing::Report;
+using importers::Finding;
+using importers::Report;
 
 constexpr std::string_view kZnodeScheme = "zk://";
 
 // The ensemble may not be the fleet's, so the fleet's credentials stay out of it.
-std::string read_znode(const Call& call, std::string_view address) {
+std::string read_znode(const console::Call& call, std::string_view address) {
   const size_t slash = address.find('/');
   if (slash == std::string_view::npos || address.ends_with('/')) {
-    throw UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
+    throw console::UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
   }
-  zk::ClientOptions options = zk::parse_ensemble(address.substr(0, slash));
+  zookeeper::ClientOptions options = zookeeper::parse_ensemble(address.substr(0, slash));
   options.patience = call.duration("connect-timeout", 10s);
   const std::string path(address.substr(slash));
-  const zk::ZnodePtr znode = zk::Client(std::move(options)).read_once({path.substr(1)}).front();
+  const zookeeper::ZnodePtr znode = zookeeper::Client(std::move(options)).read_once({path.substr(1)}).front();
   if (!znode)
     throw Error("there is no znode {}; Flume keeps an agent at /flume/NAME, or below its -p", quote(path));
-  return importing::plain_text(znode->data);
+  return importers::plain_text(znode->data);
 }
 
-std::vector<Json> translate(const Call& call, const Report& report) {
+std::vector<Json> translate(const console::Call& call, const importers::Report& report) {
   const std::string& tool = call.operands[0];
   const std::string& file = report.file();
   const bool is_znode = file.starts_with(kZnodeScheme);
   const std::string text = is_znode ? read_znode(call, std::string_view(file).substr(kZnodeScheme.size()))
-                                    : importing::read_configuration(file == "-" ? "/dev/stdin" : file);
-  if (tool == "flume") return importing::import_flume(text, {call.text("agent"), is_znode}, report);
-  const Json topology = tool == "filebeat"
-                            ? importing::import_filebeat(text, report, call.text("filebeat-version"))
-                            : importing::import_logstash(text, report);
+                                    : importers::read_configuration(file == "-" ? "/dev/stdin" : file);
+  if (tool == "flume") return importers::flume::import_flume(text, {call.text("agent"), is_znode}, report);
+  const Json topology =
+      tool == "filebeat" ? importers::filebeat::import_filebeat(text, report, call.text("filebeat-version"))
+                         : importers::logstash::import_logstash(text, report);
   return topology.is_null() ? std::vector<Json>() : std::vector{topology};
 }
 
-void check_usage(const Call& call) {
+void check_usage(const console::Call& call) {
   const std::vector<std::string> tools{"flume", "filebeat", "logstash"};
   const std::string& tool = call.operands[0];
   if (std::ranges::find(tools, tool) == tools.end())
-    throw UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
-  if (call.has("agent") && tool != "flume") throw UsageError("only Flume has agents; leave --agent out");
+    throw console::UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
+  if (call.has("agent") && tool != "flume")
+    throw console::UsageError("only Flume has agents; leave --agent out");
   if (call.has("filebeat-version") && tool != "filebeat")
-    throw UsageError("--filebeat-version is only for filebeat; leave it out");
-  if (call.has("name") && !is_name(call.text("name"))) throw UsageError("--name: {}", kNameRule);
+    throw console::UsageError("--filebeat-version is only for filebeat; leave it out");
+  if (call.has("name") && !is_name(call.text("name"))) throw console::UsageError("--name: {}", kNameRule);
 }
 
-Json as_json(const std::vector<Json>& topologies, const std::vector<Finding>& findings) {
+Json as_json(const std::vector<Json>& topologies, const std::vector<importers::Finding>& findings) {
   Json answer =
       Json::object({{"topologies", Json::list()}, {"errors", Json::list()}, {"notes", Json::list()}});
   for (const Json& topology : topologies)
-    answer.at("topologies").push(Json::parse(importing::print_topology(topology)));
-  for (const Finding& finding : findings) {
+    answer.at("topologies").push(Json::parse(importers::print_topology(topology)));
+  for (const importers::Finding& finding : findings) {
     answer.at(finding.is_error ? "errors" : "notes")
         .push(Json::object({{"file", finding.file}, {"line", finding.line}, {"message", finding.message}}));
   }
   return answer;
 }
 
-int run_import(Call& call) {
+int run_import(console::Call& call) {
   check_usage(call);
-  const Report report(call.operands[1]);
+  const importers::Report report(call.operands[1]);
   std::vector<Json> topologies;
   try {
     topologies = translate(call, report);
-  } catch (const importing::LineError& error) {
+  } catch (const importers::LineError& error) {
     report.error(error.line, error.what());
   }
   if (call.has("name") && topologies.size() > 1)
-    throw UsageError("--name names one topology; pick its agent with --agent");
+    throw console::UsageError("--name names one topology; pick its agent with --agent");
   std::vector<std::string> names;
   for (Json& topology : topologies) {
     if (call.has("name")) topology.set("name", call.text("name"));
     names.push_back(topology["name"].text());
-    if (!call.wants_json()) print(importing::print_topology(topology));
+    if (!call.wants_json()) console::print(importers::print_topology(topology));
   }
-  const std::vector<Finding> findings = report.findings();
+  const std::vector<importers::Finding> findings = report.findings();
   call.answer(as_json(topologies, findings));
-  for (const Finding& finding : findings) print(finding.describe() + "\n", stderr);
+  for (const importers::Finding& finding : findings) console::print(finding.describe() + "\n", stderr);
   if (names.size() > 1)
-    call.warn(fmt::format("there is a topology for each agent: {}; pick one with --agent", some_of(names)));
-  return report.has_errors() ? kRefused : kDone;
+    call.warn(fmt::format("there is a topology for each agent: {}; pick one with --agent",
+                          console::some_of(names)));
+  return report.has_errors() ? console::kRefused : console::kDone;
 }
 
 }  // namespace
 
-Command import_command() {
+console::Command import_command() {
   return {"import",
           "flume|filebeat|logstash FILE",
           "Prints another tool's configuration as a topology, and names each line that it cannot carry over.",
@@ -111,4 +113,4 @@ Command import_command() {
           run_import};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -2,9 +2,9 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // rollwayctl import
-Command import_command();
+console::Command import_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

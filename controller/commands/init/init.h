@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command init_command();
+console::Command init_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/json/json.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 // A comment that starts with a quote or a brace is an option that works once the slashes are removed.
@@ -76,4 +76,4 @@ std::string starter_topology(const Starter& starter) {
   return fmt::format(kTopology, Json(starter.name).dump(), list_of(starter.paths), sink);
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

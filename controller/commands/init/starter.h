@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 struct Starter {
   std::string name;
@@ -15,4 +15,4 @@ struct Starter {
 // A first topology, with comments that explain it and show the usual next steps.
 std::string starter_topology(const Starter& starter);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

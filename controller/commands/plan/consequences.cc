@@ -6,19 +6,19 @@
 #include "shared/base/text.h"
 #include "shared/topology/diff.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-using enum Change::Action;
+using enum topology::Change::Action;
 
 // Why the component's connections end, or "" if it has none or they outlive the change.
-std::string why_closed(const Change& change, const Json& old) {
+std::string why_closed(const topology::Change& change, const Json& old) {
   const bool is_connected =
       old.has("listen") || old.has("hosts") || old.has("discover") || old.has("brokers");
   if (!is_connected || (change.action != kRemoved && change.action != kReplaced)) return "";
   if (change.action == kRemoved) return "it is removed";
   const std::vector<std::string> deciding =
-      change.kind == ComponentKind::kSource
+      change.kind == topology::ComponentKind::kSource
           ? std::vector<std::string>{"type", "listen", "protocol", "tls", "brokers", "topics", "group"}
           : std::vector<std::string>{"type",    "hosts", "discover",   "tls",
                                      "brokers", "sasl",  "properties", "compression"};
@@ -36,20 +36,21 @@ int64_t total(const std::vector<Json>& statuses, const char* section, const std:
 
 }  // namespace
 
-Json foresee(const DocumentPtr& current, const DocumentPtr& next, const std::vector<Json>& statuses) {
-  static const Topology kNothing;
-  const Topology& from = current ? current->topology : kNothing;
+Json foresee(const model::DocumentPtr& current, const model::DocumentPtr& next,
+             const std::vector<Json>& statuses) {
+  static const topology::Topology kNothing;
+  const topology::Topology& from = current ? current->topology : kNothing;
   Json result = Json::object({{"closes", Json::list()}, {"strands", Json::list()}});
-  for (const Change& change : diff(from, next ? next->topology : kNothing)) {
-    result.at(name_of(change.action)).push(change.path());
-    if (change.action == kAdded || change.kind == ComponentKind::kSinkGroup) continue;
-    if (change.kind == ComponentKind::kChannel) {
+  for (const topology::Change& change : topology::diff(from, next ? next->topology : kNothing)) {
+    result.at(topology::name_of(change.action)).push(change.path());
+    if (change.action == kAdded || change.kind == topology::ComponentKind::kSinkGroup) continue;
+    if (change.kind == topology::ComponentKind::kChannel) {
       if (change.action != kRemoved) continue;
       const int64_t queued = total(statuses, "channels", change.name, "queued");
       result.at("strands").push(Json::object({{"channel", change.name}, {"events", queued}}));
       continue;
     }
-    const bool is_source = change.kind == ComponentKind::kSource;
+    const bool is_source = change.kind == topology::ComponentKind::kSource;
     const Json& old = (is_source ? from.sources : from.sinks).at(change.name);
     const std::string why = why_closed(change, old);
     if (why.empty()) continue;
@@ -61,21 +62,22 @@ Json foresee(const DocumentPtr& current, const DocumentPtr& next, const std::vec
 
 std::vector<std::string> describe_consequences(const Json& consequences) {
   std::vector<std::string> lines;
-  for (const Change::Action action : {kKept, kRewired, kAdjusted, kReplaced, kAdded, kRemoved}) {
-    const Json& components = consequences[name_of(action)];
+  for (const topology::Change::Action action : {kKept, kRewired, kAdjusted, kReplaced, kAdded, kRemoved}) {
+    const Json& components = consequences[topology::name_of(action)];
     if (!components.is_null())
-      lines.push_back(fmt::format("{:<9} {}", name_of(action), join(components.texts(), ", ")));
+      lines.push_back(fmt::format("{:<9} {}", topology::name_of(action), join(components.texts(), ", ")));
   }
   for (const Json& closing : consequences["closes"].items()) {
     const std::string how_many = closing.has("connections")
-                                     ? counted(closing["connections"].integer(), "connection")
+                                     ? console::counted(closing["connections"].integer(), "connection")
                                      : "the connections";
     lines.push_back(
         fmt::format("closes    {} of {}: {}", how_many, closing["component"].text(), closing["why"].text()));
   }
   for (const Json& stranded : consequences["strands"].items()) {
     lines.push_back(fmt::format("strands   what channels.{} cannot deliver in 5s; it holds {} now",
-                                stranded["channel"].text(), counted(stranded["events"].integer(), "event")));
+                                stranded["channel"].text(),
+                                console::counted(stranded["events"].integer(), "event")));
   }
   if (consequences["closes"].items().empty() && consequences["strands"].items().empty()) {
     lines.emplace_back("no connection closes, and no backlog is stranded");
@@ -83,4 +85,4 @@ std::vector<std::string> describe_consequences(const Json& consequences) {
   return lines;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

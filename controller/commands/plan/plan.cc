@@ -10,16 +10,20 @@
 #include "controller/model/versions/version_store.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-DocumentPtr stable_document(Store& store, const std::string& topology, const Target& target) {
-  return target.stable ? std::make_shared<Document>(load_version(store, topology, target.stable)) : nullptr;
+model::DocumentPtr stable_document(fleet::Store& store, const std::string& topology,
+                                   const fleet::Target& target) {
+  return target.stable
+             ? std::make_shared<model::Document>(model::load_version(store, topology, target.stable))
+             : nullptr;
 }
 
 // The nodes that run the same version get one entry.
-Json plan_groups(const std::string& topology, const std::vector<std::string>& ids, const DocumentPtr& next,
-                 const Placement& placement, const Nodes& nodes) {
+Json plan_groups(const std::string& topology, const std::vector<std::string>& ids,
+                 const model::DocumentPtr& next, const model::Placement& placement,
+                 const model::Nodes& nodes) {
   std::map<int64_t, std::vector<std::string>> alike;
   for (const std::string& id : ids) {
     if (placement.contains(id)) alike[nodes.at(id).topology(topology)["running"].integer()].push_back(id);
@@ -38,57 +42,59 @@ Json plan_groups(const std::string& topology, const std::vector<std::string>& id
 }
 
 // Also moves `placement` on, so that the next file is planned against this one's result.
-Json plan(Call& call, const std::string& topology, const DocumentPtr& next, const Nodes& nodes,
-          Placement& placement) {
-  Store& store = call.store();
-  const Targets targets = store.targets(topology);
-  const Target target = choose_target(topology, targets, call.text("target"));
-  const Members members = choose_members(call, topology, target);
-  Scope scope = find_scope(topology, targets, target, members, nodes, read_configs(store));
+Json plan(console::Call& call, const std::string& topology, const model::DocumentPtr& next,
+          const model::Nodes& nodes, model::Placement& placement) {
+  fleet::Store& store = call.store();
+  const fleet::Targets targets = store.targets(topology);
+  const fleet::Target target = model::choose_target(topology, targets, call.text("target"));
+  const fleet::Members members = model::choose_members(call, topology, target);
+  model::Scope scope =
+      model::find_scope(topology, targets, target, members, nodes, model::read_configs(store));
   if (!next) scope.live.insert(scope.live.end(), scope.pinned.begin(), scope.pinned.end());
   if (!next) scope.pinned.clear();
-  const DocumentPtr stable = stable_document(store, topology, target);
+  const model::DocumentPtr stable = stable_document(store, topology, target);
 
   Json groups = plan_groups(topology, scope.live, next, placement, nodes);
   Json leaving = plan_groups(topology, scope.leaving, nullptr, placement, nodes);
   for (Json& group : leaving.items()) groups.push(std::move(group));
-  Placement after =
-      with_document(with_document(placement, scope.live, topology, next), scope.leaving, topology, nullptr);
+  model::Placement after = model::with_document(model::with_document(placement, scope.live, topology, next),
+                                                scope.leaving, topology, nullptr);
   std::vector<std::string> obstacles;
-  if (next) obstacles = describe_remarks(find_obstacles(*next, nodes, scope.live));
+  if (next) obstacles = model::describe_remarks(model::find_obstacles(*next, nodes, scope.live));
   if (scope.live.empty()) obstacles.push_back("no live node is among " + members.describe());
 
-  Json result =
-      Json::object({{"topology", topology},
-                    {"target", target.name},
-                    {"members", members.describe()},
-                    {"changes", difference(stable ? *stable : Document(), next ? *next : Document())},
-                    {"groups", groups},
-                    {"offline", scope.offline},
-                    {"pinned", scope.pinned},
-                    {"notes", describe_bystanders(scope)},
-                    {"warnings", describe_remarks(crosscheck(placement, after, topology))},
-                    {"obstacles", obstacles}});
+  Json result = Json::object(
+      {{"topology", topology},
+       {"target", target.name},
+       {"members", members.describe()},
+       {"changes", model::difference(stable ? *stable : model::Document(), next ? *next : model::Document())},
+       {"groups", groups},
+       {"offline", scope.offline},
+       {"pinned", scope.pinned},
+       {"notes", model::describe_bystanders(scope)},
+       {"warnings", model::describe_remarks(model::crosscheck(placement, after, topology))},
+       {"obstacles", obstacles}});
   if (stable) result.set("stable", target.stable.version);
-  const std::vector<int64_t> versions = numbers_in(store, layout::versions(topology));
+  const std::vector<int64_t> versions = model::numbers_in(store, fleet::layout::versions(topology));
   result.set("newest", versions.empty() ? 0 : versions.back());
   placement = std::move(after);
   return result;
 }
 
-void show(const Call& call, const Json& plan) {
+void show(const console::Call& call, const Json& plan) {
   const std::string& topology = plan["topology"].text();
   const auto name = [&](const Json& version) {
-    return version.is_null() ? "nothing" : version_name(topology, version.integer());
+    return version.is_null() ? "nothing" : console::version_name(topology, version.integer());
   };
   call.say(fmt::format("{}, target {} ({}), compared with {}:", topology, plan["target"].text(),
                        plan["members"].text(), name(plan["stable"])));
-  for (const std::string& line : describe_difference(plan["changes"])) call.say("  " + line);
+  for (const std::string& line : model::describe_difference(plan["changes"])) call.say("  " + line);
   for (const Json& group : plan["groups"].items()) {
     const std::vector<std::string> ids = group["nodes"].texts();
     call.say("");
-    call.say(fmt::format("{} running {}{} ({}):", counted(ids.size(), "node"), name(group["running"]),
-                         group.has("withdrawn") ? ", to be withdrawn" : "", some_of(ids)));
+    call.say(fmt::format("{} running {}{} ({}):", console::counted(ids.size(), "node"),
+                         name(group["running"]), group.has("withdrawn") ? ", to be withdrawn" : "",
+                         console::some_of(ids)));
     for (const std::string& line : describe_consequences(group)) call.say("  " + line);
   }
   call.say("");
@@ -98,46 +104,49 @@ void show(const Call& call, const Json& plan) {
   }
 }
 
-int run_plan(Call& call) {
-  std::vector<Document> documents;
+int run_plan(console::Call& call) {
+  std::vector<model::Document> documents;
   documents.reserve(call.operands.size());
-  for (const std::string& operand : call.operands) documents.push_back(load_file_or_version(call, operand));
+  for (const std::string& operand : call.operands)
+    documents.push_back(model::load_file_or_version(call, operand));
   documents = in_rollout_order(call, std::move(documents));
-  Survey survey(call.store());
-  if (const auto ids = serving(survey.refresh()); ids.size() <= Survey::kSmallFleet)
-    survey.roll_call(ids, 1s);
-  const Nodes& nodes = survey.refresh();
-  DocumentCache stored(call.store());
-  Placement placement = read_placement(stored, nodes);
+  model::NodeWatcher watcher(call.store());
+  if (const auto ids = model::serving(watcher.refresh()); ids.size() <= model::NodeWatcher::kSmallFleet)
+    watcher.roll_call(ids, 1s);
+  const model::Nodes& nodes = watcher.refresh();
+  model::DocumentCache stored(call.store());
+  model::Placement placement = model::read_placement(stored, nodes);
   Json plans = Json::list();
   bool is_feasible = true;
-  for (const Document& document : documents) {
-    const DocumentPtr next = call.has("withdraw") ? nullptr : std::make_shared<Document>(document);
+  for (const model::Document& document : documents) {
+    const model::DocumentPtr next =
+        call.has("withdraw") ? nullptr : std::make_shared<model::Document>(document);
     const Json& made = plans.push(plan(call, document.topology.name, next, nodes, placement));
     if (!call.wants_json()) show(call, made);
     is_feasible = is_feasible && made["obstacles"].items().empty();
   }
   call.answer(Json::object({{"feasible", is_feasible}, {"plans", plans}}));
-  return is_feasible ? kDone : kRefused;
+  return is_feasible ? console::kDone : console::kRefused;
 }
 
 }  // namespace
 
-std::vector<Document> in_rollout_order(Call& call, std::vector<Document> documents) {
+std::vector<model::Document> in_rollout_order(console::Call& call, std::vector<model::Document> documents) {
   if (documents.size() < 2) return documents;
-  std::vector<DocumentPtr> current;
-  for (const Document& document : documents) {
+  std::vector<model::DocumentPtr> current;
+  for (const model::Document& document : documents) {
     const std::string& name = document.topology.name;
-    current.push_back(stable_document(call.store(), name,
-                                      choose_target(name, call.store().targets(name), call.text("target"))));
+    current.push_back(stable_document(
+        call.store(), name, model::choose_target(name, call.store().targets(name), call.text("target"))));
   }
-  std::vector<Document> ordered;
-  for (const size_t index : rollout_order(documents, current)) ordered.push_back(std::move(documents[index]));
+  std::vector<model::Document> ordered;
+  for (const size_t index : model::rollout_order(documents, current))
+    ordered.push_back(std::move(documents[index]));
   return ordered;
 }
 
-std::vector<Command> plan_commands() {
-  std::vector<Flag> flags = scope_flags();
+std::vector<console::Command> plan_commands() {
+  std::vector<console::Flag> flags = model::scope_flags();
   flags.push_back({"withdraw", "", "Plan to take the topology off its nodes."});
   return {{"plan",
            "FILE...",
@@ -147,4 +156,4 @@ std::vector<Command> plan_commands() {
            run_plan}};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -5,12 +5,12 @@
 #include "controller/console/command.h"
 #include "controller/model/plan/placement.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // plan.
-std::vector<Command> plan_commands();
+std::vector<console::Command> plan_commands();
 
 // The documents in the order in which the call's target should get them.
-std::vector<Document> in_rollout_order(Call& call, std::vector<Document> documents);
+std::vector<model::Document> in_rollout_order(console::Call& call, std::vector<model::Document> documents);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

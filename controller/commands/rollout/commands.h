@@ -4,14 +4,14 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // apply and rollout.
-std::vector<Command> rollout_commands();
+std::vector<console::Command> rollout_commands();
 // rollback and withdraw.
-std::vector<Command> recall_commands();
+std::vector<console::Command> rollback_commands();
 
 // rollout --abort.
-int abort_rollout(Call& call, const std::string& topology);
+int abort_rollout(console::Call& call, const std::string& topology);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -10,7 +10,7 @@
 #include "controller/model/rollout/transitions.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 using enum Verdict::Kind;
@@ -20,9 +20,10 @@ Millis roll_call_limit(size_t nodes) { return 2s + nodes * 6ms; }
 
 }  // namespace
 
-Driver::Driver(Call& call, Survey& survey, TopologyLock& lock, std::string topology, Target target)
+Driver::Driver(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock,
+               std::string topology, fleet::Target target)
     : store_(call.store()),
-      survey_(survey),
+      watcher_(watcher),
       lock_(lock),
       progress_(call),
       topology_(std::move(topology)),
@@ -30,17 +31,18 @@ Driver::Driver(Call& call, Survey& survey, TopologyLock& lock, std::string topol
       rollout_(*target_.rollout) {}
 
 Outcome Driver::run() {
-  for (const auto& [id, config] : read_configs(store_)) {
+  for (const auto& [id, config] : model::read_configs(store_)) {
     if (!config.contains(topology_) || config.at(topology_).rollout != rollout_.id) continue;
     gates_.try_emplace(id, topology_, rollout_, config.at(topology_).before);
     wave_.push_back(id);
   }
-  if (!wave_.empty()) progress_.say(fmt::format("wave {}: touched before: {}", ++waves_, some_of(wave_)));
+  if (!wave_.empty())
+    progress_.say(fmt::format("wave {}: touched before: {}", ++waves_, console::some_of(wave_)));
   total_ = scope().live.size();
   for (;;) {
     const uint64_t seen = store_.client.changes();
     if (std::optional<Outcome> ended = step()) return std::move(*ended);
-    survey_.wait(seen);
+    watcher_.wait(seen);
   }
 }
 
@@ -50,10 +52,10 @@ std::optional<Outcome> Driver::step() {
     if (last.is_null() || target_.rollout) return outcome("overtaken", "its record was changed or lost");
     return outcome("overtaken", fmt::format("{} {}", last["author"].text(), describe_entry(topology_, last)));
   }
-  if (was_interrupted()) return outcome("interrupted");
+  if (console::was_interrupted()) return outcome("interrupted");
   lock_.keep();
 
-  const Nodes& nodes = survey_.refresh();
+  const model::Nodes& nodes = watcher_.refresh();
   let_pinned_go(nodes);
   std::vector<std::string> observed;
   for (auto& [id, gate] : gates_) {
@@ -69,27 +71,27 @@ std::optional<Outcome> Driver::step() {
     return fail(
         fmt::format("the wave did not pass within {}: {}", format_duration(rollout_.pace.timeout), waiting));
   }
-  if (rollout_.pace.bake > 0ms) survey_.observe_at_least(observed);
+  if (rollout_.pace.bake > 0ms) watcher_.observe_at_least(observed);
   progress_.show(with_verdict(kPassed).size(), total_, fmt::format("wave {}: {}", waves_, waiting));
   return std::nullopt;
 }
 
 bool Driver::is_still_ours() {
-  const Targets targets = store_.targets(topology_);
-  const Target* const stored = targets.find(target_.name);
-  target_ = stored != nullptr ? *stored : Target{target_.name};
+  const fleet::Targets targets = store_.targets(topology_);
+  const fleet::Target* const stored = targets.find(target_.name);
+  target_ = stored != nullptr ? *stored : fleet::Target{target_.name};
   return target_.rollout && target_.rollout->driver == rollout_.driver;
 }
 
 // A status may still show a pin that has been lifted, so the config decides.
-void Driver::let_pinned_go(const Nodes& nodes) {
+void Driver::let_pinned_go(const model::Nodes& nodes) {
   const auto seems_pinned = [&](const auto& gate) {
     return nodes.contains(gate.first) && nodes.at(gate.first).topology(topology_)["pinned"].flag();
   };
   if (std::none_of(gates_.begin(), gates_.end(), seems_pinned)) return;
-  const std::map<std::string, Config> configs = read_configs(store_);
+  const std::map<std::string, fleet::Config> configs = model::read_configs(store_);
   std::erase_if(gates_, [&](const auto& gate) {
-    const Assignment* const entry = entry_of(configs, gate.first, topology_);
+    const fleet::Assignment* const entry = model::entry_of(configs, gate.first, topology_);
     return entry != nullptr && entry->is_pinned;
   });
 }
@@ -102,43 +104,45 @@ std::optional<Outcome> Driver::advance() {
   if (untouched.empty()) return succeed();
   const size_t size = wave_size(rollout_.pace, with_verdict(kPassed).size(), total_);
   // The choice rests on who is busy, and the baseline must be of now. One node with no bake needs neither.
-  const bool is_small = untouched.size() <= Survey::kSmallFleet;
+  const bool is_small = untouched.size() <= model::NodeWatcher::kSmallFleet;
   const bool is_foregone = total_ == 1 && rollout_.pace.bake == 0ms;
   std::vector<std::string> silent;
-  if (is_small && !is_foregone) silent = survey_.roll_call(untouched, roll_call_limit(untouched.size()));
-  const Nodes& nodes = survey_.refresh();
+  if (is_small && !is_foregone) silent = watcher_.roll_call(untouched, roll_call_limit(untouched.size()));
+  const model::Nodes& nodes = watcher_.refresh();
   std::erase_if(untouched,
                 [&](const std::string& id) { return !nodes.contains(id) || !nodes.at(id).is_serving(); });
   wave_ = choose_wave(untouched, size, nodes, topology_);
   if (wave_.empty()) return std::nullopt;
-  if (!is_small && rollout_.pace.bake > 0ms) silent = survey_.roll_call(wave_, roll_call_limit(wave_.size()));
+  if (!is_small && rollout_.pace.bake > 0ms)
+    silent = watcher_.roll_call(wave_, roll_call_limit(wave_.size()));
   touch({silent.begin(), silent.end()});
-  survey_.observe(rollout_.pace.bake > 0ms ? wave_ : std::vector<std::string>());
+  watcher_.observe(rollout_.pace.bake > 0ms ? wave_ : std::vector<std::string>());
   return std::nullopt;
 }
 
 void Driver::touch(const std::set<std::string>& silent) {
-  const Targets targets = store_.targets(topology_);
-  const Nodes& nodes = survey_.refresh();
+  const fleet::Targets targets = store_.targets(topology_);
+  const model::Nodes& nodes = watcher_.refresh();
   std::map<std::string, Json> befores;
-  const auto assign = [&](const std::string& id, Config& config) {
+  const auto assign = [&](const std::string& id, fleet::Config& config) {
     befores.erase(id);
     if (!nodes.contains(id)) return;
-    const NodeReport& node = nodes.at(id);
+    const model::NodeReport& node = nodes.at(id);
     if (config.contains(topology_) && config.at(topology_).is_pinned &&
         targets.owner(node.identity) != nullptr)
       return;
     befores[id] = health_before(node, topology_, silent.contains(id));
     config[topology_] = {rollout_.edition, target_.name, rollout_.id, false, befores[id]};
   };
-  const zk::Operation guard{zk::Operation::Kind::kCheck, layout::target(topology_, target_.name),
-                            *target_.revision};
-  if (!edit_configs(store_, wave_, assign, guard)) return wave_.clear();
+  const zookeeper::Operation guard{zookeeper::Operation::Kind::kCheck,
+                                   fleet::layout::target(topology_, target_.name), *target_.revision};
+  if (!model::edit_configs(store_, wave_, assign, guard)) return wave_.clear();
   for (auto& [id, before] : befores) gates_.try_emplace(id, topology_, rollout_, std::move(before));
   wave_start_ = now();
   const bool is_canary =
       !rollout_.pace.all_at_once && rollout_.pace.canaries > 0 && with_verdict(kPassed).empty();
-  progress_.say(fmt::format("wave {}{}: {}", ++waves_, is_canary ? " (canary)" : "", some_of(wave_)));
+  progress_.say(
+      fmt::format("wave {}{}: {}", ++waves_, is_canary ? " (canary)" : "", console::some_of(wave_)));
 }
 
 void Driver::close_wave() {
@@ -151,11 +155,12 @@ void Driver::close_wave() {
     if (verdict.reason.empty()) continue;
     remarks[(verdict.kind == kPassed ? "unproven, as " : "left out, as ") + verdict.reason].push_back(id);
   }
-  for (const auto& [remark, ids] : remarks) progress_.say(fmt::format("  {}: {}", remark, some_of(ids)));
+  for (const auto& [remark, ids] : remarks)
+    progress_.say(fmt::format("  {}: {}", remark, console::some_of(ids)));
   if (passed == 0) return;
   progress_.say(fmt::format("wave {} passed in {}: {} of {} done", waves_,
                             format_duration(since(wave_start_)), with_verdict(kPassed).size(),
-                            counted(total_, "node")));
+                            console::counted(total_, "node")));
 }
 
 std::vector<std::string> Driver::with_verdict(Verdict::Kind kind) const {
@@ -174,12 +179,14 @@ std::string Driver::describe_waiting() const {
     const std::string& reason = gates_.at(id).verdict().reason;
     if (!reason.empty()) return fmt::format("{}: {}", id, reason);
   }
-  return loading.empty() ? "baking " + some_of(waiting) : "waiting for " + some_of(waiting) + " to run it";
+  return loading.empty() ? "baking " + console::some_of(waiting)
+                         : "waiting for " + console::some_of(waiting) + " to run it";
 }
 
-Scope Driver::scope() {
-  const Targets targets = store_.targets(topology_);
-  return find_scope(topology_, targets, target_, rollout_.members, survey_.refresh(), read_configs(store_));
+model::Scope Driver::scope() {
+  const fleet::Targets targets = store_.targets(topology_);
+  return model::find_scope(topology_, targets, target_, rollout_.members, watcher_.refresh(),
+                           model::read_configs(store_));
 }
 
 std::optional<Outcome> Driver::succeed() {
@@ -187,11 +194,11 @@ std::optional<Outcome> Driver::succeed() {
   // That says nothing against the content.
   if (passed == 0) return fail("no node is left to run it; they were stopped or pinned", "aborted");
   Outcome result = outcome("done");
-  Target next = target_;
-  if (!save_target(store_, topology_, next, complete(next, passed))) return std::nullopt;
-  clear_rollout(store_, topology_, rollout_);
+  fleet::Target next = target_;
+  if (!model::save_target(store_, topology_, next, model::complete(next, passed))) return std::nullopt;
+  model::clear_rollout(store_, topology_, rollout_);
   for (const std::string& problem :
-       await_settled(store_, survey_, topology_, result.scope.leaving, rollout_.pace.timeout)) {
+       model::await_convergence(store_, watcher_, topology_, result.scope.leaving, rollout_.pace.timeout)) {
     progress_.say(problem);
   }
   return result;
@@ -199,23 +206,24 @@ std::optional<Outcome> Driver::succeed() {
 
 std::optional<Outcome> Driver::fail(const std::string& reason, const std::string& event) {
   const bool rolls_back = rollout_.pace.auto_rollback;
-  Target next = target_;
-  if (!save_target(store_, topology_, next, rolls_back ? cancel(next, event, reason) : halt(next, reason))) {
+  fleet::Target next = target_;
+  if (!model::save_target(store_, topology_, next,
+                          rolls_back ? model::cancel(next, event, reason) : model::halt(next, reason))) {
     return std::nullopt;
   }
   Outcome result = outcome(rolls_back ? "rolled_back" : "halted", reason);
   if (!rolls_back) return result;
-  if (!result.nodes.empty()) progress_.say("rolling back " + some_of(result.nodes));
-  clear_rollout(store_, topology_, rollout_);
+  if (!result.nodes.empty()) progress_.say("rolling back " + console::some_of(result.nodes));
+  model::clear_rollout(store_, topology_, rollout_);
   for (const std::string& problem :
-       await_settled(store_, survey_, topology_, result.nodes, rollout_.pace.timeout)) {
+       model::await_convergence(store_, watcher_, topology_, result.nodes, rollout_.pace.timeout)) {
     progress_.say(problem);
   }
   return result;
 }
 
 Outcome Driver::outcome(std::string kind, std::string reason) {
-  survey_.observe({});
+  watcher_.observe({});
   Outcome result{std::move(kind), std::move(reason), {}, {}, scope()};
   for (const auto& [id, gate] : gates_) {
     if (gate.verdict().kind != kLeft) result.nodes.push_back(id);
@@ -225,4 +233,4 @@ Outcome Driver::outcome(std::string kind, std::string reason) {
   return result;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

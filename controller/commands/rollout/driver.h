@@ -11,7 +11,7 @@
 #include "controller/model/plan/scope.h"
 #include "controller/model/rollout/lock.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 struct Outcome {
   // "done", "unchanged", "rolled_back", "halted", "interrupted", or "overtaken" by another command.
@@ -19,7 +19,7 @@ struct Outcome {
   std::string reason;
   std::vector<std::string> nodes;               // those touched
   std::map<std::string, std::string> unproven;  // why, by node
-  Scope scope;
+  model::Scope scope;
 
   bool is_success() const { return kind == "done" || kind == "unchanged"; }
 };
@@ -30,7 +30,8 @@ struct Outcome {
 // So beginning and resuming are the same, and the command may be killed at any point.
 class Driver {
  public:
-  Driver(Call& call, Survey& survey, TopologyLock& lock, std::string topology, Target target);
+  Driver(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock, std::string topology,
+         fleet::Target target);
 
   Outcome run();
 
@@ -39,10 +40,10 @@ class Driver {
   std::optional<Outcome> advance();
   void touch(const std::set<std::string>& silent);
   bool is_still_ours();
-  void let_pinned_go(const Nodes& nodes);
+  void let_pinned_go(const model::Nodes& nodes);
   std::vector<std::string> with_verdict(Verdict::Kind kind) const;
   std::string describe_waiting() const;
-  Scope scope();
+  model::Scope scope();
   void close_wave();
 
   std::optional<Outcome> succeed();
@@ -50,13 +51,13 @@ class Driver {
   std::optional<Outcome> fail(const std::string& reason, const std::string& event = "rolled_back");
   Outcome outcome(std::string kind, std::string reason = "");
 
-  Store& store_;
-  Survey& survey_;
-  TopologyLock& lock_;
+  fleet::Store& store_;
+  model::NodeWatcher& watcher_;
+  model::TopologyLock& lock_;
   Progress progress_;
   const std::string topology_;
-  Target target_;
-  const Rollout rollout_;
+  fleet::Target target_;
+  const fleet::Rollout rollout_;
 
   std::map<std::string, Gate> gates_;
   std::vector<std::string> wave_;
@@ -66,4 +67,4 @@ class Driver {
   size_t total_ = 0;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -6,7 +6,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 using enum Verdict::Kind;
@@ -14,11 +14,11 @@ using enum Verdict::Kind;
 // A sink that holds events and has had no answer for this long was stuck before the rollout.
 constexpr int64_t kLongSilence = 2000;
 // Losses count as a jump beyond this share of the events, and twice the share of before.
-constexpr double kLeastJump = 0.01;
+constexpr double kMinJump = 0.01;
 // So many losses need not wait for the end of the bake.
 constexpr int64_t kClearLoss = 5;
 // The first status may still show the old version's acknowledgements.
-constexpr int kFewestSamples = 3;
+constexpr int kMinSamples = 3;
 
 int64_t losses_of(const Json& counters) {
   return counters["dropped"].integer() + counters["dead_lettered"].integer();
@@ -30,7 +30,7 @@ double share(int64_t part, int64_t whole) {
 
 }  // namespace
 
-Json health_before(const NodeReport& node, const std::string& topology, bool is_silent) {
+Json health_before(const model::NodeReport& node, const std::string& topology, bool is_silent) {
   const Json& status = node.topology(topology);
   // Some event has been waiting since before the recent ones came.
   const bool has_backlog = status["events"]["queued"].integer() > status["recent"]["in"].integer();
@@ -50,14 +50,14 @@ Json health_before(const NodeReport& node, const std::string& topology, bool is_
                        {"stuck", stuck}});
 }
 
-Gate::Gate(std::string topology, Rollout rollout, Json before)
+Gate::Gate(std::string topology, fleet::Rollout rollout, Json before)
     : topology_(std::move(topology)),
       rollout_(std::move(rollout)),
       before_(std::move(before)),
       crashes_(before_["crashes"].integer()),
       started_(before_["started"].integer()) {}
 
-const Verdict& Gate::judge(const NodeReport* node) {
+const Verdict& Gate::judge(const model::NodeReport* node) {
   if (verdict_.kind == kFailed) return verdict_;
   if (node == nullptr || (node->status["stopped"].flag() && (node->is_current || !node->live))) {
     return verdict_ = {kLeft, "it was stopped"};
@@ -108,13 +108,13 @@ void Gate::follow_sinks(const Json& topology, int64_t time) {
     if (!sink.has("trouble") && (held == 0 || sink["out"] != previous_["sinks"][name]["out"])) continue;
     stalls[name] = {
         stalls_.contains(name) ? stalls_.at(name).since : time,
-        sink.has("trouble") ? sink["trouble"].text() : counted(held, "event") + " unacknowledged"};
+        sink.has("trouble") ? sink["trouble"].text() : console::counted(held, "event") + " unacknowledged"};
   }
   stalls_ = std::move(stalls);
 }
 
 Verdict Gate::judge_delivery(const Json& topology, int64_t time) {
-  const bool is_baked = time - running_since_ >= rollout_.pace.bake.count() && samples_ >= kFewestSamples;
+  const bool is_baked = time - running_since_ >= rollout_.pace.bake.count() && samples_ >= kMinSamples;
   if (std::string jump = jump_in_losses(topology, is_baked); !jump.empty()) return {kFailed, std::move(jump)};
   std::string waiting;
   for (const auto& [sink, stall] : stalls_) {
@@ -147,13 +147,13 @@ std::string Gate::jump_in_losses(const Json& topology, bool is_baked) const {
   const double usual = before_["loss_share"].real();
   // What the old version was about to lose is still being counted as the new one starts.
   const bool is_time = is_baked || (usual == 0 && lost >= kClearLoss);
-  if (!is_time || share(lost, in) <= std::max(kLeastJump, 2 * usual)) return "";
+  if (!is_time || share(lost, in) <= std::max(kMinJump, 2 * usual)) return "";
   std::vector<std::string> reasons;
   for (const char* kind : {"dropped", "dead_lettered"}) {
     for (const JsonMember& reason : topology[kind].members()) reasons.push_back(reason.key);
   }
   return fmt::format("{} of {} were dropped or became dead letters ({}), against {:.1f}% before", lost,
-                     counted(std::max(in, lost), "event"), join(reasons, ", "), 100 * usual);
+                     console::counted(std::max(in, lost), "event"), join(reasons, ", "), 100 * usual);
 }
 
 std::string Gate::doubts(const Json& topology) const {
@@ -169,4 +169,4 @@ std::string Gate::doubts(const Json& topology) const {
                                                             : "it delivered none of what it read";
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -6,11 +6,11 @@
 
 #include "controller/model/nodes/node_watcher.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // What a node's last status says of its health, kept in its config entry so that a resumed rollout still
 // knows which faults were there before. `is_silent` is that it did not answer a roll call.
-Json health_before(const NodeReport& node, const std::string& topology, bool is_silent);
+Json health_before(const model::NodeReport& node, const std::string& topology, bool is_silent);
 
 struct Verdict {
   enum class Kind {
@@ -32,10 +32,10 @@ struct Verdict {
 // A node that has passed can still fail.
 class Gate {
  public:
-  Gate(std::string topology, Rollout rollout, Json before);
+  Gate(std::string topology, fleet::Rollout rollout, Json before);
 
   // `node` is null once its records are gone.
-  const Verdict& judge(const NodeReport* node);
+  const Verdict& judge(const model::NodeReport* node);
   const Verdict& verdict() const { return verdict_; }
   // When the process that it last heard from started. Another process begins the bake again.
   int64_t started() const { return started_; }
@@ -54,7 +54,7 @@ class Gate {
   std::string doubts(const Json& topology) const;
 
   const std::string topology_;
-  const Rollout rollout_;
+  const fleet::Rollout rollout_;
   const Json before_;
 
   int64_t crashes_;
@@ -72,4 +72,4 @@ class Gate {
   std::map<std::string, Stall> stalls_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -12,36 +12,36 @@
 #include "shared/base/random.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 // A rollout under way rides out a longer outage than a command that has changed nothing.
 constexpr Millis kRolloutPatience = 60s;
 // A command that was killed holds the lock until its session expires.
-constexpr Millis kLockPatience = 2 * kCommandSession;
+constexpr Millis kLockPatience = 2 * console::kCommandSession;
 
-Target read_target(Call& call, const std::string& topology) {
-  return choose_target(topology, call.store().targets(topology), call.text("target"));
+fleet::Target read_target(console::Call& call, const std::string& topology) {
+  return model::choose_target(topology, call.store().targets(topology), call.text("target"));
 }
 
-std::string how_to_finish(const std::string& topology, const Target& target) {
+std::string how_to_finish(const std::string& topology, const fleet::Target& target) {
   return fmt::format("finish it with rollwayctl rollout {} --target {} --resume, or --abort", topology,
                      target.name);
 }
 
-Launched report(Call& call, const std::string& topology, const Target& target, const Edition& edition,
-                const Outcome& outcome) {
-  const std::string subject = version_name(topology, edition.version);
-  const std::string nodes = counted(outcome.scope.live.size(), "node");
+Launched report(console::Call& call, const std::string& topology, const fleet::Target& target,
+                const fleet::VersionRef& edition, const Outcome& outcome) {
+  const std::string subject = console::version_name(topology, edition.version);
+  const std::string nodes = console::counted(outcome.scope.live.size(), "node");
   if (outcome.is_success()) {
     call.say(fmt::format(
         "{} {} on {} of the target {}{}", subject, outcome.kind == "done" ? "runs" : "already runs", nodes,
         target.name,
         outcome.unproven.empty() ? "" : fmt::format(", unproven on {}", outcome.unproven.size())));
-    for (const std::string& line : describe_bystanders(outcome.scope)) call.say(line);
+    for (const std::string& line : model::describe_bystanders(outcome.scope)) call.say(line);
   } else if (outcome.kind == "rolled_back") {
     call.say(fmt::format("{} was rolled back{}: {}", subject,
-                         target.stable ? " to " + version_name(topology, target.stable.version) : "",
+                         target.stable ? " to " + console::version_name(topology, target.stable.version) : "",
                          outcome.reason));
   } else if (outcome.kind == "overtaken") {
     call.say(fmt::format("the rollout of {} was ended from elsewhere: {}", subject, outcome.reason));
@@ -63,69 +63,76 @@ Launched report(Call& call, const std::string& topology, const Target& target, c
   return {outcome.is_success(), json};
 }
 
-Launched drive(Call& call, Survey& survey, TopologyLock& lock, const std::string& topology,
-               const Target& target) {
-  catch_interrupts();
+Launched drive(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock,
+               const std::string& topology, const fleet::Target& target) {
+  console::catch_interrupts();
   call.store().client.set_patience(std::max(kRolloutPatience, call.duration("connect-timeout", 0ms)));
   try {
-    const Outcome outcome = Driver(call, survey, lock, topology, target).run();
+    const Outcome outcome = Driver(call, watcher, lock, topology, target).run();
     lock.release();
     return report(call, topology, target, target.rollout->edition, outcome);
-  } catch (const zk::Unreachable& error) {
-    throw zk::Unreachable("{}. The rollout is unfinished: {}", error.what(), how_to_finish(topology, target));
+  } catch (const zookeeper::Unreachable& error) {
+    throw zookeeper::Unreachable("{}. The rollout is unfinished: {}", error.what(),
+                                 how_to_finish(topology, target));
   }
 }
 
-Launched take_over(Call& call, TopologyLock& lock, const std::string& topology, Target target) {
+Launched take_over(console::Call& call, model::TopologyLock& lock, const std::string& topology,
+                   fleet::Target target) {
   target.rollout->driver = lock.token();
   target.rollout->halted.clear();
-  target.rollout->pace = pace_of(call, target.rollout->pace);
-  if (!save_target(call.store(), topology, target, {}))
+  target.rollout->pace = policy_of(call, target.rollout->pace);
+  if (!model::save_target(call.store(), topology, target, {}))
     throw Error("the target {} has just changed; try again", target.name);
   call.say(fmt::format("resuming the rollout of {} to the target {}",
-                       version_name(topology, target.rollout->edition.version), target.name));
-  Survey survey(call.store());
-  return drive(call, survey, lock, topology, target);
+                       console::version_name(topology, target.rollout->edition.version), target.name));
+  model::NodeWatcher watcher(call.store());
+  return drive(call, watcher, lock, topology, target);
 }
 
-bool runs_everywhere(const std::string& topology, const Edition& edition, const Scope& scope,
-                     const Nodes& nodes) {
+bool runs_everywhere(const std::string& topology, const fleet::VersionRef& edition, const model::Scope& scope,
+                     const model::Nodes& nodes) {
   return std::all_of(scope.live.begin(), scope.live.end(), [&](const std::string& id) {
-    const NodeReport& node = nodes.at(id);
+    const model::NodeReport& node = nodes.at(id);
     return node.is_current && node.topology(topology)["state"].text() == "running" &&
-           runs(node, topology, edition);
+           model::runs(node, topology, edition);
   });
 }
 
 // Throws Error if a node cannot run the document, and warns of trouble with other topologies.
-void vet(Call& call, DocumentCache& stored, const Document& document, const Edition& edition, Target& target,
-         const Scope& scope, const Nodes& nodes) {
+void vet(console::Call& call, model::DocumentCache& stored, const model::Document& document,
+         const fleet::VersionRef& edition, fleet::Target& target, const model::Scope& scope,
+         const model::Nodes& nodes) {
   const std::string& topology = document.topology.name;
-  const std::vector<std::string> obstacles = describe_remarks(find_obstacles(document, nodes, scope.live));
+  const std::vector<std::string> obstacles =
+      model::describe_remarks(model::find_obstacles(document, nodes, scope.live));
   if (!obstacles.empty() && !call.has("force")) {
     const std::string reason = join(obstacles, "; ");
-    if (target.stable) save_target(call.store(), topology, target, refusal(edition, reason));
+    if (target.stable) model::save_target(call.store(), topology, target, model::refusal(edition, reason));
     throw Error("{} cannot run everywhere, so no node was touched: {}",
-                version_name(topology, edition.version), reason);
+                console::version_name(topology, edition.version), reason);
   }
-  const Placement before = read_placement(stored, nodes);
-  const Placement after = with_document(with_document(before, scope.leaving, topology, nullptr), scope.live,
-                                        topology, std::make_shared<Document>(document));
-  for (const std::string& warning : describe_remarks(crosscheck(before, after, topology))) call.warn(warning);
+  const model::Placement before = model::read_placement(stored, nodes);
+  const model::Placement after =
+      model::with_document(model::with_document(before, scope.leaving, topology, nullptr), scope.live,
+                           topology, std::make_shared<model::Document>(document));
+  for (const std::string& warning : model::describe_remarks(model::crosscheck(before, after, topology)))
+    call.warn(warning);
 }
 
 // A halted rollout gives way to its fix.
-void supersede(Store& store, const std::string& topology, Target& target, const Edition& by) {
-  const Rollout halted = *target.rollout;
-  const Json entry = cancel(target, "superseded", "by " + version_name(topology, by.version));
-  if (!save_target(store, topology, target, entry))
+void supersede(fleet::Store& store, const std::string& topology, fleet::Target& target,
+               const fleet::VersionRef& by) {
+  const fleet::Rollout halted = *target.rollout;
+  const Json entry = model::cancel(target, "superseded", "by " + console::version_name(topology, by.version));
+  if (!model::save_target(store, topology, target, entry))
     throw Error("the target {} has just changed; try again", target.name);
-  clear_rollout(store, topology, halted);
+  model::clear_rollout(store, topology, halted);
 }
 
 }  // namespace
 
-std::vector<Flag> pace_flags() {
+std::vector<console::Flag> policy_flags() {
   return {{"canary", "N", "How many nodes go first (1)."},
           {"batch", "N|P%", "How many go in each later wave. By default, four times as many as have passed."},
           {"bake", "TIME", "How long a wave must keep delivering (10s)."},
@@ -135,18 +142,19 @@ std::vector<Flag> pace_flags() {
           {"no-auto-rollback", "", "On a failure, halt and leave the nodes as they are."}};
 }
 
-Pace pace_of(const Call& call, Pace pace) {
+fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy pace) {
   if (call.has("all-at-once")) {
     if (call.has("canary") || call.has("batch"))
-      throw UsageError("--all-at-once cannot go with --canary or --batch");
+      throw console::UsageError("--all-at-once cannot go with --canary or --batch");
     pace.all_at_once = true;
     pace.bake = 0ms;
   }
   if (std::string batch = call.text("batch"); call.has("batch")) {
     pace.batch_is_percent = batch.ends_with('%');
     if (pace.batch_is_percent) batch.pop_back();
-    pace.batch = parse_number(batch, "--batch", 1);
-    if (pace.batch_is_percent && pace.batch > 100) throw UsageError("--batch: {}% is more than all", batch);
+    pace.batch = console::parse_number(batch, "--batch", 1);
+    if (pace.batch_is_percent && pace.batch > 100)
+      throw console::UsageError("--batch: {}% is more than all", batch);
   }
   pace.canaries = call.number("canary", pace.canaries);
   pace.bake = call.duration("bake", pace.bake);
@@ -156,37 +164,37 @@ Pace pace_of(const Call& call, Pace pace) {
   return pace;
 }
 
-Launched launch(Call& call, DocumentCache& stored, const Document& document, const Edition& edition,
-                bool is_repeatable) {
-  Store& store = call.store();
+Launched launch(console::Call& call, model::DocumentCache& stored, const model::Document& document,
+                const fleet::VersionRef& edition, bool is_repeatable) {
+  fleet::Store& store = call.store();
   const std::string& topology = document.topology.name;
-  const Pace pace = pace_of(call, {});
-  Target target = read_target(call, topology);
-  const Members members = choose_members(call, topology, target);
+  const fleet::RolloutPolicy pace = policy_of(call, {});
+  fleet::Target target = read_target(call, topology);
+  const fleet::Members members = model::choose_members(call, topology, target);
   const auto is_same_rollout = [&] {
     return is_repeatable && target.rollout && target.rollout->halted.empty() &&
            target.rollout->edition == edition && target.rollout->members == members;
   };
   const bool was_under_way = is_same_rollout();
-  TopologyLock lock(store, topology, target.name, was_under_way ? kLockPatience : 0ms);
+  model::TopologyLock lock(store, topology, target.name, was_under_way ? kLockPatience : 0ms);
   target = read_target(call, topology);
   if (is_same_rollout()) return take_over(call, lock, topology, target);
   if (was_under_way && target.stable != edition) {
     throw Error("another command was rolling {} out, and it did not pass; see rollwayctl history {}",
-                version_name(topology, edition.version), topology);
+                console::version_name(topology, edition.version), topology);
   }
   if (target.rollout && target.rollout->halted.empty()) {
     throw Error("the rollout of {} by {} was interrupted; {}",
-                version_name(topology, target.rollout->edition.version), target.rollout->author,
+                console::version_name(topology, target.rollout->edition.version), target.rollout->author,
                 how_to_finish(topology, target));
   }
 
-  Survey survey(store);
-  const Nodes& nodes = survey.refresh();
-  const Scope scope =
-      find_scope(topology, store.targets(topology), target, members, nodes, read_configs(store));
+  model::NodeWatcher watcher(store);
+  const model::Nodes& nodes = watcher.refresh();
+  const model::Scope scope = model::find_scope(topology, store.targets(topology), target, members, nodes,
+                                               model::read_configs(store));
   if (scope.live.empty()) {
-    const std::vector<std::string> others = describe_bystanders(scope);
+    const std::vector<std::string> others = model::describe_bystanders(scope);
     throw Error("no live node matches ({}), so nothing was changed; {}", members.describe(),
                 others.empty() ? "see rollwayctl status for ids and labels" : join(others, "; "));
   }
@@ -199,25 +207,28 @@ Launched launch(Call& call, DocumentCache& stored, const Document& document, con
   if (target.rollout) supersede(store, topology, target, edition);
 
   if (!target.stable) target.members = members;
-  target.rollout = Rollout{random_token(8), edition, members, pace, author(), epoch_millis(), lock.token()};
-  if (!save_target(store, topology, target, {},
-                   {{zk::Operation::Kind::kCheck, layout::version(topology, edition.version)}})) {
+  target.rollout = fleet::Rollout{random_token(8),   edition,        members,     pace,
+                                  console::author(), epoch_millis(), lock.token()};
+  if (!model::save_target(
+          store, topology, target, {},
+          {{zookeeper::Operation::Kind::kCheck, fleet::layout::version(topology, edition.version)}})) {
     throw Error("the target {} has just changed, so nothing was rolled out; see rollwayctl history {}",
                 target.name, topology);
   }
-  call.say(fmt::format("rolling out {} to the target {} ({}): {}", version_name(topology, edition.version),
-                       target.name, members.describe(), counted(scope.live.size(), "live node")));
-  return drive(call, survey, lock, topology, target);
+  call.say(fmt::format("rolling out {} to the target {} ({}): {}",
+                       console::version_name(topology, edition.version), target.name, members.describe(),
+                       console::counted(scope.live.size(), "live node")));
+  return drive(call, watcher, lock, topology, target);
 }
 
-Launched resume(Call& call, const std::string& topology) {
+Launched resume(console::Call& call, const std::string& topology) {
   const auto unfinished = [&] {
-    Target target = read_target(call, topology);
+    fleet::Target target = read_target(call, topology);
     if (!target.rollout) throw Error("the target {} of {} has no rollout to resume", target.name, topology);
     return target;
   };
-  TopologyLock lock(call.store(), topology, unfinished().name, kLockPatience);
+  model::TopologyLock lock(call.store(), topology, unfinished().name, kLockPatience);
   return take_over(call, lock, topology, unfinished());
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

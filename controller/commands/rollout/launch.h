@@ -7,11 +7,11 @@
 
 // From what was typed to a rollout's end. Both report as they go, and throw Error for a refusal, which
 // touches no node.
-namespace rollway::fleet {
+namespace rollway::commands {
 
-std::vector<Flag> pace_flags();
+std::vector<console::Flag> policy_flags();
 // `base`, with what the flags change. Throws UsageError.
-Pace pace_of(const Call& call, Pace base);
+fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy base);
 
 struct Launched {
   bool is_success;
@@ -19,8 +19,8 @@ struct Launched {
 };
 
 // With `is_repeatable`, as for CI, an interrupted rollout of the same version is resumed.
-Launched launch(Call& call, DocumentCache& stored, const Document& document, const Edition& edition,
-                bool is_repeatable);
-Launched resume(Call& call, const std::string& topology);
+Launched launch(console::Call& call, model::DocumentCache& stored, const model::Document& document,
+                const fleet::VersionRef& edition, bool is_repeatable);
+Launched resume(console::Call& call, const std::string& topology);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

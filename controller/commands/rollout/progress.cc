@@ -6,7 +6,7 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr const char* kEraseLine = "\r\x1b[K";
@@ -20,7 +20,8 @@ size_t terminal_width() {
 
 }  // namespace
 
-Progress::Progress(const Call& call) : call_(call), is_live_(is_terminal() && !call.wants_json()) {}
+Progress::Progress(const console::Call& call)
+    : call_(call), is_live_(console::is_terminal() && !call.wants_json()) {}
 
 void Progress::say(std::string_view line) {
   erase();
@@ -38,7 +39,7 @@ void Progress::show(size_t passed, size_t total, const std::string& state) {
       fmt::format("[{}{}] {}/{}  {}s  {}", std::string(filled, '#'), std::string(kBarWidth - filled, '.'),
                   passed, total, since(start_) / 1s, printable(state))
           .substr(0, terminal_width() - 1);
-  if (std::exchange(drawn_, line) != line) print(kEraseLine + line);
+  if (std::exchange(drawn_, line) != line) console::print(kEraseLine + line);
 }
 
 void Progress::erase() noexcept {
@@ -47,4 +48,4 @@ void Progress::erase() noexcept {
   std::fflush(stdout);
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

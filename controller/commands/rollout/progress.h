@@ -4,13 +4,13 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // A rollout's running commentary. On a terminal the current state is one line that is redrawn;
 // elsewhere it is a plain line now and then.
 class Progress {
  public:
-  explicit Progress(const Call& call);
+  explicit Progress(const console::Call& call);
   ~Progress() { erase(); }
 
   // A line that stays.
@@ -20,11 +20,11 @@ class Progress {
  private:
   void erase() noexcept;
 
-  const Call& call_;
+  const console::Call& call_;
   const bool is_live_;
   const Instant start_ = now();
   Instant last_line_ = now();
   std::string drawn_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

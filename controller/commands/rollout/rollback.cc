@@ -8,11 +8,12 @@
 #include "controller/model/rollout/transitions.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 // The nodes that a change of the target reaches: its members, and those of its rollout.
-std::vector<std::string> reach_of(const Targets& targets, const Target& target, const Nodes& nodes) {
+std::vector<std::string> reach_of(const fleet::Targets& targets, const fleet::Target& target,
+                                  const model::Nodes& nodes) {
   std::vector<std::string> ids;
   for (const auto& [id, node] : nodes) {
     if (targets.admits(target, target.members, node.identity) ||
@@ -25,38 +26,42 @@ std::vector<std::string> reach_of(const Targets& targets, const Target& target, 
 
 // Changes the target in one write, ahead of any rollout, and waits for its nodes to follow.
 // `change` returns the history's entry, or null if there is nothing to do.
-int recall(Call& call, const std::string& topology, const std::function<Json(Target&)>& change) {
-  Store& store = call.store();
+int recall(console::Call& call, const std::string& topology,
+           const std::function<Json(fleet::Target&)>& change) {
+  fleet::Store& store = call.store();
   const Millis limit = call.duration("timeout", 60s);
-  require_topology(store, topology);
-  Targets targets;
-  Target before;
+  model::require_topology(store, topology);
+  fleet::Targets targets;
+  fleet::Target before;
   Json entry;
-  until_committed(topology, [&] {
+  model::until_committed(topology, [&] {
     targets = store.targets(topology);
-    before = choose_target(topology, targets, call.text("target"));
+    before = model::choose_target(topology, targets, call.text("target"));
     if (!before.revision) {
       throw Error("{} has not been rolled out to a target {}; see rollwayctl list", topology,
                   quote(before.name));
     }
-    Target after = before;
+    fleet::Target after = before;
     entry = change(after);
-    return entry.is_null() || save_target(store, topology, after, entry);
+    return entry.is_null() || model::save_target(store, topology, after, entry);
   });
-  if (before.rollout) clear_rollout(store, topology, *before.rollout);
+  if (before.rollout) model::clear_rollout(store, topology, *before.rollout);
 
-  Survey survey(store);
-  const std::vector<std::string> reached = reach_of(targets, before, survey.refresh());
+  model::NodeWatcher watcher(store);
+  const std::vector<std::string> reached = reach_of(targets, before, watcher.refresh());
   if (entry["event"].text() == "withdrawn") {
-    sweep_configs(store, topology,
-                  [&](const Assignment& pin) { return pin.is_pinned && pin.target == before.name; });
+    model::sweep_configs(store, topology, [&](const fleet::Assignment& pin) {
+      return pin.is_pinned && pin.target == before.name;
+    });
   }
   call.say(fmt::format("target {}: {}", before.name,
                        entry.is_null() ? "nothing to do" : describe_entry(topology, entry)));
-  const std::vector<std::string> problems = await_settled(store, survey, topology, reached, limit);
-  const Scope scope =
-      find_scope(topology, targets, before, before.members, survey.refresh(), read_configs(store));
-  for (const std::string& line : problems.empty() ? describe_bystanders(scope) : problems) call.say(line);
+  const std::vector<std::string> problems =
+      model::await_convergence(store, watcher, topology, reached, limit);
+  const model::Scope scope = model::find_scope(topology, targets, before, before.members, watcher.refresh(),
+                                               model::read_configs(store));
+  for (const std::string& line : problems.empty() ? model::describe_bystanders(scope) : problems)
+    call.say(line);
 
   Json answer = Json::object({{"topology", topology},
                               {"target", before.name},
@@ -68,56 +73,58 @@ int recall(Call& call, const std::string& topology, const std::function<Json(Tar
                               {"pinned", scope.pinned},
                               {"problems", problems}});
   call.answer(answer);
-  return problems.empty() ? kDone : kRefused;
+  return problems.empty() ? console::kDone : console::kRefused;
 }
 
-std::string topology_named(const Call& call) {
-  const VersionName name = VersionName::parse(call.operands[0]);
+std::string topology_named(const console::Call& call) {
+  const model::VersionName name = model::VersionName::parse(call.operands[0]);
   if (name.version == 0) return name.topology;
-  throw UsageError("give the name alone; to go to a certain version, use rollwayctl rollout {}",
-                   call.operands[0]);
+  throw console::UsageError("give the name alone; to go to a certain version, use rollwayctl rollout {}",
+                            call.operands[0]);
 }
 
-int run_rollback(Call& call) {
+int run_rollback(console::Call& call) {
   const std::string topology = topology_named(call);
-  return recall(call, topology, [&](Target& target) {
-    if (target.rollout) return cancel(target, "rolled_back", call.text("message"));
-    return step_back(target, numbers_in(call.store(), layout::versions(topology)), call.text("message"));
+  return recall(call, topology, [&](fleet::Target& target) {
+    if (target.rollout) return model::cancel(target, "rolled_back", call.text("message"));
+    return model::step_back(target, model::numbers_in(call.store(), fleet::layout::versions(topology)),
+                            call.text("message"));
   });
 }
 
-void warn_of_senders(Call& call, const std::string& topology, const Target& target) {
-  Survey survey(call.store());
-  const Nodes& nodes = survey.refresh();
-  DocumentCache stored(call.store());
-  const Placement before = read_placement(stored, nodes);
-  const Placement after =
-      with_document(before, reach_of(call.store().targets(topology), target, nodes), topology, nullptr);
-  for (const std::string& warning : describe_remarks(crosscheck(before, after, ""))) call.warn(warning);
+void warn_of_senders(console::Call& call, const std::string& topology, const fleet::Target& target) {
+  model::NodeWatcher watcher(call.store());
+  const model::Nodes& nodes = watcher.refresh();
+  model::DocumentCache stored(call.store());
+  const model::Placement before = model::read_placement(stored, nodes);
+  const model::Placement after = model::with_document(
+      before, reach_of(call.store().targets(topology), target, nodes), topology, nullptr);
+  for (const std::string& warning : model::describe_remarks(model::crosscheck(before, after, "")))
+    call.warn(warning);
 }
 
-int run_withdraw(Call& call) {
+int run_withdraw(console::Call& call) {
   const std::string topology = topology_named(call);
-  return recall(call, topology, [&](Target& target) {
+  return recall(call, topology, [&](fleet::Target& target) {
     if (!target.stable && !target.rollout) return Json();
     warn_of_senders(call, topology, target);
-    return withdraw(target, call.text("message"));
+    return model::withdraw(target, call.text("message"));
   });
 }
 
 }  // namespace
 
-int abort_rollout(Call& call, const std::string& topology) {
-  return recall(call, topology, [&](Target& target) {
+int abort_rollout(console::Call& call, const std::string& topology) {
+  return recall(call, topology, [&](fleet::Target& target) {
     if (!target.rollout) throw Error("the target {} of {} has no rollout to abort", target.name, topology);
-    return cancel(target, "aborted", "");
+    return model::cancel(target, "aborted", "");
   });
 }
 
-std::vector<Command> recall_commands() {
-  const std::vector<Flag> flags{{"target", "T", "The target. With only one, leave it out."},
-                                {"message", "TEXT", "Why, for the history. Also -m."},
-                                {"timeout", "TIME", "How long to wait for the nodes (60s)."}};
+std::vector<console::Command> rollback_commands() {
+  const std::vector<console::Flag> flags{{"target", "T", "The target. With only one, leave it out."},
+                                         {"message", "TEXT", "Why, for the history. Also -m."},
+                                         {"timeout", "TIME", "How long to wait for the nodes (60s)."}};
   return {
       {"rollback",
        "NAME",
@@ -134,4 +141,4 @@ std::vector<Command> recall_commands() {
   };
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

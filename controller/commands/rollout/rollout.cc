@@ -8,36 +8,37 @@
 #include "controller/model/plan/scope.h"
 #include "shared/base/hash.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-int run_rollout(Call& call) {
-  if (call.has("resume") && call.has("abort")) throw UsageError("give --resume or --abort, not both");
-  const VersionName name = VersionName::parse(call.operands[0]);
-  pace_of(call, {});
-  const Edition edition = find_edition(call.store(), name);
+int run_rollout(console::Call& call) {
+  if (call.has("resume") && call.has("abort"))
+    throw console::UsageError("give --resume or --abort, not both");
+  const model::VersionName name = model::VersionName::parse(call.operands[0]);
+  policy_of(call, {});
+  const fleet::VersionRef edition = model::find_version(call.store(), name);
   if (name.version != 0 && (call.has("resume") || call.has("abort"))) {
-    const Target target =
-        choose_target(name.topology, call.store().targets(name.topology), call.text("target"));
+    const fleet::Target target =
+        model::choose_target(name.topology, call.store().targets(name.topology), call.text("target"));
     if (target.rollout && target.rollout->edition != edition) {
       throw Error("the unfinished rollout is of {}, not {}",
-                  version_name(name.topology, target.rollout->edition.version), call.operands[0]);
+                  console::version_name(name.topology, target.rollout->edition.version), call.operands[0]);
     }
   }
   if (call.has("abort")) return abort_rollout(call, name.topology);
-  DocumentCache stored(call.store());
+  model::DocumentCache stored(call.store());
   const Launched launched = call.has("resume")
                                 ? resume(call, name.topology)
                                 : launch(call, stored, *stored.get(name.topology, edition), edition, false);
   call.answer(launched.report);
-  return launched.is_success ? kDone : kRefused;
+  return launched.is_success ? console::kDone : console::kRefused;
 }
 
 // What would refuse a file's rollout, found before any file is published.
-void check_ahead(Call& call, const Document& document) {
+void check_ahead(console::Call& call, const model::Document& document) {
   const std::string& name = document.topology.name;
-  const Target target = choose_target(name, call.store().targets(name), call.text("target"));
-  choose_members(call, name, target);
+  const fleet::Target target = model::choose_target(name, call.store().targets(name), call.text("target"));
+  model::choose_members(call, name, target);
   const auto& bad = target.rolled_back;
   if (!call.has("force") && std::find(bad.begin(), bad.end(), sha256(document.text)) != bad.end()) {
     throw Error(
@@ -47,16 +48,16 @@ void check_ahead(Call& call, const Document& document) {
   }
 }
 
-int run_apply(Call& call) {
+int run_apply(console::Call& call) {
   if (call.has("if-version") && call.operands.size() > 1)
-    throw UsageError("--if-version goes with one file only");
-  pace_of(call, {});
-  const std::vector<Document> documents = in_rollout_order(call, load_files(call.operands));
-  for (const Document& document : documents) check_ahead(call, document);
-  DocumentCache stored(call.store());
+    throw console::UsageError("--if-version goes with one file only");
+  policy_of(call, {});
+  const std::vector<model::Document> documents = in_rollout_order(call, model::load_files(call.operands));
+  for (const model::Document& document : documents) check_ahead(call, document);
+  model::DocumentCache stored(call.store());
   Json reports = Json::list();
   bool is_success = true;
-  for (const Document& document : documents) {
+  for (const model::Document& document : documents) {
     if (!is_success) {
       call.say(document.origin + " was not applied");
       continue;
@@ -69,19 +70,19 @@ int run_apply(Call& call) {
   Json answer = reports.items().back();
   answer.set("rollouts", reports);
   call.answer(answer);
-  return is_success ? kDone : kRefused;
+  return is_success ? console::kDone : console::kRefused;
 }
 
-std::vector<Flag> flags_with(std::vector<Flag> own) {
-  for (const std::vector<Flag>& shared : {scope_flags(), pace_flags()})
+std::vector<console::Flag> flags_with(std::vector<console::Flag> own) {
+  for (const std::vector<console::Flag>& shared : {model::scope_flags(), policy_flags()})
     own.insert(own.end(), shared.begin(), shared.end());
   return own;
 }
 
 }  // namespace
 
-std::vector<Command> rollout_commands() {
-  std::vector<Flag> apply_flags = publish_flags();
+std::vector<console::Command> rollout_commands() {
+  std::vector<console::Flag> apply_flags = publish_flags();
   apply_flags.push_back(
       {"force", "", "Roll out content that was rolled back, or that a node seems unable to run."});
   return {
@@ -104,4 +105,4 @@ std::vector<Command> rollout_commands() {
   };
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

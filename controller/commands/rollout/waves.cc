@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr size_t kGrowth = 4;
 
 // Lower is better.
-int rank_as_canary(const NodeReport& node, const std::string& topology) {
+int rank_as_canary(const model::NodeReport& node, const std::string& topology) {
   const Json& status = node.topology(topology);
   const auto& sinks = status["sinks"].members();
   if (!node.is_current) return 4;
@@ -22,15 +22,15 @@ int rank_as_canary(const NodeReport& node, const std::string& topology) {
 
 }  // namespace
 
-size_t wave_size(const Pace& pace, size_t passed, size_t members) {
+size_t wave_size(const fleet::RolloutPolicy& pace, size_t passed, size_t members) {
   if (pace.all_at_once) return members;
   if (passed == 0 && pace.canaries > 0) return pace.canaries;
   if (pace.batch == 0) return std::max<size_t>(1, passed) * kGrowth;
   return pace.batch_is_percent ? std::max<size_t>(1, members * pace.batch / 100) : pace.batch;
 }
 
-std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t size, const Nodes& nodes,
-                                     const std::string& topology) {
+std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t size,
+                                     const model::Nodes& nodes, const std::string& topology) {
   if (untouched.size() <= size) return untouched;
   std::stable_sort(untouched.begin(), untouched.end(), [&](const std::string& a, const std::string& b) {
     return rank_as_canary(nodes.at(a), topology) < rank_as_canary(nodes.at(b), topology);
@@ -39,4 +39,4 @@ std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t 
   return untouched;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

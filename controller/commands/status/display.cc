@@ -9,7 +9,7 @@
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
@@ -33,7 +33,7 @@ std::string pairs_of(const Json& object) {
   for (const auto& [key, value, location] : object.members()) {
     const bool is_time = key == "last_ack" || key.ends_with("_since");
     if (value.text().empty() || key == "type" || key == "trouble") continue;
-    pairs.push_back(key + "=" + (is_time ? age_of(value.integer()) + "-ago" : value.text()));
+    pairs.push_back(key + "=" + (is_time ? console::age_of(value.integer()) + "-ago" : value.text()));
   }
   return join(pairs, " ");
 }
@@ -43,13 +43,14 @@ std::string note_on(const Json& target) {
   const Json& rollout = target["rollout"];
   if (rollout.is_null()) {
     const Json& last = target["last"];
-    return last.is_null()
-               ? ""
-               : fmt::format("{} ago: {}", age_of(last["time"].integer()), describe_entry(topology, last));
+    return last.is_null() ? ""
+                          : fmt::format("{} ago: {}", console::age_of(last["time"].integer()),
+                                        describe_entry(topology, last));
   }
-  std::string note = fmt::format(
-      "the rollout of {} by {} is {}, on {}", version_name(topology, rollout["version"].integer()),
-      rollout["author"].text(), rollout["state"].text(), counted(rollout["touched"].items().size(), "node"));
+  std::string note =
+      fmt::format("the rollout of {} by {} is {}, on {}",
+                  console::version_name(topology, rollout["version"].integer()), rollout["author"].text(),
+                  rollout["state"].text(), console::counted(rollout["touched"].items().size(), "node"));
   if (rollout.has("reason")) note += ": " + rollout["reason"].text();
   return rollout["state"].text() == "running" ? note : note + "; finish it with rollout --resume or --abort";
 }
@@ -76,7 +77,7 @@ std::string display_topology(const std::string& name, const Json& topology) {
   std::string text =
       "\n" + line(fmt::format("{}: {}, version {}{}", name, topology["state"].text(), versions_of(topology),
                               topology.has("target") ? ", target " + topology["target"].text() : ""));
-  for (const std::string& trouble : troubles_of(topology)) text += line("  ! " + trouble);
+  for (const std::string& trouble : model::troubles_of(topology)) text += line("  ! " + trouble);
   Rows rows{{"  COMPONENT", "TYPE", "STATE"}};
   for (const char* section : {"sources", "channels", "sinks"}) {
     for (const auto& [component, status, location] : topology[section].members()) {
@@ -88,9 +89,9 @@ std::string display_topology(const std::string& name, const Json& topology) {
     if (topology.has(key)) text += line(fmt::format("  {}: {}", key, pairs_of(topology[key])));
   }
   if (const Json& reload = topology["reload"]; !reload.is_null()) {
-    text +=
-        line(fmt::format("  last reload, {} ago: version {} -> {} in {}ms", age_of(reload["at"].integer()),
-                         reload["from"].text(), reload["to"].text(), reload["took_ms"].text()));
+    text += line(fmt::format("  last reload, {} ago: version {} -> {} in {}ms",
+                             console::age_of(reload["at"].integer()), reload["from"].text(),
+                             reload["to"].text(), reload["took_ms"].text()));
     for (const auto& [action, components, location] : reload.members()) {
       if (components.is_list())
         text += line(fmt::format("    {} {}", action, join(components.texts(), ", ")));
@@ -100,7 +101,7 @@ std::string display_topology(const std::string& name, const Json& topology) {
   if (const Json& last = topology["last_rejection"];
       !last.is_null() && topology["state"].text() != "rejected") {
     text += line(fmt::format("  rejected version {}, {} ago: {}", last["version"].text(),
-                             age_of(last["at"].integer()), last["error"].text()));
+                             console::age_of(last["at"].integer()), last["error"].text()));
   }
   return text;
 }
@@ -109,7 +110,7 @@ std::string display_topology(const std::string& name, const Json& topology) {
 
 std::string display_fleet(const Json& overview, bool shows_all) {
   const std::vector<Json>& nodes = overview["nodes"].items();
-  const bool is_brief = !shows_all && nodes.size() > Survey::kSmallFleet;
+  const bool is_brief = !shows_all && nodes.size() > model::NodeWatcher::kSmallFleet;
   Rows rows{{"NODE", "PRESENCE", "HEARD", "TOPOLOGY", "VERSION", "STATE", "IN", "OUT", "QUEUED", "DEAD",
              "DROPPED"}};
   std::map<std::string, std::vector<std::string>> troubles;
@@ -117,17 +118,18 @@ std::string display_fleet(const Json& overview, bool shows_all) {
   for (const Json& node : nodes) {
     const std::string& id = node["id"].text();
     const bool is_live = node["live"].flag();
-    const std::string heard = age_of(node["heard_at"].integer()) + " ago";
+    const std::string heard = console::age_of(node["heard_at"].integer()) + " ago";
     live += is_live ? 1 : 0;
     if (is_live) {
-      for (const std::string& trouble : general_troubles(node)) troubles[trouble].push_back(id);
+      for (const std::string& trouble : model::general_troubles(node)) troubles[trouble].push_back(id);
     }
     if (node["topologies"].members().empty() && !(is_brief && is_live)) {
       rows.push_back({id, presence_of(node), heard});
       rows.back().resize(rows.front().size());
     }
     for (const auto& [name, topology, location] : node["topologies"].members()) {
-      const std::vector<std::string> own = is_live ? troubles_of(topology) : std::vector<std::string>();
+      const std::vector<std::string> own =
+          is_live ? model::troubles_of(topology) : std::vector<std::string>();
       for (const std::string& trouble : own) troubles[fmt::format("{}: {}", name, trouble)].push_back(id);
       if (is_brief && is_live && own.empty() && topology["state"].text() == "running") continue;
       auto& row = rows.emplace_back(
@@ -138,17 +140,18 @@ std::string display_fleet(const Json& overview, bool shows_all) {
     }
   }
   std::string text = display_targets(overview) + (rows.size() == 1 ? "" : format_table(rows) + "\n");
-  text += line(fmt::format("{}, {} live{}", counted(nodes.size(), "node"), live,
+  text += line(fmt::format("{}, {} live{}", console::counted(nodes.size(), "node"), live,
                            is_brief ? "; --all lists also those that are well" : ""));
   for (const std::string& problem : overview["problems"].texts()) text += line("! " + problem);
-  for (const auto& [trouble, ids] : troubles) text += line(fmt::format("! {}: {}", some_of(ids), trouble));
+  for (const auto& [trouble, ids] : troubles)
+    text += line(fmt::format("! {}: {}", console::some_of(ids), trouble));
   return text;
 }
 
 std::string display_node(const Json& node) {
-  std::string text =
-      line(fmt::format("{}: {}, heard {} ago; process {}, release {}", node["id"].text(), presence_of(node),
-                       age_of(node["heard_at"].integer()), node["pid"].text(), node["version"].text()));
+  std::string text = line(fmt::format("{}: {}, heard {} ago; process {}, release {}", node["id"].text(),
+                                      presence_of(node), console::age_of(node["heard_at"].integer()),
+                                      node["pid"].text(), node["version"].text()));
   if (!node["labels"].members().empty()) {
     std::vector<std::string> labels;
     for (const JsonMember& label : node["labels"].members())
@@ -164,4 +167,4 @@ std::string display_node(const Json& node) {
   return text;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -5,7 +5,7 @@
 #include "shared/json/json.h"
 
 // An overview as text.
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // The targets, a row for each topology of each node, and what is wrong. In a large fleet, only the rows
 // that need attention, unless `shows_all`.
@@ -14,4 +14,4 @@ std::string display_fleet(const Json& overview, bool shows_all);
 // One of the overview's nodes, in depth.
 std::string display_node(const Json& node);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

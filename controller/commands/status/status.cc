@@ -4,30 +4,31 @@
 #include "controller/console/output.h"
 #include "controller/model/nodes/overview.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-int run_status(Call& call) {
-  Survey survey(call.store());
-  Nodes chosen;
+int run_status(console::Call& call) {
+  model::NodeWatcher watcher(call.store());
+  model::Nodes chosen;
   if (!call.operands.empty()) {
     const std::string& id = call.operands[0];
-    if (find_node(survey.refresh(), id).is_serving()) survey.roll_call({id}, 2s);
-    chosen.emplace(id, find_node(survey.refresh(), id));
-  } else if (const auto ids = serving(survey.refresh()); ids.size() <= Survey::kSmallFleet) {
-    survey.roll_call(ids, 700ms);
+    if (model::find_node(watcher.refresh(), id).is_serving()) watcher.roll_call({id}, 2s);
+    chosen.emplace(id, model::find_node(watcher.refresh(), id));
+  } else if (const auto ids = model::serving(watcher.refresh());
+             ids.size() <= model::NodeWatcher::kSmallFleet) {
+    watcher.roll_call(ids, 700ms);
   }
-  const Json overview = read_overview(call.store(), chosen.empty() ? survey.refresh() : chosen);
+  const Json overview = model::read_overview(call.store(), chosen.empty() ? watcher.refresh() : chosen);
   call.answer(overview);
-  if (call.wants_json()) return kDone;
-  print(chosen.empty() ? display_fleet(overview, call.has("all"))
-                       : display_node(overview["nodes"].items().front()));
-  return kDone;
+  if (call.wants_json()) return console::kDone;
+  console::print(chosen.empty() ? display_fleet(overview, call.has("all"))
+                                : display_node(overview["nodes"].items().front()));
+  return console::kDone;
 }
 
 }  // namespace
 
-std::vector<Command> status_commands() {
+std::vector<console::Command> status_commands() {
   return {{"status",
            "[NODE]",
            "Show the fleet and what is wrong in it, or one node in depth.",
@@ -36,4 +37,4 @@ std::vector<Command> status_commands() {
            run_status}};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

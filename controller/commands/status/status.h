@@ -4,9 +4,9 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // status.
-std::vector<Command> status_commands();
+std::vector<console::Command> status_commands();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -6,13 +6,13 @@
 #include "shared/base/text.h"
 #include "shared/fleet/tap_token.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 // The node answers each request after this long, or sooner with as many events as were asked for.
 constexpr Millis kRound = 1s;
 constexpr Millis kPatience = 15s;
-constexpr int64_t kHighestRate = 100;
+constexpr int64_t kMaxRate = 100;
 
 // A node's --admin endpoint.
 class Endpoint {
@@ -27,31 +27,31 @@ class Endpoint {
       throw Error("the node at {} has no tap token; start it with --tap-token-file", address_.text());
     }
     if (response.status == 200) throw Error("{} is not the --admin address of a node", address_.text());
-    constexpr size_t kLongestReason = 500;
+    constexpr size_t kMaxReason = 500;
     throw Error("{} answers {}: {}", address_.text(), response.status,
-                trim(response.body).substr(0, kLongestReason));
+                trim(response.body).substr(0, kMaxReason));
   }
 
  private:
   Address address_;
 };
 
-Address address_of(Call& call, const std::string& operand) {
+Address address_of(console::Call& call, const std::string& operand) {
   if (!is_name(operand)) {
     try {
       return Address::parse(operand);
     } catch (const Error&) {
-      throw UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
+      throw console::UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
     }
   }
-  Survey survey(call.store());
-  const NodeReport& node = find_node(survey.refresh(), operand);
+  model::NodeWatcher watcher(call.store());
+  const model::NodeReport& node = model::find_node(watcher.refresh(), operand);
   if (!node.is_serving())
-    throw Error("{} is offline, and was last heard {} ago", operand, age_of(node.heard_at));
-  return admin_address(operand, readable_record(node.live), host_name());
+    throw Error("{} is offline, and was last heard {} ago", operand, console::age_of(node.heard_at));
+  return admin_address(operand, fleet::readable_record(node.live), host_name());
 }
 
-void show(const Call& call, const Json& event) {
+void show(const console::Call& call, const Json& event) {
   if (call.wants_json()) return call.answer(event);
   std::vector<std::string> parts;
   if (event.has("body")) parts.push_back(event["body"].text());
@@ -60,14 +60,15 @@ void show(const Call& call, const Json& event) {
   call.say(join(parts, "  "));
 }
 
-int run_tap(Call& call) {
+int run_tap(console::Call& call) {
   const int64_t count = call.number("count", INT64_MAX, 1);
   const int64_t rate = call.number("rate", 10, 1);
-  if (rate > kHighestRate) throw UsageError("--rate: a node gives at most {} events a second", kHighestRate);
+  if (rate > kMaxRate) throw console::UsageError("--rate: a node gives at most {} events a second", kMaxRate);
   const Millis length = call.duration("for", Millis::max());
-  const std::string token = load_tap_token(call.text("token-file"));
+  const std::string token = fleet::load_tap_token(call.text("token-file"));
   if (token.empty())
-    throw UsageError("tap needs the node's token; give --token-file or set {}", kTapTokenVariable);
+    throw console::UsageError("tap needs the node's token; give --token-file or set {}",
+                              fleet::kTapTokenVariable);
 
   const std::string& node = call.operands[0];
   const Endpoint endpoint(address_of(call, node));
@@ -85,40 +86,40 @@ int run_tap(Call& call) {
                           {"wait_ms", std::to_string(wait.count())}},
                          {{"Authorization", "Bearer " + token}}});
   };
-  const auto remark = [](const std::string& line) { print(printable(line) + "\n", stderr); };
+  const auto remark = [](const std::string& line) { console::print(printable(line) + "\n", stderr); };
   // A wrong token is refused before anything is promised.
   sample(0, 0ms);
-  remark(fmt::format("Showing up to {} a second at {}/{} on {}.", counted(rate, "event"), aim.topology,
-                     aim.point, status["id"].text()));
+  remark(fmt::format("Showing up to {} a second at {}/{} on {}.", console::counted(rate, "event"),
+                     aim.topology, aim.point, status["id"].text()));
 
-  catch_interrupts();
+  console::catch_interrupts();
   int64_t shown = 0;
-  for (const Instant start = now();
-       shown < count && since(start) < length && !was_interrupted() && !has_reader_left();) {
+  for (const Instant start = now(); shown < count && since(start) < length && !console::was_interrupted() &&
+                                    !console::has_reader_left();) {
     const Instant round = now();
     const Json answer = sample(std::min(rate, count - shown), std::clamp(length - since(start), 0ms, kRound));
     for (const Json& event : answer["events"].items()) show(call, event);
     shown += answer["events"].items().size();
-    if (answer["full"].flag() && shown < count) pause_for(kRound - since(round));
+    if (answer["full"].flag() && shown < count) console::pause_for(kRound - since(round));
   }
   if (shown == 0) remark("No event passed.");
-  return kDone;
+  return console::kDone;
 }
 
 }  // namespace
 
-Command tap_command() {
-  return {
-      "tap",
-      "NODE [POINT]",
-      "Sample the events that pass a source, channel or sink. NODE may be its --admin HOST:PORT.",
-      {{"token-file", "FILE", fmt::format("Holds the node's token. Or put that in {}.", kTapTokenVariable)},
-       {"rate", "N", "The most events a second (10), up to 100."},
-       {"count", "N", "Stop after this many events."},
-       {"for", "TIME", "Stop after this long."}},
-      {"tap web-1 --token-file tap.token", "tap web-1 web/sources.app --count 5 --json",
-       "tap localhost:9400 sinks.out --for 30s"},
-      run_tap};
+console::Command tap_command() {
+  return {"tap",
+          "NODE [POINT]",
+          "Sample the events that pass a source, channel or sink. NODE may be its --admin HOST:PORT.",
+          {{"token-file", "FILE",
+            fmt::format("Holds the node's token. Or put that in {}.", fleet::kTapTokenVariable)},
+           {"rate", "N", "The most events a second (10), up to 100."},
+           {"count", "N", "Stop after this many events."},
+           {"for", "TIME", "Stop after this long."}},
+          {"tap web-1 --token-file tap.token", "tap web-1 web/sources.app --count 5 --json",
+           "tap localhost:9400 sinks.out --for 30s"},
+          run_tap};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command tap_command();
+console::Command tap_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -3,7 +3,7 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 Address admin_address(const std::string& id, const Json& profile, const std::string& machine) {
   if (profile["admin"].text().empty())
@@ -42,11 +42,11 @@ TapPoint find_point(const Json& status, const std::string& wanted) {
   }
   const std::string& id = status["id"].text();
   if (all.empty()) throw Error("{} runs no topology", id);
-  if (matches.empty()) throw Error("{} has no point {}; it has {}", id, quote(wanted), some_of(all));
+  if (matches.empty()) throw Error("{} has no point {}; it has {}", id, quote(wanted), console::some_of(all));
   if (matches.size() > 1)
-    throw Error("name one point of {}: {}", id, some_of(wanted.empty() ? all : matches));
+    throw Error("name one point of {}: {}", id, console::some_of(wanted.empty() ? all : matches));
   const size_t slash = matches.front().find('/');
   return {matches.front().substr(0, slash), matches.front().substr(slash + 1)};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

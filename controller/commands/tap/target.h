@@ -6,7 +6,7 @@
 #include "shared/base/address.h"
 
 // Where a tap goes: the node's --admin address, and the point of its graph.
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // Where `machine` reaches the node with this profile. Throws Error, with what to do, if it cannot.
 Address admin_address(const std::string& id, const Json& profile, const std::string& machine);
@@ -20,4 +20,4 @@ struct TapPoint {
 // "" stands for the node's only channel. Throws Error, listing the choices.
 TapPoint find_point(const Json& status, const std::string& wanted);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

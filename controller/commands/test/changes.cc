@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 bool has_members(const Json* json) { return json != nullptr && !json->members().empty(); }
@@ -23,9 +23,11 @@ void compare(const std::string& path, const Json* before, const Json* after,
     earlier[member.key] = &member.value;
   for (const JsonMember& member : (after != nullptr ? *after : none).members()) {
     const auto old = earlier.extract(member.key);
-    compare(prefix + escape_key(member.key), old ? old.mapped() : nullptr, &member.value, changes);
+    compare(prefix + interceptors::escape_key(member.key), old ? old.mapped() : nullptr, &member.value,
+            changes);
   }
-  for (const auto& [key, value] : earlier) compare(prefix + escape_key(key), value, nullptr, changes);
+  for (const auto& [key, value] : earlier)
+    compare(prefix + interceptors::escape_key(key), value, nullptr, changes);
 }
 
 }  // namespace
@@ -38,8 +40,8 @@ std::vector<FieldChange> changes_between(const Json& before, const Json& after) 
 
 Json whole_event(const Event& event) {
   Json json = event.fields.to_json();
-  if (event.has_body()) json.set(kBodyName, event.body);
+  if (event.has_body()) json.set(interceptors::kBodyName, event.body);
   return json;
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -6,7 +6,7 @@
 #include "shared/event/batch.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::commands {
 
 // A place in which two JSON objects differ, with its value on each side that has one.
 struct FieldChange {
@@ -21,4 +21,4 @@ std::vector<FieldChange> changes_between(const Json& before, const Json& after);
 // The event with its `@metadata`, and with its body as `@body`.
 Json whole_event(const Event& event);
 
-}  // namespace rollway
+}  // namespace rollway::commands

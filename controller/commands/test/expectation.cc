@@ -9,11 +9,11 @@
 #include "shared/base/units.h"
 #include "shared/json/parse.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
-constexpr size_t kLargestFile = 64 * kMiB;
-constexpr size_t kMostShown = 10;
+constexpr size_t kMaxFileSize = 64 * kMiB;
+constexpr size_t kMaxShown = 10;
 
 Json parse_result(std::string_view text) {
   Json json = Json::parse(text);
@@ -32,7 +32,7 @@ std::string describe(const Json* value) { return value != nullptr ? printable(va
 
 Expectation::Expectation(std::string path, std::FILE* err) : path_(std::move(path)), err_(err) {
   size_t number = 0;
-  for (const std::string& line : split(read_file(path_, kLargestFile), '\n')) {
+  for (const std::string& line : split(read_file(path_, kMaxFileSize), '\n')) {
     ++number;
     const std::string_view text = trim(without_bom(line));
     if (text.empty() || text.starts_with("//")) continue;
@@ -63,13 +63,13 @@ bool Expectation::finish() {
     differ(fmt::format("{}:{}", path_, lines_[next_].number),
            "no event came for " + printable(lines_[next_].text));
   }
-  if (differences_ > kMostShown) fmt::print(err_, "and {} more differences\n", differences_ - kMostShown);
+  if (differences_ > kMaxShown) fmt::print(err_, "and {} more differences\n", differences_ - kMaxShown);
   if (differences_ == 0) fmt::print(err_, "as expected in {}\n", printable(path_));
   return differences_ == 0;
 }
 
 void Expectation::differ(const std::string& place, const std::string& detail) {
-  if (++differences_ <= kMostShown) fmt::print(err_, "{}: {}\n", printable(place), detail);
+  if (++differences_ <= kMaxShown) fmt::print(err_, "{}: {}\n", printable(place), detail);
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

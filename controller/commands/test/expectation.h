@@ -7,7 +7,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::commands {
 
 // The lines of an --expect file, compared in order with the results. The order of keys and of channels
 // does not matter, and the string "<any>" stands for any value.
@@ -36,4 +36,4 @@ class Expectation {
   size_t differences_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::commands

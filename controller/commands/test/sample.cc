@@ -12,27 +12,28 @@
 #include "shared/deserializers/reader_factory.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
 constexpr size_t kPiece = 256 * kKiB;
 
 int64_t time_of_receipt(const std::string& flag) {
   if (flag.empty()) return epoch_millis();
-  const std::optional<CivilTime> time = parse_iso_time(flag);
+  const std::optional<text::CivilTime> time = text::parse_iso_time(flag);
   if (!time) throw Error("--time: {} is not a time; write one as 2024-05-06T07:08:09Z", quote(flag));
   return time->epoch_millis();
 }
 
-std::unique_ptr<ReaderFactory> factory_of(const Json& source, const TrialArguments& arguments) {
-  if (source.has("deserializer")) return std::make_unique<ReaderFactory>(source, arguments.plugin_dir);
-  return std::make_unique<ReaderFactory>(
+std::unique_ptr<deserializers::ReaderFactory> factory_of(const Json& source, const TestArguments& arguments) {
+  if (source.has("deserializer"))
+    return std::make_unique<deserializers::ReaderFactory>(source, arguments.plugin_dir);
+  return std::make_unique<deserializers::ReaderFactory>(
       Json::object({{"deserializer", Json::object({{"type", "line"}})}, {"max_record", 64 * kMiB}}));
 }
 
 // Replaces each line by the event that it describes. Returns what is wrong with the first bad one, or "".
 std::string read_documents(Batch& batch, size_t& line) {
-  JsonReader json;
+  codec::JsonReader json;
   std::vector<Event> lines;
   lines.swap(batch.events);
   for (const Event& event : lines) {
@@ -43,7 +44,7 @@ std::string read_documents(Batch& batch, size_t& line) {
       return fmt::format(R"(line {}: {}; each line must be one event, as in {{"message": "..."}})", line,
                          document ? "this is not an object" : json.error());
     }
-    batch.events.push_back(event_of_document(*document, batch.arena));
+    batch.events.push_back(codec::event_of_document(*document, batch.arena));
     batch.events.back().offset = event.offset;
   }
   return "";
@@ -51,13 +52,13 @@ std::string read_documents(Batch& batch, size_t& line) {
 
 }  // namespace
 
-Json read_sample(const TrialArguments& arguments, const Json& source,
+Json read_sample(const TestArguments& arguments, const Json& source,
                  const std::function<void(const BatchPtr&)>& take) {
   const Fd file = arguments.input == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(arguments.input, O_RDONLY);
   const bool has_documents = arguments.documents || source["type"].text() == "lumberjack";
   const int64_t received = time_of_receipt(arguments.time);
-  const std::unique_ptr<ReaderFactory> reading = factory_of(source, arguments);
-  const std::unique_ptr<Reader> reader = reading->open({});
+  const std::unique_ptr<deserializers::ReaderFactory> reading = factory_of(source, arguments);
+  const std::unique_ptr<deserializers::Reader> reader = reading->open({});
   reader->path = arguments.path.empty() ? arguments.input : arguments.path;
 
   size_t line = 0;
@@ -85,4 +86,4 @@ Json read_sample(const TrialArguments& arguments, const Json& source,
   return status["reading"];
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

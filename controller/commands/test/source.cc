@@ -7,10 +7,10 @@
 #include "shared/topology/secret.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
-std::string choose_source(const Topology& topology, const std::string& wanted) {
+std::string choose_source(const topology::Topology& topology, const std::string& wanted) {
   std::vector<std::string> names;
   for (const auto& [name, options] : topology.sources) names.push_back(name);
   if (names.empty()) throw Error("the topology {} has no sources", quote(topology.name));
@@ -21,12 +21,12 @@ std::string choose_source(const Topology& topology, const std::string& wanted) {
   return wanted;
 }
 
-Resolver resolver_of(const TrialArguments& arguments) {
+topology::Resolver resolver_of(const TestArguments& arguments) {
   return [&arguments](std::string_view scheme, const std::string& name) -> std::optional<std::string> {
     if (scheme == "node") return arguments.id;
     if (scheme == "file") {
       if (!file_exists(name)) return std::nullopt;
-      return secret_in(read_file(name, kLargestSecret), name);
+      return topology::secret_in(read_file(name, topology::kMaxSecretSize), name);
     }
     const auto& values = scheme == "label" ? arguments.labels : arguments.env;
     const auto found = values.find(name);
@@ -47,19 +47,19 @@ Json reduced(const Json& written, const std::string& source) {
 
 }  // namespace
 
-std::optional<TrialSource> load_source(const TrialArguments& arguments, std::FILE* err) {
-  const Catalog catalog = builtin_catalog();
-  const std::string text = read_file(arguments.topology, kLargestTopology);
-  const Validation whole = validate_topology(text, catalog);
-  for (const Diagnostic& diagnostic : whole.diagnostics)
+std::optional<TestSource> load_source(const TestArguments& arguments, std::FILE* err) {
+  const topology::Catalog catalog = catalog::builtin_catalog();
+  const std::string text = read_file(arguments.topology, topology::kMaxTopologySize);
+  const topology::Validation whole = topology::validate_topology(text, catalog);
+  for (const topology::Diagnostic& diagnostic : whole.diagnostics)
     fmt::print(err, "{}\n", diagnostic.describe(arguments.topology));
   if (!whole.topology) return std::nullopt;
 
   const std::string name = choose_source(*whole.topology, arguments.source);
-  const Validation part =
-      validate_topology(reduced(Json::parse(text), name).dump(), catalog, resolver_of(arguments));
-  if (part.topology) return TrialSource{name, part.topology->sources.at(name)};
-  for (const Diagnostic& diagnostic : part.diagnostics) {
+  const topology::Validation part =
+      topology::validate_topology(reduced(Json::parse(text), name).dump(), catalog, resolver_of(arguments));
+  if (part.topology) return TestSource{name, part.topology->sources.at(name)};
+  for (const topology::Diagnostic& diagnostic : part.diagnostics) {
     if (!diagnostic.is_error) continue;
     fmt::print(err, "{}: error: {}: {}\n", printable(arguments.topology), printable(diagnostic.path),
                diagnostic.message);
@@ -68,4 +68,4 @@ std::optional<TrialSource> load_source(const TrialArguments& arguments, std::FIL
   return std::nullopt;
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -3,24 +3,24 @@
 #include "controller/commands/test/test_run.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-std::map<std::string, std::string> pairs_of(const Call& call, const std::string& flag) {
+std::map<std::string, std::string> pairs_of(const console::Call& call, const std::string& flag) {
   std::map<std::string, std::string> pairs;
   for (const std::string& pair : call.texts(flag)) {
     const size_t equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos)
-      throw UsageError("--{} takes KEY=VALUE, not {}", flag, quote(pair));
+      throw console::UsageError("--{} takes KEY=VALUE, not {}", flag, quote(pair));
     pairs[pair.substr(0, equals)] = pair.substr(equals + 1);
   }
   return pairs;
 }
 
-int run_test(Call& call) {
+int run(console::Call& call) {
   if (call.texts("input").size() != 1)
-    throw UsageError("test takes one --input SAMPLE, or --input - for standard input");
-  return run_trial({
+    throw console::UsageError("test takes one --input SAMPLE, or --input - for standard input");
+  return run_test({
       .topology = call.operands[0],
       .source = call.text("source"),
       .input = call.text("input"),
@@ -40,7 +40,7 @@ int run_test(Call& call) {
 
 }  // namespace
 
-Command test_command() {
+console::Command test_command() {
   return {"test",
           "FILE",
           "Run a sample through a source's deserializer, interceptors and selector, offline.",
@@ -61,7 +61,7 @@ Command test_command() {
           },
           {"test web.json --source app --input app.log --explain",
            "test web.json --source app --input app.log --label dc=east --expect app.jsonl"},
-          run_test};
+          run};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

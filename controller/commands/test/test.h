@@ -2,9 +2,9 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // `rollwayctl test`
-Command test_command();
+console::Command test_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

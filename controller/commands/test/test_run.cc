@@ -12,26 +12,30 @@
 #include "shared/codec/codec.h"
 #include "shared/processing/processor.h"
 
-namespace rollway {
+namespace rollway::commands {
 namespace {
 
-TrialArguments with_defaults(TrialArguments arguments) {
+TestArguments with_defaults(TestArguments arguments) {
   if (arguments.host_name.empty()) arguments.host_name = host_name();
   if (arguments.id.empty()) arguments.id = arguments.host_name;
   return arguments;
 }
 
-std::unique_ptr<Processor> processor_of(const TrialSource& source, const TrialArguments& arguments) {
-  const auto read_table = [](const std::string& path) { return read_file(path, kLargestTable); };
+std::unique_ptr<processing::Processor> processor_of(const TestSource& source,
+                                                    const TestArguments& arguments) {
+  const auto read_table = [](const std::string& path) {
+    return read_file(path, interceptors::kMaxTableSize);
+  };
   try {
-    return std::make_unique<Processor>(
-        source.options, Surroundings{arguments.host_name, arguments.plugin_dir, read_table, arguments.id});
+    return std::make_unique<processing::Processor>(
+        source.options,
+        interceptors::HostInfo{arguments.host_name, arguments.plugin_dir, read_table, arguments.id});
   } catch (const Error& error) {
     throw Error("sources.{}.{}", source.name, error.what());
   }
 }
 
-Json describe(const Observation& observation) {
+Json describe(const interceptors::Observation& observation) {
   Json step =
       Json::object({{"step", observation.step}, {"type", observation.type}, {"result", observation.result}});
   if (!observation.reason.empty()) step.set("reason", observation.reason);
@@ -63,16 +67,18 @@ std::string as_text(const Json& step) {
 // Runs events one at a time, so that each has its own outcome, and shows or compares the results.
 class Trial {
  public:
-  Trial(const TrialArguments& arguments, const TrialSource& source, std::FILE* out, std::FILE* err)
+  Trial(const TestArguments& arguments, const TestSource& source, std::FILE* out, std::FILE* err)
       : arguments_(arguments), processor_(processor_of(source, arguments)), out_(out), err_(err) {
     if (!arguments.expect.empty()) expectation_.emplace(arguments.expect, err);
   }
 
   void run(const BatchPtr& batch, const Event& event) {
     Json steps = Json::list();
-    const Observer observer = [&steps](const Observation& observation) { steps.push(describe(observation)); };
-    const Processor::Outcome outcome =
-        processor_->run(Batch::part_of(batch, {event}), arguments_.explain ? observer : Observer());
+    const interceptors::Observer observer = [&steps](const interceptors::Observation& observation) {
+      steps.push(describe(observation));
+    };
+    const processing::Processor::Outcome outcome = processor_->run(
+        Batch::part_of(batch, {event}), arguments_.explain ? observer : interceptors::Observer());
     const char* fate = !outcome.routes.empty()     ? "out"
                        : !outcome.refusals.empty() ? "dead_lettered"
                        : outcome.filtered > 0      ? "filtered"
@@ -118,12 +124,12 @@ class Trial {
     return join(parts, ", ") + (counts.has("error") ? " (" + printable(counts["error"].text()) + ")" : "");
   }
 
-  std::string result_of(const Processor::Outcome& outcome) const {
+  std::string result_of(const processing::Processor::Outcome& outcome) const {
     Json channels;
-    for (const Processor::Route& route : outcome.routes)
+    for (const processing::Processor::Route& route : outcome.routes)
       channels.push(processor_->channels()[route.channel].channel);
     return fmt::format(R"({{"channels":{},"event":{}}})", channels.dump(),
-                       event_as_json(outcome.routes[0].batch->events[0]));
+                       codec::event_as_json(outcome.routes[0].batch->events[0]));
   }
 
   void explain(const Event& event, const Json& steps, std::string_view fate,
@@ -140,8 +146,8 @@ class Trial {
     fmt::print(out_, "  => {}\n\n", result.empty() ? fate : result);
   }
 
-  const TrialArguments& arguments_;
-  std::unique_ptr<Processor> processor_;
+  const TestArguments& arguments_;
+  std::unique_ptr<processing::Processor> processor_;
   std::optional<Expectation> expectation_;
   std::FILE* out_;
   std::FILE* err_;
@@ -151,9 +157,9 @@ class Trial {
 
 }  // namespace
 
-int run_trial(const TrialArguments& given, std::FILE* out, std::FILE* err) {
-  const TrialArguments arguments = with_defaults(given);
-  const std::optional<TrialSource> source = load_source(arguments, err);
+int run_test(const TestArguments& given, std::FILE* out, std::FILE* err) {
+  const TestArguments arguments = with_defaults(given);
+  const std::optional<TestSource> source = load_source(arguments, err);
   if (!source) return 1;
   Trial trial(arguments, *source, out, err);
   const Json reading = read_sample(arguments, source->options, [&trial](const BatchPtr& batch) {
@@ -162,4 +168,4 @@ int run_trial(const TrialArguments& given, std::FILE* out, std::FILE* err) {
   return trial.finish(reading) ? 0 : 1;
 }
 
-}  // namespace rollway
+}  // namespace rollway::commands

@@ -4,10 +4,10 @@
 #include <map>
 #include <string>
 
-namespace rollway {
+namespace rollway::commands {
 
 // The flags of `rollwayctl test`. An empty one was not given.
-struct TrialArguments {
+struct TestArguments {
   std::string topology;
   std::string source;
   // "-" is standard input.
@@ -29,6 +29,6 @@ struct TrialArguments {
 
 // Runs a sample through a source's deserializer, interceptors and selector. The results go to `out`, and
 // warnings and a summary to `err`. Returns the exit status. Throws Error if it cannot run.
-int run_trial(const TrialArguments& arguments, std::FILE* out = stdout, std::FILE* err = stderr);
+int run_test(const TestArguments& arguments, std::FILE* out = stdout, std::FILE* err = stderr);
 
-}  // namespace rollway
+}  // namespace rollway::commands

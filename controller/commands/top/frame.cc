@@ -9,7 +9,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -27,7 +27,7 @@ std::string format_rate(double rate) {
   return fmt::format("{:.{}f}", rate, rate > 0 && rate < 10 ? 1 : 0);
 }
 
-Cells with_load(Cells cells, const Load& load) {
+Cells with_load(Cells cells, const model::Load& load) {
   for (const double rate : {load.in, load.out, load.filtered, load.dead_lettered, load.dropped}) {
     cells.push_back(load.has_rates ? format_rate(rate) : "-");
   }
@@ -49,18 +49,18 @@ void append_table(const std::vector<Cells>& table, std::vector<std::string>& lin
 
 std::vector<std::string> Frame::orders() { return {"in", "out", "queued", "lag", "node"}; }
 
-Frame Frame::take(const Nodes& nodes, const Meter& meter, const std::vector<std::string>& ids,
+Frame Frame::take(const model::Nodes& nodes, const model::Meter& meter, const std::vector<std::string>& ids,
                   const std::string& topology, const std::string& order) {
   Frame frame{epoch_millis()};
   std::map<std::string, Row> sums;
   for (const std::string& id : ids) {
-    const NodeReport& node = nodes.at(id);
+    const model::NodeReport& node = nodes.at(id);
     ++(node.is_serving() ? frame.live : frame.offline);
     for (const auto& [name, status, location] : node.status["topologies"].members()) {
       if (!node.is_serving() || (!topology.empty() && name != topology)) continue;
-      const Load load = meter.load(node, name);
+      const model::Load load = meter.load(node, name);
       frame.rows.push_back(
-          {id, name, load, 1, status["running"].integer(), node.heard_at, troubles_of(status)});
+          {id, name, load, 1, status["running"].integer(), node.heard_at, model::troubles_of(status)});
       Row& sum = sums.try_emplace(name, Row{"", name, {}, 0}).first->second;
       sum.load += load;
       ++sum.count;
@@ -100,7 +100,8 @@ Json Frame::to_json() const {
 }
 
 std::vector<std::string> Frame::lines(size_t most_lines) const {
-  std::vector lines{fmt::format("{}  {} live, {} offline", moment(at), counted(live, "node"), offline)};
+  std::vector lines{
+      fmt::format("{}  {} live, {} offline", console::moment(at), console::counted(live, "node"), offline)};
   if (rows.empty()) {
     lines.emplace_back(live == 0 ? "No live node matches." : "They run no topology.");
     return lines;
@@ -116,13 +117,15 @@ std::vector<std::string> Frame::lines(size_t most_lines) const {
   table = {with_headings({"NODE", "TOPOLOGY"})};
   table.front().insert(table.front().end(), {"HEARD", "TROUBLE"});
   for (const Row& row : std::span(rows).first(shown)) {
-    const std::string version = row.version == 0 ? row.topology : version_name(row.topology, row.version);
+    const std::string version =
+        row.version == 0 ? row.topology : console::version_name(row.topology, row.version);
     Cells& cells = table.emplace_back(with_load({row.node, version}, row.load));
-    cells.insert(cells.end(), {age_of(row.heard_at), row.troubles.empty() ? "" : row.troubles.front()});
+    cells.insert(cells.end(),
+                 {console::age_of(row.heard_at), row.troubles.empty() ? "" : row.troubles.front()});
   }
   append_table(table, lines);
   if (shown < rows.size()) lines.push_back(fmt::format("and {} more", rows.size() - shown));
   return lines;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

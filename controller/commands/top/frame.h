@@ -5,7 +5,7 @@
 
 #include "controller/model/nodes/meter.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // One look at the rates.
 struct Frame {
@@ -13,7 +13,7 @@ struct Frame {
   struct Row {
     std::string node;
     std::string topology;
-    Load load;
+    model::Load load;
     int64_t count = 1;  // of nodes
     int64_t version = 0;
     int64_t heard_at = 0;
@@ -21,7 +21,7 @@ struct Frame {
   };
 
   // Of the serving nodes among `ids`, and of one topology or with "" of all. `order` is one of orders().
-  static Frame take(const Nodes& nodes, const Meter& meter, const std::vector<std::string>& ids,
+  static Frame take(const model::Nodes& nodes, const model::Meter& meter, const std::vector<std::string>& ids,
                     const std::string& topology, const std::string& order);
   static std::vector<std::string> orders();
 
@@ -36,4 +36,4 @@ struct Frame {
   std::vector<Row> rows;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

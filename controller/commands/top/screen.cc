@@ -9,7 +9,7 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr const char* kClear = "\x1b[2J";
@@ -20,7 +20,7 @@ constexpr const char* kClearRestAndWrap = "\x1b[J\x1b[?7h";
 
 }  // namespace
 
-Screen::Screen() : is_terminal_(is_terminal()) {}
+Screen::Screen() : is_terminal_(console::is_terminal()) {}
 
 size_t Screen::height() const {
   winsize size{};
@@ -31,10 +31,10 @@ size_t Screen::height() const {
 
 void Screen::show(const std::vector<std::string>& lines) {
   const bool is_first = std::exchange(is_first_, false);
-  if (!is_terminal_) return print((is_first ? "" : "\n") + join(lines, "\n") + "\n");
+  if (!is_terminal_) return console::print((is_first ? "" : "\n") + join(lines, "\n") + "\n");
   std::string text = std::string(is_first ? kClear : "") + kHomeWithoutWrapping;
   for (size_t i = 0; i < lines.size() && i < height(); ++i) text += lines[i] + kEndLine;
-  print(text + kClearRestAndWrap);
+  console::print(text + kClearRestAndWrap);
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

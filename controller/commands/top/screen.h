@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // Shows one set of lines after another. On a terminal each replaces the last, and the last stays when the
 // command ends; elsewhere they follow each other.
@@ -20,4 +20,4 @@ class Screen {
   bool is_first_ = true;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

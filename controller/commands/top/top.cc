@@ -9,22 +9,22 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-constexpr Millis kShortestInterval = 100ms;
-constexpr Millis kLongestWarmUp = 8s;
+constexpr Millis kMinInterval = 100ms;
+constexpr Millis kMaxWarmUp = 8s;
 
 // The nodes that were asked for, and their rates.
 class Sampler {
  public:
-  Sampler(Call& call, Members members, std::string topology)
-      : call_(call), members_(std::move(members)), topology_(std::move(topology)), survey_(call.store()) {
-    for (const std::string& id : members_.named()) find_node(survey_.refresh(), id);
+  Sampler(console::Call& call, fleet::Members members, std::string topology)
+      : call_(call), members_(std::move(members)), topology_(std::move(topology)), watcher_(call.store()) {
+    for (const std::string& id : members_.named()) model::find_node(watcher_.refresh(), id);
   }
 
   Frame take(const std::string& order) {
-    const Nodes& nodes = survey_.refresh();
+    const model::Nodes& nodes = watcher_.refresh();
     meter_.update(nodes);
     std::vector<std::string> ids;
     std::vector<std::string> live;
@@ -34,26 +34,26 @@ class Sampler {
       ids.push_back(id);
       if (node.is_serving()) live.push_back(id);
     }
-    if (!survey_.observe(live) && !std::exchange(has_warned_, true)) {
+    if (!watcher_.observe(live) && !std::exchange(has_warned_, true)) {
       call_.warn("these credentials may only read, so nodes report every 30 seconds");
     }
     return Frame::take(nodes, meter_, ids, topology_, order);
   }
 
  private:
-  Call& call_;
-  const Members members_;
+  console::Call& call_;
+  const fleet::Members members_;
   const std::string topology_;
-  Survey survey_;
-  Meter meter_;
+  model::NodeWatcher watcher_;
+  model::Meter meter_;
   bool has_warned_ = false;
 };
 
-Members members_of(const Call& call) {
+fleet::Members members_of(const console::Call& call) {
   try {
-    return Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
+    return fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
   } catch (const Error& error) {
-    throw UsageError(error.what());
+    throw console::UsageError(error.what());
   }
 }
 
@@ -61,39 +61,40 @@ Members members_of(const Call& call) {
 void warm_up(Sampler& sampler, const std::string& order) {
   const auto has_rates = [](const Frame::Row& row) { return row.load.has_rates; };
   const Instant start = now();
-  while (!std::ranges::all_of(sampler.take(order).rows, has_rates) && since(start) < kLongestWarmUp) {
-    if (!pause_for(250ms)) return;
+  while (!std::ranges::all_of(sampler.take(order).rows, has_rates) && since(start) < kMaxWarmUp) {
+    if (!console::pause_for(250ms)) return;
   }
 }
 
-int run_top(Call& call) {
+int run_top(console::Call& call) {
   const std::string order = call.has("sort") ? lower(call.text("sort")) : "in";
   if (std::ranges::count(Frame::orders(), order) == 0) {
-    throw UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
+    throw console::UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
   }
   const Millis interval = call.duration("interval", 2s);
-  if (interval < kShortestInterval)
-    throw UsageError("--interval: give at least {}", format_duration(kShortestInterval));
+  if (interval < kMinInterval)
+    throw console::UsageError("--interval: give at least {}", format_duration(kMinInterval));
   const int64_t count = call.number("count", 0, 1);
-  Members members = members_of(call);
-  const std::string topology = call.operands.empty() ? "" : VersionName::parse(call.operands[0]).topology;
-  if (!topology.empty()) require_topology(call.store(), topology);
+  fleet::Members members = members_of(call);
+  const std::string topology =
+      call.operands.empty() ? "" : model::VersionName::parse(call.operands[0]).topology;
+  if (!topology.empty()) model::require_topology(call.store(), topology);
 
   Sampler sampler(call, std::move(members), topology);
   Screen screen;
-  catch_interrupts();
-  if (count > 0 || call.wants_json() || !is_terminal()) warm_up(sampler, order);
-  for (int64_t shown = 1; !was_interrupted(); ++shown) {
+  console::catch_interrupts();
+  if (count > 0 || call.wants_json() || !console::is_terminal()) warm_up(sampler, order);
+  for (int64_t shown = 1; !console::was_interrupted(); ++shown) {
     const Frame frame = sampler.take(order);
     call.wants_json() ? call.answer(frame.to_json()) : screen.show(frame.lines(screen.height()));
-    if (shown == count || has_reader_left() || !pause_for(interval)) break;
+    if (shown == count || console::has_reader_left() || !console::pause_for(interval)) break;
   }
-  return kDone;
+  return console::kDone;
 }
 
 }  // namespace
 
-Command top_command() {
+console::Command top_command() {
   return {"top",
           "[NAME]",
           "Show live rates and backlogs, of all topologies or of one.",
@@ -106,4 +107,4 @@ Command top_command() {
           run_top};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

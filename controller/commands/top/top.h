@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command top_command();
+console::Command top_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

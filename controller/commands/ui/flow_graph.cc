@@ -4,14 +4,14 @@
 #include "controller/model/diagrams/layout.h"
 #include "controller/model/nodes/hops.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 class FlowGraph {
  public:
   explicit FlowGraph(const Sight& sight) : sight_(sight), hops_(sight.nodes) {}
 
-  void add(const NodeReport& node, const std::string& topology) {
+  void add(const model::NodeReport& node, const std::string& topology) {
     const std::string from = topology_box(topology);
     if (!node.is_serving()) return;
     for (const JsonMember& sink : node.topology(topology)["sinks"].members()) {
@@ -26,10 +26,10 @@ class FlowGraph {
   }
 
   Json to_json() const {
-    Diagram diagram;
+    model::Diagram diagram;
     for (const auto& [id, box] : boxes_) diagram.boxes.push_back(box);
     for (const auto& [ends, figures] : arrows_) diagram.arrows.push_back({ends.first, ends.second});
-    Json graph = lay_out(diagram);
+    Json graph = model::lay_out(diagram);
     for (Json& arrow : graph.at("arrows").items()) {
       const Json& figures = arrows_.at({arrow["from"].text(), arrow["to"].text()});
       for (const JsonMember& figure : figures.members()) arrow.set(figure.key, figure.value);
@@ -39,16 +39,16 @@ class FlowGraph {
 
  private:
   std::string topology_box(const std::string& name) {
-    return boxes_.try_emplace(name, Box{name, "topology", name}).first->first;
+    return boxes_.try_emplace(name, model::Box{name, "topology", name}).first->first;
   }
 
   std::string outside_box(const std::string& type, const std::string& detail) {
     const std::string id = type + " " + detail;
-    return boxes_.try_emplace(id, Box{id, "destination", type, type, detail}).first->first;
+    return boxes_.try_emplace(id, model::Box{id, "destination", type, type, detail}).first->first;
   }
 
   // A sink counts events, and its hosts only bytes, so the events are shared out as the bytes are.
-  std::map<std::string, double> destinations(const NodeReport& node, const std::string& topology,
+  std::map<std::string, double> destinations(const model::NodeReport& node, const std::string& topology,
                                              const JsonMember& sink) {
     const std::string& type = sink.value["type"].text();
     const std::vector<JsonMember>& hosts = sink.value["hosts"].members();
@@ -56,7 +56,7 @@ class FlowGraph {
     std::map<std::string, double> shares;
     double total = 0;
     for (const JsonMember& host : hosts) {
-      const SourceOnNode* const receiver = hops_.find(node, host.key);
+      const model::SourceOnNode* const receiver = hops_.find(node, host.key);
       const double bytes = sight_.meter.byte_rate(node.identity.id, topology, sink.key, host.key).value_or(0);
       shares[receiver != nullptr ? topology_box(receiver->topology) : outside_box(type, host.key)] += bytes;
       total += bytes;
@@ -66,12 +66,14 @@ class FlowGraph {
   }
 
   // A node goes on running a version that ZooKeeper has lost, and its flow still shows.
-  std::string written_detail(const NodeReport& node, const std::string& topology, const std::string& sink) {
+  std::string written_detail(const model::NodeReport& node, const std::string& topology,
+                             const std::string& sink) {
     try {
-      const DocumentPtr document = sight_.documents.get(topology, running_edition(node, topology));
-      const Components& sinks = document->topology.sinks;
-      return sinks.contains(sink) ? detail_of(sinks.at(sink)) : "";
-    } catch (const zk::Unreachable&) {
+      const model::DocumentPtr document =
+          sight_.documents.get(topology, model::running_version(node, topology));
+      const topology::Components& sinks = document->topology.sinks;
+      return sinks.contains(sink) ? model::detail_of(sinks.at(sink)) : "";
+    } catch (const zookeeper::Unreachable&) {
       throw;
     } catch (const Error&) {
       return "";
@@ -79,8 +81,8 @@ class FlowGraph {
   }
 
   const Sight& sight_;
-  const Hops hops_;
-  std::map<std::string, Box> boxes_;
+  const model::Hops hops_;
+  std::map<std::string, model::Box> boxes_;
   std::map<std::pair<std::string, std::string>, Json> arrows_;
   std::set<std::array<std::string, 3>> troubled_;
 };
@@ -97,4 +99,4 @@ Json flow_graph(const Sight& sight) {
   return graph.to_json();
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -1,14 +1,15 @@
 #include "controller/commands/ui/reports.h"
 #include "controller/model/diagrams/layout.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 void add_count(Json& figures, const char* key, const Json& count) {
   if (count.is_number()) figures.set(key, figures[key].integer() + count.integer());
 }
 
-void add_node(Json& box, const Meter& meter, const NodeReport& node, const std::string& topology) {
+void add_node(Json& box, const model::Meter& meter, const model::NodeReport& node,
+              const std::string& topology) {
   const Json& status = node.topology(topology)[box["kind"].text() + "s"][box["name"].text()];
   add_rate(box, meter.rate(node.identity.id, topology, box["id"].text()));
   add_count(box, "queued", status["queued"]);
@@ -16,7 +17,7 @@ void add_node(Json& box, const Meter& meter, const NodeReport& node, const std::
   add_count(box, "connections", status["connections"]);
   if (const double capacity = status["capacity"].real(); capacity > 0) {
     const double used = status[box["type"].text() == "file" ? "disk_bytes" : "memory_bytes"].real();
-    box.set("fullest", rounded(std::max(box["fullest"].real(), std::min(1.0, used / capacity))));
+    box.set("fullest", model::rounded(std::max(box["fullest"].real(), std::min(1.0, used / capacity))));
   }
   if (status.has("trouble")) {
     add_trouble(box, node, status["trouble"].text());
@@ -28,20 +29,20 @@ void add_node(Json& box, const Meter& meter, const NodeReport& node, const std::
 }  // namespace
 
 void add_rate(Json& figures, std::optional<double> rate) {
-  if (rate) figures.set("rate", rounded(figures["rate"].real() + *rate));
+  if (rate) figures.set("rate", model::rounded(figures["rate"].real() + *rate));
 }
 
-void add_trouble(Json& figures, const NodeReport& node, const std::string& trouble) {
+void add_trouble(Json& figures, const model::NodeReport& node, const std::string& trouble) {
   add_count(figures, "troubled", 1);
   if (!figures.has("trouble")) figures.set("trouble", fmt::format("{}: {}", node.identity.id, trouble));
 }
 
-Json live_graph(const Sight& sight, const std::string& topology, const Edition& edition,
-                const std::vector<const NodeReport*>& nodes) {
-  Json graph = lay_out(diagram_of(sight.documents.get(topology, edition)->topology));
+Json live_graph(const Sight& sight, const std::string& topology, const fleet::VersionRef& edition,
+                const std::vector<const model::NodeReport*>& nodes) {
+  Json graph = model::lay_out(model::diagram_of(sight.documents.get(topology, edition)->topology));
   int64_t count = 0;
-  for (const NodeReport* node : nodes) {
-    if (!node->is_serving() || !runs(*node, topology, edition)) continue;
+  for (const model::NodeReport* node : nodes) {
+    if (!node->is_serving() || !model::runs(*node, topology, edition)) continue;
     ++count;
     for (Json& box : graph.at("boxes").items()) add_node(box, sight.meter, *node, topology);
   }
@@ -51,4 +52,4 @@ Json live_graph(const Sight& sight, const std::string& topology, const Edition& 
   return graph;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

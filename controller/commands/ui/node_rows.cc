@@ -1,15 +1,15 @@
 #include "controller/commands/ui/reports.h"
 #include "controller/model/nodes/overview.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-Json node_row(const Meter& meter, const NodeReport& node) {
+Json node_row(const model::Meter& meter, const model::NodeReport& node) {
   Json row = meter.load(node).to_json();
   row.set("id", node.identity.id);
   row.set("live", node.is_serving());
   row.set("heard", node.heard_at);
-  row.set("problems", troubles_of(node));
+  row.set("problems", model::troubles_of(node));
   row.set("labels", Json::object());
   for (const auto& [key, value] : node.identity.labels) row.at("labels").set(key, value);
   row.set("topologies", Json::list());
@@ -19,10 +19,10 @@ Json node_row(const Meter& meter, const NodeReport& node) {
   return row;
 }
 
-Json graph_on(const Sight& sight, const NodeReport& node, const std::string& topology) {
+Json graph_on(const Sight& sight, const model::NodeReport& node, const std::string& topology) {
   try {
-    return live_graph(sight, topology, running_edition(node, topology), {&node});
-  } catch (const zk::Unreachable&) {
+    return live_graph(sight, topology, model::running_version(node, topology), {&node});
+  } catch (const zookeeper::Unreachable&) {
     throw;
   } catch (const Error& error) {
     return Json::object({{"topology", topology}, {"error", error.what()}});
@@ -38,9 +38,9 @@ Json node_rows(const Sight& sight) {
 }
 
 Json node_report(const Sight& sight, const std::string& id) {
-  const NodeReport& node = find_node(sight.nodes, id);
+  const model::NodeReport& node = model::find_node(sight.nodes, id);
   Json report = node_row(sight.meter, node);
-  report.set("host", readable_record(node.live)["host"]);
+  report.set("host", fleet::readable_record(node.live)["host"]);
   report.set("status", node.status);
   report.set("graphs", Json::list());
   for (const JsonMember& topology : node.status["topologies"].members()) {
@@ -49,4 +49,4 @@ Json node_report(const Sight& sight, const std::string& id) {
   return report;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // The files of page/, by the path at which each is served. The build generates the definition.
 std::map<std::string, std::string_view> page_files();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -6,14 +6,14 @@
 #include "controller/model/versions/cache.h"
 
 // What the page is told, as JSON.
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // The fleet at one moment.
 struct Sight {
-  Store& store;
-  DocumentCache& documents;
-  const Nodes& nodes;
-  const Meter& meter;
+  fleet::Store& store;
+  model::DocumentCache& documents;
+  const model::Nodes& nodes;
+  const model::Meter& meter;
 };
 
 // A row for each node: its versions, its load and what is wrong with it.
@@ -25,8 +25,8 @@ Json node_report(const Sight& sight, const std::string& id);
 Json topology_rows(const Sight& sight);
 
 // A version laid out as a graph, with the sums of those among `nodes` that run it.
-Json live_graph(const Sight& sight, const std::string& topology, const Edition& edition,
-                const std::vector<const NodeReport*>& nodes);
+Json live_graph(const Sight& sight, const std::string& topology, const fleet::VersionRef& edition,
+                const std::vector<const model::NodeReport*>& nodes);
 
 // The whole fleet laid out as a graph: a box for each topology and each outside destination.
 Json flow_graph(const Sight& sight);
@@ -34,6 +34,6 @@ Json flow_graph(const Sight& sight);
 // Adds a rate to an object's "rate", which stays absent while none is known.
 void add_rate(Json& figures, std::optional<double> rate);
 // Counts one more node as "troubled", and keeps the first "trouble" as an example.
-void add_trouble(Json& figures, const NodeReport& node, const std::string& trouble);
+void add_trouble(Json& figures, const model::NodeReport& node, const std::string& trouble);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

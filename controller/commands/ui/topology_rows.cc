@@ -3,21 +3,22 @@
 #include "controller/model/versions/version_store.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-const char* stage_of(const NodeReport& node, const std::string& topology, const Rollout& rollout) {
+const char* stage_of(const model::NodeReport& node, const std::string& topology,
+                     const fleet::Rollout& rollout) {
   const Json& status = node.topology(topology);
   if (!node.is_serving()) return "offline";
-  if (runs(node, topology, rollout.edition)) return "updated";
+  if (model::runs(node, topology, rollout.edition)) return "updated";
   if (status["pinned"].flag()) return "pinned";
   const bool was_asked = status["desired"].integer() == rollout.edition.version;
   return was_asked && status["state"].text() == "rejected" ? "rejected" : "waiting";
 }
 
-Json rollout_report(const Sight& sight, const std::string& topology, const Targets& targets,
-                    const Target& target) {
-  const Rollout& rollout = *target.rollout;
+Json rollout_report(const Sight& sight, const std::string& topology, const fleet::Targets& targets,
+                    const fleet::Target& target) {
+  const fleet::Rollout& rollout = *target.rollout;
   Json stages = Json::object();
   for (const auto& [id, node] : sight.nodes) {
     if (!targets.admits(target, rollout.members, node.identity)) continue;
@@ -27,15 +28,15 @@ Json rollout_report(const Sight& sight, const std::string& topology, const Targe
   Json report = Json::object({{"version", rollout.edition.version},
                               {"author", rollout.author},
                               {"started", rollout.started},
-                              {"driven", is_driven(sight.store, topology, rollout)},
+                              {"driven", model::is_driven(sight.store, topology, rollout)},
                               {"nodes", stages}});
   if (!rollout.halted.empty()) report.set("halted", rollout.halted);
   return report;
 }
 
-Json target_rows(const Sight& sight, const std::string& topology, const Targets& targets) {
+Json target_rows(const Sight& sight, const std::string& topology, const fleet::Targets& targets) {
   Json rows = Json::list();
-  for (const Target& target : targets.all) {
+  for (const fleet::Target& target : targets.all) {
     Json& row = rows.push(Json::object({{"name", target.name}, {"members", target.members.describe()}}));
     if (target.stable) row.set("stable", target.stable.version);
     if (target.is_withdrawn) row.set("withdrawn", true);
@@ -44,8 +45,8 @@ Json target_rows(const Sight& sight, const std::string& topology, const Targets&
   return rows;
 }
 
-Json topology_row(const Sight& sight, const std::string& name, const Targets& targets) {
-  Load load;
+Json topology_row(const Sight& sight, const std::string& name, const fleet::Targets& targets) {
+  model::Load load;
   std::map<int64_t, int64_t> counts;
   int64_t offline = 0;
   for (const auto& [id, node] : sight.nodes) {
@@ -65,7 +66,7 @@ Json topology_row(const Sight& sight, const std::string& name, const Targets& ta
   for (const auto& [version, nodes] : counts) {
     row.at("running").push(Json::object({{"version", version}, {"nodes", nodes}}));
   }
-  const std::vector<int64_t> versions = numbers_in(sight.store, layout::versions(name));
+  const std::vector<int64_t> versions = model::numbers_in(sight.store, fleet::layout::versions(name));
   if (!versions.empty()) row.set("newest", versions.back());
   row.set("targets", target_rows(sight, name, targets));
   row.set("problems", targets.problems);
@@ -75,7 +76,7 @@ Json topology_row(const Sight& sight, const std::string& name, const Targets& ta
 }  // namespace
 
 Json topology_rows(const Sight& sight) {
-  std::map<std::string, Targets> topologies = sight.store.all_targets();
+  std::map<std::string, fleet::Targets> topologies = sight.store.all_targets();
   for (const auto& [id, node] : sight.nodes) {
     for (const JsonMember& topology : node.status["topologies"].members()) {
       if (is_name(topology.key)) topologies.try_emplace(topology.key);
@@ -86,4 +87,4 @@ Json topology_rows(const Sight& sight) {
   return rows;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -3,18 +3,18 @@
 #include "controller/commands/ui/website.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr const char* kDefaultAddress = "127.0.0.1:7480";
 // Once the page is up, an outage should show on it soon.
 constexpr Millis kPatience = 5s;
 
-Address address_of(const Call& call) {
+Address address_of(const console::Call& call) {
   try {
     return Address::parse(call.has("listen") ? call.text("listen") : kDefaultAddress);
   } catch (const Error& error) {
-    throw UsageError("--listen: {}", error.what());
+    throw console::UsageError("--listen: {}", error.what());
   }
 }
 
@@ -26,16 +26,16 @@ http::Server serve(const Address& address, Website& site) {
   }
 }
 
-int run_ui(Call& call) {
+int run_ui(console::Call& call) {
   const Address address = address_of(call);
   std::vector<std::string> names = split(join(call.texts("allow-host"), ","), ',');
   names.push_back(address.host);
-  Store& store = call.store();
+  fleet::Store& store = call.store();
   // A fleet that cannot be read is an error now, and not a page that says so.
-  store.client.list(layout::kNodes);
+  store.client.list(fleet::layout::kNodes);
   store.client.set_patience(kPatience);
 
-  catch_interrupts();
+  console::catch_interrupts();
   Website site(store, call.text("zookeeper"), names);
   const http::Server server = serve(address, site);
   if (!address.is_loopback()) {
@@ -45,13 +45,13 @@ int run_ui(Call& call) {
   const std::string url = fmt::format("http://{}/", server.address().text());
   call.say(fmt::format("The fleet is at {} until you press Ctrl-C.", url));
   call.answer(Json::object({{"url", url}}));
-  while (pause_for(1s)) site.rest_if_unwatched();
-  return kDone;
+  while (console::pause_for(1s)) site.rest_if_unwatched();
+  return console::kDone;
 }
 
 }  // namespace
 
-Command ui_command() {
+console::Command ui_command() {
   return {
       "ui",
       "",
@@ -63,4 +63,4 @@ Command ui_command() {
       run_ui};
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

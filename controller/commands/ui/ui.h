@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command ui_command();
+console::Command ui_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

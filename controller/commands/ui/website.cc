@@ -10,13 +10,13 @@
 #include "shared/base/release.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr std::string_view kApi = "/api/";
 constexpr Millis kUnwatched = 15s;
 // In an outage each request waits for ZooKeeper, and the others must not pile up behind it.
-constexpr Millis kLongestQueue = 10s;
+constexpr Millis kMaxQueue = 10s;
 
 std::string type_of(const std::string& path) {
   if (path.ends_with(".js")) return "text/javascript; charset=utf-8";
@@ -61,12 +61,12 @@ bool is_own_host(const std::string& header, const std::vector<std::string>& name
   }
 }
 
-Website::Website(Store& store, std::string zookeeper, std::vector<std::string> host_names)
+Website::Website(fleet::Store& store, std::string zookeeper, std::vector<std::string> host_names)
     : zookeeper_(std::move(zookeeper)),
       host_names_(std::move(host_names)),
       files_(page_files()),
       store_(store),
-      survey_(store),
+      watcher_(store),
       documents_(store) {}
 
 http::Response Website::answer(const http::Request& request) {
@@ -79,13 +79,13 @@ http::Response Website::answer(const http::Request& request) {
     return {200, type_of(file->first), std::string(file->second)};
   }
   if (!request.path.starts_with(kApi)) return refusal(404, "there is no such page");
-  const std::unique_lock lock(mutex_, kLongestQueue);
+  const std::unique_lock lock(mutex_, kMaxQueue);
   if (!lock) return refusal(503, "ZooKeeper is slow to answer");
   try {
     return json_response(200, report(request.path.substr(kApi.size()), request.query));
-  } catch (const UsageError& error) {
+  } catch (const console::UsageError& error) {
     return refusal(400, error.what());
-  } catch (const zk::Unreachable& error) {
+  } catch (const zookeeper::Unreachable& error) {
     return refusal(503, error.what());
   } catch (const Error& error) {
     return refusal(404, error.what());
@@ -98,8 +98,8 @@ void Website::rest_if_unwatched() {
   last_look_.reset();
   meter_ = {};
   try {
-    survey_.observe({});
-  } catch (const zk::Unreachable&) {
+    watcher_.observe({});
+  } catch (const zookeeper::Unreachable&) {
     last_look_ = now();
   }
 }
@@ -107,21 +107,21 @@ void Website::rest_if_unwatched() {
 Json Website::report(const std::string& name, const http::Pairs& query) {
   if (name == "fleet") return fleet();
   if (name == "node")
-    return node_report({store_, documents_, survey_.refresh(), meter_}, value_in(query, "id"));
+    return node_report({store_, documents_, watcher_.refresh(), meter_}, value_in(query, "id"));
   if (name != "graph" && name != "history" && name != "changes") throw Error("there is no such report");
-  const VersionName wanted = VersionName::parse(value_in(query, "topology"));
+  const model::VersionName wanted = model::VersionName::parse(value_in(query, "topology"));
   if (name == "history") return history(wanted.topology);
   return name == "graph" ? graph(wanted.topology, wanted.version) : changes(wanted.topology, wanted.version);
 }
 
 Json Website::fleet() {
-  const Sight sight{store_, documents_, survey_.refresh(), meter_};
+  const Sight sight{store_, documents_, watcher_.refresh(), meter_};
   meter_.update(sight.nodes);
   last_look_ = now();
   Json report = Json::object({{"zookeeper", zookeeper_},
                               {"release", release()},
                               {"at", epoch_millis()},
-                              {"observed", survey_.observe(serving(sight.nodes))}});
+                              {"observed", watcher_.observe(model::serving(sight.nodes))}});
   report.set("nodes", node_rows(sight));
   report.set("topologies", topology_rows(sight));
   report.set("flow", flow_graph(sight));
@@ -129,35 +129,38 @@ Json Website::fleet() {
 }
 
 Json Website::graph(const std::string& topology, int64_t version) {
-  const Sight sight{store_, documents_, survey_.refresh(), meter_};
-  std::vector<const NodeReport*> nodes;
+  const Sight sight{store_, documents_, watcher_.refresh(), meter_};
+  std::vector<const model::NodeReport*> nodes;
   for (const auto& [id, node] : sight.nodes) nodes.push_back(&node);
-  return live_graph(sight, topology, find_edition(store_, {topology, version}), nodes);
+  return live_graph(sight, topology, model::find_version(store_, {topology, version}), nodes);
 }
 
 // Without the versions' changes, which take reading every text.
 Json Website::history(const std::string& topology) {
-  require_topology(store_, topology);
-  Json entries = target_history(store_, topology, "");
+  model::require_topology(store_, topology);
+  Json entries = model::target_history(store_, topology, "");
   for (Json& entry : entries.items()) entry.set("what", describe_entry(topology, entry));
-  for (const int64_t number : numbers_in(store_, layout::versions(topology))) {
-    entries.push(
-        about_version(number, readable_record(store_.client.read(layout::version(topology, number)))));
+  for (const int64_t number : model::numbers_in(store_, fleet::layout::versions(topology))) {
+    entries.push(model::about_version(
+        number, fleet::readable_record(store_.client.read(fleet::layout::version(topology, number)))));
   }
-  sort_by_time(entries);
+  model::sort_by_time(entries);
   return entries;
 }
 
 Json Website::changes(const std::string& topology, int64_t version) {
-  const Edition edition = find_edition(store_, {topology, version});
-  const std::vector<int64_t> numbers = numbers_in(store_, layout::versions(topology));
+  const fleet::VersionRef edition = model::find_version(store_, {topology, version});
+  const std::vector<int64_t> numbers = model::numbers_in(store_, fleet::layout::versions(topology));
   const auto place = std::lower_bound(numbers.begin(), numbers.end(), edition.version);
   const int64_t previous = place == numbers.begin() ? 0 : *std::prev(place);
-  const Document from =
-      previous == 0 ? Document() : *documents_.get(topology, find_edition(store_, {topology, previous}));
-  const Document to = *documents_.get(topology, edition);
-  return Json::object(
-      {{"from", previous}, {"to", edition.version}, {"changes", difference(from, to)}, {"text", to.text}});
+  const model::Document from =
+      previous == 0 ? model::Document()
+                    : *documents_.get(topology, model::find_version(store_, {topology, previous}));
+  const model::Document to = *documents_.get(topology, edition);
+  return Json::object({{"from", previous},
+                       {"to", edition.version},
+                       {"changes", model::difference(from, to)},
+                       {"text", to.text}});
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -9,7 +9,7 @@
 #include "controller/model/nodes/meter.h"
 #include "controller/model/versions/cache.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // The headers of every response: the page may load and ask nothing but its own origin, and make no markup.
 http::Pairs page_headers();
@@ -21,7 +21,7 @@ bool is_own_host(const std::string& header, const std::vector<std::string>& name
 // Answers the browser: the page's files, and under /api/ the fleet. Any thread may call it.
 class Website {
  public:
-  Website(Store& store, std::string zookeeper, std::vector<std::string> host_names);
+  Website(fleet::Store& store, std::string zookeeper, std::vector<std::string> host_names);
 
   http::Response answer(const http::Request& request);
 
@@ -40,11 +40,11 @@ class Website {
   const std::map<std::string, std::string_view> files_;
 
   std::timed_mutex mutex_;  // for all below
-  Store& store_;
-  Survey survey_;
-  Meter meter_;
-  DocumentCache documents_;
+  fleet::Store& store_;
+  model::NodeWatcher watcher_;
+  model::Meter meter_;
+  model::DocumentCache documents_;
   std::optional<Instant> last_look_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -3,25 +3,25 @@
 #include "shared/base/text.h"
 #include "shared/topology/describe.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-Validation examine_file(const std::string& path) {
+topology::Validation examine_file(const std::string& path) {
   try {
-    return examine(read_topology_file(path));
+    return model::examine(model::read_topology_file(path));
   } catch (const Error& error) {
     return {std::nullopt, {{true, {1, 1}, "", error.what()}}};
   }
 }
 
-int run_validate(Call& call) {
+int run_validate(console::Call& call) {
   Json files = Json::list();
   bool are_valid = true;
   for (const std::string& path : call.operands) {
-    const Validation validation = examine_file(path);
+    const topology::Validation validation = examine_file(path);
     Json diagnostics = Json::list();
-    for (const Diagnostic& found : validation.diagnostics) {
-      if (!call.wants_json()) print(found.describe(path) + "\n", stderr);
+    for (const topology::Diagnostic& found : validation.diagnostics) {
+      if (!call.wants_json()) console::print(found.describe(path) + "\n", stderr);
       diagnostics.push(Json::object({{"severity", found.is_error ? "error" : "warning"},
                                      {"line", found.location.line},
                                      {"column", found.location.column},
@@ -34,41 +34,43 @@ int run_validate(Call& call) {
     are_valid = are_valid && is_valid;
   }
   call.answer(Json::object({{"valid", are_valid}, {"files", files}}));
-  return are_valid ? kDone : kRefused;
+  return are_valid ? console::kDone : console::kRefused;
 }
 
-int run_publish(Call& call) {
-  const Document document = load_files(call.operands).front();
+int run_publish(console::Call& call) {
+  const model::Document document = model::load_files(call.operands).front();
   const auto [edition, is_new] = publish_as_asked(call, document);
   call.answer(Json::object({{"topology", document.topology.name},
                             {"version", edition.version},
                             {"hash", edition.hash},
                             {"new", is_new}}));
-  return kDone;
+  return console::kDone;
 }
 
-int run_schema(Call& call) {
-  print(call.has("markdown") ? component_reference(catalog()) : topology_schema(catalog()));
-  return kDone;
+int run_schema(console::Call& call) {
+  console::print(call.has("markdown") ? topology::component_reference(model::catalog())
+                                      : topology::topology_schema(model::catalog()));
+  return console::kDone;
 }
 
 }  // namespace
 
-std::vector<Flag> publish_flags() {
+std::vector<console::Flag> publish_flags() {
   return {{"message", "TEXT", "Why it changes, for the history. Also -m."},
           {"if-version", "N", "Refuse unless N is the newest stored version; 0 means none."}};
 }
 
-Publication publish_as_asked(Call& call, const Document& document) {
+model::Publication publish_as_asked(console::Call& call, const model::Document& document) {
   const auto expected = call.has("if-version") ? std::optional(call.number("if-version", 0)) : std::nullopt;
   const std::string& name = document.topology.name;
-  Publication result = publish(call.store(), name, document.text, call.text("message"), expected);
-  const std::string version = version_name(name, result.edition.version);
+  model::Publication result =
+      model::publish(call.store(), name, document.text, call.text("message"), expected);
+  const std::string version = console::version_name(name, result.edition.version);
   call.say(result.is_new ? "published " + version : version + " has this content already");
   return result;
 }
 
-std::vector<Command> authoring_commands() {
+std::vector<console::Command> authoring_commands() {
   return {
       {"validate",
        "FILE...",
@@ -91,4 +93,4 @@ std::vector<Command> authoring_commands() {
   };
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -5,10 +5,10 @@
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-Json summary_of(const Target& target) {
+Json summary_of(const fleet::Target& target) {
   Json json = Json::object({{"target", target.name}, {"members", target.members.to_json()}});
   if (target.stable) json.set("stable", target.stable.version);
   if (target.is_withdrawn) json.set("withdrawn", true);
@@ -16,16 +16,16 @@ Json summary_of(const Target& target) {
   return json;
 }
 
-int run_list(Call& call) {
-  Store& store = call.store();
+int run_list(console::Call& call) {
+  fleet::Store& store = call.store();
   Json topologies = Json::list();
   std::vector<std::vector<std::string>> rows{{"TOPOLOGY", "NEWEST", "TARGET", "STABLE", "MEMBERS"}};
   for (const auto& [name, targets] : store.all_targets()) {
-    const std::vector<int64_t> versions = numbers_in(store, layout::versions(name));
+    const std::vector<int64_t> versions = model::numbers_in(store, fleet::layout::versions(name));
     if (versions.empty()) continue;
     const std::string newest = std::to_string(versions.back());
     Json summaries = Json::list();
-    for (const Target& target : targets.all) {
+    for (const fleet::Target& target : targets.all) {
       std::string stable = target.stable ? std::to_string(target.stable.version) : "none";
       if (target.is_withdrawn) stable = "withdrawn";
       if (target.rollout) stable += fmt::format(", rolling out {}", target.rollout->edition.version);
@@ -36,22 +36,24 @@ int run_list(Call& call) {
     for (const std::string& problem : targets.problems) call.warn(problem);
     topologies.push(Json::object({{"topology", name}, {"newest", versions.back()}, {"targets", summaries}}));
   }
-  if (!call.wants_json()) print(rows.size() == 1 ? "nothing is published yet\n" : format_table(rows));
+  if (!call.wants_json())
+    console::print(rows.size() == 1 ? "nothing is published yet\n" : format_table(rows));
   call.answer(Json::object({{"topologies", topologies}}));
-  return kDone;
+  return console::kDone;
 }
 
-Json version_history(Store& store, const std::string& name) {
+Json version_history(fleet::Store& store, const std::string& name) {
   Json versions = Json::list();
-  std::optional<Document> previous;
-  for (const int64_t number : numbers_in(store, layout::versions(name))) {
+  std::optional<model::Document> previous;
+  for (const int64_t number : model::numbers_in(store, fleet::layout::versions(name))) {
     Json& version = versions.push(Json::object({{"version", number}}));
     try {
-      version = about_version(number, store.version(name, number));
-      Document document = load_version(store, name, {number, version["hash"].text()});
-      if (previous) version.set("changes", summarise_difference(difference(*previous, document)));
+      version = model::about_version(number, store.version(name, number));
+      model::Document document = model::load_version(store, name, {number, version["hash"].text()});
+      if (previous)
+        version.set("changes", model::summarise_difference(model::difference(*previous, document)));
       previous = std::move(document);
-    } catch (const zk::Unreachable&) {
+    } catch (const zookeeper::Unreachable&) {
       throw;
     } catch (const Error& error) {
       version.set("changes", error.what());
@@ -60,56 +62,56 @@ Json version_history(Store& store, const std::string& name) {
   return versions;
 }
 
-int run_history(Call& call) {
-  const std::string name = VersionName::parse(call.operands[0]).topology;
-  require_topology(call.store(), name);
+int run_history(console::Call& call) {
+  const std::string name = model::VersionName::parse(call.operands[0]).topology;
+  model::require_topology(call.store(), name);
   const Json versions = version_history(call.store(), name);
-  Json events = target_history(call.store(), name, call.text("target"));
-  sort_by_time(events);
+  Json events = model::target_history(call.store(), name, call.text("target"));
+  model::sort_by_time(events);
   call.answer(Json::object({{"topology", name}, {"versions", versions}, {"events", events}}));
-  if (call.wants_json()) return kDone;
+  if (call.wants_json()) return console::kDone;
 
   Json all = versions;
   for (const Json& event : events.items()) all.push(event);
-  sort_by_time(all);
+  model::sort_by_time(all);
   std::vector<std::vector<std::string>> rows{{"TIME", "AUTHOR", "TARGET", "WHAT"}};
   for (const Json& item : all.items()) {
-    std::string what = "published " + version_name(name, item["version"].integer());
+    std::string what = "published " + console::version_name(name, item["version"].integer());
     if (!item["message"].text().empty()) what += ": " + item["message"].text();
     if (item.has("changes")) what += " (" + item["changes"].text() + ")";
-    rows.push_back({moment(item["time"].integer()), item["author"].text(), item["target"].text(),
+    rows.push_back({console::moment(item["time"].integer()), item["author"].text(), item["target"].text(),
                     item.has("event") ? describe_entry(name, item) : what});
   }
-  print(format_table(rows));
-  return kDone;
+  console::print(format_table(rows));
+  return console::kDone;
 }
 
-int run_show(Call& call) {
-  const VersionName name = VersionName::parse(call.operands[0]);
-  const Edition edition = find_edition(call.store(), name);
+int run_show(console::Call& call) {
+  const model::VersionName name = model::VersionName::parse(call.operands[0]);
+  const fleet::VersionRef edition = model::find_version(call.store(), name);
   const std::string text = call.store().text(name.topology, edition);
-  Json about = about_version(edition.version, call.store().version(name.topology, edition.version));
+  Json about = model::about_version(edition.version, call.store().version(name.topology, edition.version));
   about.set("topology", name.topology);
   about.set("text", text);
   call.answer(about);
-  if (call.wants_json()) return kDone;
-  if (!is_terminal()) {
-    print(text);
-    return kDone;
+  if (call.wants_json()) return console::kDone;
+  if (!console::is_terminal()) {
+    console::print(text);
+    return console::kDone;
   }
   // A comment may hold control characters.
   for (const std::string& line : split(trim(text), '\n')) call.say(replace_all(line, "\t", "    "));
-  return kDone;
+  return console::kDone;
 }
 
-int run_diff(Call& call) {
-  const Document from = load_file_or_version(call, call.operands[0]);
-  const Document to = load_file_or_version(call, call.operands[1]);
-  const Json changes = difference(from, to);
+int run_diff(console::Call& call) {
+  const model::Document from = model::load_file_or_version(call, call.operands[0]);
+  const model::Document to = model::load_file_or_version(call, call.operands[1]);
+  const Json changes = model::difference(from, to);
   call.answer(Json::object({{"from", from.origin}, {"to", to.origin}, {"changes", changes}}));
-  if (call.wants_json()) return kDone;
-  for (const std::string& line : describe_difference(changes)) call.say(line);
-  return kDone;
+  if (call.wants_json()) return console::kDone;
+  for (const std::string& line : model::describe_difference(changes)) call.say(line);
+  return console::kDone;
 }
 
 }  // namespace
@@ -117,16 +119,16 @@ int run_diff(Call& call) {
 std::string describe_entry(const std::string& topology, const Json& entry) {
   const std::string& event = entry["event"].text();
   std::string text = (event == "withdrawn" ? "withdrew" : replace_all(event, "_", " ")) + " " +
-                     version_name(topology, entry["version"].integer());
-  if (event == "rolled_out") text += " to " + counted(entry["nodes"].integer(), "node");
+                     console::version_name(topology, entry["version"].integer());
+  if (event == "rolled_out") text += " to " + console::counted(entry["nodes"].integer(), "node");
   if (event == "rolled_back" || event == "aborted") {
-    text +=
-        entry.has("stable") ? ", to " + version_name(topology, entry["stable"].integer()) : ", to nothing";
+    text += entry.has("stable") ? ", to " + console::version_name(topology, entry["stable"].integer())
+                                : ", to nothing";
   }
   return entry.has("reason") ? text + ": " + entry["reason"].text() : text;
 }
 
-std::vector<Command> browsing_commands() {
+std::vector<console::Command> browsing_commands() {
   return {
       {"list", "", "List the stored topologies and their targets.", {}, {"list"}, run_list},
       {"history",
@@ -150,4 +152,4 @@ std::vector<Command> browsing_commands() {
   };
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

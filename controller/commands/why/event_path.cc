@@ -5,7 +5,7 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 std::string by_reason(const Json& counts) {
@@ -16,13 +16,13 @@ std::string by_reason(const Json& counts) {
   return join(parts, ", ");
 }
 
-std::string events(const Json& count) { return counted(count.integer(), "event"); }
+std::string events(const Json& count) { return console::counted(count.integer(), "event"); }
 
 }  // namespace
 
 // A topology on a node, and how far its sentences are indented.
-struct Way::Spot {
-  const NodeReport& node;
+struct EventPath::Spot {
+  const model::NodeReport& node;
   const std::string& topology;
   size_t depth;
 
@@ -31,11 +31,11 @@ struct Way::Spot {
   std::string name(const std::string& part) const { return fmt::format("{} on {}", part, node.identity.id); }
 };
 
-void Way::say(size_t depth, const std::string& sentence) {
+void EventPath::say(size_t depth, const std::string& sentence) {
   lines.push_back(std::string(2 * depth, ' ') + sentence);
 }
 
-void Way::follow(const SourceOnNode& source, size_t depth) {
+void EventPath::follow(const model::SourceOnNode& source, size_t depth) {
   const std::string key = join({source.node, source.topology, source.source}, "/");
   if (const auto [known, is_new] = followed_.try_emplace(key); !is_new) {
     blockage = known->second;
@@ -47,12 +47,12 @@ void Way::follow(const SourceOnNode& source, size_t depth) {
   const Json& status = spot.status()["sources"][source.source];
   if (status.has("blocked_since")) {
     say(depth, fmt::format("The source has been waiting for room for {}.",
-                           age_of(status["blocked_since"].integer())));
+                           console::age_of(status["blocked_since"].integer())));
   }
   tell_interceptors(spot, status);
   tell_losses(spot);
-  const Diagram diagram = diagram_of_(spot.node, source.topology);
-  for (const Arrow& arrow : diagram.arrows) {
+  const model::Diagram diagram = diagram_of_(spot.node, source.topology);
+  for (const model::Arrow& arrow : diagram.arrows) {
     if (arrow.from == "sources." + source.source) tell_channel(spot, diagram, arrow);
   }
   if (const Json& letters = spot.node.status["dead_letters"]; letters.has("trouble")) {
@@ -64,7 +64,7 @@ void Way::follow(const SourceOnNode& source, size_t depth) {
   followed_[key] = blockage;
 }
 
-void Way::tell_interceptors(const Spot& spot, const Json& source) {
+void EventPath::tell_interceptors(const Spot& spot, const Json& source) {
   for (const Json& step : source["interceptors"].items()) {
     const std::string name = fmt::format("{} ({})", step["step"].text(), step["type"].text());
     std::vector<std::string> deeds;
@@ -79,7 +79,7 @@ void Way::tell_interceptors(const Spot& spot, const Json& source) {
   }
 }
 
-void Way::tell_losses(const Spot& spot) {
+void EventPath::tell_losses(const Spot& spot) {
   const Json& status = spot.status();
   if (status.has("dropped")) {
     say(spot.depth, fmt::format("The topology has dropped events: {}.", by_reason(status["dropped"])));
@@ -92,7 +92,7 @@ void Way::tell_losses(const Spot& spot) {
   }
 }
 
-void Way::tell_channel(const Spot& spot, const Diagram& diagram, const Arrow& arrow) {
+void EventPath::tell_channel(const Spot& spot, const model::Diagram& diagram, const model::Arrow& arrow) {
   const Json& channel = spot.status()["channels"][arrow.to.substr(arrow.to.find('.') + 1)];
   const int64_t queued = channel["queued"].integer();
   say(spot.depth,
@@ -105,10 +105,10 @@ void Way::tell_channel(const Spot& spot, const Diagram& diagram, const Arrow& ar
   // One sink that works is enough.
   const std::string before = blockage;
   std::vector<std::string> obstacles;
-  for (const Arrow& next : diagram.arrows) {
+  for (const model::Arrow& next : diagram.arrows) {
     if (next.from != arrow.to) continue;
     const auto sink = std::find_if(diagram.boxes.begin(), diagram.boxes.end(),
-                                   [&](const Box& box) { return box.id == next.to; });
+                                   [&](const model::Box& box) { return box.id == next.to; });
     obstacles.push_back(tell_sink(spot.deeper(), *sink));
   }
   std::string obstacle;
@@ -123,18 +123,18 @@ void Way::tell_channel(const Spot& spot, const Diagram& diagram, const Arrow& ar
   if (stored_blockage.empty()) stored_blockage = obstacle;
 }
 
-std::string Way::tell_sink(const Spot& spot, const Box& box) {
+std::string EventPath::tell_sink(const Spot& spot, const model::Box& box) {
   const Json& sink = spot.status()["sinks"][box.name];
   const std::string name =
       fmt::format("{} ({}{}{})", box.id, box.type, box.detail.empty() ? "" : " to ", box.detail);
   std::string obstacle;
   if (sink.has("trouble")) {
-    const std::string age = age_of(sink["trouble_since"].integer());
+    const std::string age = console::age_of(sink["trouble_since"].integer());
     say(spot.depth, fmt::format("{} has been blocked for {}: {}.", name, age, sink["trouble"].text()));
     obstacle = fmt::format("{}, for {}: {}", spot.name(box.id), age, sink["trouble"].text());
   } else if (sink.has("last_ack")) {
     say(spot.depth, fmt::format("{} has delivered {}, the last {} ago.", name, events(sink["out"]),
-                                age_of(sink["last_ack"].integer())));
+                                console::age_of(sink["last_ack"].integer())));
   } else {
     say(spot.depth, fmt::format("{} has delivered nothing yet.", name));
   }
@@ -149,22 +149,23 @@ std::string Way::tell_sink(const Spot& spot, const Box& box) {
   return cause.empty() || has_open_host ? obstacle : cause;
 }
 
-std::string Way::tell_host(const Spot& spot, const std::string& address, const Json& host) {
-  const SourceOnNode* const receiver = hops_.find(spot.node, address);
+std::string EventPath::tell_host(const Spot& spot, const std::string& address, const Json& host) {
+  const model::SourceOnNode* const receiver = hops_.find(spot.node, address);
   std::string sentence = address;
   if (receiver == nullptr) {
     sentence += " is no known listener of this fleet";
   } else {
     sentence += fmt::format(" is {}/sources.{} on {}", receiver->topology, receiver->source, receiver->node);
   }
-  const NodeReport* const next = receiver == nullptr ? nullptr : &nodes_.at(receiver->node);
+  const model::NodeReport* const next = receiver == nullptr ? nullptr : &nodes_.at(receiver->node);
   if (next != nullptr && !next->is_serving()) {
-    say(spot.depth,
-        fmt::format("{}, which is offline and was last heard {} ago.", sentence, age_of(next->heard_at)));
+    say(spot.depth, fmt::format("{}, which is offline and was last heard {} ago.", sentence,
+                                console::age_of(next->heard_at)));
     return host["connected"].flag() ? "" : fmt::format("{}, which is offline", receiver->node);
   }
   if (host.has("blocked_since")) {
-    sentence += fmt::format(", and has acknowledged nothing for {}", age_of(host["blocked_since"].integer()));
+    sentence += fmt::format(", and has acknowledged nothing for {}",
+                            console::age_of(host["blocked_since"].integer()));
   } else if (!host["connected"].flag() && host.has("error")) {
     sentence += fmt::format(", and is out of reach: {}", host["error"].text());
   }
@@ -176,4 +177,4 @@ std::string Way::tell_host(const Spot& spot, const std::string& address, const J
   return blockage;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -7,16 +7,16 @@
 #include "controller/commands/why/explanation.h"
 #include "controller/model/nodes/hops.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // Follows events from a source through its interceptors, channels and sinks, and on through the nodes that
 // those send to. It says what it finds at each step, and keeps what would explain a missing line.
-class Way {
+class EventPath {
  public:
-  Way(const Nodes& nodes, const DiagramOf& diagram_of)
+  EventPath(const model::Nodes& nodes, const DiagramOf& diagram_of)
       : nodes_(nodes), hops_(nodes), diagram_of_(diagram_of) {}
 
-  void follow(const SourceOnNode& source, size_t depth);
+  void follow(const model::SourceOnNode& source, size_t depth);
 
   std::vector<std::string> lines;
   // The blocked hop that is furthest along, which holds up those before it; "" if there is none.
@@ -34,17 +34,17 @@ class Way {
 
   void tell_interceptors(const Spot& spot, const Json& source);
   void tell_losses(const Spot& spot);
-  void tell_channel(const Spot& spot, const Diagram& diagram, const Arrow& arrow);
+  void tell_channel(const Spot& spot, const model::Diagram& diagram, const model::Arrow& arrow);
   // These return what holds events up there or beyond, or "".
-  std::string tell_sink(const Spot& spot, const Box& sink);
+  std::string tell_sink(const Spot& spot, const model::Box& sink);
   std::string tell_host(const Spot& spot, const std::string& address, const Json& host);
   void say(size_t depth, const std::string& sentence);
 
-  const Nodes& nodes_;
-  const Hops hops_;
+  const model::Nodes& nodes_;
+  const model::Hops hops_;
   const DiagramOf& diagram_of_;
   // The blockage at or beyond each source that has been followed.
   std::map<std::string, std::string> followed_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

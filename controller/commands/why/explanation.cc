@@ -7,7 +7,7 @@
 #include "controller/console/output.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr std::array<std::string_view, 7> kVerdicts{"blocked", "unreadable", "under_way", "delivered",
@@ -21,12 +21,13 @@ std::string describe_file(const Json& file) {
   if (file["deleted"].flag()) subject = "A deleted forerunner, which is still held open,";
   if (!file.has("size")) return fmt::format("{} cannot be read: {}.", subject, file["trouble"].text());
   return fmt::format(
-      "{} has {}: {} are read, and {} acknowledged.{}", subject, counted(file["size"].integer(), "byte"),
-      file["read"].integer(), file["acknowledged"].integer(),
+      "{} has {}: {} are read, and {} acknowledged.{}", subject,
+      console::counted(file["size"].integer(), "byte"), file["read"].integer(),
+      file["acknowledged"].integer(),
       file.has("trouble") ? fmt::format(" It is in trouble: {}.", file["trouble"].text()) : "");
 }
 
-void judge(const Json& files, const Way& way, Story& story) {
+void judge(const Json& files, const EventPath& way, Explanation& story) {
   int64_t awaited = 0;
   std::string trouble;
   for (const Json& file : files.items()) {
@@ -47,10 +48,10 @@ void judge(const Json& files, const Way& way, Story& story) {
     conclude("under_way",
              fmt::format("It is being read, with {} still to be acknowledged. A last line waits for "
                          "its line end, and a multiline record for its timeout.",
-                         counted(awaited, "byte")));
+                         console::counted(awaited, "byte")));
   } else if (way.stored > 0) {
     conclude("under_way", fmt::format("All of it is read, and its last lines may be among {} queued on disk.",
-                                      counted(way.stored, "event")));
+                                      console::counted(way.stored, "event")));
   } else {
     conclude("delivered", "All that is to be read of it is read and acknowledged.");
     if (!way.blockage.empty())
@@ -60,13 +61,13 @@ void judge(const Json& files, const Way& way, Story& story) {
     story.summary += fmt::format(" A missing line may have been {}.", join(way.leaks, ", or "));
 }
 
-Story tell_reader(const Nodes& nodes, const NodeReport& node, const Json& reader,
-                  const DiagramOf& diagram_of) {
-  const SourceOnNode source{node.identity.id, reader["topology"].text(), reader["source"].text()};
+Explanation tell_reader(const model::Nodes& nodes, const model::NodeReport& node, const Json& reader,
+                        const DiagramOf& diagram_of) {
+  const model::SourceOnNode source{node.identity.id, reader["topology"].text(), reader["source"].text()};
   const Json& file = reader["file"];
-  const std::string name =
-      fmt::format("sources.{} of {}", source.source,
-                  version_name(source.topology, node.topology(source.topology)["running"].integer()));
+  const std::string name = fmt::format(
+      "sources.{} of {}", source.source,
+      console::version_name(source.topology, node.topology(source.topology)["running"].integer()));
   const std::string match = fmt::format("{} matches it with {}", name, file["pattern"].text());
   if (file.has("excluded_by")) {
     const std::string& pattern = file["excluded_by"].text();
@@ -79,19 +80,19 @@ Story tell_reader(const Nodes& nodes, const NodeReport& node, const Json& reader
             fmt::format("It is not read: {}.", file["skipped"].text()),
             {fmt::format("{}, but {}.", match, file["skipped"].text())}};
   }
-  Story story{.lines = {match + (file.has("skipped") ? ", but " + file["skipped"].text() : "") + "."}};
+  Explanation story{.lines = {match + (file.has("skipped") ? ", but " + file["skipped"].text() : "") + "."}};
   for (const Json& generation : file["files"].items())
     story.lines.push_back("  " + describe_file(generation));
   if (file.has("lost")) {
     story.lines.push_back(fmt::format("  {} of it were gone before they could be read.",
-                                      counted(file["lost"].integer(), "byte")));
+                                      console::counted(file["lost"].integer(), "byte")));
   }
   if (file["vanished"].flag()) {
     story.lines.emplace_back(
         "  An earlier file of this name was removed while it was not watched, so its last lines may be "
         "lost.");
   }
-  Way way(nodes, diagram_of);
+  EventPath way(nodes, diagram_of);
   way.follow(source, 1);
   story.lines.insert(story.lines.end(), way.lines.begin(), way.lines.end());
   story.receivers.assign(way.visited_nodes.begin(), way.visited_nodes.end());
@@ -100,14 +101,14 @@ Story tell_reader(const Nodes& nodes, const NodeReport& node, const Json& reader
 }
 
 // What the node does read, among which the reader may spot a slip.
-std::vector<std::string> tell_other_sources(const NodeReport& node, const DiagramOf& diagram_of) {
+std::vector<std::string> tell_other_sources(const model::NodeReport& node, const DiagramOf& diagram_of) {
   std::vector<std::string> lines;
   for (const JsonMember& topology : node.status["topologies"].members()) {
     if (!topology.value.has("running")) continue;
-    for (const Box& box : diagram_of(node, topology.key).boxes) {
+    for (const model::Box& box : diagram_of(node, topology.key).boxes) {
       if (box.kind != "source" || (box.type != "tail" && box.type != "spooldir")) continue;
       lines.push_back(fmt::format("{} of {} reads only {}.", box.id,
-                                  version_name(topology.key, topology.value["running"].integer()),
+                                  console::version_name(topology.key, topology.value["running"].integer()),
                                   box.detail));
     }
   }
@@ -117,13 +118,14 @@ std::vector<std::string> tell_other_sources(const NodeReport& node, const Diagra
 
 }  // namespace
 
-Story tell_story(const Nodes& nodes, const NodeReport& node, const Json& readers,
-                 const DiagramOf& diagram_of) {
-  Story story{"unmatched", fmt::format("It is not read: no source on {} matches it.", node.identity.id)};
+Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node, const Json& readers,
+                         const DiagramOf& diagram_of) {
+  Explanation story{"unmatched",
+                    fmt::format("It is not read: no source on {} matches it.", node.identity.id)};
   if (readers.items().empty()) story.lines = tell_other_sources(node, diagram_of);
   std::set<std::string> receivers;
   for (const Json& reader : readers.items()) {
-    const Story part = tell_reader(nodes, node, reader, diagram_of);
+    const Explanation part = tell_reader(nodes, node, reader, diagram_of);
     story.lines.insert(story.lines.end(), part.lines.begin(), part.lines.end());
     receivers.insert(part.receivers.begin(), part.receivers.end());
     if (rank_of(part.verdict) >= rank_of(story.verdict)) continue;
@@ -132,13 +134,14 @@ Story tell_story(const Nodes& nodes, const NodeReport& node, const Json& readers
   }
   for (const JsonMember& topology : node.status["topologies"].members()) {
     if (topology.value["state"].text() != "rejected") continue;
-    story.lines.push_back(fmt::format("{} is not in effect, because the node rejected it: {}.",
-                                      version_name(topology.key, topology.value["desired"].integer()),
-                                      topology.value["error"].text()));
+    story.lines.push_back(
+        fmt::format("{} is not in effect, because the node rejected it: {}.",
+                    console::version_name(topology.key, topology.value["desired"].integer()),
+                    topology.value["error"].text()));
   }
   receivers.erase(node.identity.id);
   story.receivers.assign(receivers.begin(), receivers.end());
   return story;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -7,13 +7,13 @@
 #include "controller/model/diagrams/diagram.h"
 #include "controller/model/nodes/node_watcher.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
 // The diagram of the version of a topology that a node runs.
-using DiagramOf = std::function<Diagram(const NodeReport& node, const std::string& topology)>;
+using DiagramOf = std::function<model::Diagram(const model::NodeReport& node, const std::string& topology)>;
 
 // What becomes of a file's lines.
-struct Story {
+struct Explanation {
   // The first that holds for any source: "blocked", "unreadable", "under_way", "delivered", "skipped",
   // "excluded" or "unmatched".
   std::string verdict;
@@ -25,7 +25,7 @@ struct Story {
 };
 
 // `readers` is the node's own answer about the file: Engine::explain's list.
-Story tell_story(const Nodes& nodes, const NodeReport& node, const Json& readers,
-                 const DiagramOf& diagram_of);
+Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node, const Json& readers,
+                         const DiagramOf& diagram_of);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -2,8 +2,8 @@
 
 #include "controller/console/command.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 
-Command why_command();
+console::Command why_command();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -7,7 +7,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 using Table = std::map<std::string_view, std::string_view>;
@@ -147,4 +147,4 @@ CharacterSet unicode_shorthand(char letter) {
   return set;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Characters, as PCRE2 names them.
 struct CharacterSet {
@@ -20,4 +20,4 @@ CharacterSet named_set(std::string_view name, bool is_unicode);
 // \d, \s or \w in their Unicode meaning, or the opposite for a capital.
 CharacterSet unicode_shorthand(char letter);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -9,7 +9,7 @@
 #include "shared/base/text.h"
 #include "shared/text/digits.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
@@ -33,7 +33,7 @@ constexpr std::string_view kGoIsoStart = "2006-01-02T15:04:05";
 size_t go_fraction_size(std::string_view layout) {
   if (layout.find_first_of(".,") != 0 || layout.substr(1).find_first_of("09") != 0) return 0;
   const size_t size = std::min(layout.find_first_not_of(layout[1], 1), layout.size());
-  return starts_with_digit(layout.substr(size)) ? 0 : size;
+  return text::starts_with_digit(layout.substr(size)) ? 0 : size;
 }
 
 }  // namespace
@@ -137,4 +137,4 @@ std::string translate_zone(std::string_view name) {
   return fmt::format("{}{}:{}", name[3], digits.substr(0, 2), digits.substr(2));
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -6,7 +6,7 @@
 
 #include "controller/importers/common/settings.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Whose pattern letters: Joda-Time's, or those of Java's SimpleDateFormat.
 enum class DateLetters { kJoda, kSimple };
@@ -25,4 +25,4 @@ std::vector<std::string> translate_go_layout(std::string_view layout);
 // Java's name for a zone, such as "GMT+8", as Rollway's.
 std::string translate_zone(std::string_view name);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

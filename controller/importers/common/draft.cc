@@ -8,39 +8,40 @@
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
-using enum ComponentKind;
+using enum topology::ComponentKind;
 
-const Catalog& catalog() {
-  static const Catalog kCatalog = builtin_catalog();
+const topology::Catalog& catalog() {
+  static const topology::Catalog kCatalog = catalog::builtin_catalog();
   return kCatalog;
 }
 
-bool is_default(const Json& value, const Option& option) {
+bool is_default(const Json& value, const topology::Option& option) {
   if (value.is_null() || value == option.fallback) return true;
-  if (!value.is_text() || !option.fallback.is_text() || has_reference(value.text())) return false;
+  if (!value.is_text() || !option.fallback.is_text() || topology::has_reference(value.text())) return false;
   const std::string& fallback = option.fallback.text();
-  if (option.type.form == Type::Form::kSize) return parse_size(value.text()) == parse_size(fallback);
-  return option.type.form == Type::Form::kDuration &&
+  if (option.type.form == topology::Type::Form::kSize)
+    return parse_size(value.text()) == parse_size(fallback);
+  return option.type.form == topology::Type::Form::kDuration &&
          parse_duration(value.text()) == parse_duration(fallback);
 }
 
-void drop_defaults(Json& value, const Type& type) {
-  std::vector<Option> options;
-  if (type.form == Type::Form::kList) {
+void drop_defaults(Json& value, const topology::Type& type) {
+  std::vector<topology::Option> options;
+  if (type.form == topology::Type::Form::kList) {
     if (!value.is_list()) drop_defaults(value, *type.element);
     for (Json& item : value.items()) drop_defaults(item, *type.element);
-  } else if (type.form == Type::Form::kObject) {
+  } else if (type.form == topology::Type::Form::kObject) {
     options = type.members();
-  } else if (type.form == Type::Form::kComponent) {
-    const Declaration* declaration = catalog().find(type.kind, value["type"].text());
+  } else if (type.form == topology::Type::Form::kComponent) {
+    const topology::Declaration* declaration = catalog().find(type.kind, value["type"].text());
     if (declaration != nullptr) options = catalog().options_of(*declaration);
   }
   if (options.empty()) return;
   std::erase_if(value.members(), [](const JsonMember& member) { return member.value.is_null(); });
-  for (const Option& option : options) {
+  for (const topology::Option& option : options) {
     if (!value.has(option.name)) continue;
     drop_defaults(value.at(option.name), option.type);
     // To parse_json, leaving this out means neither true nor false.
@@ -49,9 +50,9 @@ void drop_defaults(Json& value, const Type& type) {
   }
 }
 
-Json check(ComponentKind kind, Json options, uint32_t line) {
-  drop_defaults(options, type::component(kind));
-  parse_component(print_topology(options), kind, catalog());
+Json check(topology::ComponentKind kind, Json options, uint32_t line) {
+  drop_defaults(options, topology::type::component(kind));
+  topology::parse_component(print_topology(options), kind, catalog());
   options.location.line = line;
   return options;
 }
@@ -115,11 +116,11 @@ void merge_neighbours(Steps& steps) {
 
 constexpr std::string_view kBodyCopy = "@metadata.message";
 
-void point_at_body_copy(Json& value, const Type& type) {
-  if (type.form == Type::Form::kMap) {
+void point_at_body_copy(Json& value, const topology::Type& type) {
+  if (type.form == topology::Type::Form::kMap) {
     for (JsonMember& member : value.members()) point_at_body_copy(member.value, *type.element);
   }
-  if (type.form != Type::Form::kTemplate) return;
+  if (type.form != topology::Type::Form::kTemplate) return;
   std::string text = value.text();
   for (size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 2)) {
     const std::string_view rest = std::string_view(text).substr(at);
@@ -136,12 +137,13 @@ Steps checked(Steps steps, uint32_t line) {
   return steps;
 }
 
-void Draft::add(ComponentKind kind, const std::string& name, Json options, uint32_t line) {
-  if (sections_[kind].has(name)) throw Error("another {} is named {} too", name_of(kind), quote(name));
+void Draft::add(topology::ComponentKind kind, const std::string& name, Json options, uint32_t line) {
+  if (sections_[kind].has(name))
+    throw Error("another {} is named {} too", topology::name_of(kind), quote(name));
   sections_[kind].set(name, check(kind, std::move(options), line));
 }
 
-std::string Draft::free_name(ComponentKind kind, const std::string& wanted) {
+std::string Draft::free_name(topology::ComponentKind kind, const std::string& wanted) {
   std::string name = as_name(wanted);
   for (size_t number = 2; sections_[kind].has(name); ++number)
     name = fmt::format("{}-{}", as_name(wanted), number);
@@ -159,7 +161,8 @@ void Draft::extend(const std::string& source, const Steps& steps) {
 Steps Draft::show_body_to_sinks() {
   const Json before = sections_[kSink];
   for (JsonMember& sink : sections_[kSink].members()) {
-    for (const Option& option : catalog().options_of(*catalog().find(kSink, sink.value["type"].text()))) {
+    for (const topology::Option& option :
+         catalog().options_of(*catalog().find(kSink, sink.value["type"].text()))) {
       if (sink.value.has(option.name)) point_at_body_copy(sink.value.at(option.name), option.type);
     }
   }
@@ -196,8 +199,8 @@ void Draft::drop_idle_sources() {
 }
 
 bool Draft::validate(const Json& topology) {
-  const Validation validation = validate_topology(print_topology(topology), catalog());
-  for (const Diagnostic& diagnostic : validation.diagnostics) {
+  const topology::Validation validation = topology::validate_topology(print_topology(topology), catalog());
+  for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
     const std::string message = fmt::format("in the topology, {}: {}", diagnostic.path, diagnostic.message);
     const uint32_t line = origin_of(topology, diagnostic.path);
     diagnostic.is_error ? report_.error(line, message) : report_.note(line, message);
@@ -223,4 +226,4 @@ Json Draft::finish() {
   return validate(topology) ? topology : Json();
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

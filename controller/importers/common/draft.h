@@ -8,7 +8,7 @@
 #include "shared/json/json.h"
 #include "shared/topology/option.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // The steps without their defaults, and marked as coming from `line`. Throws Error if one is not valid.
 Steps checked(Steps steps, uint32_t line);
@@ -20,11 +20,11 @@ class Draft {
   Draft(std::string name, Report report) : name_(std::move(name)), report_(std::move(report)) {}
 
   // Options that say what is the default anyway are dropped. Throws Error if the component is not valid.
-  void add(ComponentKind kind, const std::string& name, Json options, uint32_t line);
+  void add(topology::ComponentKind kind, const std::string& name, Json options, uint32_t line);
   // Null if there is none.
-  const Json& find(ComponentKind kind, const std::string& name) { return sections_[kind][name]; }
+  const Json& find(topology::ComponentKind kind, const std::string& name) { return sections_[kind][name]; }
   // `wanted` as a legal name, with a number after it if a component of the kind has it already.
-  std::string free_name(ComponentKind kind, const std::string& wanted);
+  std::string free_name(topology::ComponentKind kind, const std::string& wanted);
   // Adds steps to a source, after those that it has.
   void extend(const std::string& source, const Steps& steps);
   // For a tool whose %{message} is the body, which a sink's template cannot read. Points the templates of
@@ -41,7 +41,7 @@ class Draft {
 
   std::string name_;
   Report report_;
-  std::map<ComponentKind, Json> sections_;
+  std::map<topology::ComponentKind, Json> sections_;
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -8,7 +8,7 @@
 #include "shared/base/text.h"
 #include "shared/text/grok.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 constexpr size_t kDeepestDefinition = 64;
@@ -55,7 +55,8 @@ void GrokTranslator::use(const std::string& name, size_t depth) {
     used_.set(name, "");
     const std::string definition = translate(definitions_[name].text(), depth + 1);
     used_.set(name, definition);
-  } else if (const auto found = builtin_grok_patterns().find(name); found != builtin_grok_patterns().end()) {
+  } else if (const auto found = text::builtin_grok_patterns().find(name);
+             found != text::builtin_grok_patterns().end()) {
     // A built-in pattern may use one of the user's definitions, and its fields may need other names.
     const std::string renamed =
         rename_captures(replace_all(found->second, ":@body}", ":message}"), depth + 1);
@@ -91,4 +92,4 @@ std::string GrokTranslator::rename_captures(std::string_view pattern, size_t dep
   return result;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -9,7 +9,7 @@
 #include "controller/importers/common/regex.h"
 #include "shared/json/json.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Another tool's grok patterns, with the definitions that they use. Its methods throw Error.
 class GrokTranslator {
@@ -44,4 +44,4 @@ class GrokTranslator {
   std::set<std::string> visited_;
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

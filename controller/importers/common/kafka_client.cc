@@ -6,7 +6,7 @@
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 std::string spelt(std::string_view key, char separator) {
@@ -18,9 +18,9 @@ void note_each(const Settings& client, char separator, Settings::Keys keys, std:
 }
 
 Json jaas_value(const std::string& jaas, std::string_view name) {
-  const Regex pattern(fmt::format(R"re(\b{}\s*=\s*(?|"([^"]*)"|'([^']*)'|([^\s;]+)))re", name));
-  Matcher matcher;
-  return matcher.first(pattern, jaas) == Regex::Result::kMatch ? Json(matcher.group(1)) : Json();
+  const text::Regex pattern(fmt::format(R"re(\b{}\s*=\s*(?|"([^"]*)"|'([^']*)'|([^\s;]+)))re", name));
+  text::Matcher matcher;
+  return matcher.first(pattern, jaas) == text::Regex::Result::kMatch ? Json(matcher.group(1)) : Json();
 }
 
 void import_sasl(const Settings& client, char separator, Json& options) {
@@ -163,4 +163,4 @@ void import_trust_store(const Settings& settings, std::string_view key, Json& tl
                                 path));
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

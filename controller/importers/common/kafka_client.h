@@ -4,7 +4,7 @@
 #include "shared/json/json.h"
 
 // The options of Kafka's Java client, which Flume passes on as they are and Logstash with underscores.
-namespace rollway::importing {
+namespace rollway::importers {
 
 // These add to a kafka component's options. `separator` is what parts the words of a key.
 void import_kafka_security(const Settings& client, char separator, Json& options);
@@ -25,4 +25,4 @@ Json brokers_of(std::string_view list);
 void import_key_store(const Settings& settings, std::string_view key, Json& tls);
 void import_trust_store(const Settings& settings, std::string_view key, Json& tls);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

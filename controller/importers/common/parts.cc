@@ -8,7 +8,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 Json in_units(int64_t amount, std::initializer_list<std::pair<int64_t, const char*>> units) {
@@ -203,4 +203,4 @@ Json encoding_of(std::string_view charset) {
   return is_among(lower(charset), {"", "utf-8", "utf8"}) ? Json() : Json(charset);
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -9,7 +9,7 @@
 #include "shared/json/json.h"
 
 // The small parts of a topology, as every importer writes them.
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Interceptors, in order.
 using Steps = std::vector<Json>;
@@ -68,4 +68,4 @@ std::string as_name(std::string_view text);
 // Null for UTF-8, which needs no conversion.
 Json encoding_of(std::string_view charset);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

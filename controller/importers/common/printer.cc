@@ -1,6 +1,6 @@
 #include "controller/importers/common/printer.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 constexpr size_t kWidth = 110;
@@ -57,4 +57,4 @@ std::string print_topology(const Json& topology) {
   return out + "\n";
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

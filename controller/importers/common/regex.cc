@@ -11,12 +11,12 @@
 #include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 constexpr size_t kDeepestGroup = 100;
-constexpr size_t kMostWays = 256;
-constexpr size_t kLongestWay = 4096;
+constexpr size_t kMaxWays = 256;
+constexpr size_t kMaxWay = 4096;
 constexpr size_t kUnbounded = SIZE_MAX;
 
 using Ways = std::vector<std::string>;
@@ -35,7 +35,7 @@ Error too_many_lengths() {
 }
 
 Ways product(const Ways& firsts, const Ways& seconds) {
-  if (firsts.size() * seconds.size() > kMostWays || firsts[0].size() > kLongestWay) throw too_many_lengths();
+  if (firsts.size() * seconds.size() > kMaxWays || firsts[0].size() > kMaxWay) throw too_many_lengths();
   Ways ways;
   for (const std::string& first : firsts) {
     for (const std::string& second : seconds) ways.push_back(first + second);
@@ -44,7 +44,7 @@ Ways product(const Ways& firsts, const Ways& seconds) {
 }
 
 Ways repeated(const Ways& ways, size_t least, size_t most) {
-  if (most > kMostWays) throw too_many_lengths();
+  if (most > kMaxWays) throw too_many_lengths();
   Ways all;
   Ways run{""};
   for (size_t count = 0; count <= most; ++count) {
@@ -197,7 +197,7 @@ class Translator : private AtomReader {
 
   Piece back_reference() {
     rest.remove_prefix(1);
-    return fmt::format("\\g{{{}}}", take_group_number(rest, groups));
+    return fmt::format("\\g{{{}}}", text::take_group_number(rest, groups));
   }
 
   // Takes the letters of (?i-s, and returns those that PCRE2 needs.
@@ -298,7 +298,7 @@ std::string translate(std::string_view pattern, Dialect dialect, bool is_part) {
   if (dialect == Dialect::kRuby && translator.has_anchors) result.insert(0, "(?m)");
   if (is_part) return result;
   if (dialect == Dialect::kJava && translator.sees_lines) result.insert(0, "(*ANY)");
-  if (Regex(result, pattern).group_count() != translator.groups) {
+  if (text::Regex(result, pattern).group_count() != translator.groups) {
     throw Error("the regex {} has optional groups in a lookbehind; write them as (?:...)", quote(pattern));
   }
   return result;
@@ -329,4 +329,4 @@ std::string literal_regex(std::string_view text) {
   return pattern;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

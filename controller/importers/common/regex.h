@@ -5,7 +5,7 @@
 
 // Other engines' regexes, rewritten to mean the same to PCRE2. Each function throws Error for a pattern
 // that is wrong, or that has no equivalent.
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Flume's, and Logstash's.
 enum class Dialect { kJava, kRuby };
@@ -24,4 +24,4 @@ std::string literal_regex(std::string_view text);
 std::string translate_replacement(std::string_view replacement, const std::string& regex, Dialect dialect);
 std::string literal_replacement(std::string_view text);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

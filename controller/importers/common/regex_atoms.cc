@@ -10,7 +10,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 constexpr size_t kDeepestClass = 32;
@@ -226,4 +226,4 @@ std::string AtomReader::atom() {
   return folds_wrongly(character) ? "(?-i:" + text + ")" : text;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -8,7 +8,7 @@
 #include "controller/importers/common/character_sets.h"
 #include "controller/importers/common/regex.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // The flags whose meaning differs in PCRE2, as they stand at one place in a pattern.
 struct RegexFlags {
@@ -50,4 +50,4 @@ class AtomReader {
   bool folds_wrongly(uint32_t character) const;
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

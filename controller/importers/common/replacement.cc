@@ -4,7 +4,7 @@
 #include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 std::string take_name(std::string_view& text, size_t opening_size, char closing) {
@@ -19,9 +19,10 @@ std::string take_name(std::string_view& text, size_t opening_size, char closing)
 std::string take_java_group(std::string_view& text, size_t groups) {
   if (text.starts_with("${")) return take_name(text, 2, '}');
   if (!text.starts_with('$')) return "";
-  if (!starts_with_digit(text.substr(1))) throw Error(R"(a $ must name a group; write \$ for the character)");
+  if (!text::starts_with_digit(text.substr(1)))
+    throw Error(R"(a $ must name a group; write \$ for the character)");
   text.remove_prefix(1);
-  return std::to_string(take_group_number(text, groups));
+  return std::to_string(text::take_group_number(text, groups));
 }
 
 std::string take_ruby_group(std::string_view& text) {
@@ -36,15 +37,15 @@ std::string take_ruby_group(std::string_view& text) {
 }  // namespace
 
 std::string translate_replacement(std::string_view replacement, const std::string& regex, Dialect dialect) {
-  const size_t groups = Regex(regex).group_count();
+  const size_t groups = text::Regex(regex).group_count();
   const bool is_java = dialect == Dialect::kJava;
   std::string result;
   while (!replacement.empty()) {
     const std::string group = is_java ? take_java_group(replacement, groups) : take_ruby_group(replacement);
     if (!group.empty()) {
       const bool runs_on =
-          starts_with_digit(replacement.substr(replacement.starts_with('\\') && is_java ? 1 : 0));
-      result += starts_with_digit(group) && !runs_on ? "$" + group : "${" + group + "}";
+          text::starts_with_digit(replacement.substr(replacement.starts_with('\\') && is_java ? 1 : 0));
+      result += text::starts_with_digit(group) && !runs_on ? "$" + group : "${" + group + "}";
       continue;
     }
     if (is_java && replacement == "\\") throw Error(R"(it ends in a backslash; write \\ for the character)");
@@ -59,4 +60,4 @@ std::string literal_replacement(std::string_view text) {
   return replace_all(replace_all(text, "\\", "\\\\"), "$", "$$");
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -6,7 +6,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 std::string Finding::describe() const {
   return printable(fmt::format("{}:{}: {}: {}", file, line, is_error ? "error" : "note", message));
@@ -45,4 +45,4 @@ bool Report::has_errors() const {
   return std::any_of(findings_->begin(), findings_->end(), [](const Finding& f) { return f.is_error; });
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -7,7 +7,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // What an import has to say about one line.
 struct Finding {
@@ -50,4 +50,4 @@ class LineError : public Error {
   uint32_t line;
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -8,7 +8,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 constexpr size_t kDeepest = 48;
@@ -87,4 +87,4 @@ Scanner::Level::Level(Scanner& scanner) : scanner_(scanner) {
   ++scanner_.depth_;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

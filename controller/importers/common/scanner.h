@@ -6,7 +6,7 @@
 
 #include "controller/importers/common/report.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 
@@ -55,4 +55,4 @@ class Scanner {
   size_t depth_ = 0;
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

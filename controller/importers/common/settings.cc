@@ -7,7 +7,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 struct Settings::Entry {
   Setting setting;
@@ -203,8 +203,8 @@ std::optional<int64_t> Settings::integer(std::string_view key) const {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
   // Callers scale it to bytes or milliseconds.
-  constexpr int64_t kLargest = 1'000'000'000'000'000;
-  if (error == std::errc() && end == digits.end() && number <= kLargest && number >= -kLargest) return number;
+  constexpr int64_t kMaxSize = 1'000'000'000'000'000;
+  if (error == std::errc() && end == digits.end() && number <= kMaxSize && number >= -kMaxSize) return number;
   error_at(key,
            fmt::format("{} is not a number, and is left out; write up to 15 digits", quote(value.text())));
   return std::nullopt;
@@ -288,8 +288,8 @@ void Settings::finish() const {
     known.push_back(it->substr(prefix_.size()));
   }
   // Among the keys of a whole file, the nearest is more often wrong than right.
-  constexpr size_t kMostCandidates = 200;
-  if (known.size() > kMostCandidates) known.clear();
+  constexpr size_t kMaxCandidates = 200;
+  if (known.size() > kMaxCandidates) known.clear();
   for (Entry* entry : entries("")) {
     if (std::exchange(entry->is_taken, true)) continue;
     const std::string written = entry->setting.key.substr(prefix_.size());
@@ -320,4 +320,4 @@ bool Settings::attempt(std::string_view noun, const std::function<void()>& trans
 
 const Report& Settings::report() const { return table_->report; }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

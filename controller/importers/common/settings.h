@@ -11,7 +11,7 @@
 #include "controller/importers/common/report.h"
 #include "shared/json/json.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 struct Setting {
   std::string key;  // with dots between its parts
@@ -95,4 +95,4 @@ class Settings {
   std::string prefix_;  // "", or ending in a dot
 };
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -7,7 +7,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 std::string translate_date(std::string_view pattern) {
@@ -47,4 +47,4 @@ std::string translate_template(std::string_view text,
   return result + literal_template(text);
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

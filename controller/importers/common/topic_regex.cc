@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 // All that a topic's name can hold, in an order that needs no escapes between brackets.
@@ -14,10 +14,10 @@ constexpr std::string_view kAlphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcd
 // Names have so few characters that any class can be spelt out by trying each.
 std::string take_atom(AtomReader& reader) {
   const std::string atom = reader.atom();
-  const Regex regex(atom);
+  const text::Regex regex(atom);
   std::string members;
   for (const char& c : kAlphabet) {
-    if (regex.search({&c, 1}) == Regex::Result::kMatch) members += c;
+    if (regex.search({&c, 1}) == text::Regex::Result::kMatch) members += c;
   }
   if (members.empty()) throw Error("{} matches nothing in the name of a topic", quote(atom));
   if (members.size() == 1) return literal_regex(members);
@@ -61,4 +61,4 @@ std::string translate_topic_regex(std::string_view pattern) {
   return posix.find('|') == std::string::npos ? anchored(posix) : "^(" + posix + ")$";
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

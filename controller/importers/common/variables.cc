@@ -5,7 +5,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 bool is_variable_name(std::string_view name) {
   return !name.empty() &&
@@ -44,4 +44,4 @@ std::string translate_variables(std::string_view text, uint32_t line, const Repo
   return result.append(text);
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -6,7 +6,7 @@
 
 #include "controller/importers/common/report.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 
 // Letters, digits and '_'.
 bool is_variable_name(std::string_view name);
@@ -17,4 +17,4 @@ std::string environment_reference(std::string_view name, const std::optional<std
 // Logstash's ${NAME} and ${NAME:default}, as references that the node resolves.
 std::string translate_variables(std::string_view text, uint32_t line, const Report& report);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -6,7 +6,7 @@
 #include "controller/importers/common/settings.h"
 
 // The parts of a Filebeat configuration. They throw Error for one that cannot be carried over.
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 
 struct ImportedInput {
   std::string type;  // Filebeat's
@@ -43,4 +43,4 @@ Steps constants_at(const Settings& settings, std::string_view key, const std::st
 // Where a parser says that it failed when Filebeat would not say so in the event.
 constexpr const char* kQuietError = "@metadata.error";
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -10,11 +10,10 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::importing {
-namespace filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
-using enum ComponentKind;
+using enum topology::ComponentKind;
 
 constexpr const char* kChannelName = "main";
 
@@ -288,8 +287,6 @@ Steps constants_at(const Settings& settings, std::string_view key, const std::st
   return fields.is_null() ? Steps() : Steps{component("static", {{"fields", fields}})};
 }
 
-}  // namespace filebeat
-
 Json import_filebeat(const std::string& text, const Report& report, const std::string& version) {
   const Json document = filebeat::read_yaml(text, report);
   if (!document.is_object())
@@ -297,4 +294,4 @@ Json import_filebeat(const std::string& text, const Report& report, const std::s
   return filebeat::Importer(Settings::of_object(report, document, ""), version).run();
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers::filebeat

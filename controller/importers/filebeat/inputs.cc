@@ -1,7 +1,7 @@
 #include "controller/importers/filebeat/components.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 Json import_multiline(const Settings& multiline) {
@@ -136,4 +136,4 @@ ImportedInput import_input(const Settings& input) {
   return imported;
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -1,15 +1,17 @@
 // The two ways in which Filebeat reads JSON: in an input, and in the processor decode_json_fields.
 
 #include "controller/importers/filebeat/components.h"
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 // The only times that Filebeat takes from a document.
 constexpr const char* kTimeWithOffset = R"(^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:?\d\d)\z)";
 
-std::string in_document(std::string_view key) { return fmt::format("{}.{}", kParsed, escape_key(key)); }
+std::string in_document(std::string_view key) {
+  return fmt::format("{}.{}", kParsed, interceptors::escape_key(key));
+}
 
 Steps error_steps(const Settings& options, const char* message) {
   if (!options.flag("add_error_key", false)) return {};
@@ -89,4 +91,4 @@ Steps import_decode_json(const Settings& options) {
   return steps;
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -5,7 +5,7 @@
 #include "controller/importers/filebeat/components.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 constexpr const char* kTopicField = "@metadata.topic";
@@ -185,4 +185,4 @@ Json import_output(const std::string& type, const Settings& output, Steps& prepa
   return component("console", {{"codec", import_codec(output, preparation)}});
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 void add_template_fields(const Json& json, std::vector<std::string>& fields) {
@@ -106,7 +106,7 @@ Release::Release(const std::string& given, bool has_prospectors)
                                 : "8.17.0"),
       is_given(!given.empty()),
       is_before_7(version.starts_with("6.")) {
-  if (Regex(R"(^([6-9]|[1-9]\d)\.\d+\.\d+(-[\w.]+)?\z)").search(version) != Regex::Result::kMatch)
+  if (text::Regex(R"(^([6-9]|[1-9]\d)\.\d+\.\d+(-[\w.]+)?\z)").search(version) != text::Regex::Result::kMatch)
     throw Error("--filebeat-version: expected a version from 6.0.0 on, such as 7.17.5, not {}", quote(given));
 }
 
@@ -127,4 +127,4 @@ void report_unmade_fields(const Steps& steps, const Json& sink, const Release& r
   audit.follow(sink, sink.location.line);
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -7,7 +7,7 @@
 #include "controller/importers/common/report.h"
 
 // The fields that Filebeat adds to every event by itself. Version 7 renamed them.
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 
 struct Release {
   // `given` is the user's word, or "". Without it, the layout of the file decides. Throws Error.
@@ -27,4 +27,4 @@ bool covers(const std::string& name, const std::string& field);
 // no earlier step makes.
 void report_unmade_fields(const Steps& steps, const Json& sink, const Release& release, const Report& report);
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

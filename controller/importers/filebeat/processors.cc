@@ -9,7 +9,7 @@
 #include "controller/importers/filebeat/own_fields.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 std::string target_of(const std::string& field) { return field == "message" ? "@body" : field; }
@@ -344,4 +344,4 @@ Steps import_processors(const std::vector<Settings>& processors) {
   return steps;
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

@@ -7,12 +7,12 @@
 #include "shared/base/text.h"
 #include "shared/topology/references.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 constexpr size_t kDeepestVariable = 128;
 // Variables that name each other can make a short file endless.
-constexpr size_t kMostWork = 32 << 20;
+constexpr size_t kMaxWork = 32 << 20;
 
 // Keys may have dots in them, and a number names an item of a list.
 const Json* find_setting(const Json& json, std::string_view name) {
@@ -54,7 +54,7 @@ class Expander {
   Json expand(const Json& value, size_t depth) {
     const uint32_t line = value.location.line;
     work_ += sizeof(Json) + value.text().size();
-    if (work_ > kMostWork || depth > kDeepestVariable) throw too_large(line);
+    if (work_ > kMaxWork || depth > kDeepestVariable) throw too_large(line);
     open_.push_back(&value);
     Json result = value.is_text()     ? expand_text(value.text(), line, depth)
                   : value.is_list()   ? Json::list()
@@ -145,7 +145,7 @@ class Expander {
   static bool fits_in_reference(const Json& fallback) {
     const auto nothing = [](std::string_view, const std::string&) { return std::string(); };
     return !fallback.is_list() && !fallback.is_object() &&
-           resolve_references(fallback.text(), nothing).find('}') == std::string::npos;
+           topology::resolve_references(fallback.text(), nothing).find('}') == std::string::npos;
   }
 
   const Json& document_;
@@ -161,4 +161,4 @@ Json expand_variables(const Json& document, const Report& report) {
   return Expander(document, report).expand(document, 0);
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

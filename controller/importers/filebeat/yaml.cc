@@ -9,18 +9,18 @@
 #include "shared/json/parse.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing::filebeat {
+namespace rollway::importers::filebeat {
 namespace {
 
 // Aliases can make a short file endless.
-constexpr size_t kMostValues = 100'000;
+constexpr size_t kMaxValues = 100'000;
 
 Location place_of(const YAML::Node& node) { return {static_cast<uint32_t>(node.Mark().line + 1), 1}; }
 
 class Converter {
  public:
   Json convert(const YAML::Node& node, size_t depth) {
-    if (++values_ > kMostValues || depth > kDeepestJson) {
+    if (++values_ > kMaxValues || depth > kDeepestJson) {
       throw LineError(place_of(node).line, "this is too large or too deep once its aliases are expanded");
     }
     Json json;
@@ -61,12 +61,12 @@ class Converter {
     if (node.Tag() == "?") {
       if (is_among(lower(text), {"true", "yes", "on"})) return true;
       if (is_among(lower(text), {"false", "no", "off"})) return false;
-      if (number_.search(text) == Regex::Result::kMatch) return Json::number(text);
+      if (number_.search(text) == text::Regex::Result::kMatch) return Json::number(text);
     }
     return text;
   }
 
-  Regex number_{R"(^-?(0|[1-9]\d*)(\.\d+)?\z)"};
+  text::Regex number_{R"(^-?(0|[1-9]\d*)(\.\d+)?\z)"};
   size_t values_ = 0;
 };
 
@@ -89,4 +89,4 @@ Json read_yaml(const std::string& text, const Report& report) {
   }
 }
 
-}  // namespace rollway::importing::filebeat
+}  // namespace rollway::importers::filebeat

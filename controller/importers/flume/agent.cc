@@ -5,7 +5,7 @@
 #include "controller/importers/common/parts.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 const std::vector<std::string>& section_names() {
@@ -159,4 +159,4 @@ std::string type_of(const Settings& settings, std::string_view key, std::string_
   return name.substr(0, name.find('$'));
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -6,7 +6,7 @@
 
 #include "controller/importers/common/settings.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 
 // A source, channel, sink or sink group.
 struct Part {
@@ -43,4 +43,4 @@ class Agent {
 // A type's short alias, or the name of its class without its package, in lower case.
 std::string type_of(const Settings& settings, std::string_view key = "type", std::string_view fallback = "");
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -7,7 +7,7 @@
 #include "controller/importers/common/settings.h"
 
 // Flume's components, each from its settings. They throw Error for one that cannot be carried over.
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 
 // A Flume header as a field: one key, whatever dots it holds.
 std::string header(std::string_view name);
@@ -40,4 +40,4 @@ Steps import_morphline(const Settings& interceptor);
 Json import_sink(const std::string& name, const Settings& sink, Steps& preparation);
 Json import_kafka_sink(const std::string& name, const Settings& sink, Steps& preparation);
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -9,11 +9,10 @@
 #include "controller/importers/flume/properties.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing {
-namespace flume {
+namespace rollway::importers::flume {
 namespace {
 
-using enum ComponentKind;
+using enum topology::ComponentKind;
 using Names = std::vector<std::string>;
 
 Json list_of_names(const Names& names) {
@@ -219,7 +218,6 @@ class Importer {
 };
 
 }  // namespace
-}  // namespace flume
 
 std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report) {
   std::vector<Setting> properties = flume::read_properties(text, report);
@@ -252,4 +250,4 @@ std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choice
   return topologies;
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers::flume

@@ -7,7 +7,7 @@
 #include "controller/importers/common/report.h"
 #include "shared/json/json.h"
 
-namespace rollway::importing {
+namespace rollway::importers::flume {
 
 struct FlumeChoices {
   // "" is every agent.
@@ -20,4 +20,4 @@ struct FlumeChoices {
 // Throws Error if there is no such agent.
 std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers::flume

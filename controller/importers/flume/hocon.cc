@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 constexpr std::string_view kSpecial = "$\"{}[]:=,+#`^?!@*&\\/ \t\n";
@@ -162,4 +162,4 @@ Json read_hocon(std::string_view text, const Json& variables) {
   return Reader(text, variables, &first).document();
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

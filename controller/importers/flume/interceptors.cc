@@ -4,10 +4,10 @@
 #include "controller/importers/flume/agent.h"
 #include "controller/importers/flume/components.h"
 #include "shared/base/text.h"
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 std::string regex_of(const Settings& settings, std::string_view key) {
@@ -16,11 +16,12 @@ std::string regex_of(const Settings& settings, std::string_view key) {
 }
 
 // The parts of `text` between the matches of a regex.
-std::vector<std::string> split_at(std::string_view text, const Regex& separator) {
+std::vector<std::string> split_at(std::string_view text, const text::Regex& separator) {
   std::vector<std::string> parts;
-  Matcher matcher;
+  text::Matcher matcher;
   const char* start = text.data();
-  for (auto found = matcher.first(separator, text); found == Regex::Result::kMatch; found = matcher.next()) {
+  for (auto found = matcher.first(separator, text); found == text::Regex::Result::kMatch;
+       found = matcher.next()) {
     const std::string_view match = matcher.group(0);
     parts.emplace_back(start, match.data());
     start = match.data() + match.size();
@@ -33,7 +34,7 @@ std::vector<std::string> split_at(std::string_view text, const Regex& separator)
 Steps import_remove_header(const Settings& settings) {
   const std::string separator =
       settings.text("fromListSeparator").is_null() ? R"(\s*,\s*)" : regex_of(settings, "fromListSeparator");
-  std::vector<std::string> names = split_at(settings.text("fromList", ""), Regex(separator));
+  std::vector<std::string> names = split_at(settings.text("fromList", ""), text::Regex(separator));
   if (const Json name = settings.text("withName"); !name.is_null()) names.insert(names.begin(), name.text());
   std::vector<std::string> regexes;
   if (!settings.text("matching").is_null()) {
@@ -64,7 +65,7 @@ Steps import_regex_filter(const Settings& settings) {
 
 Steps import_regex_extractor(const Settings& settings) {
   const std::string regex = regex_of(settings, "regex");
-  const size_t groups = Regex(regex).group_count();
+  const size_t groups = text::Regex(regex).group_count();
   std::vector<std::string> fields;
   Json dates;
   for (const std::string& name : words_of(settings.require("serializers"))) {
@@ -134,7 +135,7 @@ Steps import_interceptor(const Settings& settings) {
 
 }  // namespace
 
-std::string header(std::string_view name) { return escape_key(name); }
+std::string header(std::string_view name) { return interceptors::escape_key(name); }
 
 std::string header_to_read(const Settings& settings, std::string_view key, std::string_view fallback) {
   const std::string name = settings.text(key, fallback);
@@ -178,4 +179,4 @@ Steps import_interceptors(const Settings& source) {
   return steps;
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

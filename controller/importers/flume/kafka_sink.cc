@@ -3,9 +3,9 @@
 #include "controller/importers/common/kafka_client.h"
 #include "controller/importers/flume/components.h"
 #include "shared/base/text.h"
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 // The pattern for one of Flume's time escapes, or "".
@@ -58,7 +58,7 @@ std::string import_topic(const std::string& name, const Settings& sink, Steps& s
   const std::string field = header_to_read(sink, "topicHeader", "topic");
   if (!sink.flag("allowTopicOverride", true)) return literal_template(written);
   if (written.find_first_of("%$") == std::string::npos) return fmt::format("%{{{}:{}}}", field, written);
-  const std::string place = "@metadata." + escape_key(name);
+  const std::string place = "@metadata." + interceptors::escape_key(name);
   std::string topic;
   sink.blame("kafka.topic", [&] { topic = translate_topic(written, place, steps); });
   if (topic == "%{" + field + ":}") return "%{" + field + "}";
@@ -96,4 +96,4 @@ Json import_kafka_sink(const std::string& name, const Settings& sink, Steps& pre
   return options;
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

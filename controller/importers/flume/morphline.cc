@@ -14,7 +14,7 @@
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 constexpr const char* kAttachment = "_attachment_body";
@@ -55,7 +55,9 @@ struct NamePatterns {
     return all.empty() ? "(*FAIL)" : join(all, "|");
   }
 
-  bool cover(std::string_view name) const { return Regex(any()).search(name) == Regex::Result::kMatch; }
+  bool cover(std::string_view name) const {
+    return text::Regex(any()).search(name) == text::Regex::Result::kMatch;
+  }
 
   std::vector<std::string> names;
   std::vector<std::string> regexes;
@@ -276,7 +278,8 @@ Steps Morphline::remove_fields(const Settings& options) {
   const bool has_exceptions = !kept.names.empty() || !kept.regexes.empty();
   for (std::string& regex : removed.regexes) {
     if (has_exceptions) regex = fmt::format("^(?!{}){}", kept.any(), regex.substr(1));
-    if (Regex(regex).search(kBodyAside) == Regex::Result::kMatch) regex.insert(1, "(?!@metadata)");
+    if (text::Regex(regex).search(kBodyAside) == text::Regex::Result::kMatch)
+      regex.insert(1, "(?!@metadata)");
   }
   if (!removed.names.empty() || !removed.regexes.empty())
     steps.push_back(remove_headers(removed.names, removed.regexes));
@@ -309,4 +312,4 @@ Steps import_morphline(const Settings& interceptor) {
   throw interceptor.failure("morphlineId", fmt::format("{} has no such morphline", path));
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

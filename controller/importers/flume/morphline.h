@@ -6,7 +6,7 @@
 #include "controller/importers/common/parts.h"
 #include "controller/importers/common/settings.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 
 // Turns a morphline's commands into interceptors. A command that fails drops its record.
 //
@@ -52,4 +52,4 @@ class Morphline {
   size_t trials_ = 0;
 };
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

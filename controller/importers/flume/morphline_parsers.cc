@@ -8,7 +8,7 @@
 #include "controller/importers/flume/morphline.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 constexpr const char* kScratch = "@metadata.text";
@@ -181,4 +181,4 @@ Steps Morphline::split_key_value(const Settings& options) {
   return steps;
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

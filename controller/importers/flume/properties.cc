@@ -7,12 +7,12 @@
 #include "shared/base/text.h"
 #include "shared/json/escape.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\f";
 constexpr size_t kDeepestVariable = 8;
-constexpr size_t kLongestValue = 64 * 1024;
+constexpr size_t kMaxValue = 64 * 1024;
 
 std::string_view skip_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
@@ -94,7 +94,7 @@ std::string expand(std::string_view text, const Values& values, size_t depth, Us
       throw Error("only Flume's JVM knows ${{{}}}; write its value, or use ${{env:NAME}}", name);
     }
     const auto value = values.find(name);
-    if (depth > kDeepestVariable || expanded.size() > kLongestValue) throw Error("its variables never end");
+    if (depth > kDeepestVariable || expanded.size() > kMaxValue) throw Error("its variables never end");
     const bool is_escaped = text.substr(0, start).ends_with('$');
     const bool has_scheme = name.find(':') != name.find(":-");
     if (value != values.end()) {
@@ -167,4 +167,4 @@ std::set<std::string> expand_variables(std::vector<Setting>& properties, const R
   return variables;
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -7,7 +7,7 @@
 
 #include "controller/importers/common/settings.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 
 // Java properties as Flume sees them: unescaped and then trimmed, with an empty value as null. A line that
 // cannot be read is reported and left out. `text` is plain_text().
@@ -17,4 +17,4 @@ std::vector<Setting> read_properties(std::string_view text, const Report& report
 // a name that nothing defines is reported. Returns the keys that were used in this way.
 std::set<std::string> expand_variables(std::vector<Setting>& properties, const Report& report);
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -3,7 +3,7 @@
 #include "controller/importers/flume/components.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 Json sender_tls(const Settings& sink) {
@@ -87,4 +87,4 @@ Json import_sink(const std::string& name, const Settings& sink, Steps& preparati
                                  quote(sink.require("type"))));
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -6,7 +6,7 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 // What stands before the part of a syslog message that Flume keeps as the body.
@@ -230,4 +230,4 @@ std::vector<ImportedSource> import_source(const Settings& source) {
   throw source.failure("type", fmt::format("Rollway has no {} source", quote(source.require("type"))));
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -5,7 +5,7 @@
 #include "controller/importers/flume/components.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::flume {
+namespace rollway::importers::flume {
 namespace {
 
 std::string literal_glob(std::string_view text) {
@@ -112,4 +112,4 @@ std::vector<ImportedSource> import_taildir(const Settings& source) {
   return sources;
 }
 
-}  // namespace rollway::importing::flume
+}  // namespace rollway::importers::flume

@@ -6,7 +6,7 @@
 #include "controller/importers/logstash/plugins.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 namespace {
 
 std::pair<std::string, Settings> codec_of(const Settings& plugin, std::string_view fallback) {
@@ -152,4 +152,4 @@ Json import_output(const std::string& name, const Settings& output, std::string&
                             {"codec", import_codec(output, "json_lines", body)}});
 }
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

@@ -6,9 +6,9 @@
 #include "controller/importers/common/templates.h"
 #include "controller/importers/logstash/plugins.h"
 #include "shared/base/text.h"
-#include "shared/processing/field_ref.h"
+#include "shared/interceptors/common/field_ref.h"
 
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 namespace {
 
 using Kind = Expression::Kind;
@@ -70,12 +70,12 @@ Json import_comparison(std::string symbol, Expression left, Expression right) {
 std::string field_of(const std::string& reference) {
   if (reference.find("%{") != std::string::npos)
     throw Error("the name of a field cannot come from the event, as in {}", quote(reference));
-  if (!reference.starts_with('[')) return escape_key(reference);
+  if (!reference.starts_with('[')) return interceptors::escape_key(reference);
   std::vector<std::string> keys = words_of(reference, "[]");
   if (keys.size() > 1 && keys.back().find_first_not_of("-0123456789") == std::string::npos) {
     throw Error("Rollway cannot name an item of a list, as {} does", reference);
   }
-  std::ranges::transform(keys, keys.begin(), escape_key);
+  std::ranges::transform(keys, keys.begin(), interceptors::escape_key);
   return join(keys, ".");
 }
 
@@ -143,4 +143,4 @@ Json import_condition(const Expression& expression) {
   return name == "nand" ? negated(all_of(parts)) : all_of({any_of(parts), negated(all_of(parts))});
 }
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

@@ -6,7 +6,7 @@
 #include "controller/importers/logstash/plugins.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 namespace {
 
 Steps failure_tags(const Settings& filter, const char* usual_tag) {
@@ -151,7 +151,7 @@ Steps import_filter(const std::string& name, const Settings& filter) {
 // An else-if chain would nest deeper than a topology may. Its conditions must not be asked again after a
 // branch has changed the event, so a long one marks the event as settled instead.
 Steps import_chain(const Statement& first, const Report& report, size_t depth) {
-  constexpr size_t kMostNested = 4;
+  constexpr size_t kMaxNested = 4;
   std::vector<std::pair<Json, Steps>> branches;
   const Statement* last = &first;
   for (;; last = last->otherwise.data()) {
@@ -165,7 +165,7 @@ Steps import_chain(const Statement& first, const Report& report, size_t depth) {
     if (last->otherwise.size() != 1 || !last->otherwise[0].plugin.empty()) break;
   }
   Steps steps = import_filters(last->otherwise, report, depth + 1);
-  if (branches.size() <= kMostNested) {
+  if (branches.size() <= kMaxNested) {
     for (; !branches.empty(); branches.pop_back()) {
       steps = branch(branches.back().first, branches.back().second, steps);
     }
@@ -205,4 +205,4 @@ Steps import_filters(const std::vector<Statement>& filters, const Report& report
   return steps;
 }
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

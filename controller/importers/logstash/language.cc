@@ -6,12 +6,12 @@
 #include "controller/importers/common/variables.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 namespace {
 
 constexpr std::string_view kWordCharacters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-constexpr size_t kLongestChain = 500;
+constexpr size_t kMaxChain = 500;
 
 using Kind = Expression::Kind;
 
@@ -146,7 +146,7 @@ class Reader {
 
   void read_branches(Statement& first) {
     Statement* statement = &first;
-    for (size_t count = 0; count < kLongestChain; ++count) {
+    for (size_t count = 0; count < kMaxChain; ++count) {
       statement->condition = joined(0);
       statement->then = block();
       if (!take_word("else")) return;
@@ -156,7 +156,7 @@ class Reader {
       }
       statement = &statement->otherwise.emplace_back(Statement{in_.line()});
     }
-    throw LineError(first.line, fmt::format("this if has over {} branches; use a lookup", kLongestChain));
+    throw LineError(first.line, fmt::format("this if has over {} branches; use a lookup", kMaxChain));
   }
 
   // From the operator that binds least.
@@ -210,4 +210,4 @@ Configuration read_language(std::string_view text, const Report& report) {
   return Reader(text, report).read();
 }
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

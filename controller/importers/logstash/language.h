@@ -8,7 +8,7 @@
 #include "shared/json/json.h"
 
 // Logstash's configuration language.
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 
 struct Expression {
   enum class Kind { kField, kConstant, kRegex, kOperation };
@@ -42,4 +42,4 @@ struct Configuration {
 // `text` is plain_text(). Backslashes stay, as they do by Logstash's default. Throws LineError.
 Configuration read_language(std::string_view text, const Report& report);
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

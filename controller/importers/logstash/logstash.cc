@@ -7,15 +7,14 @@
 #include "controller/importers/logstash/plugins.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing {
-namespace logstash {
+namespace rollway::importers::logstash {
 namespace {
 
-using enum ComponentKind;
+using enum topology::ComponentKind;
 using Names = std::vector<std::string>;
 
 constexpr const char* kRoute = "@metadata.route";
-constexpr size_t kMostRoutes = 256;
+constexpr size_t kMaxRoutes = 256;
 
 // A selector picks channels by one field. So each output has a channel, the steps write the names of the
 // conditional outputs that an event meets into a field, and the selector lists every value that can result.
@@ -90,7 +89,7 @@ class Importer {
       } else if (!name.empty()) {
         next = {{assignment("set", kRoute, fmt::format("%{{{}:}}+{}", kRoute, name))}, {{name}}};
       }
-      if (all.routes.size() * next.routes.size() > kMostRoutes) {
+      if (all.routes.size() * next.routes.size() > kMaxRoutes) {
         throw LineError(statement.line,
                         "the ifs around the outputs can combine in too many ways; join them with else");
       }
@@ -194,10 +193,9 @@ class Importer {
 };
 
 }  // namespace
-}  // namespace logstash
 
 Json import_logstash(std::string_view text, const Report& report) {
   return logstash::Importer(report).run(logstash::read_language(text, report));
 }
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers::logstash

@@ -5,10 +5,10 @@
 #include "controller/importers/common/report.h"
 #include "shared/json/json.h"
 
-namespace rollway::importing {
+namespace rollway::importers::logstash {
 
 // The topology for a Logstash pipeline, or null if nothing can be carried over. `text` is plain_text().
 // Throws LineError for bad syntax.
 Json import_logstash(std::string_view text, const Report& report);
 
-}  // namespace rollway::importing
+}  // namespace rollway::importers::logstash

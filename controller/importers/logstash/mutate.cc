@@ -2,7 +2,7 @@
 #include "controller/importers/logstash/plugins.h"
 #include "shared/base/text.h"
 
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 namespace {
 
 Json assign(const std::string& reference, const Json& value) {
@@ -127,4 +127,4 @@ Steps import_mutate(const Settings& filter) {
   return steps;
 }
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

@@ -9,7 +9,7 @@
 #include "controller/importers/logstash/language.h"
 
 // Logstash's plugins and conditions. They throw Error for one that cannot be carried over.
-namespace rollway::importing::logstash {
+namespace rollway::importers::logstash {
 
 // "[a][b]" or "a" as Rollway names it: to read, and to write.
 std::string field_of(const std::string& reference);
@@ -35,4 +35,4 @@ Json import_input(const std::string& name, const Settings& input, const Steps& f
 // `body` gets the template of what a codec writes, if that is neither JSON nor the message alone.
 Json import_output(const std::string& name, const Settings& output, std::string& body);
 
-}  // namespace rollway::importing::logstash
+}  // namespace rollway::importers::logstash

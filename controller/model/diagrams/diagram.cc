@@ -4,7 +4,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 bool holds(const Json& list, const std::string& name) {
@@ -45,7 +45,8 @@ void add_routes(const std::string& from, const Json& selector, const std::string
     diagram.arrows.push_back({from, to, join(cases, "; "), required.empty() && !is_default});
 }
 
-void add_group(const std::string& name, const Json& group, const Topology& topology, Diagram& diagram) {
+void add_group(const std::string& name, const Json& group, const topology::Topology& topology,
+               Diagram& diagram) {
   std::vector<std::string> sinks = group["sinks"].texts();
   const Json& priority = group["priority"];
   std::stable_sort(sinks.begin(), sinks.end(), [&](const std::string& a, const std::string& b) {
@@ -60,7 +61,7 @@ void add_group(const std::string& name, const Json& group, const Topology& topol
   }
 }
 
-void add_boxes(const std::string& kind, const Components& components, Diagram& diagram) {
+void add_boxes(const std::string& kind, const topology::Components& components, Diagram& diagram) {
   for (const auto& [name, options] : components) {
     Box box{fmt::format("{}s.{}", kind, name), kind, name, options["type"].text(), detail_of(options)};
     for (const Json& step : options["interceptors"].items()) box.steps.push_back(step["type"].text());
@@ -88,7 +89,7 @@ std::string detail_of(const Json& options) {
   return "";
 }
 
-Diagram diagram_of(const Topology& topology) {
+Diagram diagram_of(const topology::Topology& topology) {
   Diagram diagram;
   add_boxes("source", topology.sources, diagram);
   add_boxes("channel", topology.channels, diagram);
@@ -98,7 +99,7 @@ Diagram diagram_of(const Topology& topology) {
       add_routes("sources." + name, source["selector"], channel, diagram);
     }
   }
-  Components lone_sinks = topology.sinks;
+  topology::Components lone_sinks = topology.sinks;
   for (const auto& [name, group] : topology.sink_groups) {
     add_group(name, group, topology, diagram);
     for (const Json& sink : group["sinks"].items()) lone_sinks.erase(sink.text());
@@ -125,4 +126,4 @@ Json Diagram::to_json() const {
   return json;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,7 +5,7 @@
 
 #include "shared/topology/topology.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 struct Box {
   std::string id;    // "sources.app"
@@ -33,9 +33,9 @@ struct Diagram {
 };
 
 // Sources, then channels, then sinks. A sink group shows as the labels of its channel's arrows.
-Diagram diagram_of(const Topology& topology);
+Diagram diagram_of(const topology::Topology& topology);
 
 // What a source reads, a channel holds or a sink writes to, from its normalised options.
 std::string detail_of(const Json& options);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // A box, or a place that an arrow passes through. The boxes come first, in the diagram's order.
@@ -143,4 +143,4 @@ Json lay_out(const Diagram& diagram) {
   return json;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

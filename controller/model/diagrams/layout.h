@@ -2,7 +2,7 @@
 
 #include "controller/model/diagrams/diagram.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // The diagram's JSON, placed on a grid so that arrows run from left to right and seldom cross.
 //
@@ -11,4 +11,4 @@ namespace rollway::fleet {
 // cycle is left to point backwards.
 Json lay_out(const Diagram& diagram);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -4,13 +4,13 @@
 
 #include "shared/base/random.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
-std::optional<Config> config_of(const zk::ZnodePtr& znode, const std::string& path) {
+std::optional<fleet::Config> config_of(const zookeeper::ZnodePtr& znode, const std::string& path) {
   try {
-    return znode ? std::optional(parse_config(znode->data, path)) : std::nullopt;
-  } catch (const NewerFormat&) {
+    return znode ? std::optional(fleet::parse_config(znode->data, path)) : std::nullopt;
+  } catch (const fleet::NewerFormat&) {
     throw;
   } catch (const Error&) {
     return std::nullopt;
@@ -19,40 +19,40 @@ std::optional<Config> config_of(const zk::ZnodePtr& znode, const std::string& pa
 
 }  // namespace
 
-std::map<std::string, Config> read_configs(Store& store) {
-  const std::vector<std::string> ids = store.client.list(layout::kConfigs);
-  const auto znodes = store.client.read_each(layout::each(ids, layout::config));
-  std::map<std::string, Config> configs;
+std::map<std::string, fleet::Config> read_configs(fleet::Store& store) {
+  const std::vector<std::string> ids = store.client.list(fleet::layout::kConfigs);
+  const auto znodes = store.client.read_each(fleet::layout::each(ids, fleet::layout::config));
+  std::map<std::string, fleet::Config> configs;
   for (size_t i = 0; i < ids.size(); ++i) {
-    if (readable_record(znodes[i]).is_null()) continue;
+    if (fleet::readable_record(znodes[i]).is_null()) continue;
     if (auto config = config_of(znodes[i], "")) configs.emplace(ids[i], std::move(*config));
   }
   return configs;
 }
 
-const Assignment* entry_of(const std::map<std::string, Config>& configs, const std::string& id,
-                           const std::string& topology) {
+const fleet::Assignment* entry_of(const std::map<std::string, fleet::Config>& configs, const std::string& id,
+                                  const std::string& topology) {
   const auto config = configs.find(id);
   return config != configs.end() && config->second.contains(topology) ? &config->second.at(topology)
                                                                       : nullptr;
 }
 
-bool edit_configs(Store& store, const std::vector<std::string>& ids,
-                  const std::function<void(const std::string& id, Config& config)>& edit,
-                  const std::optional<zk::Operation>& guard) {
-  const std::vector<std::string> paths = layout::each(ids, layout::config);
+bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
+                  const std::function<void(const std::string& id, fleet::Config& config)>& edit,
+                  const std::optional<zookeeper::Operation>& guard) {
+  const std::vector<std::string> paths = fleet::layout::each(ids, fleet::layout::config);
   bool is_guarded = true;
   until_committed("the nodes' config records", [&] {
     const auto znodes = store.client.read_each(paths);
-    zk::Transaction writes;
+    zookeeper::Transaction writes;
     for (size_t i = 0; i < ids.size(); ++i) {
-      const std::optional<Config> old = config_of(znodes[i], store.client.absolute(paths[i]));
-      Config config = old.value_or(Config());
+      const std::optional<fleet::Config> old = config_of(znodes[i], store.client.absolute(paths[i]));
+      fleet::Config config = old.value_or(fleet::Config());
       edit(ids[i], config);
-      if (config != old) writes.push_back(store.put(paths[i], znodes[i], dump_config(config)));
+      if (config != old) writes.push_back(store.put(paths[i], znodes[i], fleet::dump_config(config)));
     }
-    if (!writes.empty()) store.ensure(layout::kConfigs);
-    for (zk::Transaction& portion : in_portions(std::move(writes))) {
+    if (!writes.empty()) store.ensure(fleet::layout::kConfigs);
+    for (zookeeper::Transaction& portion : fleet::in_portions(std::move(writes))) {
       if (guard) portion.insert(portion.begin(), *guard);
       if (store.client.commit(std::move(portion))) continue;
       is_guarded = !guard || store.client.commit({*guard});
@@ -63,27 +63,26 @@ bool edit_configs(Store& store, const std::vector<std::string>& ids,
   return is_guarded;
 }
 
-void sweep_configs(Store& store, const std::string& topology,
-                   const std::function<bool(const Assignment& entry)>& is_spent) {
-  const auto holds_one = [&](const Config& config) {
+void sweep_configs(fleet::Store& store, const std::string& topology,
+                   const std::function<bool(const fleet::Assignment& entry)>& is_spent) {
+  const auto holds_one = [&](const fleet::Config& config) {
     return config.contains(topology) && is_spent(config.at(topology));
   };
   std::vector<std::string> ids;
   for (const auto& [id, config] : read_configs(store)) {
     if (holds_one(config)) ids.push_back(id);
   }
-  edit_configs(store, ids, [&](const std::string&, Config& config) {
+  edit_configs(store, ids, [&](const std::string&, fleet::Config& config) {
     if (holds_one(config)) config.erase(topology);
   });
 }
 
 void until_committed(std::string_view subject, const std::function<bool()>& attempt) {
-  constexpr int kMostAttempts = 50;
+  constexpr int kMaxAttempts = 50;
   for (int attempts = 1; !attempt(); ++attempts) {
-    if (attempts == kMostAttempts)
-      throw Error("cannot write {}: others keep changing it; try again", subject);
+    if (attempts == kMaxAttempts) throw Error("cannot write {}: others keep changing it; try again", subject);
     std::this_thread::sleep_for(random_between(0ms, attempts * 5ms));
   }
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

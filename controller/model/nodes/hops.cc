@@ -6,7 +6,7 @@
 #include "shared/base/address.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // Status hides an address that came from a secret.
@@ -41,7 +41,7 @@ Hops::Hops(const Nodes& nodes) {
 void Hops::add(const NodeReport& node, const SourceOnNode& receiver, const std::string& listen) {
   const std::optional<Address> address = readable(listen);
   if (!address) return;
-  const Json profile = readable_record(node.live);
+  const Json profile = fleet::readable_record(node.live);
   std::set<std::string> hosts;
   if (address->is_loopback() || address->is_wildcard()) hosts.insert(loopback_of(profile));
   if (!address->is_loopback()) {
@@ -60,7 +60,7 @@ const SourceOnNode* Hops::find(const NodeReport& sender, const std::string& text
   const std::optional<Address> address = readable(text);
   if (!address) return nullptr;
   std::vector hosts{address->host, without_domain(address->host)};
-  if (address->is_loopback()) hosts = {loopback_of(readable_record(sender.live)), loopback_of({})};
+  if (address->is_loopback()) hosts = {loopback_of(fleet::readable_record(sender.live)), loopback_of({})};
   for (const std::string& host : hosts) {
     for (const auto* receivers : {&live_, &offline_}) {
       const auto found = receivers->find({host, address->port});
@@ -70,4 +70,4 @@ const SourceOnNode* Hops::find(const NodeReport& sender, const std::string& text
   return nullptr;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,7 +5,7 @@
 
 #include "controller/model/nodes/node_watcher.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 struct SourceOnNode {
   std::string node;
@@ -30,4 +30,4 @@ class Hops {
   std::map<std::pair<std::string, uint16_t>, SourceOnNode> offline_;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

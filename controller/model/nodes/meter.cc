@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 constexpr int64_t kWindowMillis = 4000;
 // Over less, one batch would look like a flood.
-constexpr int64_t kShortestMillis = 400;
+constexpr int64_t kMinMillis = 400;
 
 std::string host_point(const std::string& sink, const std::string& host) {
   return fmt::format("sinks.{}/{}", sink, host);
@@ -96,7 +96,7 @@ std::optional<double> Meter::rate(const std::string& node, const std::string& to
     count = earlier->second;
     span = samples.back().at - sample->at;
   }
-  if (span < kShortestMillis) return {};
+  if (span < kMinMillis) return {};
   return 1000.0 * (last->second - count) / span;
 }
 
@@ -125,4 +125,4 @@ Load Meter::load(const NodeReport& node) const {
   return sum;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -7,7 +7,7 @@
 
 #include "controller/model/nodes/node_watcher.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // What goes through a topology on a node, or the sum of several. Rates are events a second.
 struct Load {
@@ -58,4 +58,4 @@ class Meter {
 // A rate as a number for JSON, with two decimals at most.
 Json rounded(double rate);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -6,11 +6,11 @@
 #include "shared/base/random.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // Every node reads an observer's record, so beyond this it names none, which means all.
-constexpr size_t kMostNamed = 1000;
+constexpr size_t kMaxNamed = 1000;
 
 // A node with hundreds of topologies gives only the versions of some.
 Json spelt_out(Json status) {
@@ -23,23 +23,24 @@ Json spelt_out(Json status) {
   return status;
 }
 
-Json status_in(const zk::ZnodePtr& znode) {
+Json status_in(const zookeeper::ZnodePtr& znode) {
   try {
-    return spelt_out(record_unless_damaged(znode, "its status"));
-  } catch (const NewerFormat& error) {
+    return spelt_out(fleet::record_unless_damaged(znode, "its status"));
+  } catch (const fleet::NewerFormat& error) {
     return Json::object({{"problem", error.what()}});
   }
 }
 
-void update(NodeReport& node, const zk::ZnodePtr& live, const zk::ZnodePtr& status) {
+void update(NodeReport& node, const zookeeper::ZnodePtr& live, const zookeeper::ZnodePtr& status) {
   const int64_t change = status ? status->change : 0;
   if (change == node.status_change && live == node.live) return;
   if (change != node.status_change) node.status = status_in(status);
   node.live = live;
   node.status_change = change;
   node.heard_at = status ? status->changed_at : (live ? live->changed_at : 0);
-  node.is_current = live && node.status["session"].text() == session_text(live->owner);
-  const Json labels = live && !node.is_current ? readable_record(live)["labels"] : node.status["labels"];
+  node.is_current = live && node.status["session"].text() == fleet::session_text(live->owner);
+  const Json labels =
+      live && !node.is_current ? fleet::readable_record(live)["labels"] : node.status["labels"];
   node.identity.labels.clear();
   for (const JsonMember& label : labels.members())
     node.identity.labels.emplace(label.key, label.value.text());
@@ -47,13 +48,13 @@ void update(NodeReport& node, const zk::ZnodePtr& live, const zk::ZnodePtr& stat
 
 }  // namespace
 
-Survey::Survey(Store& store)
-    : store_(store), observer_(fmt::format("{}/{}", layout::kObservers, random_token(8))) {}
+NodeWatcher::NodeWatcher(fleet::Store& store)
+    : store_(store), observer_(fmt::format("{}/{}", fleet::layout::kObservers, random_token(8))) {}
 
-const Nodes& Survey::refresh() {
-  const std::vector<std::string> ids = store_.client.list(layout::kNodes);
-  const auto lives = store_.client.read_each(layout::each(ids, layout::live));
-  const auto statuses = store_.client.read_each(layout::each(ids, layout::status));
+const Nodes& NodeWatcher::refresh() {
+  const std::vector<std::string> ids = store_.client.list(fleet::layout::kNodes);
+  const auto lives = store_.client.read_each(fleet::layout::each(ids, fleet::layout::live));
+  const auto statuses = store_.client.read_each(fleet::layout::each(ids, fleet::layout::status));
   for (size_t i = 0; i < ids.size(); ++i) {
     NodeReport& node = nodes_[ids[i]];
     node.identity.id = ids[i];
@@ -65,39 +66,39 @@ const Nodes& Survey::refresh() {
   return nodes_;
 }
 
-void Survey::wait(uint64_t seen) {
+void NodeWatcher::wait(uint64_t seen) {
   std::this_thread::sleep_for(nodes_.size() * 50us);
   store_.client.wait(seen, 200ms);
 }
 
-bool Survey::observe(const std::vector<std::string>& ids) {
+bool NodeWatcher::observe(const std::vector<std::string>& ids) {
   Json record =
-      Json::object({{"count", ids.size() > kMostNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
-  if (ids.size() <= kMostNamed) record.set("nodes", ids);
+      Json::object({{"count", ids.size() > kMaxNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
+  if (ids.size() <= kMaxNamed) record.set("nodes", ids);
   if (!question_.empty()) record.set("explain", question_);
-  const std::string data = seal_record(record);
+  const std::string data = fleet::seal_record(record);
   observed_ = {ids.begin(), ids.end()};
   try {
-    const zk::ZnodePtr read = store_.client.read(observer_);
+    const zookeeper::ZnodePtr read = store_.client.read(observer_);
     if (read ? read->data == data && read->owner == store_.client.session() : ids.empty()) return true;
-    if (ids.empty()) return store_.client.commit({{zk::Operation::Kind::kRemove, observer_}});
-    store_.ensure(layout::kObservers);
+    if (ids.empty()) return store_.client.commit({{zookeeper::Operation::Kind::kRemove, observer_}});
+    store_.ensure(fleet::layout::kObservers);
     return store_.client.commit(store_.claim(observer_, read, data));
-  } catch (const zk::Denied&) {
+  } catch (const zookeeper::Denied&) {
     return false;
   }
 }
 
-void Survey::observe_at_least(const std::vector<std::string>& ids) {
+void NodeWatcher::observe_at_least(const std::vector<std::string>& ids) {
   const auto is_observed = [this](const std::string& id) { return observed_.contains(id); };
   const bool is_covered = std::all_of(ids.begin(), ids.end(), is_observed);
   observe(is_covered ? std::vector(observed_.begin(), observed_.end()) : ids);
 }
 
-std::vector<std::string> Survey::roll_call(const std::vector<std::string>& ids, Millis limit) {
+std::vector<std::string> NodeWatcher::roll_call(const std::vector<std::string>& ids, Millis limit) {
   ++calls_;
   if (!observe(ids) || ids.empty()) return {};
-  const zk::ZnodePtr call = store_.client.read(observer_);
+  const zookeeper::ZnodePtr call = store_.client.read(observer_);
   std::vector<std::string> silent = ids;
   for (const Instant start = now(); call;) {
     const uint64_t seen = store_.client.changes();
@@ -129,4 +130,4 @@ const NodeReport& find_node(const Nodes& nodes, const std::string& id) {
               likely.empty() ? "see rollwayctl status" : fmt::format("did you mean {}?", quote(likely)));
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -7,13 +7,13 @@
 
 #include "shared/fleet/store.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // What the fleet's records say of one node.
 struct NodeReport {
-  Identity identity;
-  zk::ZnodePtr live;  // its profile; null if it is offline
-  Json status;        // null if there is none that can be read
+  fleet::Identity identity;
+  zookeeper::ZnodePtr live;  // its profile; null if it is offline
+  Json status;               // null if there is none that can be read
   int64_t status_change = 0;
   int64_t heard_at = 0;
   // Whether the status is that of the live session, and not a predecessor's.
@@ -27,12 +27,12 @@ struct NodeReport {
 using Nodes = std::map<std::string, NodeReport>;
 
 // Reads the nodes' records, and asks for fresh ones.
-class Survey {
+class NodeWatcher {
  public:
   // Up to this many nodes can all answer at once.
   static constexpr size_t kSmallFleet = 50;
 
-  explicit Survey(Store& store);
+  explicit NodeWatcher(fleet::Store& store);
 
   // It parses only what has changed. The result changes at the next call.
   const Nodes& refresh();
@@ -53,7 +53,7 @@ class Survey {
   std::vector<std::string> roll_call(const std::vector<std::string>& ids, Millis limit);
 
  private:
-  Store& store_;
+  fleet::Store& store_;
   const std::string observer_;
   std::set<std::string> observed_;
   int64_t calls_ = 0;
@@ -67,4 +67,4 @@ std::vector<std::string> serving(const Nodes& nodes);
 // The node, or an Error that suggests one.
 const NodeReport& find_node(const Nodes& nodes, const std::string& id);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

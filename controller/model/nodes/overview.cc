@@ -6,16 +6,16 @@
 #include "shared/base/units.h"
 #include "shared/fleet/assignment.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // A backlog that grew by less than this is a batch or two in flight.
 constexpr int64_t kGrowingBacklog = 10'000;
 constexpr int64_t kLargeLag = 8 * kMiB;
 
-void add_assignment(Json& node, const Identity& identity, const std::string& topology, const Targets& targets,
-                    const Config* config) {
-  const std::optional<Assignment> wanted = assign(identity, topology, targets, config, {});
+void add_assignment(Json& node, const fleet::Identity& identity, const std::string& topology,
+                    const fleet::Targets& targets, const fleet::Config* config) {
+  const std::optional<fleet::Assignment> wanted = fleet::assign(identity, topology, targets, config, {});
   if (!wanted) return;
   Json& status = node.at("topologies").at(topology);
   // With its config record lost, a node rightly keeps its pin.
@@ -26,22 +26,22 @@ void add_assignment(Json& node, const Identity& identity, const std::string& top
     status.set("target", wanted->target);
     status.erase("error");
   }
-  for (const Target& other : targets.all) {
+  for (const fleet::Target& other : targets.all) {
     if (other.name != wanted->target && other.stable && other.members.match(identity)) {
       status.at("also_matches").push(other.name);
     }
   }
 }
 
-Json describe_node(const NodeReport& node, const std::map<std::string, Targets>& all_targets,
-                   const Config* config) {
+Json describe_node(const NodeReport& node, const std::map<std::string, fleet::Targets>& all_targets,
+                   const fleet::Config* config) {
   Json json = Json::object({{"id", node.identity.id}, {"live", node.live != nullptr}});
   for (const JsonMember& member : node.status.members()) {
     if (member.key != "format" && member.key != "id") json.members().push_back(member);
   }
   if (!json.has("topologies")) json.set("topologies", Json::object());
   if (node.live && !node.is_current) {
-    const Json profile = readable_record(node.live);
+    const Json profile = fleet::readable_record(node.live);
     for (const char* key : {"pid", "version", "labels"}) json.set(key, profile[key]);
     json.erase("stopped");
     for (JsonMember& topology : json.at("topologies").members()) topology.value.set("state", "pending");
@@ -53,15 +53,15 @@ Json describe_node(const NodeReport& node, const std::map<std::string, Targets>&
   return json;
 }
 
-Json describe_target(Store& store, const std::string& topology, const Target& target,
-                     const std::map<std::string, Config>& configs) {
+Json describe_target(fleet::Store& store, const std::string& topology, const fleet::Target& target,
+                     const std::map<std::string, fleet::Config>& configs) {
   Json json =
       Json::object({{"topology", topology}, {"target", target.name}, {"members", target.members.describe()}});
   if (target.stable) json.set("stable", target.stable.version);
   if (target.is_withdrawn) json.set("withdrawn", true);
   if (!target.last.is_null()) json.set("last", target.last);
   if (!target.rollout) return json;
-  const Rollout& rollout = *target.rollout;
+  const fleet::Rollout& rollout = *target.rollout;
   Json touched = Json::list();
   for (const auto& [id, config] : configs) {
     if (config.contains(topology) && config.at(topology).rollout == rollout.id) touched.push(id);
@@ -84,28 +84,29 @@ void add_component_troubles(const Json& topology, const char* section, std::vect
     };
     if (component.has("trouble")) {
       const Json& since = component["trouble_since"];
-      add(fmt::format("has had trouble{}: {}", since.is_null() ? "" : " for " + age_of(since.integer()),
+      add(fmt::format("has had trouble{}: {}",
+                      since.is_null() ? "" : " for " + console::age_of(since.integer()),
                       component["trouble"].text()));
     }
     if (component.has("blocked_since"))
-      add("has been blocked for " + age_of(component["blocked_since"].integer()));
+      add("has been blocked for " + console::age_of(component["blocked_since"].integer()));
     if (component["lag"].integer() >= kLargeLag)
       add(fmt::format("is {} behind its files", format_size(component["lag"].integer())));
     if (component["lost_bytes"].integer() > 0)
       add(fmt::format("has lost {} of its files", format_size(component["lost_bytes"].integer())));
     if (const int64_t files = component["reading"]["cr_only_files"].integer(); files > 0)
       add(fmt::format("read {} as one record each, since their lines end in CR alone",
-                      counted(files, "file")));
+                      console::counted(files, "file")));
     if (component["stranded"].flag())
-      add("is stranded with " + counted(component["queued"].integer(), "event"));
+      add("is stranded with " + console::counted(component["queued"].integer(), "event"));
   }
 }
 
 }  // namespace
 
-Json read_overview(Store& store, const Nodes& nodes) {
-  const std::map<std::string, Targets> all_targets = store.all_targets();
-  const std::map<std::string, Config> configs = read_configs(store);
+Json read_overview(fleet::Store& store, const Nodes& nodes) {
+  const std::map<std::string, fleet::Targets> all_targets = store.all_targets();
+  const std::map<std::string, fleet::Config> configs = read_configs(store);
   Json overview =
       Json::object({{"nodes", Json::list()}, {"targets", Json::list()}, {"problems", Json::list()}});
   for (const auto& [id, node] : nodes) {
@@ -113,7 +114,7 @@ Json read_overview(Store& store, const Nodes& nodes) {
         describe_node(node, all_targets, configs.contains(id) ? &configs.at(id) : nullptr));
   }
   for (const auto& [topology, targets] : all_targets) {
-    for (const Target& target : targets.all)
+    for (const fleet::Target& target : targets.all)
       overview.at("targets").push(describe_target(store, topology, target, configs));
     for (const std::string& problem : targets.problems) overview.at("problems").push(problem);
   }
@@ -132,7 +133,8 @@ std::vector<std::string> troubles_of(const Json& topology) {
   for (const auto& [counter, words] :
        {std::pair{"dropped", "dropped"}, {"dead_lettered", "made dead letters of"}}) {
     if (recent[counter].integer() > 0) {
-      troubles.push_back(fmt::format("has just {} {}", words, counted(recent[counter].integer(), "event")));
+      troubles.push_back(
+          fmt::format("has just {} {}", words, console::counted(recent[counter].integer(), "event")));
     }
   }
   if (recent["queued"].integer() >= kGrowingBacklog) troubles.emplace_back("its backlog is growing");
@@ -165,4 +167,4 @@ std::vector<std::string> troubles_of(const NodeReport& node) {
   return troubles;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

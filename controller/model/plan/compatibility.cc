@@ -8,7 +8,7 @@
 #include "shared/base/path_limits.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 bool lists(const Json& list, const std::function<bool(const std::string&)>& holds) {
@@ -16,7 +16,7 @@ bool lists(const Json& list, const std::function<bool(const std::string&)>& hold
                      [&](const Json& item) { return holds(item.text()); });
 }
 
-std::optional<std::string> known_value(const Identity& node, std::string_view scheme,
+std::optional<std::string> known_value(const fleet::Identity& node, std::string_view scheme,
                                        const std::string& name) {
   if (scheme == "node") return name == "id" ? std::optional(node.id) : std::nullopt;
   if (scheme != "label") return std::string(kUnknown);
@@ -38,27 +38,28 @@ std::vector<std::string> steps_of(const std::string& path) {
 
 class Inspection {
  public:
-  Inspection(const Identity& node, const Json& profile) : node_(node), profile_(profile) {}
+  Inspection(const fleet::Identity& node, const Json& profile) : node_(node), profile_(profile) {}
 
-  void value(const Json& json, const Type& type, const std::string& path) {
-    using enum Type::Form;
+  void value(const Json& json, const topology::Type& type, const std::string& path) {
+    using enum topology::Type::Form;
     if (json.is_null()) return;
     if (type.form == kComponent) return component(json, type.kind, path);
     if (type.form == kObject) return options(json, type.members(), path);
-    const Type& inner = type.element ? *type.element : type;
+    const topology::Type& inner = type.element ? *type.element : type;
     for (size_t i = 0; i < json.items().size(); ++i)
       value(json.items()[i], inner, fmt::format("{}[{}]", path, i));
     for (const JsonMember& member : json.members()) value(member.value, inner, path + "." + member.key);
     if (json.is_text()) text(json.text(), type.form == kPath || type.form == kWatchedFile, path);
   }
 
-  void component(const Json& json, ComponentKind kind, const std::string& path) {
+  void component(const Json& json, topology::ComponentKind kind, const std::string& path) {
     const std::string& type = json["type"].text();
-    const Declaration* const declaration = catalog().find(kind, type);
+    const topology::Declaration* const declaration = catalog().find(kind, type);
     if (declaration == nullptr) return;
-    if (!lists(profile_["components"][name_of(kind)], [&](const std::string& has) { return has == type; })) {
+    if (!lists(profile_["components"][topology::name_of(kind)],
+               [&](const std::string& has) { return has == type; })) {
       note(path, fmt::format("release {} has no {} {}; upgrade the node", profile_["version"].text(),
-                             name_of(kind), quote(type)));
+                             topology::name_of(kind), quote(type)));
     }
     if (type == "exec" && !profile_["allow"]["exec"].flag()) {
       note(path, "the node may not run commands; start rollwayd with --allow-exec");
@@ -72,9 +73,10 @@ class Inspection {
   std::vector<std::string> obstacles;
 
  private:
-  void options(const Json& json, const std::vector<Option>& declared, const std::string& path) {
-    for (const Option& option : declared) {
-      const bool is_path_template = option.name == "path" && option.type.form == Type::Form::kTemplate;
+  void options(const Json& json, const std::vector<topology::Option>& declared, const std::string& path) {
+    for (const topology::Option& option : declared) {
+      const bool is_path_template =
+          option.name == "path" && option.type.form == topology::Type::Form::kTemplate;
       const std::string place = path + "." + option.name;
       value(json[option.name], option.type, place);
       if (is_path_template) file(localise(json[option.name].text(), node_), place, FileAccess::kWrite);
@@ -89,7 +91,7 @@ class Inspection {
   void text(const std::string& written, bool is_path, const std::string& path) {
     try {
       const std::string resolved =
-          resolve_references(written, [&](std::string_view scheme, const std::string& name) {
+          topology::resolve_references(written, [&](std::string_view scheme, const std::string& name) {
             if (scheme == "env") variable(name, path);
             if (scheme == "file") file(name, path, FileAccess::kRead);
             return known_value(node_, scheme, name);
@@ -127,7 +129,7 @@ class Inspection {
 
   void note(const std::string& path, const std::string& reason) { obstacles.push_back(path + ": " + reason); }
 
-  const Identity& node_;
+  const fleet::Identity& node_;
   const Json& profile_;
 };
 
@@ -136,24 +138,26 @@ class Inspection {
 std::vector<std::string> describe_remarks(const Remarks& remarks) {
   std::vector<std::string> lines;
   for (const auto& [sentence, ids] : remarks) {
-    lines.push_back(ids.empty() ? sentence
-                                : fmt::format("{} (on {})", sentence, some_of({ids.begin(), ids.end()})));
+    lines.push_back(ids.empty()
+                        ? sentence
+                        : fmt::format("{} (on {})", sentence, console::some_of({ids.begin(), ids.end()})));
   }
   return lines;
 }
 
-std::string localise(const std::string& text, const Identity& node) {
+std::string localise(const std::string& text, const fleet::Identity& node) {
   try {
-    return resolve_references(text, std::bind_front(known_value, std::cref(node)));
+    return topology::resolve_references(text, std::bind_front(known_value, std::cref(node)));
   } catch (const Error&) {
     return std::string(kUnknown);
   }
 }
 
-std::vector<std::string> find_obstacles(const Document& document, const Identity& node, const Json& profile) {
-  using enum ComponentKind;
+std::vector<std::string> find_obstacles(const Document& document, const fleet::Identity& node,
+                                        const Json& profile) {
+  using enum topology::ComponentKind;
   Inspection inspection(node, profile);
-  const Topology& topology = document.topology;
+  const topology::Topology& topology = document.topology;
   for (const auto& [name, json] : topology.sources) inspection.component(json, kSource, "sources." + name);
   for (const auto& [name, json] : topology.channels) inspection.component(json, kChannel, "channels." + name);
   for (const auto& [name, json] : topology.sinks) inspection.component(json, kSink, "sinks." + name);
@@ -166,7 +170,7 @@ Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::
   Remarks remarks;
   for (const std::string& id : ids) {
     const NodeReport& node = nodes.at(id);
-    const Json profile = readable_record(node.live);
+    const Json profile = fleet::readable_record(node.live);
     if (profile.is_null()) continue;
     for (const std::string& obstacle : find_obstacles(document, node.identity, profile))
       remarks[obstacle].insert(id);
@@ -174,4 +178,4 @@ Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::
   return remarks;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -8,7 +8,7 @@
 #include "controller/model/nodes/node_watcher.h"
 #include "controller/model/versions/document.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // Nodes, by the sentence that is true of them.
 using Remarks = std::map<std::string, std::set<std::string>>;
@@ -20,13 +20,14 @@ std::vector<std::string> describe_remarks(const Remarks& remarks);
 constexpr std::string_view kUnknown = "(secret)";
 
 // The text with the node's id and labels filled in, as far as they can be.
-std::string localise(const std::string& text, const Identity& node);
+std::string localise(const std::string& text, const fleet::Identity& node);
 
 // Why a node with this profile cannot run the document; empty if nothing shows from here.
 // Paths are judged as they are spelt: only the node sees where links lead.
-std::vector<std::string> find_obstacles(const Document& document, const Identity& node, const Json& profile);
+std::vector<std::string> find_obstacles(const Document& document, const fleet::Identity& node,
+                                        const Json& profile);
 
 // The same for several live nodes.
 Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::vector<std::string>& ids);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -7,7 +7,7 @@
 #include "controller/model/plan/traffic.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // For each source that listens, those to which its events go on.
@@ -157,4 +157,4 @@ Remarks crosscheck(const Placement& before, const Placement& after, const std::s
   return remarks;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -1,13 +1,13 @@
 #include "controller/model/plan/placement.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std::string& topology) {
   try {
-    const Edition edition = running_edition(node, topology);
+    const fleet::VersionRef edition = running_version(node, topology);
     return edition ? documents.get(topology, edition) : nullptr;
-  } catch (const zk::Unreachable&) {
+  } catch (const zookeeper::Unreachable&) {
     throw;
   } catch (const Error&) {
     return nullptr;
@@ -20,7 +20,7 @@ Placement read_placement(DocumentCache& documents, const Nodes& nodes) {
   Placement placement;
   for (const auto& [id, node] : nodes) {
     if (!node.is_serving()) continue;
-    const Json profile = readable_record(node.live);
+    const Json profile = fleet::readable_record(node.live);
     Site& site = placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
     for (const JsonMember& topology : node.status["topologies"].members()) {
       if (DocumentPtr document = try_load(documents, node, topology.key))
@@ -43,4 +43,4 @@ Placement with_document(Placement placement, const std::vector<std::string>& ids
   return placement;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

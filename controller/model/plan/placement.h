@@ -8,11 +8,11 @@
 #include "controller/model/nodes/node_watcher.h"
 #include "controller/model/versions/cache.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // One live node, and what it runs or would run.
 struct Site {
-  Identity identity;
+  fleet::Identity identity;
   std::set<std::string> host_names;  // those by which a sink may address it
   std::map<std::string, DocumentPtr> topologies;
 };
@@ -26,4 +26,4 @@ Placement read_placement(DocumentCache& documents, const Nodes& nodes);
 Placement with_document(Placement placement, const std::vector<std::string>& ids, const std::string& topology,
                         const DocumentPtr& document);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

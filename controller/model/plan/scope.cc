@@ -6,15 +6,17 @@
 #include "controller/model/nodes/configs.h"
 #include "shared/base/text.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // A target whose first rollout failed, perhaps for a misspelling, is as good as undefined.
-bool is_defined(const Target& target) { return target.stable || target.is_withdrawn || target.rollout; }
+bool is_defined(const fleet::Target& target) {
+  return target.stable || target.is_withdrawn || target.rollout;
+}
 
 }  // namespace
 
-std::vector<Flag> scope_flags() {
+std::vector<console::Flag> scope_flags() {
   return {
       {"target", "T", "The target, such as staging. With one target, or for \"default\", leave it out."},
       {"nodes", "A,B", "The target's members, by id."},
@@ -23,41 +25,45 @@ std::vector<Flag> scope_flags() {
       {"retarget", "", "Change a target's members to --nodes or --selector; with neither, to all nodes."}};
 }
 
-Target choose_target(const std::string& topology, const Targets& targets, const std::string& name) {
+fleet::Target choose_target(const std::string& topology, const fleet::Targets& targets,
+                            const std::string& name) {
   if (!targets.problems.empty()) {
     throw Error("{}; restore it from an export, or delete that znode", targets.problems.front());
   }
   if (!name.empty() && !is_name(name))
-    throw UsageError("--target: {} cannot be a name; {}", quote(name), kNameRule);
+    throw console::UsageError("--target: {} cannot be a name; {}", quote(name), kNameRule);
   std::vector<std::string> defined;
-  for (const Target& target : targets.all) {
+  for (const fleet::Target& target : targets.all) {
     if (is_defined(target)) defined.push_back(target.name);
   }
   if (name.empty() && defined.size() > 1) {
     throw Error("{} has several targets ({}); name one with --target", topology, join(defined, ", "));
   }
   const std::string chosen = !name.empty() ? name : (defined.empty() ? "default" : defined.front());
-  const Target* const stored = targets.find(chosen);
-  Target target = stored != nullptr ? *stored : Target{chosen};
+  const fleet::Target* const stored = targets.find(chosen);
+  fleet::Target target = stored != nullptr ? *stored : fleet::Target{chosen};
   // One that holds no nodes comes in as the youngest, so that it takes none from another.
   if (!target.stable && !target.rollout) target.rank = targets.all.empty() ? 1 : targets.all.back().rank + 1;
   return target;
 }
 
-Members choose_members(const Call& call, const std::string& topology, const Target& target) {
-  if (call.has("nodes") && call.has("selector")) throw UsageError("give --nodes or --selector, not both");
+fleet::Members choose_members(const console::Call& call, const std::string& topology,
+                              const fleet::Target& target) {
+  if (call.has("nodes") && call.has("selector"))
+    throw console::UsageError("give --nodes or --selector, not both");
   if (!call.has("nodes") && !call.has("selector")) {
     if (call.has("retarget")) return {};
     return target.stable || !target.rollout ? target.members : target.rollout->members;
   }
-  Members members;
+  fleet::Members members;
   try {
-    members = Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
+    members = fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
   } catch (const Error& error) {
-    throw UsageError(error.what());
+    throw console::UsageError(error.what());
   }
   // An unset shell variable must not come to mean every node.
-  if (members == Members()) throw UsageError("--{} is empty", call.has("nodes") ? "nodes" : "selector");
+  if (members == fleet::Members())
+    throw console::UsageError("--{} is empty", call.has("nodes") ? "nodes" : "selector");
   if (target.stable && members != target.members && !call.has("retarget")) {
     throw Error(
         "the target {} of {} is {}, not {}; change its members with --retarget, or name another with "
@@ -67,12 +73,13 @@ Members choose_members(const Call& call, const std::string& topology, const Targ
   return members;
 }
 
-Scope find_scope(const std::string& topology, const Targets& targets, const Target& target,
-                 const Members& members, const Nodes& nodes, const std::map<std::string, Config>& configs) {
+Scope find_scope(const std::string& topology, const fleet::Targets& targets, const fleet::Target& target,
+                 const fleet::Members& members, const Nodes& nodes,
+                 const std::map<std::string, fleet::Config>& configs) {
   Scope scope;
   for (const auto& [id, node] : nodes) {
-    const Target* const owner = targets.owner(node.identity);
-    const Assignment* const entry = entry_of(configs, id, topology);
+    const fleet::Target* const owner = targets.owner(node.identity);
+    const fleet::Assignment* const entry = entry_of(configs, id, topology);
     if (!members.match(node.identity)) {
       if (owner != nullptr && owner->name == target.name) scope.leaving.push_back(id);
     } else if (!targets.admits(target, members, node.identity)) {
@@ -92,7 +99,7 @@ Scope find_scope(const std::string& topology, const Targets& targets, const Targ
 std::vector<std::string> describe_bystanders(const Scope& scope) {
   std::vector<std::string> lines;
   const auto add = [&lines](const std::vector<std::string>& ids, std::string_view what) {
-    if (!ids.empty()) lines.push_back(fmt::format("{}: {}", what, some_of(ids)));
+    if (!ids.empty()) lines.push_back(fmt::format("{}: {}", what, console::some_of(ids)));
   };
   add(scope.offline, "offline, and will take up the stable version on their return");
   add(scope.pinned, "pinned, and left alone");
@@ -101,4 +108,4 @@ std::vector<std::string> describe_bystanders(const Scope& scope) {
   return lines;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -9,17 +9,19 @@
 #include "controller/model/nodes/node_watcher.h"
 
 // Which target a command means, and which nodes that is.
-namespace rollway::fleet {
+namespace rollway::model {
 
 // --target, --nodes, --selector and --retarget.
-std::vector<Flag> scope_flags();
+std::vector<console::Flag> scope_flags();
 
 // The named target, or the only one, or else a new "default". One that is not stored has no revision.
 // Throws Error if several could be meant, or a record is unreadable.
-Target choose_target(const std::string& topology, const Targets& targets, const std::string& name);
+fleet::Target choose_target(const std::string& topology, const fleet::Targets& targets,
+                            const std::string& name);
 
 // The members that the flags name, or else the target's own. Throws Error for a change without --retarget.
-Members choose_members(const Call& call, const std::string& topology, const Target& target);
+fleet::Members choose_members(const console::Call& call, const std::string& topology,
+                              const fleet::Target& target);
 
 struct Scope {
   std::vector<std::string> live;     // those that a rollout touches
@@ -29,10 +31,11 @@ struct Scope {
   std::vector<std::string> leaving;  // the target's now, and not among the members
 };
 
-Scope find_scope(const std::string& topology, const Targets& targets, const Target& target,
-                 const Members& members, const Nodes& nodes, const std::map<std::string, Config>& configs);
+Scope find_scope(const std::string& topology, const fleet::Targets& targets, const fleet::Target& target,
+                 const fleet::Members& members, const Nodes& nodes,
+                 const std::map<std::string, fleet::Config>& configs);
 
 // A line for each kind of node that is left alone.
 std::vector<std::string> describe_bystanders(const Scope& scope);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -4,10 +4,10 @@
 
 #include "controller/model/plan/compatibility.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
-std::optional<Address> address_of(const Json& written, const Identity& node) {
+std::optional<Address> address_of(const Json& written, const fleet::Identity& node) {
   const std::string text = localise(written.text(), node);
   try {
     return text.find(kUnknown) == std::string::npos ? std::optional(Address::parse(text)) : std::nullopt;
@@ -33,7 +33,7 @@ void add_routes(Traffic& traffic, const Route& blank, const std::set<std::string
       if (is_relay(*receiver.options) && reaches(receiver)) route.receivers.push_back(&receiver);
     }
   };
-  const Identity& node = blank.site->identity;
+  const fleet::Identity& node = blank.site->identity;
   if (const Json& discover = (*blank.options)["discover"]; !discover.is_null()) {
     const std::string topology = localise(discover["topology"].text(), node);
     const std::string source = localise(discover["source"].text(), node);
@@ -127,4 +127,4 @@ std::vector<size_t> rollout_order(const std::vector<Document>& next,
   return order;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

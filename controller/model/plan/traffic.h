@@ -10,7 +10,7 @@
 #include "shared/base/address.h"
 
 // Which sinks send to which sources, across topologies and nodes.
-namespace rollway::fleet {
+namespace rollway::model {
 
 // A source that listens.
 struct Receiver {
@@ -49,4 +49,4 @@ struct Traffic {
 // a sender before a receiver that it leaves. `current` has each one's stable version, or null.
 std::vector<size_t> rollout_order(const std::vector<Document>& next, const std::vector<DocumentPtr>& current);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -7,26 +7,26 @@
 #include "shared/base/random.h"
 #include "shared/base/units.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
-void remove_if_held(Store& store, const std::string& topology, const std::string& token) {
-  const zk::ZnodePtr lock = store.client.read(layout::lock(topology));
-  if (readable_record(lock)["driver"].text() != token) return;
-  store.client.commit({{zk::Operation::Kind::kRemove, layout::lock(topology), lock->version}});
+void remove_if_held(fleet::Store& store, const std::string& topology, const std::string& token) {
+  const zookeeper::ZnodePtr lock = store.client.read(fleet::layout::lock(topology));
+  if (fleet::readable_record(lock)["driver"].text() != token) return;
+  store.client.commit({{zookeeper::Operation::Kind::kRemove, fleet::layout::lock(topology), lock->version}});
 }
 
 }  // namespace
 
-TopologyLock::TopologyLock(Store& store, std::string topology, const std::string& target, Millis limit)
+TopologyLock::TopologyLock(fleet::Store& store, std::string topology, const std::string& target, Millis limit)
     : store_(store),
       topology_(std::move(topology)),
       token_(random_token(8)),
-      record_(seal_record(Json::object({{"driver", token_},
-                                        {"target", target},
-                                        {"author", author()},
-                                        {"pid", ::getpid()},
-                                        {"time", epoch_millis()}}))) {
+      record_(fleet::seal_record(Json::object({{"driver", token_},
+                                               {"target", target},
+                                               {"author", console::author()},
+                                               {"pid", ::getpid()},
+                                               {"time", epoch_millis()}}))) {
   for (const Instant start = now();;) {
     const uint64_t seen = store_.client.changes();
     if (try_take()) return;
@@ -42,30 +42,31 @@ void TopologyLock::keep() {
 void TopologyLock::release() { remove_if_held(store_, topology_, token_); }
 
 bool TopologyLock::try_take() {
-  const zk::ZnodePtr lock = store_.client.read(layout::lock(topology_));
+  const zookeeper::ZnodePtr lock = store_.client.read(fleet::layout::lock(topology_));
   if (lock && lock->data != record_) return false;
   if (lock && lock->owner == store_.client.session()) return true;
-  return store_.client.commit(store_.claim(layout::lock(topology_), lock, record_));
+  return store_.client.commit(store_.claim(fleet::layout::lock(topology_), lock, record_));
 }
 
 Error TopologyLock::refusal() {
-  const Json holder = readable_record(store_.client.read(layout::lock(topology_)));
+  const Json holder = fleet::readable_record(store_.client.read(fleet::layout::lock(topology_)));
   if (holder.is_null())
     return Error("cannot lock {}: another command is at work on it; try again", topology_);
   return Error(
       "a rollout of {} is in progress: {} (process {}) began it {} ago; wait for it, or stop it with "
       "rollwayctl "
       "rollout {} --abort. A killed command lets go within {}",
-      topology_, holder["author"].text(), holder["pid"].integer(), age_of(holder["time"].integer()),
-      topology_, format_duration(kCommandSession));
+      topology_, holder["author"].text(), holder["pid"].integer(), console::age_of(holder["time"].integer()),
+      topology_, format_duration(console::kCommandSession));
 }
 
-void break_lock(Store& store, const std::string& topology, const Rollout& ended) {
+void break_lock(fleet::Store& store, const std::string& topology, const fleet::Rollout& ended) {
   remove_if_held(store, topology, ended.driver);
 }
 
-bool is_driven(Store& store, const std::string& topology, const Rollout& rollout) {
-  return readable_record(store.client.read(layout::lock(topology)))["driver"].text() == rollout.driver;
+bool is_driven(fleet::Store& store, const std::string& topology, const fleet::Rollout& rollout) {
+  return fleet::readable_record(store.client.read(fleet::layout::lock(topology)))["driver"].text() ==
+         rollout.driver;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

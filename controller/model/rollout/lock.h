@@ -4,14 +4,14 @@
 
 #include "shared/fleet/store.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // The ephemeral znode that lets one command at a time roll a topology out. Rollbacks do not wait for it:
 // writes that are conditional on the target keep a rollout from undoing them.
 class TopologyLock {
  public:
   // Waits up to `limit` for another holder to leave, and then throws Error, naming it.
-  TopologyLock(Store& store, std::string topology, const std::string& target, Millis limit);
+  TopologyLock(fleet::Store& store, std::string topology, const std::string& target, Millis limit);
 
   // Takes it again if the session has been replaced. Throws Error if another has taken it.
   void keep();
@@ -24,16 +24,16 @@ class TopologyLock {
   bool try_take();
   Error refusal();
 
-  Store& store_;
+  fleet::Store& store_;
   const std::string topology_;
   const std::string token_;
   const std::string record_;
 };
 
 // Removes the lock if it is held for a rollout that is over, whose command may have been killed.
-void break_lock(Store& store, const std::string& topology, const Rollout& ended);
+void break_lock(fleet::Store& store, const std::string& topology, const fleet::Rollout& ended);
 
 // Whether a command is driving the rollout.
-bool is_driven(Store& store, const std::string& topology, const Rollout& rollout);
+bool is_driven(fleet::Store& store, const std::string& topology, const fleet::Rollout& rollout);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,32 +5,32 @@
 #include "controller/console/command.h"
 #include "controller/model/versions/version_store.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 // Every node reads a target's record, so it stays small.
-constexpr size_t kMostRemembered = 20;
-constexpr size_t kLongestReason = 2000;
+constexpr size_t kMaxRemembered = 20;
+constexpr size_t kMaxReason = 2000;
 
 template <typename T>
 void remember(std::vector<T>& list, const T& item) {
   std::erase(list, item);
   list.push_back(item);
-  if (list.size() > kMostRemembered) list.erase(list.begin());
+  if (list.size() > kMaxRemembered) list.erase(list.begin());
 }
 
-Json entry_for(const std::string& event, const Edition& edition, const Edition& stable,
+Json entry_for(const std::string& event, const fleet::VersionRef& edition, const fleet::VersionRef& stable,
                const std::string& reason) {
   Json entry = Json::object({{"event", event}, {"version", edition.version}});
   if (stable) entry.set("stable", stable.version);
-  if (!reason.empty()) entry.set("reason", reason.substr(0, kLongestReason));
+  if (!reason.empty()) entry.set("reason", reason.substr(0, kMaxReason));
   return entry;
 }
 
 }  // namespace
 
-Json complete(Target& target, size_t nodes) {
-  const Rollout rollout = *std::exchange(target.rollout, std::nullopt);
+Json complete(fleet::Target& target, size_t nodes) {
+  const fleet::Rollout rollout = *std::exchange(target.rollout, std::nullopt);
   if (target.stable) remember(target.earlier, target.stable);
   std::erase(target.earlier, rollout.edition);
   std::erase(target.rolled_back, rollout.edition.hash);
@@ -42,35 +42,35 @@ Json complete(Target& target, size_t nodes) {
   return entry;
 }
 
-Json cancel(Target& target, const std::string& event, const std::string& reason) {
-  const Edition edition = std::exchange(target.rollout, std::nullopt)->edition;
+Json cancel(fleet::Target& target, const std::string& event, const std::string& reason) {
+  const fleet::VersionRef edition = std::exchange(target.rollout, std::nullopt)->edition;
   if (event == "rolled_back" && edition.hash != target.stable.hash)
     remember(target.rolled_back, edition.hash);
   return entry_for(event, edition, target.stable, reason);
 }
 
-Json halt(Target& target, const std::string& reason) {
-  target.rollout->halted = reason.substr(0, kLongestReason);
+Json halt(fleet::Target& target, const std::string& reason) {
+  target.rollout->halted = reason.substr(0, kMaxReason);
   return entry_for("halted", target.rollout->edition, target.stable, reason);
 }
 
-std::vector<Edition> ways_back(const Target& target, const std::vector<int64_t>& stored) {
-  std::vector<Edition> ways = target.earlier;
-  std::erase_if(ways, [&](const Edition& edition) {
+std::vector<fleet::VersionRef> ways_back(const fleet::Target& target, const std::vector<int64_t>& stored) {
+  std::vector<fleet::VersionRef> ways = target.earlier;
+  std::erase_if(ways, [&](const fleet::VersionRef& edition) {
     return edition.hash == target.stable.hash ||
            std::find(stored.begin(), stored.end(), edition.version) == stored.end();
   });
   return ways;
 }
 
-Json step_back(Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
+Json step_back(fleet::Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
   target.earlier = ways_back(target, stored);
   if (target.earlier.empty()) {
     throw Error(
         "no earlier version has run well on the target {}; to stop the topology, use rollwayctl withdraw",
         target.name);
   }
-  const Edition left = std::exchange(target.stable, target.earlier.back());
+  const fleet::VersionRef left = std::exchange(target.stable, target.earlier.back());
   target.earlier.pop_back();
   target.is_withdrawn = false;
   if (!left) return entry_for("reinstated", target.stable, target.stable, reason);
@@ -78,8 +78,8 @@ Json step_back(Target& target, const std::vector<int64_t>& stored, const std::st
   return entry_for("rolled_back", left, target.stable, reason);
 }
 
-Json withdraw(Target& target, const std::string& reason) {
-  const Edition left = target.stable ? target.stable : target.rollout->edition;
+Json withdraw(fleet::Target& target, const std::string& reason) {
+  const fleet::VersionRef left = target.stable ? target.stable : target.rollout->edition;
   if (target.stable) remember(target.earlier, target.stable);
   target.stable = {};
   target.rollout.reset();
@@ -87,30 +87,31 @@ Json withdraw(Target& target, const std::string& reason) {
   return entry_for("withdrawn", left, {}, reason);
 }
 
-Json refusal(const Edition& edition, const std::string& reason) {
+Json refusal(const fleet::VersionRef& edition, const std::string& reason) {
   return entry_for("refused", edition, {}, reason);
 }
 
-bool save_target(Store& store, const std::string& topology, Target& target, Json entry,
-                 zk::Transaction guards) {
-  const std::string path = layout::target(topology, target.name);
-  const std::string history = layout::history(topology, target.name);
-  Target saved = target;
-  zk::Transaction entries;
+bool save_target(fleet::Store& store, const std::string& topology, fleet::Target& target, Json entry,
+                 zookeeper::Transaction guards) {
+  const std::string path = fleet::layout::target(topology, target.name);
+  const std::string history = fleet::layout::history(topology, target.name);
+  fleet::Target saved = target;
+  zookeeper::Transaction entries;
   if (!target.revision || !store.client.read(history)) entries.push_back(store.create(history, ""));
   if (!entry.is_null()) {
     const std::vector<int64_t> numbers = numbers_in(store, history);
-    entry.set("author", author());
+    entry.set("author", console::author());
     entry.set("time", epoch_millis());
     saved.last = entry;
     entries.push_back(store.create(fmt::format("{}/{}", history, numbers.empty() ? 1 : numbers.back() + 1),
-                                   seal_record(entry)));
+                                   fleet::seal_record(entry)));
   }
-  const std::string data = seal_record(saved.to_json());
-  store.ensure(layout::targets(topology));
-  zk::Transaction steps = std::move(guards);
-  steps.push_back(target.revision ? zk::Operation{zk::Operation::Kind::kSet, path, *target.revision, data}
-                                  : store.create(path, data));
+  const std::string data = fleet::seal_record(saved.to_json());
+  store.ensure(fleet::layout::targets(topology));
+  zookeeper::Transaction steps = std::move(guards);
+  steps.push_back(target.revision
+                      ? zookeeper::Operation{zookeeper::Operation::Kind::kSet, path, *target.revision, data}
+                      : store.create(path, data));
   steps.insert(steps.end(), entries.begin(), entries.end());
   if (!store.client.commit(std::move(steps))) return false;
   saved.revision = target.revision ? *target.revision + 1 : 0;
@@ -118,4 +119,4 @@ bool save_target(Store& store, const std::string& topology, Target& target, Json
   return true;
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -1,41 +1,41 @@
 #include "controller/model/versions/cache.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
-constexpr size_t kMostBytes = 16 * kMiB;
+constexpr size_t kMaxBytes = 16 * kMiB;
 // A thousand nodes may run a version that is lost, and an import may bring it back.
 constexpr Millis kFailureLife = 5s;
 
 }  // namespace
 
-Edition running_edition(const NodeReport& node, const std::string& topology) {
+fleet::VersionRef running_version(const NodeReport& node, const std::string& topology) {
   const Json& status = node.topology(topology);
   return {status["running"].integer(), status["hash"].text()};
 }
 
-bool runs(const NodeReport& node, const std::string& topology, const Edition& edition) {
-  const Edition running = running_edition(node, topology);
+bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& edition) {
+  const fleet::VersionRef running = running_version(node, topology);
   return running.version == edition.version &&
          (running.hash.empty() || edition.hash.empty() || running.hash == edition.hash);
 }
 
-DocumentPtr DocumentCache::get(const std::string& topology, const Edition& edition) {
+DocumentPtr DocumentCache::get(const std::string& topology, const fleet::VersionRef& edition) {
   const std::string key = fmt::format("{}@{} {}", topology, edition.version, edition.hash);
   if (const auto found = documents_.find(key); found != documents_.end()) return found->second;
   std::erase_if(failures_, [](const auto& failure) { return since(failure.second.time) > kFailureLife; });
   if (failures_.contains(key)) throw Error(failures_.at(key).error);
-  if (bytes_ > kMostBytes) {
+  if (bytes_ > kMaxBytes) {
     documents_.clear();
     bytes_ = 0;
   }
   try {
-    Edition whole = edition;
+    fleet::VersionRef whole = edition;
     if (whole.hash.empty()) whole.hash = store_.version(topology, edition.version)["hash"].text();
     const auto document = std::make_shared<const Document>(load_version(store_, topology, whole));
     bytes_ += document->text.size();
     return documents_[key] = document;
-  } catch (const zk::Unreachable&) {
+  } catch (const zookeeper::Unreachable&) {
     throw;
   } catch (const Error& error) {
     failures_.emplace(key, Failure{error, now()});
@@ -43,4 +43,4 @@ DocumentPtr DocumentCache::get(const std::string& topology, const Edition& editi
   }
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

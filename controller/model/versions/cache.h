@@ -7,21 +7,21 @@
 #include "controller/model/nodes/node_watcher.h"
 #include "controller/model/versions/document.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 using DocumentPtr = std::shared_ptr<const Document>;
 
 // The version of a topology that a node says it runs; none if it runs none. A crowded status gives no hash.
-Edition running_edition(const NodeReport& node, const std::string& topology);
-bool runs(const NodeReport& node, const std::string& topology, const Edition& edition);
+fleet::VersionRef running_version(const NodeReport& node, const std::string& topology);
+bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& edition);
 
 // Stored versions, each read and parsed once, for commands that look at the same ones again and again.
 class DocumentCache {
  public:
-  explicit DocumentCache(Store& store) : store_(store) {}
+  explicit DocumentCache(fleet::Store& store) : store_(store) {}
 
   // Without a hash, whatever is stored under that number. Throws as load_version does.
-  DocumentPtr get(const std::string& topology, const Edition& edition);
+  DocumentPtr get(const std::string& topology, const fleet::VersionRef& edition);
 
  private:
   struct Failure {
@@ -29,11 +29,11 @@ class DocumentCache {
     Instant time;
   };
 
-  Store& store_;
+  fleet::Store& store_;
   // By name, version and hash.
   std::map<std::string, DocumentPtr> documents_;
   std::map<std::string, Failure> failures_;
   size_t bytes_ = 0;
 };
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,7 +5,7 @@
 #include "shared/base/text.h"
 #include "shared/topology/diff.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 void compare(const Json& from, const Json& to, const std::string& path, Json& edits) {
@@ -35,7 +35,7 @@ void compare(const Json& from, const Json& to, const std::string& path, Json& ed
   }
 }
 
-Json written(const Json& document, const Change& change) {
+Json written(const Json& document, const topology::Change& change) {
   const std::string path = change.path();
   const Json& component = document[path.substr(0, path.find('.'))][change.name];
   return component.is_null() ? Json::object() : component;
@@ -47,12 +47,12 @@ Json difference(const Document& from, const Document& to) {
   const Json old = from.text.empty() ? Json() : Json::parse(from.text);
   const Json next = to.text.empty() ? Json() : Json::parse(to.text);
   Json changes = Json::list();
-  for (const Change& change : diff(from.topology, to.topology)) {
-    if (change.action == Change::Action::kKept) continue;
+  for (const topology::Change& change : topology::diff(from.topology, to.topology)) {
+    if (change.action == topology::Change::Action::kKept) continue;
     Json edits = Json::list();
     compare(written(old, change), written(next, change), "", edits);
-    changes.push(
-        Json::object({{"component", change.path()}, {"action", name_of(change.action)}, {"edits", edits}}));
+    changes.push(Json::object(
+        {{"component", change.path()}, {"action", topology::name_of(change.action)}, {"edits", edits}}));
   }
   return changes;
 }
@@ -73,12 +73,12 @@ std::vector<std::string> describe_difference(const Json& changes) {
 }
 
 std::string summarise_difference(const Json& changes) {
-  constexpr size_t kMostNamed = 4;
-  if (changes.items().size() > kMostNamed) return fmt::format("{} components change", changes.items().size());
+  constexpr size_t kMaxNamed = 4;
+  if (changes.items().size() > kMaxNamed) return fmt::format("{} components change", changes.items().size());
   std::vector<std::string> parts;
   for (const Json& change : changes.items())
     parts.push_back(change["action"].text() + " " + change["component"].text());
   return parts.empty() ? "no component changes" : join(parts, ", ");
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,7 +5,7 @@
 
 #include "controller/model/versions/document.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // One item for each component that changes: {"component", "action", "edits": [{"path", "from", "to"}]}.
 // The action is what a reload does; the edits show values as they were written.
@@ -17,4 +17,4 @@ std::vector<std::string> describe_difference(const Json& changes);
 // "replaced sinks.out; added sources.app"
 std::string summarise_difference(const Json& changes);
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -11,10 +11,11 @@
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
-void find_passwords(const Json& json, const std::string& path, std::vector<Diagnostic>& diagnostics) {
+void find_passwords(const Json& json, const std::string& path,
+                    std::vector<topology::Diagnostic>& diagnostics) {
   for (size_t i = 0; i < json.items().size(); ++i) {
     find_passwords(json.items()[i], fmt::format("{}[{}]", path, i), diagnostics);
   }
@@ -33,19 +34,19 @@ void find_passwords(const Json& json, const std::string& path, std::vector<Diagn
 
 }  // namespace
 
-const Catalog& catalog() {
-  static const Catalog kCatalog = builtin_catalog();
+const topology::Catalog& catalog() {
+  static const topology::Catalog kCatalog = catalog::builtin_catalog();
   return kCatalog;
 }
 
 std::string read_topology_file(const std::string& path) {
-  std::string text = replace_all(read_file(path, kLargestTopology), "\r\n", "\n");
+  std::string text = replace_all(read_file(path, topology::kMaxTopologySize), "\r\n", "\n");
   if (text.starts_with(kBom)) text.erase(0, kBom.size());
   return text;
 }
 
-Validation examine(const std::string& text) {
-  Validation validation = validate_topology(text, catalog());
+topology::Validation examine(const std::string& text) {
+  topology::Validation validation = topology::validate_topology(text, catalog());
   if (validation.topology) find_passwords(Json::parse(text), "", validation.diagnostics);
   return validation;
 }
@@ -55,9 +56,9 @@ std::vector<Document> load_files(const std::vector<std::string>& paths) {
   std::vector<std::string> invalid;
   for (const std::string& path : paths) {
     const std::string text = read_topology_file(path);
-    Validation validation = examine(text);
-    for (const Diagnostic& diagnostic : validation.diagnostics)
-      print(diagnostic.describe(path) + "\n", stderr);
+    topology::Validation validation = examine(text);
+    for (const topology::Diagnostic& diagnostic : validation.diagnostics)
+      console::print(diagnostic.describe(path) + "\n", stderr);
     if (!validation.topology) {
       invalid.push_back(path);
       continue;
@@ -70,28 +71,29 @@ std::vector<Document> load_files(const std::vector<std::string>& paths) {
     // Only a comment can hold bytes that are not UTF-8, and a record could not.
     documents.push_back({path, Json::parse(Json(text).dump()).text(), std::move(*validation.topology)});
   }
-  if (!invalid.empty()) throw Error("{} {} not valid", some_of(invalid), invalid.size() == 1 ? "is" : "are");
+  if (!invalid.empty())
+    throw Error("{} {} not valid", console::some_of(invalid), invalid.size() == 1 ? "is" : "are");
   return documents;
 }
 
-Document load_version(Store& store, const std::string& topology, const Edition& edition) {
-  Document document{version_name(topology, edition.version), store.text(topology, edition)};
+Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& edition) {
+  Document document{console::version_name(topology, edition.version), store.text(topology, edition)};
   try {
-    document.topology = parse_topology(document.text, catalog());
+    document.topology = topology::parse_topology(document.text, catalog());
   } catch (const Error& error) {
     throw Error("this release of rollwayctl cannot read {}: {}", document.origin, error.what());
   }
   return document;
 }
 
-Document load_file_or_version(Call& call, const std::string& operand) {
+Document load_file_or_version(console::Call& call, const std::string& operand) {
   struct stat facts{};
   const bool is_file = ::stat(operand.c_str(), &facts) == 0 && !S_ISDIR(facts.st_mode);
   if (is_file || operand.find('/') != std::string::npos || operand.ends_with(".json")) {
     return load_files({operand}).front();
   }
   const VersionName name = VersionName::parse(operand);
-  return load_version(call.store(), name.topology, find_edition(call.store(), name));
+  return load_version(call.store(), name.topology, find_version(call.store(), name));
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -6,13 +6,13 @@
 #include "controller/console/command.h"
 #include "shared/topology/topology.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 // A valid topology, as written and in normal form.
 struct Document {
   std::string origin;  // a file's path, or "web@4"
   std::string text;
-  Topology topology;
+  topology::Topology topology;
 };
 
 // A file's text as it is stored: without a BOM and with plain line ends, so the editor that
@@ -20,17 +20,17 @@ struct Document {
 std::string read_topology_file(const std::string& path);
 
 // Validation's diagnostics, and a warning for each password that is written out.
-Validation examine(const std::string& text);
+topology::Validation examine(const std::string& text);
 
 // Prints every diagnostic of every file, and then throws Error if any is invalid.
 std::vector<Document> load_files(const std::vector<std::string>& paths);
 
 // Throws Error if this release cannot read it.
-Document load_version(Store& store, const std::string& topology, const Edition& edition);
+Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& edition);
 
 // The file of that name if there is one, and else the stored NAME[@VERSION].
-Document load_file_or_version(Call& call, const std::string& operand);
+Document load_file_or_version(console::Call& call, const std::string& operand);
 
-const Catalog& catalog();
+const topology::Catalog& catalog();
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

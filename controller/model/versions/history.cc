@@ -4,7 +4,7 @@
 
 #include "controller/model/versions/version_store.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 
 Json about_version(int64_t version, Json record) {
   for (const char* key : {"format", "text", "parts"}) record.erase(key);
@@ -12,9 +12,9 @@ Json about_version(int64_t version, Json record) {
   return record;
 }
 
-Json target_history(Store& store, const std::string& name, const std::string& only) {
+Json target_history(fleet::Store& store, const std::string& name, const std::string& only) {
   Json events = Json::list();
-  for (const std::string& target : store.client.list(layout::targets(name))) {
+  for (const std::string& target : store.client.list(fleet::layout::targets(name))) {
     if (!only.empty() && target != only) continue;
     Json entries = read_history(store, name, target);
     for (Json& entry : entries.items()) {
@@ -30,4 +30,4 @@ void sort_by_time(Json& list) {
                    [](const Json& a, const Json& b) { return a["time"].integer() < b["time"].integer(); });
 }
 
-}  // namespace rollway::fleet
+}  // namespace rollway::model

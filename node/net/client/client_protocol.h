@@ -10,18 +10,18 @@
 #include "shared/event/batch.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // The sending half of a protocol, for one connection. It turns batches into messages and reads the
 // answers, and knows nothing of sockets, TLS, reloads or retries. Any Error that it throws ends the
 // connection, and what was not acknowledged goes back to the channel.
-class Speaker {
+class ClientProtocol {
  public:
-  virtual ~Speaker() = default;
+  virtual ~ClientProtocol() = default;
 
-  // What it says first. No batch is sent until is_welcome().
+  // What it says first. No batch is sent until handshake_done().
   virtual std::string greeting() { return ""; }
-  virtual bool is_welcome() const { return true; }
+  virtual bool handshake_done() const { return true; }
 
   // Consecutive parts of the batch, each to be one message.
   virtual std::vector<BatchPtr> split(const BatchPtr& batch) const = 0;
@@ -38,6 +38,6 @@ class Speaker {
   virtual std::string ping() const { return ""; }
 };
 
-using SpeakerFactory = std::function<std::unique_ptr<Speaker>(const Json& options)>;
+using ClientProtocolFactory = std::function<std::unique_ptr<ClientProtocol>(const Json& options)>;
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -6,7 +6,7 @@
 #include "node/net/client/host_pool.h"
 #include "node/runtime/discovery.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 // The senders that some version of a sink still uses, by route.
@@ -14,20 +14,20 @@ class Senders : public Resource {
  public:
   explicit Senders(Node& node) : node_(node) {}
 
-  std::shared_ptr<Sender> share(const std::string& route) {
+  std::shared_ptr<HostPool> share(const std::string& route) {
     std::erase_if(senders_, [](const auto& entry) { return entry.second.expired(); });
     if (const auto known = senders_.find(route); known != senders_.end()) return known->second.lock();
-    auto sender = std::make_shared<Sender>(node_);
+    auto sender = std::make_shared<HostPool>(node_);
     senders_[route] = sender;
     return sender;
   }
 
  private:
   Node& node_;
-  std::map<std::string, std::weak_ptr<Sender>> senders_;
+  std::map<std::string, std::weak_ptr<HostPool>> senders_;
 };
 
-LinkSettings read_settings(const SinkSetup& setup, SpeakerFactory make_speaker) {
+ClientSettings read_settings(const SinkSetup& setup, ClientProtocolFactory make_protocol) {
   const Json& options = setup.options;
   if (options.has("discover") && !setup.node.resource<Discovery>().follow) {
     throw Error(R"(discover: this node runs without ZooKeeper; start it with --zookeeper, or list "hosts")");
@@ -35,23 +35,23 @@ LinkSettings read_settings(const SinkSetup& setup, SpeakerFactory make_speaker) 
   return {.label = fmt::format("{}: sinks.{}", setup.topology, setup.name),
           .options = options,
           .tls = TlsContext::load(options["tls"], TlsContext::Role::kClient, setup.node.permissions),
-          .make_speaker = std::move(make_speaker),
+          .make_protocol = std::move(make_protocol),
           .window = static_cast<size_t>(std::max<int64_t>(options["window"].integer(), 1)),
           .timeout = options["timeout"].millis(),
           .patience = options["patience"].millis(),
           .max_backoff = options["max_backoff"].millis()};
 }
 
-class SendingSink : public Sink {
+class ClientSink : public Sink {
  public:
-  SendingSink(const SinkSetup& setup, SpeakerFactory make_speaker)
+  ClientSink(const SinkSetup& setup, ClientProtocolFactory make_protocol)
       : port_(setup.port),
-        settings_(read_settings(setup, std::move(make_speaker))),
+        settings_(read_settings(setup, std::move(make_protocol))),
         route_(fmt::format("{}/{}/{}/{}", setup.options["type"].text(), setup.topology, setup.name,
                            setup.options["channel"].text())),
         sender_(setup.node.resource<Senders>().share(route_)) {}
 
-  ~SendingSink() override { sender_->detach(port_); }
+  ~ClientSink() override { sender_->detach(port_); }
 
   void start() override { sender_->attach(port_, std::move(settings_)); }
   bool is_ready() const override { return sender_->is_ready(); }
@@ -62,15 +62,15 @@ class SendingSink : public Sink {
 
  private:
   SinkPort& port_;
-  LinkSettings settings_;
+  ClientSettings settings_;
   std::string route_;
-  std::shared_ptr<Sender> sender_;
+  std::shared_ptr<HostPool> sender_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sending_sink(const SinkSetup& setup, SpeakerFactory make_speaker) {
-  return std::make_unique<SendingSink>(setup, std::move(make_speaker));
+std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, ClientProtocolFactory make_protocol) {
+  return std::make_unique<ClientSink>(setup, std::move(make_protocol));
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

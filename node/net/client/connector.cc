@@ -2,7 +2,7 @@
 
 #include "node/net/transport/name_lookup.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 // How long a silent endpoint may keep the name's others from their turn.
@@ -10,7 +10,7 @@ constexpr Millis kPatience = 2s;
 
 }  // namespace
 
-Dialler::Dialler(Node& node, Address address, std::shared_ptr<const TlsContext> tls, Done done)
+Connector::Connector(Node& node, Address address, std::shared_ptr<const TlsContext> tls, Done done)
     : loop_(node.loop),
       address_(std::move(address)),
       tls_(std::move(tls)),
@@ -23,7 +23,7 @@ Dialler::Dialler(Node& node, Address address, std::shared_ptr<const TlsContext> 
   node.resource<NameLookup>().resolve(address_, lifetime_.guard(on_resolved));
 }
 
-void Dialler::try_next(std::string failure) {
+void Connector::try_next(std::string failure) {
   watch_.reset();
   while (!untried_.empty()) {
     const Endpoint endpoint = untried_.front();
@@ -41,7 +41,7 @@ void Dialler::try_next(std::string failure) {
   finish(std::move(failure));
 }
 
-void Dialler::on_writable() {
+void Connector::on_writable() {
   patience_.cancel();
   watch_.reset();
   try {
@@ -58,10 +58,10 @@ void Dialler::on_writable() {
   finish("");
 }
 
-void Dialler::finish(std::string failure) {
+void Connector::finish(std::string failure) {
   const std::string kept = std::move(failure);
   const Done done = std::move(done_);
   done(kept.empty() ? std::move(stream_) : nullptr, kept);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -10,16 +10,16 @@
 #include "node/net/transport/stream.h"
 #include "node/runtime/node.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // One attempt to reach an address: looks its name up, tries each of its endpoints, and shakes hands.
 // Destroying it gives up, and `done` may do so.
-class Dialler {
+class Connector {
  public:
   // Either a stream or a failure.
   using Done = std::function<void(std::unique_ptr<Stream> stream, const std::string& failure)>;
 
-  Dialler(Node& node, Address address, std::shared_ptr<const TlsContext> tls, Done done);
+  Connector(Node& node, Address address, std::shared_ptr<const TlsContext> tls, Done done);
 
  private:
   void try_next(std::string failure);
@@ -38,4 +38,4 @@ class Dialler {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

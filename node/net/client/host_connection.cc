@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <random>
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 constexpr Millis kFirstBackoff = 100ms;
 // In multiples of the patience. Growing keeps an outage that blocks every host from repeating much.
 constexpr int kFirstSuspicion = 4;
-constexpr int kLongestSuspicion = 32;
+constexpr int kMaxSuspicion = 32;
 // A connection that lasted this long was a good one.
 constexpr Millis kLasting = 900ms;
-constexpr size_t kLargestAnswer = kMiB;
+constexpr size_t kMaxAnswerSize = kMiB;
 
 // So that a fleet does not come back in step.
 Millis with_jitter(Millis delay) {
@@ -22,7 +22,8 @@ Millis with_jitter(Millis delay) {
 
 }  // namespace
 
-Link::Link(Node& node, Address address, const LinkSettings& settings, Callback on_change)
+HostConnection::HostConnection(Node& node, Address address, const ClientSettings& settings,
+                               Callback on_change)
     : node_(node),
       address_(std::move(address)),
       settings_(settings),
@@ -31,30 +32,30 @@ Link::Link(Node& node, Address address, const LinkSettings& settings, Callback o
   dial();
 }
 
-bool Link::is_ready() const {
+bool HostConnection::is_ready() const {
   return is_open() && !is_renewing_ && stream_->backlog() == 0 &&
          messages_.size() < (is_suspect() ? 1 : settings_.window);
 }
 
-bool Link::carries_for(const SinkPort* port) const {
+bool HostConnection::carries_for(const SinkPort* port) const {
   return std::ranges::any_of(messages_, [port](const Message& one) { return one.shipment->port == port; });
 }
 
-void Link::dial() {
+void HostConnection::dial() {
   state_ = State::kDialling;
   stream_.reset();
   input_.clear();
   is_renewing_ = is_pinging_ = false;
   heard_at_ = now();
   watch_time();
-  dialler_ = std::make_unique<Dialler>(node_, address_, settings_.tls,
-                                       [this](std::unique_ptr<Stream> stream, const std::string& failure) {
-                                         if (!stream) return fail(failure);
-                                         greet(std::move(stream));
-                                       });
+  dialler_ = std::make_unique<Connector>(node_, address_, settings_.tls,
+                                         [this](std::unique_ptr<Stream> stream, const std::string& failure) {
+                                           if (!stream) return fail(failure);
+                                           greet(std::move(stream));
+                                         });
 }
 
-void Link::greet(std::unique_ptr<Stream> stream) {
+void HostConnection::greet(std::unique_ptr<Stream> stream) {
   dialler_.reset();
   state_ = State::kGreeting;
   stream_ = std::move(stream);
@@ -62,19 +63,19 @@ void Link::greet(std::unique_ptr<Stream> stream) {
     transmit();
     on_change_();
   });
-  speaker_ = settings_.make_speaker(settings_.options);
+  speaker_ = settings_.make_protocol(settings_.options);
   stream_->write(speaker_->greeting());
   receive();
 }
 
-void Link::receive() {
+void HostConnection::receive() {
   const Millis ping_interval = speaker_->ping_interval();
   try {
     read_answers();
   } catch (const Error& error) {
     return fail(error.what());
   }
-  if (state_ == State::kGreeting && speaker_->is_welcome()) {
+  if (state_ == State::kGreeting && speaker_->handshake_done()) {
     state_ = State::kOpen;
     opened_at_ = now();
     // A host that takes connections and lets every batch down is not well until it acknowledges one.
@@ -89,7 +90,7 @@ void Link::receive() {
   transmit();
 }
 
-void Link::read_answers() {
+void HostConnection::read_answers() {
   stream_->read(input_, 64 * kKiB);
   std::string_view rest = input_;
   while (const std::optional<size_t> events = speaker_->read_answer(rest)) {
@@ -98,14 +99,14 @@ void Link::read_answers() {
     if (*events > 0) acknowledge(*events);
   }
   input_.erase(0, input_.size() - rest.size());
-  if (input_.size() > kLargestAnswer) throw Error("its answer does not end");
+  if (input_.size() > kMaxAnswerSize) throw Error("its answer does not end");
   if (!stream_->is_at_end()) return;
   if (is_open()) throw Error("it closed the connection");
   throw Error(
       R"(it closed the connection without a word; check its log, and that both ends or neither have "tls")");
 }
 
-void Link::acknowledge(size_t events) {
+void HostConnection::acknowledge(size_t events) {
   ROLLWAY_CHECK(transmitted_ > 0);
   Message& oldest = messages_.front();
   oldest.acknowledged += events;
@@ -121,7 +122,7 @@ void Link::acknowledge(size_t events) {
   finish_oldest();
 }
 
-void Link::finish_oldest() {
+void HostConnection::finish_oldest() {
   const Message& oldest = messages_.front();
   Shipment& shipment = *oldest.shipment;
   const std::vector<Event>& events = oldest.part->events;
@@ -130,7 +131,7 @@ void Link::finish_oldest() {
   messages_.pop_front();
 }
 
-void Link::send(SinkPort& port, Delivery delivery) {
+void HostConnection::send(SinkPort& port, Delivery delivery) {
   const bool was_idle = !awaits_answer();
   if (messages_.empty()) progress_at_ = now();
   const auto shipment = std::make_shared<Shipment>(Shipment{&port, std::move(delivery)});
@@ -155,7 +156,7 @@ void Link::send(SinkPort& port, Delivery delivery) {
 }
 
 // Encodes a message only when the socket has taken the one before, so that one at most is held twice.
-void Link::transmit() {
+void HostConnection::transmit() {
   try {
     while (transmitted_ < std::min(messages_.size(), settings_.window) && stream_->backlog() == 0) {
       std::string bytes = speaker_->encode(*messages_[transmitted_++].part);
@@ -167,7 +168,7 @@ void Link::transmit() {
   }
 }
 
-void Link::fail(const std::string& reason) {
+void HostConnection::fail(const std::string& reason) {
   const bool has_lasted = is_open() && since(opened_at_) >= kLasting;
   on_change_();
   // Servers close idle connections. That is trouble only if no new one can be made.
@@ -176,7 +177,7 @@ void Link::fail(const std::string& reason) {
     return dial();
   }
   if (!messages_.empty()) {
-    suspicion_ = std::clamp(2 * suspicion_, kFirstSuspicion, kLongestSuspicion);
+    suspicion_ = std::clamp(2 * suspicion_, kFirstSuspicion, kMaxSuspicion);
     suspect_until_ = now() + suspicion_ * settings_.patience;
     stream_->abandon();
   }
@@ -190,19 +191,19 @@ void Link::fail(const std::string& reason) {
   timer_.start(with_jitter(backoff_), [this] { dial(); });
 }
 
-void Link::renew() {
+void HostConnection::renew() {
   is_renewing_ = true;
   if (messages_.empty()) dial();
 }
 
 // An answer does not move the timer, which would cost a system call each time: on_time() looks again.
-void Link::watch_time() {
+void HostConnection::watch_time() {
   const Millis limit = awaits_answer() ? settings_.timeout : speaker_->ping_interval();
   if (limit == 0ms) return timer_.cancel();
   timer_.start(std::clamp(limit - since(heard_at_), 1ms, limit), [this] { on_time(); });
 }
 
-void Link::on_time() {
+void HostConnection::on_time() {
   if (awaits_answer()) {
     // An answer may have come while this node itself stood still.
     const bool is_silent = since(heard_at_) >= settings_.timeout && !(stream_ && stream_->has_input());
@@ -216,7 +217,7 @@ void Link::on_time() {
   watch_time();
 }
 
-Json Link::status() const {
+Json HostConnection::status() const {
   Json status = Json::object({{"connected", is_open()}, {"bytes_sent", bytes_sent_}});
   if (!failure_.empty()) status.set("error", failure_);
   if (last_ack_ != 0) status.set("last_ack", last_ack_);
@@ -226,4 +227,4 @@ Json Link::status() const {
   return status;
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -9,7 +9,7 @@
 #include "node/net/client/connector.h"
 #include "node/runtime/component.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // A delivery on its way, as one message or several.
 struct Shipment {
@@ -21,11 +21,11 @@ struct Shipment {
 };
 
 // What the links of one sink share. A reload changes it under them.
-struct LinkSettings {
+struct ClientSettings {
   std::string label;  // for the log
   Json options;
   std::shared_ptr<const TlsContext> tls;
-  SpeakerFactory make_speaker;
+  ClientProtocolFactory make_protocol;
   size_t window = 1;
   Millis timeout{};
   Millis patience{};
@@ -34,10 +34,10 @@ struct LinkSettings {
 
 // The connection to one host, made again for ever with a growing pause. A host fails by closing, by
 // breaking the protocol, or by silence; one that says it is alive may take as long as it likes.
-class Link {
+class HostConnection {
  public:
   // `on_change` must not call the link back before it returns.
-  Link(Node& node, Address address, const LinkSettings& settings, Callback on_change);
+  HostConnection(Node& node, Address address, const ClientSettings& settings, Callback on_change);
 
   const Address& address() const { return address_; }
   bool is_open() const { return state_ == State::kOpen; }
@@ -84,13 +84,13 @@ class Link {
 
   Node& node_;
   Address address_;
-  const LinkSettings& settings_;
+  const ClientSettings& settings_;
   Callback on_change_;
 
   State state_ = State::kResting;
-  std::unique_ptr<Dialler> dialler_;
+  std::unique_ptr<Connector> dialler_;
   std::unique_ptr<Stream> stream_;
-  std::unique_ptr<Speaker> speaker_;
+  std::unique_ptr<ClientProtocol> speaker_;
   std::string input_;
   bool is_renewing_ = false;
   bool is_pinging_ = false;
@@ -111,4 +111,4 @@ class Link {
   uint64_t bytes_sent_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -7,15 +7,15 @@
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 constexpr Millis kTick = 250ms;
 constexpr Millis kGrace = 5s;
-constexpr size_t kMostHostsNamed = 3;
+constexpr size_t kMaxHostsNamed = 3;
 
 // Whether a connection made for one can serve the other.
-bool speak_alike(const LinkSettings& a, const LinkSettings& b) {
+bool speak_alike(const ClientSettings& a, const ClientSettings& b) {
   for (const char* option : {"compression", "codec", "batch_size"}) {
     if (a.options[option] != b.options[option]) return false;
   }
@@ -24,9 +24,9 @@ bool speak_alike(const LinkSettings& a, const LinkSettings& b) {
 
 }  // namespace
 
-void Sender::attach(SinkPort& port, LinkSettings settings) {
+void HostPool::attach(SinkPort& port, ClientSettings settings) {
   ports_.push_back(&port);
-  const LinkSettings old = std::exchange(settings_, std::move(settings));
+  const ClientSettings old = std::exchange(settings_, std::move(settings));
   const Json& options = settings_.options;
   if (!speak_alike(old, settings_)) {
     for (const Host& host : hosts_) host.link->renew();
@@ -44,14 +44,14 @@ void Sender::attach(SinkPort& port, LinkSettings settings) {
   tell_soon();
 }
 
-void Sender::detach(SinkPort& port) {
+void HostPool::detach(SinkPort& port) {
   std::erase(ports_, &port);
   recall(port);
 }
 
-bool Sender::is_attached(SinkPort* port) const { return std::ranges::find(ports_, port) != ports_.end(); }
+bool HostPool::is_attached(SinkPort* port) const { return std::ranges::find(ports_, port) != ports_.end(); }
 
-void Sender::follow(const Json& discover) {
+void HostPool::follow(const Json& discover) {
   const auto on_list = [this](std::vector<std::string> addresses) {
     found_nobody_ = addresses.empty();
     tell_soon();
@@ -67,7 +67,7 @@ void Sender::follow(const Json& discover) {
       node_.resource<Discovery>().follow(discover["topology"].text(), discover["source"].text(), on_list);
 }
 
-void Sender::set_hosts(const std::vector<std::string>& addresses) {
+void HostPool::set_hosts(const std::vector<std::string>& addresses) {
   std::vector<Host> old = std::exchange(hosts_, {});
   for (const std::string& text : addresses) {
     Address address;
@@ -80,9 +80,9 @@ void Sender::set_hosts(const std::vector<std::string>& addresses) {
     const auto is_it = [&](const Host& host) { return host.link && host.link->address() == address; };
     if (std::ranges::any_of(hosts_, is_it)) continue;
     const auto known = std::ranges::find_if(old, is_it);
-    hosts_.push_back({known != old.end()
-                          ? std::move(known->link)
-                          : std::make_unique<Link>(node_, address, settings_, [this] { tell_soon(); })});
+    hosts_.push_back({known != old.end() ? std::move(known->link)
+                                         : std::make_unique<HostConnection>(node_, address, settings_,
+                                                                            [this] { tell_soon(); })});
   }
   for (Host& host : old) {
     if (host.link) hosts_.push_back({std::move(host.link), host.leaves_at.value_or(now() + kGrace)});
@@ -90,12 +90,12 @@ void Sender::set_hosts(const std::vector<std::string>& addresses) {
   tick();
 }
 
-Link* Sender::choose() const {
+HostConnection* HostPool::choose() const {
   const bool balances = settings_.options["balance"].flag();
-  Link* best = nullptr;
+  HostConnection* best = nullptr;
   for (size_t i = 0; i < hosts_.size(); ++i) {
     const Host& host = hosts_[balances ? (turn_ + i) % hosts_.size() : i];
-    Link* link = host.link.get();
+    HostConnection* link = host.link.get();
     if (host.leaves_at || !link->is_open()) continue;
     if (balances) {
       if (link->is_ready() && (best == nullptr || link->load() < best->load())) best = link;
@@ -110,8 +110,8 @@ Link* Sender::choose() const {
   return best != nullptr && best->is_ready() ? best : nullptr;
 }
 
-void Sender::send(SinkPort& port, Delivery delivery) {
-  Link* link = choose();
+void HostPool::send(SinkPort& port, Delivery delivery) {
+  HostConnection* link = choose();
   ROLLWAY_CHECK(link != nullptr);
   turn_ =
       std::ranges::find(hosts_, link, [](const Host& host) { return host.link.get(); }) - hosts_.begin() + 1;
@@ -119,21 +119,21 @@ void Sender::send(SinkPort& port, Delivery delivery) {
   if (hosts_.size() > 1 && !ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
 }
 
-void Sender::recall(SinkPort& port) {
+void HostPool::recall(SinkPort& port) {
   for (const Host& host : hosts_) {
     if (host.link->carries_for(&port)) host.link->fail("its batches were taken back, unacknowledged");
   }
 }
 
 // Takes batches away from hosts that have left, and from blocked ones while another could have them.
-void Sender::tick() {
+void HostPool::tick() {
   const Millis patience = settings_.patience;
   const bool has_spare = std::ranges::any_of(hosts_, [patience](const Host& host) {
-    const Link& link = *host.link;
+    const HostConnection& link = *host.link;
     return !host.leaves_at && link.is_open() && !link.is_suspect() && link.stalled_for() < patience / 2;
   });
   for (const Host& host : hosts_) {
-    Link& link = *host.link;
+    HostConnection& link = *host.link;
     if (link.load() == 0) continue;
     if (host.leaves_at && now() > *host.leaves_at) link.fail("it is no longer listed");
     if (has_spare && link.stalled_for() > patience) {
@@ -143,14 +143,14 @@ void Sender::tick() {
   }
 }
 
-void Sender::tell_soon() {
+void HostPool::tell_soon() {
   if (std::exchange(will_tell_, true)) return;
   node_.loop.post([weak = weak_from_this()] {
     if (const auto self = weak.lock()) self->tell_ports();
   });
 }
 
-void Sender::tell_ports() {
+void HostPool::tell_ports() {
   will_tell_ = false;
   std::vector<std::shared_ptr<Shipment>> finished;
   for (const Host& host : hosts_) std::ranges::move(host.link->take_finished(), std::back_inserter(finished));
@@ -177,7 +177,7 @@ void Sender::tell_ports() {
 }
 
 // The failure of a lone host is the sink's trouble, which the graph logs.
-void Sender::log_hosts() {
+void HostPool::log_hosts() {
   if (hosts_.size() < 2) return;
   for (Host& host : hosts_) {
     const std::string& failure = host.link->failure();
@@ -190,7 +190,7 @@ void Sender::log_hosts() {
   }
 }
 
-std::string Sender::trouble() const {
+std::string HostPool::trouble() const {
   std::vector<std::string> reasons;
   if (found_nobody_) {
     const Json& discover = settings_.options["discover"];
@@ -200,16 +200,16 @@ std::string Sender::trouble() const {
   for (const Host& host : hosts_) {
     if (host.leaves_at) continue;
     if (host.link->failure().empty()) return "";
-    if (reasons.size() < kMostHostsNamed) {
+    if (reasons.size() < kMaxHostsNamed) {
       reasons.push_back(host.link->address().text() + ": " + host.link->failure());
     }
   }
   return join(reasons, "; ");
 }
 
-void Sender::report(Json& status) const {
+void HostPool::report(Json& status) const {
   for (const Host& host : hosts_) status.at("hosts").set(host.link->address().text(), host.link->status());
   if (settings_.tls) settings_.tls->report(status);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -7,17 +7,17 @@
 
 #include "node/net/client/host_connection.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // The links of one sink. It outlives each version of that sink: a new version configures it, while the old
 // one still gets its acknowledgements through it. So a reload keeps the connections and repeats nothing.
 //
 // It calls the ports only from a turn of the loop of its own, where they may do anything to it.
-class Sender : public std::enable_shared_from_this<Sender> {
+class HostPool : public std::enable_shared_from_this<HostPool> {
  public:
-  explicit Sender(Node& node) : node_(node), ticker_(node.loop) {}
+  explicit HostPool(Node& node) : node_(node), ticker_(node.loop) {}
 
-  void attach(SinkPort& port, LinkSettings settings);
+  void attach(SinkPort& port, ClientSettings settings);
   void detach(SinkPort& port);
 
   bool is_ready() const { return choose() != nullptr; }
@@ -27,7 +27,7 @@ class Sender : public std::enable_shared_from_this<Sender> {
 
  private:
   struct Host {
-    std::unique_ptr<Link> link;
+    std::unique_ptr<HostConnection> link;
     // Set once the host is no longer listed: until when it may still acknowledge what it has.
     std::optional<Instant> leaves_at;
     std::string logged_failure;
@@ -35,7 +35,7 @@ class Sender : public std::enable_shared_from_this<Sender> {
 
   void follow(const Json& discover);
   void set_hosts(const std::vector<std::string>& addresses);
-  Link* choose() const;
+  HostConnection* choose() const;
   void tick();
   void tell_soon();
   void tell_ports();
@@ -44,7 +44,7 @@ class Sender : public std::enable_shared_from_this<Sender> {
   bool is_attached(SinkPort* port) const;
 
   Node& node_;
-  LinkSettings settings_;
+  ClientSettings settings_;
   std::vector<SinkPort*> ports_;
   std::vector<Host> hosts_;
   size_t turn_ = 0;
@@ -56,4 +56,4 @@ class Sender : public std::enable_shared_from_this<Sender> {
   Timer ticker_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

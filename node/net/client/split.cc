@@ -4,7 +4,7 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::net {
 
 std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t most_events) {
   std::vector<BatchPtr> parts;
@@ -23,4 +23,4 @@ std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t most_events) 
   return parts;
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -4,10 +4,10 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
-constexpr size_t kMostHeaders = 256;
+constexpr size_t kMaxHeaders = 256;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ struct HttpRequestReader::State {
     State& state = of(parser);
     if (state.has_value) state.end_header();
     state.name.append(bytes, size);
-    return state.request.headers.size() > kMostHeaders ? 1 : 0;
+    return state.request.headers.size() > kMaxHeaders ? 1 : 0;
   }
 
   static int on_value(http_parser* parser, const char* bytes, size_t size) {
@@ -121,4 +121,4 @@ std::string http_response(int status, std::string_view body, bool keeps_alive, s
                      keeps_alive ? "keep-alive" : "close", headers, body);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

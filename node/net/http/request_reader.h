@@ -8,7 +8,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::net {
 
 struct HttpRequest {
   // The value of a header, named in lower case, or "".
@@ -51,4 +51,4 @@ class HttpRequestReader {
 std::string http_response(int status, std::string_view body, bool keeps_alive, std::string_view headers = "",
                           std::string_view content_type = "text/plain; charset=utf-8");
 
-}  // namespace rollway
+}  // namespace rollway::net

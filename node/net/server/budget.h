@@ -4,7 +4,7 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // The memory that a listener's connections may hold, together, for messages that are not yet whole.
 //
@@ -49,4 +49,4 @@ class Budget {
   size_t held_before_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -4,16 +4,16 @@
 
 #include "node/net/server/listener.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 constexpr int kStepsInTurn = 16;
-constexpr size_t kLargestRead = 256 * kKiB;
-constexpr size_t kMostAnswers = 1024;
-constexpr size_t kLargestBacklog = 16 * kKiB;
+constexpr size_t kMaxReadSize = 256 * kKiB;
+constexpr size_t kMaxAnswers = 1024;
+constexpr size_t kMaxBacklogSize = 16 * kKiB;
 constexpr Millis kKeepAliveAfter = 750ms;
-constexpr Millis kLongestHandshake = 30s;
-constexpr Millis kLongestLinger = 1s;
+constexpr Millis kMaxHandshake = 30s;
+constexpr Millis kMaxLinger = 1s;
 // While others wait for memory, a client that holds some must send this much in this time.
 constexpr size_t kPaceBytes = 16 * kKiB;
 constexpr Millis kPaceTime = 2s;
@@ -24,7 +24,7 @@ Connection::Connection(Listener& listener, Fd socket, Address peer)
     : listener_(listener),
       peer_(std::move(peer)),
       stream_(std::in_place, listener.loop(), std::move(socket)),
-      session_(listener.service().open_session(*this)) {
+      session_(listener.service().make_protocol(*this)) {
   stream_->on_drained([this] { send_due_answers(); });
   if (!listener.service().tls) {
     enter(State::kReading);
@@ -86,7 +86,7 @@ void Connection::advance() {
       hang_up();
     } else {
       settle_account();
-      const size_t wanted = std::min<size_t>(session_->appetite(input_), kLargestRead);
+      const size_t wanted = std::min<size_t>(session_->read_size_hint(input_), kMaxReadSize);
       if (!may_draw(wanted)) return;
       read(wanted);
     }
@@ -101,8 +101,7 @@ bool Connection::may_proceed() {
     enter(State::kCongested);
     return false;
   }
-  if (listener_.is_serving() && (session_->is_greeting() || listener_.service().outlet.has_room()))
-    return true;
+  if (listener_.is_serving() && (session_->is_greeting() || listener_.service().port.has_room())) return true;
   enter(State::kQueued);
   listener_.await_room(*this);
   return false;
@@ -156,7 +155,7 @@ void Connection::emit(std::unique_ptr<Batch> batch, std::string answer) {
   }
   // An answer stays where it is until it is due.
   Answer& waiting = answers_.emplace_back(Answer{std::move(answer)});
-  service.outlet.emit(std::move(batch), lifetime_.guard([this, &waiting] {
+  service.port.emit(std::move(batch), lifetime_.guard([this, &waiting] {
     waiting.is_due = true;
     send_due_answers();
   }));
@@ -168,7 +167,7 @@ void Connection::say(std::string bytes) {
   stream_->write(std::move(bytes));
 }
 
-void Connection::drop(std::string_view reason, uint64_t events) { service().outlet.drop(reason, events); }
+void Connection::drop(std::string_view reason, uint64_t events) { service().port.drop(reason, events); }
 
 const Service& Connection::service() const {
   return drain_ ? drain_->draining->service : listener_.service();
@@ -177,7 +176,7 @@ const Service& Connection::service() const {
 const Json& Connection::options() const { return service().options; }
 
 bool Connection::is_congested() const {
-  return answers_.size() >= kMostAnswers || stream_->backlog() > kLargestBacklog;
+  return answers_.size() >= kMaxAnswers || stream_->backlog() > kMaxBacklogSize;
 }
 
 void Connection::send_due_answers() {
@@ -192,7 +191,7 @@ void Connection::send_due_answers() {
     enter(State::kQueued);
     listener_.yield(*this);
   } else if (state_ == State::kRetiring && answers_.empty()) {
-    part(parting_reason_.empty() ? "" : session_->farewell(parting_reason_));
+    part(parting_reason_.empty() ? "" : session_->close_message(parting_reason_));
   }
 }
 
@@ -228,19 +227,19 @@ void Connection::tick(Instant time) {
   if (is_closed() || drain_) return;
   if (stream_->is_broken() && session_->client_resends()) return close();
   if (state_ == State::kLingering) {
-    if (time - active_at_ > kLongestLinger) close();
+    if (time - active_at_ > kMaxLinger) close();
     return;
   }
   if (!is_serving()) settle_account();
   tend_waiting(time);
-  if (is_serving() && listener_.is_serving()) police(time);
+  if (is_serving() && listener_.is_serving()) enforce_timeouts(time);
 }
 
 void Connection::tend_waiting(Instant time) {
   const bool owes = state_ == State::kQueued || !answers_.empty();
   (owes ? active_at_ : moved_at_) = time;
-  if (const Millis limit = session_->longest_wait(); limit > 0ms) {
-    if (time - moved_at_ > limit) part(session_->apology());
+  if (const Millis limit = session_->max_wait(); limit > 0ms) {
+    if (time - moved_at_ > limit) part(session_->timeout_response());
     return;
   }
   if ((!owes && account_.held == 0) || time - spoke_at_ < kKeepAliveAfter || stream_->backlog() > 0) return;
@@ -251,9 +250,9 @@ void Connection::tend_waiting(Instant time) {
   if (has_waited && session_->client_resends() && stream_->has_peer_left()) retire("");
 }
 
-void Connection::police(Instant time) {
+void Connection::enforce_timeouts(Instant time) {
   const Millis limit = listener_.service().idle_timeout;
-  if (state_ == State::kHandshaking && time - active_at_ > std::min(limit, kLongestHandshake)) {
+  if (state_ == State::kHandshaking && time - active_at_ > std::min(limit, kMaxHandshake)) {
     fail("it did not finish the TLS handshake");
   } else if (time - active_at_ > limit) {
     // Bytes may have come while the node itself stood still.
@@ -269,4 +268,4 @@ void Connection::police(Instant time) {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

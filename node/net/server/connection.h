@@ -10,7 +10,7 @@
 #include "node/net/transport/stream.h"
 #include "shared/base/address.h"
 
-namespace rollway {
+namespace rollway::net {
 
 class Listener;
 
@@ -94,7 +94,7 @@ class Connection : private Peer {
   bool is_congested() const;
   bool is_serving() const { return state_ < State::kRetiring; }
   void tend_waiting(Instant time);
-  void police(Instant time);
+  void enforce_timeouts(Instant time);
   void part(std::string last_words);
   void fail(const std::string& reason);
   void close();
@@ -114,7 +114,7 @@ class Connection : private Peer {
   Address peer_;
   std::optional<Stream> stream_;
   std::unique_ptr<Drain> drain_;  // before the session, whose constructor may ask for options()
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<ServerProtocol> session_;
   State state_ = State::kReading;
 
   std::string input_;
@@ -134,4 +134,4 @@ class Connection : private Peer {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -9,7 +9,7 @@
 #include "node/net/server/listener.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 // Longer than a round trip, which is what a client needs to go on after the node had stopped reading.
@@ -63,7 +63,7 @@ void Connection::drain_some() {
   for (int step = 0; step < kDrainStepsInTurn; ++step) {
     if (drain_->has_input_ended && !has_work_) return finish_draining();
     // Only a client that has something to give needs room.
-    if ((has_work_ || stream_->has_input()) && !service().outlet.has_room()) {
+    if ((has_work_ || stream_->has_input()) && !service().port.has_room()) {
       drain_->awaits_room = true;
       return;
     }
@@ -171,4 +171,4 @@ void Connection::finish_draining() {
   session_->sends_answers() ? retire("") : close();
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -4,7 +4,7 @@
 
 #include "node/net/server/service.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // Emits the datagrams that wait, up to one batch, and counts those that the kernel had no room for.
 // `lost` is how many of those have been counted for this socket so far.
@@ -12,4 +12,4 @@ void receive_datagrams(const Fd& socket, const Service& service, uint32_t& lost)
 // For a socket about to be closed: has the kernel refuse new datagrams, and emits all that wait.
 void drain_datagrams(const Fd& socket, const Service& service, uint32_t& lost);
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -6,7 +6,7 @@
 #include "node/net/server/datagrams.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 constexpr Millis kTick = 250ms;
@@ -92,7 +92,7 @@ void Listener::watch() {
 }
 
 void Listener::receive() {
-  if (!service_->outlet.has_room()) return;
+  if (!service_->port.has_room()) return;
   receive_datagrams(socket_, *service_, datagrams_lost_);
   watch();
 }
@@ -167,7 +167,7 @@ void Listener::serve() {
     }
   };
   let_in(awaiting_memory_, [this] { return budget_.is_open(); });
-  let_in(awaiting_room_, [this] { return service_->outlet.has_room(); });
+  let_in(awaiting_room_, [this] { return service_->port.has_room(); });
 }
 
 void Listener::tick() {
@@ -200,4 +200,4 @@ void Listener::report(Json& status) const {
   status.set("last_failure", last_failure_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -10,7 +10,7 @@
 #include "node/net/server/service.h"
 #include "node/net/transport/socket.h"
 
-namespace rollway {
+namespace rollway::net {
 
 class Connection;
 
@@ -93,4 +93,4 @@ class Listener : public std::enable_shared_from_this<Listener> {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

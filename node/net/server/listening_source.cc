@@ -2,11 +2,11 @@
 
 #include "node/net/server/ports.h"
 
-namespace rollway {
+namespace rollway::net {
 
-ListeningSource::ListeningSource(const SourceSetup& setup, SessionFactory open_session,
+ListeningSource::ListeningSource(const SourceSetup& setup, ServerProtocolFactory make_protocol,
                                  const std::vector<Transport>& transports)
-    : service_(setup, std::move(open_session)) {
+    : service_(setup, std::move(make_protocol)) {
   Address address = Address::parse(setup.options["listen"].text());
   for (const Transport transport : transports) {
     listeners_.push_back(setup.node.resource<Ports>().claim(setup, address, transport));
@@ -46,4 +46,4 @@ void ListeningSource::report(Json& status) const {
   if (service_.tls) service_.tls->report(status);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

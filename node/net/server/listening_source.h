@@ -6,14 +6,14 @@
 #include "node/net/server/service.h"
 #include "node/net/transport/socket.h"
 
-namespace rollway {
+namespace rollway::net {
 
 class Listener;
 
 // A source that serves a protocol at its "listen" address. See listener_options() in the catalog.
 class ListeningSource : public Source {
  public:
-  ListeningSource(const SourceSetup& setup, SessionFactory open_session,
+  ListeningSource(const SourceSetup& setup, ServerProtocolFactory make_protocol,
                   const std::vector<Transport>& transports = {Transport::kTcp});
   ~ListeningSource() override;
 
@@ -31,4 +31,4 @@ class ListeningSource : public Source {
   std::vector<std::shared_ptr<Listener>> draining_;   // no longer claimed
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

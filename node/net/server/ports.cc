@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rollway {
+namespace rollway::net {
 
 std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& address,
                                        Transport transport) {
@@ -44,4 +44,4 @@ void Ports::close(const Callback& done) {
   closing_.start(10ms, [this, done] { close(done); });
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -6,7 +6,7 @@
 
 #include "node/net/server/listener.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // The node's listeners. A port stays with its topology for as long as some version of a source there
 // claims it, so it passes from one version to the next without being closed, and no other can take it.
@@ -35,4 +35,4 @@ class Ports : public Resource {
   Timer closing_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

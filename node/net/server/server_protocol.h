@@ -11,7 +11,7 @@
 
 // The listening half of a protocol. It turns bytes into batches and answers, and knows nothing of
 // sockets, TLS, reloads or backpressure.
-namespace rollway {
+namespace rollway::net {
 
 // The client, as a session sees it.
 class Peer {
@@ -30,9 +30,9 @@ class Peer {
   virtual const Json& options() const = 0;
 };
 
-class Session {
+class ServerProtocol {
  public:
-  virtual ~Session() = default;
+  virtual ~ServerProtocol() = default;
 
   // Takes what it can from the front of `input`, emitting about one batch at most, and returns whether it
   // can go on without more input. Throws Error to end the connection.
@@ -43,7 +43,7 @@ class Session {
   // While this holds it emits nothing, and is served even though the channels are full.
   virtual bool is_greeting() const { return false; }
   // How many bytes to read next, after `rest`. Bytes left in the kernel cost the node nothing.
-  virtual size_t appetite(std::string_view /*rest*/) const { return 64 * kKiB; }
+  virtual size_t read_size_hint(std::string_view /*rest*/) const { return 64 * kKiB; }
   // The memory that it holds for a message that is not yet whole.
   virtual size_t footprint() const { return 0; }
   // Whether the client sends again what was not answered. If not, all that it sent is read even once it has
@@ -57,15 +57,15 @@ class Session {
   virtual std::string news() { return ""; }
 
   // If not 0: how long a client may wait for room or for an answer before it is dismissed with apology().
-  virtual Millis longest_wait() const { return 0ms; }
-  virtual std::string apology() const { return ""; }
+  virtual Millis max_wait() const { return 0ms; }
+  virtual std::string timeout_response() const { return ""; }
 
   // What tells a client that waits that the node is alive, or "".
   virtual std::string keep_alive() const { return ""; }
   // The last bytes before the node closes the connection, or "".
-  virtual std::string farewell(std::string_view /*reason*/) const { return ""; }
+  virtual std::string close_message(std::string_view /*reason*/) const { return ""; }
 };
 
-using SessionFactory = std::function<std::unique_ptr<Session>(Peer& peer)>;
+using ServerProtocolFactory = std::function<std::unique_ptr<ServerProtocol>(Peer& peer)>;
 
-}  // namespace rollway
+}  // namespace rollway::net

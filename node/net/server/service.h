@@ -10,18 +10,18 @@
 #include "node/runtime/component.h"
 #include "shared/event/field_path.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // What one version of a source lends to the listener that outlives it.
 struct Service {
   // Throws Error, starting with the option at fault.
-  Service(const SourceSetup& setup, SessionFactory open_session);
+  Service(const SourceSetup& setup, ServerProtocolFactory make_protocol);
 
   // `fields` with the client's address, if the source asks for that.
   Value with_peer(Value fields, std::string_view host, Arena& arena) const;
 
   std::string label;  // for the log
-  Outlet& outlet;
+  SourcePort& port;
   Json options;
   std::shared_ptr<const TlsContext> tls;
   size_t max_connections;
@@ -29,7 +29,7 @@ struct Service {
   Millis idle_timeout;
   std::optional<FieldPath> peer_field;
 
-  SessionFactory open_session;
+  ServerProtocolFactory make_protocol;
   // For UDP: the event that a datagram holds, if any. The bytes are already in the arena.
   std::function<std::optional<Event>(std::string_view datagram, Arena& arena)> read_datagram;
 };
@@ -47,4 +47,4 @@ struct Draining {
   bool is_catching_up = false;  // one of the connections is reading without parsing
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <thread>
 
-namespace rollway {
+namespace rollway::net {
 
 // The way back to the loop, for a thread that may outlive it.
 struct NameLookup::Mailbox {
@@ -44,4 +44,4 @@ void NameLookup::resolve(const Address& address, Answer answer) {
   std::thread(std::move(work)).detach();
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -9,7 +9,7 @@
 #include "node/net/transport/socket.h"
 #include "node/runtime/node.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // Looks names up off the loop. A lookup cannot be interrupted, so each has a short-lived thread that
 // nothing waits for: a dead name server delays neither other names nor a stop. Those who ask for the same
@@ -33,4 +33,4 @@ class NameLookup : public Resource {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

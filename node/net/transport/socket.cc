@@ -14,7 +14,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 Error last_error() { return Error(describe_errno(errno)); }
@@ -122,4 +122,4 @@ void check_connected(const Fd& socket) {
   if (code != 0) throw Error(describe_errno(code));
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

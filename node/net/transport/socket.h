@@ -9,7 +9,7 @@
 
 // Sockets as the kernel has them. All are non-blocking and close-on-exec. Failures throw Error with the
 // reason alone, for the caller to put after the address.
-namespace rollway {
+namespace rollway::net {
 
 enum class Transport { kTcp, kUdp };
 
@@ -41,4 +41,4 @@ void check_connected(const Fd& socket);
 // "connection refused", "address in use"
 std::string describe_errno(int code);
 
-}  // namespace rollway
+}  // namespace rollway::net

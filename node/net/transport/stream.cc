@@ -9,7 +9,7 @@
 
 #include "node/net/transport/socket.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 // All streams read through this, so that a connection holds only the bytes that really came.
@@ -155,4 +155,4 @@ void Stream::abandon() {
   ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

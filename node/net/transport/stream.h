@@ -8,7 +8,7 @@
 #include "node/runtime/workers.h"
 #include "shared/base/file.h"
 
-namespace rollway {
+namespace rollway::net {
 
 // A connected socket, with or without TLS. Its owner pulls what it has room for, and pushes what it
 // likes. No callback runs from inside a call or after destruction, and any may destroy the stream.
@@ -70,4 +70,4 @@ class Stream {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

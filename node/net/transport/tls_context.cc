@@ -12,10 +12,10 @@
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
-constexpr size_t kLargestPem = 4 * kMiB;
+constexpr size_t kMaxPemSize = 4 * kMiB;
 
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 
@@ -83,7 +83,7 @@ std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
     if (!tls.has(option)) return;
     std::string pem;
     try {
-      pem = permissions.read(tls[option].text(), kLargestPem);
+      pem = permissions.read(tls[option].text(), kMaxPemSize);
       (*made.*use)(pem);
     } catch (const Error& error) {
       const std::string_view why = error.what();
@@ -134,4 +134,4 @@ void TlsContext::report(Json& status) const {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -10,7 +10,7 @@
 struct ssl_ctx_st;
 struct x509_st;
 
-namespace rollway {
+namespace rollway::net {
 
 // A component's "tls" option, with its files read and checked. It never changes: new files make a new one.
 class TlsContext {
@@ -42,4 +42,4 @@ int64_t expiry_of(const x509_st* certificate);
 // Takes the reason for OpenSSL's last failure on this thread.
 std::string take_tls_error();
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -8,7 +8,7 @@
 
 #include "node/net/transport/socket.h"
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 void forget_errors() {
@@ -120,4 +120,4 @@ int64_t TlsSession::peer_expiry() const {
   return certificate != nullptr ? expiry_of(certificate) : 0;
 }
 
-}  // namespace rollway
+}  // namespace rollway::net

@@ -11,7 +11,7 @@
 
 struct ssl_st;
 
-namespace rollway {
+namespace rollway::net {
 
 // TLS on one non-blocking socket, which must outlive it. Failures throw Error.
 class TlsSession {
@@ -41,4 +41,4 @@ class TlsSession {
   std::string host_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::net

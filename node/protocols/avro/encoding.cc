@@ -1,9 +1,9 @@
 #include "node/protocols/avro/encoding.h"
 
-#include "node/net/client/split.h"
 #include "shared/base/units.h"
+#include "shared/wire/bytes.h"
 
-namespace rollway::avro {
+namespace rollway::protocols::avro {
 namespace {
 
 constexpr size_t kFrameHeadSize = 8;
@@ -14,7 +14,7 @@ constexpr size_t kBufferCost = 16;
 }  // namespace
 
 void append_long(int64_t number, std::string& out) {
-  append_varint(static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63), out);
+  wire::append_varint(static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63), out);
 }
 
 void append_bytes(std::string_view bytes, std::string& out) {
@@ -43,15 +43,15 @@ void Reader::skip_map() {
 
 std::string encode_frame(uint32_t serial, std::string_view content) {
   std::string frame;
-  append_big_endian(serial, frame);
-  append_big_endian(1, frame);
-  append_big_endian(content.size(), frame);
+  wire::append_big_endian(serial, frame);
+  wire::append_big_endian(1, frame);
+  wire::append_big_endian(content.size(), frame);
   return frame.append(content);
 }
 
 std::optional<Frame> take_frame(std::string_view& input, size_t limit) {
   if (input.size() < kFrameHeadSize) return std::nullopt;
-  const size_t buffers = load_big_endian(input.substr(4));
+  const size_t buffers = wire::load_big_endian(input.substr(4));
   size_t size = 0;
   size_t end = kFrameHeadSize;
   for (size_t i = 0;; ++i) {
@@ -60,19 +60,19 @@ std::optional<Frame> take_frame(std::string_view& input, size_t limit) {
     }
     if (i == buffers) break;
     if (input.size() < end + kLengthSize) return std::nullopt;
-    const size_t length = load_big_endian(input.substr(end));
+    const size_t length = wire::load_big_endian(input.substr(end));
     size += length;
     end += kLengthSize + length;
   }
   if (input.size() < end) return std::nullopt;
 
-  Frame frame{load_big_endian(input)};
+  Frame frame{wire::load_big_endian(input)};
   frame.content.reserve(size);
-  for (ByteReader reader(input.substr(kFrameHeadSize, end - kFrameHeadSize)); !reader.rest().empty();) {
-    frame.content += reader.take(load_big_endian(reader.take(kLengthSize)));
+  for (wire::ByteReader reader(input.substr(kFrameHeadSize, end - kFrameHeadSize)); !reader.rest().empty();) {
+    frame.content += reader.take(wire::load_big_endian(reader.take(kLengthSize)));
   }
   input.remove_prefix(end);
   return frame;
 }
 
-}  // namespace rollway::avro
+}  // namespace rollway::protocols::avro

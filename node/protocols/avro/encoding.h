@@ -7,17 +7,23 @@
 
 #include "shared/wire/bytes.h"
 
-// The few Avro values that Flume's protocol uses. All that reads throws Error for bad bytes.
-namespace rollway::avro {
+// Flume's Avro RPC, in the framing of Avro's Netty transport. A connection's first call follows a
+// handshake. A call is metadata, a name, and an event ("append") or an array of them ("appendBatch");
+// a call with no name only completes the handshake. A reply is metadata, an error flag, and a status.
+// With deflate, each direction of the connection is one zlib stream.
+//
+// This file has the frames and the few Avro values that the protocol uses. All that reads throws Error for
+// bad bytes.
+namespace rollway::protocols::avro {
 
 constexpr size_t kHashSize = 16;
 
 void append_long(int64_t number, std::string& out);
 void append_bytes(std::string_view bytes, std::string& out);
 
-class Reader : public ByteReader {
+class Reader : public wire::ByteReader {
  public:
-  using ByteReader::ByteReader;
+  using wire::ByteReader::ByteReader;
 
   int64_t number();
   std::string_view bytes() { return take(number()); }
@@ -46,4 +52,4 @@ std::string encode_frame(uint32_t serial, std::string_view content);
 // Takes a frame from the front of `input`, if it is whole. Throws Error as soon as it must exceed `limit`.
 std::optional<Frame> take_frame(std::string_view& input, size_t limit);
 
-}  // namespace rollway::avro
+}  // namespace rollway::protocols::avro

@@ -9,7 +9,7 @@
 #include "node/net/transport/tls_context.h"
 #include "shared/base/time.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 CertificateExpiry::CertificateExpiry(const std::string& pem) {
   if (pem.empty()) return;
@@ -18,7 +18,7 @@ CertificateExpiry::CertificateExpiry(const std::string& pem) {
   const std::unique_ptr<X509, decltype(&X509_free)> certificate(
       PEM_read_bio_X509_AUX(reader.get(), nullptr, nullptr, nullptr), X509_free);
   ERR_clear_error();
-  if (certificate) expires_ = expiry_of(certificate.get());
+  if (certificate) expires_ = net::expiry_of(certificate.get());
 }
 
 void CertificateExpiry::report(Json& status) const {
@@ -28,4 +28,4 @@ void CertificateExpiry::report(Json& status) const {
     status.set("trouble", fmt::format("its certificate expired at {}; renew it", format_time(expires_)));
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

@@ -5,7 +5,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 // When a client's own certificate expires.
 class CertificateExpiry {
@@ -20,4 +20,4 @@ class CertificateExpiry {
   int64_t expires_ = 0;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

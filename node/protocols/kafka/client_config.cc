@@ -10,10 +10,10 @@
 #include "shared/base/text.h"
 #include "shared/text/template.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 namespace {
 
-constexpr size_t kLargestPem = 4 * kMiB;
+constexpr size_t kMaxPemSize = 4 * kMiB;
 
 // A topology may change those of these that shared/catalog/kafka.cc allows.
 std::map<std::string, std::string> producer_defaults() {
@@ -53,12 +53,12 @@ void add_security(const Json& options, const Permissions& permissions, ClientCon
   properties["security.protocol"] =
       std::string(sasl.is_null() ? "" : "sasl_") + (tls.is_null() ? "plaintext" : "ssl");
   if (!tls.is_null()) properties["ssl.endpoint.identification.algorithm"] = "https";
-  if (tls.has("ca")) properties["ssl.ca.pem"] = permissions.read(tls["ca"].text(), kLargestPem);
+  if (tls.has("ca")) properties["ssl.ca.pem"] = permissions.read(tls["ca"].text(), kMaxPemSize);
   if (tls.has("cert")) {
     // Given as text, librdkafka would send only the first certificate of a chain.
-    config.certificate = permissions.read(tls["cert"].text(), kLargestPem);
+    config.certificate = permissions.read(tls["cert"].text(), kMaxPemSize);
     properties["ssl.certificate.location"] = tls["cert"].text();
-    properties["ssl.key.pem"] = permissions.read(tls["key"].text(), kLargestPem);
+    properties["ssl.key.pem"] = permissions.read(tls["key"].text(), kMaxPemSize);
   }
   for (const JsonMember& member : sasl.members()) properties["sasl." + member.key] = member.value.text();
 }
@@ -104,7 +104,7 @@ ClientConfig producer_config(const Json& options, const Permissions& permissions
   config.properties["compression.type"] = options["compression"].text();
   const bool creates_topics = options.has("create_topics")
                                   ? options["create_topics"].flag()
-                                  : Template(options["topic"].text()).fields().empty();
+                                  : text::Template(options["topic"].text()).fields().empty();
   config.properties["allow.auto.create.topics"] = creates_topics ? "true" : "false";
   return config;
 }
@@ -128,4 +128,4 @@ std::string explain_login_failure(const ClientConfig& config, const std::string&
       why, library_version());
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

@@ -7,7 +7,7 @@
 #include "shared/base/time.h"
 #include "shared/json/json.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 // All that distinguishes one client from another. Sinks whose configurations are equal share a producer.
 struct ClientConfig {
@@ -30,4 +30,4 @@ ClientConfig consumer_config(const Json& options, const Permissions& permissions
 std::string library_version();
 std::string explain_login_failure(const ClientConfig& config, const std::string& why);
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

@@ -7,7 +7,7 @@
 #include "shared/base/error.h"
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 void destroy_client(rd_kafka_t* client) {
   rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
@@ -60,4 +60,4 @@ void Queue::wait() {
   });
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

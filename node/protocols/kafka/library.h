@@ -9,7 +9,7 @@
 #include "node/runtime/loop.h"
 
 // Owners for librdkafka's objects. Only source files of this folder include it.
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 template <auto Destroy>
 struct Destroyer {
@@ -65,4 +65,4 @@ class Queue {
   Watch watch_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

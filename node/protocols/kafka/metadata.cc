@@ -5,7 +5,7 @@
 
 #include "node/protocols/kafka/library.h"
 
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 TopicInfos list_topics(rd_kafka_t* client) {
   // A large cluster's answer has many megabytes.
@@ -91,4 +91,4 @@ TopicInfos describe_topics(rd_kafka_t* client, const std::vector<std::string>& n
 
 #endif
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

@@ -8,7 +8,7 @@ struct rd_kafka_s;
 
 // Questions to a cluster. They block for a few seconds at most, give nullopt if no broker answered, and
 // create no topic.
-namespace rollway::kafka {
+namespace rollway::protocols::kafka {
 
 struct TopicInfo {
   enum class State { kExists, kMissing, kHidden, kFailing };
@@ -28,4 +28,4 @@ TopicInfos list_topics(rd_kafka_s* client);
 // One for each of the names, which must differ.
 TopicInfos describe_topics(rd_kafka_s* client, const std::vector<std::string>& names);
 
-}  // namespace rollway::kafka
+}  // namespace rollway::protocols::kafka

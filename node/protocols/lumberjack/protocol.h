@@ -1,17 +1,9 @@
 #pragma once
 
-#include <memory>
-
-#include "node/net/client/client_protocol.h"
-#include "node/net/server/server_protocol.h"
+#include "shared/wire/bytes.h"
 
 // The protocol of Beats and Logstash. A frame is a version ('1' or '2'), a type, and big-endian numbers.
 // A client sends a window: 'W' with a count, then that many events ('J' or 'D'), each with a sequence
 // number, bare or inside compressed 'C' frames. The server answers 'A' with a sequence number, or 0 for
 // "wait".
-namespace rollway::lumberjack {
-
-std::unique_ptr<Session> open_session(Peer& peer);
-std::unique_ptr<Speaker> make_speaker(const Json& options);
-
-}  // namespace rollway::lumberjack
+namespace rollway::protocols::lumberjack {}

@@ -6,11 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "node/net/client/client_protocol.h"
-#include "node/net/server/server_protocol.h"
-
 // The protocol of schemas/relay.md: encoded batches one way, and small signals both ways.
-namespace rollway::relay {
+namespace rollway::protocols::relay {
 
 enum class SignalType : uint8_t { kHello = 1, kWelcome, kAck, kAlive, kGoodbye };
 
@@ -25,7 +22,4 @@ bool starts_like_signal(std::string_view input);
 // Takes a signal from the front of `input`, if it is whole. Throws Error for anything else.
 std::optional<Signal> take_signal(std::string_view& input);
 
-std::unique_ptr<Session> open_session(Peer& peer);
-std::unique_ptr<Speaker> make_speaker(const Json& options);
-
-}  // namespace rollway::relay
+}  // namespace rollway::protocols::relay

@@ -1,16 +1,18 @@
+#include "node/sinks/avro/avro.h"
+
 #include <openssl/evp.h>
 
 #include <array>
 
+#include "node/net/client/client_sink.h"
 #include "node/net/client/split.h"
 #include "node/protocols/avro/encoding.h"
-#include "node/protocols/avro/protocol.h"
 #include "shared/base/text.h"
 #include "shared/codec/codec.h"
 #include "shared/codec/flume_event.h"
 #include "shared/compression/zlib_stream.h"
 
-namespace rollway::avro {
+namespace rollway::sinks::avro {
 namespace {
 
 // What the server needs to read this client's calls.
@@ -23,24 +25,24 @@ constexpr std::string_view kProtocol =
     R"({"name":"events","type":{"type":"array","items":"AvroFlumeEvent"}}],"response":"Status"}}})";
 
 constexpr int kLevel = 3;
-constexpr size_t kLargestReply = 256 * kKiB;
+constexpr size_t kMaxReplySize = 256 * kKiB;
 constexpr int64_t kNoMatch = 2;
 
 std::string md5(std::string_view bytes) {
-  std::array<unsigned char, kHashSize> digest{};
+  std::array<unsigned char, protocols::avro::kHashSize> digest{};
   EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_md5(), nullptr);
   return {digest.begin(), digest.end()};
 }
 
 void append_call(std::string_view name, std::string& out) {
-  append_long(0, out);  // no metadata
-  append_bytes(name, out);
+  protocols::avro::append_long(0, out);  // no metadata
+  protocols::avro::append_bytes(name, out);
 }
 
 // It makes one call at a time, since the server may run several in any order.
-class AvroSpeaker : public Speaker {
+class AvroClient : public net::ClientProtocol {
  public:
-  explicit AvroSpeaker(const Json& options)
+  explicit AvroClient(const Json& options)
       : codec_(options["codec"].text()), batch_size_(options["batch_size"].integer()) {
     if (options["compression"].text() != "deflate") return;
     deflater_.emplace(kLevel);
@@ -50,17 +52,17 @@ class AvroSpeaker : public Speaker {
   std::string greeting() override {
     const std::string hash = md5(kProtocol);
     std::string call = hash;
-    append_long(1, call);  // the protocol follows
-    append_bytes(kProtocol, call);
+    protocols::avro::append_long(1, call);  // the protocol follows
+    protocols::avro::append_bytes(kProtocol, call);
     call += hash;
-    append_long(0, call);  // no metadata
+    protocols::avro::append_long(0, call);  // no metadata
     append_call("", call);
     return frame(call);
   }
 
-  bool is_welcome() const override { return is_welcome_; }
+  bool handshake_done() const override { return is_welcome_; }
   std::vector<BatchPtr> split(const BatchPtr& batch) const override {
-    return split_by_count(batch, batch_size_);
+    return net::split_by_count(batch, batch_size_);
   }
 
   std::string encode(const Batch& part) override {
@@ -68,21 +70,21 @@ class AvroSpeaker : public Speaker {
     const std::vector<std::string_view> bodies = codec_.encode(part, arena);
     std::string call;
     append_call("appendBatch", call);
-    append_long(static_cast<int64_t>(bodies.size()), call);
+    protocols::avro::append_long(static_cast<int64_t>(bodies.size()), call);
     for (size_t i = 0; i < bodies.size(); ++i)
-      append_flume_event({bodies[i], part.events[i].fields}, arena, call);
-    append_long(0, call);
+      codec::append_flume_event({bodies[i], part.events[i].fields}, arena, call);
+    protocols::avro::append_long(0, call);
     events_ = bodies.size();
     return frame(call);
   }
 
   std::optional<size_t> read_answer(std::string_view& input) override {
-    const std::optional<Frame> reply = take_reply(input);
+    const std::optional<protocols::avro::Frame> reply = take_reply(input);
     if (!reply) return std::nullopt;
     if (reply->serial != serial_ || (is_welcome_ && events_ == 0)) {
       throw Error("it answered call {} out of turn", reply->serial);
     }
-    Reader reader(reply->content);
+    protocols::avro::Reader reader(reply->content);
     if (is_welcome_) {
       check_status(reader);
     } else if (reader.number() == kNoMatch) {
@@ -94,20 +96,20 @@ class AvroSpeaker : public Speaker {
 
  private:
   std::string frame(std::string_view call) {
-    const std::string bytes = encode_frame(++serial_, call);
+    const std::string bytes = protocols::avro::encode_frame(++serial_, call);
     return deflater_ ? deflater_->flush(bytes) : bytes;
   }
 
-  std::optional<Frame> take_reply(std::string_view& input) {
-    if (!inflater_) return take_frame(input, kLargestReply);
-    while (plain_.size() <= kLargestReply && inflater_->inflate(input, plain_, 4 * kKiB) > 0) continue;
+  std::optional<protocols::avro::Frame> take_reply(std::string_view& input) {
+    if (!inflater_) return protocols::avro::take_frame(input, kMaxReplySize);
+    while (plain_.size() <= kMaxReplySize && inflater_->inflate(input, plain_, 4 * kKiB) > 0) continue;
     std::string_view rest = plain_;
-    std::optional<Frame> reply = take_frame(rest, kLargestReply);
+    std::optional<protocols::avro::Frame> reply = protocols::avro::take_frame(rest, kMaxReplySize);
     plain_.erase(0, plain_.size() - rest.size());
     return reply;
   }
 
-  static void check_status(Reader& reader) {
+  static void check_status(protocols::avro::Reader& reader) {
     reader.skip_map();
     const bool is_error = reader.fixed<uint8_t>() != 0;
     const int64_t status = reader.number();
@@ -117,10 +119,10 @@ class AvroSpeaker : public Speaker {
         R"(it refused the events; its channel is full, or "batch_size" is over its transactionCapacity)");
   }
 
-  Codec codec_;
+  codec::Codec codec_;
   size_t batch_size_;
-  std::optional<Deflater> deflater_;
-  std::optional<Inflater> inflater_;
+  std::optional<compression::Deflater> deflater_;
+  std::optional<compression::Inflater> inflater_;
   std::string plain_;
   bool is_welcome_ = false;
   uint32_t serial_ = 0;
@@ -129,6 +131,10 @@ class AvroSpeaker : public Speaker {
 
 }  // namespace
 
-std::unique_ptr<Speaker> make_speaker(const Json& options) { return std::make_unique<AvroSpeaker>(options); }
+std::unique_ptr<net::ClientProtocol> make_protocol(const Json& options) {
+  return std::make_unique<AvroClient>(options);
+}
 
-}  // namespace rollway::avro
+std::unique_ptr<Sink> make(const SinkSetup& setup) { return net::make_client_sink(setup, make_protocol); }
+
+}  // namespace rollway::sinks::avro

@@ -4,11 +4,11 @@
 #include <list>
 #include <map>
 
-namespace rollway {
+namespace rollway::sinks {
 namespace {
 
 // Each of the group being written and the group that waits.
-constexpr size_t kLargestGroup = 1 * kMiB;
+constexpr size_t kMaxGroupSize = 1 * kMiB;
 
 BatchPtr select(const BatchPtr& batch, std::vector<size_t> indices) {
   if (indices.size() == batch->events.size()) return batch;
@@ -112,7 +112,7 @@ LineSink::LineSink(const SinkSetup& setup, std::string route, Workers& workers,
 
 LineSink::~LineSink() { route_->leave(*this); }
 
-bool LineSink::is_ready() const { return queued_bytes_ < kLargestGroup && !route_->is_resting(); }
+bool LineSink::is_ready() const { return queued_bytes_ < kMaxGroupSize && !route_->is_resting(); }
 
 void LineSink::send(Delivery delivery) {
   queued_bytes_ += delivery.batch->footprint();
@@ -164,4 +164,4 @@ void LineSink::write_queued(const Callback& done) {
       });
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks

@@ -9,7 +9,7 @@
 #include "node/runtime/component.h"
 #include "shared/codec/codec.h"
 
-namespace rollway {
+namespace rollway::sinks {
 
 // A delivery on its way through a LineWriter, which says what became of the events that it did not write.
 struct Parcel {
@@ -60,7 +60,7 @@ class LineSink : public Sink {
 
   SinkPort& port_;
   Workers& workers_;
-  Codec codec_;
+  codec::Codec codec_;
   std::shared_ptr<LineWriter> writer_;
   std::string route_name_;
   std::shared_ptr<Route> route_;
@@ -70,4 +70,4 @@ class LineSink : public Sink {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sinks

@@ -1,5 +1,3 @@
-#include "node/sinks/console/console.h"
-
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,7 +9,7 @@
 #include "node/runtime/output_files.h"
 #include "node/sinks/common/line_sink.h"
 
-namespace rollway {
+namespace rollway::sinks::console {
 namespace {
 
 constexpr int kPatienceMillis = 500;
@@ -21,8 +19,7 @@ constexpr const char* kOutputPath = "/proc/self/fd/1";
 // no larger than a pipe that polls as writable is sure to take.
 class ConsoleWriter : public LineWriter {
  public:
-  explicit ConsoleWriter(Node& node)
-      : outputs_(node.resource<OutputFiles>()), file_(raw_stamp_of(kOutputPath)) {}
+  explicit ConsoleWriter(Node& node) : outputs_(node.resource<OutputFiles>()), file_(stat_any(kOutputPath)) {}
 
   std::string write(std::vector<Parcel>& parcels) override {
     std::string trouble;
@@ -68,7 +65,7 @@ class ConsoleWriter : public LineWriter {
   }
 
   OutputFiles& outputs_;
-  const std::optional<Stamp> file_;  // that standard output leads to
+  const std::optional<FileStat> file_;  // that standard output leads to
   std::atomic<bool> is_given_up_ = false;
 };
 
@@ -84,9 +81,9 @@ struct Console : Resource {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_console_sink(const SinkSetup& setup) {
+std::unique_ptr<Sink> make(const SinkSetup& setup) {
   auto& console = setup.node.resource<Console>();
   return std::make_unique<LineSink>(setup, "console", console.worker, console.writer);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks::console

@@ -1,5 +1,3 @@
-#include "node/sinks/file/file.h"
-
 #include <sys/stat.h>
 
 #include <map>
@@ -10,7 +8,7 @@
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 namespace {
 
 // Sorts the lines into their files, so that each file is opened and synced once for a whole group.
@@ -137,7 +135,7 @@ void check_path(const OutputPath& path, const Permissions& permissions) {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_file_sink(const SinkSetup& setup) {
+std::unique_ptr<Sink> make(const SinkSetup& setup) {
   const auto writer = std::make_shared<FileWriter>(setup.node, setup.options);
   try {
     check_path(writer->path, setup.node.permissions);
@@ -147,4 +145,4 @@ std::unique_ptr<Sink> make_file_sink(const SinkSetup& setup) {
   return std::make_unique<FileSink>(setup, writer);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

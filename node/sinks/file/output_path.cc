@@ -8,11 +8,11 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 namespace {
 
 // Leaves room for the time in the name of a rolled file.
-constexpr size_t kLongestName = NAME_MAX - 24;
+constexpr size_t kMaxName = NAME_MAX - 24;
 
 void clean(std::string& path, size_t start) {
   if (start == path.size()) path.push_back('_');
@@ -39,8 +39,8 @@ std::string OutputPath::objection_to(const std::string& path) const {
     const size_t end = std::min(path.find('/', start), path.size());
     const std::string name = path.substr(start, end - start);
     if (name == "..") return fmt::format("{} leaves the sink's folder", quote(path));
-    if (name.size() > kLongestName) {
-      return fmt::format("the name {} is longer than {} bytes", quote(name), kLongestName);
+    if (name.size() > kMaxName) {
+      return fmt::format("the name {} is longer than {} bytes", quote(name), kMaxName);
     }
     // A link or a pipe that lies in the folder would take the event elsewhere.
     struct stat facts{};
@@ -54,4 +54,4 @@ std::string OutputPath::objection_to(const std::string& path) const {
   return "";
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

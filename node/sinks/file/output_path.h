@@ -6,7 +6,7 @@
 
 #include "shared/text/template.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 
 // The `path` of a file sink, which no field's value can lead out of the folder that it starts with.
 // It never changes, and any thread may use it.
@@ -16,7 +16,7 @@ class OutputPath {
 
   // The part up to the last slash before any substitution: "" or a path that ends in a slash.
   const std::string& folder() const { return folder_; }
-  const Template& pattern() const { return pattern_; }
+  const text::Template& pattern() const { return pattern_; }
   bool has_fields() const { return has_fields_; }
 
   // In a field's value, slashes, control characters and a leading dot become '_', as does an empty value.
@@ -27,9 +27,9 @@ class OutputPath {
   std::string objection_to(const std::string& path) const;
 
  private:
-  Template pattern_;
+  text::Template pattern_;
   std::string folder_;
   bool has_fields_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

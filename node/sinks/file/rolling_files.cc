@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace rollway {
+namespace rollway::sinks::file {
 namespace {
 
 constexpr size_t kWriteSize = 256 * kKiB;
@@ -20,9 +20,9 @@ std::string rolled_name(const std::string& path, int64_t time) {
   return path + "." + stamp;
 }
 
-bool ends_in_newline(const OpenFile& file, uint64_t size) {
+bool ends_in_newline(const storage::DiskFile& file, uint64_t size) {
   char last = '\n';
-  if (size > 0) read_at(file, size - 1, 1, &last);
+  if (size > 0) storage::read_at(file, size - 1, 1, &last);
   return last == '\n';
 }
 
@@ -30,7 +30,7 @@ bool ends_in_newline(const OpenFile& file, uint64_t size) {
 
 RollingFiles::RollingFiles(Node& node, const Json& options)
     : permissions_(node.permissions),
-      disk_(node.resource<NodeDisk>().disk),
+      disk_(node.resource<storage::NodeDisk>().disk),
       locks_(node.resource<FileLocks>()),
       intents_(node.resource<WriteIntents>()),
       outputs_(node.resource<OutputFiles>()),
@@ -76,7 +76,7 @@ RollingFiles::Opened RollingFiles::open(const std::string& path) const {
     disk_->make_folders(parent_folder(path), kFolderMode);
     opened.file = {permissions_.open(path, kFlags | O_CREAT), path};
   }
-  opened.stamp = stamp_of(opened.file.fd, path);
+  opened.stamp = stat_file(opened.file.fd, path);
   return opened;
 }
 
@@ -121,7 +121,7 @@ void RollingFiles::roll_idle() {
     if (begun >= current) continue;
     intervals_.erase(path);
     const std::lock_guard file_lock(locks_.of(path));
-    if (file_size(path) > 0 && is_overdue(open(path))) roll(path);
+    if (storage::file_size(path) > 0 && is_overdue(open(path))) roll(path);
   }
 }
 
@@ -144,4 +144,4 @@ void RollingFiles::remove_oldest(const std::string& path) const {
   for (size_t i = 0; i + keep_ < rolled.size(); ++i) disk_->remove(folder + "/" + rolled[i]);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

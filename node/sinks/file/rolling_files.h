@@ -13,7 +13,7 @@
 #include "node/sinks/file/write_intents.h"
 #include "node/storage/disk.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 
 // Keeps two sinks whose paths name the same file from writing or rolling it at once.
 struct FileLocks : Resource {
@@ -46,8 +46,8 @@ class RollingFiles {
 
  private:
   struct Opened {
-    OpenFile file;
-    Stamp stamp;
+    storage::DiskFile file;
+    FileStat stamp;
   };
 
   Opened open(const std::string& path) const;
@@ -63,7 +63,7 @@ class RollingFiles {
   size_t write(const Opened& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
 
   const Permissions& permissions_;
-  std::shared_ptr<Disk> disk_;
+  std::shared_ptr<storage::Disk> disk_;
   FileLocks& locks_;
   WriteIntents& intents_;
   OutputFiles& outputs_;
@@ -76,4 +76,4 @@ class RollingFiles {
   int64_t last_roll_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

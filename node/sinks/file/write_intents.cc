@@ -7,7 +7,7 @@
 #include "shared/base/log.h"
 #include "shared/wire/bytes.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 namespace {
 
 constexpr uint32_t kFormat = 1;
@@ -15,9 +15,9 @@ constexpr size_t kMaxIntentSize = 1 * kGiB;
 
 std::string header_of(const WriteIntents::Intent& intent) {
   std::string header;
-  append_fixed(kFormat, header);
+  wire::append_fixed(kFormat, header);
   for (const uint64_t number : {intent.inode, intent.offset, intent.bytes.size(), intent.path.size()}) {
-    append_fixed(number, header);
+    wire::append_fixed(number, header);
   }
   return header.append(intent.path);
 }
@@ -25,7 +25,7 @@ std::string header_of(const WriteIntents::Intent& intent) {
 // Nothing for a copy that was itself cut short, since its write never began, or for another format.
 std::optional<WriteIntents::Intent> parse(std::string_view text) {
   try {
-    ByteReader reader(text);
+    wire::ByteReader reader(text);
     if (reader.fixed<uint32_t>() != kFormat) return std::nullopt;
     WriteIntents::Intent intent;
     intent.inode = reader.fixed<uint64_t>();
@@ -57,9 +57,9 @@ std::string find_file(const std::string& path, uint64_t inode) {
 
 }  // namespace
 
-std::optional<size_t> written_part(const OpenFile& file, uint64_t offset, std::string_view bytes) {
+std::optional<size_t> written_part(const storage::DiskFile& file, uint64_t offset, std::string_view bytes) {
   std::string found(bytes.size() + 1, '\0');
-  found.resize(read_at(file, offset, found.size(), found.data()));
+  found.resize(storage::read_at(file, offset, found.size(), found.data()));
   return bytes.starts_with(found) ? std::optional(found.size()) : std::nullopt;
 }
 
@@ -75,11 +75,11 @@ void WriteIntents::recover() {
   std::call_once(recovery_, [this] {
     for (size_t number = 0; file_exists(path_of(number)); ++number) {
       try {
-        free_files_.push_back(std::make_unique<OpenFile>(Disk().create(path_of(number))));
-        const OpenFile& copy = *free_files_.back();
+        free_files_.push_back(std::make_unique<storage::DiskFile>(storage::Disk().create(path_of(number))));
+        const storage::DiskFile& copy = *free_files_.back();
         const std::string text = read_file(copy.path, kMaxIntentSize);
         if (const std::optional<Intent> intent = parse(text)) finish(*intent);
-        Disk().write(copy, 0, std::string(sizeof kFormat, '\0'));
+        storage::Disk().write(copy, 0, std::string(sizeof kFormat, '\0'));
       } catch (const Error& error) {
         log::warning("a file sink may have left half a line at a crash, and cannot finish it: {}",
                      error.what());
@@ -92,40 +92,40 @@ void WriteIntents::recover() {
 void WriteIntents::finish(const Intent& intent) const {
   const std::string path = find_file(std::string(intent.path), intent.inode);
   if (path.empty()) return;
-  const uint64_t size = file_size(path);
+  const uint64_t size = storage::file_size(path);
   if (size <= intent.offset || size >= intent.offset + intent.bytes.size()) return;
-  const OpenFile file{permissions_.open(path, O_RDWR | O_APPEND), path};
+  const storage::DiskFile file{permissions_.open(path, O_RDWR | O_APPEND), path};
   const size_t written = written_part(file, intent.offset, intent.bytes).value_or(0);
   if (written == 0) return;
   write_all(file.fd, intent.bytes.substr(written), path);
-  Disk().sync(file);
+  storage::Disk().sync(file);
   log::info("finished a write to {} that a crash had cut short", path);
 }
 
-std::unique_ptr<OpenFile> WriteIntents::take_file() {
+std::unique_ptr<storage::DiskFile> WriteIntents::take_file() {
   const std::lock_guard lock(mutex_);
   if (free_files_.empty()) {
     make_folders(folder_);
-    auto file = std::make_unique<OpenFile>(Disk().create(path_of(file_count_)));
+    auto file = std::make_unique<storage::DiskFile>(storage::Disk().create(path_of(file_count_)));
     ++file_count_;
     return file;
   }
-  std::unique_ptr<OpenFile> file = std::move(free_files_.back());
+  std::unique_ptr<storage::DiskFile> file = std::move(free_files_.back());
   free_files_.pop_back();
   return file;
 }
 
 WriteIntents::Held WriteIntents::record(const Intent& intent) {
   try {
-    Held held(take_file().release(), [this](OpenFile* file) {
+    Held held(take_file().release(), [this](storage::DiskFile* file) {
       const std::lock_guard lock(mutex_);
       free_files_.emplace_back(file);
     });
     const std::string header = header_of(intent);
     // The old header goes first and the new one comes last, so that no header ever has another write's bytes.
-    Disk().write(*held, 0, std::string(sizeof kFormat, '\0'));
-    Disk().write(*held, header.size(), intent.bytes);
-    Disk().write(*held, 0, header);
+    storage::Disk().write(*held, 0, std::string(sizeof kFormat, '\0'));
+    storage::Disk().write(*held, header.size(), intent.bytes);
+    storage::Disk().write(*held, 0, header);
     return held;
   } catch (const Error& error) {
     log::debug("{}; a crash may leave half a line in {}", error.what(), intent.path);
@@ -133,4 +133,4 @@ WriteIntents::Held WriteIntents::record(const Intent& intent) {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

@@ -11,10 +11,10 @@
 
 #include "node/storage/disk.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 
 // How many of `bytes` the file holds from `offset` to its end. Nothing if anything else is there.
-std::optional<size_t> written_part(const OpenFile& file, uint64_t offset, std::string_view bytes);
+std::optional<size_t> written_part(const storage::DiskFile& file, uint64_t offset, std::string_view bytes);
 
 // Keeps a copy of each write of a file sink in the data folder while it is under way, because `kill -9` can
 // end a write at any page. The next start finishes such a write from the copy. Nothing is ever cut off, and a
@@ -31,7 +31,7 @@ class WriteIntents : public Resource {
     std::string_view bytes;
   };
   // The copy is kept for as long as this is.
-  using Held = std::unique_ptr<OpenFile, std::function<void(OpenFile*)>>;
+  using Held = std::unique_ptr<storage::DiskFile, std::function<void(storage::DiskFile*)>>;
 
   explicit WriteIntents(Node& node);
   // Removes the copies.
@@ -45,15 +45,15 @@ class WriteIntents : public Resource {
  private:
   std::string path_of(size_t number) const { return fmt::format("{}/{}", folder_, number); }
   void finish(const Intent& intent) const;
-  std::unique_ptr<OpenFile> take_file();
+  std::unique_ptr<storage::DiskFile> take_file();
 
   const Permissions& permissions_;
   const std::string folder_;
   std::once_flag recovery_;
   std::mutex mutex_;
   // There are as many files as writes have run at once.
-  std::vector<std::unique_ptr<OpenFile>> free_files_;
+  std::vector<std::unique_ptr<storage::DiskFile>> free_files_;
   size_t file_count_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sinks::file

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr Millis kPollInterval = 2s;
@@ -10,7 +10,7 @@ constexpr Millis kPollInterval = 2s;
 }  // namespace
 
 AwaitedTopics::AwaitedTopics(Node& node, Producer& producer, std::string topology, std::string channel)
-    : dead_letters_(node.resource<DeadLetters>()),
+    : dead_letters_(node.resource<channels::DeadLetters>()),
       producer_(producer),
       topology_(std::move(topology)),
       channel_(std::move(channel)),
@@ -70,4 +70,4 @@ void AwaitedTopics::review_group(size_t group, const std::string& awaits) {
     earliest = now();
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

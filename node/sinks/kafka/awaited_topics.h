@@ -6,7 +6,7 @@
 #include "node/channels/dead_letters.h"
 #include "node/sinks/kafka/producer.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // Replays a channel's dead letters when the topic that they await can be written. It asks the cluster every
 // two seconds, and only while there are such letters.
@@ -25,7 +25,7 @@ class AwaitedTopics {
   void poll();
   void review_group(size_t group, const std::string& awaits);
 
-  DeadLetters& dead_letters_;
+  channels::DeadLetters& dead_letters_;
   Producer& producer_;
   const std::string topology_;
   const std::string channel_;
@@ -37,4 +37,4 @@ class AwaitedTopics {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

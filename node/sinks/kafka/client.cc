@@ -6,7 +6,7 @@
 
 #include "node/protocols/kafka/library.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 // Records without a key stay on one partition for this much, so that they compress well and need few
@@ -16,7 +16,7 @@ constexpr Millis kStickyTime = 100ms;
 constexpr size_t kMessagesPerCall = 512;
 constexpr int kPingMillis = 1000;
 
-using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
+using TopicHandle = protocols::kafka::Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
 // Which partitions have a leader can be asked only inside a partitioner. So one record is sent through
 // this one, and those that follow name the partition that it chose, which spares them the partitioner's
@@ -64,8 +64,8 @@ Verdict verdict_of(rd_kafka_resp_err_t error) {
   }
 }
 
-ClientHandle open_producer(const ClientConfig& config) {
-  ConfHandle conf(rd_kafka_conf_new());
+protocols::kafka::ClientHandle open_producer(const protocols::kafka::ClientConfig& config) {
+  protocols::kafka::ConfHandle conf(rd_kafka_conf_new());
   if (!config.properties.contains("partitioner")) {
     rd_kafka_topic_conf_t* topic_conf = rd_kafka_topic_conf_new();
     rd_kafka_topic_conf_set_partitioner_cb(topic_conf, choose_partition);
@@ -73,13 +73,13 @@ ClientHandle open_producer(const ClientConfig& config) {
     rd_kafka_conf_set(conf.get(), "sticky.partitioning.linger.ms", "0", nullptr, 0);
   }
   rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
-  return open_handle(RD_KAFKA_PRODUCER, std::move(conf), config);
+  return protocols::kafka::open_handle(RD_KAFKA_PRODUCER, std::move(conf), config);
 }
 
 // Destroying these waits for librdkafka's threads, so it is done on the worker.
 struct Handles {
-  ClientHandle producer;
-  std::optional<Queue> events;
+  protocols::kafka::ClientHandle producer;
+  std::optional<protocols::kafka::Queue> events;
   std::vector<TopicHandle> topics;
 };
 
@@ -88,7 +88,7 @@ Record* record_of(const rd_kafka_message_t& message) { return static_cast<Record
 }  // namespace
 
 struct Client::State {
-  State(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
+  State(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config, Listener listener)
       : worker(worker),
         listener(std::move(listener)),
         handles(std::make_unique<Handles>(open_producer(config))) {
@@ -99,7 +99,7 @@ struct Client::State {
   }
 
   void drain() {
-    while (const EventHandle event = handles->events->poll()) {
+    while (const protocols::kafka::EventHandle event = handles->events->poll()) {
       if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR) take_report(event.get());
       if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) take_fault(event.get());
     }
@@ -122,8 +122,8 @@ struct Client::State {
   }
 
   void report(std::string_view topic, std::span<Record* const> records, rd_kafka_resp_err_t error) const {
-    listener.on_report(
-        {topic, records, verdict_of(error), rd_kafka_err2str(error), kIsPatched || records.size() == 1});
+    listener.on_report({topic, records, verdict_of(error), rd_kafka_err2str(error),
+                        protocols::kafka::kIsPatched || records.size() == 1});
   }
 
   void take_fault(rd_kafka_event_t* event) const {
@@ -132,7 +132,8 @@ struct Client::State {
     if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) return;
     const bool is_login = error == RD_KAFKA_RESP_ERR__AUTHENTICATION || error == RD_KAFKA_RESP_ERR__SSL;
     const Fault fault = is_login ? Fault::kLogin : Fault::kConnection;
-    listener.on_fault(rd_kafka_event_error_is_fatal(event) != 0 ? Fault::kFatal : fault, error_text(event));
+    listener.on_fault(rd_kafka_event_error_is_fatal(event) != 0 ? Fault::kFatal : fault,
+                      protocols::kafka::error_text(event));
   }
 
   // For records that have only a value, and maybe a key or a partition.
@@ -181,7 +182,7 @@ struct Client::State {
   std::shared_ptr<std::atomic<bool>> is_closed = std::make_shared<std::atomic<bool>>(false);
 };
 
-Client::Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener)
+Client::Client(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config, Listener listener)
     : state_(std::make_unique<State>(loop, worker, config, std::move(listener))) {}
 
 Client::~Client() {
@@ -247,26 +248,28 @@ void Client::ping(std::function<void(bool has_answer)> answer) {
   // Asked about neither one topic nor all, librdkafka may have the broker create those in its cache.
   const std::vector<TopicHandle>& topics = state_->handles->topics;
   ask(
-      [topic = topics.empty() ? nullptr : topics.front().get()](rd_kafka_t* producer) -> TopicInfos {
+      [topic = topics.empty() ? nullptr
+                              : topics.front().get()](rd_kafka_t* producer) -> protocols::kafka::TopicInfos {
         const rd_kafka_metadata_t* given = nullptr;
         if (rd_kafka_metadata(producer, topic == nullptr ? 1 : 0, topic, &given, kPingMillis) != 0)
           return std::nullopt;
-        const MetadataHandle metadata(given);
-        return std::vector<TopicInfo>();
+        const protocols::kafka::MetadataHandle metadata(given);
+        return std::vector<protocols::kafka::TopicInfo>();
       },
-      [answer = std::move(answer)](const TopicInfos& found) { answer(found.has_value()); });
+      [answer = std::move(answer)](const protocols::kafka::TopicInfos& found) { answer(found.has_value()); });
 }
 
-void Client::list(Answer answer) { ask(list_topics, std::move(answer)); }
+void Client::list(Answer answer) { ask(protocols::kafka::list_topics, std::move(answer)); }
 
 void Client::describe(std::vector<std::string> names, Answer answer) {
-  ask([names = std::move(names)](rd_kafka_t* producer) { return describe_topics(producer, names); },
+  ask([names = std::move(names)](
+          rd_kafka_t* producer) { return protocols::kafka::describe_topics(producer, names); },
       std::move(answer));
 }
 
 // The worker's one thread keeps this ahead of the job that destroys the producer.
-void Client::ask(std::function<TopicInfos(rd_kafka_t*)> question, Answer answer) {
-  const auto found = std::make_shared<TopicInfos>();
+void Client::ask(std::function<protocols::kafka::TopicInfos(rd_kafka_t*)> question, Answer answer) {
+  const auto found = std::make_shared<protocols::kafka::TopicInfos>();
   state_->worker.run(
       [producer = state_->handles->producer.get(), is_closed = state_->is_closed,
        question = std::move(question), found] {
@@ -279,4 +282,4 @@ void Client::keep_until_closed(std::shared_ptr<const void> memory) {
   state_->kept.push_back(std::move(memory));
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -11,7 +11,7 @@
 #include "node/protocols/kafka/metadata.h"
 #include "node/sinks/kafka/topic.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 enum class Fault { kConnection, kLogin, kFatal };
 
@@ -34,10 +34,10 @@ class Client {
     // After each round of the two above, outside produce().
     Callback on_drained;
   };
-  using Answer = std::function<void(const TopicInfos& topics)>;
+  using Answer = std::function<void(const protocols::kafka::TopicInfos& topics)>;
 
   // `worker` runs librdkafka's blocking calls, and must have one thread. Throws Error.
-  Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener);
+  Client(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config, Listener listener);
   // Does not wait. Records that were not reported must be kept alive through keep_until_closed().
   ~Client();
 
@@ -53,10 +53,10 @@ class Client {
   void keep_until_closed(std::shared_ptr<const void> memory);
 
  private:
-  void ask(std::function<TopicInfos(rd_kafka_s*)> question, Answer answer);
+  void ask(std::function<protocols::kafka::TopicInfos(rd_kafka_s*)> question, Answer answer);
 
   struct State;
   std::unique_ptr<State> state_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

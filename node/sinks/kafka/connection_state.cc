@@ -1,6 +1,6 @@
 #include "node/sinks/kafka/connection_state.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 void ConnectionState::note_fault(bool is_login, const std::string& why) {
   // The first cause stands while the trouble lasts, unless a later one says more.
@@ -23,9 +23,10 @@ void ConnectionState::note_delivery() {
   note_probe(true);
 }
 
-std::string ConnectionState::trouble(const ClientConfig& config) const {
+std::string ConnectionState::trouble(const protocols::kafka::ClientConfig& config) const {
   if (!is_unreachable_) return "";
-  return is_login_fault_ ? explain_login_failure(config, fault_) : "cannot reach Kafka: " + fault_;
+  return is_login_fault_ ? protocols::kafka::explain_login_failure(config, fault_)
+                         : "cannot reach Kafka: " + fault_;
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

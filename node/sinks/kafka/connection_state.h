@@ -4,7 +4,7 @@
 
 #include "node/protocols/kafka/client_config.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // Whether a producer can reach its cluster, and if not why.
 // Brokers also close idle connections, so a fault only raises a doubt. It is trouble if no broker then
@@ -19,7 +19,7 @@ class ConnectionState {
   bool is_unreachable() const { return is_unreachable_; }
   const std::string& fault() const { return fault_; }
   // "" unless it is unreachable.
-  std::string trouble(const ClientConfig& config) const;
+  std::string trouble(const protocols::kafka::ClientConfig& config) const;
 
  private:
   std::string fault_;
@@ -28,4 +28,4 @@ class ConnectionState {
   bool is_unreachable_ = false;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -1,6 +1,6 @@
 #include "node/sinks/kafka/in_flight.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 Flight::Flight(BatchPtr given)
     : batch(std::move(given)), records(batch->events.size()), open(records.size()) {}
@@ -34,4 +34,4 @@ std::vector<Rejection> Flight::rejections() const {
   return rejections;
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

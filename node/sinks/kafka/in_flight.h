@@ -8,24 +8,20 @@
 #include <string_view>
 #include <vector>
 
+#include "node/protocols/kafka/header.h"
 #include "node/runtime/component.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 struct Flight;
 struct Topic;
-
-struct Header {
-  std::string_view name;
-  std::string_view value;
-};
 
 // What most records lack.
 struct Extras {
   std::string_view key;  // none if its data() is null
   int32_t partition = -1;
   int64_t timestamp = 0;
-  std::span<const Header> headers;
+  std::span<const protocols::kafka::Header> headers;
 };
 
 // One event on its way to Kafka. librdkafka points at it, and at its bytes, until it reports.
@@ -74,4 +70,4 @@ struct Flight {
   std::map<Refusal, std::vector<Event>> refused_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

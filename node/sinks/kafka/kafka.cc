@@ -1,12 +1,12 @@
 #include <algorithm>
 
 #include "node/protocols/kafka/certificate.h"
-#include "node/protocols/kafka/components.h"
+#include "node/runtime/component.h"
 #include "node/sinks/kafka/awaited_topics.h"
 #include "node/sinks/kafka/record_encoder.h"
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr Millis kPatience = 10s;
@@ -17,7 +17,8 @@ class Producers : public Resource {
  public:
   explicit Producers(Node& node) : loop_(node.loop), worker_(node.loop, "rollway-kafka", 1) {}
 
-  std::shared_ptr<Producer> get(const std::string& fingerprint, const ClientConfig& config) {
+  std::shared_ptr<Producer> get(const std::string& fingerprint,
+                                const protocols::kafka::ClientConfig& config) {
     std::erase_if(producers_, [](const auto& entry) { return entry.second.expired(); });
     if (const auto found = producers_.find(fingerprint); found != producers_.end())
       return found->second.lock();
@@ -26,7 +27,7 @@ class Producers : public Resource {
     return producer;
   }
 
-  void report(Json& status) const override { status.set("librdkafka", library_version()); }
+  void report(Json& status) const override { status.set("librdkafka", protocols::kafka::library_version()); }
 
  private:
   Loop& loop_;
@@ -37,7 +38,7 @@ class Producers : public Resource {
 // Settles each delivery from the brokers' own reports.
 class KafkaSink final : public Sink {
  public:
-  KafkaSink(const SinkSetup& setup, const ClientConfig& config)
+  KafkaSink(const SinkSetup& setup, const protocols::kafka::ClientConfig& config)
       : port_(setup.port),
         label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
         window_(static_cast<size_t>(setup.options["window"].integer())),
@@ -152,8 +153,8 @@ class KafkaSink final : public Sink {
   SinkPort& port_;
   const std::string label_;
   const size_t window_;
-  Composer composer_;
-  const CertificateExpiry certificate_;
+  RecordEncoder composer_;
+  const protocols::kafka::CertificateExpiry certificate_;
   const std::string route_;
   const std::shared_ptr<Producer> producer_;
   AwaitedTopics awaited_;
@@ -166,8 +167,9 @@ class KafkaSink final : public Sink {
 
 }  // namespace
 
-std::unique_ptr<Sink> make_sink(const SinkSetup& setup) {
-  return std::make_unique<KafkaSink>(setup, producer_config(setup.options, setup.node.permissions));
+std::unique_ptr<Sink> make(const SinkSetup& setup) {
+  return std::make_unique<KafkaSink>(
+      setup, protocols::kafka::producer_config(setup.options, setup.node.permissions));
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

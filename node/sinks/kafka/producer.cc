@@ -4,7 +4,7 @@
 
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr Millis kTick = 500ms;
@@ -15,8 +15,8 @@ constexpr Millis kHealthyClientLife = 3s;
 // How long a topic may answer only with errors before its events are set aside.
 constexpr Millis kTopicErrorTimeout = 5s;
 
-bool is_forbidden(const TopicInfo& info) {
-  return info.state == TopicInfo::State::kHidden || !info.may_write;
+bool is_forbidden(const protocols::kafka::TopicInfo& info) {
+  return info.state == protocols::kafka::TopicInfo::State::kHidden || !info.may_write;
 }
 
 void refuse_blocked(const Topic& topic, Record& record) {
@@ -25,7 +25,7 @@ void refuse_blocked(const Topic& topic, Record& record) {
 
 }  // namespace
 
-Producer::Producer(Loop& loop, Workers& worker, ClientConfig config)
+Producer::Producer(Loop& loop, Workers& worker, protocols::kafka::ClientConfig config)
     : loop_(loop),
       worker_(worker),
       config_(std::move(config)),
@@ -232,24 +232,25 @@ void Producer::inspect_topics() {
   }
   if (names.empty()) return;
   is_inspecting_ = true;
-  client_->describe(std::move(names), lifetime_.guard([this, asked = now()](const TopicInfos& answer) {
-    is_inspecting_ = false;
-    if (!answer) {
-      // Time that the whole cluster is silent does not count against a topic.
-      for (auto& [name, topic] : topics_) topic.progressed_at = now();
-      return;
-    }
-    for (const TopicInfo& info : *answer) {
-      Topic* const topic = topics_.find(info.name);
-      if (topic == nullptr) continue;
-      if (is_forbidden(info)) topic->start_block(Verdict::kForbiddenTopic, "");
-      // If this answer was slow too, the topic's own may be right behind it.
-      const bool is_overdue =
-          topic->outstanding > 0 && asked - topic->progressed_at >= config_.request_timeout();
-      if (is_overdue && may_set_aside(*topic)) give_up(*topic);
-    }
-    settle();
-  }));
+  client_->describe(
+      std::move(names), lifetime_.guard([this, asked = now()](const protocols::kafka::TopicInfos& answer) {
+        is_inspecting_ = false;
+        if (!answer) {
+          // Time that the whole cluster is silent does not count against a topic.
+          for (auto& [name, topic] : topics_) topic.progressed_at = now();
+          return;
+        }
+        for (const protocols::kafka::TopicInfo& info : *answer) {
+          Topic* const topic = topics_.find(info.name);
+          if (topic == nullptr) continue;
+          if (is_forbidden(info)) topic->start_block(Verdict::kForbiddenTopic, "");
+          // If this answer was slow too, the topic's own may be right behind it.
+          const bool is_overdue =
+              topic->outstanding > 0 && asked - topic->progressed_at >= config_.request_timeout();
+          if (is_overdue && may_set_aside(*topic)) give_up(*topic);
+        }
+        settle();
+      }));
 }
 
 // librdkafka cannot give back one topic's records. So it keeps trying them while their events go to the dead
@@ -276,34 +277,35 @@ void Producer::give_up(Topic& topic) {
 
 void Producer::reopen(std::vector<std::string> names,
                       std::function<void(const std::vector<std::string>&)> done) {
-  client_->describe(std::move(names),
-                    lifetime_.guard([this, done = std::move(done)](const TopicInfos& answer) {
-                      std::vector<std::string> reopened;
-                      for (const TopicInfo& info : answer.value_or(std::vector<TopicInfo>())) {
-                        Topic* const topic = topics_.find(info.name);
-                        const bool is_open = info.state == TopicInfo::State::kExists && info.may_write;
-                        const bool may_create = info.state == TopicInfo::State::kMissing &&
-                                                config_.creates_topics() && (!topic || topic->block);
-                        if (!is_open && !may_create) continue;
-                        if (topic != nullptr && topic->block) {
-                          if (now() < topic->block->until || topic->given_up > 0 || topic->outstanding > 0)
-                            continue;
-                          topic->block.reset();
-                        }
-                        reopened.push_back(info.name);
-                      }
-                      done(reopened);
-                    }));
+  client_->describe(
+      std::move(names),
+      lifetime_.guard([this, done = std::move(done)](const protocols::kafka::TopicInfos& answer) {
+        std::vector<std::string> reopened;
+        for (const protocols::kafka::TopicInfo& info :
+             answer.value_or(std::vector<protocols::kafka::TopicInfo>())) {
+          Topic* const topic = topics_.find(info.name);
+          const bool is_open = info.state == protocols::kafka::TopicInfo::State::kExists && info.may_write;
+          const bool may_create = info.state == protocols::kafka::TopicInfo::State::kMissing &&
+                                  config_.creates_topics() && (!topic || topic->block);
+          if (!is_open && !may_create) continue;
+          if (topic != nullptr && topic->block) {
+            if (now() < topic->block->until || topic->given_up > 0 || topic->outstanding > 0) continue;
+            topic->block.reset();
+          }
+          reopened.push_back(info.name);
+        }
+        done(reopened);
+      }));
 }
 
 void Producer::refresh_list() {
   if (std::exchange(is_listing_, true)) return;
-  client_->list(lifetime_.guard([this](const TopicInfos& answer) {
+  client_->list(lifetime_.guard([this](const protocols::kafka::TopicInfos& answer) {
     is_listing_ = false;
     if (!answer) return;
     std::vector<std::string> names;
     names.reserve(answer->size());
-    for (const TopicInfo& info : *answer) names.push_back(info.name);
+    for (const protocols::kafka::TopicInfo& info : *answer) names.push_back(info.name);
     topics_.note_list(std::move(names), now());
     settle();
   }));
@@ -399,4 +401,4 @@ void Producer::notify() {
   for (const auto& [user, on_change] : users_) on_change();
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

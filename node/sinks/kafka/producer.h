@@ -10,7 +10,7 @@
 #include "node/sinks/kafka/connection_state.h"
 #include "node/sinks/kafka/topic_table.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // One connection to each broker, shared by all the sinks with its configuration and kept across reloads.
 //
@@ -22,7 +22,7 @@ class Producer {
   static constexpr size_t kMaxTopics = 4096;
 
   // Throws Error.
-  Producer(Loop& loop, Workers& worker, ClientConfig config);
+  Producer(Loop& loop, Workers& worker, protocols::kafka::ClientConfig config);
   ~Producer();
 
   // Has `on_change` called when is_ready() or trouble() may have changed, and twice a second while busy.
@@ -77,7 +77,7 @@ class Producer {
 
   Loop& loop_;
   Workers& worker_;
-  const ClientConfig config_;
+  const protocols::kafka::ClientConfig config_;
   std::map<const void*, Callback> users_;
   TopicTable topics_;
   std::set<Topic*> slowed_;  // those that are not flowing
@@ -99,4 +99,4 @@ class Producer {
   std::unique_ptr<Client> client_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -6,9 +6,9 @@
 #include "shared/catalog/kafka_names.h"
 #include "shared/codec/flume_event.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
-Composer::Composer(const Json& options)
+RecordEncoder::RecordEncoder(const Json& options)
     : is_flume_(options["codec"].text() == "flume"),
       codec_(options["codec"].text()),
       topic_text_(options["topic"].text()),
@@ -17,12 +17,12 @@ Composer::Composer(const Json& options)
   if (options.has("partition")) partition_.emplace(options["partition"].text());
   if (options.has("timestamp")) timestamp_.emplace(options["timestamp"].text());
   for (const JsonMember& header : options["headers"].members()) {
-    headers_.emplace_back(header.key, Template(header.value.text()));
+    headers_.emplace_back(header.key, text::Template(header.value.text()));
   }
   has_extras_ = key_ || partition_ || timestamp_ || !headers_.empty();
 }
 
-void Composer::compose(Flight& flight, Producer& producer) {
+void RecordEncoder::compose(Flight& flight, Producer& producer) {
   const std::vector<Event>& events = flight.batch->events;
   const std::vector<std::string_view> values = encode(flight);
   const bool varies = has_extras_ || !topic_.is_constant();
@@ -38,19 +38,19 @@ void Composer::compose(Flight& flight, Producer& producer) {
   }
 }
 
-std::vector<std::string_view> Composer::encode(Flight& flight) {
+std::vector<std::string_view> RecordEncoder::encode(Flight& flight) {
   if (!is_flume_) return codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
   std::vector<std::string_view> values;
   values.reserve(flight.records.size());
   for (const Event& event : flight.batch->events) {
     scratch_.clear();
-    append_flume_event(event, flight.arena, scratch_);
+    codec::append_flume_event(event, flight.arena, scratch_);
     values.push_back(flight.arena.copy(scratch_));
   }
   return values;
 }
 
-void Composer::address(const Event& event, Flight& flight, Producer& producer, Address& address) {
+void RecordEncoder::address(const Event& event, Flight& flight, Producer& producer, Address& address) {
   address.refusal.reset();
   const std::optional<std::string_view> name = topic_.render(event, *flight.batch, scratch_);
   // Details leave out the event's own text, so that a batch's refusals stay together.
@@ -59,9 +59,9 @@ void Composer::address(const Event& event, Flight& flight, Producer& producer, A
                        ""};
   } else if (address.topic != nullptr && address.topic->name == *name) {
     // The same as the event before it.
-  } else if (!is_topic_name(*name)) {
-    address.refusal = {"illegal_topic", fmt::format("{} gives no topic; {}", quote(topic_text_), kTopicRule),
-                       ""};
+  } else if (!catalog::is_topic_name(*name)) {
+    address.refusal = {"illegal_topic",
+                       fmt::format("{} gives no topic; {}", quote(topic_text_), catalog::kTopicRule), ""};
   } else {
     address.topic = &producer.topic(*name);
     address.topic->shares_channel |= !topic_.is_constant();
@@ -69,16 +69,18 @@ void Composer::address(const Event& event, Flight& flight, Producer& producer, A
   if (has_extras_ && !address.refusal) address.refusal = add_extras(event, flight, address);
 }
 
-std::optional<Refusal> Composer::add_extras(const Event& event, Flight& flight, Address& address) {
+std::optional<Refusal> RecordEncoder::add_extras(const Event& event, Flight& flight, Address& address) {
   Extras& extras = *new (flight.arena.allocate_array<Extras>(1)) Extras;
   address.extras = &extras;
   if (key_) extras.key = render(*key_, event, flight);
   if (const Value* time = timestamp_ ? timestamp_->get(event.fields) : nullptr) {
     // Read as the event's own time would be.
     const Member member{"@timestamp", *time};
-    extras.timestamp = std::max<int64_t>(1, event_time({{}, Value::of_object({&member, 1})}, *flight.batch));
+    extras.timestamp =
+        std::max<int64_t>(1, text::event_time({{}, Value::of_object({&member, 1})}, *flight.batch));
   }
-  Header* const headers = flight.arena.allocate_array<Header>(headers_.size());
+  protocols::kafka::Header* const headers =
+      flight.arena.allocate_array<protocols::kafka::Header>(headers_.size());
   size_t count = 0;
   for (const auto& [name, text] : headers_) {
     const std::string_view value = render(text, event, flight);
@@ -95,10 +97,10 @@ std::optional<Refusal> Composer::add_extras(const Event& event, Flight& flight, 
 }
 
 // Null if a field is missing. The flight may outlive this sink, so it gets its own copy.
-std::string_view Composer::render(const Template& text, const Event& event, Flight& flight) {
+std::string_view RecordEncoder::render(const text::Template& text, const Event& event, Flight& flight) {
   const std::optional<std::string_view> result = text.render(event, *flight.batch, scratch_);
   if (!result) return {};
   return result->empty() ? "" : flight.arena.copy(*result);
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -10,12 +10,12 @@
 #include "shared/event/field_path.h"
 #include "shared/text/template.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // Makes records of events, as a kafka sink's options say.
-class Composer {
+class RecordEncoder {
  public:
-  explicit Composer(const Json& options);
+  explicit RecordEncoder(const Json& options);
 
   // Fills in the flight's records, and refuses those that cannot have a topic or a partition.
   void compose(Flight& flight, Producer& producer);
@@ -33,21 +33,21 @@ class Composer {
 
   void address(const Event& event, Flight& flight, Producer& producer, Address& address);
   std::optional<Refusal> add_extras(const Event& event, Flight& flight, Address& address);
-  std::string_view render(const Template& text, const Event& event, Flight& flight);
+  std::string_view render(const text::Template& text, const Event& event, Flight& flight);
 
   std::vector<std::string_view> encode(Flight& flight);
 
   const bool is_flume_;
-  const Codec codec_;
+  const codec::Codec codec_;
   const std::string topic_text_;
-  const Template topic_;
-  std::optional<Template> key_;
-  std::optional<Template> partition_;
+  const text::Template topic_;
+  std::optional<text::Template> key_;
+  std::optional<text::Template> partition_;
   std::optional<FieldPath> timestamp_;
-  std::vector<std::pair<std::string, Template>> headers_;
+  std::vector<std::pair<std::string, text::Template>> headers_;
   bool has_extras_;
   std::string scratch_;
   size_t replaced_bytes_ = 0;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

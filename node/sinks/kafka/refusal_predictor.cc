@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr Millis kMaxRuleAge = 1s;
@@ -62,4 +62,4 @@ std::optional<Verdict> RefusalPredictor::predict(const Record& record, Instant a
   return is_out_of_range ? Verdict::kBadTimestamp : Verdict::kInvalid;
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

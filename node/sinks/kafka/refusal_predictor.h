@@ -6,7 +6,7 @@
 
 #include "node/sinks/kafka/verdict.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // Tells which records a topic is about to refuse, from those that it has just refused.
 //
@@ -38,4 +38,4 @@ class RefusalPredictor {
   std::optional<Rules> rules_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -4,7 +4,7 @@
 
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 // How long a broker's limit on requests is remembered. It may have been raised since.
@@ -65,4 +65,4 @@ std::vector<Record*> Topic::take_due() {
   return due;
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -14,7 +14,7 @@
 
 struct rd_kafka_topic_s;
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // What a producer knows of one topic.
 //
@@ -84,4 +84,4 @@ struct Topic {
   Instant partition_chosen_at;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -6,7 +6,7 @@
 
 #include "shared/base/hash.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 using enum Topic::State;
@@ -113,4 +113,4 @@ bool TopicTable::is_listed(const std::string& name) const {
   return std::binary_search(list_.begin(), list_.end(), name);
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

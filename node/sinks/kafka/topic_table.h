@@ -10,7 +10,7 @@
 
 #include "node/sinks/kafka/topic.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // A producer's topics, and the rule for which names librdkafka may hear of.
 //
@@ -69,4 +69,4 @@ class TopicTable {
   std::array<Instant, kGroups> grown_at_{};
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 std::optional<Refusal> refusal_for(Verdict verdict, const std::string& topic, const Record& record,
                                    std::string_view why) {
@@ -39,4 +39,4 @@ std::optional<Refusal> refusal_for(Verdict verdict, const std::string& topic, co
   }
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

@@ -5,7 +5,7 @@
 
 #include "node/sinks/kafka/in_flight.h"
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 
 // What Kafka said of some records.
 enum class Verdict {
@@ -33,4 +33,4 @@ constexpr bool fails_request(Verdict verdict) {
 std::optional<Refusal> refusal_for(Verdict verdict, const std::string& topic, const Record& record,
                                    std::string_view why);
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

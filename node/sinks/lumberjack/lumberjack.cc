@@ -1,5 +1,8 @@
+#include "node/sinks/lumberjack/lumberjack.h"
+
 #include <deque>
 
+#include "node/net/client/client_sink.h"
 #include "node/net/client/split.h"
 #include "node/protocols/lumberjack/protocol.h"
 #include "shared/base/error.h"
@@ -7,7 +10,7 @@
 #include "shared/compression/zlib_stream.h"
 #include "shared/event/parsed_body.h"
 
-namespace rollway::lumberjack {
+namespace rollway::sinks::lumberjack {
 namespace {
 
 constexpr int kLevel = 3;
@@ -15,7 +18,7 @@ constexpr size_t kAckSize = 6;
 
 void append_head(std::string_view start, uint32_t number, std::string& out) {
   out += start;
-  append_big_endian(number, out);
+  wire::append_big_endian(number, out);
 }
 
 // The json codec leaves @metadata out, but Logstash picks indices by it, and writes it no further.
@@ -23,31 +26,31 @@ std::string_view add_metadata(std::string_view document, const Event& event, Are
   const Value fields = without_metadata(event.fields, kParsedBody, arena);
   const Value* metadata = fields.find(kMetadata);
   if (metadata == nullptr) return document;
-  return arena.copy(fmt::format(R"({{"@metadata":{}{}{})", value_as_json(*metadata, arena),
+  return arena.copy(fmt::format(R"({{"@metadata":{}{}{})", codec::value_as_json(*metadata, arena),
                                 document == "{}" ? "" : ",", document.substr(1)));
 }
 
 std::string event_frames(const Batch& batch) {
   Arena arena;
-  const std::vector<std::string_view> documents = Codec("json").encode(batch, arena);
+  const std::vector<std::string_view> documents = codec::Codec("json").encode(batch, arena);
   std::string frames;
   for (size_t i = 0; i < documents.size(); ++i) {
     const std::string_view document = add_metadata(documents[i], batch.events[i], arena);
     append_head("2J", i + 1, frames);
-    append_big_endian(document.size(), frames);
+    wire::append_big_endian(document.size(), frames);
     frames += document;
   }
   return frames;
 }
 
-class LumberjackSpeaker : public Speaker {
+class LumberjackClient : public net::ClientProtocol {
  public:
-  explicit LumberjackSpeaker(const Json& options) : batch_size_(options["batch_size"].integer()) {
+  explicit LumberjackClient(const Json& options) : batch_size_(options["batch_size"].integer()) {
     if (options["compression"].text() == "deflate") deflater_.emplace(kLevel);
   }
 
   std::vector<BatchPtr> split(const BatchPtr& batch) const override {
-    return split_by_count(batch, batch_size_);
+    return net::split_by_count(batch, batch_size_);
   }
 
   std::string encode(const Batch& part) override {
@@ -66,7 +69,7 @@ class LumberjackSpeaker : public Speaker {
           R"(its answer is not Lumberjack; check the port, and that both ends or neither have "tls")");
     }
     if (input.size() < kAckSize) return std::nullopt;
-    const size_t sequence = load_big_endian(input.substr(2));
+    const size_t sequence = wire::load_big_endian(input.substr(2));
     input.remove_prefix(kAckSize);
     if (sequence == 0) return 0;
     const size_t window = windows_.empty() ? 0 : windows_.front();
@@ -80,15 +83,17 @@ class LumberjackSpeaker : public Speaker {
 
  private:
   size_t batch_size_;
-  std::optional<Deflater> deflater_;
+  std::optional<compression::Deflater> deflater_;
   std::deque<size_t> windows_;  // the sizes of those that are not fully acknowledged
   size_t acknowledged_ = 0;     // of the oldest
 };
 
 }  // namespace
 
-std::unique_ptr<Speaker> make_speaker(const Json& options) {
-  return std::make_unique<LumberjackSpeaker>(options);
+std::unique_ptr<net::ClientProtocol> make_protocol(const Json& options) {
+  return std::make_unique<LumberjackClient>(options);
 }
 
-}  // namespace rollway::lumberjack
+std::unique_ptr<Sink> make(const SinkSetup& setup) { return net::make_client_sink(setup, make_protocol); }
+
+}  // namespace rollway::sinks::lumberjack

@@ -1,10 +1,12 @@
+#include "node/sources/avro/avro.h"
+
+#include "node/net/server/listening_source.h"
 #include "node/protocols/avro/encoding.h"
-#include "node/protocols/avro/protocol.h"
 #include "shared/base/text.h"
 #include "shared/codec/flume_event.h"
 #include "shared/compression/zlib_stream.h"
 
-namespace rollway::avro {
+namespace rollway::sources::avro {
 namespace {
 
 using namespace std::string_view_literals;
@@ -13,20 +15,20 @@ using namespace std::string_view_literals;
 constexpr std::string_view kAgreement = "\0\0\0\0"sv;
 // No metadata, no error, OK.
 constexpr std::string_view kOk = "\0\0\0"sv;
-constexpr size_t kLargestGreeting = 2 * kKiB;
+constexpr size_t kMaxGreetingSize = 2 * kKiB;
 constexpr size_t kInflateStep = 64 * kKiB;
-constexpr size_t kMostEvents = 200'000;
+constexpr size_t kMaxEvents = 200'000;
 
-void skip_handshake(Reader& reader) {
-  reader.take(kHashSize);
+void skip_handshake(protocols::avro::Reader& reader) {
+  reader.take(protocols::avro::kHashSize);
   if (reader.is_present()) reader.bytes();
-  reader.take(kHashSize);
+  reader.take(protocols::avro::kHashSize);
   if (reader.is_present()) reader.skip_map();
 }
 
-class AvroSession : public Session {
+class AvroServer : public net::ServerProtocol {
  public:
-  explicit AvroSession(Peer& peer) : peer_(peer) {}
+  explicit AvroServer(net::Peer& peer) : peer_(peer) {}
 
   bool consume(std::string_view& input) override {
     if (std::exchange(is_at_start_, false)) recognise(input.front());
@@ -37,7 +39,7 @@ class AvroSession : public Session {
       std::string(plain).swap(plain_);
       return true;
     }
-    if (inflater_->inflate(input, plain_, is_greeting() ? kLargestGreeting : kInflateStep) > 0) return true;
+    if (inflater_->inflate(input, plain_, is_greeting() ? kMaxGreetingSize : kInflateStep) > 0) return true;
     if (inflater_->is_finished()) peer_.hang_up();
     if (plain_.empty()) plain_.shrink_to_fit();
     return false;
@@ -45,8 +47,8 @@ class AvroSession : public Session {
 
   // A bare handshake is answered even when the channels are full, so that its sender knows the node is there.
   bool is_greeting() const override { return is_greeting_; }
-  size_t appetite(std::string_view /*rest*/) const override {
-    return is_greeting_ ? kLargestGreeting : 64 * kKiB;
+  size_t read_size_hint(std::string_view /*rest*/) const override {
+    return is_greeting_ ? kMaxGreetingSize : 64 * kKiB;
   }
   size_t footprint() const override { return plain_.size(); }
 
@@ -62,13 +64,14 @@ class AvroSession : public Session {
   // Returns whether it got any further.
   bool take_call(std::string_view& input) {
     std::string_view rest = input;
-    std::optional<Frame> frame = take_frame(rest, peer_.options()["max_size"].integer());
+    std::optional<protocols::avro::Frame> frame =
+        protocols::avro::take_frame(rest, peer_.options()["max_size"].integer());
     if (!frame) {
-      if (input.size() >= kLargestGreeting) is_greeting_ = false;
+      if (input.size() >= kMaxGreetingSize) is_greeting_ = false;
       return false;
     }
     const auto content = std::make_shared<const std::string>(std::move(frame->content));
-    Reader reader(*content);
+    protocols::avro::Reader reader(*content);
     if (!has_agreed_) skip_handshake(reader);
     reader.skip_map();
     const std::string_view name = reader.bytes();
@@ -78,33 +81,39 @@ class AvroSession : public Session {
     batch->pin(content, content->capacity());
     read_events(name, reader, *batch);
     std::string reply(std::exchange(has_agreed_, true) ? "" : kAgreement);
-    reply = encode_frame(frame->serial, reply.append(name.empty() ? "" : kOk));
+    reply = protocols::avro::encode_frame(frame->serial, reply.append(name.empty() ? "" : kOk));
     peer_.emit(std::move(batch), deflater_ ? deflater_->flush(reply) : reply);
     input = rest;
     return true;
   }
 
-  static void read_events(std::string_view call, Reader& reader, Batch& batch) {
+  static void read_events(std::string_view call, protocols::avro::Reader& reader, Batch& batch) {
     const auto read_event = [&] {
-      if (batch.events.size() == kMostEvents) throw Error("a call holds more than {} events", kMostEvents);
-      batch.events.push_back(read_flume_event(reader, batch.arena));
+      if (batch.events.size() == kMaxEvents) throw Error("a call holds more than {} events", kMaxEvents);
+      batch.events.push_back(codec::read_flume_event(reader, batch.arena));
     };
     if (call == "append") return read_event();
     if (call == "appendBatch") return reader.each(read_event);
     if (!call.empty()) throw Error("the call {} is not one of Flume's", quote(call));
   }
 
-  Peer& peer_;
+  net::Peer& peer_;
   bool is_at_start_ = true;
   bool is_greeting_ = true;
   bool has_agreed_ = false;
-  std::optional<Inflater> inflater_;
-  std::optional<Deflater> deflater_;
+  std::optional<compression::Inflater> inflater_;
+  std::optional<compression::Deflater> deflater_;
   std::string plain_;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(Peer& peer) { return std::make_unique<AvroSession>(peer); }
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
+  return std::make_unique<AvroServer>(peer);
+}
 
-}  // namespace rollway::avro
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+}
+
+}  // namespace rollway::sources::avro

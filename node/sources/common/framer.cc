@@ -6,16 +6,16 @@
 #include "shared/base/bom.h"
 #include "shared/base/clip.h"
 
-namespace rollway {
+namespace rollway::sources {
 namespace {
 
-constexpr size_t kMostDigits = 9;
+constexpr size_t kMaxDigits = 9;
 
 // Takes "LENGTH " if a priority follows it. Otherwise the digits are the start of a line.
 std::optional<size_t> take_length(std::string_view& input) {
   size_t length = 0;
   const char* end =
-      std::from_chars(input.data(), input.data() + std::min(input.size(), kMostDigits), length).ptr;
+      std::from_chars(input.data(), input.data() + std::min(input.size(), kMaxDigits), length).ptr;
   const std::string_view rest = input.substr(end - input.data());
   if (length == 0 || !rest.starts_with(" <")) return std::nullopt;
   input = rest.substr(1);
@@ -72,4 +72,4 @@ std::optional<Framer::Message> Framer::next_line(std::string_view& input, size_t
   return Message{clip(text, limit), is_cut};
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources

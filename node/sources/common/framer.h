@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollway {
+namespace rollway::sources {
 
 // Cuts a stream into lines or syslog messages. It never asks its caller to hold more than the limit.
 class Framer {
@@ -37,4 +37,4 @@ class Framer {
   size_t skips_bytes_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources

@@ -1,12 +1,37 @@
 #pragma once
 
-#include <memory>
+#include "node/net/server/listening_source.h"
+#include "node/sources/common/framer.h"
 
-#include "node/net/server/server_protocol.h"
+namespace rollway::sources {
 
-namespace rollway {
+// A stream of messages whose sender keeps no copy.
+class LineProtocol : public net::ServerProtocol {
+ public:
+  LineProtocol(net::Peer& peer, Framer::Style style) : peer_(peer), framer_(style) {}
 
-std::unique_ptr<Session> open_netcat_session(Peer& peer);
-std::unique_ptr<Session> open_syslog_session(Peer& peer);
+  bool consume(std::string_view& input) override { return take(input, false); }
+  void finish(std::string_view rest) override { take(rest, true); }
+  bool client_resends() const override { return false; }
 
-}  // namespace rollway
+ protected:
+  // Adds the messages' events to the batch, and returns the answer to them.
+  virtual std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) = 0;
+
+  net::Peer& peer_;
+
+ private:
+  bool take(std::string_view& input, bool is_at_end);
+
+  Framer framer_;
+};
+
+// Its clients keep no copy of what they send.
+class LineSource : public net::ListeningSource {
+ public:
+  using net::ListeningSource::ListeningSource;
+
+  bool can_reread() const override { return false; }
+};
+
+}  // namespace rollway::sources

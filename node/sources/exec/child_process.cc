@@ -12,7 +12,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::sources::exec {
 namespace {
 
 // The guard ignores the SIGTERM that it sends to its own group, and dies of the SIGKILL with the rest.
@@ -78,7 +78,7 @@ Fd without_blocking(Fd fd) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& arguments, Errors errors_go) {
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, Errors errors_go) {
   Pipe lifeline;
   Pipe out;
   Pipe err;
@@ -98,4 +98,4 @@ Child::Child(const std::vector<std::string>& arguments, Errors errors_go) {
   if (errors_go == Errors::kApart) errors = without_blocking(std::move(err.from));
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::exec

@@ -7,21 +7,21 @@
 
 #include "shared/base/file.h"
 
-namespace rollway {
+namespace rollway::sources::exec {
 
 // A command that runs in a process group of its own, with no input and none of the node's descriptors,
 // signal settings or ROLLWAY_ variables.
 //
 // The group's first member is a shell that waits on a pipe from the node, and ends the whole group when
 // that closes. So nothing that the command starts outlives this object, even if the node is killed.
-class Child {
+class ChildProcess {
  public:
   enum class Errors : uint8_t { kApart, kWithOutput, kNowhere };
 
   // Looks the program up in PATH. Throws Error if it cannot be started.
-  Child(const std::vector<std::string>& arguments, Errors errors_go);
+  ChildProcess(const std::vector<std::string>& arguments, Errors errors_go);
   // Sends SIGTERM to the group, and SIGKILL a second later. Does not wait.
-  ~Child() = default;
+  ~ChildProcess() = default;
 
   // Neither blocks. The second is null unless errors are kept apart.
   Fd output;
@@ -39,4 +39,4 @@ class Child {
   pid_t pid_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::exec

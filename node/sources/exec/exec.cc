@@ -6,13 +6,13 @@
 #include <array>
 #include <cerrno>
 
+#include "node/runtime/component.h"
 #include "node/sources/exec/child_process.h"
-#include "node/sources/files/sources.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/deserializers/reader_factory.h"
 
-namespace rollway {
+namespace rollway::sources::exec {
 namespace {
 
 // Waits for the processes that no source wants any more, so that none stays a zombie.
@@ -48,7 +48,7 @@ class Exec : public Source {
       : node_(setup.node),
         reaper_(setup.node.resource<Reaper>()),
         name_(setup.topology + "/" + setup.name),
-        outlet_(setup.outlet),
+        port_(setup.port),
         reading_(setup.options, setup.node.settings.plugin_dir),
         arguments_(setup.options["command"].texts()),
         restart_(setup.node.settings.once ? "never" : setup.options["restart"].text()),
@@ -119,7 +119,7 @@ class Exec : public Source {
   void launch() {
     ++runs_;
     last_error_.clear();
-    using enum Child::Errors;
+    using enum ChildProcess::Errors;
     try {
       child_.emplace(arguments_, stderr_ == "log" ? kApart : stderr_ == "read" ? kWithOutput : kNowhere);
     } catch (const Error& error) {
@@ -140,7 +140,7 @@ class Exec : public Source {
 
   void read_output() {
     const bool needs_room = !on_drained_ || drained_bytes_ >= kDrainAllowance;
-    if (needs_room && !outlet_.has_room()) return;
+    if (needs_room && !port_.has_room()) return;
     // An empty pipe is still read, for that is how its end shows.
     const std::optional<size_t> count = read_batch(std::max<size_t>(waiting_bytes(child_->output), 1));
     if (count == 0 || !reader_->damage().empty()) {
@@ -180,7 +180,7 @@ class Exec : public Source {
   }
 
   void emit(std::unique_ptr<Batch> batch) {
-    if (!batch->events.empty()) outlet_.emit(std::move(batch), [] {});
+    if (!batch->events.empty()) port_.emit(std::move(batch), [] {});
   }
 
   void end_output() {
@@ -243,8 +243,8 @@ class Exec : public Source {
   Node& node_;
   Reaper& reaper_;
   const std::string name_;
-  Outlet& outlet_;
-  ReaderFactory reading_;
+  SourcePort& port_;
+  deserializers::ReaderFactory reading_;
   std::vector<std::string> arguments_;
   const std::string restart_;
   const std::string stderr_;
@@ -252,10 +252,10 @@ class Exec : public Source {
   const Millis max_backoff_;
   const Millis patience_;
 
-  std::optional<Child> child_;
+  std::optional<ChildProcess> child_;
   std::optional<Watch> output_watch_;
   std::optional<Watch> errors_watch_;
-  std::unique_ptr<Reader> reader_;  // while the output is open
+  std::unique_ptr<deserializers::Reader> reader_;  // while the output is open
   uint64_t runs_ = 0;
   Millis backoff_;
   std::string trouble_;
@@ -269,6 +269,6 @@ class Exec : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_exec(const SourceSetup& setup) { return std::make_unique<Exec>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<Exec>(setup); }
 
-}  // namespace rollway
+}  // namespace rollway::sources::exec

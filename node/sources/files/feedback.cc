@@ -6,17 +6,17 @@
 #include <map>
 #include <set>
 
-namespace rollway {
+namespace rollway::sources::files {
 
-bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& all,
+bool is_fed_by(const SourceFiles& source, TrackedFile& file, const std::list<SourceFiles>& all,
                const OutputFiles& outputs) {
   const OutputFiles::Writes writes = outputs.writes_to(file.stamp, file.path);
   if (std::exchange(file.run.output_version, writes.version) == writes.version) return false;
 
   std::set<uint64_t> origins(writes.origins.begin(), writes.origins.end());
-  std::set<const Trail*> upstream;
+  std::set<const SourceFiles*> upstream;
   for (bool has_found_more = !origins.empty(); std::exchange(has_found_more, false);) {
-    for (const Trail& trail : all) {
+    for (const SourceFiles& trail : all) {
       const auto is_origin = [&](const auto& one) { return origins.contains(one->origin); };
       if (upstream.contains(&trail) || std::ranges::none_of(trail.files, is_origin)) continue;
       if (&trail == &source) return true;
@@ -32,7 +32,7 @@ bool is_fed_by(const Trail& source, TrackedFile& file, const std::list<Trail>& a
   return false;
 }
 
-void mark_later_output(Trail& source) {
+void mark_later_output(SourceFiles& source) {
   const auto is_output = [](const auto& file) { return file->skip == Skip::kOwnOutput; };
   if (std::ranges::none_of(source.files, is_output)) return;
   // The live file has generation 0, and is the youngest.
@@ -58,4 +58,4 @@ std::string describe_own_output(const TrackedFile& file) {
       file.shown_path());
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -6,7 +6,7 @@
 #include "shared/base/log.h"
 #include "shared/text/regex.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Nanos = std::chrono::nanoseconds;
@@ -14,7 +14,7 @@ using Nanos = std::chrono::nanoseconds;
 // A file that has vanished may be about to reappear as a copy.
 constexpr Millis kGrace = 2s;
 constexpr Millis kIdleLimit = 5min;
-constexpr Millis kLongestWithoutScan = 1min;
+constexpr Millis kMaxWithoutScan = 1min;
 constexpr Millis kDeletedPoll = 250ms;
 constexpr Millis kDeletedReview = 1s;
 // Nothing tells of writes through a memory map.
@@ -24,33 +24,36 @@ constexpr Millis kIdlePaddedPoll = 1s;
 Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
 
 // Nothing for a folder that changed so lately that another change could leave its time the same.
-std::optional<Stamp> settled_stamp(const std::string& folder) {
-  const std::optional<Stamp> stamp = raw_stamp_of(folder);
+std::optional<FileStat> settled_stamp(const std::string& folder) {
+  const std::optional<FileStat> stamp = stat_any(folder);
   return stamp && Nanos(epoch_nanos() - stamp->modified) > 2s ? stamp : std::nullopt;
 }
 
 // The test of a path that the regex options make, or null if there are none.
-decltype(Coverage::accepts) filter_of(const Json& options) {
+decltype(ScanOptions::accepts) filter_of(const Json& options) {
   struct Test {
-    Regex regex;
+    text::Regex regex;
     bool is_of_name;
     bool must_match;
   };
   std::vector<Test> tests;
-  if (options.has("include_regex")) tests.push_back({Regex(options["include_regex"].text()), true, true});
-  if (options.has("exclude_regex")) tests.push_back({Regex(options["exclude_regex"].text()), true, false});
+  if (options.has("include_regex"))
+    tests.push_back({text::Regex(options["include_regex"].text()), true, true});
+  if (options.has("exclude_regex"))
+    tests.push_back({text::Regex(options["exclude_regex"].text()), true, false});
   for (const std::string& pattern : options["exclude_path_regex"].texts())
-    tests.push_back({Regex(pattern), false, false});
+    tests.push_back({text::Regex(pattern), false, false});
   if (tests.empty()) return nullptr;
   return [tests](const std::string& label) {
     return std::all_of(tests.begin(), tests.end(), [&](const Test& test) {
-      return (test.regex.search(test.is_of_name ? name_in(label) : label) == Regex::Result::kMatch) ==
+      return (test.regex.search(test.is_of_name ? name_in(label) : label) == text::Regex::Result::kMatch) ==
              test.must_match;
     });
   };
 }
 
-Coverage completed(Coverage coverage, const SourceSetup& setup, const ReaderFactory& reading) {
+ScanOptions completed(ScanOptions coverage, const SourceSetup& setup,
+                      const deserializers::ReaderFactory& reading) {
   for (const Json& pattern : setup.options["exclude"].items()) coverage.excludes.push_back(pattern.text());
   coverage.accepts = filter_of(setup.options);
   coverage.text_unit = reading.text_unit();
@@ -61,13 +64,13 @@ Coverage completed(Coverage coverage, const SourceSetup& setup, const ReaderFact
 
 }  // namespace
 
-FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
+FileTailer::FileTailer(const SourceSetup& setup, ScanOptions coverage)
     : node_(setup.node),
       positions_(setup.node.resource<Positions>()),
       is_once_(setup.node.settings.once),
       topology_(setup.topology),
       name_(setup.name),
-      outlet_(setup.outlet),
+      port_(setup.port),
       reading_(setup.options, setup.node.settings.plugin_dir),
       rotates_(coverage.rotates),
       survey_(positions_, completed(std::move(coverage), setup, reading_)),
@@ -83,7 +86,7 @@ FileFollower::FileFollower(const SourceSetup& setup, Coverage coverage)
       pace_timer_(setup.node.loop),
       alarm_timer_(setup.node.loop) {}
 
-void FileFollower::start() {
+void FileTailer::start() {
   trail_ = &positions_.claim(topology_, name_,
                              [this](const std::string& label) { return survey_.follows(label); });
   // By the next turn of the loop all sources of this version have started, and so it is known which are gone.
@@ -92,7 +95,7 @@ void FileFollower::start() {
   }));
 }
 
-void FileFollower::stop() {
+void FileTailer::stop() {
   if (trail_ == nullptr) return;
   watcher_.remove(*this);
   for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_})
@@ -105,16 +108,16 @@ void FileFollower::stop() {
   positions_.release(*std::exchange(trail_, nullptr));
 }
 
-bool FileFollower::is_exhausted() const {
+bool FileTailer::is_exhausted() const {
   return has_scanned_ && queue_.empty() && alarms_.empty() && next_to_expand_.empty();
 }
 
-TrackedFile* FileFollower::find(const std::string& path) const {
+TrackedFile* FileTailer::find(const std::string& path) const {
   const auto found = by_path_.find(path);
   return found == by_path_.end() || found->second->is_forgotten ? nullptr : found->second;
 }
 
-void FileFollower::on_written(const std::string& path) {
+void FileTailer::on_written(const std::string& path) {
   TrackedFile* file = find(path);
   if (file == nullptr) {
     if (found_.awaited.contains(path)) scan_soon(100ms);
@@ -123,32 +126,32 @@ void FileFollower::on_written(const std::string& path) {
   file->run.was_written = true;
   if (!file->content && file->generation == 0) file->may_have_grown = true;
   // If its turn may be long in coming, a truncation or a deletion must not find it unprepared.
-  if (file->run.is_queued || file->run.due || !outlet_.has_room()) {
+  if (file->run.is_queued || file->run.due || !port_.has_room()) {
     look(*file);
     spare_descriptors(*file);
   }
   enqueue(*file);
 }
 
-void FileFollower::on_unlinked(const std::string& path, bool is_replaced) {
+void FileTailer::on_unlinked(const std::string& path, bool is_replaced) {
   TrackedFile* file = find(path);
   if (file != nullptr && file->fate == Fate::kUnknown)
     file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
 }
 
-void FileFollower::on_rearranged() {
+void FileTailer::on_rearranged() {
   is_rearranged_ = true;
   scan_soon();
 }
 
-void FileFollower::scan_soon(Millis delay) {
+void FileTailer::scan_soon(Millis delay) {
   const Instant due = std::max(now() + delay, scan_not_before_);
   if (scan_timer_.is_pending() && scan_due_ <= due) return;
   scan_due_ = due;
   scan_timer_.start(until(due), [this] { scan(); });
 }
 
-void FileFollower::scan() {
+void FileTailer::scan() {
   // What inotify knows tells a file that was deleted and written again from one that was replaced.
   watcher_.flush();
   const Instant began = last_scan_ = now();
@@ -157,7 +160,7 @@ void FileFollower::scan() {
   scan_timer_.cancel();
   by_path_.clear();
   std::string watch_trouble;
-  Survey::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
+  FileScanner::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
     folders_.emplace_back(folder, settled_stamp(folder));
     try {
       if (!is_once_) watcher_.watch(*this, folder, holds_files, !rotates_);
@@ -206,16 +209,16 @@ void FileFollower::scan() {
 }
 
 // Costs one stat for each folder and file, which is a fraction of a scan, and scans only if it must.
-void FileFollower::glance() {
+void FileTailer::glance() {
   const auto is_unchanged = [](const auto& folder) {
     return folder.second && folder.second == settled_stamp(folder.first);
   };
-  if (since(last_scan_) > kLongestWithoutScan || !std::all_of(folders_.begin(), folders_.end(), is_unchanged))
+  if (since(last_scan_) > kMaxWithoutScan || !std::all_of(folders_.begin(), folders_.end(), is_unchanged))
     return scan();
   for (const auto& file : trail_->files) {
     if (file->run.is_dormant || file->is_forgotten || file->missing_since != 0) continue;
     const bool may_grow_unseen = file->is_padded() && (file->generation == 0 || file->content);
-    if (!may_grow_unseen && raw_stamp_of(file->path) == file->stamp) {
+    if (!may_grow_unseen && stat_any(file->path) == file->stamp) {
       tend(*file);
     } else {
       look(*file);
@@ -226,7 +229,7 @@ void FileFollower::glance() {
   glance_timer_.start(scan_interval_, [this] { glance(); });
 }
 
-void FileFollower::tend(TrackedFile& file) {
+void FileTailer::tend(TrackedFile& file) {
   if (!rotates_ || file.skip != Skip::kNone) file.may_have_grown = false;
   if (!file.is_reachable() && (file.lag() > 0 || file.may_have_grown) && !file.run.is_donor) {
     if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
@@ -240,14 +243,14 @@ void FileFollower::tend(TrackedFile& file) {
   rest(file);
 }
 
-void FileFollower::write_off(TrackedFile& file) {
+void FileTailer::write_off(TrackedFile& file) {
   if (file.lag() > 0 && !file.run.is_damaged) trail_->record_loss(file.label, file.lag());
   if (std::exchange(file.may_have_grown, false)) trail_->record_vanished(file);
   file.length = file.read_offset();
   file.is_unsaved = true;
 }
 
-void FileFollower::review_deleted() {
+void FileTailer::review_deleted() {
   for (const auto& file : trail_->files) {
     // Nothing tells of writes to a deleted file.
     if (file->missing_since != 0 && file->content && look(*file) && file->has_unread()) enqueue(*file);
@@ -261,7 +264,7 @@ void FileFollower::review_deleted() {
 }
 
 // For a file with nothing to read: polls it if nothing would tell of a write, or closes it once it is idle.
-void FileFollower::rest(TrackedFile& file) {
+void FileTailer::rest(TrackedFile& file) {
   const bool is_original = file.content && !file.reads_copy;
   const Millis quiet = since(file.run.last_growth);
   if (is_original && file.missing_since != 0) {
@@ -283,7 +286,7 @@ void FileFollower::rest(TrackedFile& file) {
   if (!file.content && !file.holds_records()) file.run.reader.reset();
 }
 
-void FileFollower::spare_descriptors(TrackedFile& file) {
+void FileTailer::spare_descriptors(TrackedFile& file) {
   if (!positions_.has_too_many_idle_files()) return;
   const auto can_reopen = [](const TrackedFile& one) {
     return one.content && (one.missing_since == 0 || one.reads_copy) &&
@@ -300,35 +303,35 @@ void FileFollower::spare_descriptors(TrackedFile& file) {
   if (!positions_.may_keep_open(file) && can_reopen(file)) file.keep(nullptr);
 }
 
-void FileFollower::enqueue(TrackedFile& file) {
+void FileTailer::enqueue(TrackedFile& file) {
   if (!std::exchange(file.run.is_queued, true)) queue_.push_back(&file);
   step_soon();
 }
 
-void FileFollower::step_soon() {
+void FileTailer::step_soon() {
   if (is_step_posted_ || pace_timer_.is_pending()) return;
   is_step_posted_ = true;
   node_.loop.post(lifetime_.guard([this] { step(); }));
 }
 
 // Reads about one full batch, of one file or of many, and then lets the loop do other work.
-void FileFollower::step() {
+void FileTailer::step() {
   constexpr size_t kStepSize = 128 * kKiB;
-  constexpr size_t kLeastTurn = 2 * kKiB;
+  constexpr size_t kMinTurn = 2 * kKiB;
   is_step_posted_ = false;
-  for (size_t spent = 0; !queue_.empty() && outlet_.has_room();) {
+  for (size_t spent = 0; !queue_.empty() && port_.has_room();) {
     if (spent >= kStepSize) return step_soon();
     if (rate_limit_ != 0 && now() < not_before_)
       return pace_timer_.start(until(not_before_), [this] { step(); });
     TrackedFile& file = *queue_.front();
     queue_.pop_front();
     file.run.is_queued = false;
-    if (!file.is_forgotten) spent += std::max(take_turn(file), kLeastTurn);
+    if (!file.is_forgotten) spent += std::max(take_turn(file), kMinTurn);
     pass_on_decompressor();
   }
 }
 
-void FileFollower::wake_at(TrackedFile& file, Instant time) {
+void FileTailer::wake_at(TrackedFile& file, Instant time) {
   if (file.run.due && *file.run.due <= time) return;
   if (file.run.due) alarms_.erase({*file.run.due, &file});
   file.run.due = time;
@@ -336,13 +339,13 @@ void FileFollower::wake_at(TrackedFile& file, Instant time) {
   arm_alarm();
 }
 
-void FileFollower::arm_alarm() {
+void FileTailer::arm_alarm() {
   if (alarms_.empty() || (alarm_timer_.is_pending() && alarm_due_ <= alarms_.begin()->first)) return;
   alarm_due_ = alarms_.begin()->first;
   alarm_timer_.start(until(alarm_due_), [this] { wake_due(); });
 }
 
-void FileFollower::wake_due() {
+void FileTailer::wake_due() {
   const Instant time = now();
   while (!alarms_.empty() && alarms_.begin()->first <= time) {
     TrackedFile& file = *alarms_.begin()->second;
@@ -353,4 +356,4 @@ void FileFollower::wake_due() {
   arm_alarm();
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -13,7 +13,7 @@
 #include "node/sources/files/scanning/file_scanner.h"
 #include "shared/deserializers/reader_factory.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // What `tail` and `spooldir` share: it keeps a trail in step with the disk, and reads its files in turns.
 //
@@ -23,7 +23,7 @@ namespace rollway {
 // steps.
 //
 // follower.cc has the scans and the queue, follower_turn.cc a file's turn, follower_status.cc the status.
-class FileFollower : public Source, protected FolderWatcher::Listener {
+class FileTailer : public Source, protected FolderWatcher::Listener {
  public:
   void start() override;
   void stop() override;
@@ -34,7 +34,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
 
  protected:
   // `coverage` needs only what is particular to the kind of source.
-  FileFollower(const SourceSetup& setup, Coverage coverage);
+  FileTailer(const SourceSetup& setup, ScanOptions coverage);
 
   // Whether a file that has nothing unread needs a turn after a scan.
   virtual bool is_pending(const TrackedFile& file) const { return file.holds_records(); }
@@ -58,7 +58,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   void set_trouble(TrackedFile& file, std::string trouble);
   bool look(TrackedFile& file);
   TrackedFile* find(const std::string& path) const;
-  Trail& trail() { return *trail_; }
+  SourceFiles& trail() { return *trail_; }
 
   static constexpr Millis kQuietTime = DeletedFiles::kQuietTime;
 
@@ -84,7 +84,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   bool open(TrackedFile& file);
   bool open_copy(TrackedFile& file);
   bool is_own_output(TrackedFile& file);
-  bool is_rewritten(TrackedFile& file, const Stamp& before);
+  bool is_rewritten(TrackedFile& file, const FileStat& before);
   bool waits_for_elder(TrackedFile& file);
   bool waits_for_decompressor(TrackedFile& file);
   void pass_on_decompressor();
@@ -96,10 +96,10 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
 
   const std::string topology_;
   const std::string name_;
-  Outlet& outlet_;
-  ReaderFactory reading_;
+  SourcePort& port_;
+  deserializers::ReaderFactory reading_;
   const bool rotates_;
-  Survey survey_;
+  FileScanner survey_;
   FolderWatcher& watcher_;
   const OutputFiles& outputs_;
   const Millis scan_interval_;
@@ -107,9 +107,9 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   const uint64_t file_rate_limit_;
   const uint64_t max_deleted_;
 
-  Trail* trail_ = nullptr;  // while it runs
+  SourceFiles* trail_ = nullptr;  // while it runs
   std::unordered_map<std::string_view, TrackedFile*> by_path_;
-  Survey::Result found_;
+  FileScanner::Result found_;
   std::string watch_trouble_;
   bool has_scanned_ = false;
   bool is_rearranged_ = false;  // since the last scan
@@ -117,7 +117,7 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   Instant scan_not_before_;
   Timer scan_timer_;
   Instant last_scan_;
-  std::vector<std::pair<std::string, std::optional<Stamp>>> folders_;  // as the last scan found them
+  std::vector<std::pair<std::string, std::optional<FileStat>>> folders_;  // as the last scan found them
   Timer glance_timer_;
   Timer deleted_timer_;
 
@@ -136,4 +136,4 @@ class FileFollower : public Source, protected FolderWatcher::Listener {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

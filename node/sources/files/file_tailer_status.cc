@@ -3,10 +3,10 @@
 #include "node/sources/files/feedback.h"
 #include "node/sources/files/file_tailer.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
-constexpr size_t kMostListed = 200;
+constexpr size_t kMaxListed = 200;
 constexpr size_t kMaxListedVanished = 10;
 // How long a vanished file counts as trouble. It stays listed for a day.
 constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
@@ -16,7 +16,7 @@ bool is_shown(const TrackedFile& file) {
          (file.is_reachable() || file.lag() > 0);
 }
 
-void report_vanished(const Trail& trail, Json& status) {
+void report_vanished(const SourceFiles& trail, Json& status) {
   if (trail.vanished_files > 0) status.set("vanished_files", trail.vanished_files);
   std::vector<const TrackedFile*> files;
   for (const auto& file : trail.files) {
@@ -55,7 +55,7 @@ Json describe(TrackedFile& file) {
 
 }  // namespace
 
-void FileFollower::report(Json& status) const {
+void FileTailer::report(Json& status) const {
   if (trail_ == nullptr) return;
   std::vector<TrackedFile*> files;
   uint64_t lag = 0;
@@ -66,7 +66,7 @@ void FileFollower::report(Json& status) const {
     lag += file->lag();
     troubled += has_trouble(*file) ? 1 : 0;
   }
-  const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMostListed));
+  const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMaxListed));
   std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
     const auto rank = [](const TrackedFile* file) {
       return std::tuple(has_trouble(*file), file->lag(), file->stamp.modified, file->number);
@@ -76,7 +76,7 @@ void FileFollower::report(Json& status) const {
 
   Json list = Json::list();
   for (const auto& [path, trouble] : found_.troubles) {
-    if (list.items().size() < kMostListed) list.push(Json::object({{"path", path}, {"trouble", trouble}}));
+    if (list.items().size() < kMaxListed) list.push(Json::object({{"path", path}, {"trouble", trouble}}));
   }
   std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push(describe(*file)); });
 
@@ -89,7 +89,7 @@ void FileFollower::report(Json& status) const {
   status.set("file_count", files.size());
   status.set("lag", lag);
   if (trail_->lost_bytes > 0) status.set("lost_bytes", trail_->lost_bytes);
-  for (const Trail::Loss& loss : trail_->losses) {
+  for (const SourceFiles::Loss& loss : trail_->losses) {
     status.at("lost").push(Json::object({{"path", loss.path}, {"bytes", loss.bytes}}));
   }
   report_vanished(*trail_, status);
@@ -97,7 +97,7 @@ void FileFollower::report(Json& status) const {
   status.set("files", std::move(list));
 }
 
-Json FileFollower::explain(const std::string& path) const {
+Json FileTailer::explain(const std::string& path) const {
   if (trail_ == nullptr) return {};
   Json files = Json::list();
   std::string label = path;
@@ -119,7 +119,7 @@ Json FileFollower::explain(const std::string& path) const {
     answer.set("skipped", file_exists(path) ? "it is not found yet, or is read under another path"
                                             : "it does not exist");
   }
-  for (const Trail::Loss& loss : trail_->losses) {
+  for (const SourceFiles::Loss& loss : trail_->losses) {
     if (loss.path == label) answer.set("lost", answer["lost"].integer() + loss.bytes);
   }
   if (has_vanished) answer.set("vanished", true);
@@ -127,4 +127,4 @@ Json FileFollower::explain(const std::string& path) const {
   return answer;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

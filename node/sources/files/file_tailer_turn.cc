@@ -8,12 +8,12 @@
 #include "shared/base/log.h"
 #include "shared/deserializers/encoding.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
-constexpr size_t kLargestRead = 256 * kKiB;
+constexpr size_t kMaxReadSize = 256 * kKiB;
 // Very short lines make events that outweigh their bytes.
-constexpr size_t kMostEvents = 4096;
+constexpr size_t kMaxEvents = 4096;
 constexpr Millis kGapPoll = 50ms;
 
 // Moves on the time before which nothing more may be read. Time that went unused counts only briefly.
@@ -33,7 +33,7 @@ uint64_t origin_of(const TrackedFile& file, std::string_view bytes, const std::s
 
 }  // namespace
 
-size_t FileFollower::take_turn(TrackedFile& file) {
+size_t FileTailer::take_turn(TrackedFile& file) {
   if (file.run.is_donor) return 0;
   const bool was_reachable = file.is_reachable();
   // The scan that this asks for finds out where it went, before anything that it holds is given up on.
@@ -41,7 +41,7 @@ size_t FileFollower::take_turn(TrackedFile& file) {
 
   if (!file.gaps.empty() && read_gaps(file)) {
     enqueue(file);
-    return kLargestRead;
+    return kMaxReadSize;
   }
   file.run.has_had_turn = true;
 
@@ -87,7 +87,7 @@ size_t FileFollower::take_turn(TrackedFile& file) {
   return bytes;
 }
 
-bool FileFollower::open(TrackedFile& file) {
+bool FileTailer::open(TrackedFile& file) {
   if (file.content) return true;
   if (file.missing_since != 0) return file.is_reachable() && open_copy(file);
   try {
@@ -105,7 +105,7 @@ bool FileFollower::open(TrackedFile& file) {
   return false;
 }
 
-bool FileFollower::open_copy(TrackedFile& file) {
+bool FileTailer::open_copy(TrackedFile& file) {
   try {
     file.keep(positions_.open_copy(file, reading_.text_unit()));
     file.reads_copy = true;
@@ -124,7 +124,7 @@ bool FileFollower::open_copy(TrackedFile& file) {
   }
 }
 
-bool FileFollower::is_own_output(TrackedFile& file) {
+bool FileTailer::is_own_output(TrackedFile& file) {
   if (file.skip == Skip::kNone && is_fed_by(*trail_, file, positions_.trails(), outputs_)) {
     file.skip = Skip::kOwnOutput;
     file.is_unsaved = true;
@@ -135,7 +135,7 @@ bool FileFollower::is_own_output(TrackedFile& file) {
 
 // A job that truncates its log and writes the same text again can be quicker than a look. What shows is a
 // write that left the file as it was. An append shows so for an instant too, so the file must stay that way.
-bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
+bool FileTailer::is_rewritten(TrackedFile& file, const FileStat& before) {
   constexpr Millis kConfirmation = 200ms;
   // To be wrong repeats the file.
   constexpr uint64_t kMaxSize = kMiB;
@@ -158,10 +158,10 @@ bool FileFollower::is_rewritten(TrackedFile& file, const Stamp& before) {
 }
 
 // Brings the file's length up to date. False if it cannot be read now.
-bool FileFollower::look(TrackedFile& file) {
+bool FileTailer::look(TrackedFile& file) {
   if (!open(file)) return false;
   try {
-    const Stamp before = file.stamp;
+    const FileStat before = file.stamp;
     file.may_have_grown = false;
     if (file.refresh() && !is_rewritten(file, before)) {
       const bool is_readable = !is_own_output(file);
@@ -179,14 +179,14 @@ bool FileFollower::look(TrackedFile& file) {
   return false;
 }
 
-void FileFollower::set_trouble(TrackedFile& file, std::string trouble) {
+void FileTailer::set_trouble(TrackedFile& file, std::string trouble) {
   if (trouble != file.run.trouble) log::warning("{}/{}: {}", topology_, name_, trouble);
   file.run.trouble = std::move(trouble);
   file.run.is_stalled = true;
 }
 
 // A file begins only when its older rotations are read to their ends. Each wakes the next.
-bool FileFollower::waits_for_elder(TrackedFile& file) {
+bool FileTailer::waits_for_elder(TrackedFile& file) {
   if (file.read_offset() > 0) return false;
   if (file.run.is_held) return true;
   // An empty file that is filled, copied and truncated looks as before, and only a scan finds the copy.
@@ -208,7 +208,7 @@ bool FileFollower::waits_for_elder(TrackedFile& file) {
   return false;
 }
 
-bool FileFollower::waits_for_decompressor(TrackedFile& file) {
+bool FileTailer::waits_for_decompressor(TrackedFile& file) {
   const Archive* archive = file.content ? file.content->archive() : nullptr;
   if (archive == nullptr || !archive->compression().is_large || expanding_ == &file) return false;
   if (expanding_ == nullptr || !expanding_->has_unread()) {
@@ -220,7 +220,7 @@ bool FileFollower::waits_for_decompressor(TrackedFile& file) {
   return true;
 }
 
-void FileFollower::pass_on_decompressor() {
+void FileTailer::pass_on_decompressor() {
   if (next_to_expand_.empty() || (expanding_ != nullptr && expanding_->has_unread())) return;
   TrackedFile& next = *next_to_expand_.front();
   next_to_expand_.pop_front();
@@ -229,7 +229,7 @@ void FileFollower::pass_on_decompressor() {
 }
 
 // Returns whether the turn is used up.
-bool FileFollower::read_gaps(TrackedFile& file) {
+bool FileTailer::read_gaps(TrackedFile& file) {
   if (!file.content) return false;
   try {
     FilledGap filled = read_filled_gap(file, reading_);
@@ -243,7 +243,7 @@ bool FileFollower::read_gaps(TrackedFile& file) {
 
 // A record that the file before this one left unfinished goes on here. That file stands still meanwhile,
 // and both move on with the acknowledgement of the one batch that holds the record.
-void FileFollower::begin_reading(TrackedFile& file) {
+void FileTailer::begin_reading(TrackedFile& file) {
   file.run.reader = reading_.open(file.emitted);
   if (file.generation == 0) file.is_order_unsure = false;
   if (file.emitted.offset > 0) return;
@@ -257,29 +257,29 @@ void FileFollower::begin_reading(TrackedFile& file) {
   if (!elder->holds_records()) return;
   file.run.reader->inherit(*elder->run.reader);
   file.run.donors = std::exchange(elder->run.donors, {});
-  file.run.donors.push_back({elder, elder->run.reader->bookmark()});
+  file.run.donors.push_back({elder, elder->run.reader->checkpoint()});
   elder->run.is_donor = true;
 }
 
-size_t FileFollower::read_batch(TrackedFile& file) {
+size_t FileTailer::read_batch(TrackedFile& file) {
   if (file.read_offset() == 0) check_is_readable(file);
   if (!file.run.reader) {
     // Also where reading begins further on, as with "start": "end".
-    reading_.check_start(file.content->read(0, kLongestMark), file.path);
+    reading_.check_start(file.content->read(0, deserializers::kMaxMarkSize), file.path);
     begin_reading(file);
   }
-  Reader& reader = *file.run.reader;
+  deserializers::Reader& reader = *file.run.reader;
   if (reader.path != file.shown_path()) reader.path = file.shown_path();
   auto batch = std::make_unique<Batch>();
   if (reader.has_backlog()) {
     reader.read({}, *batch, now());
     emit(file, std::move(batch));
-    return kLargestRead;
+    return kMaxReadSize;
   }
 
-  Content& content = *file.content;
+  OpenFile& content = *file.content;
   const uint64_t offset = reader.wanted();
-  if (!content.approach(offset)) return kLargestRead;
+  if (!content.approach(offset)) return kMaxReadSize;
   uint64_t size = content.is_compressed() ? read_size_ : std::min<uint64_t>(read_size_, file.length - offset);
   for (const uint64_t limit : {rate_limit_, file_rate_limit_}) {
     if (limit != 0) size = std::min(size, limit / 20 + 1);
@@ -318,21 +318,21 @@ size_t FileFollower::read_batch(TrackedFile& file) {
   if (file.origin == 0 && !bytes.empty()) file.origin = origin_of(file, bytes, node_.settings.id);
   reader.read(bytes, *batch, now());
   if (bytes.size() == read_size_) {
-    const size_t fitting = read_size_ * kMostEvents / std::max<size_t>(batch->events.size(), 1);
-    read_size_ = std::clamp<size_t>(fitting, 16 * kKiB, kLargestRead);
+    const size_t fitting = read_size_ * kMaxEvents / std::max<size_t>(batch->events.size(), 1);
+    read_size_ = std::clamp<size_t>(fitting, 16 * kKiB, kMaxReadSize);
   }
   emit(file, std::move(batch));
   return bytes.size();
 }
 
-void FileFollower::finish(TrackedFile& file) {
+void FileTailer::finish(TrackedFile& file) {
   if (!file.holds_records()) return;
   auto batch = std::make_unique<Batch>();
   file.run.reader->finish(*batch);
   emit(file, std::move(batch));
 }
 
-void FileFollower::expire(TrackedFile& file, Millis patience) {
+void FileTailer::expire(TrackedFile& file, Millis patience) {
   std::optional<Instant> due = file.holds_records() ? file.run.reader->deadline(patience) : std::nullopt;
   if (const Instant time = now(); due && *due <= time) {
     auto batch = std::make_unique<Batch>();
@@ -343,13 +343,13 @@ void FileFollower::expire(TrackedFile& file, Millis patience) {
   if (due) wake_at(file, *due);
 }
 
-void FileFollower::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
-  const Reader& reader = *file.run.reader;
+void FileTailer::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
+  const deserializers::Reader& reader = *file.run.reader;
   const Receipt receipt = batch->events.empty() ? nullptr : std::make_shared<bool>(false);
-  file.advance(reader.bookmark(), receipt);
+  file.advance(reader.checkpoint(), receipt);
   if (!file.run.donors.empty() && !reader.holds_inheritance()) {
-    for (const auto& [donor, bookmark] : std::exchange(file.run.donors, {})) {
-      donor->advance(bookmark, receipt);
+    for (const auto& [donor, checkpoint] : std::exchange(file.run.donors, {})) {
+      donor->advance(checkpoint, receipt);
       donor->run.is_donor = false;
       enqueue(*donor);
     }
@@ -363,12 +363,12 @@ void FileFollower::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
   send(file, std::move(batch), receipt);
 }
 
-void FileFollower::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt) {
+void FileTailer::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt) {
   batch->origin = file.origin;
-  outlet_.emit(std::move(batch), [receipt, &positions = positions_] {
+  port_.emit(std::move(batch), [receipt, &positions = positions_] {
     *receipt = true;
     positions.note_acknowledged();
   });
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

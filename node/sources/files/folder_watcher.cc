@@ -9,7 +9,7 @@
 
 #include "node/sources/files/scanning/glob.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr Millis kGathering = 12ms;
@@ -76,10 +76,10 @@ void FolderWatcher::drain() {
 }
 
 bool FolderWatcher::flush() {
-  constexpr int kMostReads = 64;
+  constexpr int kMaxReads = 64;
   if (!fd_) return false;
   alignas(inotify_event) std::array<char, 16 * kKiB> buffer;
-  for (int reads = 0; reads < kMostReads; ++reads) {
+  for (int reads = 0; reads < kMaxReads; ++reads) {
     const ssize_t size = ::read(fd_.get(), buffer.data(), buffer.size());
     if (size <= 0) return reads > 0;
     for (ssize_t at = 0; at < size;) {
@@ -112,4 +112,4 @@ void FolderWatcher::tell(int watch, uint32_t mask, std::string_view name) {
   if ((mask & IN_IGNORED) != 0) watches_.erase(found);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

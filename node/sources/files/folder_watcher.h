@@ -8,7 +8,7 @@
 
 #include "node/runtime/node.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // The node's one inotify instance.
 //
@@ -58,4 +58,4 @@ class FolderWatcher : public Resource {
   std::map<int, std::vector<Subscription>> watches_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -4,7 +4,7 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr Millis kFillTimeout = 5s;
@@ -58,9 +58,9 @@ ByteRange lines_in_gap(std::string_view window, uint64_t start, const Gap& gap, 
   return {start + begin, is_full && !zeros ? start + window.size() : gap.read_to};
 }
 
-void read_lines(TrackedFile& file, ReaderFactory& reading, uint64_t offset, std::string_view lines,
-                Batch& batch) {
-  const std::unique_ptr<Reader> reader = reading.open({offset});
+void read_lines(TrackedFile& file, deserializers::ReaderFactory& reading, uint64_t offset,
+                std::string_view lines, Batch& batch) {
+  const std::unique_ptr<deserializers::Reader> reader = reading.open({offset});
   reader->path = file.shown_path();
   // It asks for the byte order mark first.
   if (reader->wanted() != offset)
@@ -72,7 +72,7 @@ void read_lines(TrackedFile& file, ReaderFactory& reading, uint64_t offset, std:
 }  // namespace
 
 GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_hurried) {
-  Content& content = *file.content;
+  OpenFile& content = *file.content;
   const size_t unit = content.text_unit();
   for (size_t at = 0;;) {
     std::optional<ByteRange> gap = find_gap(bytes.substr(at), offset + at, unit, content.is_preallocated());
@@ -92,8 +92,8 @@ GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t off
   }
 }
 
-FilledGap read_filled_gap(TrackedFile& file, ReaderFactory& reading) {
-  Content& content = *file.content;
+FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& reading) {
+  OpenFile& content = *file.content;
   const size_t unit = content.text_unit();
   for (Gap& gap : file.gaps) {
     // One that reading has not passed is read in its turn.
@@ -121,4 +121,4 @@ FilledGap read_filled_gap(TrackedFile& file, ReaderFactory& reading) {
   return {};
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -12,14 +12,14 @@
 #include "shared/compression/zlib_stream.h"
 #include "shared/deserializers/encoding.h"
 
-namespace rollway {
+namespace rollway::sources::http {
 namespace {
 
-constexpr size_t kMostEvents = 200'000;
+constexpr size_t kMaxEvents = 200'000;
 constexpr size_t kInflateStep = 64 * kKiB;
 
 template <typename... Args>
-HttpError bad_request(fmt::format_string<Args...> format, Args&&... args) {
+net::HttpError bad_request(fmt::format_string<Args...> format, Args&&... args) {
   return {400, fmt::format(format, std::forward<Args>(args)...)};
 }
 
@@ -27,7 +27,7 @@ std::string inflate_all(std::string_view packed, size_t limit) {
   std::string plain;
   // Joined gzip files are one gzip file.
   while (!packed.empty()) {
-    for (Inflater inflater; !inflater.is_finished();) {
+    for (compression::Inflater inflater; !inflater.is_finished();) {
       const size_t gained = inflater.inflate(packed, plain, kInflateStep);
       if (gained == 0 && !inflater.is_finished()) throw bad_request("the compressed body ends too early");
       if (plain.size() > limit) throw body_too_large(limit);
@@ -37,7 +37,7 @@ std::string inflate_all(std::string_view packed, size_t limit) {
 }
 
 // The codings that a header lists, in the order in which they were applied.
-std::vector<std::string> codings_of(const HttpRequest& request, const std::string& header) {
+std::vector<std::string> codings_of(const net::HttpRequest& request, const std::string& header) {
   std::vector<std::string> codings;
   for (const std::string& item : split(lower(request.header(header)), ',')) {
     const std::string_view coding = trim(item);
@@ -51,7 +51,7 @@ bool is_inflatable(std::string_view coding) {
 }
 
 // How many times the body was compressed.
-size_t count_compressions(const HttpRequest& request) {
+size_t count_compressions(const net::HttpRequest& request) {
   std::vector<std::string> transfer = codings_of(request, "transfer-encoding");
   if (!transfer.empty()) {
     if (transfer.back() != "chunked") {
@@ -64,28 +64,30 @@ size_t count_compressions(const HttpRequest& request) {
   }
   for (const std::string& coding : transfer) {
     if (!is_inflatable(coding))
-      throw HttpError(501, fmt::format("the Transfer-Encoding {} is not known; use chunked", quote(coding)));
+      throw net::HttpError(501,
+                           fmt::format("the Transfer-Encoding {} is not known; use chunked", quote(coding)));
   }
   const std::vector<std::string> content = codings_of(request, "content-encoding");
   for (const std::string& coding : content) {
     if (!is_inflatable(coding))
-      throw HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(coding)));
+      throw net::HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(coding)));
   }
   const size_t count = transfer.size() + content.size();
-  if (count > 2) throw HttpError(415, "the body is compressed more than twice; compress it once");
+  if (count > 2) throw net::HttpError(415, "the body is compressed more than twice; compress it once");
   return count;
 }
 
 void check_content_type(std::string_view type) {
   type = trim(type.substr(0, type.find(';')));
   if (type.starts_with("multipart/")) {
-    throw HttpError(415,
-                    "a multipart body is not read; send the events as the body itself, as curl does "
-                    "with --data-binary @FILE");
+    throw net::HttpError(415,
+                         "a multipart body is not read; send the events as the body itself, as curl does "
+                         "with --data-binary @FILE");
   }
   for (const std::string_view binary : {"protobuf", "grpc", "msgpack", "cbor", "avro", "thrift"}) {
     if (type.find(binary) == std::string_view::npos || type.ends_with("json")) continue;
-    throw HttpError(415, fmt::format("the Content-Type {} is not read; send JSON or lines", quote(type)));
+    throw net::HttpError(415,
+                         fmt::format("the Content-Type {} is not read; send JSON or lines", quote(type)));
   }
 }
 
@@ -100,7 +102,8 @@ void check_is_not_compressed(std::string_view body) {
   });
   for (const auto& [name, signature] : kSignatures) {
     if (!body.starts_with(signature)) continue;
-    throw HttpError(415, fmt::format("the body is {} data that no header declares; send text, or gzip with "
+    throw net::HttpError(415,
+                         fmt::format("the body is {} data that no header declares; send text, or gzip with "
                                      "Content-Encoding: gzip",
                                      name));
   }
@@ -114,21 +117,22 @@ std::string charset_of(std::string_view content_type) {
   return replace_all(trim(rest.substr(0, rest.find(';'))), "\"", "");
 }
 
-HttpError unknown_charset(std::string_view charset) {
+net::HttpError unknown_charset(std::string_view charset) {
   return {415, fmt::format("the charset {} is not known; use UTF-8", quote(charset))};
 }
 
 std::string to_utf8(std::string body, const std::string& charset) {
   if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "us-ascii") {
-    const std::string_view marked = encoding_by_mark(body);
+    const std::string_view marked = deserializers::encoding_by_mark(body);
     if (marked.empty()) return body;
-    throw HttpError(415, fmt::format("the body begins with the byte order mark of {0}; add charset={0} to "
+    throw net::HttpError(415,
+                         fmt::format("the body begins with the byte order mark of {0}; add charset={0} to "
                                      "its Content-Type",
                                      marked));
   }
   // What follows a slash would make iconv hide invalid bytes.
   if (charset.find('/') != std::string::npos) throw unknown_charset(charset);
-  iconv_t converter = ::iconv_open("UTF-8", iconv_name(charset).c_str());
+  iconv_t converter = ::iconv_open("UTF-8", deserializers::iconv_name(charset).c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1) throw unknown_charset(charset);
   std::string text(3 * body.size(), '\0');
   char* in = body.data();
@@ -143,8 +147,8 @@ std::string to_utf8(std::string body, const std::string& charset) {
 }
 
 void add(Batch& batch, const Event& event) {
-  if (batch.events.size() == kMostEvents) {
-    throw HttpError(413, fmt::format("a request may hold {} events; send fewer at a time", kMostEvents));
+  if (batch.events.size() == kMaxEvents) {
+    throw net::HttpError(413, fmt::format("a request may hold {} events; send fewer at a time", kMaxEvents));
   }
   batch.events.push_back(event);
 }
@@ -176,7 +180,7 @@ Event event_of_flume(const Value& item) {
 }
 
 void read_array(std::string_view text, std::string_view format, Batch& batch) {
-  JsonReader reader;
+  codec::JsonReader reader;
   const std::optional<Value> array = reader.read(text, batch.arena);
   if (!array) throw bad_request("{}", reader.error());
   if (!array->is_list())
@@ -188,22 +192,22 @@ void read_array(std::string_view text, std::string_view format, Batch& batch) {
       throw bad_request("item {} is not {}", batch.events.size() + 1,
                         is_flume ? R"({"headers": {...}, "body": "..."})" : "a JSON object");
     }
-    add(batch, is_flume ? event_of_flume(item) : event_of_document(item, batch.arena));
+    add(batch, is_flume ? event_of_flume(item) : codec::event_of_document(item, batch.arena));
   }
 }
 
 void read_documents(std::string_view text, Batch& batch) {
-  JsonReader reader;
+  codec::JsonReader reader;
   // One document may spread over lines, and then its first line is not a document.
   if (Arena trial; !reader.read(trim(text).substr(0, trim(text).find('\n')), trial)) {
     const std::optional<Value> whole = reader.read(text, batch.arena);
-    if (whole && whole->is_object()) return add(batch, event_of_document(*whole, batch.arena));
+    if (whole && whole->is_object()) return add(batch, codec::event_of_document(*whole, batch.arena));
   }
   for_each_line(text, [&](std::string_view line, size_t number) {
     const std::optional<Value> document = reader.read(line, batch.arena);
     if (!document) throw bad_request("line {}: {}", number, reader.error());
     if (!document->is_object()) throw bad_request("line {} is not a JSON object", number);
-    add(batch, event_of_document(*document, batch.arena));
+    add(batch, codec::event_of_document(*document, batch.arena));
   });
 }
 
@@ -215,19 +219,19 @@ bool looks_like_json(std::string_view text) {
 
 }  // namespace
 
-HttpError body_too_large(size_t limit) {
+net::HttpError body_too_large(size_t limit) {
   return {413, fmt::format(R"(the body is larger than {}; send less at a time, or raise "max_size")",
                            format_size(limit))};
 }
 
-void check_head(const HttpRequest& request) {
+void check_head(const net::HttpRequest& request) {
   count_compressions(request);
   if (!request.headers.contains("content-length") && codings_of(request, "transfer-encoding").empty())
-    throw HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
+    throw net::HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
   check_content_type(lower(request.header("content-type")));
 }
 
-std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view format, size_t limit) {
+std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, std::string_view format, size_t limit) {
   const std::string type = lower(request.header("content-type"));
   for (size_t left = count_compressions(request); left > 0; --left)
     request.body = inflate_all(request.body, limit);
@@ -249,4 +253,4 @@ std::unique_ptr<Batch> read_posted_events(HttpRequest request, std::string_view 
   return batch;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::http

@@ -6,7 +6,7 @@
 #include "shared/base/error.h"
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 namespace {
 
 constexpr Millis kMinBackoff = 1s;
@@ -17,7 +17,7 @@ constexpr Millis kMaxBackoff = 30s;
 Consumer::Consumer(Node& node, Workers& worker, const Json& options)
     : loop_(node.loop),
       worker_(worker),
-      config_(consumer_config(options, node.permissions)),
+      config_(protocols::kafka::consumer_config(options, node.permissions)),
       certificate_(config_.certificate),
       topics_(options["topics"].texts()),
       starts_(std::make_shared<StartPositions>(node.settings.data_dir, options)),
@@ -123,4 +123,4 @@ void Consumer::report(Json& status) const {
   certificate_.report(status);
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "node/protocols/kafka/certificate.h"
+#include "node/runtime/node.h"
 #include "node/sources/kafka/group_member.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 
 // A source's place in a consumer group. It replaces its member whenever that cannot go on: after a fatal
 // error, with backoff, and at once when a topic has been deleted and created again.
@@ -40,8 +41,8 @@ class Consumer {
 
   Loop& loop_;
   Workers& worker_;
-  const ClientConfig config_;
-  const CertificateExpiry certificate_;
+  const protocols::kafka::ClientConfig config_;
+  const protocols::kafka::CertificateExpiry certificate_;
   const std::vector<std::string> topics_;
   const std::shared_ptr<StartPositions> starts_;
   Callback on_records_;
@@ -62,4 +63,4 @@ class Consumer {
   uint64_t lost_records_ = 0;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

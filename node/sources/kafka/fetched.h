@@ -4,9 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "node/sinks/kafka/in_flight.h"
+#include "node/protocols/kafka/header.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 
 // A fetched record. It views memory that lasts only for the call that it is passed to.
 struct Fetched {
@@ -16,7 +16,7 @@ struct Fetched {
   int64_t timestamp;     // negative if it has none
   std::string_view key;  // none if its data() is null
   std::string_view value;
-  std::span<const Header> headers;
+  std::span<const protocols::kafka::Header> headers;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

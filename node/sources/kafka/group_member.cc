@@ -7,8 +7,9 @@
 
 #include "node/protocols/kafka/library.h"
 #include "shared/base/log.h"
+#include "shared/event/batch.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 namespace {
 
 constexpr size_t kBatchBytes = 256 * kKiB;
@@ -21,7 +22,7 @@ constexpr Millis kFaultLife = 35s;
 
 std::string_view view(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
 
-void read_headers(const rd_kafka_message_t& message, std::vector<Header>& headers) {
+void read_headers(const rd_kafka_message_t& message, std::vector<protocols::kafka::Header>& headers) {
   headers.clear();
   rd_kafka_headers_t* all = nullptr;
   if (rd_kafka_message_headers(&message, &all) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
@@ -37,15 +38,16 @@ using Errors = std::vector<std::pair<int, std::string>>;
 
 // Some errors of a partition, such as the deletion of its topic, come only through a callback. It runs inside
 // the call that takes records, and adds them to `errors`.
-ClientHandle open_consumer(const ClientConfig& config, Errors& errors) {
-  ConfHandle conf(rd_kafka_conf_new());
+protocols::kafka::ClientHandle open_consumer(const protocols::kafka::ClientConfig& config, Errors& errors) {
+  protocols::kafka::ConfHandle conf(rd_kafka_conf_new());
   rd_kafka_conf_set_opaque(conf.get(), &errors);
   rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t*, int error, const char* why, void* opaque) {
     static_cast<Errors*>(opaque)->emplace_back(error, why);
   });
   rd_kafka_conf_set_events(conf.get(),
                            RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_OFFSET_COMMIT | RD_KAFKA_EVENT_ERROR);
-  ClientHandle client = open_handle(RD_KAFKA_CONSUMER, std::move(conf), config);
+  protocols::kafka::ClientHandle client =
+      protocols::kafka::open_handle(RD_KAFKA_CONSUMER, std::move(conf), config);
   rd_kafka_poll_set_consumer(client.get());
   return client;
 }
@@ -59,19 +61,19 @@ int64_t first_offset(const StartPositions::Start& start) {
 }  // namespace
 
 struct GroupMember::Handles {
-  explicit Handles(const ClientConfig& config) : client(open_consumer(config, *errors)) {}
+  explicit Handles(const protocols::kafka::ClientConfig& config) : client(open_consumer(config, *errors)) {}
 
   rd_kafka_t* get() const { return client.get(); }
 
   std::shared_ptr<Errors> errors = std::make_shared<Errors>();
-  ClientHandle client;
-  std::optional<Queue> group;
-  std::optional<Queue> records;
+  protocols::kafka::ClientHandle client;
+  std::optional<protocols::kafka::Queue> group;
+  std::optional<protocols::kafka::Queue> records;
   // Spares a stop the questions that still wait for the worker.
   std::shared_ptr<std::atomic<bool>> is_closed = std::make_shared<std::atomic<bool>>(false);
 };
 
-GroupMember::GroupMember(Loop& loop, Workers& worker, const ClientConfig& config,
+GroupMember::GroupMember(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config,
                          std::shared_ptr<StartPositions> starts, Listener listener)
     : worker_(worker),
       config_(config),
@@ -93,7 +95,7 @@ GroupMember::~GroupMember() {
   handles_->records.reset();
   handles_->group.reset();
   // The worker's one thread keeps this behind the jobs that use the client.
-  worker_.run([client = std::make_shared<ClientHandle>(std::move(handles_->client)),
+  worker_.run([client = std::make_shared<protocols::kafka::ClientHandle>(std::move(handles_->client)),
                errors = handles_->errors] { client->reset(); },
               [](const auto&) {});
 }
@@ -111,7 +113,7 @@ void GroupMember::subscribe() {
               lifetime_.guard([this, is_prepared](const auto&) {
                 if (on_left_) return;
                 if (!*is_prepared) return retry_.start(kTick, [this] { subscribe(); });
-                const PartitionList list(rd_kafka_topic_partition_list_new(0));
+                const protocols::kafka::PartitionList list(rd_kafka_topic_partition_list_new(0));
                 for (const std::string& topic : topics_)
                   rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
                 if (rd_kafka_subscribe(handles_->get(), list.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
@@ -129,7 +131,7 @@ Callback GroupMember::read(const std::function<void(const Fetched&)>& take) {
   int64_t* lent_end = nullptr;
   size_t bytes = 0;
   while (bytes < kBatchBytes) {
-    const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(
+    const protocols::kafka::Owned<rd_kafka_message_t, rd_kafka_message_destroy> message(
         rd_kafka_consume_queue(handles_->records->get(), 0));
     if (!message) break;
     const bool is_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
@@ -235,7 +237,7 @@ void GroupMember::tick() {
 }
 
 void GroupMember::serve_group() {
-  while (const EventHandle event = handles_->group->poll()) {
+  while (const protocols::kafka::EventHandle event = handles_->group->poll()) {
     const rd_kafka_resp_err_t error = rd_kafka_event_error(event.get());
     const rd_kafka_event_type_t type = rd_kafka_event_type(event.get());
     if (type == RD_KAFKA_EVENT_REBALANCE && error == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
@@ -251,7 +253,7 @@ void GroupMember::serve_group() {
     } else if (type == RD_KAFKA_EVENT_OFFSET_COMMIT) {
       finish_commit(error, rd_kafka_event_topic_partition_list(event.get()));
     } else if (type == RD_KAFKA_EVENT_ERROR) {
-      note_error(error, error_text(event.get()));
+      note_error(error, protocols::kafka::error_text(event.get()));
     }
   }
 }
@@ -276,10 +278,11 @@ void GroupMember::assign(const StartPositions::Plan& plan) {
   offered_.reset();
   planning_.reset();
   assigned_.emplace();
-  const PartitionList list(rd_kafka_topic_partition_list_new(0));
+  const protocols::kafka::PartitionList list(rd_kafka_topic_partition_list_new(0));
   for (const auto& [partition, start] : plan.starts) {
     const char* const topic = partition.topic.c_str();
-    const QueueHandle queue(rd_kafka_queue_get_partition(handles_->get(), topic, partition.number));
+    const protocols::kafka::QueueHandle queue(
+        rd_kafka_queue_get_partition(handles_->get(), topic, partition.number));
     rd_kafka_queue_forward(queue.get(), handles_->records->get());
     rd_kafka_topic_partition_list_add(list.get(), topic, partition.number)->offset = first_offset(start);
     assigned_->emplace(partition, Position{start, start.offset});
@@ -314,7 +317,7 @@ void GroupMember::advance() {
 }
 
 void GroupMember::commit() {
-  const PartitionList list(rd_kafka_topic_partition_list_new(0));
+  const protocols::kafka::PartitionList list(rd_kafka_topic_partition_list_new(0));
   for (const auto& [partition, end] : safe_) {
     rd_kafka_topic_partition_t& entry =
         *rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.number);
@@ -372,7 +375,7 @@ void GroupMember::note_error(int error, std::string why) {
       return note_broken(false, why);
     case RD_KAFKA_RESP_ERR__AUTHENTICATION:
     case RD_KAFKA_RESP_ERR__SSL:
-      return note_fault(explain_login_failure(config_, why), now() + kFaultLife);
+      return note_fault(protocols::kafka::explain_login_failure(config_, why), now() + kFaultLife);
     default:
       // These are reported only once.
       const bool lasts = error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
@@ -397,4 +400,4 @@ void GroupMember::note_broken(bool is_fatal, const std::string& why) {
   }
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

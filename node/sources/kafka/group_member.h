@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "node/protocols/kafka/client_config.h"
+#include "node/runtime/workers.h"
 #include "node/sources/kafka/fetched.h"
 #include "node/sources/kafka/start_positions.h"
 
 struct rd_kafka_topic_partition_list_s;
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 
 // One librdkafka consumer, from joining its group to leaving it.
 //
@@ -35,8 +36,8 @@ class GroupMember {
   };
 
   // `worker` runs librdkafka's blocking calls, and must have one thread. Throws Error.
-  GroupMember(Loop& loop, Workers& worker, const ClientConfig& config, std::shared_ptr<StartPositions> starts,
-              Listener listener);
+  GroupMember(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config,
+              std::shared_ptr<StartPositions> starts, Listener listener);
   ~GroupMember();
 
   void join(std::vector<std::string> topics);
@@ -82,7 +83,7 @@ class GroupMember {
   void note_broken(bool is_fatal, const std::string& why);
 
   Workers& worker_;
-  const ClientConfig& config_;
+  const protocols::kafka::ClientConfig& config_;
   const std::shared_ptr<StartPositions> starts_;
   const Listener listener_;
   std::vector<std::string> topics_;
@@ -102,7 +103,7 @@ class GroupMember {
   std::deque<std::shared_ptr<Lent>> lent_;
   Offsets safe_;
   Offsets committing_;
-  std::vector<Header> headers_;
+  std::vector<protocols::kafka::Header> headers_;
 
   std::string fault_;
   Instant fault_until_;
@@ -111,4 +112,4 @@ class GroupMember {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

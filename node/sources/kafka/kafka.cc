@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include "node/protocols/kafka/components.h"
+#include "node/runtime/component.h"
 #include "node/sources/kafka/consumer.h"
 #include "node/sources/kafka/record_decoder.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 namespace {
 
 // Keeps the consumers of stopped sources until they have committed and left their groups.
@@ -44,7 +44,7 @@ class Consumers : public Resource {
 class KafkaSource final : public Source {
  public:
   explicit KafkaSource(const SourceSetup& setup)
-      : outlet_(setup.outlet),
+      : port_(setup.port),
         decoder_(setup.options),
         consumers_(setup.node.resource<Consumers>()),
         consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, setup.options)),
@@ -54,7 +54,7 @@ class KafkaSource final : public Source {
   void start() override {
     if (consumers_.would_fence(*consumer_)) return join_timer_.start(20ms, [this] { start(); });
     consumer_->join([this] { resume(); },
-                    [this](uint64_t records) { outlet_.drop("deleted_in_kafka", records); });
+                    [this](uint64_t records) { port_.drop("deleted_in_kafka", records); });
   }
 
   void stop() override {
@@ -64,12 +64,12 @@ class KafkaSource final : public Source {
   }
 
   void resume() override {
-    if (!outlet_.has_room()) return;
+    if (!port_.has_room()) return;
     auto batch = std::make_unique<Batch>();
     Callback on_safe = consumer_->read(
         [&](const Fetched& record) { batch->events.push_back(decoder_.decode(record, batch->arena)); });
     if (!on_safe) return;
-    outlet_.emit(std::move(batch), std::move(on_safe));
+    port_.emit(std::move(batch), std::move(on_safe));
     next_turn_.start(0ms, [this] { resume(); });
   }
 
@@ -81,8 +81,8 @@ class KafkaSource final : public Source {
   }
 
  private:
-  Outlet& outlet_;
-  Decoder decoder_;
+  SourcePort& port_;
+  RecordDecoder decoder_;
   Consumers& consumers_;
   std::unique_ptr<Consumer> consumer_;
   Timer join_timer_;
@@ -91,6 +91,6 @@ class KafkaSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_source(const SourceSetup& setup) { return std::make_unique<KafkaSource>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<KafkaSource>(setup); }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

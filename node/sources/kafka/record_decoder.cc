@@ -2,7 +2,7 @@
 
 #include "shared/codec/flume_event.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 namespace {
 
 std::optional<FieldPath> field_in(const Json& option) {
@@ -11,8 +11,8 @@ std::optional<FieldPath> field_in(const Json& option) {
 
 std::optional<Event> flume_event_in(std::string_view bytes, Arena& arena) {
   try {
-    ByteReader reader(bytes);
-    const Event event = read_flume_event(reader, arena);
+    wire::ByteReader reader(bytes);
+    const Event event = codec::read_flume_event(reader, arena);
     return reader.rest().empty() ? std::optional(event) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
@@ -21,7 +21,7 @@ std::optional<Event> flume_event_in(std::string_view bytes, Arena& arena) {
 
 }  // namespace
 
-Decoder::Decoder(const Json& options)
+RecordDecoder::RecordDecoder(const Json& options)
     : codec_(options["codec"].text()),
       topic_(field_in(options["topic_field"])),
       partition_(field_in(options["partition_field"])),
@@ -32,7 +32,7 @@ Decoder::Decoder(const Json& options)
     headers_.emplace(header.key, FieldPath(header.value.text()));
 }
 
-Event Decoder::decode(const Fetched& record, Arena& arena) {
+Event RecordDecoder::decode(const Fetched& record, Arena& arena) {
   Event event = decode_value(record.value, arena);
   // A replayed or forwarded event keeps where it first came from.
   const auto lacks = [&event](const std::optional<FieldPath>& field) {
@@ -47,17 +47,17 @@ Event Decoder::decode(const Fetched& record, Arena& arena) {
   if (lacks(timestamp_) && record.timestamp >= 0)
     set(*timestamp_, Value::of_integer(record.timestamp, arena));
   if (key_ && record.key.data() != nullptr) set(*key_, Value::of_text(arena.copy(record.key)));
-  for (const Header& header : record.headers) {
+  for (const protocols::kafka::Header& header : record.headers) {
     const auto wanted = headers_.find(header.name);
     if (wanted != headers_.end()) set(wanted->second, Value::of_text(arena.copy(header.value)));
   }
   return event;
 }
 
-Event Decoder::decode_value(std::string_view value, Arena& arena) {
+Event RecordDecoder::decode_value(std::string_view value, Arena& arena) {
   if (codec_ == "json") {
     const std::optional<Value> document = json_.read(value, arena);
-    if (document && document->is_object()) return event_of_document(*document, arena);
+    if (document && document->is_object()) return codec::event_of_document(*document, arena);
   }
   const Event raw{value.empty() ? "" : arena.copy(value)};
   if (codec_ == "flume") {
@@ -67,4 +67,4 @@ Event Decoder::decode_value(std::string_view value, Arena& arena) {
   return raw;
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

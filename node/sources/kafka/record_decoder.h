@@ -6,14 +6,16 @@
 
 #include "node/sources/kafka/fetched.h"
 #include "shared/codec/json_reader.h"
+#include "shared/event/batch.h"
 #include "shared/event/field_path.h"
+#include "shared/json/json.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 
 // Makes events of records, as a kafka source's options say.
-class Decoder {
+class RecordDecoder {
  public:
-  explicit Decoder(const Json& options);
+  explicit RecordDecoder(const Json& options);
 
   Event decode(const Fetched& record, Arena& arena);
   // How many values were not in the codec's format, and became bodies as they were.
@@ -29,8 +31,8 @@ class Decoder {
   const std::optional<FieldPath> timestamp_;
   const std::optional<FieldPath> key_;
   std::map<std::string, FieldPath, std::less<>> headers_;
-  JsonReader json_;
+  codec::JsonReader json_;
   uint64_t undecoded_ = 0;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

@@ -11,10 +11,10 @@
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 namespace {
 
-using enum TopicInfo::State;
+using enum protocols::kafka::TopicInfo::State;
 
 constexpr int kFormat = 1;
 constexpr size_t kMaxFileSize = 64 * kMiB;
@@ -30,11 +30,11 @@ std::string key_of(const Partition& partition, const std::string& topic_id) {
 }
 
 // As librdkafka matches a subscription's pattern.
-void add_matches(const std::string& pattern, const std::vector<TopicInfo>& topics,
+void add_matches(const std::string& pattern, const std::vector<protocols::kafka::TopicInfo>& topics,
                  std::set<std::string>& names) {
   regex_t regex;
   if (regcomp(&regex, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) return;
-  for (const TopicInfo& topic : topics) {
+  for (const protocols::kafka::TopicInfo& topic : topics) {
     if (regexec(&regex, topic.name.c_str(), 0, nullptr, 0) == 0) names.insert(topic.name);
   }
   regfree(&regex);
@@ -79,26 +79,26 @@ void StartPositions::save() const {
   }
 }
 
-TopicInfos StartPositions::describe(rd_kafka_t* client, std::set<std::string> more) const {
+protocols::kafka::TopicInfos StartPositions::describe(rd_kafka_t* client, std::set<std::string> more) const {
   std::remove_copy_if(subscription_.begin(), subscription_.end(), std::inserter(more, more.end()),
                       is_pattern);
-  return describe_topics(client, {more.begin(), more.end()});
+  return protocols::kafka::describe_topics(client, {more.begin(), more.end()});
 }
 
 bool StartPositions::prepare(rd_kafka_t* client) {
   if (at_end_) return true;
   std::set<std::string> matches;
   if (std::any_of(subscription_.begin(), subscription_.end(), is_pattern)) {
-    const TopicInfos all = list_topics(client);
+    const protocols::kafka::TopicInfos all = protocols::kafka::list_topics(client);
     if (!all) return false;
     for (const std::string& topic : subscription_) {
       if (is_pattern(topic)) add_matches(topic, *all, matches);
     }
   }
-  const TopicInfos topics = describe(client, std::move(matches));
+  const protocols::kafka::TopicInfos topics = describe(client, std::move(matches));
   if (!topics) return false;
   at_end_.emplace();
-  for (const TopicInfo& topic : *topics) {
+  for (const protocols::kafka::TopicInfo& topic : *topics) {
     if (topic.state == kHidden || topic.state == kFailing) at_end_->insert(topic.name);
     for (int32_t number = 0; number < topic.partitions; ++number)
       at_end_->insert(key_of({topic.name, number}, topic.id));
@@ -110,18 +110,19 @@ bool StartPositions::prepare(rd_kafka_t* client) {
 std::optional<StartPositions::Plan> StartPositions::plan(rd_kafka_t* client,
                                                          const std::vector<Partition>& partitions) {
   std::set<std::string> names;
-  const PartitionList list(rd_kafka_topic_partition_list_new(0));
+  const protocols::kafka::PartitionList list(rd_kafka_topic_partition_list_new(0));
   for (const auto& [topic, number] : partitions) {
     names.insert(topic);
     rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), number);
   }
-  const TopicInfos topics = describe(client, std::move(names));
+  const protocols::kafka::TopicInfos topics = describe(client, std::move(names));
   if (!topics) return std::nullopt;
-  if (!partitions.empty() && rd_kafka_committed(client, list.get(), kQueryMillis) != 0) return std::nullopt;
+  if (!partitions.empty() && rd_kafka_committed(client, list.get(), protocols::kafka::kQueryMillis) != 0)
+    return std::nullopt;
 
   Plan plan;
   std::map<std::string, std::string> ids;
-  for (const TopicInfo& topic : *topics) {
+  for (const protocols::kafka::TopicInfo& topic : *topics) {
     if (topic.state == kExists) ids[topic.name] = topic.id;
     if (topic.state == kMissing) plan.trouble = fmt::format("topic {} does not exist", topic.name);
     if (topic.state == kHidden)
@@ -158,4 +159,4 @@ void StartPositions::note_committed(const std::map<Partition, std::string>& part
   if (erased > 0) save();
 }
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

@@ -12,7 +12,7 @@
 #include "node/protocols/kafka/metadata.h"
 #include "shared/json/json.h"
 
-namespace rollway::kafka {
+namespace rollway::sources::kafka {
 
 struct Partition {
   std::string topic;
@@ -61,7 +61,7 @@ class StartPositions {
   void load();
   void save() const;
   // Of the subscribed topics that are no patterns, and `more`.
-  TopicInfos describe(rd_kafka_s* client, std::set<std::string> more) const;
+  protocols::kafka::TopicInfos describe(rd_kafka_s* client, std::set<std::string> more) const;
 
   const std::vector<std::string> subscription_;
   const std::string path_;
@@ -69,4 +69,4 @@ class StartPositions {
   std::optional<std::set<std::string>> at_end_;
 };
 
-}  // namespace rollway::kafka
+}  // namespace rollway::sources::kafka

@@ -1,10 +1,10 @@
 #include "node/sources/lumberjack/frame_reader.h"
 
-#include "node/net/client/split.h"
 #include "shared/base/error.h"
 #include "shared/compression/zlib_stream.h"
+#include "shared/wire/bytes.h"
 
-namespace rollway::lumberjack {
+namespace rollway::sources::lumberjack {
 namespace {
 
 constexpr size_t kHeadSize = 6;
@@ -22,7 +22,7 @@ std::optional<size_t> measure_pairs(std::string_view bytes, uint64_t pairs, size
   size_t size = 0;
   for (uint64_t i = 0; i < 2 * pairs; ++i) {
     if (bytes.size() < size + 4) return std::nullopt;
-    size += size_t{4} + load_big_endian(bytes.substr(size));
+    size += size_t{4} + wire::load_big_endian(bytes.substr(size));
     check_size(size, limit);
   }
   return size;
@@ -42,7 +42,7 @@ struct FrameReader::Packed {
   Packed(size_t size, int depth) : unread(size), inner(depth) {}
 
   size_t unread;  // of its compressed bytes
-  Inflater inflater;
+  compression::Inflater inflater;
   std::string plain;
   size_t taken = 0;  // of `plain`
   FrameReader inner;
@@ -52,7 +52,8 @@ FrameReader::FrameReader(int depth) : depth_(depth) {}
 FrameReader::~FrameReader() = default;
 
 size_t FrameReader::footprint() const {
-  return packed_ ? Inflater::kFootprint + packed_->plain.capacity() + packed_->inner.footprint() : 0;
+  return packed_ ? compression::Inflater::kFootprint + packed_->plain.capacity() + packed_->inner.footprint()
+                 : 0;
 }
 
 std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
@@ -60,7 +61,7 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   check_start(input);
   if (input.size() < kHeadSize) return std::nullopt;
   const char type = input[1];
-  const uint32_t number = load_big_endian(input.substr(2));
+  const uint32_t number = wire::load_big_endian(input.substr(2));
   if (type == 'W' || type == 'C') input.remove_prefix(kHeadSize);
   if (type == 'W') return Frame{Frame::Type::kWindow, number};
   if (type == 'C') {
@@ -70,7 +71,7 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   }
 
   if (input.size() < kEventHeadSize) return std::nullopt;
-  const uint32_t length = load_big_endian(input.substr(kHeadSize));
+  const uint32_t length = wire::load_big_endian(input.substr(kHeadSize));
   const std::string_view rest = input.substr(kEventHeadSize);
   const std::optional<size_t> size = type == 'J' ? length : measure_pairs(rest, length, limit);
   check_size(size.value_or(0), limit);
@@ -102,4 +103,4 @@ std::optional<Frame> FrameReader::next_packed(std::string_view& input, size_t li
   return Frame{};
 }
 
-}  // namespace rollway::lumberjack
+}  // namespace rollway::sources::lumberjack

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollway::lumberjack {
+namespace rollway::sources::lumberjack {
 
 struct Frame {
   enum class Type : char {
@@ -42,4 +42,4 @@ class FrameReader {
   std::unique_ptr<Packed> packed_;
 };
 
-}  // namespace rollway::lumberjack
+}  // namespace rollway::sources::lumberjack

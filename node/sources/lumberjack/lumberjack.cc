@@ -1,11 +1,14 @@
-#include "node/net/client/split.h"
+#include "node/sources/lumberjack/lumberjack.h"
+
+#include "node/net/server/listening_source.h"
 #include "node/protocols/lumberjack/protocol.h"
 #include "node/sources/lumberjack/frame_reader.h"
 #include "shared/base/error.h"
 #include "shared/codec/json_reader.h"
 #include "shared/event/objects.h"
+#include "shared/wire/bytes.h"
 
-namespace rollway::lumberjack {
+namespace rollway::sources::lumberjack {
 namespace {
 
 constexpr size_t kBatchSize = 256 * kKiB;
@@ -15,7 +18,7 @@ constexpr size_t kStepCost = 4 * kKiB;
 Event event_of_pairs(std::string_view payload, Arena& arena) {
   std::string_view rest = arena.copy(payload);
   const auto take = [&rest] {
-    const std::string_view text = rest.substr(4, load_big_endian(rest));
+    const std::string_view text = rest.substr(4, wire::load_big_endian(rest));
     rest.remove_prefix(4 + text.size());
     return text;
   };
@@ -27,14 +30,14 @@ Event event_of_pairs(std::string_view payload, Arena& arena) {
   const Value fields = object_of(pairs, arena);
   // logstash-forwarder calls the text "line".
   const Value* line = fields.find("line");
-  if (line == nullptr || fields.find("message") != nullptr) return event_of_document(fields, arena);
+  if (line == nullptr || fields.find("message") != nullptr) return codec::event_of_document(fields, arena);
   return {line->text(), fields.without("line", arena)};
 }
 
 // A large window becomes several batches, and only the last carries the window's one acknowledgement.
-class LumberjackSession : public Session {
+class LumberjackServer : public net::ServerProtocol {
  public:
-  explicit LumberjackSession(Peer& peer) : peer_(peer) {}
+  explicit LumberjackServer(net::Peer& peer) : peer_(peer) {}
 
   bool consume(std::string_view& input) override {
     if (is_greeting()) {
@@ -53,10 +56,10 @@ class LumberjackSession : public Session {
 
   // The first byte tells whether the client understands keep-alives.
   bool is_greeting() const override { return version_ == 0; }
-  size_t appetite(std::string_view /*rest*/) const override { return is_greeting() ? 1 : 64 * kKiB; }
+  size_t read_size_hint(std::string_view /*rest*/) const override { return is_greeting() ? 1 : 64 * kKiB; }
   size_t footprint() const override { return frames_.footprint(); }
   std::string keep_alive() const override { return version_ == '2' ? ack(0) : ""; }
-  std::string farewell(std::string_view /*reason*/) const override {
+  std::string close_message(std::string_view /*reason*/) const override {
     return taken_ > 0 ? ack(sequence_) : "";
   }
 
@@ -97,9 +100,10 @@ class LumberjackSession : public Session {
 
   // A client sends a refused window again for ever, so what is not a document passes as a plain body.
   static Event event_of_json(std::string_view text, Arena& arena) {
-    static JsonReader reader;
+    static codec::JsonReader reader;
     const std::optional<Value> document = reader.read(text, arena);
-    return document && document->is_object() ? event_of_document(*document, arena) : Event{arena.copy(text)};
+    return document && document->is_object() ? codec::event_of_document(*document, arena)
+                                             : Event{arena.copy(text)};
   }
 
   void flush(std::string answer) {
@@ -108,11 +112,11 @@ class LumberjackSession : public Session {
 
   std::string ack(uint32_t sequence) const {
     std::string frame{version_, 'A'};
-    append_big_endian(sequence, frame);
+    wire::append_big_endian(sequence, frame);
     return frame;
   }
 
-  Peer& peer_;
+  net::Peer& peer_;
   FrameReader frames_;
   char version_ = 0;
   uint32_t window_ = 0;
@@ -124,6 +128,12 @@ class LumberjackSession : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(Peer& peer) { return std::make_unique<LumberjackSession>(peer); }
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
+  return std::make_unique<LumberjackServer>(peer);
+}
 
-}  // namespace rollway::lumberjack
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+}
+
+}  // namespace rollway::sources::lumberjack

@@ -1,32 +1,38 @@
+#include "node/sources/relay/relay.h"
+
 #include <algorithm>
 
+#include "node/net/server/listening_source.h"
 #include "node/protocols/relay/protocol.h"
 #include "shared/wire/batch_encoding.h"
 #include "shared/wire/bytes.h"
 
-namespace rollway::relay {
+namespace rollway::sources::relay {
 namespace {
 
-class RelaySession : public Session {
+class RelayServer : public net::ServerProtocol {
  public:
-  explicit RelaySession(Peer& peer) : peer_(peer) {}
+  explicit RelayServer(net::Peer& peer) : peer_(peer) {}
 
   bool consume(std::string_view& input) override {
-    const bool took = is_greeting() || starts_like_signal(input) ? answer_signal(input) : take_batch(input);
+    const bool took = is_greeting() || protocols::relay::starts_like_signal(input) ? answer_signal(input)
+                                                                                   : take_batch(input);
     return took && !input.empty();
   }
 
   bool is_greeting() const override { return limit_ == 0; }
 
   // To the end of this batch and through the next header, so that one read for each batch is enough.
-  size_t appetite(std::string_view rest) const override {
-    return batch_size_ == 0 ? kBatchHeaderSize : batch_size_ - rest.size() + kBatchHeaderSize;
+  size_t read_size_hint(std::string_view rest) const override {
+    return batch_size_ == 0 ? wire::kBatchHeaderSize : batch_size_ - rest.size() + wire::kBatchHeaderSize;
   }
 
-  std::string keep_alive() const override { return is_greeting() ? "" : encode_signal(SignalType::kAlive); }
+  std::string keep_alive() const override {
+    return is_greeting() ? "" : protocols::relay::encode_signal(protocols::relay::SignalType::kAlive);
+  }
 
-  std::string farewell(std::string_view reason) const override {
-    return encode_signal(SignalType::kGoodbye, reason);
+  std::string close_message(std::string_view reason) const override {
+    return protocols::relay::encode_signal(protocols::relay::SignalType::kGoodbye, reason);
   }
 
   std::string news() override {
@@ -36,15 +42,16 @@ class RelaySession : public Session {
  private:
   static std::string terms_of(const Json& options) {
     std::string terms;
-    append_fixed<uint64_t>(options["max_size"].integer(), terms);
-    append_fixed<uint64_t>(options["idle_timeout"].integer(), terms);
+    wire::append_fixed<uint64_t>(options["max_size"].integer(), terms);
+    wire::append_fixed<uint64_t>(options["idle_timeout"].integer(), terms);
     return terms;
   }
 
   bool answer_signal(std::string_view& input) {
-    const std::optional<Signal> signal = take_signal(input);
+    const std::optional<protocols::relay::Signal> signal = protocols::relay::take_signal(input);
     if (!signal) return false;
-    if (signal->type != (is_greeting() ? SignalType::kHello : SignalType::kAlive)) {
+    if (signal->type !=
+        (is_greeting() ? protocols::relay::SignalType::kHello : protocols::relay::SignalType::kAlive)) {
       throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
     }
     peer_.say(is_greeting() ? welcome() : keep_alive());
@@ -54,22 +61,22 @@ class RelaySession : public Session {
   std::string welcome() {
     limit_ = std::max<size_t>(limit_, peer_.options()["max_size"].integer());
     terms_ = terms_of(peer_.options());
-    return encode_signal(SignalType::kWelcome, terms_);
+    return protocols::relay::encode_signal(protocols::relay::SignalType::kWelcome, terms_);
   }
 
   bool take_batch(std::string_view& input) {
-    if (input.size() < kBatchHeaderSize) return false;
-    batch_size_ = read_batch_header(input, limit_).encoded_size;
+    if (input.size() < wire::kBatchHeaderSize) return false;
+    batch_size_ = wire::read_batch_header(input, limit_).encoded_size;
     if (input.size() < batch_size_) return false;
-    std::unique_ptr<Batch> batch = decode_batch(input.substr(0, batch_size_), limit_);
+    std::unique_ptr<Batch> batch = wire::decode_batch(input.substr(0, batch_size_), limit_);
     input.remove_prefix(std::exchange(batch_size_, 0));
     std::string count;
-    append_fixed(++batches_, count);
-    peer_.emit(std::move(batch), encode_signal(SignalType::kAck, count));
+    wire::append_fixed(++batches_, count);
+    peer_.emit(std::move(batch), protocols::relay::encode_signal(protocols::relay::SignalType::kAck, count));
     return true;
   }
 
-  Peer& peer_;
+  net::Peer& peer_;
   std::string terms_;
   // The most that the client was told: a batch may be on its way when a reload lowers the option.
   size_t limit_ = 0;
@@ -79,6 +86,12 @@ class RelaySession : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> open_session(Peer& peer) { return std::make_unique<RelaySession>(peer); }
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
+  return std::make_unique<RelayServer>(peer);
+}
 
-}  // namespace rollway::relay
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+}
+
+}  // namespace rollway::sources::relay

@@ -7,19 +7,18 @@
 #include <cstdio>
 
 #include "node/sources/files/file_tailer.h"
-#include "node/sources/files/sources.h"
 #include "shared/base/hash.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::spooldir {
 namespace {
 
-Coverage coverage_of(const Json& options) {
-  Coverage coverage;
+files::ScanOptions coverage_of(const Json& options) {
+  files::ScanOptions coverage;
   coverage.rotates = false;
-  coverage.patterns = {
-      path_in(Glob::escape(options["directory"].text()), options["recursive"].flag() ? "**" : "*")};
-  coverage.excludes = {"*" + Glob::escape(options["suffix"].text())};
+  coverage.patterns = {files::path_in(files::Glob::escape(options["directory"].text()),
+                                      options["recursive"].flag() ? "**" : "*")};
+  coverage.excludes = {"*" + files::Glob::escape(options["suffix"].text())};
   return coverage;
 }
 
@@ -36,10 +35,10 @@ std::optional<bool> is_open_for_writing(const Fd& fd) {
 
 // Reads a file as soon as it appears and for as long as it grows. The file is completed only when it is
 // whole and all its events are safe.
-class SpoolDir : public FileFollower {
+class SpoolDir : public files::FileTailer {
  public:
   explicit SpoolDir(const SourceSetup& setup)
-      : FileFollower(setup, coverage_of(setup.options)),
+      : files::FileTailer(setup, coverage_of(setup.options)),
         order_(setup.options["order"].text()),
         policy_(setup.options["on_complete"].text()),
         suffix_(setup.options["suffix"].text()),
@@ -55,38 +54,40 @@ class SpoolDir : public FileFollower {
  private:
   bool is_sequential() const override { return true; }
 
-  bool is_before(const TrackedFile& one, const TrackedFile& other) const override {
+  bool is_before(const files::TrackedFile& one, const files::TrackedFile& other) const override {
     if (order_ == "random") return checksum(one.label, shuffle_) < checksum(other.label, shuffle_);
     if (one.stamp.modified == other.stamp.modified) return one.label < other.label;
     return (one.stamp.modified < other.stamp.modified) == (order_ == "oldest");
   }
 
-  bool is_pending(const TrackedFile& file) const override {
+  bool is_pending(const files::TrackedFile& file) const override {
     if (file.run.due) return false;
     return file.holds_records() || (policy_ != "keep" && file.missing_since == 0 && !file.run.is_damaged);
   }
 
   // To complete a file that is not text would delete it with nothing of use delivered.
-  void check_is_readable(const TrackedFile& file) const override {
-    Content& content = *file.content;
+  void check_is_readable(const files::TrackedFile& file) const override {
+    files::OpenFile& content = *file.content;
     content.check_is_readable();
-    if (content.text_unit() == 0 || !looks_random(content.read(0, Fingerprint::kSpanSize))) return;
+    if (content.text_unit() == 0 || !files::looks_random(content.read(0, files::Fingerprint::kSpanSize)))
+      return;
     throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", content.path());
   }
 
   void on_written(const std::string& path) override {
     written_.insert(path);
-    FileFollower::on_written(path);
+    files::FileTailer::on_written(path);
   }
 
   void on_closed(const std::string& path) override {
     written_.erase(path);
-    if (TrackedFile* file = find(path)) enqueue(*file);
+    if (files::TrackedFile* file = find(path)) enqueue(*file);
   }
 
-  void reach_end(TrackedFile& file) override {
+  void reach_end(files::TrackedFile& file) override {
     if (file.missing_since != 0) return finish(file);
-    if (!file.content || file.run.is_damaged || file.skip != Skip::kNone || file.content->is_unfinished())
+    if (!file.content || file.run.is_damaged || file.skip != files::Skip::kNone ||
+        file.content->is_unfinished())
       return;
 
     const Millis rested = quiet_time(file);
@@ -115,7 +116,7 @@ class SpoolDir : public FileFollower {
   }
 
   // After a crash, a file that is gone and has an older position would count as lost.
-  void complete_once_saved(TrackedFile& file) {
+  void complete_once_saved(files::TrackedFile& file) {
     constexpr Millis kPause = 20ms;
     if (file.run.awaited_save == 0) file.run.awaited_save = positions_.next_save();
     if (positions_.is_over(file.run.awaited_save)) return complete(file);
@@ -124,16 +125,16 @@ class SpoolDir : public FileFollower {
   }
 
   // By its own time, unless that comes from a clock that runs ahead.
-  static Millis quiet_time(const TrackedFile& file) {
+  static Millis quiet_time(const files::TrackedFile& file) {
     const auto age =
         std::chrono::duration_cast<Millis>(std::chrono::nanoseconds(epoch_nanos() - file.stamp.modified));
     return age >= 0ms ? age : since(file.run.last_growth);
   }
 
   // A file that came as a symlink is completed as one: what it points to is left alone.
-  void complete(TrackedFile& file) {
+  void complete(files::TrackedFile& file) {
     try {
-      const std::optional<Stamp> named = stamp_of(file.label);
+      const std::optional<FileStat> named = stat_file(file.label);
       if (named != file.stamp) return on_rearranged();
       node_.permissions.check_path(parent_folder(file.label), FileAccess::kWrite);
       if (policy_ == "delete") {
@@ -167,6 +168,6 @@ class SpoolDir : public FileFollower {
 
 }  // namespace
 
-std::unique_ptr<Source> make_spooldir(const SourceSetup& setup) { return std::make_unique<SpoolDir>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<SpoolDir>(setup); }
 
-}  // namespace rollway
+}  // namespace rollway::sources::spooldir

@@ -7,7 +7,7 @@
 #include "node/sources/syslog/scan.h"
 #include "shared/base/bom.h"
 
-namespace rollway::syslog_format {
+namespace rollway::sources::syslog {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
@@ -294,4 +294,4 @@ Parts read_header(std::string_view text, const Clock& clock, Arena& arena) {
   return *parts;
 }
 
-}  // namespace rollway::syslog_format
+}  // namespace rollway::sources::syslog

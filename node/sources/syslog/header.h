@@ -5,7 +5,7 @@
 #include "node/sources/syslog/timestamp.h"
 #include "shared/event/batch.h"
 
-namespace rollway::syslog_format {
+namespace rollway::sources::syslog {
 
 // Each part is empty if the message lacks it.
 struct Parts {
@@ -23,4 +23,4 @@ struct Parts {
 // arena. The result's text is the end of `text`, from the first thing that is not surely a header.
 Parts read_header(std::string_view text, const Clock& clock, Arena& arena);
 
-}  // namespace rollway::syslog_format
+}  // namespace rollway::sources::syslog

@@ -10,12 +10,10 @@
 #include "shared/base/bom.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway {
+namespace rollway::sources::syslog {
 namespace {
 
-using namespace syslog_format;
-
-constexpr int kHighestPriority = 191;
+constexpr int kMaxPriority = 191;
 constexpr auto kSeverities =
     std::to_array<std::string_view>({"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"});
 
@@ -104,8 +102,8 @@ std::optional<Parts> read_rfc5424(std::string_view text, const Clock& clock, Are
 std::optional<int> take_priority(std::string_view& text) {
   std::string_view rest = text;
   int priority = 0;
-  if (!skip(rest, "<") || !take_digits(rest, 1, 3, priority) || !skip(rest, ">")) return std::nullopt;
-  if (priority > kHighestPriority) return std::nullopt;
+  if (!skip(rest, "<") || !text::take_digits(rest, 1, 3, priority) || !skip(rest, ">")) return std::nullopt;
+  if (priority > kMaxPriority) return std::nullopt;
   text = rest;
   return priority;
 }
@@ -156,4 +154,4 @@ std::optional<Event> read_syslog_message(std::string_view text, const SyslogOpti
   return Event{options.keep_header ? text : parts->text, fields_of(priority, *parts, arena)};
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::syslog

@@ -7,11 +7,11 @@
 #include "shared/event/batch.h"
 #include "shared/text/zone.h"
 
-namespace rollway {
+namespace rollway::sources::syslog {
 
 struct SyslogOptions {
   bool keep_header = false;
-  Zone zone;  // of times that name none
+  text::Zone zone;  // of times that name none
 };
 
 // The event of a syslog message, or nullopt for a blank one. It views `text`. Nothing is refused: what is
@@ -20,4 +20,4 @@ struct SyslogOptions {
 std::optional<Event> read_syslog_message(std::string_view text, const SyslogOptions& options,
                                          int64_t received, Arena& arena);
 
-}  // namespace rollway
+}  // namespace rollway::sources::syslog

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // Steps for reading a syslog header. Each takes what it reads from the front of `text`.
-namespace rollway::syslog_format {
+namespace rollway::sources::syslog {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
@@ -41,4 +41,4 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-}  // namespace rollway::syslog_format
+}  // namespace rollway::sources::syslog

@@ -7,7 +7,7 @@
 #include "node/sources/syslog/scan.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway::syslog_format {
+namespace rollway::sources::syslog {
 namespace {
 
 constexpr int64_t kWeek = int64_t{7} * 86'400'000;
@@ -43,36 +43,37 @@ int take_name(std::string_view& text, std::string_view names) {
 bool take_year(std::string_view& text, int& year) {
   std::string_view rest = text;
   int number = 0;
-  if (!take_digits(rest, 4, 4, number) || !skip_spaces(rest)) return false;
+  if (!text::take_digits(rest, 4, 4, number) || !skip_spaces(rest)) return false;
   year = number;
   text = rest;
   return true;
 }
 
 // "2024-03-04T", "2024-3-4 " or "2024/03/04 "
-bool take_numeric_date(std::string_view& text, CivilTime& time) {
+bool take_numeric_date(std::string_view& text, text::CivilTime& time) {
   const std::string_view dash = text.substr(4, 1);
-  return take_digits(text, 4, 4, time.year) && skip(text, dash) && take_digits(text, 1, 2, time.month) &&
-         skip(text, dash) && take_digits(text, 1, 2, time.day) &&
-         (skip(text, "T") || skip(text, "t") || skip_spaces(text));
+  return text::take_digits(text, 4, 4, time.year) && skip(text, dash) &&
+         text::take_digits(text, 1, 2, time.month) && skip(text, dash) &&
+         text::take_digits(text, 1, 2, time.day) && (skip(text, "T") || skip(text, "t") || skip_spaces(text));
 }
 
 // "Mar  4 ", perhaps after a weekday, and perhaps with a year before or after it.
-bool take_named_date(std::string_view& text, CivilTime& time) {
+bool take_named_date(std::string_view& text, text::CivilTime& time) {
   time.year = kNoYear;
   if (take_name(text, "montuewedthufrisatsun") != 0 && !skip_spaces(text)) return false;
   const bool has_year = take_year(text, time.year);
   time.month = take_name(text, "janfebmaraprmayjunjulaugsepoctnovdec");
-  if (time.month == 0 || !skip_spaces(text) || !take_digits(text, 1, 2, time.day)) return false;
+  if (time.month == 0 || !skip_spaces(text) || !text::take_digits(text, 1, 2, time.day)) return false;
   skip(text, ",");
   if (!skip_spaces(text)) return false;
   if (!has_year) take_year(text, time.year);
   return true;
 }
 
-bool take_time_of_day(std::string_view& text, CivilTime& time, std::string_view& fraction) {
-  if (!take_digits(text, 1, 2, time.hour) || !skip(text, ":") || !take_digits(text, 2, 2, time.minute) ||
-      !skip(text, ":") || !take_digits(text, 2, 2, time.second)) {
+bool take_time_of_day(std::string_view& text, text::CivilTime& time, std::string_view& fraction) {
+  if (!text::take_digits(text, 1, 2, time.hour) || !skip(text, ":") ||
+      !text::take_digits(text, 2, 2, time.minute) || !skip(text, ":") ||
+      !text::take_digits(text, 2, 2, time.second)) {
     return false;
   }
   if (text.size() > 1 && is_one_of(text[0], ".,") && is_digit(text[1])) {
@@ -89,7 +90,7 @@ void take_zone(std::string_view& text, std::optional<int>& offset) {
   std::string_view rest = text;
   const bool is_apart = skip(rest, " ");
   const std::string_view start = rest;
-  if (std::optional<int> seconds; take_offset(rest, seconds) && is_at_boundary(rest)) {
+  if (std::optional<int> seconds; text::take_offset(rest, seconds) && is_at_boundary(rest)) {
     // After a space, "Z" may be a host and "-10" a temperature.
     const bool is_short = start.size() - rest.size() < (is_letter(start[0]) ? 3 : 5);
     if (is_apart && is_short) return;
@@ -111,10 +112,11 @@ void take_zone(std::string_view& text, std::optional<int>& offset) {
 }
 
 void take_late_year(std::string_view& text, int this_year, bool (*starts_header)(std::string_view),
-                    CivilTime& time) {
+                    text::CivilTime& time) {
   std::string_view rest = text;
   int year = 0;
-  if (!skip(rest, " ") || !take_digits(rest, 4, 4, year) || rest.empty() || !is_at_boundary(rest)) return;
+  if (!skip(rest, " ") || !text::take_digits(rest, 4, 4, year) || rest.empty() || !is_at_boundary(rest))
+    return;
   if (year < 1970 || year > this_year + 20) return;
   std::optional<int> offset = time.offset;
   if (!offset) take_zone(rest, offset);
@@ -126,14 +128,14 @@ void take_late_year(std::string_view& text, int this_year, bool (*starts_header)
   text = rest;
 }
 
-std::optional<int64_t> instant_of(const CivilTime& time, const Zone& zone) {
+std::optional<int64_t> instant_of(const text::CivilTime& time, const text::Zone& zone) {
   if (!time.is_valid()) return std::nullopt;
   const int64_t millis = time.epoch_millis();
   return time.offset ? millis : millis - int64_t{1000} * zone.offset_of_clock(millis);
 }
 
 // In the latest year that does not put it over a week ahead.
-std::optional<int64_t> latest_instant_of(CivilTime time, int this_year, const Clock& clock) {
+std::optional<int64_t> latest_instant_of(text::CivilTime time, int this_year, const Clock& clock) {
   for (time.year = this_year + 1; time.year >= this_year - 1; --time.year) {
     // No zone is a week from UTC, so a year that is far ahead needs no look-up.
     if (!time.is_valid() || time.epoch_millis() > clock.received + 2 * kWeek) continue;
@@ -149,7 +151,7 @@ std::string_view write_time(int64_t whole_seconds, std::string_view fraction, Ar
   fraction = fraction.substr(0, 9);
   const size_t size = kFractionAt + std::max<size_t>(fraction.size(), 3) + 1;
   char* start = arena.allocate(size);
-  write_iso_time(whole_seconds, start);
+  text::write_iso_time(whole_seconds, start);
   std::ranges::copy(fraction, start + kFractionAt);
   start[size - 1] = 'Z';
   return {start, size};
@@ -168,7 +170,7 @@ bool is_rfc3339(std::string_view time) {
 std::string_view take_time(std::string_view& text, const Clock& clock, Arena& arena,
                            bool (*starts_header)(std::string_view)) {
   std::string_view rest = text;
-  CivilTime time;
+  text::CivilTime time;
   std::string_view fraction;
   const bool is_numeric = rest.size() > 4 && is_one_of(rest[4], "-/");
   if (!(is_numeric ? take_numeric_date(rest, time) : take_named_date(rest, time))) return {};
@@ -178,7 +180,7 @@ std::string_view take_time(std::string_view& text, const Clock& clock, Arena& ar
 
   std::optional<int64_t> instant;
   if (time.year == kNoYear) {
-    const int this_year = CivilTime::in_utc(clock.received).year;
+    const int this_year = text::CivilTime::in_utc(clock.received).year;
     take_late_year(rest, this_year, starts_header, time);
     if (time.year == kNoYear) instant = latest_instant_of(time, this_year, clock);
   }
@@ -199,4 +201,4 @@ std::string_view time_of_epoch(std::string_view seconds, std::string_view fracti
   return write_time(count * 1000, fraction, arena);
 }
 
-}  // namespace rollway::syslog_format
+}  // namespace rollway::sources::syslog

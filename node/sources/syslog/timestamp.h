@@ -6,11 +6,11 @@
 #include "shared/event/arena.h"
 #include "shared/text/zone.h"
 
-namespace rollway::syslog_format {
+namespace rollway::sources::syslog {
 
 // What a time may leave out: its zone and its year.
 struct Clock {
-  const Zone& zone;
+  const text::Zone& zone;
   int64_t received;  // milliseconds since 1970
 };
 
@@ -26,4 +26,4 @@ std::string_view take_time(std::string_view& text, const Clock& clock, Arena& ar
 // RFC 3339 for ten digits of seconds since 1970 and the digits of a fraction, or "" if they are not that.
 std::string_view time_of_epoch(std::string_view seconds, std::string_view fraction, Arena& arena);
 
-}  // namespace rollway::syslog_format
+}  // namespace rollway::sources::syslog

@@ -1,19 +1,19 @@
 #include "node/sources/files/file_tailer.h"
 #include "node/sources/files/scanning/shred.h"
-#include "node/sources/files/sources.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::tail {
 namespace {
 
-Coverage coverage_of(const SourceSetup& setup) {
+files::ScanOptions coverage_of(const SourceSetup& setup) {
   const Json& options = setup.options;
-  Coverage coverage;
+  files::ScanOptions coverage;
   coverage.patterns = options["paths"].texts();
   coverage.rotated_patterns = options["rotated_paths"].texts();
   coverage.starts_at_end = options["start"].text() == "end";
   if (options.has("ignore_older")) coverage.ignore_older = options["ignore_older"].millis();
-  if (options.has("take_over") && !setup.node.resource<Positions>().has_run(setup.topology, setup.name)) {
+  if (options.has("take_over") &&
+      !setup.node.resource<files::Positions>().has_run(setup.topology, setup.name)) {
     const std::string& path = options["take_over"].text();
     try {
       coverage.take_over.emplace(path, setup.node.permissions);
@@ -26,22 +26,23 @@ Coverage coverage_of(const SourceSetup& setup) {
   return coverage;
 }
 
-class Tail : public FileFollower {
+class Tail : public files::FileTailer {
  public:
   explicit Tail(const SourceSetup& setup)
-      : FileFollower(setup, coverage_of(setup)), patience_(setup.options["unterminated_timeout"].millis()) {}
+      : files::FileTailer(setup, coverage_of(setup)),
+        patience_(setup.options["unterminated_timeout"].millis()) {}
 
  private:
   // A file that was empty when last seen has no content by which to notice that shred has written over it.
-  void check_is_readable(const TrackedFile& file) const override {
-    Content& content = *file.content;
+  void check_is_readable(const files::TrackedFile& file) const override {
+    files::OpenFile& content = *file.content;
     content.check_is_readable();
-    if (content.length() >= kMinRandomSample && looks_shredded(content) &&
+    if (content.length() >= files::kMinRandomSample && files::looks_shredded(content) &&
         content.current_path() != file.home)
-      throw Error(describe_shredded(file.path));
+      throw Error(files::describe_shredded(file.path));
   }
 
-  void reach_end(TrackedFile& file) override {
+  void reach_end(files::TrackedFile& file) override {
     const bool is_archive = file.content && file.content->is_compressed();
     if (is_archive && file.content->is_unfinished()) return;
     if (is_once_) return finish(file);
@@ -54,6 +55,6 @@ class Tail : public FileFollower {
 
 }  // namespace
 
-std::unique_ptr<Source> make_tail(const SourceSetup& setup) { return std::make_unique<Tail>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<Tail>(setup); }
 
-}  // namespace rollway
+}  // namespace rollway::sources::tail

@@ -1,13 +1,14 @@
 // Either direction of a connection of Flume's Avro RPC.
 
-#include "node/protocols/avro/protocol.h"
+#include "node/sinks/avro/avro.h"
+#include "node/sources/avro/avro.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
 namespace {
 
-const FuzzedProtocol kProtocol{avro::open_session, avro::make_speaker};
+const FuzzedProtocol kProtocol{sources::avro::make_protocol, sinks::avro::make_protocol};
 
 }  // namespace
 

@@ -22,25 +22,25 @@ std::vector<std::string> fuzz_seeds() {
   }
   batch.events.emplace_back();
   std::vector<std::string> seeds(2);
-  encode_batch(batch, Compression::kNone, seeds[0]);
-  encode_batch(batch, Compression::kLz4, seeds[1]);
+  wire::encode_batch(batch, wire::Compression::kNone, seeds[0]);
+  wire::encode_batch(batch, wire::Compression::kLz4, seeds[1]);
   return seeds;
 }
 
 void fuzz(std::string_view input) {
   std::string bytes(input);
-  if (bytes.size() >= kBatchHeaderSize) {
+  if (bytes.size() >= wire::kBatchHeaderSize) {
     const uint64_t seed = checksum(input.substr(0, wire::kChecksumOffset));
-    store_fixed(checksum(input.substr(kBatchHeaderSize), seed), &bytes[wire::kChecksumOffset]);
+    wire::store_fixed(checksum(input.substr(wire::kBatchHeaderSize), seed), &bytes[wire::kChecksumOffset]);
   }
-  const auto batch = decode_batch(bytes, kMiB);
-  ROLLWAY_CHECK(weigh_batch(*batch) <= kMiB);
+  const auto batch = wire::decode_batch(bytes, kMiB);
+  ROLLWAY_CHECK(wire::weigh_batch(*batch) <= kMiB);
 
   // What one node takes, the next must take too.
   std::string again;
-  encode_batch(*batch, Compression::kLz4, again);
+  wire::encode_batch(*batch, wire::Compression::kLz4, again);
   try {
-    ROLLWAY_CHECK(weigh_batch(*decode_batch(again, kMiB)) == weigh_batch(*batch));
+    ROLLWAY_CHECK(wire::weigh_batch(*wire::decode_batch(again, kMiB)) == wire::weigh_batch(*batch));
   } catch (const Error& error) {
     broken_invariant(error.what(), __FILE__, __LINE__);
   }

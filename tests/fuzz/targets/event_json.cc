@@ -15,11 +15,11 @@ std::vector<std::string> fuzz_seeds() {
 
 void fuzz(std::string_view input) {
   Arena arena;
-  JsonReader reader;
-  ROLLWAY_CHECK(reader.read(event_as_json({input}), arena).has_value());
+  codec::JsonReader reader;
+  ROLLWAY_CHECK(reader.read(codec::event_as_json({input}), arena).has_value());
   const std::optional<Value> value = reader.read(input, arena);
   if (!value) throw Error(reader.error());
-  ROLLWAY_CHECK(reader.read(value_as_json(*value, arena), arena).has_value());
+  ROLLWAY_CHECK(reader.read(codec::value_as_json(*value, arena), arena).has_value());
 }
 
 }  // namespace rollway

@@ -35,8 +35,9 @@ std::vector<std::string> fuzz_seeds() {
 2024-05-06T07:08:09Z stderr F b
 {"log":"c\n","stream":"stdout","time":"2024-05-06T07:08:09Z"}
 )",
-      "3" + avro_header(schema) + avro_block(1, avro_text("hi") + avro_long(0)),
-      "3" + avro_header(R"("int")", "deflate") + avro_block(1, "\x63\x02\x00"s),
+      "3" + deserializers::avro_header(schema) +
+          deserializers::avro_block(1, deserializers::avro_text("hi") + deserializers::avro_long(0)),
+      "3" + deserializers::avro_header(R"("int")", "deflate") + deserializers::avro_block(1, "\x63\x02\x00"s),
       "42024-05-06 07:08:09 failed:\nselect\njava.lang.Error: x\n{}\n\tat a.B(B.java:1)\nError: y\nnext\n",
       "5a,\"b\n\"\"c\",d\ne\n",
   };
@@ -44,20 +45,21 @@ std::vector<std::string> fuzz_seeds() {
 
 void fuzz(std::string_view input) {
   // Avro's records may take no bytes, so a few bytes can stand for more than is worth keeping.
-  constexpr size_t kMostRecords = 10'000;
+  constexpr size_t kMaxRecords = 10'000;
   if (input.empty()) return;
-  ReaderFactory factory(source_with(kFormats[static_cast<uint8_t>(input.front() - '0') % kFormats.size()]));
+  deserializers::ReaderFactory factory(
+      deserializers::source_with(kFormats[static_cast<uint8_t>(input.front() - '0') % kFormats.size()]));
   input.remove_prefix(1);
   const auto records_in_reads_of = [&](size_t piece) {
     const auto reader = factory.open({});
     Batch batch;
     while ((reader->wanted() < input.size() || reader->has_backlog()) && reader->damage().empty()) {
-      if (batch.events.size() > kMostRecords) throw Error("too many records");
+      if (batch.events.size() > kMaxRecords) throw Error("too many records");
       reader->read(batch.arena.copy(input.substr(reader->wanted(), reader->has_backlog() ? 0 : piece)), batch,
                    {});
     }
     reader->finish(batch);
-    Records records;
+    deserializers::Records records;
     for (const Event& event : batch.events) records.emplace_back(event.body);
     return records;
   };

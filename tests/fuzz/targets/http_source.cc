@@ -1,6 +1,6 @@
 // A client's requests, through the http source.
 
-#include "node/sources/http/server_protocol.h"
+#include "node/sources/http/http.h"
 #include "shared/compression/zlib_stream.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
@@ -19,7 +19,7 @@ std::vector<std::string> fuzz_seeds() {
       post("Expect: 100-continue\r\n", R"([{"headers": {"a": "b"}, "body": "c"}])") +
           post("", "{}\n{\"a\": [1]}"),
       post("Content-Encoding: deflate\r\nContent-Type: text/plain; charset=latin1\r\n",
-           Deflater(1).finish("caf\xE9")),
+           compression::Deflater(1).finish("caf\xE9")),
       "PUT /x HTTP/1.1\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n2\r\na\n\r\n0\r\nA: "
       "b\r\n\r\n",
   };
@@ -27,7 +27,7 @@ std::vector<std::string> fuzz_seeds() {
 
 void fuzz(std::string_view input) {
   const std::string answers = FuzzedClient::converse(
-      open_http_session, R"({"max_size": 65536, "format": "auto", "timeout": 1000})", input);
+      sources::http::make_protocol, R"({"max_size": 65536, "format": "auto", "timeout": 1000})", input);
   if (answers.find("HTTP/1.1 4") != std::string::npos) throw Error(answers);
 }
 

@@ -62,19 +62,20 @@ output { if [a] { kafka { topic_id => "%{a}" codec => json } } stdout {} })j",
 }
 
 void fuzz(std::string_view input) {
-  using namespace importing;
   if (input.empty()) return;
-  const std::string text = plain_text(input.substr(1));
-  const Report report("input");
+  const std::string text = importers::plain_text(input.substr(1));
+  const importers::Report report("input");
   bool has_result = false;
   if (input[0] == 'F') {
-    has_result = !import_flume(text, {}, report).empty();
+    has_result = !importers::flume::import_flume(text, {}, report).empty();
   } else if (input[0] == 'M') {
-    flume::Morphline().translate(
-        Settings::of_object(report, flume::read_hocon(text, {}), "").items("commands"));
+    importers::flume::Morphline().translate(
+        importers::Settings::of_object(report, importers::flume::read_hocon(text, {}), "").items("commands"));
     has_result = true;
   } else {
-    has_result = !(input[0] == 'B' ? import_filebeat(text, report) : import_logstash(text, report)).is_null();
+    has_result = !(input[0] == 'B' ? importers::filebeat::import_filebeat(text, report)
+                                   : importers::logstash::import_logstash(text, report))
+                      .is_null();
   }
   ROLLWAY_CHECK(has_result || report.has_errors());
   if (report.has_errors()) throw Error("something was left out");

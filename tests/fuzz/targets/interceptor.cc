@@ -2,7 +2,9 @@
 
 #include "shared/base/error.h"
 #include "shared/codec/codec.h"
+#include "shared/interceptors/common/registry.h"
 #include "shared/processing/processor.h"
+#include "shared/processing/selector.h"
 #include "shared/topology/topology.h"
 #include "tests/fuzz/target.h"
 
@@ -34,23 +36,26 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  static const Catalog kCatalog = [] {
-    Catalog catalog;
-    declare_processing(catalog);
+  static const topology::Catalog kCatalog = [] {
+    topology::Catalog catalog;
+    interceptors::declare_interceptors(catalog);
+    processing::declare_selectors(catalog);
     return catalog;
   }();
   const std::string_view options = input.substr(0, input.find('\n'));
   const std::string body(input.substr(std::min(options.size() + 1, input.size())));
   Json source = Json::parse(R"({"selector": {"type": "replicating", "channels": ["c"]}})");
-  source.at("interceptors").push(parse_component(options, ComponentKind::kInterceptor, kCatalog));
-  const Processor processor(source, {"host", "", [&body](const std::string&) { return std::string(body); }});
+  source.at("interceptors")
+      .push(topology::parse_component(options, topology::ComponentKind::kInterceptor, kCatalog));
+  const processing::Processor processor(
+      source, {"host", "", [&body](const std::string&) { return std::string(body); }});
 
   auto batch = std::make_unique<Batch>();
   batch->events.push_back({body});
-  const Processor::Outcome outcome = processor.run(std::move(batch));
+  const processing::Processor::Outcome outcome = processor.run(std::move(batch));
   ROLLWAY_CHECK(outcome.routes.size() + outcome.refusals.size() + outcome.filtered + outcome.dropped == 1);
   if (!outcome.routes.empty())
-    ROLLWAY_CHECK(event_as_json(outcome.routes[0].batch->events[0]).ends_with('}'));
+    ROLLWAY_CHECK(codec::event_as_json(outcome.routes[0].batch->events[0]).ends_with('}'));
 }
 
 }  // namespace rollway

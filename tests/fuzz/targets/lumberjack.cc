@@ -1,13 +1,14 @@
 // Either direction of a Lumberjack connection.
 
-#include "node/protocols/lumberjack/protocol.h"
+#include "node/sinks/lumberjack/lumberjack.h"
+#include "node/sources/lumberjack/lumberjack.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
 namespace {
 
-const FuzzedProtocol kProtocol{lumberjack::open_session, lumberjack::make_speaker};
+const FuzzedProtocol kProtocol{sources::lumberjack::make_protocol, sinks::lumberjack::make_protocol};
 
 }  // namespace
 

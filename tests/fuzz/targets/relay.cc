@@ -1,13 +1,14 @@
 // Either direction of a relay connection. What lies behind a batch's checksum has its own target.
 
-#include "node/protocols/relay/protocol.h"
+#include "node/sinks/relay/relay.h"
+#include "node/sources/relay/relay.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
 namespace {
 
-const FuzzedProtocol kProtocol{relay::open_session, relay::make_speaker};
+const FuzzedProtocol kProtocol{sources::relay::make_protocol, sinks::relay::make_protocol};
 
 }  // namespace
 

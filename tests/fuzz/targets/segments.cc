@@ -19,19 +19,20 @@ constexpr std::string_view kMarker = "<next file>";
 constexpr std::string_view kMagic = "\xF7RWR";
 constexpr std::array kFiles{"cursor", "00000000000000000000.seg", "00000000000000000004.seg"};
 
-LoggedBatch two_events() {
+storage::LoggedBatch two_events() {
   auto batch = std::make_shared<Batch>();
   batch->events = {{"one"}, {"two"}};
   return {batch, "note"};
 }
 
 std::string mended(std::string bytes) {
-  for (size_t at = bytes.find(kMagic); at != std::string::npos && at + kRecordHeaderSize <= bytes.size();
+  for (size_t at = bytes.find(kMagic);
+       at != std::string::npos && at + storage::kRecordHeaderSize <= bytes.size();
        at = bytes.find(kMagic, at + 1)) {
-    ByteReader header(std::string_view(bytes).substr(at + 8));
-    Record record{at, header.fixed<uint64_t>(), header.fixed<uint32_t>()};
-    record.body = std::string_view(bytes).substr(at + kRecordHeaderSize, header.fixed<uint32_t>());
-    store_record_header(record, &bytes[at]);
+    wire::ByteReader header(std::string_view(bytes).substr(at + 8));
+    storage::Record record{at, header.fixed<uint64_t>(), header.fixed<uint32_t>()};
+    record.body = std::string_view(bytes).substr(at + storage::kRecordHeaderSize, header.fixed<uint32_t>());
+    storage::store_record_header(record, &bytes[at]);
   }
   return bytes;
 }
@@ -40,8 +41,8 @@ std::string mended(std::string bytes) {
 
 std::vector<std::string> fuzz_seeds() {
   const Scratch folder;
-  SegmentLog log(std::make_shared<FaultyDisk>(), folder.path());
-  for (int i = 0; i < 2; ++i) log.append({two_events(), two_events()}, Compression::kNone, 1);
+  storage::SegmentLog log(std::make_shared<FaultyDisk>(), folder.path());
+  for (int i = 0; i < 2; ++i) log.append({two_events(), two_events()}, wire::Compression::kNone, 1);
   log.release(2);
   std::string seed;
   for (const char* name : kFiles) seed.append(content_of(folder / name)).append(kMarker);
@@ -57,12 +58,12 @@ void fuzz(std::string_view input) {
     input.remove_prefix(std::min(input.size(), bytes.size() + kMarker.size()));
   }
   // Whatever it found, it takes more, delivers that last, and accounts for every event that it counted.
-  SegmentLog log(std::make_shared<FaultyDisk>(), folder.path());
-  if (log.end() > kHighestSequence) throw Error("the log has run out of numbers");
-  const Place added = log.append({two_events()}, Compression::kNone, kMiB).front();
-  const Reading reading = log.read({}, kGiB);
+  storage::SegmentLog log(std::make_shared<FaultyDisk>(), folder.path());
+  if (log.end() > storage::kMaxSequence) throw Error("the log has run out of numbers");
+  const storage::Place added = log.append({two_events()}, wire::Compression::kNone, kMiB).front();
+  const storage::Reading reading = log.read({}, kGiB);
   uint64_t events = reading.lost();
-  for (const LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
+  for (const storage::LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
   ROLLWAY_CHECK(events == log.end() - log.begin());
   ROLLWAY_CHECK(!reading.batches.empty() && reading.batches.back().place.sequence == added.sequence);
   log.release(log.end());

@@ -1,6 +1,7 @@
 // A TCP stream, through the syslog and netcat sources.
 
-#include "node/sources/common/line_protocol.h"
+#include "node/sources/syslog/syslog.h"
+#include "node/sources/netcat/netcat.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
@@ -17,7 +18,7 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  for (const auto open : {open_syslog_session, open_netcat_session}) {
+  for (const auto open : {sources::syslog::make_protocol, sources::netcat::make_protocol}) {
     FuzzedClient::converse(open, R"({"max_size": 128, "acknowledge": true, "zone": "UTC"})", input);
   }
 }

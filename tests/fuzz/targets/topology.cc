@@ -33,8 +33,8 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  static const Catalog kCatalog = builtin_catalog();
-  const Validation validation = validate_topology(input, kCatalog);
+  static const topology::Catalog kCatalog = catalog::builtin_catalog();
+  const topology::Validation validation = topology::validate_topology(input, kCatalog);
   if (validation.topology) return;
   ROLLWAY_CHECK(!validation.diagnostics.empty());
   throw Error(validation.diagnostics.front().describe("input"));

@@ -4,7 +4,7 @@
 
 #include "node/admin/metrics.h"
 
-namespace rollway {
+namespace rollway::admin {
 namespace {
 
 std::string readiness(std::string_view status) {
@@ -55,4 +55,4 @@ TEST(Metrics, CountersStartAtZeroAndUnknownTimesAreLeftOut) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::admin

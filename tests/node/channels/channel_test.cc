@@ -2,7 +2,7 @@
 
 #include "tests/node/channels/rig.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 struct MemoryChannel : testing::Test, ChannelRig {
@@ -42,7 +42,7 @@ TEST_F(MemoryChannel, TheRestOfABatchKeepsItsPlace) {
   const Delivery second = await_loan();
   channel->settle(second.id, second.batch);
   channel->settle(first.id, Batch::part_of(first.batch, {first.batch->events[3]}));
-  ledger.out += 3;
+  counters.out += 3;
   EXPECT_EQ(channel->queued(), 9);
   EXPECT_EQ(drain(), range(3, 12));
 }
@@ -82,7 +82,7 @@ TEST_F(MemoryChannel, ABacklogFoundOnDiskGoesOutFirst) {
   put(5);
   await(&Channel::strand);
   open("memory");
-  EXPECT_EQ(ledger.in, 5);
+  EXPECT_EQ(counters.in, 5);
   put(5);
   EXPECT_EQ(drain(), range(0, 10));
   stop();
@@ -165,7 +165,7 @@ TEST_F(FileChannel, ANewCapacityAppliesAtOnceAndDropsNothing) {
 }
 
 TEST_F(FileChannel, HoldsLittleOfALongBacklogInMemory) {
-  node.resource<NodeDisk>().disk = std::make_shared<Disk>();
+  node.resource<storage::NodeDisk>().disk = std::make_shared<storage::Disk>();
   open("file", kGiB);
   for (int i = 0; i < 60; ++i) put(100, 2500);
   await_safe();
@@ -189,7 +189,7 @@ TEST_F(FileChannel, DiscardingCountsWhatItDrops) {
   open();
   put_safely(5);
   EXPECT_EQ(channel->discard(), 15);
-  EXPECT_EQ(ledger.dropped["discarded"], 15);
+  EXPECT_EQ(counters.dropped["discarded"], 15);
   stop();
   EXPECT_FALSE(file_exists(folder));
 }
@@ -257,7 +257,7 @@ TEST_F(AnyChannel, KeepsEveryEventInOrderThroughRandomChangesAndFaults) {
   std::vector<Delivery> loans;
   const auto await_disk = [&] {
     bool is_done = false;
-    channel->spool().run([](SegmentLog&) {}, [&](const auto&) { is_done = true; });
+    channel->spool().run([](storage::SegmentLog&) {}, [&](const auto&) { is_done = true; });
     run_until([&] { return is_done; });
   };
   const auto give_back = [&] {
@@ -297,4 +297,4 @@ TEST_F(AnyChannel, KeepsEveryEventInOrderThroughRandomChangesAndFaults) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::channels

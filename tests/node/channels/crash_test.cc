@@ -5,7 +5,7 @@
 
 #include "tests/node/channels/rig.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 using enum FaultyDisk::Crash;
@@ -67,7 +67,7 @@ TEST(Crash, AtEveryStepLosesNothingThatWasAcknowledged) {
     const Numbers owed = range(std::min(moment.taken, moment.acknowledged), moment.acknowledged);
     EXPECT_TRUE(std::includes(found.begin(), found.end(), owed.begin(), owed.end()));
     EXPECT_EQ(found, found.empty() ? found : range(found.front(), found.back() + 1));
-    EXPECT_EQ(after.ledger.dropped["damaged"], 0) << "a crash is not damage";
+    EXPECT_EQ(after.counters.dropped["damaged"], 0) << "a crash is not damage";
   }
 }
 
@@ -85,7 +85,7 @@ TEST(Crash, AKillRepeatsNothingThatWasDeliveredEvenWhileSyncsHang) {
   rig.turn();
   rig.deliver(second);
   const bool is_written = rig.node.loop.run_until(
-      [&] { return SegmentLog(std::make_shared<Disk>(), rig.folder).begin() == 4; }, 60s);
+      [&] { return storage::SegmentLog(std::make_shared<storage::Disk>(), rig.folder).begin() == 4; }, 60s);
   release.set_value();
   EXPECT_TRUE(is_written);
 }
@@ -108,4 +108,4 @@ TEST(DiskError, AtEveryStepIsRiddenOutWithNoLossOrRepeat) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::channels

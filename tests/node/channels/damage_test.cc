@@ -4,7 +4,7 @@
 #include "tests/node/channels/rig.h"
 #include "tests/support/errors.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 // A stopped channel with 1,000 events, a record each, in several segments.
@@ -24,7 +24,7 @@ struct DamagedBacklog : testing::Test, ChannelRig {
 
   Spot record_of(uint64_t event) const {
     for (const std::string& path : segments()) {
-      RecordReader reader(path, 0);
+      storage::RecordReader reader(path, 0);
       while (const auto record = reader.next()) {
         if (record->sequence == event) return {path, record->offset, reader.offset() - record->offset};
       }
@@ -33,7 +33,7 @@ struct DamagedBacklog : testing::Test, ChannelRig {
   }
 
   int first_event_of(size_t segment) const {
-    return RecordReader(segments().at(segment), 0).next()->sequence;
+    return storage::RecordReader(segments().at(segment), 0).next()->sequence;
   }
 
   static void edit(const std::string& path, const std::function<void(std::string&)>& change) {
@@ -56,7 +56,7 @@ struct DamagedBacklog : testing::Test, ChannelRig {
     open();
     put_safely(1);
     EXPECT_EQ(drain(), expected + Numbers{1000});
-    EXPECT_EQ(ledger.dropped["damaged"], 1000 - expected.size());
+    EXPECT_EQ(counters.dropped["damaged"], 1000 - expected.size());
     EXPECT_EQ(status()["damaged"].integer(), 1000 - expected.size());
     stop();
     EXPECT_TRUE(segments().empty());
@@ -73,12 +73,12 @@ TEST_F(DamagedBacklog, AFlippedBitAndATornEndCostTheirRecordsOnly) {
   const std::vector<std::string> copies = files_in(folder, ".damaged");
   ASSERT_EQ(copies.size(), 2);
   EXPECT_EQ(copies[0], fmt::format("{}.{}.damaged", spot.path, spot.offset));
-  EXPECT_EQ(file_size(copies[0]), spot.size);
+  EXPECT_EQ(storage::file_size(copies[0]), spot.size);
 }
 
 TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderCostsOneRecord) {
   Numbers expected = range(0, 1000);
-  for (size_t at = 0; at < kRecordHeaderSize; ++at) {
+  for (size_t at = 0; at < storage::kRecordHeaderSize; ++at) {
     flip(10 * at + 5, at);
     std::erase(expected, 10 * at + 5);
   }
@@ -155,9 +155,9 @@ TEST_F(DamagedBacklog, ARecordInTheWrongPlaceIsNotBelieved) {
 TEST_F(DamagedBacklog, ARecordThatHoldsNoBatchCostsOnlyItself) {
   const Spot spot = record_of(5);
   edit(spot.path, [&](std::string& bytes) {
-    const std::string body(spot.size - kRecordHeaderSize, 'x');
-    bytes.replace(spot.offset + kRecordHeaderSize, body.size(), body);
-    store_record_header({spot.offset, 5, 1, body}, &bytes[spot.offset]);
+    const std::string body(spot.size - storage::kRecordHeaderSize, 'x');
+    bytes.replace(spot.offset + storage::kRecordHeaderSize, body.size(), body);
+    storage::store_record_header({spot.offset, 5, 1, body}, &bytes[spot.offset]);
   });
   expect_delivered(all_but(5, 6));
 }
@@ -196,14 +196,14 @@ TEST_F(DamagedBacklog, AFolderDeletedUnderARunningChannelIsMadeAgain) {
   disk->remove(folder);
   put_safely(1);
   EXPECT_EQ(drain(), Numbers{1001});
-  EXPECT_EQ(ledger.dropped["damaged"], 1001);
+  EXPECT_EQ(counters.dropped["damaged"], 1001);
 }
 
 TEST_F(DamagedBacklog, ANewerFormatIsRefusedAndLeftUntouched) {
   for (const std::string& path : {segments().back(), folder + "/cursor"}) {
     edit(path, [](std::string& bytes) {
       bytes[4] = 2;
-      store_fixed(checksum(std::string_view(bytes).substr(0, 32)), &bytes[32]);
+      wire::store_fixed(checksum(std::string_view(bytes).substr(0, 32)), &bytes[32]);
     });
     const int steps = disk->steps;
     EXPECT_ERROR(open(), path + " has format 2, and this release reads format 1");
@@ -212,4 +212,4 @@ TEST_F(DamagedBacklog, ANewerFormatIsRefusedAndLeftUntouched) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::channels

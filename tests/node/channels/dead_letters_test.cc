@@ -3,7 +3,7 @@
 #include "node/channels/dead_letter_queue.h"
 #include "tests/node/channels/rig.h"
 
-namespace rollway {
+namespace rollway::channels {
 namespace {
 
 using enum DeadLetters::Offer;
@@ -43,9 +43,9 @@ struct DeadLetterStore : testing::Test, NodeRig {
   }
 
   // The number of events, or the failure.
-  std::string clear(void (Shelf::*how)(Shelf::Done)) {
+  std::string clear(void (DeadLetterQueue::*how)(DeadLetterQueue::Done)) {
     std::string result;
-    (letters->shelves().at(0)->*how)([&](uint64_t events, const std::optional<Error>& failure) {
+    (letters->queues().at(0)->*how)([&](uint64_t events, const std::optional<Error>& failure) {
       result = failure ? failure->what() : std::to_string(events);
     });
     run_until([&] { return !result.empty(); });
@@ -126,7 +126,7 @@ TEST_F(DeadLetterStore, DiscardingEndsAReplayThatWaitsForItsDestination) {
   run_until([&] { return held != nullptr; });
   put(1, "late");
   await_safe();
-  EXPECT_EQ(clear(&Shelf::discard), "3");
+  EXPECT_EQ(clear(&DeadLetterQueue::discard), "3");
   put(1, "late");
   held();
   await_safe();
@@ -137,9 +137,10 @@ TEST_F(DeadLetterStore, LettersStayWhenTheirOriginIsGone) {
   put(2);
   await_safe();
   answer = kGone;
-  EXPECT_EQ(clear(&Shelf::replay), "the channel web/main does not run; start it, or discard its letters");
+  EXPECT_EQ(clear(&DeadLetterQueue::replay),
+            "the channel web/main does not run; start it, or discard its letters");
   answer = kTaken;
-  EXPECT_EQ(clear(&Shelf::replay), "2");
+  EXPECT_EQ(clear(&DeadLetterQueue::replay), "2");
 }
 
 TEST_F(DeadLetterStore, AFullQuotaHoldsLettersBackUntilSomeAreDiscarded) {
@@ -147,7 +148,7 @@ TEST_F(DeadLetterStore, AFullQuotaHoldsLettersBackUntilSomeAreDiscarded) {
   turn();
   EXPECT_EQ(safe, sent - 4);
   EXPECT_LT(size_of_folder(parent_folder(segment())), 64 * kKiB);
-  EXPECT_EQ(clear(&Shelf::discard), std::to_string(sent - 4));
+  EXPECT_EQ(clear(&DeadLetterQueue::discard), std::to_string(sent - 4));
   await_safe();
   EXPECT_FALSE(status().has("trouble"));
   EXPECT_EQ(status()["events"].integer(), 4);
@@ -159,7 +160,7 @@ TEST_F(DeadLetterStore, AReplayEndsEvenIfEveryLetterComesBackToAFullQuota) {
     letters->put(origin, {"too_large", "still", "", Batch::part_of(batch, batch->events)},
                  std::move(on_safe));
   };
-  EXPECT_EQ(clear(&Shelf::replay), std::to_string(safe));
+  EXPECT_EQ(clear(&DeadLetterQueue::replay), std::to_string(safe));
   EXPECT_EQ(replayed, range(0, sent - 4));
 }
 
@@ -179,7 +180,7 @@ TEST_F(DeadLetterStore, DamageCostsOnlyTheLettersThere) {
   await_safe();
   overwrite(segment(), content_of(segment()).replace(50, 1, "?"));
   restart();
-  EXPECT_EQ(clear(&Shelf::replay), "3");
+  EXPECT_EQ(clear(&DeadLetterQueue::replay), "3");
   EXPECT_EQ(status()["damaged"].integer(), 2);
 }
 
@@ -198,4 +199,4 @@ TEST_F(DeadLetterStore, AShelfWithNothingIntactIsSetAsideAndUsedAgain) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::channels

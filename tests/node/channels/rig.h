@@ -12,7 +12,7 @@
 #include "tests/support/faulty_disk.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::channels {
 
 using Numbers = std::vector<int>;
 
@@ -45,7 +45,8 @@ inline Numbers numbers_of(const Batch& batch) {
 
 inline uint64_t size_of_folder(const std::string& folder) {
   uint64_t bytes = 0;
-  for (const std::string& name : list_folder(folder)) bytes += file_size(fmt::format("{}/{}", folder, name));
+  for (const std::string& name : list_folder(folder))
+    bytes += storage::file_size(fmt::format("{}/{}", folder, name));
   return bytes;
 }
 
@@ -62,7 +63,7 @@ struct NodeRig {
   explicit NodeRig(int64_t dead_letter_quota = kMiB)
       : node({.data_dir = scratch.path(), .dead_letter_quota = dead_letter_quota}) {
     log::set_level(log::Level::kError);
-    node.resource<NodeDisk>().disk = disk;
+    node.resource<storage::NodeDisk>().disk = disk;
   }
 
   void run_until(const std::function<bool()>& condition) {
@@ -87,8 +88,8 @@ struct NodeRig {
 struct ChannelRig : NodeRig {
   void open(const char* type = "file", int64_t capacity = kMiB) {
     channel.reset();
-    ledger = {};
-    channel = std::make_unique<Channel>(node, "web", "main", ledger,
+    counters = {};
+    channel = std::make_unique<Channel>(node, "web", "main", counters,
                                         Channel::Events{[this] { ++data_calls; }, [this] { ++room_calls; }});
     configure(type, capacity);
   }
@@ -98,7 +99,7 @@ struct ChannelRig : NodeRig {
   }
 
   void put(int count, size_t width = 20) {
-    ledger.in += count;
+    counters.in += count;
     channel->put(numbered(sent, count, width), [this, count] { acknowledged += count; });
     sent += count;
   }
@@ -128,7 +129,7 @@ struct ChannelRig : NodeRig {
 
   void deliver(const Delivery& loan) {
     delivered = std::move(delivered) + numbers_of(*loan.batch);
-    ledger.out += loan.batch->events.size();
+    counters.out += loan.batch->events.size();
     channel->settle(loan.id, nullptr);
   }
 
@@ -140,7 +141,7 @@ struct ChannelRig : NodeRig {
         await_news();
       }
     }
-    EXPECT_EQ(ledger.in, ledger.out + ledger.dropped["damaged"] + ledger.dropped["discarded"]);
+    EXPECT_EQ(counters.in, counters.out + counters.dropped["damaged"] + counters.dropped["discarded"]);
     return delivered;
   }
 
@@ -164,7 +165,7 @@ struct ChannelRig : NodeRig {
   std::vector<std::string> segments() const { return files_in(folder, ".seg"); }
 
   const std::string folder = channel_folder(scratch.path(), "web", "main");
-  Ledger ledger;
+  EventCounters counters;
   int sent = 0;
   std::atomic<int> acknowledged = 0;
   Numbers delivered;
@@ -173,4 +174,4 @@ struct ChannelRig : NodeRig {
   std::unique_ptr<Channel> channel;
 };
 
-}  // namespace rollway
+}  // namespace rollway::channels

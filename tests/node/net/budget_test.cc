@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-namespace rollway {
+namespace rollway::net {
 namespace {
 
 constexpr size_t kLimit = 256 * kKiB;
@@ -64,4 +64,4 @@ TEST(Budget, InterleavedMessagesAllFinishWithinTheBound) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::net

@@ -1,6 +1,6 @@
 #include "tests/node/pipeline/rig.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 using Flow = Rig;
@@ -25,12 +25,12 @@ TEST_F(Flow, ABatchIsAcknowledgedWhenEveryRequiredChannelHasDelivered) {
 TEST_F(Flow, TheSlowestRequiredChannelPacesTheSource) {
   apply(R"("in": {"type": "feed", "id": "in", "channels": ["a", "b"]})", kTwoChannels, kTwoHolds);
   emit("in", {std::string(100'000, 'x')});
-  EXPECT_FALSE(feeds["in"]->outlet.has_room());
+  EXPECT_FALSE(feeds["in"]->port.has_room());
   deliver("x");
   EXPECT_EQ(feeds["in"]->resumes, 0);
   deliver("y");
   EXPECT_EQ(feeds["in"]->resumes, 1);
-  EXPECT_TRUE(feeds["in"]->outlet.has_room());
+  EXPECT_TRUE(feeds["in"]->port.has_room());
 }
 
 TEST_F(Flow, AFullOptionalChannelDropsAndSlowsNobody) {
@@ -38,7 +38,7 @@ TEST_F(Flow, AFullOptionalChannelDropsAndSlowsNobody) {
       R"("in": {"type": "feed", "id": "in", "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
       kTwoChannels, kTwoHolds);
   emit("in", {std::string(100'000, 'x')});
-  EXPECT_TRUE(feeds["in"]->outlet.has_room());
+  EXPECT_TRUE(feeds["in"]->port.has_room());
   emit("in", {"1", "2"});
   deliver("x", 2);
   EXPECT_EQ(acknowledged, 3);
@@ -132,4 +132,4 @@ TEST_F(Flow, AStopDeliversWhatWasRead) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -1,7 +1,7 @@
 #include "shared/base/file.h"
 #include "tests/node/pipeline/rig.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 using Reload = Rig;
@@ -137,4 +137,4 @@ TEST_F(Reload, ASecretIsHiddenInStatus) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::pipeline

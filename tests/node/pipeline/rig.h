@@ -8,7 +8,7 @@
 #include "shared/catalog/builtin.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 
 using Lines = std::vector<std::string>;
 
@@ -17,8 +17,7 @@ using Lines = std::vector<std::string>;
 class Rig : public testing::Test {
  protected:
   struct Feed final : Source {
-    Feed(Rig& rig, const SourceSetup& setup)
-        : rig(rig), id(setup.options["id"].text()), outlet(setup.outlet) {
+    Feed(Rig& rig, const SourceSetup& setup) : rig(rig), id(setup.options["id"].text()), port(setup.port) {
       if (id == "broken") throw Error("id: it cannot be built");
     }
     void start() override {
@@ -31,7 +30,7 @@ class Rig : public testing::Test {
 
     Rig& rig;
     std::string id;
-    Outlet& outlet;
+    SourcePort& port;
     int resumes = 0;
   };
 
@@ -72,13 +71,13 @@ class Rig : public testing::Test {
     engine.reset();
     node.reset();
     node.emplace(Settings{.data_dir = data.path(), .id = "rig"});
-    Catalog catalog = builtin_catalog();
-    const Option id = required("id", type::text(), "");
-    catalog.add({ComponentKind::kSource, "feed", "", {id}});
-    catalog.add({ComponentKind::kSink,
+    topology::Catalog catalog = catalog::builtin_catalog();
+    const topology::Option id = topology::required("id", topology::type::text(), "");
+    catalog.add({topology::ComponentKind::kSource, "feed", "", {id}});
+    catalog.add({topology::ComponentKind::kSink,
                  "hold",
                  "",
-                 {id, {"route", type::text(), ""}, {"key", type::watched_file(), ""}}});
+                 {id, {"route", topology::type::text(), ""}, {"key", topology::type::watched_file(), ""}}});
     Factories factories;
     factories.sources["feed"] = [this](const SourceSetup& setup) {
       return std::make_unique<Feed>(*this, setup);
@@ -99,7 +98,7 @@ class Rig : public testing::Test {
   void emit(const std::string& feed, const Lines& lines) {
     auto batch = std::make_unique<Batch>();
     for (const std::string& line : lines) batch->events.push_back({batch->arena.copy(line)});
-    feeds.at(feed)->outlet.emit(std::move(batch), [this, count = lines.size()] { acknowledged += count; });
+    feeds.at(feed)->port.emit(std::move(batch), [this, count = lines.size()] { acknowledged += count; });
   }
 
   void wait(const std::function<bool()>& condition) {
@@ -157,4 +156,4 @@ constexpr std::string_view kFeed = R"("in": {"type": "feed", "id": "in", "channe
 constexpr std::string_view kChannel = R"("a": {"type": "memory"})";
 constexpr std::string_view kHold = R"("out": {"type": "hold", "id": "out", "channel": "a"})";
 
-}  // namespace rollway
+}  // namespace rollway::pipeline

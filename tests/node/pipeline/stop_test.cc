@@ -2,7 +2,7 @@
 #include "tests/node/pipeline/rig.h"
 #include "tests/support/faulty_disk.h"
 
-namespace rollway {
+namespace rollway::pipeline {
 namespace {
 
 constexpr std::string_view kUdp = R"("udp": {"type": "feed", "id": "udp", "channels": ["a"]})";
@@ -122,7 +122,7 @@ TEST_F(Stop, AFailingDiskIsReportedOnlyIfItCostsEvents) {
       restart();
       const auto disk = std::make_shared<FaultyDisk>();
       disk->space = 0;
-      node->resource<NodeDisk>().disk = disk;
+      node->resource<storage::NodeDisk>().disk = disk;
       apply(fmt::format("{}, {}", kFeed, kUdp), fmt::format(R"("a": {{"type": "{}"}})", type), kHold);
       holds["out"]->go_down();
       emit(feed, {"1"});
@@ -134,4 +134,4 @@ TEST_F(Stop, AFailingDiskIsReportedOnlyIfItCostsEvents) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::pipeline

@@ -7,7 +7,7 @@
 #include "shared/codec/json_reader.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::codec {
 namespace {
 
 using Records = std::vector<std::string_view>;
@@ -143,4 +143,4 @@ TEST(JsonReader, SaysWhyItRefuses) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::codec

@@ -4,7 +4,7 @@
 #include "shared/deserializers/avro_schema.h"
 #include "tests/shared/deserializers/feed.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 constexpr const char* kAvro = R"("deserializer": {"type": "avro"})";
@@ -94,4 +94,4 @@ TEST(Avro, RecordsBeforeAnyDamageAreGiven) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::deserializers

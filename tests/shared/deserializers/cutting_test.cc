@@ -3,7 +3,7 @@
 #include "shared/base/error.h"
 #include "tests/shared/deserializers/feed.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 using namespace std::string_literals;
@@ -142,4 +142,4 @@ TEST(Cutting, AvroRecordsDoNotDependOnCutsOrRestarts) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -11,15 +11,15 @@
 #include "shared/deserializers/reader_factory.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 
 using Records = std::vector<std::string>;
 
 // `options` are JSON members of a tail source.
 inline Json source_with(const std::string& options) {
-  static const Catalog catalog = builtin_catalog();
-  return parse_component(R"({"type": "tail", "paths": ["/a"], )" + options + "}", ComponentKind::kSource,
-                         catalog);
+  static const topology::Catalog catalog = catalog::builtin_catalog();
+  return topology::parse_component(R"({"type": "tail", "paths": ["/a"], )" + options + "}",
+                                   topology::ComponentKind::kSource, catalog);
 }
 
 // A growing file and its reader. Each batch is gone before the next read, as a node's may be.
@@ -40,7 +40,7 @@ class Feed {
   }
 
   Feed& restart() {
-    reader = factory.open(reader->bookmark());
+    reader = factory.open(reader->checkpoint());
     return *this;
   }
 
@@ -107,4 +107,4 @@ inline std::string avro_block(int64_t count, const std::string& records) {
   return avro_long(count) + avro_text(records) + kSync;
 }
 
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -3,7 +3,7 @@
 #include "shared/base/error.h"
 #include "tests/shared/deserializers/feed.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 using namespace std::string_literals;
@@ -80,7 +80,7 @@ TEST(Encodings, Utf16KeepsItsByteOrderAndFindsNewlinesOnCodeUnits) {
     Feed feed(R"("encoding": "utf-16")");
     feed.append(file.substr(0, 7)).restart().append(file.substr(7));
     EXPECT_EQ(feed.records, (Records{"a", "\u4E0A\u0A41\u4E00"}));
-    EXPECT_EQ(feed.reader->bookmark().offset, file.size());
+    EXPECT_EQ(feed.reader->checkpoint().offset, file.size());
   }
   EXPECT_EQ(records_of(R"("encoding": "UTF-16LE")", little).front(), "a");
 }
@@ -116,7 +116,7 @@ TEST(Encodings, AWideMarkWithoutItsEncodingGivesNoRecordAndKeepsThePlace) {
         EXPECT_EQ(feed.append(file, piece).finish(), Records{});
         EXPECT_EQ(feed.reader->damage(),
                   fmt::format(R"(it begins with the byte order mark of {0}; set "encoding": "{0}")", name));
-        EXPECT_EQ(feed.reader->bookmark(), Bookmark());
+        EXPECT_EQ(feed.reader->checkpoint(), Checkpoint());
       }
     }
     EXPECT_EQ(records_of(fmt::format(R"("encoding": "{}")", name), file), Records{"h"});
@@ -147,7 +147,7 @@ TEST(Lines, FileWhoseLinesEndInCrAloneIsCounted) {
 TEST(Containers, InterleavedFragmentsAreJoinedForEachStream) {
   Feed feed(R"("deserializer": {"type": "container", "stream_field": "s", "time_field": "t"})");
   feed.append("T1 stdout P ab\nT2 stderr F x\n");
-  EXPECT_EQ(feed.reader->bookmark().offset, 0U);
+  EXPECT_EQ(feed.reader->checkpoint().offset, 0U);
   feed.restart().append("T3 stdout F cd\nT4 stdout F\n");
   EXPECT_EQ(feed.records, (Records{"x", "abcd", ""}));
   EXPECT_EQ(feed.fields.at(1), R"({"s":"stdout","t":"T1"})");
@@ -173,4 +173,4 @@ TEST(Containers, BusyStreamDoesNotKeepTheOthersTraceWaiting) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::deserializers

@@ -2,7 +2,7 @@
 #include "shared/base/text.h"
 #include "tests/shared/deserializers/feed.h"
 
-namespace rollway {
+namespace rollway::deserializers {
 namespace {
 
 void expect_records(const std::string& preset, const Records& records) {
@@ -127,7 +127,7 @@ TEST(Presets, LinesThatNoTraceClaimsStayRecordsOfTheirOwn) {
 
   Feed feed(R"("multiline": {"preset": "java", "timeout": "1s"})");
   EXPECT_EQ(feed.append("INFO up\none\ntwo\n").wait(1s).records, (Records{"INFO up", "one", "two"}));
-  EXPECT_EQ(feed.reader->bookmark().offset, feed.file.size());
+  EXPECT_EQ(feed.reader->checkpoint().offset, feed.file.size());
 }
 
 TEST(Presets, ColoursAndTrailingSpacesChangeNothing) {
@@ -242,4 +242,4 @@ TEST(Limits, TimeoutRunsFromTheLastLine) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::deserializers

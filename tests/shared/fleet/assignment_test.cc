@@ -12,10 +12,10 @@ namespace {
 
 const Identity kNode{"web-1", {{"role", "web"}}};
 
-Edition edition(int64_t version) { return {version, sha256(std::to_string(version))}; }
+VersionRef edition(int64_t version) { return {version, sha256(std::to_string(version))}; }
 
 Target target(const std::string& name, int64_t rank, const std::string& selector, int64_t stable) {
-  return {name, rank, Members::parse("", selector), stable == 0 ? Edition() : edition(stable)};
+  return {name, rank, Members::parse("", selector), stable == 0 ? VersionRef() : edition(stable)};
 }
 
 Target rolling(Target base, int64_t version, const std::string& selector = "") {
@@ -110,10 +110,11 @@ TEST(Access, ADigestIsTheOneThatZooKeeperComputes) {
 }
 
 TEST(Portions, EachFitsARequestAndNoneIsLost) {
-  const zk::Transaction many(3000, {zk::Operation::Kind::kSet, "config/node", 0, std::string(1000, 'x')});
+  const zookeeper::Transaction many(
+      3000, {zookeeper::Operation::Kind::kSet, "config/node", 0, std::string(1000, 'x')});
   size_t operations = 0;
-  for (const zk::Transaction& portion : in_portions(many)) {
-    EXPECT_LT(portion.size() * zk::weight(many.front()), zk::kLargestTransaction);
+  for (const zookeeper::Transaction& portion : in_portions(many)) {
+    EXPECT_LT(portion.size() * zookeeper::weight(many.front()), zookeeper::kMaxTransactionSize);
     operations += portion.size();
   }
   EXPECT_EQ(operations, many.size());

@@ -23,7 +23,7 @@ void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 void operator delete[](void* memory) noexcept { std::free(memory); }
 void operator delete[](void* memory, size_t) noexcept { std::free(memory); }
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 // The batch's arena is given its room beforehand, so whatever is counted is apart from that.
@@ -75,6 +75,6 @@ TEST(Allocation, AChainsFieldsGrowInPlace) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing
 
 #endif

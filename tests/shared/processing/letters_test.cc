@@ -1,6 +1,6 @@
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 const std::string kParse = R"({"type": "parse_json", "on_error": "dead_letter"})";
@@ -115,4 +115,4 @@ TEST(Letter, SkipsNoStepWhenItArrivesFromASource) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

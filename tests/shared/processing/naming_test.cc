@@ -1,6 +1,6 @@
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 const std::string kItems = R"(={"items": [{"sku": "a", "card": "11"}, {"sku": "b", "card": "22"}, 5]})";
@@ -119,4 +119,4 @@ TEST(ParsedBody, PassesItsMaskingOnToItsFields) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -1,6 +1,6 @@
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 std::string error_of(const std::string& event) { return Json::parse(event)["@error"].text(); }
@@ -249,4 +249,4 @@ TEST(Validation, NamesTheMistakeAndItsFix) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -2,7 +2,7 @@
 
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 // "main:a,b audit?:b": each route's bodies, with ? on an optional one.
@@ -214,4 +214,4 @@ TEST(Processor, CountsExactlyAcrossThreads) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

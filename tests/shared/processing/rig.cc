@@ -3,21 +3,25 @@
 #include "shared/base/error.h"
 #include "shared/codec/codec.h"
 #include "shared/codec/json_reader.h"
+#include "shared/interceptors/common/registry.h"
+#include "shared/processing/selector.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 Json source_of(std::string_view interceptors, std::string_view selector) {
-  Catalog catalog;
-  declare_processing(catalog);
+  topology::Catalog catalog;
+  interceptors::declare_interceptors(catalog);
+  declare_selectors(catalog);
   Json source;
   const Json steps = Json::parse(fmt::format("[{}]", interceptors));
   for (const Json& step : steps.items()) {
-    source.at("interceptors").push(parse_component(step.dump(), ComponentKind::kInterceptor, catalog));
+    source.at("interceptors")
+        .push(topology::parse_component(step.dump(), topology::ComponentKind::kInterceptor, catalog));
   }
   if (selector.empty()) selector = R"({"type": "replicating", "channels": ["main"]})";
-  source.set("selector", parse_component(selector, ComponentKind::kSelector, catalog));
+  source.set("selector", topology::parse_component(selector, topology::ComponentKind::kSelector, catalog));
   return source;
 }
 
@@ -30,11 +34,11 @@ Rig::Rig(std::string_view interceptors, std::string_view selector, const std::st
 std::unique_ptr<Batch> Rig::batch_of(const Texts& inputs) {
   auto batch = std::make_unique<Batch>();
   batch->received = 1'714'979'289'123;
-  JsonReader json;
+  codec::JsonReader json;
   for (const std::string& input : inputs) {
     batch->events.push_back(
         input.starts_with('=')
-            ? event_of_document(json.read(input.substr(1), batch->arena).value(), batch->arena)
+            ? codec::event_of_document(json.read(input.substr(1), batch->arena).value(), batch->arena)
             : Event{batch->arena.copy(input)});
     batch->events.back().offset = batch->events.size();
   }
@@ -59,7 +63,7 @@ std::string Rig::report() const {
 
 Texts as_json(const Batch& batch) {
   Texts events;
-  for (const Event& event : batch.events) events.push_back(event_as_json(event));
+  for (const Event& event : batch.events) events.push_back(codec::event_as_json(event));
   return events;
 }
 
@@ -72,4 +76,4 @@ std::string refusal_of(std::string_view interceptors, const std::string& file) {
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -8,7 +8,7 @@
 
 #include "shared/processing/processor.h"
 
-namespace rollway {
+namespace rollway::processing {
 
 using Texts = std::vector<std::string>;
 
@@ -42,4 +42,4 @@ std::string refusal_of(std::string_view interceptors, const std::string& file = 
 inline const std::string kExplosive = R"("^(\\w+\\s?)+$")";
 inline const std::string kFuse = std::string(40, 'a') + "!";
 
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -3,7 +3,7 @@
 #include "shared/text/regex.h"
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 std::string replaced(const std::string& options, const std::string& body) {
@@ -43,8 +43,8 @@ TEST(Uuid, IsRandomAndKeepsAnExistingId) {
   const Rig rig(R"({"type": "uuid", "prefix": "e-"})");
   const Texts made = ids(rig, Texts(1000, "same"), 1);
   EXPECT_EQ(std::set(made.begin(), made.end()).size(), 1000);
-  const Regex form("^e-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$");
-  for (const std::string& id : made) ASSERT_EQ(form.search(id), Regex::Result::kMatch) << id;
+  const text::Regex form("^e-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$");
+  for (const std::string& id : made) ASSERT_EQ(form.search(id), text::Regex::Result::kMatch) << id;
   EXPECT_EQ(rig(R"(={"id": 1})"), R"({"id":1})");
 }
 
@@ -154,4 +154,4 @@ TEST(Edits, ChangeTextWhereItStands) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

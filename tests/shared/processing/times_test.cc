@@ -1,6 +1,6 @@
 #include "tests/shared/processing/rig.h"
 
-namespace rollway {
+namespace rollway::processing {
 namespace {
 
 TEST(Nanoseconds, PassThroughParseTime) {
@@ -22,4 +22,4 @@ TEST(Nanoseconds, PassThroughTheDatesOfARegexExtractor) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::processing

@@ -5,7 +5,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 using enum Regex::Result;
@@ -227,4 +227,4 @@ TEST(Grok, ReadsAwsLogs) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::text

@@ -6,7 +6,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 using enum Regex::Result;
@@ -114,4 +114,4 @@ TEST(Regex, ServesManyThreadsFromItsFirstUse) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::text

@@ -7,7 +7,7 @@
 #include "shared/text/template.h"
 #include "shared/text/time_format.h"
 
-namespace rollway {
+namespace rollway::text {
 namespace {
 
 int64_t at(std::string_view time) { return parse_iso_time(time)->epoch_millis(); }
@@ -196,4 +196,4 @@ TEST(Template, RefusesMalformedText) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::text

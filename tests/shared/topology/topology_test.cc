@@ -7,7 +7,7 @@
 #include "shared/topology/diff.h"
 #include "tests/support/errors.h"
 
-namespace rollway {
+namespace rollway::topology {
 namespace {
 
 constexpr std::string_view kBase = R"({
@@ -18,7 +18,7 @@ constexpr std::string_view kBase = R"({
 })";
 
 const Catalog& catalog() {
-  static const Catalog kCatalog = builtin_catalog();
+  static const Catalog kCatalog = catalog::builtin_catalog();
   return kCatalog;
 }
 
@@ -89,4 +89,4 @@ TEST(Validation, KafkaPropertiesCannotLoadCodeOrWeakenDelivery) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::topology

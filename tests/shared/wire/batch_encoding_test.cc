@@ -9,7 +9,7 @@
 #include "shared/json/json.h"
 #include "shared/wire/bytes.h"
 
-namespace rollway {
+namespace rollway::wire {
 namespace {
 
 Value fields_of(std::string_view json, Batch& batch) {
@@ -170,4 +170,4 @@ TEST(BatchEncoding, MutatedBytesWithARightChecksumAreRefusedOrStayWithinTheLimit
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::wire

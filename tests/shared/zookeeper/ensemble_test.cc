@@ -3,7 +3,7 @@
 #include "shared/zookeeper/connection.h"
 #include "tests/support/errors.h"
 
-namespace rollway::zk {
+namespace rollway::zookeeper {
 namespace {
 
 TEST(Ensemble, IsReadAsPeopleTypeIt) {
@@ -21,4 +21,4 @@ TEST(Ensemble, ThatCannotBeMeantIsRefused) {
 }
 
 }  // namespace
-}  // namespace rollway::zk
+}  // namespace rollway::zookeeper

@@ -11,7 +11,7 @@
 
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr Millis kRetryDelay = 5s;
@@ -78,7 +78,7 @@ void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const
 void extend_copy(const Fd& original, const std::vector<ByteRange>& ranges, const std::string& path) {
   make_folders(parent_folder(path));
   const Fd copy = open_file(path, O_WRONLY | O_CREAT);
-  const uint64_t size = stamp_of(copy, path).size;
+  const uint64_t size = stat_file(copy, path).size;
   try {
     copy_ranges(original, ranges, copy, path);
   } catch (const Error&) {
@@ -95,12 +95,12 @@ std::string DeletedFiles::path_of(const SavedCopy& copy) const {
   return fmt::format("{}/{}", folder_, copy.number);
 }
 
-void DeletedFiles::load(std::list<Trail>& trails, bool is_doubtful) {
+void DeletedFiles::load(std::list<SourceFiles>& trails, bool is_doubtful) {
   std::map<std::string, std::shared_ptr<SavedCopy>> named;
-  for (Trail& trail : trails) {
+  for (SourceFiles& trail : trails) {
     for (const auto& file : trail.files) {
       if (!file->copy) continue;
-      const std::optional<Stamp> stamp = raw_stamp_of(path_of(*file->copy));
+      const std::optional<FileStat> stamp = stat_any(path_of(*file->copy));
       file->copy->size = stamp ? stamp->size : 0;
       file->copy = stamp ? named.emplace(path_of(*file->copy), file->copy).first->second : nullptr;
     }
@@ -118,7 +118,7 @@ void DeletedFiles::load(std::list<Trail>& trails, bool is_doubtful) {
   }
 }
 
-DeletedFiles::Review DeletedFiles::review(Trail& trail, uint64_t limit, size_t max_open) {
+DeletedFiles::Review DeletedFiles::review(SourceFiles& trail, uint64_t limit, size_t max_open) {
   std::vector<TrackedFile*> held;
   uint64_t waiting = 0;
   uint64_t pinned = 0;
@@ -244,13 +244,13 @@ void DeletedFiles::finish(const Request& request) {
   }
 }
 
-void DeletedFiles::close(std::list<Trail>& trails, Callback done) {
+void DeletedFiles::close(std::list<SourceFiles>& trails, Callback done) {
   // A job under way may lack a file's last lines, so it comes first.
   if (is_writing_) {
     on_closed_ = [this, &trails, done = std::move(done)] { close(trails, done); };
     return;
   }
-  for (Trail& trail : trails) {
+  for (SourceFiles& trail : trails) {
     for (const auto& file : trail.files) {
       if (!holds_original(*file) || file->is_forgotten) continue;
       file->settle();
@@ -267,10 +267,10 @@ void DeletedFiles::close(std::list<Trail>& trails, Callback done) {
   write_next();
 }
 
-void DeletedFiles::report(Json& status, const std::list<Trail>& trails) const {
+void DeletedFiles::report(Json& status, const std::list<SourceFiles>& trails) const {
   uint64_t count = 0;
   uint64_t bytes = 0;
-  for (const Trail& trail : trails) {
+  for (const SourceFiles& trail : trails) {
     for (const auto& file : trail.files) {
       if (!file->copy || file->is_forgotten) continue;
       ++count;
@@ -282,4 +282,4 @@ void DeletedFiles::report(Json& status, const std::list<Trail>& trails) const {
   if (!trouble_.empty()) status.at("deleted_files").set("trouble", trouble_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -9,7 +9,7 @@
 #include "node/runtime/node.h"
 #include "node/sources/files/positions/source_files.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Keeps deleted files until their lines are acknowledged.
 //
@@ -21,7 +21,7 @@ class DeletedFiles {
   explicit DeletedFiles(Node& node);
 
   // Finds the copies that the trails name. Removes the others, unless positions were lost to damage.
-  void load(std::list<Trail>& trails, bool is_doubtful);
+  void load(std::list<SourceFiles>& trails, bool is_doubtful);
 
   struct Review {
     bool holds_any = false;   // so another review is due
@@ -31,16 +31,16 @@ class DeletedFiles {
   // Copies, closes and gives up the deleted files of a source, whose lengths must be up to date. What waits
   // in them stays within `limit`, and so does the disk space that open ones keep in use. Past `max_open`, the
   // oldest are copied and closed at once.
-  Review review(Trail& trail, uint64_t limit, size_t max_open);
+  Review review(SourceFiles& trail, uint64_t limit, size_t max_open);
 
   // Throws Error.
   Fd open_copy(const TrackedFile& file) const;
   void drop_copy(TrackedFile& file);
 
   // For a stop: copies all that waits in deleted files. Tells Node::report_unsaved() of what it cannot.
-  void close(std::list<Trail>& trails, Callback done);
+  void close(std::list<SourceFiles>& trails, Callback done);
   bool is_writing() const { return is_writing_; }
-  void report(Json& status, const std::list<Trail>& trails) const;
+  void report(Json& status, const std::list<SourceFiles>& trails) const;
 
   // How long a rotated or deleted file must be unchanged before its writer is believed to have left it.
   static constexpr Millis kQuietTime = 5s;
@@ -48,7 +48,7 @@ class DeletedFiles {
  private:
   struct Request {
     std::shared_ptr<SavedCopy> copy;
-    std::shared_ptr<Content> original;
+    std::shared_ptr<OpenFile> original;
     std::string label;
     std::string path;
     std::vector<ByteRange> ranges;
@@ -70,4 +70,4 @@ class DeletedFiles {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

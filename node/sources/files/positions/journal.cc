@@ -8,7 +8,7 @@
 #include "shared/base/hash.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr int kFormat = 1;
@@ -98,7 +98,7 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   return file;
 }
 
-void encode_trail(Trail& trail, bool is_whole, std::string& text) {
+void encode_trail(SourceFiles& trail, bool is_whole, std::string& text) {
   bool is_needed = is_whole || trail.is_unsaved || !trail.forgotten.empty();
   for (const auto& file : trail.files) {
     file->settle();
@@ -141,10 +141,10 @@ class Replay {
     }
   }
 
-  std::list<Trail> finish() {
+  std::list<SourceFiles> finish() {
     for (auto& [number, kept] : files_) kept.first->files.push_back(std::move(kept.second));
     // Without the time of a scan, the last change that was seen stands in for it.
-    for (Trail& trail : trails_) {
+    for (SourceFiles& trail : trails_) {
       if (trail.scanned != 0) continue;
       for (const auto& file : trail.files) trail.scanned = std::max(trail.scanned, file->stamp.modified);
     }
@@ -157,9 +157,9 @@ class Replay {
       if (current_ != nullptr) files_[whole(line["file"])] = {current_, decode_position(line)};
       return;
     }
-    Trail*& named = by_name_[{line["topology"].text(), line["source"].text()}];
+    SourceFiles*& named = by_name_[{line["topology"].text(), line["source"].text()}];
     if (named == nullptr)
-      named = &trails_.emplace_back(Trail{line["topology"].text(), line["source"].text()});
+      named = &trails_.emplace_back(SourceFiles{line["topology"].text(), line["source"].text()});
     current_ = named;
     current_->patterns = line["patterns"].texts();
     current_->since = line["since"].integer();
@@ -167,26 +167,26 @@ class Replay {
     for (const Json& number : line["forget"].items()) files_.erase(whole(number));
   }
 
-  std::list<Trail> trails_;
-  std::map<std::pair<std::string, std::string>, Trail*> by_name_;
-  std::map<uint64_t, std::pair<Trail*, std::unique_ptr<TrackedFile>>> files_;
-  Trail* current_ = nullptr;
+  std::list<SourceFiles> trails_;
+  std::map<std::pair<std::string, std::string>, SourceFiles*> by_name_;
+  std::map<uint64_t, std::pair<SourceFiles*, std::unique_ptr<TrackedFile>>> files_;
+  SourceFiles* current_ = nullptr;
 };
 
 }  // namespace
 
-std::string encode_snapshot(std::list<Trail>& trails) {
+std::string encode_snapshot(std::list<SourceFiles>& trails) {
   std::string text = fmt::format("{{\"format\":{}}}\n", kFormat);
   end_frame(text, 0);
   const size_t start = text.size();
-  for (Trail& trail : trails) encode_trail(trail, true, text);
+  for (SourceFiles& trail : trails) encode_trail(trail, true, text);
   end_frame(text, start);
   return text;
 }
 
-std::string encode_changes(std::list<Trail>& trails) {
+std::string encode_changes(std::list<SourceFiles>& trails) {
   std::string text;
-  for (Trail& trail : trails) encode_trail(trail, false, text);
+  for (SourceFiles& trail : trails) encode_trail(trail, false, text);
   if (!text.empty()) end_frame(text, 0);
   return text;
 }
@@ -209,4 +209,4 @@ DecodedJournal decode_journal(std::string_view text) {
   return decoded;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -7,15 +7,15 @@
 #include "node/sources/files/positions/source_files.h"
 
 // The format of the positions file, which schemas/positions.md specifies. No I/O.
-namespace rollway {
+namespace rollway::sources::files {
 
 // A whole file. Like the next, it marks what it writes as saved.
-std::string encode_snapshot(std::list<Trail>& trails);
+std::string encode_snapshot(std::list<SourceFiles>& trails);
 // One frame to append, with what has changed since; "" if nothing has.
-std::string encode_changes(std::list<Trail>& trails);
+std::string encode_changes(std::list<SourceFiles>& trails);
 
 struct DecodedJournal {
-  std::list<Trail> trails;
+  std::list<SourceFiles> trails;
   bool has_snapshot = false;
   size_t ignored_bytes = 0;  // after the last good frame
 };
@@ -23,4 +23,4 @@ struct DecodedJournal {
 // Throws Error only for the format of a newer release.
 DecodedJournal decode_journal(std::string_view text);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -9,7 +9,7 @@
 #include "shared/base/log.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 // Frames may take this much, or twice the snapshot, before the journal is rewritten.
@@ -126,4 +126,4 @@ void JournalFile::sync(Completion done) {
       }));
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -9,7 +9,7 @@
 #include "node/runtime/workers.h"
 #include "shared/base/file.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Writes the positions journal to disk, as schemas/positions.md describes. It does not read the frames.
 //
@@ -55,4 +55,4 @@ class JournalFile {
   Lifetime lifetime_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

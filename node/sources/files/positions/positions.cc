@@ -11,10 +11,10 @@
 #include "node/sources/files/positions/journal.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
-constexpr size_t kLargestJournal = 1 * kGiB;
+constexpr size_t kMaxJournalSize = 1 * kGiB;
 
 size_t descriptor_share() {
   rlimit limit{};
@@ -24,14 +24,14 @@ size_t descriptor_share() {
 
 // One source's files of one label. An heir takes them all from the same source.
 struct Offer {
-  Trail* owner = nullptr;
+  SourceFiles* owner = nullptr;
   const TrackedFile* newest = nullptr;
   std::vector<TrackedFile*> files;
 };
 
 // The heir's own topology comes first, then a place that no other source has carried on from, and then
 // the one that is furthest behind.
-bool is_better(const Offer& one, const Offer& other, const Trail& heir) {
+bool is_better(const Offer& one, const Offer& other, const SourceFiles& heir) {
   const bool is_one_file = one.newest->origin == other.newest->origin;
   const auto rank = [&](const Offer& offer) {
     return std::tuple(offer.owner->topology != heir.topology, offer.newest->is_passed_on,
@@ -53,7 +53,7 @@ Positions::Positions(Node& node)
       close_timer_(node.loop) {
   load();
   deleted_files_.load(trails_, is_doubtful_);
-  for (const Trail& trail : trails_) {
+  for (const SourceFiles& trail : trails_) {
     for (const auto& file : trail.files) last_number_ = std::max(last_number_, file->number);
   }
 }
@@ -61,7 +61,7 @@ Positions::Positions(Node& node)
 void Positions::load() {
   for (const std::string& path : {path_, JournalFile::previous_of(path_)}) {
     if (!file_exists(path)) continue;
-    std::string text = read_file(path, kLargestJournal);
+    std::string text = read_file(path, kMaxJournalSize);
     text.erase(text.find_last_not_of('\0') + 1);
     DecodedJournal journal;
     try {
@@ -87,17 +87,17 @@ void Positions::load() {
   }
 }
 
-Trail& Positions::claim(const std::string& topology, const std::string& source,
-                        decltype(Trail::follows) follows) {
-  const auto found = std::find_if(trails_.begin(), trails_.end(), [&](const Trail& trail) {
+SourceFiles& Positions::claim(const std::string& topology, const std::string& source,
+                              decltype(SourceFiles::follows) follows) {
+  const auto found = std::find_if(trails_.begin(), trails_.end(), [&](const SourceFiles& trail) {
     return trail.topology == topology && trail.source == source;
   });
-  Trail& trail = found != trails_.end() ? *found : trails_.emplace_back(Trail{topology, source});
+  SourceFiles& trail = found != trails_.end() ? *found : trails_.emplace_back(SourceFiles{topology, source});
   trail.follows = std::move(follows);
   return trail;
 }
 
-void Positions::release(Trail& trail) {
+void Positions::release(SourceFiles& trail) {
   trail.follows = nullptr;
   for (const auto& file : trail.files) file->run = {};
   // Its files stay open for a successor, since one that is deleted could not be opened again.
@@ -105,31 +105,32 @@ void Positions::release(Trail& trail) {
 }
 
 void Positions::close_unfollowed() {
-  for (const Trail& trail : trails_) {
+  for (const SourceFiles& trail : trails_) {
     if (trail.follows) continue;
     for (const auto& file : trail.files) file->content.reset();
   }
 }
 
 bool Positions::has_run(const std::string& topology, const std::string& source) const {
-  return std::any_of(trails_.begin(), trails_.end(), [&](const Trail& trail) {
+  return std::any_of(trails_.begin(), trails_.end(), [&](const SourceFiles& trail) {
     return trail.topology == topology && trail.source == source && !trail.patterns.empty();
   });
 }
 
-TrackedFile& Positions::add(Trail& trail) {
+TrackedFile& Positions::add(SourceFiles& trail) {
   TrackedFile& file = *trail.files.emplace_back(std::make_unique<TrackedFile>());
   file.number = ++last_number_;
   return file;
 }
 
-void Positions::inherit(Trail& heir, const std::function<bool(const Trail&, const TrackedFile&)>& wanted) {
+void Positions::inherit(SourceFiles& heir,
+                        const std::function<bool(const SourceFiles&, const TrackedFile&)>& wanted) {
   std::set<std::string_view> known;
   for (const auto& file : heir.files) {
     if (!file->is_forgotten) known.insert(file->label);
   }
   std::map<std::string, Offer> best;
-  for (Trail& owner : trails_) {
+  for (SourceFiles& owner : trails_) {
     if (&owner == &heir) continue;
     std::map<std::string, Offer> offers;
     for (const auto& file : owner.files) {
@@ -162,18 +163,18 @@ void Positions::inherit(Trail& heir, const std::function<bool(const Trail&, cons
   }
 }
 
-std::shared_ptr<Content> Positions::open(const std::string& path, size_t text_unit) {
+std::shared_ptr<OpenFile> Positions::open(const std::string& path, size_t text_unit) {
   return counted(node_.permissions.open(path, O_RDONLY), path, text_unit);
 }
 
-std::shared_ptr<Content> Positions::open_copy(const TrackedFile& file, size_t text_unit) {
+std::shared_ptr<OpenFile> Positions::open_copy(const TrackedFile& file, size_t text_unit) {
   return counted(deleted_files_.open_copy(file), file.path, text_unit);
 }
 
-std::shared_ptr<Content> Positions::counted(Fd fd, const std::string& path, size_t text_unit) {
-  auto content = std::make_unique<Content>(std::move(fd), path, text_unit);
+std::shared_ptr<OpenFile> Positions::counted(Fd fd, const std::string& path, size_t text_unit) {
+  auto content = std::make_unique<OpenFile>(std::move(fd), path, text_unit);
   ++open_files_;
-  return {content.release(), [this](const Content* closing) {
+  return {content.release(), [this](const OpenFile* closing) {
             --open_files_;
             delete closing;
           }};
@@ -191,7 +192,7 @@ void Positions::save_soon(Millis within) {
 }
 
 bool Positions::write_changes() {
-  for (Trail& trail : trails_) {
+  for (SourceFiles& trail : trails_) {
     if (!trail.follows) trail.sweep();
   }
   return journal_.is_writable() && journal_.append(encode_changes(trails_));
@@ -254,4 +255,4 @@ void Positions::report(Json& status) const {
   deleted_files_.report(status, trails_);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

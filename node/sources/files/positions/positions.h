@@ -13,7 +13,7 @@
 #include "node/sources/files/positions/journal_file.h"
 #include "node/sources/files/positions/source_files.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Where every file source of the node has got to, and the files that they hold open.
 //
@@ -26,23 +26,25 @@ class Positions : public Resource {
   explicit Positions(Node& node);
 
   // For a source that starts. The trail is its own until it calls release(), and lasts as long as the node.
-  Trail& claim(const std::string& topology, const std::string& source, decltype(Trail::follows) follows);
-  void release(Trail& trail);
+  SourceFiles& claim(const std::string& topology, const std::string& source,
+                     decltype(SourceFiles::follows) follows);
+  void release(SourceFiles& trail);
 
   bool has_run(const std::string& topology, const std::string& source) const;
-  const std::list<Trail>& trails() const { return trails_; }
-  TrackedFile& add(Trail& trail);
+  const std::list<SourceFiles>& trails() const { return trails_; }
+  TrackedFile& add(SourceFiles& trail);
 
   // Gives `heir` the `wanted` files of sources that no longer follow them, unless it knows their labels.
   // Within a topology they move, as that is a rename. Other topologies keep their own.
-  void inherit(Trail& heir, const std::function<bool(const Trail& owner, const TrackedFile& file)>& wanted);
+  void inherit(SourceFiles& heir,
+               const std::function<bool(const SourceFiles& owner, const TrackedFile& file)>& wanted);
 
   // Whether positions were lost to damage, so that an unknown file may have been followed before.
   bool is_doubtful() const { return is_doubtful_; }
 
   // Open a file that a topology names, and the copy of a deleted one. Both throw Error.
-  std::shared_ptr<Content> open(const std::string& path, size_t text_unit);
-  std::shared_ptr<Content> open_copy(const TrackedFile& file, size_t text_unit);
+  std::shared_ptr<OpenFile> open(const std::string& path, size_t text_unit);
+  std::shared_ptr<OpenFile> open_copy(const TrackedFile& file, size_t text_unit);
   DeletedFiles& deleted_files() { return deleted_files_; }
 
   // Files may take half of the descriptors. Once a file is closed, its deletion loses what waits in it. So
@@ -68,7 +70,7 @@ class Positions : public Resource {
  private:
   static constexpr size_t kMaxIdleFiles = 4096;
 
-  std::shared_ptr<Content> counted(Fd fd, const std::string& path, size_t text_unit);
+  std::shared_ptr<OpenFile> counted(Fd fd, const std::string& path, size_t text_unit);
   void load();
   bool write_changes();
   void checkpoint();
@@ -80,7 +82,7 @@ class Positions : public Resource {
   const std::string path_;
   size_t open_files_ = 0;
   size_t max_open_files_;
-  std::list<Trail> trails_;
+  std::list<SourceFiles> trails_;
   DeletedFiles deleted_files_;
   uint64_t last_number_ = 0;
   bool is_doubtful_ = false;
@@ -97,4 +99,4 @@ class Positions : public Resource {
   Timer close_timer_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -5,11 +5,11 @@
 
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 // How much the first `size` bytes of an archive expand to.
-uint64_t expanded_length(const Content& content, uint64_t size, const std::string& path) {
+uint64_t expanded_length(const OpenFile& content, uint64_t size, const std::string& path) {
   Archive start(content.archive()->compression(), content.fd(), path, size);
   while (!start.approach(std::numeric_limits<uint64_t>::max())) {
   }
@@ -18,7 +18,7 @@ uint64_t expanded_length(const Content& content, uint64_t size, const std::strin
 
 // The length of `file` in an archive that was made of it, or that has changed. Unless that is certain, it is
 // past what was read, so that the archive is expanded to its end.
-uint64_t length_in_archive(const TrackedFile& file, const Content& seen) {
+uint64_t length_in_archive(const TrackedFile& file, const OpenFile& seen) {
   const Archive& archive = *seen.archive();
   if (archive.length()) return *archive.length();
   const bool is_made_of_it = !seen.stamp().is_same_inode(file.stamp) && file.length > 0;
@@ -51,7 +51,7 @@ bool TrackedFile::refresh() {
   return true;
 }
 
-void TrackedFile::absorb(Content& seen, const Fingerprint& seen_print) {
+void TrackedFile::absorb(OpenFile& seen, const Fingerprint& seen_print) {
   if (skip == Skip::kOldArchive && seen.is_compressed() && seen.stamp().is_same_inode(stamp) &&
       seen.stamp().size > stamp.size) {
     length = expanded_length(seen, stamp.size, path);
@@ -69,7 +69,7 @@ void TrackedFile::absorb(Content& seen, const Fingerprint& seen_print) {
   run.is_stalled = run.has_had_turn = false;
 }
 
-void TrackedFile::keep(std::shared_ptr<Content> opened) {
+void TrackedFile::keep(std::shared_ptr<OpenFile> opened) {
   content = std::move(opened);
   reads_copy = false;
   // Its turn may be long in coming.
@@ -81,13 +81,13 @@ void TrackedFile::mark_missing() {
   is_unsaved = true;
 }
 
-void TrackedFile::advance(const Bookmark& bookmark, Receipt receipt) {
-  if (!receipt && bookmark == emitted) return;
-  emitted = bookmark;
+void TrackedFile::advance(const deserializers::Checkpoint& checkpoint, Receipt receipt) {
+  if (!receipt && checkpoint == emitted) return;
+  emitted = checkpoint;
   if (!receipt && !flights.empty()) {
-    flights.back().bookmark = bookmark;
+    flights.back().checkpoint = checkpoint;
   } else {
-    flights.push_back({bookmark, std::move(receipt)});
+    flights.push_back({checkpoint, std::move(receipt)});
   }
 }
 
@@ -106,7 +106,7 @@ void TrackedFile::settle() {
     return flight.receipt && !*flight.receipt;
   });
   if (first_unsafe == flights.begin()) return;
-  committed = std::prev(first_unsafe)->bookmark;
+  committed = std::prev(first_unsafe)->checkpoint;
   flights.erase(flights.begin(), first_unsafe);
   is_unsaved = true;
 }
@@ -122,23 +122,24 @@ bool TrackedFile::is_acknowledged() const {
 
 bool TrackedFile::is_padded() const {
   if (length >= stamp.size || skip != Skip::kNone || reads_copy) return false;
-  return content ? !content->is_compressed() : missing_since == 0 && compression_by_name(path) == nullptr;
+  return content ? !content->is_compressed()
+                 : missing_since == 0 && compression::compression_by_name(path) == nullptr;
 }
 
-void Trail::forget(TrackedFile& file) {
+void SourceFiles::forget(TrackedFile& file) {
   if (!std::exchange(file.is_forgotten, true)) forgotten.push_back(file.number);
 }
 
-void Trail::record_loss(const std::string& path, uint64_t bytes) {
-  constexpr size_t kMostLosses = 10;
+void SourceFiles::record_loss(const std::string& path, uint64_t bytes) {
+  constexpr size_t kMaxLosses = 10;
   log::warning("{}/{}: {} bytes of {} are lost: the file was deleted or truncated before they were read",
                topology, source, bytes, path);
   lost_bytes += bytes;
-  if (losses.size() == kMostLosses) losses.erase(losses.begin());
+  if (losses.size() == kMaxLosses) losses.erase(losses.begin());
   losses.push_back({path, bytes});
 }
 
-void Trail::record_vanished(TrackedFile& file) {
+void SourceFiles::record_vanished(TrackedFile& file) {
   log::warning("{}/{}: {}", topology, source, describe_vanished(file));
   file.has_vanished = file.is_unsaved = true;
   ++vanished_files;
@@ -152,8 +153,8 @@ std::string describe_vanished(const TrackedFile& file) {
       file.path);
 }
 
-void Trail::sweep() {
+void SourceFiles::sweep() {
   std::erase_if(files, [](const auto& file) { return file->is_forgotten; });
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -11,7 +11,7 @@
 #include "node/sources/files/reading/fingerprint.h"
 #include "shared/deserializers/reader.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Becomes true when a batch is safe.
 using Receipt = std::shared_ptr<bool>;
@@ -58,10 +58,10 @@ struct Position {
   std::string label;    // the path by which the topology reached it; its rotations share this
   std::string home;     // where that led
   std::string path;     // where the file was last seen
-  Stamp stamp;
+  FileStat stamp;
   uint64_t length = 0;  // of its content
   Fingerprint print;
-  Bookmark committed;
+  deserializers::Checkpoint committed;
   uint64_t generation = 0;     // 0 until it is rotated away; then higher is younger
   int64_t followed_since = 0;  // older rotations of the label are none of our business
   int64_t born = 0;            // when it was first seen with content
@@ -76,14 +76,14 @@ struct Position {
 // another goes on from `emitted`, while the old one's acknowledgements still move `committed`.
 struct TrackedFile : Position {
   struct Flight {
-    Bookmark bookmark;
+    deserializers::Checkpoint checkpoint;
     Receipt receipt;
   };
 
   // An older file whose unfinished record this one's reader has taken over, and its bookmark past that.
   struct Donor {
     TrackedFile* file;
-    Bookmark bookmark;
+    deserializers::Checkpoint checkpoint;
   };
 
   // The bytes before `end` have been waiting for something.
@@ -94,7 +94,7 @@ struct TrackedFile : Position {
 
   // What lasts only as long as the source that follows it.
   struct Run {
-    std::unique_ptr<Reader> reader;
+    std::unique_ptr<deserializers::Reader> reader;
     std::string shown;      // a matching path other than the label
     std::string successor;  // the archive or copy in which it will go on once it is closed
     std::string trouble;
@@ -125,15 +125,15 @@ struct TrackedFile : Position {
   // Looks at the file that is open in `content`. False if that is no longer this file.
   bool refresh();
   // Takes the stamp and length of `seen`, which is known to be this file.
-  void absorb(Content& seen, const Fingerprint& seen_print);
+  void absorb(OpenFile& seen, const Fingerprint& seen_print);
   // Keeps it open, or with null closes it.
-  void keep(std::shared_ptr<Content> opened);
+  void keep(std::shared_ptr<OpenFile> opened);
   // It is not where it was. What is still open of it stays so.
   void mark_missing();
 
   // Reading has come to `bookmark`, which counts once `receipt` and all before it are true. No receipt
   // means that no event was made.
-  void advance(const Bookmark& bookmark, Receipt receipt);
+  void advance(const deserializers::Checkpoint& checkpoint, Receipt receipt);
   // Commits the flights that have landed, up to the first that has not.
   void settle();
 
@@ -152,9 +152,9 @@ struct TrackedFile : Position {
   const std::string& rotated_path() const { return run.successor.empty() ? path : run.successor; }
   const std::string& shown_path() const { return run.shown.empty() ? label : run.shown; }
 
-  Bookmark emitted;
+  deserializers::Checkpoint emitted;
   std::vector<Flight> flights;
-  std::shared_ptr<Content> content;  // null while it is closed
+  std::shared_ptr<OpenFile> content;  // null while it is closed
   bool is_unsaved = true;
   bool is_forgotten = false;
   bool is_passed_on = false;     // another source has inherited it
@@ -168,7 +168,7 @@ struct TrackedFile : Position {
 };
 
 // The files of one source of one topology.
-struct Trail {
+struct SourceFiles {
   struct Loss {
     std::string path;
     uint64_t bytes = 0;
@@ -204,4 +204,4 @@ struct Trail {
 // What happened to a file that has vanished, and what to do.
 std::string describe_vanished(const TrackedFile& file);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -10,13 +10,13 @@
 #include "shared/base/units.h"
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Entry = TakeOver::Entry;
 using Entries = std::map<std::string, Entry>;  // by Filebeat's key
 
-constexpr size_t kLargestRegistry = 256 * kMiB;
+constexpr size_t kMaxRegistrySize = 256 * kMiB;
 
 uint64_t whole(const std::string& digits) { return std::strtoull(digits.c_str(), nullptr, 10); }
 
@@ -50,7 +50,7 @@ void add(const std::string& key, const Json& value, Entries& entries) {
 }
 
 void add_list(const std::string& path, const Permissions& permissions, Entries& entries) {
-  const std::string text = permissions.read(path, kLargestRegistry);
+  const std::string text = permissions.read(path, kMaxRegistrySize);
   // Flume leaves its file empty until it has read something.
   if (trim(text).empty()) return;
   try {
@@ -84,7 +84,7 @@ void replay(std::string_view log, uint64_t last_id, Entries& entries) {
 }
 
 void add_registry(const std::string& path, const Permissions& permissions, Entries& entries) {
-  if (stamp_of(path)) {
+  if (stat_file(path)) {
     if (path.ends_with("/log.json")) return add_registry(parent_folder(path), permissions, entries);
     return add_list(path, permissions, entries);
   }
@@ -99,7 +99,7 @@ void add_registry(const std::string& path, const Permissions& permissions, Entri
     if (name == fmt::format("{}.json", whole(name))) snapshot = std::max(snapshot, whole(name));
   }
   if (snapshot > 0) add_list(fmt::format("{}/{}.json", path, snapshot), permissions, entries);
-  replay(permissions.read(path + "/log.json", kLargestRegistry), snapshot, entries);
+  replay(permissions.read(path + "/log.json", kMaxRegistrySize), snapshot, entries);
 }
 
 }  // namespace
@@ -111,9 +111,9 @@ TakeOver::TakeOver(const std::string& path, const Permissions& permissions) {
 }
 
 std::optional<uint64_t> TakeOver::offset_of(const std::string& label, const std::string& path,
-                                            Content& content) const {
+                                            OpenFile& content) const {
   constexpr size_t kHashedSize = 1024;
-  const Stamp& stamp = content.stamp();
+  const FileStat& stamp = content.stamp();
   const std::string hash = sha256(content.read(0, kHashedSize));
   const std::string folder = parent_folder(path) + "/";
   std::optional<uint64_t> offset;
@@ -134,4 +134,4 @@ std::optional<uint64_t> TakeOver::offset_of(const std::string& label, const std:
   return offset;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -8,7 +8,7 @@
 #include "node/runtime/permissions.h"
 #include "node/sources/files/reading/open_file.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // How far Flume's taildir source or Filebeat had read. Their files are only read, never changed.
 class TakeOver {
@@ -28,7 +28,7 @@ class TakeOver {
   // `label` is the path that matched, or "" for a rotation beside it. Gives 0 for a file that has replaced
   // one that the tool knew, and nothing for one that is new to it.
   std::optional<uint64_t> offset_of(const std::string& label, const std::string& path,
-                                    Content& content) const;
+                                    OpenFile& content) const;
 
   size_t size() const { return entries_.size(); }
 
@@ -36,4 +36,4 @@ class TakeOver {
   std::vector<Entry> entries_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -7,7 +7,7 @@
 #include "shared/base/error.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr size_t kKeptStart = 2 * kKiB;
@@ -20,7 +20,7 @@ uint64_t little_endian(std::string_view bytes) {
 
 }  // namespace
 
-Archive::Archive(const Compression& compression, const Fd& fd, std::string path, uint64_t size)
+Archive::Archive(const compression::Compression& compression, const Fd& fd, std::string path, uint64_t size)
     : compression_(compression), fd_(fd), path_(std::move(path)) {
   resize(size);
 }
@@ -127,4 +127,4 @@ size_t Archive::read(uint64_t offset, char* out, size_t size) {
   return expanded_ == offset ? expand(out, size) : 0;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -9,7 +9,7 @@
 #include "shared/base/file.h"
 #include "shared/compression/compression.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Reads a compressed file by the offsets of its expanded bytes. Going forward is cheap. Going back expands
 // the file again from its start, except within its first 2 KiB.
@@ -17,11 +17,11 @@ namespace rollway {
 // `fd` must outlive it. All that touches the file throws Error.
 class Archive {
  public:
-  Archive(const Compression& compression, const Fd& fd, std::string path, uint64_t size);
+  Archive(const compression::Compression& compression, const Fd& fd, std::string path, uint64_t size);
 
   // The file has changed, and now has this size.
   void resize(uint64_t size);
-  const Compression& compression() const { return compression_; }
+  const compression::Compression& compression() const { return compression_; }
 
   // The expanded length, once the end was reached.
   std::optional<uint64_t> length() const { return length_; }
@@ -44,7 +44,7 @@ class Archive {
   void fill_input();
   void refuse_several_files() const;
 
-  const Compression& compression_;
+  const compression::Compression& compression_;
   const Fd& fd_;
   const std::string path_;
   uint64_t size_ = 0;
@@ -53,11 +53,11 @@ class Archive {
   bool is_unfinished_ = false;
   std::string start_;  // expanded
 
-  std::unique_ptr<Decompressor> decompressor_;  // null between streams
+  std::unique_ptr<compression::Decompressor> decompressor_;  // null between streams
   std::string buffer_;
   std::string_view input_;
   uint64_t stored_ = 0;  // bytes of the file that were read
   uint64_t expanded_ = 0;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -7,7 +7,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 size_t read_at(const Fd& fd, uint64_t offset, char* out, size_t size, std::string_view path) {
   size_t done = 0;
@@ -39,4 +39,4 @@ std::vector<ByteRange> extents_in(const Fd& fd, ByteRange range) {
   return extents;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -6,17 +6,17 @@
 #include "shared/base/hash.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 // An archive can only be read from its start, so further in than this its head has to speak for it.
 constexpr uint64_t kFarthestInArchive = 16 * kMiB;
 
-bool is_out_of_reach(const Content& content, uint64_t offset) {
+bool is_out_of_reach(const OpenFile& content, uint64_t offset) {
   return content.is_compressed() && offset > kFarthestInArchive;
 }
 
-Fingerprint::Likeness compare_span(const Fingerprint::Span& span, Content& content) {
+Fingerprint::Likeness compare_span(const Fingerprint::Span& span, OpenFile& content) {
   using enum Fingerprint::Likeness;
   if (span.size == 0) return kSame;
   std::array<char, Fingerprint::kSpanSize> bytes;
@@ -26,12 +26,12 @@ Fingerprint::Likeness compare_span(const Fingerprint::Span& span, Content& conte
 }
 
 // A span of text holds no zeros that could be filled in later, for that would make it another file.
-std::optional<ByteRange> first_gap(std::string_view bytes, uint64_t at, Content& content) {
+std::optional<ByteRange> first_gap(std::string_view bytes, uint64_t at, OpenFile& content) {
   if (content.text_unit() == 0) return std::nullopt;
   return find_gap(bytes, at, content.text_unit(), content.is_preallocated());
 }
 
-Fingerprint::Span last_span(Content& content) {
+Fingerprint::Span last_span(OpenFile& content) {
   const uint64_t archived = content.is_compressed() ? content.length() : 0;
   const std::string whole = content.read_end(Fingerprint::kSpanSize);
   const uint64_t length = content.is_compressed() ? archived : content.length();
@@ -50,14 +50,14 @@ Fingerprint::Span Fingerprint::Span::of(uint64_t at, std::string_view bytes) {
   return {at, bytes.size(), checksum(bytes)};
 }
 
-Fingerprint::Likeness Fingerprint::compare(Content& content) const {
+Fingerprint::Likeness Fingerprint::compare(OpenFile& content) const {
   if (compare_span(head, content) != Likeness::kSame) return Likeness::kOther;
   if (is_out_of_reach(content, last.at)) return Likeness::kSame;
   const Likeness likeness = compare_span(last, content);
   return likeness == Likeness::kShorter && content.is_unfinished() ? Likeness::kSame : likeness;
 }
 
-void Fingerprint::extend_head(Content& content) {
+void Fingerprint::extend_head(OpenFile& content) {
   if (head.size == kSpanSize || content.length() == 0) return;
   uint64_t at = head.at;
   std::string bytes = content.read(at, kSpanSize);
@@ -69,14 +69,14 @@ void Fingerprint::extend_head(Content& content) {
   if (bytes.size() > head.size) head = Span::of(at, bytes);
 }
 
-Fingerprint Fingerprint::extended(Content& content) const {
+Fingerprint Fingerprint::extended(OpenFile& content) const {
   Fingerprint print = *this;
   if (!content.is_compressed()) print.last = last_span(content);
   print.extend_head(content);
   return print;
 }
 
-bool is_copy(Content& copy, Content& original) {
+bool is_copy(OpenFile& copy, OpenFile& original) {
   Fingerprint print;
   print.extend_head(copy);
   if (print.head.size == 0 || print.compare(original) != Fingerprint::Likeness::kSame) return false;
@@ -93,4 +93,4 @@ bool is_copy(Content& copy, Content& original) {
   return print.last.size > 0 && compare_span(print.last, original) == Fingerprint::Likeness::kSame;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

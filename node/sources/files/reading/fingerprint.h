@@ -5,7 +5,7 @@
 
 #include "node/sources/files/reading/open_file.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // A file's identity, which is its content: its first bytes, and the last ones that were seen.
 // The second tells apart files that share a banner. What touches a file throws Error.
@@ -26,18 +26,18 @@ struct Fingerprint {
     kOther,
   };
 
-  Likeness compare(Content& content) const;
+  Likeness compare(OpenFile& content) const;
 
   // Takes in more of a file that was shorter than a span. Leading zeros are no part of the head.
-  void extend_head(Content& content);
+  void extend_head(OpenFile& content);
   // That, and the file's present end. An archive keeps the `last` of the file that it was made of.
-  Fingerprint extended(Content& content) const;
+  Fingerprint extended(OpenFile& content) const;
 
   Span head;
   Span last;
 };
 
 // Whether all of `copy` is the beginning of `original`, as far as both ends of it tell.
-bool is_copy(Content& copy, Content& original);
+bool is_copy(OpenFile& copy, OpenFile& original);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

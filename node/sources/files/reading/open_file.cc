@@ -9,20 +9,20 @@
 #include "shared/base/error.h"
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr size_t kMagicSize = 512;
 
 }  // namespace
 
-Content::Content(Fd fd, std::string path, size_t text_unit)
+OpenFile::OpenFile(Fd fd, std::string path, size_t text_unit)
     : fd_(std::move(fd)), path_(std::move(path)), text_unit_(text_unit) {
   restat();
 }
 
-void Content::restat() {
-  const Stamp before = std::exchange(stamp_, stamp_of(fd_, path_));
+void OpenFile::restat() {
+  const FileStat before = std::exchange(stamp_, stat_file(fd_, path_));
   const bool has_changed = before != stamp_;
   // Writes through a memory map change neither the size nor, as a rule, the time.
   if (has_changed || length_ < stamp_.size) length_.reset();
@@ -32,49 +32,50 @@ void Content::restat() {
   if (!is_recognised_ || archive_) recognise();
 }
 
-void Content::recognise() {
+void OpenFile::recognise() {
   constexpr size_t kMaxMagic = 10;
   const std::string start = read_at(fd_, 0, std::min<uint64_t>(kMaxMagic, stamp_.size), path_);
   is_recognised_ = start.size() == kMaxMagic;
-  const Compression* compression = compression_by_content(start, path_);
+  const compression::Compression* compression = compression::compression_by_content(start, path_);
   if (compression == nullptr || compression->open == nullptr) return archive_.reset();
   if (archive_ && &archive_->compression() == compression) return archive_->resize(stamp_.size);
   archive_ = std::make_unique<Archive>(*compression, fd_, path_, stamp_.size);
 }
 
-void Content::check_is_readable() {
+void OpenFile::check_is_readable() {
   if (text_unit_ == 0) return;
-  if (const Compression* inner = compression_by_content(read(0, kMagicSize), archive_ ? "" : path_)) {
+  if (const compression::Compression* inner =
+          compression::compression_by_content(read(0, kMagicSize), archive_ ? "" : path_)) {
     const std::string format = archive_
                                    ? fmt::format("{} inside {}", inner->name, archive_->compression().name)
                                    : std::string(inner->name);
     throw Error("{} is an archive that cannot be expanded ({}); unpack it, or exclude it", path_, format);
   }
-  if (const Compression* named = archive_ ? nullptr : compression_by_name(path_)) {
+  if (const compression::Compression* named = archive_ ? nullptr : compression::compression_by_name(path_)) {
     throw Error("{0} is named as {1}, but does not begin as {1} does; rename it if it is text, or exclude it",
                 path_, named->name);
   }
 }
 
-uint64_t Content::length() {
+uint64_t OpenFile::length() {
   if (archive_) return archive_->estimated_length();
   if (!length_) length_ = text_unit_ == 0 ? stamp_.size : text_end_.find(fd_, stamp_.size, text_unit_, path_);
   return *length_;
 }
 
-size_t Content::read(uint64_t offset, char* out, size_t size) {
+size_t OpenFile::read(uint64_t offset, char* out, size_t size) {
   if (archive_) return archive_->read(offset, out, size);
   return read_at(fd_, offset, out, std::min<uint64_t>(size, stamp_.size - std::min(offset, stamp_.size)),
                  path_);
 }
 
-std::string Content::read(uint64_t offset, size_t size) {
+std::string OpenFile::read(uint64_t offset, size_t size) {
   std::string bytes(size, '\0');
   bytes.resize(read(offset, bytes.data(), size));
   return bytes;
 }
 
-std::string Content::read_end(size_t size) {
+std::string OpenFile::read_end(size_t size) {
   const auto read_up_to = [&](uint64_t end) {
     const uint64_t count = std::min<uint64_t>(end, size);
     return read(end - count, count);
@@ -90,8 +91,8 @@ std::string Content::read_end(size_t size) {
   return read_up_to(length());
 }
 
-uint64_t Content::skip_zeros(uint64_t offset) {
-  if (!archive_) return rollway::skip_zeros(fd_, {offset, std::max(offset, length())}, path_);
+uint64_t OpenFile::skip_zeros(uint64_t offset) {
+  if (!archive_) return files::skip_zeros(fd_, {offset, std::max(offset, length())}, path_);
   // An archive is expanded to get there, so the search is bounded.
   for (int round = 0; round < 512; ++round) {
     const std::string bytes = read(offset, kKiB);
@@ -102,7 +103,7 @@ uint64_t Content::skip_zeros(uint64_t offset) {
   return offset;
 }
 
-std::optional<std::string> Content::current_path() const {
+std::optional<std::string> OpenFile::current_path() const {
   std::array<char, PATH_MAX> path;
   const ssize_t size =
       ::readlink(fmt::format("/proc/self/fd/{}", fd_.get()).c_str(), path.data(), path.size());
@@ -122,4 +123,4 @@ bool looks_random(std::string_view bytes) {
   return statistic > 110 && statistic < 420;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -10,18 +10,18 @@
 #include "shared/base/file.h"
 #include "shared/base/file_stat.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // The bytes of an open regular file, expanded if it is compressed. Offsets count the expanded bytes.
 // All that touches the file throws Error.
-class Content {
+class OpenFile {
  public:
   // `text_unit` is ReaderFactory::text_unit(): 0 for a binary format, in which zeros are data.
-  Content(Fd fd, std::string path, size_t text_unit);
+  OpenFile(Fd fd, std::string path, size_t text_unit);
 
   // Asks the file system again.
   void restat();
-  const Stamp& stamp() const { return stamp_; }
+  const FileStat& stamp() const { return stamp_; }
   const std::string& path() const { return path_; }
   size_t text_unit() const { return text_unit_; }
 
@@ -59,7 +59,7 @@ class Content {
   Fd fd_;
   std::string path_;
   size_t text_unit_;
-  Stamp stamp_;
+  FileStat stamp_;
   bool is_recognised_ = false;
   std::unique_ptr<Archive> archive_;
   TextEnd text_end_;
@@ -71,4 +71,4 @@ constexpr size_t kMinRandomSample = 256;
 // Whether bytes are spread as those of random, encrypted or compressed data are. False for too few.
 bool looks_random(std::string_view bytes);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -6,7 +6,7 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr size_t kPage = 4 * kKiB;
@@ -89,4 +89,4 @@ uint64_t TextEnd::find(const Fd& fd, uint64_t size, size_t unit, std::string_vie
   return end_ = std::min(round_up(end_, unit), size);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

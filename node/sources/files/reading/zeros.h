@@ -10,7 +10,7 @@
 // Zero bytes in a text log, where they stand for text that is not written yet. A memory-mapped appender
 // preallocates them at the end of its file. An NFS client that writes pages out of order leaves them in the
 // middle. `unit` is the size of the text's code unit: 1, 2 or 4.
-namespace rollway {
+namespace rollway::sources::files {
 
 // Text can hold a few zeros in a row: up to six in UTF-32.
 constexpr size_t kMinGap = 8;
@@ -37,4 +37,4 @@ class TextEnd {
   Instant search_not_before_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

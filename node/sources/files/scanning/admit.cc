@@ -4,7 +4,7 @@
 #include "node/sources/files/scanning/shred.h"
 #include "shared/compression/compression.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Nanos = std::chrono::nanoseconds;
@@ -18,7 +18,7 @@ constexpr Nanos kShredPause = 1s;
 constexpr size_t kMaxRememberedRotations = 3;
 
 // The start of the last line, if that is unfinished, and otherwise the end.
-uint64_t last_boundary(Content& content) {
+uint64_t last_boundary(OpenFile& content) {
   const uint64_t length = content.length();
   const uint64_t from = length - std::min<uint64_t>(length, 64 * kKiB);
   if (length == 0 || content.read(length - 1, 1) == "\n") return length;
@@ -33,8 +33,8 @@ std::string exact_scheme(std::string_view path) {
 
 }  // namespace
 
-void Survey::Pass::admit_all() {
-  std::vector<Sighting*> unknown;
+void FileScanner::Scan::admit_all() {
+  std::vector<FoundFile*> unknown;
   for (const auto& [inode, sighting] : by_inode_) {
     if (!sighting->is_claimed) unknown.push_back(sighting);
   }
@@ -50,12 +50,12 @@ void Survey::Pass::admit_all() {
   }
 
   // Rotations need their file to be known first. It matches a glob, and its path is shorter.
-  std::ranges::sort(unknown, {}, [](const Sighting* one) {
+  std::ranges::sort(unknown, {}, [](const FoundFile* one) {
     return std::tuple(one->label.empty(), one->path.size(), std::string_view(one->path));
   });
   std::map<std::string, Rotations> missed;
   std::map<std::string, Rotations> old;
-  for (Sighting* sighting : unknown) {
+  for (FoundFile* sighting : unknown) {
     Kin kin = kin_of(*sighting);
     const bool is_matched = !sighting->label.empty();
     if ((is_matched && kin.is_suffixed()) || is_missed_rotation(*sighting, kin)) {
@@ -70,14 +70,14 @@ void Survey::Pass::admit_all() {
   for (auto& [home, rotations] : old) remember_old(rotations);
 }
 
-Family Survey::Pass::family_of(const std::string& home) const {
+Family FileScanner::Scan::family_of(const std::string& home) const {
   Family family;
   const auto [first, last] = by_home_.equal_range(home);
   for (auto one = first; one != last; ++one) family.push_back(one->second);
   return family;
 }
 
-Survey::Pass::Kin Survey::Pass::kin_of(const Sighting& sighting) {
+FileScanner::Scan::Kin FileScanner::Scan::kin_of(const FoundFile& sighting) {
   if (!coverage_.rotates) return {};
   const std::vector<RotationFinder::Origin> origins = finder_.origins_of(sighting.path);
   for (const RotationFinder::Origin& origin : origins) {
@@ -86,7 +86,7 @@ Survey::Pass::Kin Survey::Pass::kin_of(const Sighting& sighting) {
     // app-2-20240506.log is a rotation of app-2.log if there is one, and not of app.log.
     const auto is_rotation_too = [](const RotationBase& base) { return base.hint != NameHint::kWeak; };
     const bool has_other_owner = sighting.label.empty() && origin.is_beside && !origin.is_declared &&
-                                 origin.home != without_archive_suffix(sighting.path) &&
+                                 origin.home != compression::without_archive_suffix(sighting.path) &&
                                  folders_.holds(origin.home) &&
                                  std::ranges::none_of(rotation_bases(name_in(origin.home)), is_rotation_too);
     if (has_other_owner) return {};
@@ -105,12 +105,12 @@ Survey::Pass::Kin Survey::Pass::kin_of(const Sighting& sighting) {
   return {};
 }
 
-bool Survey::Pass::is_first_sight(const Kin& kin) const {
+bool FileScanner::Scan::is_first_sight(const Kin& kin) const {
   const auto relative = by_home_.find(kin.origin.home);
   return relative != by_home_.end() ? relative->second->followed_since == time_ : is_new_path(kin.label);
 }
 
-bool Survey::Pass::is_missed_rotation(const Sighting& sighting, const Kin& kin) const {
+bool FileScanner::Scan::is_missed_rotation(const FoundFile& sighting, const Kin& kin) const {
   if (kin.label.empty()) return false;
   const Family family = family_of(kin.origin.home);
   if (is_taking_over()) return sighting.label.empty() && !family.empty();
@@ -124,7 +124,7 @@ bool Survey::Pass::is_missed_rotation(const Sighting& sighting, const Kin& kin) 
         if (file->born < time_) times.unwatched_since = std::max(times.unwatched_since, file->born + 1);
       }
     }
-    return rollway::is_missed_rotation(sighting, kin.origin, family, times);
+    return files::is_missed_rotation(sighting, kin.origin, family, times);
   }
   if (!was_written_since(sighting.stamp, std::max(unwatched_since_, trail_.since))) return false;
   const auto is_alike = [&](const TrackedFile* file) {
@@ -135,7 +135,7 @@ bool Survey::Pass::is_missed_rotation(const Sighting& sighting, const Kin& kin) 
 }
 
 // All of one family. Those that an earlier scan found take their places among them, unless they are begun.
-void Survey::Pass::admit_in_order(const Rotations& rotations) {
+void FileScanner::Scan::admit_in_order(const Rotations& rotations) {
   const std::string& home = rotations.front().second.origin.home;
   Family waiting = family_of(home);
   const TrackedFile* older = last_seen_rotation(waiting);
@@ -171,12 +171,13 @@ void Survey::Pass::admit_in_order(const Rotations& rotations) {
 
 // Rotations from before a path was followed are not read. Their content is noted, since an archive that is
 // made of one later may bear a new time.
-void Survey::Pass::remember_old(Rotations& rotations) {
-  std::erase_if(rotations, [](const auto& one) { return compression_by_name(one.first->path) != nullptr; });
+void FileScanner::Scan::remember_old(Rotations& rotations) {
+  std::erase_if(rotations,
+                [](const auto& one) { return compression::compression_by_name(one.first->path) != nullptr; });
   std::ranges::sort(rotations, std::greater(), [](const auto& one) { return one.first->stamp.modified; });
   rotations.resize(std::min(rotations.size(), kMaxRememberedRotations));
   for (const auto& [sighting, kin] : rotations) {
-    const std::shared_ptr<Content> content = open(*sighting, false);
+    const std::shared_ptr<OpenFile> content = open(*sighting, false);
     TrackedFile found;
     found.skip = Skip::kOldRotation;
     try {
@@ -190,14 +191,14 @@ void Survey::Pass::remember_old(Rotations& rotations) {
   }
 }
 
-TrackedFile* Survey::Pass::admit(Sighting& sighting, const Kin& kin, bool is_rotation) {
+TrackedFile* FileScanner::Scan::admit(FoundFile& sighting, const Kin& kin, bool is_rotation) {
   if (const auto known = survey_.copies_.find(sighting.stamp.inode);
       known != survey_.copies_.end() && known->second == sighting.stamp) {
     copies_.insert(*known);
     result.awaited.insert(sighting.path);
     return nullptr;
   }
-  const std::shared_ptr<Content> content = open(sighting, !is_taking_over() || !sighting.label.empty());
+  const std::shared_ptr<OpenFile> content = open(sighting, !is_taking_over() || !sighting.label.empty());
   TrackedFile found;
   try {
     // The print is taken first, so that bytes which replace those that were judged make it another file.
@@ -220,7 +221,8 @@ TrackedFile* Survey::Pass::admit(Sighting& sighting, const Kin& kin, bool is_rot
   return nullptr;
 }
 
-TrackedFile& Survey::Pass::track(Sighting& sighting, const Kin& kin, bool is_rotation, TrackedFile found) {
+TrackedFile& FileScanner::Scan::track(FoundFile& sighting, const Kin& kin, bool is_rotation,
+                                      TrackedFile found) {
   found.label = is_rotation ? kin.label : sighting.label;
   found.home = is_rotation ? kin.origin.home : sighting.path;
   found.path = sighting.path;
@@ -241,10 +243,12 @@ TrackedFile& Survey::Pass::track(Sighting& sighting, const Kin& kin, bool is_rot
   return file;
 }
 
-bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const Kin& kin, bool is_rotation) {
+bool FileScanner::Scan::is_put_off(const FoundFile& sighting, OpenFile& content, const Kin& kin,
+                                   bool is_rotation) {
   if (!coverage_.rotates) return false;
-  const std::string plain(without_archive_suffix(sighting.path));
-  const bool is_archive = content.is_compressed() || compression_by_name(sighting.path) != nullptr;
+  const std::string plain(compression::without_archive_suffix(sighting.path));
+  const bool is_archive =
+      content.is_compressed() || compression::compression_by_name(sighting.path) != nullptr;
   const bool is_fresh =
       !coverage_.is_hurried && std::chrono::abs(Nanos(time_ - sighting.stamp.modified)) < kCopyWindow;
   if (content.length() == 0) {
@@ -278,9 +282,9 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
       copies_[sighting.stamp.inode] = sighting.stamp;
       return true;
     }
-    const std::optional<Stamp> source = plain != sighting.path ? stamp_of(plain) : std::nullopt;
-    if (const Sighting* listed = source ? find(*source) : nullptr; listed != nullptr) {
-      const std::shared_ptr<Content> original = open(*listed, false);
+    const std::optional<FileStat> source = plain != sighting.path ? stat_file(plain) : std::nullopt;
+    if (const FoundFile* listed = source ? find(*source) : nullptr; listed != nullptr) {
+      const std::shared_ptr<OpenFile> original = open(*listed, false);
       Fingerprint print;
       print.extend_head(content);
       if (!original || print.compare(*original) == Fingerprint::Likeness::kSame) return true;
@@ -307,15 +311,15 @@ bool Survey::Pass::is_put_off(const Sighting& sighting, Content& content, const 
 }
 
 // Also true if it cannot be told just now, because the original is changing hands.
-bool Survey::Pass::is_copy_of_kin(const Sighting& sighting, Content& content, const Kin& kin) {
+bool FileScanner::Scan::is_copy_of_kin(const FoundFile& sighting, OpenFile& content, const Kin& kin) {
   for (TrackedFile* file : family_of(kin.origin.home)) {
     if (!file->is_reachable() || !file->run.trouble.empty()) continue;
     // Generations may say the same. One that ended before the live file began is no copy of that, and a
     // rotator makes no copies of its own rotations.
-    const bool is_sibling = file->missing_since == 0 && file->generation != 0 &&
-                            is_named_like(sighting.path, *file) &&
-                            (!content.is_compressed() || compression_by_name(file->path) != nullptr) &&
-                            without_archive_suffix(sighting.path) != without_archive_suffix(file->path);
+    const bool is_sibling =
+        file->missing_since == 0 && file->generation != 0 && is_named_like(sighting.path, *file) &&
+        (!content.is_compressed() || compression::compression_by_name(file->path) != nullptr) &&
+        compression::without_archive_suffix(sighting.path) != compression::without_archive_suffix(file->path);
     const bool is_older = !sighting.stamp.is_as_written && sighting.stamp.modified < file->stamp.created &&
                           file->generation == 0;
     if (is_sibling || is_older) continue;
@@ -328,7 +332,7 @@ bool Survey::Pass::is_copy_of_kin(const Sighting& sighting, Content& content, co
         continue;
       }
       const bool was_racing = std::exchange(is_racing_, false);
-      const std::shared_ptr<Content> original =
+      const std::shared_ptr<OpenFile> original =
           is_usable ? file->content : open({"", file->path, file->stamp}, false);
       if (is_racing_) return true;
       is_racing_ = was_racing;
@@ -347,8 +351,9 @@ bool Survey::Pass::is_copy_of_kin(const Sighting& sighting, Content& content, co
 }
 
 // Such a file is judged once it has stopped changing.
-bool Survey::Pass::may_be_under_shred(const Content& content, std::string_view head, bool is_rotation) const {
-  const Stamp& stamp = content.stamp();
+bool FileScanner::Scan::may_be_under_shred(const OpenFile& content, std::string_view head,
+                                           bool is_rotation) const {
+  const FileStat& stamp = content.stamp();
   const bool is_changing =
       stamp.is_as_written && std::chrono::abs(Nanos(time_ - stamp.modified)) < kShredPause;
   if (!is_changing || coverage_.is_hurried || coverage_.text_unit == 0 || content.is_compressed() ||
@@ -358,26 +363,26 @@ bool Survey::Pass::may_be_under_shred(const Content& content, std::string_view h
   return (is_rotation && has_size_under_shred(stamp.size)) || has_shredded_size(stamp);
 }
 
-bool Survey::Pass::has_shredded_size(const Stamp& stamp) const {
+bool FileScanner::Scan::has_shredded_size(const FileStat& stamp) const {
   const auto [first, last] = missing_.equal_range(stamp.inode);
   return std::any_of(first, last, [&](const auto& missing) {
-    const Stamp& was = missing.second->stamp;
+    const FileStat& was = missing.second->stamp;
     return was.is_same_inode(stamp) && is_shredded_size(was.size, stamp.size);
   });
 }
 
-std::optional<uint64_t> Survey::Pass::shredded_length(Content& content) const {
+std::optional<uint64_t> FileScanner::Scan::shredded_length(OpenFile& content) const {
   const auto [first, last] = missing_.equal_range(content.stamp().inode);
   for (auto one = first; one != last; ++one) {
-    const Stamp& was = one->second->stamp;
+    const FileStat& was = one->second->stamp;
     if (!was.is_same_inode(content.stamp())) continue;
-    if (const std::optional<uint64_t> length = rollway::shredded_length(content, was)) return length;
+    if (const std::optional<uint64_t> length = files::shredded_length(content, was)) return length;
   }
   return std::nullopt;
 }
 
 // False for a file beside the matching ones that the tool before this one did not know.
-bool Survey::Pass::choose_start(TrackedFile& file, Content& content, const Sighting& sighting) {
+bool FileScanner::Scan::choose_start(TrackedFile& file, OpenFile& content, const FoundFile& sighting) {
   std::optional<uint64_t> start;
   if (coverage_.rotates) start = shredded_length(content);
   if (is_taking_over()) start = coverage_.take_over->offset_of(sighting.label, sighting.path, content);
@@ -398,4 +403,4 @@ bool Survey::Pass::choose_start(TrackedFile& file, Content& content, const Sight
   return true;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -6,7 +6,7 @@
 
 #include "node/sources/files/scanning/scan.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 // How long a rotation may take, from the rename to the finished archive, without a scan seeing any of it.
@@ -14,17 +14,17 @@ constexpr std::chrono::nanoseconds kRotationTime = 10s;
 
 }  // namespace
 
-Survey::Survey(Positions& positions, Coverage coverage)
+FileScanner::FileScanner(Positions& positions, ScanOptions coverage)
     : positions_(positions),
       coverage_(std::move(coverage)),
       glob_(coverage_.patterns, coverage_.excludes),
       rotated_glob_(coverage_.rotated_patterns) {}
 
-bool Survey::follows(const std::string& label) const {
+bool FileScanner::follows(const std::string& label) const {
   return glob_.matches(label) && (!coverage_.accepts || coverage_.accepts(label));
 }
 
-Json Survey::explain(const std::string& label) const {
+Json FileScanner::explain(const std::string& label) const {
   const auto pattern = std::find_if(coverage_.patterns.begin(), coverage_.patterns.end(),
                                     [&](const std::string& one) { return Glob({one}).matches(label); });
   if (pattern == coverage_.patterns.end()) return {};
@@ -36,9 +36,9 @@ Json Survey::explain(const std::string& label) const {
   return answer;
 }
 
-Survey::Result Survey::run(Trail& trail, const Folders::Watch& watch) {
+FileScanner::Result FileScanner::run(SourceFiles& trail, const Folders::Watch& watch) {
   for (bool may_repeat = true;; may_repeat = false) {
-    Pass pass(*this, trail, watch);
+    Scan pass(*this, trail, watch);
     if (!pass.run(may_repeat)) continue;
     if (std::exchange(is_first_, false) && trail.patterns != coverage_.patterns) {
       trail.patterns = coverage_.patterns;
@@ -49,7 +49,7 @@ Survey::Result Survey::run(Trail& trail, const Folders::Watch& watch) {
   }
 }
 
-Survey::Pass::Pass(Survey& survey, Trail& trail, const Folders::Watch& watch)
+FileScanner::Scan::Scan(FileScanner& survey, SourceFiles& trail, const Folders::Watch& watch)
     : survey_(survey),
       coverage_(survey.coverage_),
       positions_(survey.positions_),
@@ -62,7 +62,7 @@ Survey::Pass::Pass(Survey& survey, Trail& trail, const Folders::Watch& watch)
           folders_, [this](std::string path) { add_sighting(std::move(path)); },
           [this](const std::string& label) { return survey_.follows(label); }) {}
 
-bool Survey::Pass::run(bool may_repeat) {
+bool FileScanner::Scan::run(bool may_repeat) {
   take_stock();
   std::vector<TrackedFile*> orphans;
   for (TrackedFile* file : files_) {
@@ -93,13 +93,13 @@ bool Survey::Pass::run(bool may_repeat) {
   return true;
 }
 
-void Survey::Pass::take_stock() {
+void FileScanner::Scan::take_stock() {
   matched_ =
       survey_.glob_.expand(folders_, result.troubles, std::bind_front(&RotationFinder::add_leaf, &finder_));
   if (coverage_.accepts)
-    std::erase_if(matched_, [&](const Sighting& file) { return !coverage_.accepts(file.label); });
+    std::erase_if(matched_, [&](const FoundFile& file) { return !coverage_.accepts(file.label); });
   by_inode_.reserve(matched_.size());
-  for (Sighting& sighting : matched_) {
+  for (FoundFile& sighting : matched_) {
     // A file that several paths reach is read once, under the first.
     sighting.is_claimed = find(sighting.stamp) != nullptr;
     if (!sighting.is_claimed) by_inode_.emplace(sighting.stamp.inode, &sighting);
@@ -107,11 +107,11 @@ void Survey::Pass::take_stock() {
 
   if (is_first_) {
     const auto is_wanted = [&](const TrackedFile& file) {
-      const Sighting* sighting = find(file.stamp);
+      const FoundFile* sighting = find(file.stamp);
       return survey_.follows(file.label) || (sighting != nullptr && sighting->path == file.path);
     };
     // Another topology's source may only not have started yet, so it is asked about new paths alone.
-    positions_.inherit(trail_, [&](const Trail& owner, const TrackedFile& file) {
+    positions_.inherit(trail_, [&](const SourceFiles& owner, const TrackedFile& file) {
       return is_wanted(file) && (owner.topology == trail_.topology || is_new_path(file.label));
     });
     for (const auto& file : trail_.files) {
@@ -127,15 +127,15 @@ void Survey::Pass::take_stock() {
   }
 
   if (!coverage_.rotates) return;
-  for (const Sighting& sighting : matched_) finder_.add_file(sighting.path, sighting.path);
+  for (const FoundFile& sighting : matched_) finder_.add_file(sighting.path, sighting.path);
   for (const TrackedFile* file : files_) finder_.add_file(file->home, file->rotated_path());
-  for (Sighting& declared : survey_.rotated_glob_.expand(folders_, result.troubles))
+  for (FoundFile& declared : survey_.rotated_glob_.expand(folders_, result.troubles))
     finder_.add_declared(std::move(declared.path));
   finder_.list_beside();
 }
 
 // Looks further afield for files that are not where they were, and around those that were just replaced.
-void Survey::Pass::search_folders(const std::vector<TrackedFile*>& orphans) {
+void FileScanner::Scan::search_folders(const std::vector<TrackedFile*>& orphans) {
   std::set<std::string> beside;
   std::set<std::string, std::less<>> roots;
   const auto add_root = [&](std::string_view path) {
@@ -154,7 +154,7 @@ void Survey::Pass::search_folders(const std::vector<TrackedFile*>& orphans) {
     const int64_t began = file->born != 0 ? file->born : file->stamp.modified;
     if (file->generation == 0 && began >= unwatched_since_) add_root(file->home);
   }
-  for (const Sighting& sighting : matched_) {
+  for (const FoundFile& sighting : matched_) {
     if (!sighting.is_claimed) add_root(sighting.path);
   }
   if (is_first_) {
@@ -164,31 +164,31 @@ void Survey::Pass::search_folders(const std::vector<TrackedFile*>& orphans) {
   for (const std::string& root : roots) finder_.list_below(root, inodes);
 }
 
-Sighting* Survey::Pass::add_sighting(std::string path) {
-  std::optional<Stamp> stamp;
+FoundFile* FileScanner::Scan::add_sighting(std::string path) {
+  std::optional<FileStat> stamp;
   try {
-    stamp = stamp_of(path);
+    stamp = stat_file(path);
   } catch (const Error&) {
     return nullptr;  // the topology did not ask for it
   }
   if (!stamp) return nullptr;
-  if (Sighting* known = find(*stamp)) return known;
-  const auto [added, is_new] = neighbours_.emplace(path, Sighting{"", path, *stamp});
+  if (FoundFile* known = find(*stamp)) return known;
+  const auto [added, is_new] = neighbours_.emplace(path, FoundFile{"", path, *stamp});
   if (is_new) by_inode_.emplace(stamp->inode, &added->second);
   is_racing_ = is_racing_ || !is_new;
   return &added->second;
 }
 
-Sighting* Survey::Pass::find(const Stamp& stamp) {
+FoundFile* FileScanner::Scan::find(const FileStat& stamp) {
   const auto [first, last] = by_inode_.equal_range(stamp.inode);
   const auto found =
       std::find_if(first, last, [&](const auto& one) { return one.second->stamp.is_same_inode(stamp); });
   return found == last ? nullptr : found->second;
 }
 
-std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting, bool is_wanted) {
+std::shared_ptr<OpenFile> FileScanner::Scan::open(const FoundFile& sighting, bool is_wanted) {
   try {
-    std::shared_ptr<Content> content = positions_.open(sighting.path, coverage_.text_unit);
+    std::shared_ptr<OpenFile> content = positions_.open(sighting.path, coverage_.text_unit);
     if (content->stamp().is_same_inode(sighting.stamp)) return content;
   } catch (const Error& error) {
     if (error.code() != ENOENT) {
@@ -200,7 +200,7 @@ std::shared_ptr<Content> Survey::Pass::open(const Sighting& sighting, bool is_wa
   return nullptr;
 }
 
-void Survey::Pass::link() {
+void FileScanner::Scan::link() {
   std::unordered_map<std::string_view, std::vector<TrackedFile*>> families;
   for (TrackedFile* file : files_) {
     file->run.elder = file->run.younger = nullptr;
@@ -225,8 +225,8 @@ void Survey::Pass::link() {
 
 // A listing that was taken in the middle of a rotation may lack a generation. The files that are found stay
 // open, but those not yet begun wait for a calmer look, so that lines keep their order.
-void Survey::Pass::hold_if_shaken() {
-  constexpr int kMostHolds = 20;
+void FileScanner::Scan::hold_if_shaken() {
+  constexpr int kMaxHolds = 20;
   std::vector<TrackedFile*> waiting;
   std::set<std::string> folders;
   for (TrackedFile* file : files_) {
@@ -239,9 +239,9 @@ void Survey::Pass::hold_if_shaken() {
   const bool is_shaken = std::any_of(folders.begin(), folders.end(),
                                      [&](const std::string& folder) { return folders_.has_changed(folder); });
   survey_.holds_ = !waiting.empty() && (is_shaken || is_racing_ || awaits_rotation_) ? survey_.holds_ + 1 : 0;
-  if (survey_.holds_ == 0 || survey_.holds_ > kMostHolds || coverage_.is_hurried) return;
+  if (survey_.holds_ == 0 || survey_.holds_ > kMaxHolds || coverage_.is_hurried) return;
   for (TrackedFile* file : waiting) file->run.is_held = true;
   result.is_unsettled = true;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -11,10 +11,10 @@
 #include "node/sources/files/positions/take_over.h"
 #include "node/sources/files/scanning/glob.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Which files a source wants, and where it starts in them.
-struct Coverage {
+struct ScanOptions {
   std::vector<std::string> patterns;
   std::vector<std::string> excludes;
   // Where rotations go, besides the folder of their file and those below it.
@@ -43,7 +43,7 @@ struct Coverage {
 //   4. links each label's files from the oldest to the youngest.
 //
 // It reads no records, and only flags files as forgotten, so pointers to them stay good.
-class Survey {
+class FileScanner {
  public:
   struct Result {
     Troubles troubles;
@@ -52,24 +52,24 @@ class Survey {
     bool is_unsettled = false;  // time alone is such a reason
   };
 
-  Survey(Positions& positions, Coverage coverage);
+  FileScanner(Positions& positions, ScanOptions coverage);
 
   bool follows(const std::string& label) const;
   // The "pattern" that matches a path, and what it is "excluded_by" if anything; null if none matches.
   Json explain(const std::string& label) const;
-  Result run(Trail& trail, const Folders::Watch& watch);
+  Result run(SourceFiles& trail, const Folders::Watch& watch);
 
  private:
-  class Pass;
+  class Scan;
 
   Positions& positions_;
-  const Coverage coverage_;
+  const ScanOptions coverage_;
   const Glob glob_;
   const Glob rotated_glob_;
   bool is_first_ = true;
   int holds_ = 0;  // runs in a row that held files back
   // The copies that the last run passed over, so that they are not compared each time.
-  std::map<uint64_t, Stamp> copies_;
+  std::map<uint64_t, FileStat> copies_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -17,7 +17,7 @@
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Segments = std::span<const std::string>;
@@ -130,7 +130,7 @@ bool Folders::has_changed(const std::string& folder) {
 class Glob::Walk {
  public:
   Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf,
-       std::vector<Sighting>& found)
+       std::vector<FoundFile>& found)
       : glob_(glob), folders_(folders), troubles_(troubles), on_leaf_(on_leaf), found_(found) {}
 
   void begin(Segments pattern) {
@@ -186,7 +186,7 @@ class Glob::Walk {
 
   void sight(std::string label, std::string path) {
     try {
-      if (const auto stamp = stamp_of(path)) found_.push_back({std::move(label), std::move(path), *stamp});
+      if (const auto stamp = stat_file(path)) found_.push_back({std::move(label), std::move(path), *stamp});
     } catch (const Error& error) {
       troubles_[label] = error.what();
     }
@@ -194,9 +194,9 @@ class Glob::Walk {
 
   // Any link of a chain may be pointed elsewhere, and the file at its end may not exist yet.
   void watch_links(std::string path) {
-    constexpr int kMostLinks = 8;
+    constexpr int kMaxLinks = 8;
     std::array<char, PATH_MAX> target;
-    for (int links = 0; links < kMostLinks; ++links) {
+    for (int links = 0; links < kMaxLinks; ++links) {
       const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
       if (size <= 0) return;
       const std::string next(target.data(), size);
@@ -221,7 +221,7 @@ class Glob::Walk {
   Folders& folders_;
   Troubles& troubles_;
   const OnLeaf& on_leaf_;
-  std::vector<Sighting>& found_;
+  std::vector<FoundFile>& found_;
   std::set<std::pair<std::string, size_t>> visited_;
 };
 
@@ -260,10 +260,10 @@ bool Glob::excludes(const std::string& label) const {
   return std::any_of(excluded_paths_.begin(), excluded_paths_.end(), holds);
 }
 
-std::vector<Sighting> Glob::expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf) const {
-  std::vector<Sighting> found;
+std::vector<FoundFile> Glob::expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf) const {
+  std::vector<FoundFile> found;
   for (const Pattern& pattern : patterns_) Walk(*this, folders, troubles, on_leaf, found).begin(pattern);
   return found;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -8,13 +8,13 @@
 
 #include "shared/base/file_stat.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // A file that one look at the disk found.
-struct Sighting {
+struct FoundFile {
   std::string label;  // the path that matched a glob, or "" for a file that lies beside such a one
   std::string path;   // with no symlinks in it
-  Stamp stamp;
+  FileStat stamp;
   bool is_claimed = false;
 };
 
@@ -73,7 +73,7 @@ class Glob {
   using OnLeaf = std::function<void(const std::string& folder, const std::string& label)>;
 
   // The regular files that match. One that is reached by several paths is there for each.
-  std::vector<Sighting> expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf = nullptr) const;
+  std::vector<FoundFile> expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf = nullptr) const;
 
  private:
   using Pattern = std::vector<std::string>;  // an absolute one starts with ""
@@ -89,4 +89,4 @@ std::string_view name_in(std::string_view path);
 std::string_view folder_of(std::string_view path);
 std::string path_in(const std::string& folder, std::string_view name);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -3,7 +3,7 @@
 #include "node/sources/files/scanning/scan.h"
 #include "shared/base/log.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Likeness = Fingerprint::Likeness;
@@ -15,14 +15,14 @@ using Nanos = std::chrono::nanoseconds;
 constexpr Nanos kMoveWindow = 10s;
 constexpr Nanos kMemory = 1min;
 constexpr Nanos kLongMemory = 24h;
-constexpr size_t kMostBlindComparisons = 10'000;
+constexpr size_t kMaxBlindComparisons = 10'000;
 
 // For a plain file that begins with all the text of a missing one, and is not named as its rotation: whether
 // a program wrote that text again, as a job does that says the same on each run. Otherwise it is the same
 // log, moved, or replaced by a longer copy as rsync does. In doubt it is new, since that only repeats lines.
-bool is_written_again(const TrackedFile& missing, const Sighting& found, uint64_t length) {
-  const Stamp& was = missing.stamp;
-  const Stamp& is = found.stamp;
+bool is_written_again(const TrackedFile& missing, const FoundFile& found, uint64_t length) {
+  const FileStat& was = missing.stamp;
+  const FileStat& is = found.stamp;
   if (found.path == missing.home && missing.path == missing.home && missing.fate != Fate::kUnknown)
     return missing.fate == Fate::kRemoved;
   // Tools that copy a file can keep its time.
@@ -37,9 +37,9 @@ bool is_written_again(const TrackedFile& missing, const Sighting& found, uint64_
 
 }  // namespace
 
-bool Survey::Pass::locate(TrackedFile& file) {
+bool FileScanner::Scan::locate(TrackedFile& file) {
   file.run.successor.clear();
-  Sighting* sighting = find(file.stamp);
+  FoundFile* sighting = find(file.stamp);
   if (sighting == nullptr && coverage_.rotates) {
     const auto moved = file.content && !file.reads_copy ? file.content->current_path() : std::nullopt;
     sighting = add_sighting(moved.value_or(file.path));
@@ -74,7 +74,7 @@ bool Survey::Pass::locate(TrackedFile& file) {
   return is_there;
 }
 
-void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
+void FileScanner::Scan::place(TrackedFile& file, FoundFile& sighting) {
   const bool is_live = !sighting.label.empty() && (sighting.label == file.label || !coverage_.rotates ||
                                                    !is_named_after(sighting.path, file.home));
   // It was passed over as a rotation, and now the topology asks for it by name.
@@ -108,7 +108,7 @@ void Survey::Pass::place(TrackedFile& file, Sighting& sighting) {
 }
 
 // Where one generation has gone, others may have gone too, under names that only it explains.
-void Survey::Pass::look_beside(const TrackedFile& rotated) {
+void FileScanner::Scan::look_beside(const TrackedFile& rotated) {
   const std::string& path = rotated.rotated_path();
   if (!coverage_.rotates ||
       (folder_of(path) == folder_of(rotated.home) && is_named_after(path, rotated.home)))
@@ -117,28 +117,28 @@ void Survey::Pass::look_beside(const TrackedFile& rotated) {
   finder_.list_all(parent_folder(path));
 }
 
-void Survey::Pass::retire(TrackedFile& file) {
+void FileScanner::Scan::retire(TrackedFile& file) {
   if (file.generation != 0) return;
   file.generation = ++last_generation_;
   file.is_unsaved = true;
 }
 
-bool Survey::Pass::is_newly_missing(const TrackedFile& orphan) const {
+bool FileScanner::Scan::is_newly_missing(const TrackedFile& orphan) const {
   return is_first_ || Nanos(time_ - orphan.missing_since) < kMoveWindow;
 }
 
-void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
+void FileScanner::Scan::search(const std::vector<TrackedFile*>& orphans) {
   if (orphans.empty()) return;
-  std::vector<Sighting*> unknown;
+  std::vector<FoundFile*> unknown;
   for (const auto& [inode, sighting] : by_inode_) {
     if (!sighting->is_claimed && sighting->stamp.size > 0) unknown.push_back(sighting);
   }
   // The oldest first, and a plain file before the archive that is being made of it.
-  std::sort(unknown.begin(), unknown.end(), [](const Sighting* a, const Sighting* b) {
+  std::sort(unknown.begin(), unknown.end(), [](const FoundFile* a, const FoundFile* b) {
     return std::tie(a->stamp.modified, a->path) < std::tie(b->stamp.modified, b->path);
   });
-  std::multimap<std::string, Sighting*> by_origin;
-  for (Sighting* sighting : unknown) {
+  std::multimap<std::string, FoundFile*> by_origin;
+  for (FoundFile* sighting : unknown) {
     by_origin.emplace(sighting->path, sighting);
     if (!coverage_.rotates) continue;
     for (RotationFinder::Origin& origin : finder_.origins_of(sighting->path))
@@ -152,7 +152,7 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
   for (const Likeness least : {Likeness::kSame, Likeness::kShorter}) {
     for (TrackedFile* orphan : oldest_first) {
       if (orphan->missing_since == 0 || orphan->print.head.size == 0) continue;
-      std::vector<Sighting*> candidates;
+      std::vector<FoundFile*> candidates;
       for (const std::string* name : {&orphan->home, &orphan->path}) {
         if (name == &orphan->path && orphan->path == orphan->home) break;
         const auto [first, last] = by_origin.equal_range(*name);
@@ -160,14 +160,13 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
       }
       // What is in its old place comes last, for after a truncation that may only begin alike.
       std::stable_partition(candidates.begin(), candidates.end(),
-                            [&](const Sighting* one) { return one->path != orphan->home; });
+                            [&](const FoundFile* one) { return one->path != orphan->home; });
       if (coverage_.rotates && (is_newly_missing(*orphan) || orphan->is_reachable())) {
         // Under another name, only a file that is as new as the missing one can hold all of it.
         const int64_t earliest = orphan->stamp.modified - Nanos(2s).count();
         auto one = std::ranges::lower_bound(unknown, earliest, {},
-                                            [](const Sighting* s) { return s->stamp.modified; });
-        for (; one != unknown.end() && blind_comparisons < kMostBlindComparisons;
-             ++one, ++blind_comparisons) {
+                                            [](const FoundFile* s) { return s->stamp.modified; });
+        for (; one != unknown.end() && blind_comparisons < kMaxBlindComparisons; ++one, ++blind_comparisons) {
           const std::string& path = (*one)->path;
           const bool is_named_beside =
               folder_of(path) == folder_of(orphan->home) && is_named_after(path, orphan->home);
@@ -176,7 +175,7 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
             candidates.push_back(*one);
         }
       }
-      for (Sighting* candidate : candidates) {
+      for (FoundFile* candidate : candidates) {
         if (!candidate->is_claimed && may_be_copy(*orphan, *candidate, least) &&
             adopt(*orphan, *candidate, least))
           break;
@@ -186,8 +185,8 @@ void Survey::Pass::search(const std::vector<TrackedFile*>& orphans) {
 }
 
 // What can be told without opening the file.
-bool Survey::Pass::may_be_copy(const TrackedFile& orphan, const Sighting& sighting, Likeness least) {
-  const Stamp& stamp = sighting.stamp;
+bool FileScanner::Scan::may_be_copy(const TrackedFile& orphan, const FoundFile& sighting, Likeness least) {
+  const FileStat& stamp = sighting.stamp;
   // In a spool folder, a name that is used again is a new file even if it says the same.
   if (!coverage_.rotates) return least == Likeness::kSame && stamp.modified == orphan.stamp.modified;
   const bool is_rotation = is_named_after(sighting.path, orphan.home) ||
@@ -205,8 +204,8 @@ bool Survey::Pass::may_be_copy(const TrackedFile& orphan, const Sighting& sighti
          stamp.modified == orphan.stamp.modified || finder_.is_declared(sighting.path);
 }
 
-bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least) {
-  const std::shared_ptr<Content> content = open(sighting, !sighting.label.empty());
+bool FileScanner::Scan::adopt(TrackedFile& orphan, FoundFile& sighting, Likeness least) {
+  const std::shared_ptr<OpenFile> content = open(sighting, !sighting.label.empty());
   if (!content) return false;
   try {
     Likeness likeness = orphan.print.compare(*content);
@@ -241,7 +240,7 @@ bool Survey::Pass::adopt(TrackedFile& orphan, Sighting& sighting, Likeness least
   return true;
 }
 
-void Survey::Pass::look_after_missing(TrackedFile& file) {
+void FileScanner::Scan::look_after_missing(TrackedFile& file) {
   if (coverage_.rotates) retire(file);
   file.settle();
   if (file.is_reachable() || file.run.reader || file.run.is_donor || file.lag() > 0 || file.may_have_grown)
@@ -252,4 +251,4 @@ void Survey::Pass::look_after_missing(TrackedFile& file) {
   if ((has_folder && !file.has_vanished) || absence > kLongMemory) trail_.forget(file);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -4,7 +4,7 @@
 
 #include "shared/compression/compression.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 bool is_known_rotation(const TrackedFile* file) {
@@ -16,7 +16,7 @@ bool is_on_disk(const TrackedFile* file) {
 }
 
 // bzip2 and some file systems keep whole seconds.
-bool was_modified_since(const Stamp& stamp, int64_t time) {
+bool was_modified_since(const FileStat& stamp, int64_t time) {
   constexpr int64_t kSecond = 1'000'000'000;
   return stamp.modified + (stamp.modified % kSecond == 0 ? kSecond : 0) > time;
 }
@@ -25,7 +25,7 @@ bool has_same_name_scheme(const std::string& path, const TrackedFile& generation
   return scheme_of(name_in(path)) == scheme_of(name_in(generation.rotated_path()));
 }
 
-bool fits_by_name(const Sighting& unknown, const RotationFinder::Origin& origin, const Family& family) {
+bool fits_by_name(const FoundFile& unknown, const RotationFinder::Origin& origin, const Family& family) {
   if (origin.is_declared || origin.hint == NameHint::kSuffixed) return true;
   const auto is_alike = [&](const TrackedFile* file) {
     if (!is_known_rotation(file)) return false;
@@ -37,21 +37,21 @@ bool fits_by_name(const Sighting& unknown, const RotationFinder::Origin& origin,
   return origin.hint != NameHint::kWeak && std::ranges::none_of(family, is_on_disk);
 }
 
-bool was_replaced_unseen(const Sighting& unknown, const Family& family, ScanTimes times) {
+bool was_replaced_unseen(const FoundFile& unknown, const Family& family, ScanTimes times) {
   bool has_changed = false;
   for (const TrackedFile* file : family) {
     has_changed = has_changed ||
                   std::max({file->born, file->stamp.modified, file->missing_since}) >= times.unwatched_since;
     if (file->generation != 0 || file->born == 0 || file->born >= times.now) continue;
     // What was made after the live file was first seen cannot have come before it.
-    const Stamp& stamp = unknown.stamp;
+    const FileStat& stamp = unknown.stamp;
     const int64_t made = stamp.created != 0 ? std::min(stamp.created, stamp.modified) : stamp.modified;
     if (file->born < times.unwatched_since || made > file->born) return false;
   }
   return has_changed || last_seen_rotation(family) != nullptr;
 }
 
-bool dates_from(int64_t time, const Sighting& unknown, const Family& family) {
+bool dates_from(int64_t time, const FoundFile& unknown, const Family& family) {
   const TrackedFile* older = last_seen_rotation(family);
   const auto order =
       older != nullptr ? compare_rotations(unknown.path, older->rotated_path(), older->home) : std::nullopt;
@@ -59,7 +59,7 @@ bool dates_from(int64_t time, const Sighting& unknown, const Family& family) {
   if (was_written_since(unknown.stamp, time)) return true;
   if (unknown.stamp.created < time) return false;
   // A new file with an old time: either an old rotation was compressed, or the time is wrong.
-  return order ? order->is_later : compression_by_name(unknown.path) == nullptr;
+  return order ? order->is_later : compression::compression_by_name(unknown.path) == nullptr;
 }
 
 }  // namespace
@@ -82,11 +82,11 @@ bool is_named_like(const std::string& path, const TrackedFile& generation) {
           scheme_of(folder) == scheme_of(folder_of(generation.rotated_path())));
 }
 
-bool was_written_since(const Stamp& unknown, int64_t time) {
+bool was_written_since(const FileStat& unknown, int64_t time) {
   return was_modified_since(unknown, time) && (unknown.created == 0 || unknown.created >= time);
 }
 
-bool is_missed_rotation(const Sighting& unknown, const RotationFinder::Origin& origin, const Family& family,
+bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin, const Family& family,
                         ScanTimes times) {
   // Once the place of a vanished file is known, the generations after it are wanted too.
   for (const TrackedFile* file : family) {
@@ -97,4 +97,4 @@ bool is_missed_rotation(const Sighting& unknown, const RotationFinder::Origin& o
          dates_from(times.unwatched_since, unknown, family);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

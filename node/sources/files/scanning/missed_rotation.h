@@ -12,7 +12,7 @@
 // To say no in error loses lines. To say yes in error ships an old rotation, or another program's file.
 // So three things must hold: the name fits, the followed file was replaced while nobody looked, and the
 // unknown file dates from that time.
-namespace rollway {
+namespace rollway::sources::files {
 
 // A followed file, and those of its generations that are known.
 using Family = std::vector<TrackedFile*>;
@@ -28,10 +28,10 @@ struct ScanTimes {
   int64_t now = 0;              // when this scan began
 };
 
-bool is_missed_rotation(const Sighting& unknown, const RotationFinder::Origin& origin, const Family& family,
+bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin, const Family& family,
                         ScanTimes times);
 
 // The same for a file of whose family nothing was ever seen. Only its time can tell.
-bool was_written_since(const Stamp& unknown, int64_t time);
+bool was_written_since(const FileStat& unknown, int64_t time);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

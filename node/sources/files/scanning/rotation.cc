@@ -8,7 +8,7 @@
 #include "shared/base/text.h"
 #include "shared/compression/compression.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
@@ -144,7 +144,7 @@ void add_parts(std::string_view text, std::vector<Serial::Part>& parts) {
 }
 
 Serial serial_of(std::string_view path, std::string_view home) {
-  std::string_view name = without_archive_suffix(name_in(path));
+  std::string_view name = compression::without_archive_suffix(name_in(path));
   std::string_view folder = path.substr(0, path.size() - name_in(path).size());
   const size_t shared = std::ranges::mismatch(folder, home).in1 - folder.begin();
   folder.remove_prefix(folder.substr(0, shared).rfind('/') + 1);
@@ -187,8 +187,8 @@ bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view h
   const auto from_last = compare_rotations(last.path, older, home);
   if (from_first && from_last && !from_first->is_certain && from_first->is_later == from_last->is_later)
     return !from_first->is_later;
-  const bool is_last_archive = compression_by_name(last.path) != nullptr;
-  if (is_last_archive != (compression_by_name(first.path) != nullptr)) return is_last_archive;
+  const bool is_last_archive = compression::compression_by_name(last.path) != nullptr;
+  if (is_last_archive != (compression::compression_by_name(first.path) != nullptr)) return is_last_archive;
   return last.stamp.modified < first.stamp.modified && last.stamp.created <= first.stamp.created;
 }
 
@@ -196,8 +196,8 @@ bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view h
 
 std::vector<RotationBase> rotation_bases(std::string_view name) {
   std::vector<RotationBase> bases;
-  const std::string_view plain = without_archive_suffix(name);
-  const bool is_archive = plain.size() < name.size() && compression_by_name(name) != nullptr;
+  const std::string_view plain = compression::without_archive_suffix(name);
+  const bool is_archive = plain.size() < name.size() && compression::compression_by_name(name) != nullptr;
   if (is_archive) bases.push_back({std::string(plain), NameHint::kSuffixed});
   if (plain.ends_with(".old"))
     bases.push_back({std::string(plain.substr(0, plain.size() - 4)), NameHint::kLikely});
@@ -225,13 +225,13 @@ bool is_named_after(std::string_view path, std::string_view home) {
 }
 
 bool could_be_any_rotation(std::string_view name) {
-  if (compression_by_name(name) != nullptr) return true;
+  if (compression::compression_by_name(name) != nullptr) return true;
   return classify(name) == Addition::kDate || classify(name.substr(0, name.rfind('.'))) == Addition::kDate;
 }
 
 std::string scheme_of(std::string_view text, bool keeps_numbers) {
   std::string scheme;
-  for (text = without_archive_suffix(text); !text.empty();) {
+  for (text = compression::without_archive_suffix(text); !text.empty();) {
     // The longest number or date here, without separators at either end.
     size_t size = 0;
     for (size_t at = 0; at < text.size();) {
@@ -280,4 +280,4 @@ void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::st
   if (are_all_counters && counts_the_other_way(files, home, older)) std::ranges::reverse(files);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -13,7 +13,7 @@
 //
 // A rotator adds a number or a date to the name: after it, before its extension or in front of it.
 // It may then compress the file, and put it in another folder.
-namespace rollway {
+namespace rollway::sources::files {
 
 // How strongly a name suggests a rotation.
 enum class NameHint : uint8_t {
@@ -54,7 +54,7 @@ std::optional<NameOrder> compare_rotations(std::string_view one, std::string_vie
 
 struct RotatedFile {
   std::string_view path;
-  Stamp stamp;
+  FileStat stamp;
   size_t index = 0;  // for the caller
 };
 
@@ -62,4 +62,4 @@ struct RotatedFile {
 // time. `older` is the path of a rotation that is known to be older than these, or "".
 void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::string_view older);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

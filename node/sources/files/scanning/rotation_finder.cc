@@ -8,7 +8,7 @@
 
 #include "shared/base/text.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr int kMaxDepth = 4;
@@ -187,4 +187,4 @@ void RotationFinder::list_below(const std::string& root, const std::unordered_se
   }
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

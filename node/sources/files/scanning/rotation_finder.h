@@ -12,7 +12,7 @@
 #include "node/sources/files/scanning/glob.h"
 #include "node/sources/files/scanning/rotation.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // Lists the files that could be rotations of the followed ones, for one scan. It goes by names, and opens
 // no file.
@@ -76,4 +76,4 @@ class RotationFinder {
   std::set<std::string> searched_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

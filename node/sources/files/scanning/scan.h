@@ -12,12 +12,12 @@
 #include "node/sources/files/scanning/missed_rotation.h"
 #include "node/sources/files/scanning/rotation_finder.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 // One look at the disk. Internal to this folder: locate.cc has steps 1 and 2, admit.cc has step 3.
-class Survey::Pass {
+class FileScanner::Scan {
  public:
-  Pass(Survey& survey, Trail& trail, const Folders::Watch& watch);
+  Scan(FileScanner& survey, SourceFiles& trail, const Folders::Watch& watch);
 
   // Gives up before step 3, and returns false, if a file was rotated while it looked and `may_repeat`.
   bool run(bool may_repeat);
@@ -34,16 +34,16 @@ class Survey::Pass {
       return !label.empty() && origin.is_beside && origin.hint == NameHint::kSuffixed;
     }
   };
-  using Rotations = std::vector<std::pair<Sighting*, Kin>>;
+  using Rotations = std::vector<std::pair<FoundFile*, Kin>>;
 
   void take_stock();
   bool is_new_path(const std::string& label) const { return is_first_ && !earlier_.matches(label); }
   bool is_taking_over() const { return is_first_ && coverage_.take_over; }
   void search_folders(const std::vector<TrackedFile*>& orphans);
-  Sighting* add_sighting(std::string path);
-  Sighting* find(const Stamp& stamp);
+  FoundFile* add_sighting(std::string path);
+  FoundFile* find(const FileStat& stamp);
   // Null if it cannot be opened, or is no longer the file that was sighted.
-  std::shared_ptr<Content> open(const Sighting& sighting, bool is_wanted);
+  std::shared_ptr<OpenFile> open(const FoundFile& sighting, bool is_wanted);
   void link();
   void hold_if_shaken();
 
@@ -51,35 +51,35 @@ class Survey::Pass {
   void look_after_missing(TrackedFile& file);
   bool is_newly_missing(const TrackedFile& orphan) const;
   void search(const std::vector<TrackedFile*>& orphans);
-  bool may_be_copy(const TrackedFile& orphan, const Sighting& sighting, Fingerprint::Likeness least);
-  bool adopt(TrackedFile& orphan, Sighting& sighting, Fingerprint::Likeness least);
-  void place(TrackedFile& file, Sighting& sighting);
+  bool may_be_copy(const TrackedFile& orphan, const FoundFile& sighting, Fingerprint::Likeness least);
+  bool adopt(TrackedFile& orphan, FoundFile& sighting, Fingerprint::Likeness least);
+  void place(TrackedFile& file, FoundFile& sighting);
   void look_beside(const TrackedFile& rotated);
   void retire(TrackedFile& file);
 
   void admit_all();
   Family family_of(const std::string& home) const;
-  Kin kin_of(const Sighting& sighting);
+  Kin kin_of(const FoundFile& sighting);
   bool is_first_sight(const Kin& kin) const;
-  bool is_missed_rotation(const Sighting& sighting, const Kin& kin) const;
+  bool is_missed_rotation(const FoundFile& sighting, const Kin& kin) const;
   void admit_in_order(const Rotations& rotations);
   void remember_old(Rotations& rotations);
   // Null if it is not to be followed, or not yet.
-  TrackedFile* admit(Sighting& sighting, const Kin& kin, bool is_rotation);
-  TrackedFile& track(Sighting& sighting, const Kin& kin, bool is_rotation, TrackedFile found);
-  bool is_put_off(const Sighting& sighting, Content& content, const Kin& kin, bool is_rotation);
-  bool is_copy_of_kin(const Sighting& sighting, Content& content, const Kin& kin);
-  bool may_be_under_shred(const Content& content, std::string_view head, bool is_rotation) const;
+  TrackedFile* admit(FoundFile& sighting, const Kin& kin, bool is_rotation);
+  TrackedFile& track(FoundFile& sighting, const Kin& kin, bool is_rotation, TrackedFile found);
+  bool is_put_off(const FoundFile& sighting, OpenFile& content, const Kin& kin, bool is_rotation);
+  bool is_copy_of_kin(const FoundFile& sighting, OpenFile& content, const Kin& kin);
+  bool may_be_under_shred(const OpenFile& content, std::string_view head, bool is_rotation) const;
   // Whether a known file's text is gone from this inode, which has the size that shred would leave.
-  bool has_shredded_size(const Stamp& stamp) const;
+  bool has_shredded_size(const FileStat& stamp) const;
   // Of a known file that shred has written over.
-  std::optional<uint64_t> shredded_length(Content& content) const;
-  bool choose_start(TrackedFile& file, Content& content, const Sighting& sighting);
+  std::optional<uint64_t> shredded_length(OpenFile& content) const;
+  bool choose_start(TrackedFile& file, OpenFile& content, const FoundFile& sighting);
 
-  Survey& survey_;
-  const Coverage& coverage_;
+  FileScanner& survey_;
+  const ScanOptions& coverage_;
   Positions& positions_;
-  Trail& trail_;
+  SourceFiles& trail_;
   const bool is_first_;
   const Glob earlier_;
   const int64_t time_ = epoch_nanos();
@@ -87,19 +87,19 @@ class Survey::Pass {
   const int64_t unwatched_since_;
   Folders folders_;
   RotationFinder finder_;
-  std::vector<Sighting> matched_;
-  std::map<std::string, Sighting> neighbours_;
-  std::unordered_multimap<uint64_t, Sighting*> by_inode_;
+  std::vector<FoundFile> matched_;
+  std::map<std::string, FoundFile> neighbours_;
+  std::unordered_multimap<uint64_t, FoundFile*> by_inode_;
   std::vector<TrackedFile*> files_;                                  // all but the dormant
   std::unordered_multimap<std::string_view, TrackedFile*> by_home_;  // for step 3
   std::unordered_multimap<uint64_t, TrackedFile*> missing_;          // likewise, by inode
   std::map<std::string, TrackedFile*> by_scheme_;                    // likewise; see kin_of()
   std::vector<TrackedFile*> recovered_;                              // that had vanished
-  std::map<uint64_t, Stamp> copies_;
+  std::map<uint64_t, FileStat> copies_;
   uint64_t last_generation_ = 0;
   bool is_racing_ = false;          // a file was no longer what the listing said
   bool awaits_rotation_ = false;    // one is in the midst of being made or shredded
   bool has_left_rotation_ = false;  // one that is wanted could not be admitted yet
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -4,7 +4,7 @@
 
 #include "shared/base/units.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 constexpr uint64_t kSample = kKiB;
@@ -17,7 +17,7 @@ bool is_pattern(std::string_view bytes) {
   return bytes.size() > 3 && bytes[0] != '\0' && bytes.substr(3) == bytes.substr(0, bytes.size() - 3);
 }
 
-bool is_noise(Content& content, uint64_t length) {
+bool is_noise(OpenFile& content, uint64_t length) {
   const uint64_t size = std::min(length, kSample);
   const std::string head = content.read(0, size);
   if (looks_random(head)) return true;
@@ -43,9 +43,9 @@ bool is_plain_text(std::string_view head) {
   return head.find('\n') != std::string_view::npos && std::ranges::none_of(head, is_odd);
 }
 
-bool looks_shredded(Content& content) {
+bool looks_shredded(OpenFile& content) {
   if (content.text_unit() == 0 || content.is_compressed()) return false;
-  return compression_by_content(content.read(0, kSample), content.path()) == nullptr &&
+  return compression::compression_by_content(content.read(0, kSample), content.path()) == nullptr &&
          is_noise(content, content.length());
 }
 
@@ -59,7 +59,7 @@ bool is_shredded_size(uint64_t before, uint64_t after) {
   return after == before || after == whole_blocks(before);
 }
 
-std::optional<uint64_t> shredded_length(Content& content, const Stamp& was) {
+std::optional<uint64_t> shredded_length(OpenFile& content, const FileStat& was) {
   const uint64_t size = content.stamp().size;
   if (was.size == 0 || size < was.size || content.is_compressed()) return std::nullopt;
   const uint64_t length = size >= whole_blocks(was.size) ? whole_blocks(was.size) : was.size;
@@ -72,4 +72,4 @@ std::optional<uint64_t> shredded_length(Content& content, const Stamp& was) {
   return is_shredded ? std::optional(length) : std::nullopt;
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -10,14 +10,14 @@
 // Recognises what shred leaves in a file. logrotate's `shred` runs it on each file that it removes. It writes
 // over the file several times, with random bytes or with a pattern, up to the end of its last block.
 // What touches a file throws Error.
-namespace rollway {
+namespace rollway::sources::files {
 
 // Whether a file's first bytes are surely not such. While shred runs, they may be a mix that nothing else
 // tells.
 bool is_plain_text(std::string_view head);
 
 // Whether a file of a text format holds such bytes. For a short one that is only a guess.
-bool looks_shredded(Content& content);
+bool looks_shredded(OpenFile& content);
 
 std::string describe_shredded(const std::string& path);
 
@@ -27,6 +27,6 @@ bool has_size_under_shred(uint64_t size);
 bool is_shredded_size(uint64_t before, uint64_t after);
 
 // For a file whose text is gone from an inode that was `was` before: how far shred has written, if it has.
-std::optional<uint64_t> shredded_length(Content& content, const Stamp& was);
+std::optional<uint64_t> shredded_length(OpenFile& content, const FileStat& was);
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

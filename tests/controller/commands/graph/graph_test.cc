@@ -6,10 +6,12 @@
 #include "controller/model/diagrams/layout.h"
 #include "shared/catalog/builtin.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
-Diagram drawn(std::string_view text) { return diagram_of(parse_topology(text, builtin_catalog())); }
+model::Diagram drawn(std::string_view text) {
+  return model::diagram_of(topology::parse_topology(text, catalog::builtin_catalog()));
+}
 
 constexpr const char* kRouted = R"({"name": "web",
   "sources": {"app": {"type": "tail", "paths": ["/a/*.log", "/b.log"],
@@ -43,9 +45,9 @@ channels.main  memory  4MiB
 }
 
 TEST(Graph, UsersTextStaysTextInEveryLanguage) {
-  const Diagram diagram{{{"sources.end", "source", "end", "tail", "<b>\"\\N`#1;\x1b"},
-                         {"channels.c", "channel", "c", "memory"}},
-                        {{"sources.end", "channels.c", "a|b\n", true}}};
+  const model::Diagram diagram{{{"sources.end", "source", "end", "tail", "<b>\"\\N`#1;\x1b"},
+                                {"channels.c", "channel", "c", "memory"}},
+                               {{"sources.end", "channels.c", "a|b\n", true}}};
   EXPECT_EQ(as_text(diagram).find('\x1b'), std::string::npos);
   EXPECT_NE(as_dot(diagram).find(R"([label="end (tail)\n<b>\"\\N`#1;\\x1b"])"), std::string::npos)
       << as_dot(diagram);
@@ -62,7 +64,7 @@ const Json& box_of(const Json& graph, const std::string& id) {
 }
 
 TEST(Layout, ChannelsSitLevelWithTheirSinks) {
-  const Json graph = lay_out(drawn(kRouted));
+  const Json graph = model::lay_out(drawn(kRouted));
   const auto row = [&](const char* id) { return box_of(graph, id)["row"].real(); };
   EXPECT_EQ(box_of(graph, "sinks.pager")["column"].integer(), 2);
   EXPECT_NEAR(row("channels.alerts"), row("sinks.pager"), 0.01);
@@ -73,7 +75,7 @@ TEST(Layout, ChannelsSitLevelWithTheirSinks) {
 TEST(Layout, NothingOverlapsInAnyGraphEvenWithCycles) {
   std::mt19937 random(7);
   for (int trial = 0; trial < 200; ++trial) {
-    Diagram diagram;
+    model::Diagram diagram;
     const size_t size = 1 + random() % 10;
     const bool has_cycles = trial % 2 == 0;
     for (size_t i = 0; i < size; ++i) diagram.boxes.push_back({std::to_string(i)});
@@ -82,7 +84,7 @@ TEST(Layout, NothingOverlapsInAnyGraphEvenWithCycles) {
       const size_t to = random() % size;
       if (has_cycles || from < to) diagram.arrows.push_back({std::to_string(from), std::to_string(to)});
     }
-    const Json graph = lay_out(diagram);
+    const Json graph = model::lay_out(diagram);
     std::map<int64_t, std::vector<double>> columns;
     for (const Json& box : graph["boxes"].items())
       columns[box["column"].integer()].push_back(box["row"].real());
@@ -100,4 +102,4 @@ TEST(Layout, NothingOverlapsInAnyGraphEvenWithCycles) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

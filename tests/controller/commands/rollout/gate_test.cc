@@ -4,7 +4,7 @@
 
 #include "controller/commands/rollout/waves.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 using enum Verdict::Kind;
@@ -13,7 +13,7 @@ using enum Verdict::Kind;
 class GateTest : public testing::Test {
  protected:
   GateTest() {
-    node_.live = std::make_shared<zk::Znode>();
+    node_.live = std::make_shared<zookeeper::Znode>();
     node_.is_current = true;
     node_.status = Json::parse(R"({"at": 100000, "started": 1, "crashes": 0, "topologies": {"web": {
         "desired": 1, "running": 1, "state": "running", "events": {"in": 1000, "out": 1000},
@@ -25,8 +25,8 @@ class GateTest : public testing::Test {
   static void add(Json& counter, int64_t amount) { counter = counter.integer() + amount; }
 
   void begin(bool is_silent = false) {
-    const Pace pace{.bake = 3s, .stall_limit = 5s};
-    gate_.emplace("web", Rollout{"r2", {2, ""}, {}, pace}, health_before(node_, "web", is_silent));
+    const fleet::RolloutPolicy pace{.bake = 3s, .stall_limit = 5s};
+    gate_.emplace("web", fleet::Rollout{"r2", {2, ""}, {}, pace}, health_before(node_, "web", is_silent));
   }
 
   void take_up() {
@@ -49,7 +49,7 @@ class GateTest : public testing::Test {
     return gate_ ? gate_->verdict() : Verdict();
   }
 
-  NodeReport node_;
+  model::NodeReport node_;
   std::optional<Gate> gate_;
 };
 
@@ -152,7 +152,7 @@ TEST_F(GateTest, APlannedRestartBakesAnewAndACrashFails) {
 
 TEST_F(GateTest, ANodeThatWasSilentIsExcusedOnlyUntilItAnswers) {
   begin(true);
-  const zk::ZnodePtr live = std::exchange(node_.live, nullptr);
+  const zookeeper::ZnodePtr live = std::exchange(node_.live, nullptr);
   EXPECT_EQ(run(1).kind, kLeft);
   node_.live = live;
   node_.status.set("crashes", 1);
@@ -162,7 +162,7 @@ TEST_F(GateTest, ANodeThatWasSilentIsExcusedOnlyUntilItAnswers) {
   EXPECT_EQ(run(1).kind, kFailed);
 }
 
-std::vector<size_t> waves_of(const Pace& pace, size_t members) {
+std::vector<size_t> waves_of(const fleet::RolloutPolicy& pace, size_t members) {
   std::vector<size_t> waves;
   for (size_t passed = 0; passed < members; passed += waves.back()) {
     waves.push_back(std::min(members - passed, wave_size(pace, passed, members)));
@@ -180,7 +180,7 @@ TEST(Waves, GrowOrKeepTheSizeAskedFor) {
 }
 
 TEST(Waves, TheCanaryIsHealthyAndBusy) {
-  Nodes nodes;
+  model::Nodes nodes;
   for (const auto& [id, status] :
        {std::pair{"failing", R"({"recent": {"out": 9}, "sinks": {"a": {"trouble": "x"}}})"},
         {"idle", "{}"},
@@ -193,4 +193,4 @@ TEST(Waves, TheCanaryIsHealthyAndBusy) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

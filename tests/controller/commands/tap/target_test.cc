@@ -4,7 +4,7 @@
 
 #include "tests/support/errors.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 std::string address(const char* profile) { return admin_address("n", Json::parse(profile), "here").text(); }
@@ -35,4 +35,4 @@ TEST(Aim, APointMayBeShortenedWhileItNamesOnlyOne) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -4,11 +4,11 @@
 
 #include "tests/support/node_reports.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 TEST(Frame, AThousandNodesFitTheScreenWithTheTroubledFirst) {
-  Nodes nodes;
+  model::Nodes nodes;
   std::vector<std::string> ids;
   for (int i = 0; i < 1000; ++i) {
     put_node(nodes, ids.emplace_back(fmt::format("n{:03}", i)),
@@ -16,7 +16,7 @@ TEST(Frame, AThousandNodesFitTheScreenWithTheTroubledFirst) {
                          i == 5 ? R"(, "error": "bad\u001b[2J")" : ""));
   }
   nodes["n999"].live = nullptr;
-  const Frame frame = Frame::take(nodes, Meter(), ids, "", "queued");
+  const Frame frame = Frame::take(nodes, model::Meter(), ids, "", "queued");
   const std::vector<std::string> lines = frame.lines(10);
   ASSERT_EQ(lines.size(), 10);
   EXPECT_TRUE(lines[0].ends_with("999 nodes live, 1 offline"));
@@ -25,8 +25,8 @@ TEST(Frame, AThousandNodesFitTheScreenWithTheTroubledFirst) {
   EXPECT_TRUE(lines[7].starts_with("n998"));
   EXPECT_EQ(lines[9], "and 996 more");
   EXPECT_EQ(frame.lines(SIZE_MAX).size(), 6 + 999);
-  EXPECT_EQ(Frame::take(nodes, Meter(), ids, "", "node").rows.front().node, "n000");
+  EXPECT_EQ(Frame::take(nodes, model::Meter(), ids, "", "node").rows.front().node, "n000");
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

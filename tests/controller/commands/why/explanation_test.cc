@@ -4,7 +4,7 @@
 
 #include "tests/support/node_reports.h"
 
-namespace rollway::fleet {
+namespace rollway::commands {
 namespace {
 
 constexpr const char* kUp = R"({"connected": true})";
@@ -25,19 +25,19 @@ class StoryTest : public testing::Test {
   void relay(const char* east, const char* west) {
     run("agent", fmt::format(R"({{"hosts": {{"east:1": {}, "west:1": {}}}}})", east, west));
   }
-  Story tell(int awaited) {
-    const DiagramOf diagram = [](const NodeReport&, const std::string&) {
-      return Diagram{{{"sinks.out", "sink", "out", "relay"}},
-                     {{"sources.in", "channels.q"}, {"channels.q", "sinks.out"}}};
+  Explanation tell(int awaited) {
+    const DiagramOf diagram = [](const model::NodeReport&, const std::string&) {
+      return model::Diagram{{{"sinks.out", "sink", "out", "relay"}},
+                            {{"sources.in", "channels.q"}, {"channels.q", "sinks.out"}}};
     };
     const Json readers =
         Json::parse(fmt::format(R"([{{"topology": "t", "source": "in", "file": {{"excluded_by": "x"}}}},
       {{"topology": "t", "source": "in", "file": {{"files": [{{"size": 9, "read": 9, "acknowledged": {}}}]}}}}])",
                                 9 - awaited));
-    return tell_story(nodes, nodes.at("agent"), readers, diagram);
+    return explain_file(nodes, nodes.at("agent"), readers, diagram);
   }
 
-  Nodes nodes;
+  model::Nodes nodes;
 };
 
 TEST_F(StoryTest, OneCollectorThatWorksIsEnough) {
@@ -83,4 +83,4 @@ TEST_F(StoryTest, ALoopOfRelaysIsToldOnce) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::commands

@@ -9,18 +9,19 @@
 #include "shared/text/regex.h"
 #include "tests/support/errors.h"
 
-namespace rollway::importing {
+namespace rollway::importers {
 namespace {
 
 using enum Dialect;
 
 // The text with each match in angle brackets.
 std::string marked(Dialect dialect, std::string_view pattern, std::string_view text) {
-  const Regex regex(translate_regex(pattern, dialect));
-  Matcher matcher;
+  const text::Regex regex(translate_regex(pattern, dialect));
+  text::Matcher matcher;
   std::string result;
   const char* copied = text.data();
-  for (auto found = matcher.first(regex, text); found == Regex::Result::kMatch; found = matcher.next()) {
+  for (auto found = matcher.first(regex, text); found == text::Regex::Result::kMatch;
+       found = matcher.next()) {
     const std::string_view match = matcher.group(0);
     result.append(copied, match.data()).append("<").append(match).append(">");
     copied = match.data() + match.size();
@@ -182,10 +183,11 @@ TEST(GrokTranslator, DefinitionsReachIntoBuiltInPatterns) {
 TEST(GrokTranslator, FieldsOfBuiltInPatternsAreRenamed) {
   GrokTranslator library(kRuby, [](const std::string& field) { return "t." + field; });
   const std::string pattern = library.translate("%{CRONLOG}");
-  GrokLibrary own;
+  text::GrokLibrary own;
   for (const JsonMember& definition : library.used().members()) own[definition.key] = definition.value.text();
   std::set<std::string> fields;
-  for (const Grok::Capture& capture : Grok::compile(pattern, own).captures) fields.insert(capture.field);
+  for (const text::Grok::Capture& capture : text::Grok::compile(pattern, own).captures)
+    fields.insert(capture.field);
   EXPECT_EQ(fields, (std::set<std::string>{"t.action", "t.facility", "t.logsource", "t.message", "t.pid",
                                            "t.priority", "t.program", "t.timestamp", "t.user"}));
 }
@@ -193,8 +195,10 @@ TEST(GrokTranslator, FieldsOfBuiltInPatternsAreRenamed) {
 TEST(GrokTranslator, AMorphlinesDataStopsAtTheEndOfALine) {
   GrokTranslator library(kJava, as_logstash);
   library.translate("%{GREEDYDATA:a}");
-  EXPECT_EQ(Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a\nb"), Regex::Result::kNoMatch);
-  EXPECT_EQ(Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a b"), Regex::Result::kMatch);
+  EXPECT_EQ(text::Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a\nb"),
+            text::Regex::Result::kNoMatch);
+  EXPECT_EQ(text::Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a b"),
+            text::Regex::Result::kMatch);
 }
 
 TEST(Template, DatesAndPercentSignsAreTranslated) {
@@ -204,4 +208,4 @@ TEST(Template, DatesAndPercentSignsAreTranslated) {
 }
 
 }  // namespace
-}  // namespace rollway::importing
+}  // namespace rollway::importers

@@ -4,7 +4,7 @@
 #include "controller/model/nodes/meter.h"
 #include "tests/support/node_reports.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 class MeterTest : public testing::Test {
@@ -82,4 +82,4 @@ TEST(Hops, AnAddressLeadsToTheOneNodeThatCanHaveIt) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -5,7 +5,7 @@
 #include "controller/commands/plan/consequences.h"
 #include "controller/model/plan/traffic.h"
 
-namespace rollway::fleet {
+namespace rollway::model {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -17,7 +17,7 @@ DocumentPtr document(const std::string& name, const std::string& source, const s
       R"({{"name": "{}", "sources": {{"in": {{{}, "channels": ["q"]}}}}, "channels": {{"q": {{"type": "memory"}}}},
           "sinks": {{"out": {{{}, "channel": "q"}}}}}})",
       name, source, sink);
-  return std::make_shared<Document>(Document{name, text, parse_topology(text, catalog())});
+  return std::make_shared<Document>(Document{name, text, topology::parse_topology(text, catalog())});
 }
 
 std::string tail(const std::string& path) { return fmt::format(R"("type": "tail", "paths": ["{}"])", path); }
@@ -104,7 +104,7 @@ TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
   const DocumentPtr hub = document("hub", listen("0.0.0.0:1"), kNull);
   const std::vector statuses(2, Json::parse(R"({"sources": {"in": {"connections": 20}}})"));
   const auto closes = [&](const std::string& source) {
-    return foresee(hub, document("hub", source, kNull), statuses)["closes"].dump();
+    return commands::foresee(hub, document("hub", source, kNull), statuses)["closes"].dump();
   };
   EXPECT_EQ(closes(listen("0.0.0.0:1") + R"(, "idle_timeout": "5s")"), "[]");
   EXPECT_EQ(closes(listen("0.0.0.0:2")),
@@ -162,4 +162,4 @@ TEST(Fitness, ReadingAndWritingEachNameTheirFlag) {
 }
 
 }  // namespace
-}  // namespace rollway::fleet
+}  // namespace rollway::model

@@ -1,7 +1,7 @@
 #include "node/runtime/discovery.h"
 #include "tests/node/protocols/relay/rig.h"
 
-namespace rollway {
+namespace rollway::protocols::relay {
 namespace {
 
 using Ids = std::vector<uint64_t>;
@@ -145,11 +145,11 @@ TEST_F(Relay, ASourceCanKeepItsPortUnderAnotherSpellingOfItsHost) {
 
 TEST_F(Relay, TwoSourcesOfOneTopologyCannotShareAPort) {
   const std::string error = error_of([&] {
-    parse_topology(R"({"format": 1, "name": "hub", "channels": {"c": {"type": "memory"}},
+    topology::parse_topology(R"({"format": 1, "name": "hub", "channels": {"c": {"type": "memory"}},
       "sources": {"a": {"type": "relay", "listen": "127.0.0.1:7400", "channels": ["c"]},
                   "b": {"type": "relay", "listen": "127.0.0.1:7400", "channels": ["c"]}},
       "sinks": {"out": {"type": "relay", "hosts": ["127.0.0.1:7401"], "channel": "c"}}})",
-                   catalog_);
+                             catalog_);
   });
   EXPECT_NE(error.find("sources.b.listen: 127.0.0.1:7400: address in use"), std::string::npos) << error;
 }
@@ -237,4 +237,4 @@ TEST_F(Relay, FollowsDiscoveredHostsAndKeepsThemWhenNoneIsListed) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::protocols::relay

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "node/protocols/relay/components.h"
+#include "node/main/registry.h"
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::protocols::relay {
 
 using Texts = std::vector<std::string>;
 
@@ -23,7 +23,7 @@ inline Texts bodies_of(const Batch& batch) {
 }
 
 // A relay source whose channels the test plays.
-struct Collector : Outlet {
+struct Collector : SourcePort {
   bool has_room() override { return is_open; }
   void emit(std::unique_ptr<Batch> batch, Callback on_safe) override {
     for (std::string& body : bodies_of(*batch)) bodies.push_back(std::move(body));
@@ -74,14 +74,14 @@ struct Agent : SinkPort {
 
 class Relay : public testing::Test {
  protected:
-  Relay() { add_relay(factories_); }
+  Relay() { factories_ = builtin_factories(); }
 
   // `options` are members to add to the component's own.
   std::unique_ptr<Source> prepare(Collector& collector, const std::string& listen, Json options = {},
                                   const std::string& topology = "hub", const std::string& name = "in") {
     options.set("listen", listen);
     return factories_.sources.at("relay")(
-        {node_, topology, name, normalised(options, ComponentKind::kSource), collector});
+        {node_, topology, name, normalised(options, topology::ComponentKind::kSource), collector});
   }
 
   Collector& collector(const Json& options = {}) {
@@ -96,8 +96,8 @@ class Relay : public testing::Test {
     if (!hosts.empty()) options.set("hosts", hosts);
     options.set("channel", "queue");
     Agent& made = agents_.emplace_back();
-    made.sink =
-        factories_.sinks.at("relay")({node_, "web", "out", normalised(options, ComponentKind::kSink), made});
+    made.sink = factories_.sinks.at("relay")(
+        {node_, "web", "out", normalised(options, topology::ComponentKind::kSink), made});
     made.sink->start();
     return made;
   }
@@ -119,17 +119,17 @@ class Relay : public testing::Test {
     return node_.loop.run_until(condition, limit);
   }
 
-  Json normalised(Json options, ComponentKind kind) {
+  Json normalised(Json options, topology::ComponentKind kind) {
     options.set("type", "relay");
-    return parse_component(options.dump(), kind, catalog_);
+    return topology::parse_component(options.dump(), kind, catalog_);
   }
 
   Scratch scratch_;
   Node node_{Settings{.data_dir = scratch_.path()}};
-  Catalog catalog_ = builtin_catalog();
+  topology::Catalog catalog_ = catalog::builtin_catalog();
   Factories factories_;
   std::deque<Collector> collectors_;
   std::deque<Agent> agents_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::protocols::relay

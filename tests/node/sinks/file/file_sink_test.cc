@@ -5,13 +5,13 @@
 
 #include <set>
 
-#include "node/sinks/common/components.h"
+#include "node/main/registry.h"
 #include "node/sinks/file/write_intents.h"
 #include "tests/support/errors.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::sinks::file {
 namespace {
 
 using Texts = std::vector<std::string>;
@@ -39,8 +39,8 @@ struct Port : SinkPort {
 
 struct FileSink : testing::Test {
   FileSink() {
-    add_local_sinks(factories);
-    node.resource<NodeDisk>().disk = disk;
+    factories = builtin_factories();
+    node.resource<storage::NodeDisk>().disk = disk;
   }
 
   std::unique_ptr<Sink> make(const std::string& path, Json options = {}) {
@@ -324,4 +324,4 @@ TEST_F(FileSink, ALinkSwappedInLaterLeadsNowhereThatIsNotAllowed) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sinks::file

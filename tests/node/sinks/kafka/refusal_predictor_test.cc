@@ -4,7 +4,7 @@
 
 #include <deque>
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr int64_t kWall = 1'700'000'000'000;
@@ -80,4 +80,4 @@ TEST_F(Predictor, AsksTheBrokerAgainAfterASecondOrAPause) {
 }
 
 }  // namespace
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

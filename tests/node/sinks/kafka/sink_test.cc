@@ -3,14 +3,14 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
-#include "node/protocols/kafka/components.h"
+#include "node/main/registry.h"
 #include "node/sinks/kafka/producer.h"
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::sinks::kafka {
 namespace {
 
 constexpr int16_t kProduce = 0;
@@ -26,7 +26,7 @@ class KafkaSink : public testing::Test, public SinkPort {
  protected:
   KafkaSink() {
     rd_kafka_mock_topic_create(cluster, "logs", 1, 1);
-    add_kafka(factories);
+    factories = builtin_factories();
   }
 
   ~KafkaSink() override {
@@ -38,9 +38,9 @@ class KafkaSink : public testing::Test, public SinkPort {
 
   void open(std::string_view more = R"("topic": "logs")") {
     const Json options =
-        parse_component(fmt::format(R"({{"type": "kafka", "channel": "a", "brokers": "{}", {}}})",
-                                    rd_kafka_mock_cluster_bootstraps(cluster), more),
-                        ComponentKind::kSink, builtin_catalog());
+        topology::parse_component(fmt::format(R"({{"type": "kafka", "channel": "a", "brokers": "{}", {}}})",
+                                              rd_kafka_mock_cluster_bootstraps(cluster), more),
+                                  topology::ComponentKind::kSink, catalog::builtin_catalog());
     sink = factories.sinks["kafka"]({*node, name, name, options, *this});
     sink->start();
   }
@@ -190,7 +190,7 @@ TEST_F(KafkaSink, ATopicWithNoLeaderIsSetAsideAndThenAtOnce) {
 }
 
 TEST_F(KafkaSink, MoreTopicsThanOneClientMayKnowAreAllDelivered) {
-  const size_t count = kafka::Producer::kMaxTopics + 5;
+  const size_t count = Producer::kMaxTopics + 5;
   // The mock broker is slow with so many topics.
   open(
       R"("topic": "t-%{n}", "partition": "0", "create_topics": true, "properties": {"request.timeout.ms": 300000})");
@@ -208,4 +208,4 @@ TEST_F(KafkaSink, APropertyThatTheLibraryRefusesRejectsTheSink) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sinks::kafka

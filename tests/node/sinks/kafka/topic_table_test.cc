@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-namespace rollway::kafka {
+namespace rollway::sinks::kafka {
 namespace {
 
 using enum TopicTable::Admission;
@@ -60,4 +60,4 @@ TEST(TopicTable, AGroupGrowsWhenOneOfItsTopicsAppears) {
 }
 
 }  // namespace
-}  // namespace rollway::kafka
+}  // namespace rollway::sinks::kafka

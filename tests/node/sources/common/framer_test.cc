@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace rollway {
+namespace rollway::sources {
 namespace {
 
 using namespace std::string_literals;
@@ -57,4 +57,4 @@ TEST(Framer, CutsALongCountedMessageAndSkipsItsRest) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources

@@ -7,7 +7,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 class Deleted : public Rig {
@@ -263,4 +263,4 @@ TEST_P(Rerun, LogThatIsOnlyTouchedIsNotReadAgain) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

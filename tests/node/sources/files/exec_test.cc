@@ -2,7 +2,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Command = Rig;
@@ -92,4 +92,4 @@ TEST_F(Command, LastTraceGoesOutWhenTheOutputRests) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -4,7 +4,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 enum class Way : uint8_t { kRename, kCopytruncate };
@@ -263,4 +263,4 @@ TEST_F(Missed, GenerationsThatSayTheSameAllArrive) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

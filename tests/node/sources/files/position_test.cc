@@ -4,7 +4,7 @@
 #include "shared/base/hash.h"
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Identity = Rig;
@@ -263,4 +263,4 @@ TEST_F(Reload, PathThatIsDroppedAndAddedAgainResumes) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

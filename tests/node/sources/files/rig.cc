@@ -7,14 +7,14 @@
 
 #include <array>
 
-#include "node/sources/files/components.h"
+#include "node/main/registry.h"
 #include "shared/base/file_stat.h"
 #include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 Lines numbered(int first, int last) {
   Lines lines;
@@ -48,11 +48,11 @@ Rig::Rig() {
 Rig::~Rig() { kill(); }
 
 void Rig::run(const std::string& type, const std::string& options, const std::string& name) {
-  static const Catalog catalog = builtin_catalog();
+  static const topology::Catalog catalog = catalog::builtin_catalog();
   Factories factories;
-  add_file_sources(factories);
+  factories = builtin_factories();
   const std::string text = fmt::format(R"({{"type": "{}", {}}})", type, replace_all(options, "@/", path("")));
-  const Json normal = parse_component(text, ComponentKind::kSource, catalog);
+  const Json normal = topology::parse_component(text, topology::ComponentKind::kSource, catalog);
   if (!node_) node_.emplace(settings);
   std::unique_ptr<Source> next = factories.sources[type]({*node_, topology, name, normal, *this});
   withdraw();
@@ -183,4 +183,4 @@ void Rig::age(std::string_view name, Millis by) const {
   ASSERT_EQ(::utimensat(AT_FDCWD, path(name).c_str(), times.data(), 0), 0);
 }
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

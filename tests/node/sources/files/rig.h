@@ -11,7 +11,7 @@
 #include "node/runtime/component.h"
 #include "tests/support/scratch.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 
 using Lines = std::vector<std::string>;
 
@@ -24,7 +24,7 @@ std::string gzipped(std::string_view bytes);
 // One file source on a real node and real files. It stands in for the graph, so that a test decides when
 // there is room and what is acknowledged. Names are relative to a scratch folder, which "@" stands for in
 // options.
-class Rig : public testing::Test, private Outlet {
+class Rig : public testing::Test, private SourcePort {
  protected:
   Rig();
   ~Rig() override;
@@ -86,4 +86,4 @@ class Rig : public testing::Test, private Outlet {
   std::string last_name_;
 };
 
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -98,4 +98,4 @@ TEST(RotationOrder, TimesDecideWhenADateCouldBeReadTwoWays) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -3,7 +3,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 class Rotation : public Rig {
@@ -371,4 +371,4 @@ TEST_F(Rotation, UnterminatedLastLineStaysWithItsRecordAndIsFlagged) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -2,7 +2,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 class Spool : public Rig {
@@ -126,4 +126,4 @@ TEST_F(Spool, HalfReadFileIsResumed) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

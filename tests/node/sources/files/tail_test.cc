@@ -8,7 +8,7 @@
 #include "shared/base/hash.h"
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 using Tailing = Rig;
@@ -156,7 +156,7 @@ TEST_F(Tailing, OnceGivesAllThatIsThereAndIsThenExhausted) {
 
 class TakingOver : public Rig {
  protected:
-  Stamp stamp(std::string_view name) const { return *stamp_of(path(name)); }
+  FileStat stamp(std::string_view name) const { return *stat_file(path(name)); }
 };
 
 TEST_F(TakingOver, FlumesPositionsHoldAcrossARotationAndOnlyOnce) {
@@ -209,4 +209,4 @@ TEST_F(TakingOver, MissingFileIsNoErrorButAForeignOneIs) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

@@ -8,7 +8,7 @@
 
 #include "tests/node/sources/files/rig.h"
 
-namespace rollway {
+namespace rollway::sources::files {
 namespace {
 
 class Zeros : public Rig {
@@ -188,4 +188,4 @@ TEST_F(Zeros, ZerosOfUtf16AreText) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::files

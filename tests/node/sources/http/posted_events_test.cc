@@ -4,7 +4,7 @@
 
 #include "shared/codec/codec.h"
 
-namespace rollway {
+namespace rollway::sources::http {
 namespace {
 
 using namespace std::string_literals;
@@ -15,9 +15,9 @@ std::string post(std::string body, const std::string& type = "", std::string_vie
     const auto batch =
         read_posted_events({.headers = {{"content-type", type}}, .body = std::move(body)}, format, 1 << 20);
     std::string events;
-    for (const Event& event : batch->events) events += event_as_json(event);
+    for (const Event& event : batch->events) events += codec::event_as_json(event);
     return events;
-  } catch (const HttpError& error) {
+  } catch (const net::HttpError& error) {
     return fmt::format("{} {}", error.status, error.what());
   }
 }
@@ -71,4 +71,4 @@ TEST(PostedEvents, TheirNumberIsBounded) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::http

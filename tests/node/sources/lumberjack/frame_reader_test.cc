@@ -4,17 +4,17 @@
 
 #include <random>
 
-#include "node/net/client/split.h"
 #include "shared/base/error.h"
 #include "shared/compression/zlib_stream.h"
+#include "shared/wire/bytes.h"
 
-namespace rollway::lumberjack {
+namespace rollway::sources::lumberjack {
 namespace {
 
 constexpr size_t kLimit = 100 * kKiB;
 
 std::string head(std::string start, size_t number) {
-  append_big_endian(number, start);
+  wire::append_big_endian(number, start);
   return start;
 }
 
@@ -23,7 +23,7 @@ std::string event(size_t sequence, const std::string& text) {
 }
 
 std::string packed(const std::string& frames) {
-  const std::string stream = Deflater(3).finish(frames);
+  const std::string stream = compression::Deflater(3).finish(frames);
   return head("2C", stream.size()) + stream;
 }
 
@@ -79,4 +79,4 @@ TEST(FrameReader, DamageEndsInAnErrorOrInFramesAndNothingWorse) {
 }
 
 }  // namespace
-}  // namespace rollway::lumberjack
+}  // namespace rollway::sources::lumberjack

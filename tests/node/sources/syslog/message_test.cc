@@ -7,7 +7,7 @@
 
 #include "shared/json/json.h"
 
-namespace rollway {
+namespace rollway::sources::syslog {
 namespace {
 
 // 2025-01-01T00:30:00Z
@@ -16,7 +16,7 @@ constexpr int64_t kReceived = 1'735'691'400'000;
 // The parts of a message but for its priority, as one flat object.
 std::string parts_of(std::string_view text, std::string_view zone = "+01:00") {
   Arena arena;
-  const Event event = read_syslog_message(text, {.zone = Zone(zone)}, kReceived, arena).value();
+  const Event event = read_syslog_message(text, {.zone = text::Zone(zone)}, kReceived, arena).value();
   const Json fields = event.fields.to_json();
   Json parts = fields.has("syslog") ? fields["syslog"] : Json::object();
   for (const char* same : {"priority", "facility", "severity", "level"}) parts.erase(same);
@@ -179,4 +179,4 @@ TEST(SyslogMessage, TheBodyOfAnyDamagedMessageIsItsEnd) {
 }
 
 }  // namespace
-}  // namespace rollway
+}  // namespace rollway::sources::syslog

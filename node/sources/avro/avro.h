@@ -1,0 +1,9 @@
+#pragma once
+
+#include "node/net/server/server_protocol.h"
+
+namespace rollway::sources::avro {
+
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer);
+
+}  // namespace rollway::sources::avro

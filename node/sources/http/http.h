@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "node/net/server/server_protocol.h"
+
+namespace rollway::sources::http {
+
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer);
+
+}  // namespace rollway::sources::http

@@ -1,0 +1,61 @@
+#include "node/sources/syslog/syslog.h"
+
+#include "node/sources/common/line_protocol.h"
+#include "node/sources/syslog/message.h"
+
+namespace rollway::sources::syslog {
+namespace {
+
+class SyslogServer : public LineProtocol {
+ public:
+  explicit SyslogServer(net::Peer& peer) : LineProtocol(peer, Framer::Style::kSyslog) {}
+
+  bool sends_answers() const override { return false; }
+
+ private:
+  std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) override {
+    // A reload may change the options under an open connection.
+    options_.keep_header = peer_.options()["keep_header"].flag();
+    if (const std::string& zone = peer_.options()["zone"].text(); zone != zone_name_) {
+      options_.zone = text::Zone(zone);
+      zone_name_ = zone;
+    }
+    const int64_t received = epoch_millis();
+    for (const Framer::Message& message : messages) {
+      const auto event = read_syslog_message(batch.arena.copy(message.text), options_, received, batch.arena);
+      if (event) batch.events.push_back(*event);
+    }
+    return "";
+  }
+
+  SyslogOptions options_;
+  std::string zone_name_;
+};
+
+std::vector<net::Transport> transports_of(const Json& options) {
+  const std::string& transport = options["transport"].text();
+  if (transport == "both") return {net::Transport::kTcp, net::Transport::kUdp};
+  return {transport == "tcp" ? net::Transport::kTcp : net::Transport::kUdp};
+}
+
+class SyslogSource : public LineSource {
+ public:
+  explicit SyslogSource(const SourceSetup& setup)
+      : LineSource(setup, make_protocol, transports_of(setup.options)) {
+    const SyslogOptions options{setup.options["keep_header"].flag(),
+                                text::Zone(setup.options["zone"].text())};
+    service_.read_datagram = [options](std::string_view datagram, Arena& arena) {
+      return read_syslog_message(datagram, options, epoch_millis(), arena);
+    };
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
+  return std::make_unique<SyslogServer>(peer);
+}
+
+std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<SyslogSource>(setup); }
+
+}  // namespace rollway::sources::syslog

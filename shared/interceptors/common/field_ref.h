@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shared/event/batch.h"
+#include "shared/event/field_path.h"
+#include "shared/event/parsed_body.h"
+#include "shared/json/json.h"
+
+namespace rollway::interceptors {
+
+constexpr std::string_view kBodyName = "@body";
+
+// A place in an event that an option names: a field, or `@body`. Reading or removing `message` means
+// what the `json` codec shows under that name: the body if there is one that is not parsed, else the field.
+//
+// What it sets views its keys, so the batch must pin its owner.
+class FieldRef {
+ public:
+  // Throws Error.
+  explicit FieldRef(std::string_view name);
+
+  // The slot that an optional option names; without one, the body.
+  static FieldRef or_body(const Json& name) { return FieldRef(name.is_null() ? kBodyName : name.text()); }
+  static std::vector<FieldRef> each_of(const Json& names);
+
+  const std::string& name() const { return path_.text(); }
+  const FieldPath& path() const { return path_; }
+  bool is_body() const { return kind_ == Kind::kBody; }
+  bool is_plain_field() const { return kind_ == Kind::kField; }
+
+  bool means_body(const Event& event) const {
+    return kind_ != Kind::kField && event.has_body() && (is_body() || !has_parsed_body(event));
+  }
+
+  // The first value that it names.
+  std::optional<Value> get(const Event& event) const {
+    if (means_body(event)) return Value::of_text(event.body);
+    const Value* value = is_body() ? nullptr : path_.get(event.fields);
+    return value != nullptr ? std::optional(*value) : std::nullopt;
+  }
+
+  // Nothing for a missing field, null, a list or an object.
+  std::optional<std::string_view> text(const Event& event) const {
+    const std::optional<Value> value = get(event);
+    return value && value->is_scalar() ? std::optional(value->text()) : std::nullopt;
+  }
+
+  // As FieldPath's of these names.
+  bool any_of(const Event& event, FunctionRef<bool(const Value&)> test) const;
+  std::optional<Value> collect(const Event& event, Arena& arena) const;
+  void rewrite(Event& event, Arena& arena, FieldPath::Change change, bool with_children = false) const;
+
+  // A list or an object that becomes the body does so as JSON, and null leaves no body.
+  void set(Event& event, Value value, Arena& arena) const;
+  // Removes the value that get() finds.
+  void remove(Event& event, Arena& arena) const;
+  void remove_all(Event& event, Arena& arena) const;
+
+ private:
+  enum class Kind { kBody, kMessage, kField };
+
+  FieldPath path_;
+  Kind kind_;
+};
+
+// Whether none of them can mean the body.
+bool are_plain_fields(const std::vector<FieldRef>& slots);
+
+// One key as part of a field's name, with its dots, brackets and asterisks escaped.
+std::string escape_key(std::string_view key);
+
+}  // namespace rollway::interceptors

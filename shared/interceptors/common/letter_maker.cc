@@ -1,0 +1,235 @@
+#include "shared/interceptors/common/letter_maker.h"
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+#include <utility>
+
+#include "shared/codec/codec.h"
+#include "shared/interceptors/common/rewrite.h"
+
+namespace rollway::interceptors {
+namespace {
+
+constexpr size_t kAllSteps = std::numeric_limits<size_t>::max();
+
+// Where `part` next stands in `text` other than inside a longer word.
+size_t find_whole(std::string_view text, std::string_view part, size_t from = 0) {
+  const auto joins = [text](size_t at) {
+    return at > 0 && at < text.size() && std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0 &&
+           std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  size_t at = text.find(part, from);
+  while (at != std::string_view::npos && (joins(at) || joins(at + part.size()))) at = text.find(part, at + 1);
+  return at;
+}
+
+std::string_view replace_whole(std::string_view text, const Hidden& hidden, Arena& arena) {
+  std::string out;
+  size_t copied = 0;
+  for (size_t at = 0; (at = find_whole(text, hidden.text, copied)) != std::string_view::npos;) {
+    out.append(text.substr(copied, at - copied)).append(hidden.replacement);
+    copied = at + hidden.text.size();
+  }
+  return copied == 0 ? text : arena.copy(out.append(text.substr(copied)));
+}
+
+// JSON stays JSON, and its escapes hide nothing from the search.
+Value replace_all_hidden(Value value, std::span<const Hidden> all, Context& context) {
+  return *rewrite_scalars(value, context.arena, [&](Value scalar) -> std::optional<Value> {
+    std::string_view text = scalar.text();
+    const auto is_whole = [text](const Hidden& hidden) { return hidden.text == text; };
+    if ((text.starts_with('{') || text.starts_with('[')) && std::ranges::none_of(all, is_whole)) {
+      if (const std::optional<Value> document = context.json.read(text, context.arena)) {
+        const Value cleaned = replace_all_hidden(*document, all, context);
+        return cleaned.same_as(*document) ? scalar
+                                          : Value::of_text(codec::value_as_json(cleaned, context.arena));
+      }
+    }
+    for (const Hidden& hidden : all) text = replace_whole(text, hidden, context.arena);
+    return text.data() == scalar.text().data() ? scalar : Value::of_text(text);
+  });
+}
+
+bool is_same(const Event& a, const Event& b) {
+  return a.has_body() == b.has_body() && a.body == b.body && a.fields.same_as(b.fields);
+}
+
+}  // namespace
+
+LetterMaker::LetterMaker(const Chain& chain, const Context& context)
+    : chain_(chain), outer_(context), context_(context.batch, 0, no_observer_), progress_(context.progress) {
+  context_.original = context.original;
+  context_.parsed_target = context.parsed_target;
+  context_.parsed_fields = context.parsed_fields;
+  context_.progress = context.progress;
+  context_.hidden = &hidden_;
+}
+
+Event LetterMaker::at_failure(const Event& event) {
+  if (!chain_.hides()) return original();
+  letter_ = event;
+  preview_ = event;
+  hide_after(chain_, outer_.refusing_step);
+  if (outer_.has_hidden && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
+    conceal_before(chain_, outer_.refusing_step);
+  replace_hidden_values();
+  if (hidden_.empty() && is_same(letter_, event) && is_original_safe()) return original();
+  record_steps(chain_, outer_.refusing_step);
+  return finish();
+}
+
+Event LetterMaker::at_end(const Event& event) {
+  if (is_original_safe()) return original();
+  letter_ = event;
+  record_steps(chain_, kAllSteps);
+  return finish();
+}
+
+Event LetterMaker::at_start(bool may_match) {
+  letter_ = *outer_.original;
+  if (may_match) {
+    needs_body_ = is_unparsed_ = true;
+    hide_with(chain_);
+  } else {
+    chain_.withhold(letter_, context_);
+    if (letter_.has_body()) letter_.body = kWithheld;
+  }
+  return finish();
+}
+
+// A record of progress counts only if it came from a dead letter, and not from the source.
+Event LetterMaker::original() {
+  Event event = *outer_.original;
+  if (outer_.progress.is_empty()) Progress::take(event, context_.arena);
+  return event;
+}
+
+// The original may hold text to hide that a parser dropped before any masking step saw it.
+bool LetterMaker::is_original_safe() {
+  return !outer_.has_hidden && is_same(LetterMaker(chain_, outer_).at_start(true), *outer_.original);
+}
+
+Event LetterMaker::finish() {
+  for (const Hidden& hidden : hidden_) {
+    if (hidden.step != 0) progress_.add(Progress::of_masked(hidden.step, hidden.replacement));
+  }
+  progress_.store(letter_, context_.arena);
+  return letter_;
+}
+
+// Steps are numbered in the order in which they are written.
+void LetterMaker::record_steps(const Chain& chain, size_t end) {
+  for (const Chain::Step& step : chain.steps_) {
+    if (step.number >= end) return;
+    progress_.add(step.record->fingerprint);
+    if (!step.interceptor->traits().is_branch) continue;
+    for (const bool holds : {true, false}) record_steps(*step.interceptor->branch(holds), end);
+  }
+}
+
+// Returns whether the failing step is in this chain.
+bool LetterMaker::hide_after(const Chain& chain, size_t failing) {
+  bool is_past = false;
+  for (const Chain::Step& step : chain.steps_) {
+    const Interceptor::Traits& traits = step.interceptor->traits();
+    if (is_past) {
+      hide_with(step);
+    } else if (step.number == failing) {
+      is_past = true;
+      needs_body_ = is_unparsed_ = !traits.is_uniform && !traits.hides && !traits.is_filter;
+      if (traits.hides) hide_with(step);
+    } else if (traits.is_branch) {
+      for (const bool holds : {true, false}) {
+        if (!hide_after(*step.interceptor->branch(holds), failing)) continue;
+        progress_.add(Progress::of_branch(step.record->fingerprint, holds));
+        is_past = true;
+      }
+    }
+  }
+  return is_past;
+}
+
+void LetterMaker::hide_with(const Chain& chain) {
+  for (const Chain::Step& step : chain.steps_) hide_with(step);
+}
+
+void LetterMaker::hide_with(const Chain::Step& step) {
+  using enum Condition::Truth;
+  const Interceptor::Traits& traits = step.interceptor->traits();
+  if (traits.is_filter || (!traits.hides && !preview_)) return;
+  const Event& known = preview_ ? *preview_ : letter_;
+  Condition::Truth truth = step.when ? step.when->test(known, context_) : kTrue;
+  // The failing step might have made the field that decides.
+  if (traits.hides && step.when && step.when->lacks_field(known) && (is_unparsed_ || !preview_))
+    truth = kUnknown;
+  if (traits.is_branch) {
+    if (truth != kFalse) hide_with(*step.interceptor->branch(true));
+    if (truth != kTrue) hide_with(*step.interceptor->branch(false));
+    return;
+  }
+  if (truth == kFalse) return;
+  if (preview_) apply(step, *preview_);
+  if (!traits.hides) {
+    needs_body_ = needs_body_ || !traits.is_uniform;
+    return;
+  }
+  const Event before = letter_;
+  // What only the preview has parsed, the letter still needs.
+  auto previewed = std::exchange(context_.parsed_fields, outer_.parsed_fields);
+  apply(step, letter_);
+  context_.parsed_fields = std::move(previewed);
+  // Without the text that a step is still to read, there would be nothing to replay.
+  if (needs_body_ && before.has_body() && !letter_.has_body() && !has_parsed_body(before))
+    letter_.body = before.body;
+  if (is_unparsed_ && letter_.has_body() && !has_parsed_body(letter_))
+    letter_.body = step.interceptor->conceal(letter_.body, context_);
+}
+
+void LetterMaker::apply(const Chain::Step& step, Event& event) {
+  const Event before = event;
+  context_.step = step.record->fingerprint;
+  if (step.interceptor->apply(event, context_) != Verdict::kPass) {
+    event = before;
+    step.interceptor->withhold(event, context_);
+  }
+  step.follow_up(before, event, context_);
+}
+
+// For a body that the finished event would not have: it may still hold what earlier steps hid in fields.
+void LetterMaker::conceal_before(const Chain& chain, size_t failing) {
+  for (const Chain::Step& step : chain.steps_) {
+    if (step.number >= failing) return;
+    const Interceptor::Traits& traits = step.interceptor->traits();
+    if (traits.is_branch) {
+      for (const bool holds : {true, false}) conceal_before(*step.interceptor->branch(holds), failing);
+    } else if (traits.hides && traits.is_uniform) {
+      context_.step = step.record->fingerprint;
+      letter_.body = step.interceptor->conceal(letter_.body, context_);
+    }
+  }
+}
+
+void LetterMaker::replace_hidden_values() {
+  // A value that the finished event still shows elsewhere has not been taken out.
+  std::string shown(has_parsed_body(*preview_) ? "" : preview_->body);
+  rewrite_scalars(preview_->fields.without(kMetadata, context_.arena), context_.arena,
+                  [&shown](Value scalar) {
+                    shown.append("\n").append(scalar.text());
+                    return std::optional(scalar);
+                  });
+  std::vector<Hidden> gone;
+  for (const Hidden& hidden : hidden_) {
+    if (!hidden.text.empty() && find_whole(shown, hidden.text) == std::string_view::npos)
+      gone.push_back(hidden);
+  }
+  if (gone.empty()) return;
+  std::ranges::stable_sort(gone, std::greater(), [](const Hidden& hidden) { return hidden.text.size(); });
+  const bool is_parsed = has_parsed_body(letter_);
+  if (letter_.has_body())
+    letter_.body = replace_all_hidden(Value::of_text(letter_.body), gone, context_).text();
+  letter_.fields = replace_all_hidden(letter_.fields, gone, context_);
+  if (is_parsed) mark_parsed_body(letter_, context_.arena);
+}
+
+}  // namespace rollway::interceptors

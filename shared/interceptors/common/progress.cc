@@ -1,0 +1,45 @@
+#include "shared/interceptors/common/progress.h"
+
+#include <charconv>
+
+#include "shared/base/hash.h"
+#include "shared/event/parsed_body.h"
+
+namespace rollway::interceptors {
+namespace {
+
+constexpr std::string_view kEntries = "rollway_steps";
+
+}  // namespace
+
+uint64_t Progress::of_branch(uint64_t step, bool holds) { return checksum(holds ? "then" : "else", step); }
+
+uint64_t Progress::of_masked(uint64_t step, std::string_view result) { return checksum(result, step); }
+
+Progress Progress::take(Event& letter, Arena& arena) {
+  Progress progress;
+  const Value* stored = find_metadata(letter.fields, kEntries);
+  if (stored == nullptr) return progress;
+  for (const Value& item : stored->items()) {
+    int64_t entry = 0;
+    std::from_chars(item.text().begin(), item.text().end(), entry);
+    progress.add(static_cast<uint64_t>(entry));
+  }
+  letter.fields = without_metadata(letter.fields, kEntries, arena);
+  return progress;
+}
+
+void Progress::store(Event& letter, Arena& arena) const {
+  if (entries_.empty()) return;
+  auto* items = arena.allocate_array<Value>(entries_.size());
+  for (size_t i = 0; i < entries_.size(); ++i)
+    items[i] = Value::of_integer(static_cast<int64_t>(entries_[i]), arena);
+  letter.fields = with_metadata(letter.fields, kEntries, Value::of_list({items, entries_.size()}), arena);
+}
+
+void Progress::add(uint64_t entry) {
+  const auto place = std::ranges::lower_bound(entries_, entry);
+  if (place == entries_.end() || *place != entry) entries_.insert(place, entry);
+}
+
+}  // namespace rollway::interceptors

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "shared/event/value.h"
+
+namespace rollway::interceptors {
+
+// `value` with each scalar in it, at any depth, put through `change`, which gives an optional<Value>.
+// What does not change is shared and not copied. Gives nullopt as soon as `change` does.
+template <typename Change>
+std::optional<Value> rewrite_scalars(Value value, Arena& arena, const Change& change) {
+  if (value.is_scalar()) return change(value);
+  Value* items = nullptr;
+  Member* members = nullptr;
+  const size_t count = value.items().size() + value.members().size();
+  for (size_t i = 0; i < count; ++i) {
+    const Value old = value.is_list() ? value.items()[i] : value.members()[i].value;
+    const std::optional<Value> changed = rewrite_scalars(old, arena, change);
+    if (!changed) return std::nullopt;
+    if (changed->same_as(old)) continue;
+    if (value.is_list()) {
+      if (items == nullptr) std::ranges::copy(value.items(), items = arena.allocate_array<Value>(count));
+      items[i] = *changed;
+    } else {
+      if (members == nullptr)
+        std::ranges::copy(value.members(), members = arena.allocate_array<Member>(count));
+      members[i].value = *changed;
+    }
+  }
+  if (items != nullptr) return Value::of_list({items, count});
+  return members != nullptr ? Value::of_object({members, count}) : value;
+}
+
+}  // namespace rollway::interceptors
