@@ -19,11 +19,6 @@ constexpr int kUnreachable = 3;
 // What a killed command holds in ZooKeeper is let go after this long.
 constexpr Millis kCommandSession = 6s;
 
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
-
 // One run of a command: what was typed, the fleet, and where its words go.
 // The getters throw UsageError for a value that cannot be read.
 class Call {

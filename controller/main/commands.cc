@@ -36,9 +36,8 @@ void check_operands(const console::Command& command, const console::Call& call) 
     most = word.find("...") == std::string::npos ? most + 1 : SIZE_MAX;
   }
   if (call.operands.size() >= fewest && call.operands.size() <= most) return;
-  throw console::UsageError("{} takes {}, as in: rollwayctl {}", command.name,
-                            command.operands.empty() ? "no operands" : command.operands,
-                            command.examples.front());
+  throw UsageError("{} takes {}, as in: rollwayctl {}", command.name,
+                   command.operands.empty() ? "no operands" : command.operands, command.examples.front());
 }
 
 }  // namespace
@@ -69,9 +68,9 @@ int execute(const console::Command& command, console::Call& call) {
   try {
     check_operands(command, call);
     return command.run(call);
-  } catch (const console::UsageError& error) {
+  } catch (const UsageError& error) {
     return fail(error, console::kWrongUsage);
-  } catch (const zookeeper::Unreachable& error) {
+  } catch (const Unreachable& error) {
     return fail(error, console::kUnreachable);
   } catch (const Error& error) {
     return fail(error, console::kRefused);

@@ -4,8 +4,8 @@
 #include "node/net/http/request_reader.h"
 #include "node/net/transport/socket.h"
 #include "node/net/transport/stream.h"
-#include "shared/base/log.h"
 #include "shared/base/units.h"
+#include "shared/log/log.h"
 
 namespace rollway::admin {
 namespace {

@@ -6,9 +6,9 @@
 #include <charconv>
 
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/log/log.h"
 
 namespace rollway::admin {
 namespace {

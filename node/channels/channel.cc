@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::channels {
 namespace {
@@ -142,14 +142,14 @@ uint64_t Channel::queued() const {
   return cached_events_ + (spool_.end() - unread_.sequence) + unsaved_events_ + left_events_;
 }
 
-void Channel::report(Json& status) const {
-  status.set("queued", queued());
-  if (must_write() && unsaved_events_ > 0) status.set("unsaved", unsaved_events_);
-  status.set("used", used());
-  status.set("capacity", capacity_);
-  status.set("memory_bytes", unsaved_bytes_ + cached_bytes_);
-  if (is_durable_ || spool_.bytes() > 0) status.set("disk_bytes", spool_.bytes());
-  if (lost_events_ > 0) status.set("damaged", lost_events_);
+void Channel::report(status::Channel& status) const {
+  status.queued = queued();
+  if (must_write()) status.unsaved = unsaved_events_;
+  status.used = used();
+  status.capacity = capacity_;
+  status.memory_bytes = unsaved_bytes_ + cached_bytes_;
+  if (is_durable_ || spool_.bytes() > 0) status.disk_bytes = spool_.bytes();
+  status.damaged = lost_events_;
   for (const storage::DiskRetry* setback : {&checkpointing_, &reading_, &writing_}) setback->report(status);
 }
 

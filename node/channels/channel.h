@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "node/runtime/checkpoint_timer.h"
-#include "node/runtime/component.h"
 #include "node/runtime/event_counters.h"
+#include "node/runtime/sink.h"
 #include "node/storage/disk_retry.h"
 #include "node/storage/spool.h"
 
@@ -88,7 +88,7 @@ class Channel {
   // Those of them that a stop has left to their sources.
   uint64_t left() const { return left_events_; }
   bool has_write_trouble() const { return writing_.is_active(); }
-  void report(Json& status) const;
+  void report(status::Channel& status) const;
 
   // Drops all that take() could reach, counts it as dropped, and returns how many events that was.
   uint64_t discard();

@@ -1,6 +1,6 @@
 // The part of Channel that saves events at a clean stop.
 #include "node/channels/channel.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::channels {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "node/channels/dead_letter_queue.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::channels {
 
@@ -57,10 +57,11 @@ void DeadLetters::admit() {
   while (!waiting_.empty() &&
          (is_quota_waived_ || waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
     Waiting& letter = waiting_.front();
-    const QueueLabel label{letter.origin, letter.rejection.reason, letter.rejection.awaits};
+    const QueueLabel label{letter.origin, letter.rejection.cause.reason,
+                           letter.rejection.cause.awaits.value_or("")};
     try {
       open_shelf(label.folder_name(), &label)
-          .put(std::move(letter.rejection.batch), letter.rejection.detail, std::move(letter.on_safe));
+          .put(std::move(letter.rejection.batch), letter.rejection.cause.detail, std::move(letter.on_safe));
     } catch (const Error& error) {
       log::error("dead letters: {}; it keeps its events and tries again", error.what());
       return review_timer_.start(1s, [this] { review(); });
@@ -118,7 +119,7 @@ bool DeadLetters::release(const std::string& topology, const std::string& channe
     return origin.topology == topology && origin.channel == channel;
   };
   bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
-    return is_from_there(letter.origin) && letter.rejection.awaits == awaits;
+    return is_from_there(letter.origin) && letter.rejection.cause.awaits == awaits;
   });
   for (const auto& [name, shelf] : shelves_) {
     if (!is_from_there(shelf->label().origin) || shelf->label().awaits != awaits) continue;
@@ -141,25 +142,20 @@ void DeadLetters::close(const Callback& done) {
     shelf->spool().run([](storage::SegmentLog&) {}, [last](const auto&) {});
 }
 
-void DeadLetters::report(Json& status) const {
+void DeadLetters::report(status::Node& status) const {
   if (shelves_.empty() && waiting_.empty() && lost_events_ == 0) return;
-  Json& letters = status.at("dead_letters");
-  uint64_t events = 0;
-  Json reasons = Json::object();
+  status::DeadLetters& letters = status.dead_letters.emplace();
   for (const auto& [name, shelf] : shelves_) {
-    events += shelf->events();
-    const std::string& reason = shelf->label().reason;
-    if (shelf->events() > 0) reasons.set(reason, reasons[reason].integer() + shelf->events());
+    letters.events += shelf->events();
+    if (shelf->events() > 0) letters.reasons[shelf->label().reason] += shelf->events();
     shelf->writing().report(letters);
   }
-  letters.set("events", events);
-  letters.set("bytes", bytes());
-  letters.set("quota", node_.settings.dead_letter_quota);
-  letters.set("reasons", std::move(reasons));
-  if (lost_events_ > 0) letters.set("damaged", lost_events_);
+  letters.bytes = bytes();
+  letters.quota = node_.settings.dead_letter_quota;
+  letters.damaged = lost_events_;
   if (full_since_ == 0) return;
-  letters.set("trouble", quota_trouble());
-  letters.set("trouble_since", full_since_);
+  letters.trouble = quota_trouble();
+  letters.trouble_since = full_since_;
 }
 
 }  // namespace rollway::channels

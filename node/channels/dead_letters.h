@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 
 namespace rollway::channels {
 
@@ -55,7 +55,7 @@ class DeadLetters : public Resource {
   bool release(const std::string& topology, const std::string& channel, const std::string& awaits);
 
   void close(const Callback& done) override;
-  void report(Json& status) const override;
+  void report(status::Node& status) const override;
 
   // Those that hold letters. Each lasts for as long as it does, or has work under way.
   std::vector<DeadLetterQueue*> queues() const;

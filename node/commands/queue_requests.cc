@@ -1,7 +1,7 @@
 #include "node/commands/service.h"
 #include "node/pipeline/join.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::commands {
 namespace {
@@ -113,12 +113,12 @@ class Queues {
   void describe(const ChannelName& name, Json& queue) const {
     channels::Channel* channel = access_.find(name.topology, name.name);
     if (channel == nullptr) throw Error("the node could not open it; its log says why");
-    Json status;
+    status::Channel status;
     channel->report(status);
     queue.set("state", access_.state(name.topology, name.name));
     queue.set("events", channel->queued());
     queue.set("bytes", channel->spool().bytes());
-    if (status.has("trouble")) queue.set("trouble", status["trouble"]);
+    if (status.trouble) queue.set("trouble", *status.trouble);
   }
 
   channels::Channel* find_idle(const ChannelName& name) const {
@@ -132,9 +132,9 @@ class Queues {
   }
 
   static void await_reading(channels::Channel& channel, const Control::Reply& reply) {
-    Json status;
+    status::Channel status;
     channel.report(status);
-    if (status.has("trouble")) throw Error(status["trouble"].text());
+    if (status.trouble) throw Error(*status.trouble);
     answer_from(
         channel.spool(), [](const storage::SegmentLog&) { return Json::object({{"more", true}}); }, reply);
   }

@@ -6,8 +6,8 @@
 #include "node/fleet/profile.h"
 #include "node/fleet/reconciler.h"
 #include "node/fleet/status_record.h"
-#include "shared/base/log.h"
 #include "shared/base/random.h"
+#include "shared/log/log.h"
 
 namespace rollway::fleet {
 namespace {
@@ -34,9 +34,9 @@ zookeeper::ClientOptions options_of(const Settings& settings, const std::string&
 struct Link : Resource {
   explicit Link(Node& /*node*/) {}
 
-  void report(Json& status) const override {
-    Json& link = status.set("zookeeper", Json::object({{"connected", trouble.empty()}}));
-    if (!trouble.empty()) link.set("trouble", trouble);
+  void report(status::Node& status) const override {
+    status.zookeeper = {trouble.empty()};
+    if (!trouble.empty()) status.zookeeper->trouble = trouble;
   }
 
   std::string trouble = "not registered yet";
@@ -114,16 +114,16 @@ struct Membership::Parts {
   }
 
   Json full_status() {
-    Json status = engine.status();
-    if (!status.has("topologies")) status.set("topologies", Json::object());
-    status.erase("zookeeper");
+    status::Node status = engine.status();
+    status.zookeeper.reset();
     follower.annotate(status);
-    recent.annotate(status, now());
-    for (const std::string& path : questions) status.at("explanations").set(path, engine.explain(path));
-    status.set("at", epoch_millis());
-    if (!problem.empty()) status.set("problem", problem);
-    if (has_stopped) status.set("stopped", true);
-    return status;
+    for (const std::string& path : questions) status.explanations[path] = engine.explain(path);
+    status.at = epoch_millis();
+    if (!problem.empty()) status.problem = problem;
+    status.stopped = has_stopped;
+    Json json = to_json(status);
+    recent.annotate(json, now());
+    return json;
   }
 
   Node& node;

@@ -1,8 +1,9 @@
 #include "node/fleet/reconciler.h"
 
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
 #include "shared/base/random.h"
+#include "shared/base/secrets.h"
+#include "shared/log/log.h"
 
 namespace rollway::fleet {
 namespace {
@@ -128,11 +129,10 @@ void Reconciler::refuse(const std::string& name, Copy copy, const std::string& r
   Course& course = courses_.at(name);
   const int64_t version = copy.assignment.edition.version;
   if (!copy.assignment.rollout.empty()) course.answered = copy.assignment.rollout;
-  const std::string error = log::redact(reason);
+  const std::string error = redact(reason);
   const bool is_news = !course.refused || course.refused->assignment != copy.assignment ||
-                       course.last_rejection["error"].text() != error;
-  if (is_news)
-    course.last_rejection = Json::object({{"version", version}, {"error", error}, {"at", epoch_millis()}});
+                       course.last_rejection.value_or(status::RejectedVersion()).error != error;
+  if (is_news) course.last_rejection = {version, error, epoch_millis()};
   if (copy.text.empty()) engine_.reject(name, version, reason);
   course.refused = std::move(copy);
   if (course.current && !course.is_running) fall_back(name, course);
@@ -158,7 +158,7 @@ void Reconciler::fall_back(const std::string& name, Course& course) {
     log::warning("topology {}: its last good version cannot run either: {}", name, error.what());
   }
   if (course.refused) {
-    engine_.reject(name, wanted.version, course.last_rejection["error"].text());
+    engine_.reject(name, wanted.version, course.last_rejection.value_or(status::RejectedVersion()).error);
   } else {
     engine_.expect(name, wanted.version);
   }
@@ -172,18 +172,17 @@ void Reconciler::remember(const std::string& name, const Course& course) {
   state_store_.save(kPrefix + name, record);
 }
 
-void Reconciler::annotate(Json& status) const {
-  for (JsonMember& topology : status.at("topologies").members()) {
-    const auto found = courses_.find(topology.key);
+void Reconciler::annotate(status::Node& status) const {
+  for (auto& [name, topology] : status.topologies) {
+    const auto found = courses_.find(name);
     if (found == courses_.end()) continue;
     const Course& course = found->second;
-    Json& report = topology.value;
-    if (course.is_running) report.set("hash", course.current->assignment.edition.hash);
-    if (course.wanted) report.set("target", course.wanted->target);
-    if (course.wanted && course.wanted->is_pinned) report.set("pinned", true);
-    if (course.wanted && !course.wanted->rollout.empty()) report.set("trial", true);
-    if (!course.answered.empty()) report.set("rollout", course.answered);
-    if (!course.last_rejection.is_null()) report.set("last_rejection", course.last_rejection);
+    if (course.is_running) topology.hash = course.current->assignment.edition.hash;
+    if (course.wanted) topology.target = course.wanted->target;
+    topology.pinned = course.wanted && course.wanted->is_pinned;
+    topology.trial = course.wanted && !course.wanted->rollout.empty();
+    if (!course.answered.empty()) topology.rollout = course.answered;
+    topology.last_rejection = course.last_rejection;
   }
 }
 

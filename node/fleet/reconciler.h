@@ -25,7 +25,7 @@ class Reconciler {
   void stop();
 
   // Adds to each topology's status why it runs what it does.
-  void annotate(Json& status) const;
+  void annotate(status::Node& status) const;
 
  private:
   struct Copy {
@@ -43,7 +43,7 @@ class Reconciler {
     std::optional<Copy> refused;  // without a text if that could not be fetched
 
     std::string answered;  // the last rollout whose version was tried
-    Json last_rejection;
+    std::optional<status::RejectedVersion> last_rejection;
   };
 
   static std::optional<Copy> copy_of(const Json& json);

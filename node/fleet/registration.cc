@@ -1,7 +1,8 @@
 #include "node/fleet/registration.h"
 
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/json/versioned.h"
+#include "shared/log/log.h"
 
 namespace rollway::fleet {
 
@@ -21,7 +22,7 @@ bool Registration::enrol() {
   }
   store_.ensure(layout::node(id_));
   if (!crashes_) count_crashes();
-  if (!store_.client.commit(store_.claim(layout::live(id_), live, seal_record(profile_)))) return false;
+  if (!store_.client.commit(store_.claim(layout::live(id_), live, dump_versioned(profile_)))) return false;
   log::info("registered as {} in ZooKeeper, session {}", id_, session_text(session));
   challenge_.reset();
   return true;
@@ -61,7 +62,7 @@ void Registration::write_status(Json status) {
   status.set("started", started_);
   status.set("crashes", crashes_.value_or(0));
   const std::string path = layout::status(id_);
-  const std::string data = seal_record(status);
+  const std::string data = dump_versioned(status);
   if (store_.client.commit({{kSet, path, zookeeper::kAnyVersion, data}}) ||
       store_.client.commit({store_.create(path, data)})) {
     answered_ = live->change;
@@ -76,7 +77,7 @@ void Registration::write_listeners(const Json& sources) {
   listed_ = sources;
   for (const JsonMember& topology : sources.members()) {
     const std::string path = layout::listeners(topology.key) + "/" + id_;
-    const std::string data = seal_record(Json::object({{"sources", topology.value}}));
+    const std::string data = dump_versioned(Json::object({{"sources", topology.value}}));
     const zookeeper::ZnodePtr read = store_.client.read(path);
     if (read && read->owner == store_.client.session() && read->data == data) continue;
     store_.ensure(layout::listeners(topology.key));

@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "node/fleet/registration.h"
-#include "shared/base/log.h"
 #include "shared/base/random.h"
+#include "shared/log/log.h"
 
 namespace rollway::fleet {
 namespace {
@@ -118,7 +118,7 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
     std::optional<Error> failure;
     try {
       text = store_.text(fetch.topology, fetch.edition);
-    } catch (const zookeeper::Unreachable&) {
+    } catch (const Unreachable&) {
       throw;
     } catch (const Error& error) {
       failure = error;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "node/runtime/settings.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway {
 

@@ -1,7 +1,8 @@
 #include "node/main/config_files.h"
 
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 #include "shared/topology/topology.h"
 
 namespace rollway {
@@ -92,10 +93,10 @@ void ConfigFiles::run(File& file) {
   file.running_version = file.version;
 }
 
-void ConfigFiles::report(Json& status) const {
-  Json& config = status.set("config", Json::object({{"loads", loads_}}));
+void ConfigFiles::report(status::Node& status) const {
+  status.config = {loads_};
   for (const File& file : files_) {
-    if (!file.error.empty()) config.set("error", log::redact(file.error));
+    if (!file.error.empty()) status.config->error = redact(file.error);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "node/pipeline/engine.h"
+#include "shared/status/status.h"
 
 namespace rollway {
 
@@ -15,7 +16,7 @@ class ConfigFiles {
   ConfigFiles(Node& node, pipeline::Engine& engine);
 
   void reload();
-  void report(Json& status) const;
+  void report(status::Node& status) const;
 
  private:
   struct File {

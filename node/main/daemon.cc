@@ -18,10 +18,10 @@
 #include "node/main/signals.h"
 #include "node/pipeline/engine.h"
 #include "node/runtime/control.h"
-#include "shared/base/log.h"
 #include "shared/base/release.h"
 #include "shared/catalog/builtin.h"
 #include "shared/fleet/tap_token.h"
+#include "shared/log/log.h"
 
 namespace rollway {
 namespace {
@@ -70,7 +70,7 @@ class Daemon {
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     if (!node_.settings.zookeeper.empty()) join_fleet();
     auto& control = node_.resource<Control>();
-    control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(status()); });
+    control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(to_json(status())); });
     commands::serve_backlog_commands(node_, engine_);
     control.listen();
     trim_memory();
@@ -83,14 +83,14 @@ class Daemon {
  private:
   void serve_admin() {
     admin_.emplace(
-        node_.loop, node_.settings.admin, [this] { return status(); },
+        node_.loop, node_.settings.admin, [this] { return to_json(status()); },
         admin::TapRoute(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
   }
 
-  Json status() const {
-    Json status = engine_.status();
+  status::Node status() const {
+    status::Node status = engine_.status();
     if (config_files_) config_files_->report(status);
-    if (is_stopping_) status.set("stopping", true);
+    status.stopping = is_stopping_;
     return status;
   }
 

@@ -2,6 +2,7 @@
 #include "node/main/arguments.h"
 #include "node/main/daemon.h"
 #include "node/runtime/control.h"
+#include "shared/base/secrets.h"
 
 namespace rollway {
 namespace {
@@ -13,14 +14,9 @@ int print_status(const std::string& data_dir) {
   return 0;
 }
 
-std::string as_json(std::string_view time, std::string_view level, std::string_view message) {
-  return Json::object({{"time", time}, {"level", level}, {"message", message}}).dump();
-}
-
 int run(Arguments arguments) {
   if (arguments.exit_status) return *arguments.exit_status;
-  log::set_level(arguments.log_level);
-  if (arguments.logs_json) log::set_layout(as_json);
+  log::configure(arguments.log_level, arguments.logs_json ? log::Format::kJson : log::Format::kText);
   if (arguments.command == "status") return print_status(arguments.settings.data_dir);
   const commands::BacklogArguments backlog{arguments.settings.data_dir, arguments.action, arguments.operands,
                                            arguments.json};
@@ -36,7 +32,7 @@ int main(int argc, char** argv) {
   try {
     return rollway::run(rollway::parse_arguments(argc, argv));
   } catch (const rollway::Error& error) {
-    fmt::print(stderr, "rollwayd: {}\n", rollway::log::redact(error.what()));
+    fmt::print(stderr, "rollwayd: {}\n", rollway::redact(error.what()));
     return 1;
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/runtime/component.h"
+#include "node/runtime/factories.h"
 
 namespace rollway {
 

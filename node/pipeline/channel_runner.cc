@@ -4,7 +4,7 @@
 
 #include "node/channels/dead_letters.h"
 #include "node/pipeline/join.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::pipeline {
 namespace {
@@ -98,7 +98,8 @@ void ChannelRunner::settle(uint64_t id, size_t delivered, BatchPtr unsent,
     return;
   }
   std::map<std::string, uint64_t> reasons;
-  for (const Rejection& rejection : rejections) reasons[rejection.reason] += rejection.batch->events.size();
+  for (const Rejection& rejection : rejections)
+    reasons[rejection.cause.reason] += rejection.batch->events.size();
   ++rejected_loans_;
   if (unsent) ++returning_;
   const Callback on_safe = after_calls(rejections.size(), lifetime_.guard([=, this] {
@@ -223,18 +224,15 @@ bool ChannelRunner::is_stuck() const {
   return std::all_of(sinks_.begin(), sinks_.end(), [](const auto& slot) { return slot->has_trouble(); });
 }
 
-void ChannelRunner::report(Json& status) const {
+void ChannelRunner::report(status::Topology& status) const {
   if (state_ >= State::kClosing) return;
-  Json channel = Json::object({{"type", type_.empty() ? "file" : type_}, {"queued", channel_.queued()}});
-  if (state_ == State::kStranded) {
-    channel.set("stranded", true);
-  } else if (state_ != State::kRunning) {
-    channel.set("draining", true);
-  }
+  status::Channel& channel = status.channels[name_];
+  channel.type = type_.empty() ? "file" : type_;
+  channel.stranded = state_ == State::kStranded;
+  channel.draining = !channel.stranded && state_ != State::kRunning;
   channel_.report(channel);
-  status.at("channels").set(name_, std::move(channel));
   if (state_ != State::kRunning) return;
-  for (const std::unique_ptr<SinkRunner>& slot : sinks_) status.at("sinks").set(slot->name(), slot->status());
+  for (const std::unique_ptr<SinkRunner>& slot : sinks_) status.sinks[slot->name()] = slot->status();
 }
 
 }  // namespace rollway::pipeline

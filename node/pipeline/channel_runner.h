@@ -9,6 +9,7 @@
 #include "node/pipeline/scope.h"
 #include "node/pipeline/sink_runner.h"
 #include "node/pipeline/sink_selector.h"
+#include "shared/status/status.h"
 
 namespace rollway::pipeline {
 
@@ -72,7 +73,7 @@ class ChannelRunner {
   // Whether it has no sink, or all have trouble.
   bool is_stuck() const;
   // Adds its channel and sinks to the topology's status.
-  void report(Json& status) const;
+  void report(status::Topology& status) const;
 
   // Batches that interceptors are working on and that may end here. They count against its room.
   size_t expected = 0;

@@ -6,9 +6,10 @@
 
 #include "node/pipeline/inputs.h"
 #include "node/pipeline/pipeline.h"
-#include "shared/base/log.h"
 #include "shared/base/release.h"
+#include "shared/base/secrets.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::pipeline {
 namespace {
@@ -17,12 +18,21 @@ constexpr Millis kFilePoll = 1s;
 // Saving events is worth passing the limit of a stop by this much.
 constexpr Millis kSavingTime = 1s;
 
-// Names and addresses stay as they are, since other nodes and tools act on them.
-void hide_secrets(Json& json) {
-  if (json.is_text()) json = log::redact(json.text());
-  for (Json& item : json.items()) hide_secrets(item);
-  for (JsonMember& member : json.members()) {
-    if (member.key != "type" && member.key != "state" && member.key != "listen") hide_secrets(member.value);
+// Types and addresses stay as they are, since other nodes and tools act on them.
+template <typename T>
+void hide_secrets(T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    value = redact(std::move(value));
+  } else if constexpr (JsonRecord<T>) {
+    for_each_field(value, [](std::string_view key, auto& field, bool) {
+      if (key != "type" && key != "listen") hide_secrets(field);
+    });
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) hide_secrets(*value);
+  } else if constexpr (requires { value.second; }) {
+    hide_secrets(value.second);
+  } else if constexpr (requires { value.begin(); }) {
+    for (auto& item : value) hide_secrets(item);
   }
 }
 
@@ -50,13 +60,13 @@ struct Engine::Entry {
   Entry(Node& node, const Factories& factories, const std::string& name, Callback on_change)
       : inputs(node), pipeline(node, factories, name, std::move(on_change)) {}
 
-  std::string state = "pending";
+  status::State state = status::State::kPending;
   std::string error;
   int64_t desired = 0;
   int64_t running = 0;
   // Kept only while there are files whose change calls for loading it again.
   std::string text;
-  Json receipt;
+  std::optional<status::Reload> receipt;
   Inputs inputs;
   Pipeline pipeline;
 };
@@ -71,7 +81,7 @@ Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
       });
   // A backlog shows as stranded until its topology runs again, which may be never.
   for (const std::string& name : channels::stored_topologies(node_.settings.data_dir))
-    entry(name).state = "withdrawn";
+    entry(name).state = status::State::kWithdrawn;
 }
 
 Engine::~Engine() {
@@ -99,7 +109,7 @@ void Engine::apply(const std::string& name, int64_t version, const std::string& 
     throw Error(target.error);
   }
   target.desired = version;
-  target.state = "running";
+  target.state = status::State::kRunning;
   target.error.clear();
   note_change();
 }
@@ -119,12 +129,12 @@ void Engine::load(Entry& entry, const std::string& name, int64_t version, const 
   const Json summary = summarise(changes);
   if (version != entry.running || !summary.members().empty()) {
     const auto took = std::chrono::duration_cast<std::chrono::microseconds>(now() - start);
-    entry.receipt = Json::object({{"from", entry.running},
-                                  {"to", version},
-                                  {"at", epoch_millis()},
-                                  {"took_ms", static_cast<double>(took.count()) / 1000}});
-    for (const JsonMember& member : summary.members()) entry.receipt.set(member.key, member.value);
-    entry.receipt.set("events", entry.pipeline.counters());
+    status::Reload& reload = entry.receipt.emplace(from_json<status::Reload>(summary));
+    reload.from = entry.running;
+    reload.to = version;
+    reload.at = epoch_millis();
+    reload.took_ms = static_cast<double>(took.count()) / 1000;
+    reload.events = entry.pipeline.events();
     log::info("{}: running version {}: {}", name, version, describe(summary));
   }
   entry.running = version;
@@ -144,10 +154,10 @@ void Engine::watch_files() {
     try {
       load(*entry, name, entry->running, std::string(entry->text));
     } catch (const Error& error) {
-      problem = log::redact(fmt::format("a changed file was not taken up: {}", error.what()));
+      problem = redact(fmt::format("a changed file was not taken up: {}", error.what()));
       log::error("{}: {}", name, problem);
     }
-    if (entry->state == "running") entry->error = problem;
+    if (entry->state == status::State::kRunning) entry->error = problem;
     note_change();
   }
   if (has_files) file_timer_.start(kFilePoll, [this] { watch_files(); });
@@ -155,10 +165,10 @@ void Engine::watch_files() {
 
 void Engine::reject(const std::string& name, int64_t version, const std::string& error) {
   Entry& target = entry(name);
-  const std::string reason = log::redact(error);
-  if (target.state == "rejected" && target.desired == version && target.error == reason) return;
+  const std::string reason = redact(error);
+  if (target.state == status::State::kRejected && target.desired == version && target.error == reason) return;
   target.desired = version;
-  target.state = "rejected";
+  target.state = status::State::kRejected;
   target.error = reason;
   log::error("{}: version {} is rejected: {}", name, version, reason);
   note_change();
@@ -167,18 +177,18 @@ void Engine::reject(const std::string& name, int64_t version, const std::string&
 void Engine::expect(const std::string& name, int64_t version) {
   Entry& target = entry(name);
   target.desired = version;
-  target.state = "pending";
+  target.state = status::State::kPending;
   target.error.clear();
   note_change();
 }
 
 void Engine::withdraw(const std::string& name) {
   const auto found = entries_.find(name);
-  if (is_stopped_ || found == entries_.end() || found->second->state == "withdrawn") return;
+  if (is_stopped_ || found == entries_.end() || found->second->state == status::State::kWithdrawn) return;
   Entry& target = *found->second;
   const topology::Topology nothing{name};
   target.pipeline.reload(nothing, topology::diff(target.pipeline.topology(), nothing));
-  target.state = "withdrawn";
+  target.state = status::State::kWithdrawn;
   target.desired = target.running = 0;
   target.error.clear();
   target.text.clear();
@@ -196,34 +206,27 @@ void Engine::note_change() {
     is_change_due_ = false;
     if (is_stopped_) return;
     std::erase_if(entries_, [](const auto& entry) {
-      return entry.second->state == "withdrawn" && entry.second->pipeline.is_vacant();
+      return entry.second->state == status::State::kWithdrawn && entry.second->pipeline.is_vacant();
     });
     for (const Callback& listener : listeners_) listener();
   }));
 }
 
-Json Engine::status() const {
-  Json topologies = Json::object();
+status::Node Engine::status() const {
+  status::Node status;
+  node_.report_resources(status);
   for (const auto& [name, entry] : entries_) {
-    Json topology = Json::object();
-    if (entry->desired != 0) topology.set("desired", entry->desired);
-    if (entry->running != 0) topology.set("running", entry->running);
-    topology.set("state", entry->state);
-    if (!entry->error.empty()) topology.set("error", entry->error);
+    status::Topology& topology = status.topologies[name] = {entry->state, entry->desired, entry->running};
+    if (!entry->error.empty()) topology.error = entry->error;
     entry->pipeline.report(topology);
-    hide_secrets(topology);
-    if (!entry->receipt.is_null()) topology.set("reload", entry->receipt);
-    topologies.members().push_back({name, std::move(topology)});
   }
-  Json labels = Json::object();
-  for (const auto& [key, value] : node_.settings.labels) labels.set(key, value);
-  Json status = Json::object(
-      {{"id", node_.settings.id}, {"pid", getpid()}, {"version", release()}, {"labels", labels}});
-  status.set("topologies", std::move(topologies));
-  Json resources = Json::object();
-  node_.report_resources(resources);
-  hide_secrets(resources);
-  for (JsonMember& member : resources.members()) status.set(member.key, std::move(member.value));
+  hide_secrets(status);
+  // Nothing below comes from a topology's values.
+  for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->receipt;
+  status.id = node_.settings.id;
+  status.pid = getpid();
+  status.version = release();
+  status.labels = node_.settings.labels;
   return status;
 }
 
@@ -234,8 +237,8 @@ std::shared_ptr<void> Engine::tap(const std::string& topology, const std::string
   return found->second->pipeline.tap(point, std::move(observer));
 }
 
-Json Engine::explain(const std::string& path) const {
-  Json readers = Json::list();
+std::vector<status::FileReader> Engine::explain(const std::string& path) const {
+  std::vector<status::FileReader> readers;
   for (const auto& [name, entry] : entries_) entry->pipeline.explain(path, readers);
   hide_secrets(readers);
   return readers;

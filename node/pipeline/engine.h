@@ -8,7 +8,7 @@
 
 #include "node/channels/channel.h"
 #include "node/pipeline/taps.h"
-#include "node/runtime/component.h"
+#include "node/runtime/factories.h"
 #include "shared/topology/catalog.h"
 
 namespace rollway::pipeline {
@@ -34,14 +34,14 @@ class Engine {
   void on_change(Callback callback);
 
   // The node's status, as schemas/records.md describes it. Secrets are hidden.
-  Json status() const;
+  status::Node status() const;
   const topology::Catalog& catalog() const { return catalog_; }
 
   // Shows `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
   // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
   std::shared_ptr<void> tap(const std::string& topology, const std::string& point, Taps::Observer observer);
-  // A list of the sources that read or pass over a file: {"topology", "source", "file", "channels"}.
-  Json explain(const std::string& path) const;
+  // The sources that read or skip a file.
+  std::vector<status::FileReader> explain(const std::string& path) const;
 
   // An open channel, running or stranded, or nullptr.
   channels::Channel* find_channel(const std::string& topology, const std::string& name);

@@ -3,8 +3,9 @@
 #include <cstdlib>
 
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 #include "shared/topology/secret.h"
 
 namespace rollway::pipeline {
@@ -33,7 +34,7 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
     if (!file_exists(name)) return std::nullopt;
     secret = topology::secret_in(read(name, topology::kMaxSecretSize), name);
   }
-  log::hide(secret, fmt::format("${{{}:{}}}", scheme, name));
+  hide_secret(secret, fmt::format("${{{}:{}}}", scheme, name));
   return secret;
 }
 

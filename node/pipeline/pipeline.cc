@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "node/pipeline/join.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::pipeline {
 namespace {
@@ -14,14 +14,8 @@ bool any_value(const Map& map, Predicate predicate) {
   return std::any_of(map.begin(), map.end(), [&](const auto& entry) { return predicate(*entry.second); });
 }
 
-Json counts_of(const std::map<std::string, uint64_t>& by_reason) {
-  Json counts = Json::object();
-  for (const auto& [reason, count] : by_reason) counts.set(reason, count);
-  return counts;
-}
-
-uint64_t total_of(const std::map<std::string, uint64_t>& by_reason) {
-  uint64_t total = 0;
+int64_t total_of(const std::map<std::string, int64_t>& by_reason) {
+  int64_t total = 0;
   for (const auto& [reason, count] : by_reason) total += count;
   return total;
 }
@@ -88,10 +82,9 @@ std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer obs
   return scope_.taps.add(point, std::move(observer));
 }
 
-void Pipeline::explain(const std::string& path, Json& readers) const {
+void Pipeline::explain(const std::string& path, std::vector<status::FileReader>& readers) const {
   for (const auto& [name, slot] : sources_) {
-    Json reader = slot->is_running() ? slot->explain(path) : Json();
-    if (!reader.is_null()) readers.push(std::move(reader)).set("topology", scope_.topology);
+    if (auto reader = slot->is_running() ? slot->explain(path) : std::nullopt) readers.push_back(*reader);
   }
 }
 
@@ -211,28 +204,26 @@ bool Pipeline::is_finished() const {
   });
 }
 
-Json Pipeline::counters() const {
+status::Events Pipeline::events() const {
   const EventCounters& counters = scope_.counters;
-  uint64_t queued = 0;
+  int64_t queued = 0;
   for (const auto& [name, slot] : sources_) queued += slot->queued();
   for (const auto& [name, lane] : lanes_) queued += lane->channel().queued();
-  return Json::object({{"in", counters.in},
-                       {"copied", counters.copied},
-                       {"out", counters.out},
-                       {"queued", queued},
-                       {"filtered", counters.filtered},
-                       {"dead_lettered", total_of(counters.dead_lettered)},
-                       {"dropped", total_of(counters.dropped)}});
+  return {counters.in,
+          counters.copied,
+          counters.out,
+          queued,
+          counters.filtered,
+          total_of(counters.dead_lettered),
+          total_of(counters.dropped)};
 }
 
-void Pipeline::report(Json& status) const {
-  const EventCounters& counters = scope_.counters;
-  status.set("events", this->counters());
-  if (!counters.dropped.empty()) status.set("dropped", counts_of(counters.dropped));
-  if (!counters.dead_lettered.empty()) status.set("dead_lettered", counts_of(counters.dead_lettered));
-  for (const char* section : {"sources", "channels", "sinks"}) status.set(section, Json::object());
+void Pipeline::report(status::Topology& status) const {
+  status.events = events();
+  status.dropped = scope_.counters.dropped;
+  status.dead_lettered = scope_.counters.dead_lettered;
   for (const auto& [name, slot] : sources_) {
-    if (slot->is_running()) status.at("sources").set(name, slot->status());
+    if (slot->is_running()) status.sources[name] = slot->status();
   }
   for (const auto& [name, lane] : lanes_) lane->report(status);
 }

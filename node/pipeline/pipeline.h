@@ -10,6 +10,7 @@
 #include "node/pipeline/channel_runner.h"
 #include "node/pipeline/scope.h"
 #include "node/pipeline/source_runner.h"
+#include "shared/status/status.h"
 #include "shared/topology/diff.h"
 
 namespace rollway::pipeline {
@@ -31,7 +32,7 @@ class Pipeline {
   channels::DeadLetters::Offer replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe);
   // Throws Error if the topology has no such point.
   std::shared_ptr<void> tap(const std::string& point, Taps::Observer observer);
-  void explain(const std::string& path, Json& readers) const;
+  void explain(const std::string& path, std::vector<status::FileReader>& readers) const;
   ChannelRunner* find_lane(const std::string& channel) const;
 
   // The steps of a clean stop, in order. The engine waits between them while has_work().
@@ -50,8 +51,8 @@ class Pipeline {
   bool is_finished() const;
   // Whether it runs nothing and holds nothing.
   bool is_vacant() const { return sources_.empty() && lanes_.empty(); }
-  Json counters() const;
-  void report(Json& status) const;
+  status::Events events() const;
+  void report(status::Topology& status) const;
 
  private:
   struct Plan;
@@ -71,7 +72,7 @@ class Pipeline {
   const Factories& factories_;
   Scope scope_;
   topology::Topology topology_;
-  std::map<std::string, uint64_t> dropped_before_stop_;
+  std::map<std::string, int64_t> dropped_before_stop_;
   bool waits_for_sinks_ = true;
   bool is_review_due_ = false;
   // Whether a part that the topology does not name may still exist.

@@ -14,12 +14,6 @@ interceptors::HostInfo surroundings_of(const Node& node) {
       node.settings.id};
 }
 
-// Components start a message with the option at fault, if there is one.
-Error error_in(const topology::Change& change, std::string_view message) {
-  const bool names_option = message.find(": ") + 1 == message.find(' ');
-  return Error("{}{}{}", change.path(), names_option ? "." : ": ", message);
-}
-
 Json group_of(const topology::Topology& topology, const std::string& channel) {
   for (const auto& [name, group] : topology.sink_groups) {
     if (topology.sinks.at(group["sinks"].items().front().text())["channel"].text() == channel) return group;
@@ -70,7 +64,7 @@ Pipeline::Plan Pipeline::prepare(const topology::Topology& next,
               std::make_unique<SinkRunner>(scope_, *lanes_.at(channel), factories_, change.name, options));
         }
       } catch (const Error& error) {
-        throw error_in(change, error.what());
+        throw error.at(change.path());
       }
     }
   }

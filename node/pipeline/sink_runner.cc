@@ -1,7 +1,8 @@
 #include "node/pipeline/sink_runner.h"
 
+#include "node/channels/dead_letters.h"
 #include "node/pipeline/channel_runner.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::pipeline {
 
@@ -9,9 +10,9 @@ SinkRunner::SinkRunner(Scope& scope, ChannelRunner& lane, const Factories& facto
                        const Json& options)
     : scope_(scope), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
   const auto make = factories.sinks.find(type_);
-  if (make == factories.sinks.end()) throw Error("type: this node has no {} sink", type_);
+  if (make == factories.sinks.end()) throw Error("this node has no {} sink", type_).at("type");
   sink_ = make->second({scope.node, scope.topology, name_, options, *this});
-  route_ = sink_->route();
+  route_ = sink_->queue_key().value_or("");
 }
 
 SinkRunner::~SinkRunner() {
@@ -70,7 +71,8 @@ void SinkRunner::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rej
   lane_.settle(id, delivered, std::move(unsent), std::move(rejections));
 }
 
-void SinkRunner::set_trouble(std::string trouble) {
+void SinkRunner::set_trouble(const std::optional<Error>& error) {
+  std::string trouble = error ? error->what() : "";
   if (trouble == trouble_) return;
   const std::string before = shown_trouble();
   trouble_ = std::move(trouble);
@@ -80,6 +82,14 @@ void SinkRunner::set_trouble(std::string trouble) {
 
 void SinkRunner::wake() {
   if (is_started_) lane_.wake();
+}
+
+std::vector<std::string> SinkRunner::awaited() const {
+  return scope_.node.resource<channels::DeadLetters>().awaited(scope_.topology, lane_.name());
+}
+
+bool SinkRunner::replay_awaiting(const std::string& awaits) {
+  return scope_.node.resource<channels::DeadLetters>().release(scope_.topology, lane_.name(), awaits);
 }
 
 void SinkRunner::note_failure() {
@@ -103,18 +113,16 @@ Candidate SinkRunner::candidate() const {
   return {rank, !(is_recalled_ && has_loans()) && sink_->is_ready(), has_trouble(), health_};
 }
 
-Json SinkRunner::status() const {
-  size_t in_flight = 0;
-  for (const auto& [id, loan] : loans_) in_flight += loan.events;
-  Json status =
-      Json::object({{"type", type_}, {"channel", lane_.name()}, {"out", out_}, {"in_flight", in_flight}});
-  if (last_ack_ != 0) status.set("last_ack", last_ack_);
+status::Sink SinkRunner::status() const {
+  status::Sink status{type_, lane_.name(), static_cast<int64_t>(out_)};
+  for (const auto& [id, loan] : loans_) status.in_flight += loan.events;
+  if (last_ack_ != 0) status.last_ack = last_ack_;
   if (!shown_trouble().empty()) {
-    status.set("trouble", shown_trouble());
-    status.set("trouble_since", trouble_since_);
+    status.trouble = shown_trouble();
+    status.trouble_since = trouble_since_;
   }
   if (const Millis rest = -since(health_.rests_until); rest > 0ms) {
-    status.set("rests_until", epoch_millis() + rest.count());
+    status.rests_until = epoch_millis() + rest.count();
   }
   sink_->report(status);
   return status;

@@ -9,7 +9,7 @@
 
 #include "node/pipeline/scope.h"
 #include "node/pipeline/sink_selector.h"
-#include "node/runtime/component.h"
+#include "node/runtime/factories.h"
 
 namespace rollway::pipeline {
 
@@ -31,8 +31,10 @@ class SinkRunner final : public SinkPort {
   void give_up_on(std::string why);
 
   void settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) override;
-  void set_trouble(std::string trouble) override;
+  void set_trouble(const std::optional<Error>& error) override;
   void wake() override;
+  std::vector<std::string> awaited() const override;
+  bool replay_awaiting(const std::string& awaits) override;
 
   const std::string& name() const { return name_; }
   const std::string& route() const { return route_; }
@@ -42,7 +44,7 @@ class SinkRunner final : public SinkPort {
   // How long it has held loans without acknowledging any.
   Millis silence() const { return has_loans() ? since(progressed_) : 0ms; }
   Candidate candidate() const;
-  Json status() const;
+  status::Sink status() const;
 
   int64_t rank = 0;
   Instant retired_at;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "node/pipeline/channel_runner.h"
-#include "node/runtime/component.h"
+#include "node/runtime/factories.h"
 #include "shared/processing/processor.h"
 
 namespace rollway::pipeline {

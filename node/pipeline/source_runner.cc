@@ -4,7 +4,7 @@
 
 #include "node/channels/dead_letters.h"
 #include "node/pipeline/join.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::pipeline {
 namespace {
@@ -44,7 +44,7 @@ SourceRunner::SourceRunner(Scope& scope, std::string name) : scope_(scope), name
 std::unique_ptr<SourceInstance> SourceRunner::build(const Factories& factories, const Json& options) {
   const auto make = factories.sources.find(options["type"].text());
   if (make == factories.sources.end())
-    throw Error("type: this node has no {} source", options["type"].text());
+    throw Error("this node has no {} source", options["type"].text()).at("type");
   auto port = std::make_unique<SourceInstance>(*this);
   port->source = make->second({scope_.node, scope_.topology, name_, options, *port});
   return port;
@@ -203,14 +203,14 @@ void SourceRunner::save_unprocessed() {
   for (Job& job : std::exchange(jobs_, {})) {
     if (!job.original) continue;
     processing::Processor::Outcome outcome = job.wiring->processor->set_aside(job.original, deadline);
-    auto& [reason, detail, letters] = outcome.refusals.front();
+    auto& [cause, letters] = outcome.refusals.front();
     saved += letters->events.size();
     in_ += job.events;
     scope_.counters.in += job.events;
     scope_.counters.filtered += outcome.filtered;
     if (outcome.dropped > 0) scope_.counters.dropped["interceptor_failed"] += outcome.dropped;
     refuse(
-        {std::move(reason), std::move(detail), path(), std::move(letters)},
+        {{cause.reason, cause.detail, path()}, std::move(letters)},
         job.on_safe ? std::move(job.on_safe) : [] {}, false);
   }
   if (saved == 0) return;
@@ -232,8 +232,7 @@ void SourceRunner::distribute(const Wiring& wiring, size_t events, processing::P
   EventCounters& counters = scope_.counters;
   size_t holders = outcome.refusals.size();
   size_t placed = outcome.filtered + outcome.dropped + outcome.unrouted;
-  for (const processing::Processor::Refusal& refusal : outcome.refusals)
-    placed += refusal.batch->events.size();
+  for (const Rejection& refusal : outcome.refusals) placed += refusal.batch->events.size();
   for (const processing::Processor::Route& route : outcome.routes) {
     placed += route.batch->events.size();
     if (route.required) ++holders;
@@ -266,9 +265,7 @@ void SourceRunner::distribute(const Wiring& wiring, size_t events, processing::P
       counters.dropped["optional_channel_full"] += route.batch->events.size();
     }
   }
-  for (auto& [reason, detail, batch] : outcome.refusals) {
-    refuse({std::move(reason), std::move(detail), "", std::move(batch)}, release, can_reread);
-  }
+  for (Rejection& rejection : outcome.refusals) refuse(std::move(rejection), release, can_reread);
 }
 
 void SourceRunner::refuse(Rejection rejection, Callback on_safe, bool can_reread) {
@@ -277,7 +274,7 @@ void SourceRunner::refuse(Rejection rejection, Callback on_safe, bool can_reread
   ++refused_batches_;
   refused_events_ += events;
   refused_only_copies_ += only_copies;
-  Callback count = lifetime_.guard([this, events, only_copies, reason = rejection.reason] {
+  Callback count = lifetime_.guard([this, events, only_copies, reason = rejection.cause.reason] {
     --refused_batches_;
     refused_events_ -= events;
     refused_only_copies_ -= only_copies;
@@ -297,20 +294,19 @@ void SourceRunner::drop(std::string_view reason, uint64_t events) {
   scope_.counters.dropped[std::string(reason)] += events;
 }
 
-Json SourceRunner::explain(const std::string& path) const {
-  Json file = running_->source->explain(path);
-  if (file.is_null()) return {};
-  Json channels = Json::list();
-  for (const processing::Processor::Destination& destination : running_->wiring->processor->channels()) {
-    channels.push(Json::object({{"name", destination.channel}, {"required", destination.paces}}));
-  }
-  return Json::object({{"source", name_}, {"file", std::move(file)}, {"channels", std::move(channels)}});
+std::optional<status::FileReader> SourceRunner::explain(const std::string& path) const {
+  std::optional<status::FileExplanation> file = running_->source->explain(path);
+  if (!file) return std::nullopt;
+  status::FileReader reader{scope_.topology, name_, std::move(*file)};
+  for (const auto& [channel, is_required] : running_->wiring->processor->channels())
+    reader.channels.push_back({channel, is_required});
+  return reader;
 }
 
-Json SourceRunner::status() const {
-  Json status = Json::object({{"type", type_}, {"in", in_}});
+status::Source SourceRunner::status() const {
+  status::Source status{type_, static_cast<int64_t>(in_)};
   if (const std::optional<Instant> start = waits_since(); start && since(*start) >= kBlocked) {
-    status.set("blocked_since", epoch_millis() - since(*start).count());
+    status.blocked_since = epoch_millis() - since(*start).count();
   }
   running_->wiring->processor->report(status);
   running_->source->report(status);

@@ -60,9 +60,9 @@ class SourceRunner {
   bool is_exhausted() const { return !running_ || running_->source->is_exhausted(); }
   // Events on their way to the dead letters.
   uint64_t queued() const { return refused_events_; }
-  Json status() const;
-  // Null if the source has nothing to do with that file.
-  Json explain(const std::string& path) const;
+  status::Source status() const;
+  // Nullopt if the source has nothing to do with that file.
+  std::optional<status::FileReader> explain(const std::string& path) const;
 
  private:
   struct Work {

@@ -14,7 +14,7 @@ namespace {
 
 // A callback that waits. Asio may already have queued a completion when its wait is cancelled, so each
 // wait has a number, and only the newest counts.
-struct FieldRef {
+struct PendingCall {
   void clear() {
     ++wait;
     callback = nullptr;
@@ -24,7 +24,7 @@ struct FieldRef {
   uint64_t wait = 0;
 };
 
-auto arm(const std::shared_ptr<FieldRef>& slot, Callback callback) {
+auto arm(const std::shared_ptr<PendingCall>& slot, Callback callback) {
   slot->callback = std::move(callback);
   return [weak = std::weak_ptr(slot), wait = ++slot->wait](const asio::error_code&) {
     Callback due;
@@ -60,7 +60,7 @@ bool Loop::run_until(const std::function<bool()>& done, Millis limit) {
   return true;
 }
 
-struct Timer::State : FieldRef {
+struct Timer::State : PendingCall {
   explicit State(Loop& loop) : timer(loop.io()) {}
   asio::steady_timer timer;
 };
@@ -83,8 +83,8 @@ bool Timer::is_pending() const { return state_->callback != nullptr; }
 struct Watch::State {
   explicit State(Loop& loop) : descriptor(loop.io()) {}
   asio::posix::stream_descriptor descriptor;
-  FieldRef read;
-  FieldRef write;
+  PendingCall read;
+  PendingCall write;
 };
 
 Watch::Watch(Loop& loop, int fd) : state_(std::make_shared<State>(loop)) {
@@ -109,6 +109,15 @@ void Watch::cancel() {
   state_->read.clear();
   state_->write.clear();
   state_->descriptor.cancel();
+}
+
+void DeferredCall::schedule() {
+  if (std::exchange(is_scheduled_, true)) return;
+  loop_.post(lifetime_.guard([this] {
+    is_scheduled_ = false;
+    const Callback callback = callback_;
+    callback();
+  }));
 }
 
 }  // namespace rollway

@@ -85,4 +85,20 @@ class Lifetime {
   std::shared_ptr<bool> token_ = std::make_shared<bool>();
 };
 
+// Runs a callback once in a later turn of the loop, however often it is scheduled before then.
+// It never runs after destruction, which the callback may cause.
+class DeferredCall {
+ public:
+  DeferredCall(Loop& loop, Callback callback) : loop_(loop), callback_(std::move(callback)) {}
+
+  void schedule();
+  bool is_scheduled() const { return is_scheduled_; }
+
+ private:
+  Loop& loop_;
+  const Callback callback_;
+  bool is_scheduled_ = false;
+  Lifetime lifetime_;
+};
+
 }  // namespace rollway

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway {
 
@@ -35,7 +35,7 @@ void Node::report_unsaved(const Error& why) {
   has_unsaved_ = true;
 }
 
-void Node::report_resources(Json& status) const {
+void Node::report_resources(status::Node& status) const {
   for (const auto& [type, resource] : resources_) resource->report(status);
 }
 

@@ -10,6 +10,7 @@
 #include "node/runtime/settings.h"
 #include "node/runtime/workers.h"
 #include "shared/json/json.h"
+#include "shared/status/status.h"
 
 namespace rollway {
 
@@ -23,7 +24,7 @@ class Resource {
   // If something cannot be saved, tell Node::report_unsaved() first.
   virtual void close(const Callback& done) { done(); }
   // Adds to the node's status.
-  virtual void report(Json& /*status*/) const {}
+  virtual void report(status::Node& /*status*/) const {}
 };
 
 // What every component is given of the process that it runs in. It outlives them all.
@@ -44,7 +45,7 @@ class Node {
 
   // Closes the resources, newest first, running the loop for at most `limit`.
   void close_resources(Millis limit);
-  void report_resources(Json& status) const;
+  void report_resources(status::Node& status) const;
 
   // For a stop that leaves state unsaved, so that events are lost or will repeat. Logs `why`, which says
   // which of the two, and makes the process exit with status 1.

@@ -60,17 +60,17 @@ Permissions::Permissions(const Settings& settings)
 }
 
 void Permissions::check_exec() const {
-  if (!allow_exec_) throw Error("this node may not run commands; start rollwayd with --allow-exec");
+  if (!allow_exec_) throw Forbidden("this node may not run commands; start rollwayd with --allow-exec");
 }
 
 void Permissions::check_env(const std::string& name) const {
   if (name == "ROLLWAY_ZOOKEEPER_AUTH" || name == "ROLLWAY_TAP_TOKEN")
-    throw Error("{} is the node's own credential; no topology may read it", name);
+    throw Forbidden("{} is the node's own credential; no topology may read it", name);
   const auto matches = [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   };
   if (std::none_of(allow_env_.begin(), allow_env_.end(), matches)) {
-    throw Error("this node may not read the variable {0}; start rollwayd with --allow-env {0}", name);
+    throw Forbidden("this node may not read the variable {0}; start rollwayd with --allow-env {0}", name);
   }
 }
 
@@ -105,15 +105,15 @@ void Permissions::judge(const std::string& named, const std::string& real, FileA
     return named == real ? named : fmt::format("{}, which leads to {},", named, real);
   };
   if (std::any_of(forbidden_.begin(), forbidden_.end(), holds)) {
-    throw Error(
+    throw Forbidden(
         "{} is closed to topologies, as are all the node's own data, plugins and credentials, and /proc",
         subject());
   }
   if (!is_confined_ || std::ranges::any_of(writable_, holds)) return;
   if (access == FileAccess::kRead && std::ranges::any_of(readable_, holds)) return;
   std::error_code failure;
-  throw Error("{} {}", subject(),
-              describe_path_limit(fs::is_directory(real, failure) ? real + "/" : real, access));
+  throw Forbidden("{} {}", subject(),
+                  describe_path_limit(fs::is_directory(real, failure) ? real + "/" : real, access));
 }
 
 }  // namespace rollway

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::storage {
 namespace {
@@ -80,8 +80,8 @@ bool DiskReserve::spend(uint64_t bytes) {
   return size > 0 && ::truncate(path_.c_str(), size - std::min(size, bytes)) == 0;
 }
 
-void DiskReserve::report(Json& status) const {
-  if (!trouble_.empty()) status.set("reserve", Json::object({{"trouble", trouble_}}));
+void DiskReserve::report(status::Node& status) const {
+  if (!trouble_.empty()) status.reserve.trouble = trouble_;
 }
 
 template <typename Action>

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "node/storage/disk.h"
+#include "shared/status/status.h"
 
 namespace rollway::storage {
 
@@ -26,7 +27,7 @@ class DiskReserve : public Resource {
   // Gives up to `bytes` back to the file system. False if it is locked or used up. Any thread may call.
   bool spend(uint64_t bytes);
 
-  void report(Json& status) const override;
+  void report(status::Node& status) const override;
 
  private:
   uint64_t wanted() const;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::storage {
 
@@ -21,12 +21,6 @@ void DiskRetry::clear() {
   log::info("{}: no longer held up by the disk", subject_);
   trouble_.clear();
   delay_ = 0ms;
-}
-
-void DiskRetry::report(Json& status) const {
-  if (!is_active()) return;
-  status.set("trouble", trouble_);
-  status.set("trouble_since", since_);
 }
 
 }  // namespace rollway::storage

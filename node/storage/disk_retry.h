@@ -22,7 +22,11 @@ class DiskRetry {
   // Whether it is too early to try again.
   bool is_waiting() const { return timer_.is_pending(); }
   const std::string& trouble() const { return trouble_; }
-  void report(Json& status) const;
+  void report(auto& status) const {
+    if (!is_active()) return;
+    status.trouble = trouble_;
+    status.trouble_since = since_;
+  }
 
  private:
   std::string subject_;

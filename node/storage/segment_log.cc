@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "node/storage/record.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "shared/wire/bytes.h"
 
 namespace rollway::storage {

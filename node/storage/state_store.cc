@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "shared/base/file.h"
-#include "shared/base/log.h"
 #include "shared/fleet/records.h"
+#include "shared/json/versioned.h"
+#include "shared/log/log.h"
 
 namespace rollway::storage {
 namespace {
@@ -37,8 +38,8 @@ StateStore::StateStore(Node& node, Callback on_saved)
 Json StateStore::load(const std::string& name) const {
   const std::string path = path_of(name);
   try {
-    return file_exists(path) ? fleet::open_record(read_file(path, kMaxRecordSize), path) : Json();
-  } catch (const fleet::NewerFormat&) {
+    return file_exists(path) ? parse_versioned(read_file(path, kMaxRecordSize), path) : Json();
+  } catch (const NewerFormat&) {
     throw;
   } catch (const Error& error) {
     log::warning("{}; going on without it", error.what());
@@ -56,7 +57,7 @@ std::vector<std::string> StateStore::list(const std::string& prefix) const {
 }
 
 void StateStore::save(const std::string& name, const Json& record) {
-  unsaved_[path_of(name)] = record.is_null() ? "" : fleet::seal_record(record);
+  unsaved_[path_of(name)] = record.is_null() ? "" : dump_versioned(record);
   if (!is_saving_) save_next();
 }
 

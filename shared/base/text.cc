@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "shared/base/clip.h"
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 
 namespace rollway {
 namespace {
@@ -92,7 +92,7 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) {
   // Hidden before it is cut: a part of a secret would no longer be recognised.
-  const std::string shown = log::redact(std::string(text));
+  const std::string shown = redact(std::string(text));
   const std::string_view head = clip(shown, 80);
   return fmt::format("\"{}{}\"", printable(head), head.size() < shown.size() ? "..." : "");
 }

@@ -11,6 +11,9 @@ namespace rollway::codec {
 // Turns events into the bytes that a sink writes. Pure, and any thread may use it.
 class Codec {
  public:
+  enum class Form { kRaw, kJson, kHeaderAndText };
+
+  explicit Codec(Form form) : form_(form) {}
   // `name` is a sink's validated `codec` option: "raw", "json" or "header_and_text".
   explicit Codec(std::string_view name);
 
@@ -20,7 +23,6 @@ class Codec {
                                        size_t* replaced_bytes = nullptr) const;
 
  private:
-  enum class Form { kRaw, kJson, kHeaderAndText };
   Form form_;
 };
 

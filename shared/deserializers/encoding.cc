@@ -83,7 +83,7 @@ Encoding::Order Encoding::open(const std::string& name) {
 }
 
 std::string_view Encoding::decode(std::string_view line, bool is_big_endian, Arena& arena,
-                                  uint64_t& replaced) {
+                                  int64_t& replaced) {
   const Order& chosen = order(is_big_endian);
   iconv_t converter = chosen.converter.get();
   // A byte gives at most three, but for a few encodings in which it stands for several characters.

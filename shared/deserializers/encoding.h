@@ -31,7 +31,7 @@ class Encoding {
   const std::string& newline(bool is_big_endian) const { return order(is_big_endian).newline; }
 
   // Each invalid sequence becomes U+FFFD and is counted in `replaced`.
-  std::string_view decode(std::string_view line, bool is_big_endian, Arena& arena, uint64_t& replaced);
+  std::string_view decode(std::string_view line, bool is_big_endian, Arena& arena, int64_t& replaced);
 
  private:
   struct Close {

@@ -10,6 +10,7 @@
 #include "shared/deserializers/multiline.h"
 #include "shared/deserializers/reader_factory.h"
 #include "shared/event/field_path.h"
+#include "shared/status/status.h"
 
 // What the readers of one ReaderFactory share. Internal to this folder.
 namespace rollway::deserializers {
@@ -31,18 +32,6 @@ struct FieldNames {
   std::optional<FieldPath> schema;
 };
 
-struct ReadingCounts {
-  uint64_t truncated_records = 0;
-  uint64_t truncated_bytes = 0;
-  uint64_t split_records = 0;
-  uint64_t unterminated_records = 0;
-  uint64_t replaced_sequences = 0;
-  uint64_t skipped_zeros = 0;
-  uint64_t cr_only_files = 0;
-  uint64_t malformed_lines = 0;
-  uint64_t regex_limits = 0;
-};
-
 struct Format {
   enum class Kind : uint8_t { kLine, kContainer, kAvro, kPlugin };
 
@@ -54,7 +43,7 @@ struct Format {
   bool has_literal_schema = false;
   std::function<size_t(std::string_view bytes, uint64_t offset, bool at_end, Batch& batch)> plugin;
   std::shared_ptr<const FieldNames> fields;
-  ReadingCounts counts;
+  status::Reading counts;
 };
 
 // Why a file that begins with `start` would be garbage as lines of this format, or "".
@@ -91,7 +80,7 @@ class Output {
  private:
   Value flags_of(uint8_t flags);
 
-  ReadingCounts& counts_;
+  status::Reading& counts_;
   const FieldNames& names_;
   Value common_ = Value::of_object();
 };

@@ -98,7 +98,7 @@ void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
   using enum Preset::Link;
   const Preset& preset = *format.multiline->preset();
   Arena& arena = output.batch.arena;
-  uint64_t& limits = format.counts.regex_limits;
+  int64_t& limits = format.counts.regex_limits;
   const bool flushes = format.multiline->flushes(line.text, limits);
 
   Preset::Verdict verdict;

@@ -26,9 +26,9 @@ class Multiline {
   // Null for `start` and `pattern`.
   const Preset* preset() const { return preset_ ? &*preset_ : nullptr; }
   // Only without a preset.
-  Verdict judge(std::string_view line, uint64_t& limits) const;
+  Verdict judge(std::string_view line, int64_t& limits) const;
   // Whether the line matches `flush_pattern`.
-  bool flushes(std::string_view line, uint64_t& limits) const;
+  bool flushes(std::string_view line, int64_t& limits) const;
 
   const Millis timeout;
   const size_t max_lines;

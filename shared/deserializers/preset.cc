@@ -107,20 +107,20 @@ Preset::Preset(std::string_view name)
   if (name == "csv") kind_ = Kind::kCsv;
 }
 
-const Preset::Rule* Preset::find_rule(std::string_view line, uint32_t place, uint64_t& limits) const {
+const Preset::Rule* Preset::find_rule(std::string_view line, uint32_t place, int64_t& limits) const {
   for (const Rule& rule : rules_) {
     if ((rule.from & place) != 0 && matches_line(rule.regex, line, limits)) return &rule;
   }
   return nullptr;
 }
 
-Start Preset::start_of(std::string_view line, uint64_t& limits) const {
+Start Preset::start_of(std::string_view line, int64_t& limits) const {
   if (matches_line(time_, line, limits)) return Start::kTime;
   if (matches_line(level_, line, limits)) return Start::kLevel;
   return matches_line(data_, line, limits) ? Start::kData : Start::kProse;
 }
 
-Preset::Verdict Preset::judge(std::string_view line, State state, uint64_t& limits) const {
+Preset::Verdict Preset::judge(std::string_view line, State state, int64_t& limits) const {
   if (kind_ == Kind::kCsv) return {kJoins, !ends_in_quotes(line, state.place == kCsvQuotes), {kCsvQuotes}};
   if (kind_ == Kind::kTraces) {
     if (line.empty()) return {kFollows, false, state};
@@ -137,7 +137,7 @@ Preset::Verdict Preset::judge(std::string_view line, State state, uint64_t& limi
   return start == Start::kTime ? Verdict() : judge_text(line, start, state);
 }
 
-Preset::Verdict Preset::begin(std::string_view line, uint64_t& limits) const {
+Preset::Verdict Preset::begin(std::string_view line, int64_t& limits) const {
   if (kind_ != Kind::kTraces) return judge(line, {}, limits);
   if (starts_with_iso_time(line)) return {kBegins, false, {kText, Start::kTime}};
   std::string storage;

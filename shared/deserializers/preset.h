@@ -9,7 +9,7 @@
 namespace rollway::deserializers {
 
 // A regex that hits a limit has not matched, and is counted in `limits`.
-inline bool matches_line(const text::Regex& regex, std::string_view line, uint64_t& limits) {
+inline bool matches_line(const text::Regex& regex, std::string_view line, int64_t& limits) {
   const text::Regex::Result result = regex.search(line);
   limits += result == text::Regex::Result::kLimit ? 1 : 0;
   return result == text::Regex::Result::kMatch;
@@ -55,15 +55,15 @@ class Preset {
   explicit Preset(std::string_view name);
 
   // For a line that comes while a record is open.
-  Verdict judge(std::string_view line, State state, uint64_t& limits) const;
+  Verdict judge(std::string_view line, State state, int64_t& limits) const;
   // For the first line of a record. It depends on no earlier line, so reading can resume at any record.
-  Verdict begin(std::string_view line, uint64_t& limits) const;
+  Verdict begin(std::string_view line, int64_t& limits) const;
 
  private:
   enum class Kind : uint8_t { kTraces, kSlowLog, kCsv };
 
-  const Rule* find_rule(std::string_view line, uint32_t place, uint64_t& limits) const;
-  Start start_of(std::string_view line, uint64_t& limits) const;
+  const Rule* find_rule(std::string_view line, uint32_t place, int64_t& limits) const;
+  Start start_of(std::string_view line, int64_t& limits) const;
 
   Kind kind_ = Kind::kTraces;
   std::vector<Rule> rules_;

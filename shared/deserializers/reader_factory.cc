@@ -60,7 +60,7 @@ ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
                                   deserializer["name"].text(), deserializer["options"]);
       format.plugin = std::bind_front(&plugin::Plugin::deserialize, plugin);
     } catch (const Error& error) {
-      throw Error("deserializer.{}", error.what());
+      throw error.at("deserializer");
     }
   }
 }
@@ -89,20 +89,6 @@ void ReaderFactory::check_start(std::string_view start, const std::string& path)
   if (!fault.empty()) throw Error("{} is not read: {}", path, fault);
 }
 
-void ReaderFactory::report(Json& status) const {
-  const auto add = [&](std::string_view name, uint64_t count) {
-    if (count > 0) status.at("reading").set(name, count);
-  };
-  const ReadingCounts& counts = format_->counts;
-  add("truncated_records", counts.truncated_records);
-  add("truncated_bytes", counts.truncated_bytes);
-  add("split_records", counts.split_records);
-  add("unterminated_records", counts.unterminated_records);
-  add("replaced_sequences", counts.replaced_sequences);
-  add("skipped_zeros", counts.skipped_zeros);
-  add("cr_only_files", counts.cr_only_files);
-  add("malformed_lines", counts.malformed_lines);
-  add("regex_limits", counts.regex_limits);
-}
+void ReaderFactory::report(status::Source& status) const { status.reading = format_->counts; }
 
 }  // namespace rollway::deserializers

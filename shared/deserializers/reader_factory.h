@@ -5,6 +5,7 @@
 
 #include "shared/deserializers/reader.h"
 #include "shared/json/json.h"
+#include "shared/status/status.h"
 
 namespace rollway::deserializers {
 
@@ -36,7 +37,7 @@ class ReaderFactory {
   void check_start(std::string_view start, const std::string& path) const;
 
   // Adds "reading" to the source's status: what was cut, replaced or skipped, if anything was.
-  void report(Json& status) const;
+  void report(status::Source& status) const;
 
  private:
   std::unique_ptr<Format> format_;

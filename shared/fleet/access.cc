@@ -10,10 +10,11 @@
 
 #include "shared/base/bom.h"
 #include "shared/base/file.h"
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/fleet/layout.h"
+#include "shared/log/log.h"
 
 namespace rollway::fleet {
 
@@ -34,7 +35,7 @@ std::string load_credentials(const std::string& file) {
     throw Error("{} holds no ZooKeeper credentials; write one line, user:password",
                 file.empty() ? kCredentialsVariable : file);
   }
-  log::hide(credentials.substr(colon + 1), "[password]");
+  hide_secret(credentials.substr(colon + 1), "[password]");
   return credentials;
 }
 

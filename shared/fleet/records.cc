@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "shared/base/text.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::fleet {
 namespace {
 
-constexpr int64_t kFormat = 1;
 constexpr size_t kHashDigits = 64;
 
 RolloutPolicy pace_of(const Json& json) {
@@ -46,28 +46,6 @@ Json json_of(const Rollout& rollout) {
 }
 
 }  // namespace
-
-Json open_record(std::string_view data, std::string_view subject) {
-  Json record;
-  try {
-    record = Json::parse(data);
-  } catch (const Error& error) {
-    throw Error("{} is damaged: {}", subject, error.what());
-  }
-  const int64_t format = record["format"].integer();
-  if (format > kFormat) {
-    throw NewerFormat("{} has format {}, and this release reads format {}; upgrade Rollway", subject, format,
-                      kFormat);
-  }
-  if (format != kFormat) throw Error("{} is damaged: it has no format number", subject);
-  return record;
-}
-
-std::string seal_record(const Json& fields) {
-  Json record = Json::object({{"format", kFormat}});
-  for (const JsonMember& member : fields.members()) record.set(member.key, member.value);
-  return record.dump();
-}
 
 VersionRef VersionRef::from_json(const Json& json) {
   VersionRef edition{json["version"].integer(), json["hash"].text()};
@@ -134,7 +112,7 @@ Json Assignment::to_json() const {
 }
 
 Config parse_config(std::string_view data, std::string_view subject) {
-  const Json record = open_record(data, subject);
+  const Json record = parse_versioned(data, subject);
   Config config;
   try {
     if (!record["topologies"].is_object()) throw Error("it lists no topologies");
@@ -150,7 +128,7 @@ Config parse_config(std::string_view data, std::string_view subject) {
 std::string dump_config(const Config& config) {
   Json topologies = Json::object();
   for (const auto& [name, entry] : config) topologies.set(name, entry.to_json());
-  return seal_record(Json::object({{"topologies", topologies}}));
+  return dump_versioned(Json::object({{"topologies", topologies}}));
 }
 
 std::string session_text(int64_t session) { return fmt::format("{:#x}", static_cast<uint64_t>(session)); }

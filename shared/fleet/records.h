@@ -12,17 +12,6 @@
 // The records that say what each node should run. Every from_json() throws Error for a damaged record.
 namespace rollway::fleet {
 
-// A record of a later release, which must be left as it is.
-class NewerFormat : public Error {
- public:
-  using Error::Error;
-};
-
-// Parses a record and checks its format number. `subject` names it in errors.
-Json open_record(std::string_view data, std::string_view subject);
-// Adds the format number.
-std::string seal_record(const Json& fields);
-
 // A stored version of a topology. The hash decides: numbers start again if ZooKeeper is wiped.
 struct VersionRef {
   int64_t version = 0;

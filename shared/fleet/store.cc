@@ -5,6 +5,7 @@
 
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::fleet {
 namespace {
@@ -22,7 +23,7 @@ void add_target(Targets& targets, const std::string& name, const zookeeper::Znod
                 const std::string& path) {
   Json record;
   try {
-    record = open_record(znode.data, path);
+    record = parse_versioned(znode.data, path);
     targets.all.push_back(Target::from_json(name, record));
     targets.all.back().revision = znode.version;
   } catch (const Error& error) {
@@ -73,7 +74,7 @@ Json Store::version(const std::string& topology, int64_t number) {
   const std::string path = layout::version(topology, number);
   const zookeeper::ZnodePtr znode = client.read_once({path}).front();
   if (!znode) throw Error("{0}@{1} is not stored; see rollwayctl history {0}", topology, number);
-  return open_record(znode->data, client.absolute(path));
+  return parse_versioned(znode->data, client.absolute(path));
 }
 
 std::string Store::text(const std::string& topology, const VersionRef& edition) {
@@ -133,7 +134,7 @@ std::vector<std::string> Store::tree(const std::string& path) {
 
 Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view subject) {
   try {
-    return znode ? open_record(znode->data, subject) : Json();
+    return znode ? parse_versioned(znode->data, subject) : Json();
   } catch (const NewerFormat&) {
     throw;
   } catch (const Error&) {
@@ -143,7 +144,7 @@ Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view su
 
 Json readable_record(const zookeeper::ZnodePtr& znode) {
   try {
-    return znode ? open_record(znode->data, "") : Json();
+    return znode ? parse_versioned(znode->data, "") : Json();
   } catch (const Error&) {
     return {};
   }

@@ -128,7 +128,7 @@ class Transfer : public Interceptor {
 
 std::vector<topology::Option> transfer_options(std::string help) {
   return {
-      topology::required("fields", topology::type::map(topology::type::new_field(), topology::type::field()),
+      topology::required("fields", topology::Type::map(topology::Type::new_field(), topology::Type::field()),
                          std::move(help)),
       preserve_option()};
 }
@@ -181,7 +181,7 @@ InterceptorType set_interceptor() {
       "Sets fields, or the body, from templates such as `%{service}-%{level:none}`.",
       {
           topology::required(
-              "fields", topology::type::map(topology::type::event_template(), topology::type::new_field()),
+              "fields", topology::Type::map(topology::Type::event_template(), topology::Type::new_field()),
               "A template for each field. Here `%{message}` and `%{@body}` give the body."),
           preserve_option(),
       },
@@ -202,9 +202,9 @@ InterceptorType tags_interceptor() {
   return {"tags",
           "Adds items to a list, or removes them. An empty list is removed.",
           {
-              {"add", topology::type::list(topology::type::text()), "Each is added unless it is there."},
-              {"remove", topology::type::list(topology::type::text()), "Each is removed."},
-              {"field", topology::type::field(), "tags", "The list."},
+              {"add", topology::Type::list(topology::Type::text()), "Each is added unless it is there."},
+              {"remove", topology::Type::list(topology::Type::text()), "Each is removed."},
+              {"field", topology::Type::field(), "tags", "The list."},
           },
           make<Tags>,
           check_tags};

@@ -149,8 +149,8 @@ InterceptorType convert_interceptor() {
           "Changes the type of fields, or of each item in them.",
           {topology::required(
               "fields",
-              topology::type::map(topology::type::choice({"integer", "float", "boolean", "string"}),
-                                  topology::type::field()),
+              topology::Type::map(topology::Type::choice({"integer", "float", "boolean", "string"}),
+                                  topology::Type::field()),
               "The type for each field. `integer` cuts a fraction off. `0x1f` is hexadecimal, and `-` or "
               "empty text becomes null.")},
           make<Convert>};

@@ -113,7 +113,7 @@ struct Join {
 };
 
 topology::Option texts_option() {
-  return {"fields", topology::type::list(topology::type::field()),
+  return {"fields", topology::Type::list(topology::Type::field()),
           "The fields to change, in place of the body; in a list or an object, every string."};
 }
 
@@ -146,7 +146,7 @@ InterceptorType trim_interceptor() {
 InterceptorType truncate_interceptor() {
   return {"truncate",
           "Cuts long text short, never inside a UTF-8 character.",
-          {topology::required("max_size", topology::type::size(1), "The most that stays."), texts_option()},
+          {topology::required("max_size", topology::Type::size(1), "The most that stays."), texts_option()},
           make<Editor<Truncate>>};
 }
 
@@ -155,8 +155,8 @@ InterceptorType split_interceptor() {
       "split",
       "Turns text into a list.",
       {
-          topology::required("fields", topology::type::list(topology::type::field()), "The fields to split."),
-          {"separator", topology::type::text(), ",", "What stands between the items."},
+          topology::required("fields", topology::Type::list(topology::Type::field()), "The fields to split."),
+          {"separator", topology::Type::text(), ",", "What stands between the items."},
       },
       make<Editor<Split>>,
       check_split};
@@ -167,8 +167,8 @@ InterceptorType join_interceptor() {
       "join",
       "Turns a list into text.",
       {
-          topology::required("fields", topology::type::list(topology::type::field()), "The fields to join."),
-          {"separator", topology::type::text(), ",", "What goes between the items."},
+          topology::required("fields", topology::Type::list(topology::Type::field()), "The fields to join."),
+          {"separator", topology::Type::text(), ",", "What goes between the items."},
       },
       make<Editor<Join>>};
 }

@@ -86,8 +86,8 @@ InterceptorType regex_filter_interceptor() {
       "regex_filter",
       "Keeps only the events in which a regex is found, or only the others.",
       {
-          topology::required("regex", topology::type::regex(), "Looked for anywhere in the text."),
-          {"exclude", topology::type::flag(), false, "Whether matching events are the ones to filter out."},
+          topology::required("regex", topology::Type::regex(), "Looked for anywhere in the text."),
+          {"exclude", topology::Type::flag(), false, "Whether matching events are the ones to filter out."},
           input_option(),
       },
       make<RegexFilter>};
@@ -98,8 +98,7 @@ InterceptorType drop_interceptor() {
 }
 
 InterceptorType if_interceptor() {
-  const topology::Type steps =
-      topology::type::list(topology::type::component(topology::ComponentKind::kInterceptor));
+  const auto steps = topology::Type::list(topology::Type::component(topology::ComponentKind::kInterceptor));
   return {"if",
           "Runs one list of interceptors or another, as `when` decides.",
           {

@@ -61,7 +61,7 @@ class Lookup : public Interceptor {
     try {
       text = host_info.read_file(path);
     } catch (const Error& error) {
-      throw Error("file: {}", error.what());
+      throw error.at("file");
     }
     try {
       if (const std::string name = lower(path); name.ends_with(".csv") || name.ends_with(".tsv")) {
@@ -76,7 +76,7 @@ class Lookup : public Interceptor {
       if (!table.is_object()) throw Error("expected one JSON object, of keys and their values");
       add_all(table);
     } catch (const Error& error) {
-      throw Error("file: {}: {}", printable(path), error.what());
+      throw Error("{}: {}", printable(path), error.what()).at("file");
     }
   }
 
@@ -101,18 +101,18 @@ InterceptorType lookup_interceptor() {
       "Translates a value by a table.",
       {
           input_option(),
-          {"target", topology::type::new_field(),
+          {"target", topology::Type::new_field(),
            "Where the result goes. Without it, in place of the value."},
-          {"table", topology::type::map(topology::type::any()),
+          {"table", topology::Type::map(topology::Type::any()),
            "The result for each value. It wins over `file`."},
-          {"file", topology::type::watched_file(),
+          {"file", topology::Type::watched_file(),
            "A table on the node: a JSON object, or a `.csv` or `.tsv` of two columns. It is read again when "
            "it "
            "changes."},
-          {"header", topology::type::flag(),
+          {"header", topology::Type::flag(),
            "Whether the first row of a `.csv` names its columns. Without it, a row of such names is "
            "recognised."},
-          {"default", topology::type::any(),
+          {"default", topology::Type::any(),
            "The result for other values. Without it, their events pass unchanged."},
           preserve_option(),
       },

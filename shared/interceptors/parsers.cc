@@ -93,7 +93,7 @@ std::vector<topology::Option> with_parser_options(std::vector<topology::Option> 
                                                   topology::Option keep = keep_original_option()) {
   options.insert(options.end(), {
                                     input_option(),
-                                    {"target", topology::type::new_field(),
+                                    {"target", topology::Type::new_field(),
                                      "Where the result goes. Without it, among the event's fields."},
                                     std::move(keep),
                                     preserve_option(),
@@ -222,7 +222,7 @@ void check_key_value(const Json& options, const topology::Findings& findings) {
 InterceptorType parse_json_interceptor() {
   return {"parse_json", "Reads JSON into fields. The `json` codec then writes those in place of the body.",
           with_parser_options(
-              {}, {"keep_original", topology::type::flag(),
+              {}, {"keep_original", topology::Type::flag(),
                    "`true` keeps the text for every codec. `false` removes it, and the "
                    "document's string `message` becomes the body. Without it, a parsed body "
                    "stays only for the `raw` codec, and a `field` until a later step removes or masks one."}),
@@ -233,15 +233,15 @@ InterceptorType csv_interceptor() {
   return {
       "csv", "Reads one row of separated values into fields.",
       with_parser_options({
-          topology::required("fields", topology::type::list(topology::type::text()),
+          topology::required("fields", topology::Type::list(topology::Type::text()),
                              "A name for each column."),
-          {"separator", topology::type::text(), ",", "What stands between values."},
-          {"quote", topology::type::text(), "\"",
+          {"separator", topology::Type::text(), ",", "What stands between values."},
+          {"quote", topology::Type::text(), "\"",
            "The character around a value that holds separators; `\"\"` for none."},
-          {"trim", topology::type::flag(), false, "Whether spaces around values are dropped."},
-          {"skip_header", topology::type::flag(), false,
+          {"trim", topology::Type::flag(), false, "Whether spaces around values are dropped."},
+          {"skip_header", topology::Type::flag(), false,
            "Whether a row that equals `fields` is filtered out."},
-          {"strict", topology::type::flag(), true, "Whether a row with too few or too many values fails."},
+          {"strict", topology::Type::flag(), true, "Whether a row with too few or too many values fails."},
       }),
       make<Csv>, check_csv};
 }
@@ -251,12 +251,12 @@ InterceptorType key_value_interceptor() {
           "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words. A repeated "
           "key gives a list.",
           with_parser_options({
-              {"pair_separators", topology::type::text(), " \t\n",
+              {"pair_separators", topology::Type::text(), " \t\n",
                "Each of these characters parts one pair from the next."},
-              {"value_separator", topology::type::text(), "=", "What stands between a key and its value."},
-              {"prefix", topology::type::text(), "", "Put before each key."},
-              {"include", topology::type::list(topology::type::text()), "The only keys to take."},
-              {"exclude", topology::type::list(topology::type::text()), "Keys to leave out."},
+              {"value_separator", topology::Type::text(), "=", "What stands between a key and its value."},
+              {"prefix", topology::Type::text(), "", "Put before each key."},
+              {"include", topology::Type::list(topology::Type::text()), "The only keys to take."},
+              {"exclude", topology::Type::list(topology::Type::text()), "Keys to leave out."},
           }),
           make<KeyValue>, check_key_value};
 }

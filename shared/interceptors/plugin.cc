@@ -38,8 +38,8 @@ InterceptorType plugin_interceptor() {
       "plugin",
       "An interceptor from the node's `--plugin-dir`.",
       {
-          topology::required("name", topology::type::text(), "The plugin's name: its file's, without `.so`."),
-          {"options", topology::type::map(topology::type::any()), Json::object(), "For the plugin."},
+          topology::required("name", topology::Type::text(), "The plugin's name: its file's, without `.so`."),
+          {"options", topology::Type::map(topology::Type::any()), Json::object(), "For the plugin."},
       },
       make<PluginInterceptor>,
       check_plugin};

@@ -149,8 +149,8 @@ class Prune : public Interceptor {
 
 std::vector<topology::Option> prune_options() {
   return {
-      {"fields", topology::type::list(topology::type::field()), "By name, each with all that is below it."},
-      {"regex", topology::type::list(topology::type::regex()),
+      {"fields", topology::Type::list(topology::Type::field()), "By name, each with all that is below it."},
+      {"regex", topology::Type::list(topology::Type::regex()),
        "And those in whose dotted name one of these is found."},
   };
 }

@@ -212,13 +212,13 @@ InterceptorType search_replace_interceptor() {
           "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
           "`[withheld]`.",
           {
-              topology::required("regex", topology::type::regex(), "What to replace."),
-              {"replacement", topology::type::text(), "",
+              topology::required("regex", topology::Type::regex(), "What to replace."),
+              {"replacement", topology::Type::text(), "",
                "With `$1` or `${name}` for a group, and `$$` for a dollar sign."},
-              {"first_only", topology::type::flag(), false, "Whether to stop after the first match."},
-              {"strings_only", topology::type::flag(), false,
+              {"first_only", topology::Type::flag(), false, "Whether to stop after the first match."},
+              {"strings_only", topology::Type::flag(), false,
                "Whether numbers, `true` and `false` stay as they are."},
-              {"field", topology::type::list(topology::type::field()),
+              {"field", topology::Type::list(topology::Type::field()),
                "The fields to change, in place of the body; in a list or an object, every value. `*` is "
                "every field and the body."},
           },

@@ -45,14 +45,14 @@ std::unique_ptr<Interceptor> make_static(const Json& options, BuildContext&) {
   try {
     return std::make_unique<Constants>(options["fields"], options["preserve_existing"].flag());
   } catch (const Error& error) {
-    throw Error("fields: {}", error.what());
+    throw error.at("fields");
   }
 }
 
 // Of the first interface that is up and is not loopback. Unlike a lookup of the name, this cannot block.
 std::string own_address() {
   ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) throw system_error("use_ip: cannot list", "the network interfaces");
+  if (::getifaddrs(&first) != 0) throw system_error("cannot list", "the network interfaces").at("use_ip");
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
@@ -100,7 +100,7 @@ InterceptorType static_interceptor() {
           "Sets fields to constants.",
           {
               topology::required("fields",
-                                 topology::type::map(topology::type::any(), topology::type::new_field()),
+                                 topology::Type::map(topology::Type::any(), topology::Type::new_field()),
                                  "The fields and their values, of any JSON type."),
               preserve_option(),
           },
@@ -112,8 +112,8 @@ InterceptorType host_interceptor() {
       "host",
       "Adds the name or the address of this machine.",
       {
-          {"field", topology::type::new_field(), "host.name", "Where it goes."},
-          {"use_ip", topology::type::flag(), false, "Whether to give an IP address in place of the name."},
+          {"field", topology::Type::new_field(), "host.name", "Where it goes."},
+          {"use_ip", topology::Type::flag(), false, "Whether to give an IP address in place of the name."},
           preserve_option(),
       },
       make_host};
@@ -123,7 +123,7 @@ InterceptorType timestamp_interceptor() {
   return {"timestamp",
           "Adds the time at which the event was received.",
           {
-              {"field", topology::type::new_field(), "@timestamp", "Where it goes."},
+              {"field", topology::Type::new_field(), "@timestamp", "Where it goes."},
               TimeOutput::format_option(),
               TimeOutput::zone_option(),
               preserve_option(),

@@ -63,8 +63,8 @@ InterceptorType unnest_interceptor() {
   return {"unnest",
           "Moves the members of an object to the top of the event. A string `message` becomes the body.",
           {
-              topology::required("field", topology::type::field(), "The object, which is removed."),
-              {"merge", topology::type::flag(), true,
+              topology::required("field", topology::Type::field(), "The object, which is removed."),
+              {"merge", topology::Type::flag(), true,
                "Whether two objects of the same name merge. Otherwise one replaces the other."},
               preserve_option(),
           },

@@ -79,9 +79,9 @@ InterceptorType uuid_interceptor() {
       "uuid",
       "Gives each event a unique id.",
       {
-          {"field", topology::type::new_field(), "id", "Where it goes."},
-          {"prefix", topology::type::text(), "", "Put before it."},
-          {"stable", topology::type::flag(), false,
+          {"field", topology::Type::new_field(), "id", "Where it goes."},
+          {"prefix", topology::Type::text(), "", "Put before it."},
+          {"stable", topology::Type::flag(), false,
            "Whether it comes from the node, the event's place in its source and its body, so that an event "
            "that is read again gets the same id. A source that cannot read again gives random ones."},
           preserve_option(true),

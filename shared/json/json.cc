@@ -42,6 +42,11 @@ Json Json::object() {
   return json;
 }
 
+bool Json::is_empty() const {
+  if (is_flag() || is_number()) return !flag() && real() == 0;
+  return text_.empty() && items_.empty() && members_.empty();
+}
+
 bool Json::flag() const { return is_flag() && text_ == "true"; }
 
 int64_t Json::integer() const {

@@ -61,6 +61,9 @@ class Json {
   bool is_list() const { return kind_ == Kind::kList; }
   bool is_object() const { return kind_ == Kind::kObject; }
 
+  // Null, false, 0, "", [] or {}.
+  bool is_empty() const;
+
   bool flag() const;
   int64_t integer() const;
   double real() const;

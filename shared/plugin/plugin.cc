@@ -21,10 +21,11 @@ using Functions = struct rollway_plugin;
 constexpr std::string_view kSuffix = ".so";
 
 Library load(const std::string& folder, const std::string& name) {
-  if (!is_name(name)) throw Error("name: {} is not a plugin's name; {}", quote(name), kNameRule);
+  if (!is_name(name)) throw Error("{} is not a plugin's name; {}", quote(name), kNameRule).at("name");
   if (folder.empty()) {
-    throw Error("name: cannot load the plugin {}: plugins load only from --plugin-dir, and none was given",
-                quote(name));
+    throw Error("cannot load the plugin {}: plugins load only from --plugin-dir, and none was given",
+                quote(name))
+        .at("name");
   }
   const std::string path = fmt::format("{}/{}{}", folder, name, kSuffix);
   if (!file_exists(path)) {
@@ -32,18 +33,20 @@ Library load(const std::string& folder, const std::string& name) {
     for (const std::string& file : list_folder(folder)) {
       if (file.ends_with(kSuffix)) others.push_back(file.substr(0, file.size() - kSuffix.size()));
     }
-    throw Error("name: there is no plugin {}; {}", printable(path),
-                others.empty() ? "install it there" : suggest(name, others));
+    throw Error("there is no plugin {}; {}", printable(path),
+                others.empty() ? "install it there" : suggest(name, others))
+        .at("name");
   }
   Library library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
-  if (!library) throw Error("name: cannot load the plugin {}: {}", quote(name), printable(::dlerror()));
+  if (!library) throw Error("cannot load the plugin {}: {}", quote(name), printable(::dlerror())).at("name");
   return library;
 }
 
 const Functions& functions_of(const Library& library, Plugin::Role role, const std::string& name) {
   const auto* functions = static_cast<const Functions*>(::dlsym(library.get(), "rollway_plugin"));
   if (functions == nullptr || functions->version == 0) {
-    throw Error("name: {} is not a plugin: it must define rollway_plugin, with its version", quote(name));
+    throw Error("{} is not a plugin: it must define rollway_plugin, with its version", quote(name))
+        .at("name");
   }
   if (functions->version > ROLLWAY_PLUGIN_VERSION) {
     throw Error(
@@ -52,10 +55,10 @@ const Functions& functions_of(const Library& library, Plugin::Role role, const s
         quote(name), functions->version, ROLLWAY_PLUGIN_VERSION);
   }
   if (role == Plugin::Role::kInterceptor && functions->intercept == nullptr) {
-    throw Error("name: the plugin {} is not an interceptor", quote(name));
+    throw Error("the plugin {} is not an interceptor", quote(name)).at("name");
   }
   if (role == Plugin::Role::kDeserializer && functions->deserialize == nullptr) {
-    throw Error("name: the plugin {} is not a deserializer", quote(name));
+    throw Error("the plugin {} is not a deserializer", quote(name)).at("name");
   }
   return *functions;
 }
@@ -77,11 +80,12 @@ struct Plugin::Instance {
     const char* failure =
         functions.create != nullptr ? functions.create(&plugin_host(), &call, &state) : nullptr;
     if (failure != nullptr) setup.error = printable(failure);
-    if (setup.error) throw Error("options: the plugin {} refused them: {}", quote(name), *setup.error);
+    if (setup.error) throw Error("the plugin {} refused them: {}", quote(name), *setup.error).at("options");
     for (const JsonMember& option : options.members()) {
       if (std::find(setup.asked.begin(), setup.asked.end(), option.key) != setup.asked.end()) continue;
-      throw Error("options: the plugin {} has no option {}; {}", quote(name), quote(option.key),
-                  setup.asked.empty() ? "remove it" : suggest(option.key, setup.asked));
+      throw Error("the plugin {} has no option {}; {}", quote(name), quote(option.key),
+                  setup.asked.empty() ? "remove it" : suggest(option.key, setup.asked))
+          .at("options");
     }
   }
 

@@ -88,7 +88,7 @@ Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline)
     }
   }
   outcome.refusals.push_back(
-      {"unprocessed", "the node stopped before the interceptors had finished", std::move(letters)});
+      {{"unprocessed", "the node stopped before the interceptors had finished"}, std::move(letters)});
   return outcome;
 }
 
@@ -132,8 +132,8 @@ struct Processor::Run::State {
     for (auto& [cause, events] : refused) {
       const auto& [step, hit_limit, reason] = cause;
       const interceptors::StepRecord& record = parts->records[step];
-      outcome.refusals.push_back({hit_limit ? "regex_limit" : "parse_failed",
-                                  fmt::format("{} ({}): {}", record.path, record.type, reason),
+      outcome.refusals.push_back({{hit_limit ? "regex_limit" : "parse_failed",
+                                   fmt::format("{} ({}): {}", record.path, record.type, reason)},
                                   Batch::part_of(whole, std::move(events))});
     }
     return std::move(outcome);
@@ -160,9 +160,9 @@ std::optional<Processor::Outcome> Processor::Run::advance(Millis slice) {
   return state_->intercept(slice) ? std::optional(state_->finish()) : std::nullopt;
 }
 
-void Processor::report(Json& status) const {
+void Processor::report(status::Source& status) const {
   for (const interceptors::StepRecord& record : parts_->records) {
-    if (Json step = record.report(); !step.is_null()) status.at("interceptors").push(std::move(step));
+    if (const auto step = record.report()) status.interceptors.push_back(*step);
   }
 }
 

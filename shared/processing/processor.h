@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "shared/event/batch.h"
+#include "shared/event/rejection.h"
 #include "shared/interceptors/common/interceptor.h"
 #include "shared/json/json.h"
+#include "shared/status/status.h"
 #include "shared/topology/catalog.h"
 
 namespace rollway::processing {
@@ -25,16 +27,10 @@ class Processor {
     BatchPtr batch;  // never empty
   };
 
-  struct Refusal {
-    std::string reason;  // a short code to count by, such as "parse_failed"
-    std::string detail;
-    BatchPtr batch;  // the events as their dead letters: see LetterMaker
-  };
-
   // Every event is filtered, dropped, refused, unrouted, or on one or more routes.
   struct Outcome {
     std::vector<Route> routes;
-    std::vector<Refusal> refusals;
+    std::vector<Rejection> refusals;
     size_t filtered = 0;
     size_t dropped = 0;  // by an interceptor that failed on them
     size_t unrouted = 0;
@@ -81,9 +77,8 @@ class Processor {
     std::unique_ptr<State> state_;
   };
 
-  // Adds to the source's status what each interceptor filtered, failed on or hit a limit on:
-  // "interceptors": [{"step", "type", "filtered", "unmatched", "failed", "limit", "error", "pattern"}].
-  void report(Json& status) const;
+  // Adds to the source's status what each interceptor filtered, failed on or hit a limit on.
+  void report(status::Source& status) const;
 
  private:
   struct Parts;

@@ -16,7 +16,7 @@ void check_multiplexing(const Json& options, const topology::Findings& findings)
 }  // namespace
 
 void declare_selectors(topology::Catalog& catalog) {
-  const topology::Type channels = topology::type::list(topology::type::channel_name());
+  const auto channels = topology::Type::list(topology::Type::channel_name());
   catalog.add(
       {topology::ComponentKind::kSelector,
        "replicating",
@@ -30,11 +30,11 @@ void declare_selectors(topology::Catalog& catalog) {
                "multiplexing",
                "Picks each event's channels by the value of a field.",
                {
-                   required("field", topology::type::field(),
+                   required("field", topology::Type::field(),
                             "The field whose value decides. It must match exactly."),
-                   {"mapping", topology::type::map(channels), Json::object(), "The channels for each value."},
+                   {"mapping", topology::Type::map(channels), Json::object(), "The channels for each value."},
                    {"default", channels, "The channels for events with any other value, or none."},
-                   {"optional", topology::type::map(channels), Json::object(),
+                   {"optional", topology::Type::map(channels), Json::object(),
                     "Further channels for each value, which never hold the source back."},
                },
                check_multiplexing});

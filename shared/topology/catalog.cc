@@ -6,16 +6,22 @@
 
 namespace rollway::topology {
 
+void Findings::check(std::string_view key, const std::function<void()>& attempt) const {
+  try {
+    attempt();
+  } catch (const Error& failure) {
+    error(key, failure.what());
+  }
+}
+
 void Catalog::add(Declaration declaration) {
   ROLLWAY_CHECK(find(declaration.kind, declaration.type) == nullptr);
   declarations_.push_back(std::move(declaration));
 }
 
-void Catalog::add_common(ComponentKind kind, std::vector<Option> options,
-                         decltype(Declaration::check) check) {
-  const bool is_first =
-      common_.emplace(kind, Declaration{kind, "", "", std::move(options), std::move(check)}).second;
-  ROLLWAY_CHECK(is_first);
+void Catalog::add_common(Declaration common) {
+  ROLLWAY_CHECK(!common_.contains(common.kind));
+  common_.emplace(common.kind, std::move(common));
 }
 
 const Declaration* Catalog::find(ComponentKind kind, std::string_view type) const {

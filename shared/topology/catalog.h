@@ -17,6 +17,9 @@ struct Findings {
   std::function<void(std::string_view key, std::string message)> warning;
   // Tells of a field that the option makes although its type does not say so; "" is any field at all.
   std::function<void(std::string_view key, std::string field)> writes = nullptr;
+
+  // Runs `attempt`, and reports an Error that it throws against the option `key`.
+  void check(std::string_view key, const std::function<void()>& attempt) const;
 };
 
 // The one declaration of a component's type and options.
@@ -37,8 +40,7 @@ class Catalog {
  public:
   void add(Declaration declaration);
   // Options that every component of a kind takes, and a rule that each must pass.
-  void add_common(ComponentKind kind, std::vector<Option> options,
-                  decltype(Declaration::check) check = nullptr);
+  void add_common(Declaration common);
 
   const Declaration* find(ComponentKind kind, std::string_view type) const;
   const Declaration& common(ComponentKind kind) const;

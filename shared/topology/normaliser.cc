@@ -57,7 +57,7 @@ Json Normaliser::value(const Json& written, const Type& type, const std::string&
   if (type.form == kList || (type.form == kAny && written.is_list())) {
     normal = list(written, type.form == kList ? *type.element : type, path);
   } else if (type.form == kMap || (type.form == kAny && written.is_object())) {
-    normal = map(written, type.form == kMap ? type : type::map(type), path);
+    normal = map(written, type.form == kMap ? type : Type::map(Type::any()), path);
   } else if (type.form == kObject) {
     normal = options(written, type.members(), path);
   } else if (type.form == kComponent) {

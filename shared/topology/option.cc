@@ -1,4 +1,4 @@
-#include "shared/topology/option.h"
+#include "shared/topology/options.h"
 
 namespace rollway::topology {
 
@@ -14,40 +14,34 @@ Option required(std::string name, Type type, std::string help) {
   return option;
 }
 
-namespace type {
+const Json& Options::visit(const char* key, const Type& type, const Json& fallback, const char* help,
+                           bool is_required) const {
+  static const Json kNull;
+  if (declared_ != nullptr) declared_->emplace_back(key, type, fallback, help).is_required = is_required;
+  return values_ != nullptr ? (*values_)[key] : kNull;
+}
 
 using enum Type::Form;
 
-Type any() { return {kAny}; }
-Type flag() { return {kFlag}; }
-Type integer(int64_t lowest, int64_t highest) { return {kInteger, lowest, highest}; }
-Type number() { return {kNumber}; }
-Type size(int64_t lowest, int64_t highest) { return {kSize, lowest, highest}; }
-Type duration(Millis lowest) { return {kDuration, lowest.count()}; }
-Type text() { return {kText}; }
-Type choice(std::vector<std::string> choices) { return {.form = kChoice, .choices = std::move(choices)}; }
-Type regex() { return {kRegex}; }
-Type event_template() { return {kTemplate}; }
-Type address() { return {kAddress}; }
-Type field() { return {kField}; }
-Type new_field() { return {kNewField}; }
-Type path() { return {kPath}; }
-Type watched_file() { return {kWatchedFile}; }
-Type channel_name() { return {kChannelName}; }
-Type sink_name() { return {kSinkName}; }
-Type list(Type element) { return {.form = kList, .element = std::make_shared<Type>(std::move(element))}; }
-
-Type map(Type element, Type keys) {
-  return {.form = kMap,
-          .keys = std::make_shared<Type>(std::move(keys)),
-          .element = std::make_shared<Type>(std::move(element))};
+TypeOf<Json> Type::any() { return {{kAny}}; }
+TypeOf<bool> Type::flag() { return {{kFlag}}; }
+TypeOf<int64_t> Type::integer(int64_t lowest, int64_t highest) { return {{kInteger, lowest, highest}}; }
+TypeOf<double> Type::number() { return {{kNumber}}; }
+TypeOf<int64_t> Type::size(int64_t lowest, int64_t highest) { return {{kSize, lowest, highest}}; }
+TypeOf<Millis> Type::duration(Millis lowest) { return {{kDuration, lowest.count()}}; }
+TypeOf<std::string> Type::text() { return {{kText}}; }
+TypeOf<std::string> Type::regex() { return {{kRegex}}; }
+TypeOf<std::string> Type::event_template() { return {{kTemplate}}; }
+TypeOf<std::string> Type::address() { return {{kAddress}}; }
+TypeOf<std::string> Type::field() { return {{kField}}; }
+TypeOf<std::string> Type::new_field() { return {{kNewField}}; }
+TypeOf<std::string> Type::path() { return {{kPath}}; }
+TypeOf<std::string> Type::watched_file() { return {{kWatchedFile}}; }
+TypeOf<std::string> Type::channel_name() { return {{kChannelName}}; }
+TypeOf<std::string> Type::sink_name() { return {{kSinkName}}; }
+TypeOf<Json> Type::component(ComponentKind kind) { return {{.form = kComponent, .kind = kind}}; }
+TypeOf<Json> Type::object(std::string name, std::vector<Option> (*members)()) {
+  return {{.form = kObject, .members = members, .name = std::move(name)}};
 }
 
-Type object(std::string name, std::vector<Option> (*members)()) {
-  return {.form = kObject, .members = members, .name = std::move(name)};
-}
-
-Type component(ComponentKind kind) { return {.form = kComponent, .kind = kind}; }
-
-}  // namespace type
 }  // namespace rollway::topology

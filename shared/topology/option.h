@@ -12,11 +12,18 @@ namespace rollway::topology {
 
 enum class ComponentKind { kSource, kDeserializer, kInterceptor, kSelector, kChannel, kSink, kSinkGroup };
 
+// The members of a JSON object, in the order in which they were written.
+template <typename T>
+using Entries = std::vector<std::pair<std::string, T>>;
+
 struct Option;
+template <typename T>
+struct TypeOf;
 
 // What an option's value may be. Validation, the JSON Schema and the reference page all read this.
-// Make one with the functions in namespace `type`.
 struct Type {
+  static constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
   enum class Form {
     kAny,
     kFlag,
@@ -41,21 +48,76 @@ struct Type {
     kComponent,
   };
 
+  static TypeOf<Json> any();
+  static TypeOf<bool> flag();
+  static TypeOf<int64_t> integer(int64_t lowest = 0, int64_t highest = kUnlimited);
+  static TypeOf<double> number();
+  static TypeOf<int64_t> size(int64_t lowest = 0, int64_t highest = kUnlimited);
+  static TypeOf<Millis> duration(Millis lowest = 0ms);
+  static TypeOf<std::string> text();
+  static TypeOf<std::string> regex();
+  static TypeOf<std::string> event_template();
+  static TypeOf<std::string> address();
+  // A field that the component reads, and one that it writes. A field that nothing uses draws a warning.
+  static TypeOf<std::string> field();
+  static TypeOf<std::string> new_field();
+  // A file, a folder or a glob on the node. The component must pass what it opens to Permissions.
+  static TypeOf<std::string> path();
+  // A small file that is read when the component is built, such as a certificate. The node checks its
+  // permission, watches it, and builds the component again when its content changes.
+  static TypeOf<std::string> watched_file();
+  static TypeOf<std::string> channel_name();
+  static TypeOf<std::string> sink_name();
+  // {"type": ..., options} for a component of that kind, in normal form.
+  static TypeOf<Json> component(ComponentKind kind);
+
+  // With an enum as `T`, `choices` names its enumerators, in their order.
+  template <typename T = std::string>
+  static TypeOf<T> choice(std::vector<std::string> choices) {
+    return {{.form = Form::kChoice, .choices = std::move(choices)}};
+  }
+  // A single value is taken for a list of one.
+  template <typename T>
+  static TypeOf<std::vector<T>> list(const TypeOf<T>& element) {
+    return {{.form = Form::kList, .element = std::make_shared<Type>(element)}};
+  }
+  template <typename T>
+  static TypeOf<Entries<T>> map(const TypeOf<T>& element, const Type& keys);
+  template <typename T>
+  static TypeOf<Entries<T>> map(const TypeOf<T>& element);
+  // `T` is a struct of options. `name` is the object's name in the schema and the reference.
+  template <typename T>
+  static TypeOf<T> object(std::string name);
+  static TypeOf<Json> object(std::string name, std::vector<Option> (*members)());
+
   Form form = Form::kAny;
   int64_t lowest = 0;
-  int64_t highest = std::numeric_limits<int64_t>::max();
+  int64_t highest = kUnlimited;
   std::vector<std::string> choices;
   std::shared_ptr<const Type> keys;
   std::shared_ptr<const Type> element;
   // An object's options. A function, so that a type can contain itself.
   std::vector<Option> (*members)() = nullptr;
-  // An object's name in the schema and the reference.
   std::string name;
   ComponentKind kind = ComponentKind::kSource;
 };
 
-// One key of a component. Components read their *normalised* options: defaults are filled in, sizes are
-// integers of bytes, durations integers of milliseconds, and an absent option with no default is null.
+// A Type whose values are read as T.
+template <typename T>
+struct TypeOf : Type {};
+
+template <typename T>
+TypeOf<Entries<T>> Type::map(const TypeOf<T>& element, const Type& keys) {
+  return {
+      {.form = Form::kMap, .keys = std::make_shared<Type>(keys), .element = std::make_shared<Type>(element)}};
+}
+
+template <typename T>
+TypeOf<Entries<T>> Type::map(const TypeOf<T>& element) {
+  return map(element, text());
+}
+
+// One key of a component, as validation and the documents see it. A struct of Options makes these.
 struct Option {
   // Optional, with no default.
   Option(std::string name, Type type, std::string help);
@@ -69,40 +131,6 @@ struct Option {
   bool is_required = false;
 };
 
-// An option that must be given; a list or a map must also not be empty.
 Option required(std::string name, Type type, std::string help);
 
-namespace type {
-
-constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
-
-Type any();
-Type flag();
-Type integer(int64_t lowest = 0, int64_t highest = kUnlimited);
-Type number();
-Type size(int64_t lowest = 0, int64_t highest = kUnlimited);
-Type duration(Millis lowest = 0ms);
-Type text();
-Type choice(std::vector<std::string> choices);
-Type regex();
-Type event_template();
-Type address();
-// A field that the component reads, and one that it writes. Fields written in vain draw a warning.
-Type field();
-Type new_field();
-// A file, a folder or a glob on the node. The component must pass what it opens to Permissions.
-Type path();
-// A small file read when the component is built, such as a certificate. The node checks its permission,
-// watches it, and builds the component again when its content changes.
-Type watched_file();
-Type channel_name();
-Type sink_name();
-// A lone value is taken for a list of one.
-Type list(Type element);
-Type map(Type element, Type keys = text());
-Type object(std::string name, std::vector<Option> (*members)());
-// {"type": ..., options} for a component of that kind.
-Type component(ComponentKind kind);
-
-}  // namespace type
 }  // namespace rollway::topology

@@ -90,7 +90,7 @@ class SchemaWriter {
         return or_reference(typed("boolean"));
       case kInteger: {
         Json schema = Json::object({{"type", "integer"}, {"minimum", type.lowest}});
-        if (type.highest != type::kUnlimited) schema.set("maximum", type.highest);
+        if (type.highest != Type::kUnlimited) schema.set("maximum", type.highest);
         return or_reference(schema);
       }
       case kNumber:

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kFormat = 1;
 
-Type section(ComponentKind kind) { return type::map(type::component(kind)); }
+auto section(ComponentKind kind) { return Type::map(Type::component(kind)); }
 
 Validation refuse(Location location, std::string path, std::string message) {
   return {std::nullopt, {{true, location, std::move(path), std::move(message)}}};
@@ -72,9 +72,9 @@ Error summarise(const std::vector<Diagnostic>& diagnostics) {
 std::vector<Option> topology_options() {
   using enum ComponentKind;
   return {
-      {"$schema", type::text(), "For editors: the path of `topology.schema.json`. Rollway ignores it."},
-      {"format", type::integer(kFormat, kFormat), kFormat, "The version of this file's format."},
-      required("name", type::text(), "The topology's name in the fleet."),
+      {"$schema", Type::text(), "For editors: the path of `topology.schema.json`. Rollway ignores it."},
+      {"format", Type::integer(kFormat, kFormat), kFormat, "The version of this file's format."},
+      required("name", Type::text(), "The topology's name in the fleet."),
       {"sources", section(kSource), Json::object(), "Where events come from, by name."},
       required("channels", section(kChannel), "The queues between sources and sinks, by name."),
       required("sinks", section(kSink), "Where events go, by name."),
@@ -105,7 +105,7 @@ Validation validate_topology(std::string_view text, const Catalog& catalog, cons
   }
 
   Normaliser normaliser(catalog, resolver);
-  const Json document = normaliser.value(written, type::object("topology", topology_options), "");
+  const Json document = normaliser.value(written, Type::object("topology", topology_options), "");
   check_names(written, document, normaliser);
   check_wiring(document, catalog, normaliser);
 
@@ -124,7 +124,7 @@ Topology parse_topology(std::string_view text, const Catalog& catalog, const Res
 Json parse_component(std::string_view text, ComponentKind kind, const Catalog& catalog) {
   const Resolver none;
   Normaliser normaliser(catalog, none);
-  Json options = normaliser.value(Json::parse(text), type::component(kind), "");
+  Json options = normaliser.value(Json::parse(text), Type::component(kind), "");
   if (normaliser.error_count() > 0) throw summarise(normaliser.take_diagnostics());
   return options;
 }

@@ -8,7 +8,7 @@
 
 #include "shared/base/units.h"
 #include "shared/json/json.h"
-#include "shared/topology/catalog.h"
+#include "shared/topology/options.h"
 #include "shared/topology/references.h"
 
 namespace rollway::topology {
@@ -31,6 +31,24 @@ struct Topology {
   std::map<std::string, std::string> watched_files;
   // The values of path options, likewise.
   std::map<std::string, std::string> paths;
+};
+
+// The options that every source takes.
+struct SourceWiring : Options {
+  std::vector<Json> interceptors =
+      option("interceptors", Type::list(Type::component(ComponentKind::kInterceptor)), Json::list(),
+             "What is done to each event, in order.");
+  // In a Topology, `selector` has replaced this.
+  std::optional<std::vector<std::string>> channels =
+      option("channels", Type::list(Type::channel_name()),
+             "Each gets every event. Short for a `replicating` selector.");
+  std::optional<Json> selector = option("selector", Type::component(ComponentKind::kSelector),
+                                        "Which channels get each event, in place of `channels`.");
+};
+
+// The option that every sink takes.
+struct SinkWiring : Options {
+  std::string channel = required("channel", Type::channel_name(), "The channel that it reads.");
 };
 
 // The keys of the document itself.

@@ -26,6 +26,11 @@ inline void append_varint(uint64_t value, std::string& out) {
   out.push_back(static_cast<char>(value));
 }
 
+// Avro's and Protobuf's signed varint, which keeps small negative numbers short.
+inline void append_zigzag(int64_t value, std::string& out) {
+  append_varint(static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63), out);
+}
+
 // `bytes` must have four.
 inline uint32_t load_big_endian(std::string_view bytes) {
   uint32_t value = 0;
@@ -57,6 +62,11 @@ class ByteReader {
     uint64_t value = 0;
     for (size_t i = 0; i < sizeof(Integer); ++i) value |= uint64_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
     return static_cast<Integer>(value);
+  }
+
+  int64_t zigzag() {
+    const uint64_t value = varint();
+    return static_cast<int64_t>(value >> 1 ^ -(value & 1));
   }
 
   uint64_t varint() {

@@ -199,14 +199,14 @@ void Client::check(Answer answer, std::string_view action, const std::string& pa
     throw Error("cannot {} {}: ZooKeeper finds the request invalid", action, path);
   if (answer != Answer::kDenied) return;
   if (connection_.options.credentials.empty()) {
-    throw Denied(
+    throw Forbidden(
         "cannot {} {}: the fleet is secured; give credentials with --zookeeper-auth-file or "
         "ROLLWAY_ZOOKEEPER_AUTH",
         action, path);
   }
   const std::string& credentials = connection_.options.credentials.front();
-  throw Denied("cannot {} {}: ZooKeeper does not allow it to {}; check the password, and whose it is", action,
-               path, quote(credentials.substr(0, credentials.find(':'))));
+  throw Forbidden("cannot {} {}: ZooKeeper does not allow it to {}; check the password, and whose it is",
+                  action, path, quote(credentials.substr(0, credentials.find(':'))));
 }
 
 }  // namespace rollway::zookeeper

@@ -11,7 +11,7 @@ namespace rollway::zookeeper {
 //
 // What it reads it keeps and watches, so reading again costs nothing until it changes. Callers therefore
 // need no event handlers: they note changes(), read all that they need, act, and wait() for the next change.
-// Paths are relative to the root, which is "". Calls throw Unreachable, Denied or Error.
+// Paths are relative to the root, which is "". Calls throw Unreachable, Forbidden or Error.
 // One thread calls it; any may call wake() and interrupt().
 class Client {
  public:

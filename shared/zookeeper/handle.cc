@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::zookeeper {
 namespace {

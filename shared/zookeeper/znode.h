@@ -55,16 +55,4 @@ inline size_t weight(const Operation& operation) {
   return 256 + operation.path.size() + operation.data.size() + 128 * operation.acl.size();
 }
 
-// No server answered in time.
-class Unreachable : public Error {
- public:
-  using Error::Error;
-};
-
-// The session's credentials do not allow it.
-class Denied : public Error {
- public:
-  using Error::Error;
-};
-
 }  // namespace rollway::zookeeper

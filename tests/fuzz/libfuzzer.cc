@@ -5,11 +5,11 @@
 
 #include "shared/base/file.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "tests/fuzz/target.h"
 
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
-  rollway::log::set_level(rollway::log::Level::kError);
+  rollway::log::configure(rollway::log::Level::kError, rollway::log::Format::kText);
   if (*argc < 2 || !std::filesystem::is_directory((*argv)[1])) return 0;
   for (const std::string& seed : rollway::fuzz_seeds()) {
     rollway::replace_file(std::string((*argv)[1]) + "/" + rollway::sha256(seed), seed);

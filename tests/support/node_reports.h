@@ -3,6 +3,7 @@
 #include <string>
 
 #include "controller/model/nodes/node_watcher.h"
+#include "shared/json/versioned.h"
 
 namespace rollway {
 
@@ -12,8 +13,7 @@ inline model::NodeReport& put_node(model::Nodes& nodes, const std::string& id, c
   model::NodeReport& node =
       nodes[id] = {.identity = {id}, .status = Json::parse(status), .heard_at = epoch_millis()};
   if (!profile.empty())
-    node.live =
-        std::make_shared<zookeeper::Znode>(zookeeper::Znode{fleet::seal_record(Json::parse(profile))});
+    node.live = std::make_shared<zookeeper::Znode>(zookeeper::Znode{dump_versioned(Json::parse(profile))});
   node.is_current = node.live != nullptr;
   return node;
 }

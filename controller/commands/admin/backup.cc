@@ -8,6 +8,7 @@
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::commands {
 namespace {
@@ -44,7 +45,7 @@ int run_export(console::Call& call) {
       if (entry.is_pinned) backup.at("pins").at(id).set(name, entry.to_json());
     }
   }
-  const std::string text = fleet::seal_record(backup) + "\n";
+  const std::string text = dump_versioned(backup) + "\n";
   if (call.operands.empty() || call.operands[0] == "-") {
     console::print(text);
     return console::kDone;
@@ -136,7 +137,7 @@ void restore_targets(fleet::Store& store, const std::string& name, const Json& t
       const zookeeper::ZnodePtr stored = store.client.read(path);
       if (stored && !replaces) continue;
       writes.push_back(store.put(
-          path, stored, fleet::seal_record(fleet::Target::from_json(target.key, target.value).to_json())));
+          path, stored, dump_versioned(fleet::Target::from_json(target.key, target.value).to_json())));
     }
     return writes.empty() || store.client.commit(std::move(writes));
   });
@@ -146,8 +147,7 @@ void restore_targets(fleet::Store& store, const std::string& name, const Json& t
     store.ensure(folder);
     zookeeper::Transaction writes;
     for (const Json& entry : target.value["history"].items()) {
-      writes.push_back(
-          store.create(fmt::format("{}/{}", folder, writes.size() + 1), fleet::seal_record(entry)));
+      writes.push_back(store.create(fmt::format("{}/{}", folder, writes.size() + 1), dump_versioned(entry)));
     }
     for (zookeeper::Transaction& portion : fleet::in_portions(std::move(writes)))
       store.client.commit(std::move(portion));
@@ -156,7 +156,7 @@ void restore_targets(fleet::Store& store, const std::string& name, const Json& t
 
 int run_restore(console::Call& call) {
   const std::string& file = call.operands[0];
-  const Json backup = fleet::open_record(read_file(file == "-" ? "/dev/stdin" : file, kMaxExportSize), file);
+  const Json backup = parse_versioned(read_file(file == "-" ? "/dev/stdin" : file, kMaxExportSize), file);
   try {
     check_export(backup);
   } catch (const Error& error) {

@@ -13,7 +13,7 @@ using enum zookeeper::Operation::Kind;
 int run_pin(console::Call& call) {
   const std::string& id = call.operands[0];
   const model::VersionName name = model::VersionName::parse(call.operands[1]);
-  if (name.version == 0) throw console::UsageError("name the version to pin, as in {}@3", name.topology);
+  if (name.version == 0) throw UsageError("name the version to pin, as in {}@3", name.topology);
   fleet::Store& store = call.store();
   model::NodeWatcher watcher(store);
   const model::NodeReport node = model::find_node(watcher.refresh(), id);
@@ -92,7 +92,7 @@ bool forget(fleet::Store& store, const std::string& id) {
 
 std::vector<std::string> choose_forgotten(console::Call& call, const model::Nodes& nodes) {
   if (call.operands.empty() != call.has("older-than"))
-    throw console::UsageError("give either node ids or --older-than TIME");
+    throw UsageError("give either node ids or --older-than TIME");
   for (const std::string& id : call.operands) {
     if (model::find_node(nodes, id).live) throw Error("{} is live; stop it before forgetting it", id);
   }

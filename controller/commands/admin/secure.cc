@@ -4,6 +4,7 @@
 #include "controller/model/nodes/configs.h"
 #include "shared/base/file.h"
 #include "shared/base/random.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::commands {
 namespace {
@@ -33,7 +34,7 @@ std::vector<std::string> digests_of(const console::Call& call, const std::string
 
 int run_secure(console::Call& call) {
   if (!call.has("operator") || !call.has("node"))
-    throw console::UsageError("give both --operator FILE and --node FILE");
+    throw UsageError("give both --operator FILE and --node FILE");
   fleet::Store& store = call.store();
   const fleet::Access access{digests_of(call, "operator"), digests_of(call, "node")};
   if (std::find_first_of(access.nodes.begin(), access.nodes.end(), access.operators.begin(),
@@ -46,7 +47,7 @@ int run_secure(console::Call& call) {
   store.ensure(fleet::layout::kRoot);
   model::until_committed("the fleet's root", [&] {
     return store.client.commit({store.put(fleet::layout::kRoot, store.client.read(fleet::layout::kRoot),
-                                          fleet::seal_record(access.to_json()))});
+                                          dump_versioned(access.to_json()))});
   });
   for (const char* folder : {fleet::layout::kTopologies, fleet::layout::kConfigs, fleet::layout::kObservers,
                              fleet::layout::kNodes, fleet::layout::kListeners}) {

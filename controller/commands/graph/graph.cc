@@ -13,7 +13,7 @@ int run_graph(console::Call& call) {
       {"text", as_text}, {"dot", as_dot}, {"mermaid", as_mermaid}};
   const auto printer = printers.find(call.has("format") ? lower(call.text("format")) : "text");
   if (printer == printers.end()) {
-    throw console::UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
+    throw UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
   }
   const model::Document document = model::load_file_or_version(call, call.operands[0]);
   const model::Diagram diagram = model::diagram_of(document.topology);

@@ -23,7 +23,7 @@ constexpr std::string_view kZnodeScheme = "zk://";
 std::string read_znode(const console::Call& call, std::string_view address) {
   const size_t slash = address.find('/');
   if (slash == std::string_view::npos || address.ends_with('/')) {
-    throw console::UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
+    throw UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
   }
   zookeeper::ClientOptions options = zookeeper::parse_ensemble(address.substr(0, slash));
   options.patience = call.duration("connect-timeout", 10s);
@@ -51,12 +51,11 @@ void check_usage(const console::Call& call) {
   const std::vector<std::string> tools{"flume", "filebeat", "logstash"};
   const std::string& tool = call.operands[0];
   if (std::ranges::find(tools, tool) == tools.end())
-    throw console::UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
-  if (call.has("agent") && tool != "flume")
-    throw console::UsageError("only Flume has agents; leave --agent out");
+    throw UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
+  if (call.has("agent") && tool != "flume") throw UsageError("only Flume has agents; leave --agent out");
   if (call.has("filebeat-version") && tool != "filebeat")
-    throw console::UsageError("--filebeat-version is only for filebeat; leave it out");
-  if (call.has("name") && !is_name(call.text("name"))) throw console::UsageError("--name: {}", kNameRule);
+    throw UsageError("--filebeat-version is only for filebeat; leave it out");
+  if (call.has("name") && !is_name(call.text("name"))) throw UsageError("--name: {}", kNameRule);
 }
 
 Json as_json(const std::vector<Json>& topologies, const std::vector<importers::Finding>& findings) {
@@ -81,7 +80,7 @@ int run_import(console::Call& call) {
     report.error(error.line, error.what());
   }
   if (call.has("name") && topologies.size() > 1)
-    throw console::UsageError("--name names one topology; pick its agent with --agent");
+    throw UsageError("--name names one topology; pick its agent with --agent");
   std::vector<std::string> names;
   for (Json& topology : topologies) {
     if (call.has("name")) topology.set("name", call.text("name"));

@@ -20,20 +20,17 @@ Starter starter_of(const console::Call& call, const std::string& file) {
   if (!call.has("name"))
     starter.name = file == "-" ? kDefaultName : std::filesystem::path(file).stem().string();
   if (!is_name(starter.name)) {
-    throw console::UsageError("{} cannot be a topology's name; give --name, and {}", quote(starter.name),
-                              kNameRule);
+    throw UsageError("{} cannot be a topology's name; give --name, and {}", quote(starter.name), kNameRule);
   }
   for (const std::string& path : call.texts("path")) {
-    if (path.empty())
-      throw console::UsageError("--path: expected a file or a glob, such as '/var/log/app/*.log'");
+    if (path.empty()) throw UsageError("--path: expected a file or a glob, such as '/var/log/app/*.log'");
     starter.paths.push_back(std::filesystem::absolute(path).lexically_normal());
   }
   if (starter.paths.empty()) starter.paths = {fmt::format("/var/log/{}/*.log", starter.name)};
   for (const std::string& broker : split(join(call.texts("brokers"), ","), ',')) {
     if (!trim(broker).empty()) starter.brokers.emplace_back(trim(broker));
   }
-  if (call.has("topic") && starter.brokers.empty())
-    throw console::UsageError("--topic needs --brokers HOST:PORT");
+  if (call.has("topic") && starter.brokers.empty()) throw UsageError("--topic needs --brokers HOST:PORT");
   starter.topic = call.has("topic") ? call.text("topic") : starter.name;
   return starter;
 }
@@ -50,7 +47,7 @@ int run_init(console::Call& call) {
   const Starter starter = starter_of(call, file);
   const std::string text = starter_topology(starter);
   for (const topology::Diagnostic& diagnostic : model::examine(text).diagnostics) {
-    if (diagnostic.is_error) throw console::UsageError("{}: {}", diagnostic.path, diagnostic.message);
+    if (diagnostic.is_error) throw UsageError("{}: {}", diagnostic.path, diagnostic.message);
   }
   if (file == "-") {
     call.answer(Json::object({{"topology", starter.name}, {"text", text}}));

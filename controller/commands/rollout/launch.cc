@@ -71,9 +71,8 @@ Launched drive(console::Call& call, model::NodeWatcher& watcher, model::Topology
     const Outcome outcome = Driver(call, watcher, lock, topology, target).run();
     lock.release();
     return report(call, topology, target, target.rollout->edition, outcome);
-  } catch (const zookeeper::Unreachable& error) {
-    throw zookeeper::Unreachable("{}. The rollout is unfinished: {}", error.what(),
-                                 how_to_finish(topology, target));
+  } catch (const Unreachable& error) {
+    throw Unreachable("{}. The rollout is unfinished: {}", error.what(), how_to_finish(topology, target));
   }
 }
 
@@ -145,7 +144,7 @@ std::vector<console::Flag> policy_flags() {
 fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy pace) {
   if (call.has("all-at-once")) {
     if (call.has("canary") || call.has("batch"))
-      throw console::UsageError("--all-at-once cannot go with --canary or --batch");
+      throw UsageError("--all-at-once cannot go with --canary or --batch");
     pace.all_at_once = true;
     pace.bake = 0ms;
   }
@@ -153,8 +152,7 @@ fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy p
     pace.batch_is_percent = batch.ends_with('%');
     if (pace.batch_is_percent) batch.pop_back();
     pace.batch = console::parse_number(batch, "--batch", 1);
-    if (pace.batch_is_percent && pace.batch > 100)
-      throw console::UsageError("--batch: {}% is more than all", batch);
+    if (pace.batch_is_percent && pace.batch > 100) throw UsageError("--batch: {}% is more than all", batch);
   }
   pace.canaries = call.number("canary", pace.canaries);
   pace.bake = call.duration("bake", pace.bake);

@@ -79,8 +79,8 @@ int recall(console::Call& call, const std::string& topology,
 std::string topology_named(const console::Call& call) {
   const model::VersionName name = model::VersionName::parse(call.operands[0]);
   if (name.version == 0) return name.topology;
-  throw console::UsageError("give the name alone; to go to a certain version, use rollwayctl rollout {}",
-                            call.operands[0]);
+  throw UsageError("give the name alone; to go to a certain version, use rollwayctl rollout {}",
+                   call.operands[0]);
 }
 
 int run_rollback(console::Call& call) {

@@ -12,8 +12,7 @@ namespace rollway::commands {
 namespace {
 
 int run_rollout(console::Call& call) {
-  if (call.has("resume") && call.has("abort"))
-    throw console::UsageError("give --resume or --abort, not both");
+  if (call.has("resume") && call.has("abort")) throw UsageError("give --resume or --abort, not both");
   const model::VersionName name = model::VersionName::parse(call.operands[0]);
   policy_of(call, {});
   const fleet::VersionRef edition = model::find_version(call.store(), name);
@@ -50,7 +49,7 @@ void check_ahead(console::Call& call, const model::Document& document) {
 
 int run_apply(console::Call& call) {
   if (call.has("if-version") && call.operands.size() > 1)
-    throw console::UsageError("--if-version goes with one file only");
+    throw UsageError("--if-version goes with one file only");
   policy_of(call, {});
   const std::vector<model::Document> documents = in_rollout_order(call, model::load_files(call.operands));
   for (const model::Document& document : documents) check_ahead(call, document);

@@ -41,7 +41,7 @@ Address address_of(console::Call& call, const std::string& operand) {
     try {
       return Address::parse(operand);
     } catch (const Error&) {
-      throw console::UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
+      throw UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
     }
   }
   model::NodeWatcher watcher(call.store());
@@ -63,12 +63,11 @@ void show(const console::Call& call, const Json& event) {
 int run_tap(console::Call& call) {
   const int64_t count = call.number("count", INT64_MAX, 1);
   const int64_t rate = call.number("rate", 10, 1);
-  if (rate > kMaxRate) throw console::UsageError("--rate: a node gives at most {} events a second", kMaxRate);
+  if (rate > kMaxRate) throw UsageError("--rate: a node gives at most {} events a second", kMaxRate);
   const Millis length = call.duration("for", Millis::max());
   const std::string token = fleet::load_tap_token(call.text("token-file"));
   if (token.empty())
-    throw console::UsageError("tap needs the node's token; give --token-file or set {}",
-                              fleet::kTapTokenVariable);
+    throw UsageError("tap needs the node's token; give --token-file or set {}", fleet::kTapTokenVariable);
 
   const std::string& node = call.operands[0];
   const Endpoint endpoint(address_of(call, node));

@@ -81,9 +81,9 @@ Json read_sample(const TestArguments& arguments, const Json& source,
     if (!fault.empty()) throw Error("{}: {}", printable(arguments.input), fault);
     if (!reader->damage().empty()) throw Error("{}: {}", printable(arguments.input), reader->damage());
   }
-  Json status;
+  status::Source status;
   reading->report(status);
-  return status["reading"];
+  return to_json(status)["reading"];
 }
 
 }  // namespace rollway::commands

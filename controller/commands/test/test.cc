@@ -11,7 +11,7 @@ std::map<std::string, std::string> pairs_of(const console::Call& call, const std
   for (const std::string& pair : call.texts(flag)) {
     const size_t equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos)
-      throw console::UsageError("--{} takes KEY=VALUE, not {}", flag, quote(pair));
+      throw UsageError("--{} takes KEY=VALUE, not {}", flag, quote(pair));
     pairs[pair.substr(0, equals)] = pair.substr(equals + 1);
   }
   return pairs;
@@ -19,7 +19,7 @@ std::map<std::string, std::string> pairs_of(const console::Call& call, const std
 
 int run(console::Call& call) {
   if (call.texts("input").size() != 1)
-    throw console::UsageError("test takes one --input SAMPLE, or --input - for standard input");
+    throw UsageError("test takes one --input SAMPLE, or --input - for standard input");
   return run_test({
       .topology = call.operands[0],
       .source = call.text("source"),

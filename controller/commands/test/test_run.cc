@@ -31,7 +31,7 @@ std::unique_ptr<processing::Processor> processor_of(const TestSource& source,
         source.options,
         interceptors::HostInfo{arguments.host_name, arguments.plugin_dir, read_table, arguments.id});
   } catch (const Error& error) {
-    throw Error("sources.{}.{}", source.name, error.what());
+    throw error.at("sources." + source.name);
   }
 }
 
@@ -107,10 +107,10 @@ class Trial {
       fmt::print(
           err_,
           "  warning: lines end in CR alone, so the file is one record; convert it with tr '\\r' '\\n'\n");
-    Json status;
+    status::Source status;
     processor_->report(status);
-    for (const Json& step : status["interceptors"].items()) {
-      fmt::print(err_, "  {} {}: {}\n", step["step"].text(), step["type"].text(), summary_of(step));
+    for (const status::Step& step : status.interceptors) {
+      fmt::print(err_, "  {} {}: {}\n", step.step, step.type, summary_of(to_json(step)));
     }
     return !expectation_ || expectation_->finish();
   }

@@ -53,7 +53,7 @@ fleet::Members members_of(const console::Call& call) {
   try {
     return fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
   } catch (const Error& error) {
-    throw console::UsageError(error.what());
+    throw UsageError(error.what());
   }
 }
 
@@ -69,11 +69,11 @@ void warm_up(Sampler& sampler, const std::string& order) {
 int run_top(console::Call& call) {
   const std::string order = call.has("sort") ? lower(call.text("sort")) : "in";
   if (std::ranges::count(Frame::orders(), order) == 0) {
-    throw console::UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
+    throw UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
   }
   const Millis interval = call.duration("interval", 2s);
   if (interval < kMinInterval)
-    throw console::UsageError("--interval: give at least {}", format_duration(kMinInterval));
+    throw UsageError("--interval: give at least {}", format_duration(kMinInterval));
   const int64_t count = call.number("count", 0, 1);
   fleet::Members members = members_of(call);
   const std::string topology =

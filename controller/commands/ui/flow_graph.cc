@@ -73,7 +73,7 @@ class FlowGraph {
           sight_.documents.get(topology, model::running_version(node, topology));
       const topology::Components& sinks = document->topology.sinks;
       return sinks.contains(sink) ? model::detail_of(sinks.at(sink)) : "";
-    } catch (const zookeeper::Unreachable&) {
+    } catch (const Unreachable&) {
       throw;
     } catch (const Error&) {
       return "";

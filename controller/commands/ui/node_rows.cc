@@ -22,7 +22,7 @@ Json node_row(const model::Meter& meter, const model::NodeReport& node) {
 Json graph_on(const Sight& sight, const model::NodeReport& node, const std::string& topology) {
   try {
     return live_graph(sight, topology, model::running_version(node, topology), {&node});
-  } catch (const zookeeper::Unreachable&) {
+  } catch (const Unreachable&) {
     throw;
   } catch (const Error& error) {
     return Json::object({{"topology", topology}, {"error", error.what()}});

@@ -14,7 +14,7 @@ Address address_of(const console::Call& call) {
   try {
     return Address::parse(call.has("listen") ? call.text("listen") : kDefaultAddress);
   } catch (const Error& error) {
-    throw console::UsageError("--listen: {}", error.what());
+    throw UsageError("--listen: {}", error.what());
   }
 }
 

@@ -83,9 +83,9 @@ http::Response Website::answer(const http::Request& request) {
   if (!lock) return refusal(503, "ZooKeeper is slow to answer");
   try {
     return json_response(200, report(request.path.substr(kApi.size()), request.query));
-  } catch (const console::UsageError& error) {
+  } catch (const UsageError& error) {
     return refusal(400, error.what());
-  } catch (const zookeeper::Unreachable& error) {
+  } catch (const Unreachable& error) {
     return refusal(503, error.what());
   } catch (const Error& error) {
     return refusal(404, error.what());
@@ -99,7 +99,7 @@ void Website::rest_if_unwatched() {
   meter_ = {};
   try {
     watcher_.observe({});
-  } catch (const zookeeper::Unreachable&) {
+  } catch (const Unreachable&) {
     last_look_ = now();
   }
 }

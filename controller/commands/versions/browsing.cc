@@ -53,7 +53,7 @@ Json version_history(fleet::Store& store, const std::string& name) {
       if (previous)
         version.set("changes", model::summarise_difference(model::difference(*previous, document)));
       previous = std::move(document);
-    } catch (const zookeeper::Unreachable&) {
+    } catch (const Unreachable&) {
       throw;
     } catch (const Error& error) {
       version.set("changes", error.what());

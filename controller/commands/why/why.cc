@@ -37,8 +37,8 @@ int run_why(console::Call& call) {
   const std::string& id = call.operands[0];
   const std::string& path = call.operands[1];
   if (!path.starts_with('/'))
-    throw console::UsageError("{} is relative; give the file's whole path on {}", quote(path), id);
-  if (path.size() > kMaxPath) throw console::UsageError("the path is longer than {} bytes", kMaxPath);
+    throw UsageError("{} is relative; give the file's whole path on {}", quote(path), id);
+  if (path.size() > kMaxPath) throw UsageError("the path is longer than {} bytes", kMaxPath);
   const Millis limit = call.duration("timeout", 15s);
 
   model::DocumentCache documents(call.store());

@@ -51,7 +51,7 @@ void drop_defaults(Json& value, const topology::Type& type) {
 }
 
 Json check(topology::ComponentKind kind, Json options, uint32_t line) {
-  drop_defaults(options, topology::type::component(kind));
+  drop_defaults(options, topology::Type::component(kind));
   topology::parse_component(print_topology(options), kind, catalog());
   options.location.line = line;
   return options;

@@ -10,7 +10,7 @@ namespace {
 std::optional<fleet::Config> config_of(const zookeeper::ZnodePtr& znode, const std::string& path) {
   try {
     return znode ? std::optional(fleet::parse_config(znode->data, path)) : std::nullopt;
-  } catch (const fleet::NewerFormat&) {
+  } catch (const NewerFormat&) {
     throw;
   } catch (const Error&) {
     return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include "shared/base/random.h"
 #include "shared/base/text.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::model {
 namespace {
@@ -26,7 +27,7 @@ Json spelt_out(Json status) {
 Json status_in(const zookeeper::ZnodePtr& znode) {
   try {
     return spelt_out(fleet::record_unless_damaged(znode, "its status"));
-  } catch (const fleet::NewerFormat& error) {
+  } catch (const NewerFormat& error) {
     return Json::object({{"problem", error.what()}});
   }
 }
@@ -76,7 +77,7 @@ bool NodeWatcher::observe(const std::vector<std::string>& ids) {
       Json::object({{"count", ids.size() > kMaxNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
   if (ids.size() <= kMaxNamed) record.set("nodes", ids);
   if (!question_.empty()) record.set("explain", question_);
-  const std::string data = fleet::seal_record(record);
+  const std::string data = dump_versioned(record);
   observed_ = {ids.begin(), ids.end()};
   try {
     const zookeeper::ZnodePtr read = store_.client.read(observer_);
@@ -84,7 +85,7 @@ bool NodeWatcher::observe(const std::vector<std::string>& ids) {
     if (ids.empty()) return store_.client.commit({{zookeeper::Operation::Kind::kRemove, observer_}});
     store_.ensure(fleet::layout::kObservers);
     return store_.client.commit(store_.claim(observer_, read, data));
-  } catch (const zookeeper::Denied&) {
+  } catch (const Forbidden&) {
     return false;
   }
 }

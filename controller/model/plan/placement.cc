@@ -7,7 +7,7 @@ DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std
   try {
     const fleet::VersionRef edition = running_version(node, topology);
     return edition ? documents.get(topology, edition) : nullptr;
-  } catch (const zookeeper::Unreachable&) {
+  } catch (const Unreachable&) {
     throw;
   } catch (const Error&) {
     return nullptr;

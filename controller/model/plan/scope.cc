@@ -31,7 +31,7 @@ fleet::Target choose_target(const std::string& topology, const fleet::Targets& t
     throw Error("{}; restore it from an export, or delete that znode", targets.problems.front());
   }
   if (!name.empty() && !is_name(name))
-    throw console::UsageError("--target: {} cannot be a name; {}", quote(name), kNameRule);
+    throw UsageError("--target: {} cannot be a name; {}", quote(name), kNameRule);
   std::vector<std::string> defined;
   for (const fleet::Target& target : targets.all) {
     if (is_defined(target)) defined.push_back(target.name);
@@ -49,8 +49,7 @@ fleet::Target choose_target(const std::string& topology, const fleet::Targets& t
 
 fleet::Members choose_members(const console::Call& call, const std::string& topology,
                               const fleet::Target& target) {
-  if (call.has("nodes") && call.has("selector"))
-    throw console::UsageError("give --nodes or --selector, not both");
+  if (call.has("nodes") && call.has("selector")) throw UsageError("give --nodes or --selector, not both");
   if (!call.has("nodes") && !call.has("selector")) {
     if (call.has("retarget")) return {};
     return target.stable || !target.rollout ? target.members : target.rollout->members;
@@ -59,11 +58,11 @@ fleet::Members choose_members(const console::Call& call, const std::string& topo
   try {
     members = fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
   } catch (const Error& error) {
-    throw console::UsageError(error.what());
+    throw UsageError(error.what());
   }
   // An unset shell variable must not come to mean every node.
   if (members == fleet::Members())
-    throw console::UsageError("--{} is empty", call.has("nodes") ? "nodes" : "selector");
+    throw UsageError("--{} is empty", call.has("nodes") ? "nodes" : "selector");
   if (target.stable && members != target.members && !call.has("retarget")) {
     throw Error(
         "the target {} of {} is {}, not {}; change its members with --retarget, or name another with "

@@ -6,6 +6,7 @@
 #include "controller/console/output.h"
 #include "shared/base/random.h"
 #include "shared/base/units.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::model {
 namespace {
@@ -22,11 +23,11 @@ TopologyLock::TopologyLock(fleet::Store& store, std::string topology, const std:
     : store_(store),
       topology_(std::move(topology)),
       token_(random_token(8)),
-      record_(fleet::seal_record(Json::object({{"driver", token_},
-                                               {"target", target},
-                                               {"author", console::author()},
-                                               {"pid", ::getpid()},
-                                               {"time", epoch_millis()}}))) {
+      record_(dump_versioned(Json::object({{"driver", token_},
+                                           {"target", target},
+                                           {"author", console::author()},
+                                           {"pid", ::getpid()},
+                                           {"time", epoch_millis()}}))) {
   for (const Instant start = now();;) {
     const uint64_t seen = store_.client.changes();
     if (try_take()) return;

@@ -4,6 +4,7 @@
 
 #include "controller/console/command.h"
 #include "controller/model/versions/version_store.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::model {
 namespace {
@@ -104,9 +105,9 @@ bool save_target(fleet::Store& store, const std::string& topology, fleet::Target
     entry.set("time", epoch_millis());
     saved.last = entry;
     entries.push_back(store.create(fmt::format("{}/{}", history, numbers.empty() ? 1 : numbers.back() + 1),
-                                   fleet::seal_record(entry)));
+                                   dump_versioned(entry)));
   }
-  const std::string data = fleet::seal_record(saved.to_json());
+  const std::string data = dump_versioned(saved.to_json());
   store.ensure(fleet::layout::targets(topology));
   zookeeper::Transaction steps = std::move(guards);
   steps.push_back(target.revision

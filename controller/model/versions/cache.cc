@@ -35,7 +35,7 @@ DocumentPtr DocumentCache::get(const std::string& topology, const fleet::Version
     const auto document = std::make_shared<const Document>(load_version(store_, topology, whole));
     bytes_ += document->text.size();
     return documents_[key] = document;
-  } catch (const zookeeper::Unreachable&) {
+  } catch (const Unreachable&) {
     throw;
   } catch (const Error& error) {
     failures_.emplace(key, Failure{error, now()});

@@ -7,6 +7,7 @@
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/json/versioned.h"
 
 namespace rollway::model {
 namespace {
@@ -18,7 +19,7 @@ bool is_intact(fleet::Store& store, const std::string& topology, const fleet::Ve
   try {
     store.text(topology, edition);
     return true;
-  } catch (const zookeeper::Unreachable&) {
+  } catch (const Unreachable&) {
     throw;
   } catch (const Error&) {
     return false;
@@ -31,7 +32,7 @@ VersionName VersionName::parse(const std::string& text) {
   const size_t at = text.find('@');
   VersionName name{text.substr(0, at)};
   if (!is_name(name.topology)) {
-    throw console::UsageError("{} cannot be a topology's name; {}", quote(name.topology), kNameRule);
+    throw UsageError("{} cannot be a topology's name; {}", quote(name.topology), kNameRule);
   }
   if (at == std::string::npos) return name;
   std::string_view number = std::string_view(text).substr(at + 1);
@@ -80,7 +81,7 @@ fleet::VersionRef find_version(fleet::Store& store, const VersionName& name) {
 Publication publish(fleet::Store& store, const std::string& topology, const std::string& text,
                     const std::string& message, std::optional<int64_t> expected) {
   if (message.size() > kMaxMessage) {
-    throw console::UsageError("--message: it may have at most {}", format_size(kMaxMessage));
+    throw UsageError("--message: it may have at most {}", format_size(kMaxMessage));
   }
   const std::string hash = sha256(text);
   Publication result;
@@ -123,7 +124,7 @@ zookeeper::Operation stage_version(fleet::Store& store, const std::string& topol
     }
     record.set("parts", parts);
   }
-  return store.create(fleet::layout::version(topology, version), fleet::seal_record(record));
+  return store.create(fleet::layout::version(topology, version), dump_versioned(record));
 }
 
 }  // namespace rollway::model

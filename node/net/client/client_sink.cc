@@ -28,9 +28,10 @@ class Senders : public Resource {
 };
 
 ClientSettings read_settings(const SinkSetup& setup, ClientProtocolFactory make_protocol) {
-  const Json& options = setup.options;
+  const Json& options = setup.normalised;
   if (options.has("discover") && !setup.node.resource<Discovery>().follow) {
-    throw Error(R"(discover: this node runs without ZooKeeper; start it with --zookeeper, or list "hosts")");
+    throw Error(R"(this node runs without ZooKeeper; start it with --zookeeper, or list "hosts")")
+        .at("discover");
   }
   return {.label = fmt::format("{}: sinks.{}", setup.topology, setup.name),
           .options = options,
@@ -47,8 +48,8 @@ class ClientSink : public Sink {
   ClientSink(const SinkSetup& setup, ClientProtocolFactory make_protocol)
       : port_(setup.port),
         settings_(read_settings(setup, std::move(make_protocol))),
-        route_(fmt::format("{}/{}/{}/{}", setup.options["type"].text(), setup.topology, setup.name,
-                           setup.options["channel"].text())),
+        route_(fmt::format("{}/{}/{}/{}", setup.normalised["type"].text(), setup.topology, setup.name,
+                           setup.normalised["channel"].text())),
         sender_(setup.node.resource<Senders>().share(route_)) {}
 
   ~ClientSink() override { sender_->detach(port_); }
@@ -57,8 +58,8 @@ class ClientSink : public Sink {
   bool is_ready() const override { return sender_->is_ready(); }
   void send(Delivery delivery) override { sender_->send(port_, std::move(delivery)); }
   void recall() override { sender_->recall(port_); }
-  std::string route() const override { return route_; }
-  void report(Json& status) const override { sender_->report(status); }
+  std::optional<std::string> queue_key() const override { return route_; }
+  void report(status::Sink& status) const override { sender_->report(status); }
 
  private:
   SinkPort& port_;

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "node/net/client/client_protocol.h"
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 
 namespace rollway::net {
 

@@ -138,7 +138,7 @@ void HostConnection::send(SinkPort& port, Delivery delivery) {
   for (BatchPtr& part : speaker_->split(shipment->delivery.batch)) {
     if (part->events.empty()) continue;
     if (std::string why = speaker_->why_too_large(*part); !why.empty()) {
-      shipment->rejections.push_back({"too_large", address_.text() + ": " + why, "", std::move(part)});
+      shipment->rejections.push_back({{"too_large", address_.text() + ": " + why}, std::move(part)});
       continue;
     }
     ++shipment->unfinished;
@@ -217,13 +217,12 @@ void HostConnection::on_time() {
   watch_time();
 }
 
-Json HostConnection::status() const {
-  Json status = Json::object({{"connected", is_open()}, {"bytes_sent", bytes_sent_}});
-  if (!failure_.empty()) status.set("error", failure_);
-  if (last_ack_ != 0) status.set("last_ack", last_ack_);
-  if (stalled_for() > 2s) status.set("blocked_since", epoch_millis() - stalled_for().count());
-  if (is_open() && stream_->tls() != nullptr)
-    status.set("certificate_expires", stream_->tls()->peer_expiry());
+status::Host HostConnection::status() const {
+  status::Host status{is_open(), static_cast<int64_t>(bytes_sent_)};
+  if (!failure_.empty()) status.error = failure_;
+  if (last_ack_ != 0) status.last_ack = last_ack_;
+  if (stalled_for() > 2s) status.blocked_since = epoch_millis() - stalled_for().count();
+  if (is_open() && stream_->tls() != nullptr) status.certificate_expires = stream_->tls()->peer_expiry();
   return status;
 }
 

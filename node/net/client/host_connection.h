@@ -7,7 +7,7 @@
 
 #include "node/net/client/client_protocol.h"
 #include "node/net/client/connector.h"
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 
 namespace rollway::net {
 
@@ -60,7 +60,7 @@ class HostConnection {
   // Takes nothing more until all is acknowledged, then connects anew.
   void renew();
 
-  Json status() const;
+  status::Host status() const;
 
  private:
   enum class State { kResting, kDialling, kGreeting, kOpen };

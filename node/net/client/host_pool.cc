@@ -4,8 +4,8 @@
 
 #include "node/runtime/discovery.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::net {
 namespace {
@@ -159,7 +159,8 @@ void HostPool::tell_ports() {
 
   const std::vector<SinkPort*> ports = ports_;
   for (SinkPort* port : ports) {
-    if (is_attached(port)) port->set_trouble(trouble());
+    if (is_attached(port))
+      port->set_trouble(trouble().empty() ? std::nullopt : std::optional(Error(trouble())));
   }
   for (const auto& shipment : finished) {
     if (!is_attached(shipment->port)) continue;
@@ -207,8 +208,8 @@ std::string HostPool::trouble() const {
   return join(reasons, "; ");
 }
 
-void HostPool::report(Json& status) const {
-  for (const Host& host : hosts_) status.at("hosts").set(host.link->address().text(), host.link->status());
+void HostPool::report(status::Sink& status) const {
+  for (const Host& host : hosts_) status.hosts.emplace_back(host.link->address().text(), host.link->status());
   if (settings_.tls) settings_.tls->report(status);
 }
 

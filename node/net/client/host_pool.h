@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "node/net/client/host_connection.h"
+#include "shared/status/status.h"
 
 namespace rollway::net {
 
@@ -23,7 +24,7 @@ class HostPool : public std::enable_shared_from_this<HostPool> {
   bool is_ready() const { return choose() != nullptr; }
   void send(SinkPort& port, Delivery delivery);
   void recall(SinkPort& port);
-  void report(Json& status) const;
+  void report(status::Sink& status) const;
 
  private:
   struct Host {

@@ -7,7 +7,7 @@
 // so the node first catches up by reading without parsing.
 #include "node/net/server/connection.h"
 #include "node/net/server/listener.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::net {
 namespace {

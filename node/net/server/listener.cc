@@ -4,7 +4,7 @@
 
 #include "node/net/server/connection.h"
 #include "node/net/server/datagrams.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::net {
 namespace {
@@ -189,15 +189,15 @@ void Listener::note_closed(Connection& connection) {
   std::erase(awaiting_memory_, &connection);
 }
 
-void Listener::report(Json& status) const {
-  status.set("listen", address_.text());
+void Listener::report(status::Source& status) const {
+  status.listen = address_.text();
   if (transport_ == Transport::kUdp) return;
-  status.set("connections", open_);
-  if (budget_.used() > 0) status.set("buffered", budget_.used());
-  if (!trouble_.empty()) status.set("trouble", trouble_);
+  status.connections = open_;
+  status.buffered = budget_.used();
+  if (!trouble_.empty()) status.trouble = trouble_;
   if (failed_ == 0) return;
-  status.set("failed_connections", failed_);
-  status.set("last_failure", last_failure_);
+  status.failed_connections = failed_;
+  status.last_failure = last_failure_;
 }
 
 }  // namespace rollway::net

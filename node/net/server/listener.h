@@ -9,6 +9,7 @@
 #include "node/net/server/budget.h"
 #include "node/net/server/service.h"
 #include "node/net/transport/socket.h"
+#include "shared/status/status.h"
 
 namespace rollway::net {
 
@@ -40,7 +41,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
   size_t open_connections() const { return open_; }
   // Whether some client may not have read its last answers yet.
   bool is_parting() const;
-  void report(Json& status) const;
+  void report(status::Source& status) const;
 
   // For its connections.
   Loop& loop() { return loop_; }

@@ -7,7 +7,7 @@ namespace rollway::net {
 ListeningSource::ListeningSource(const SourceSetup& setup, ServerProtocolFactory make_protocol,
                                  const std::vector<Transport>& transports)
     : service_(setup, std::move(make_protocol)) {
-  Address address = Address::parse(setup.options["listen"].text());
+  Address address = Address::parse(setup.normalised["listen"].text());
   for (const Transport transport : transports) {
     listeners_.push_back(setup.node.resource<Ports>().claim(setup, address, transport));
     // Given port 0, all transports share the one that the first was given.
@@ -41,7 +41,7 @@ void ListeningSource::resume() {
   for (const auto& listener : listeners_) listener->resume();
 }
 
-void ListeningSource::report(Json& status) const {
+void ListeningSource::report(status::Source& status) const {
   for (const auto& listener : listeners_) listener->report(status);
   if (service_.tls) service_.tls->report(status);
 }

@@ -5,6 +5,7 @@
 
 #include "node/net/server/service.h"
 #include "node/net/transport/socket.h"
+#include "shared/status/status.h"
 
 namespace rollway::net {
 
@@ -21,7 +22,7 @@ class ListeningSource : public Source {
   void drain(const Callback& done) override;
   void stop() override;
   void resume() override;
-  void report(Json& status) const override;
+  void report(status::Source& status) const override;
 
  protected:
   Service service_;

@@ -29,7 +29,7 @@ std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& 
     listener =
         std::make_shared<Listener>(node_.loop, bind_socket(address, transport, predecessor), transport);
   } catch (const Error& error) {
-    throw Error("listen: {}: {}", address.text(), error.what());
+    throw Error("{}: {}", address.text(), error.what()).at("listen");
   }
   std::shared_ptr<Listener> claim(listener.get(), [](Listener* unclaimed) { unclaimed->close(); });
   entries_.push_back({setup.topology, setup.name, address, transport, std::move(listener), claim});

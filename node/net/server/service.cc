@@ -5,7 +5,7 @@ namespace rollway::net {
 Service::Service(const SourceSetup& setup, ServerProtocolFactory make_protocol)
     : label(fmt::format("{}: sources.{}", setup.topology, setup.name)),
       port(setup.port),
-      options(setup.options),
+      options(setup.normalised),
       tls(TlsContext::load(options["tls"], TlsContext::Role::kListener, setup.node.permissions)),
       max_connections(options["max_connections"].integer()),
       buffer(options["buffer"].integer()),

@@ -7,7 +7,7 @@
 
 #include "node/net/server/server_protocol.h"
 #include "node/net/transport/tls_context.h"
-#include "node/runtime/component.h"
+#include "node/runtime/source.h"
 #include "shared/event/field_path.h"
 
 namespace rollway::net {

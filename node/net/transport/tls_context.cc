@@ -66,7 +66,7 @@ std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
   const auto made = std::make_shared<TlsContext>();
   made->context_.reset(SSL_CTX_new(is_client ? TLS_client_method() : TLS_server_method()), SSL_CTX_free);
   SSL_CTX* context = made->get();
-  if (context == nullptr) throw Error("tls: cannot set OpenSSL up: {}", take_tls_error());
+  if (context == nullptr) throw Error("cannot set OpenSSL up: {}", take_tls_error()).at("tls");
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // A resumed session would skip the check against trust that has changed since.
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
@@ -88,7 +88,9 @@ std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
     } catch (const Error& error) {
       const std::string_view why = error.what();
       const std::string& path = tls[option].text();
-      throw Error("tls.{}: {}{}", option, why.find(path) == std::string_view::npos ? path + ": " : "", why);
+      throw Error("{}{}", why.find(path) == std::string_view::npos ? path + ": " : "", why)
+          .at(option)
+          .at("tls");
     }
     made->fingerprint_ = checksum(pem, made->fingerprint_);
   };
@@ -124,14 +126,6 @@ void TlsContext::use_key(const std::string& pem) {
   ERR_clear_error();
   if (!key) throw Error("it holds no usable key; give a PEM private key without a passphrase");
   if (!fits) throw Error(R"(it is not the key of "cert"; replace the two together)");
-}
-
-void TlsContext::report(Json& status) const {
-  if (expires_ == 0) return;
-  status.set("certificate_expires", expires_);
-  if (expires_ < epoch_millis() && !status.has("trouble")) {
-    status.set("trouble", fmt::format("its certificate expired at {}; renew it", format_time(expires_)));
-  }
 }
 
 }  // namespace rollway::net

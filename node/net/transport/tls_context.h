@@ -5,6 +5,7 @@
 #include <string>
 
 #include "node/runtime/permissions.h"
+#include "shared/base/error.h"
 #include "shared/json/json.h"
 
 struct ssl_ctx_st;
@@ -24,7 +25,12 @@ class TlsContext {
   // Differs whenever the content of a file does.
   uint64_t fingerprint() const { return fingerprint_; }
   // Adds when this end's certificate expires, and trouble once it has.
-  void report(Json& status) const;
+  void report(auto& status) const {
+    if (expires_ == 0) return;
+    status.certificate_expires = expires_;
+    if (expires_ < epoch_millis() && !status.trouble)
+      status.trouble = fmt::format("its certificate expired at {}; renew it", format_time(expires_));
+  }
 
  private:
   void trust(const std::string& pem);

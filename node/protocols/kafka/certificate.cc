@@ -21,11 +21,4 @@ CertificateExpiry::CertificateExpiry(const std::string& pem) {
   if (certificate) expires_ = net::expiry_of(certificate.get());
 }
 
-void CertificateExpiry::report(Json& status) const {
-  if (expires_ == 0) return;
-  status.set("certificate_expires", expires_);
-  if (expires_ < epoch_millis() && !status.has("trouble"))
-    status.set("trouble", fmt::format("its certificate expired at {}; renew it", format_time(expires_)));
-}
-
 }  // namespace rollway::protocols::kafka

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "shared/base/error.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::protocols::kafka {
 

@@ -30,7 +30,7 @@ std::vector<Rejection> rejections_of(const Parcel& parcel) {
   std::vector<Rejection> rejections;
   rejections.reserve(by_reason.size());
   for (const auto& [reason, part] : by_reason) {
-    rejections.push_back({reason, part.first, "", select(parcel.delivery.batch, part.second)});
+    rejections.push_back({{reason, part.first}, select(parcel.delivery.batch, part.second)});
   }
   return rejections;
 }
@@ -105,7 +105,7 @@ LineSink::LineSink(const SinkSetup& setup, std::string route, Workers& workers,
                    std::shared_ptr<LineWriter> writer)
     : port_(setup.port),
       workers_(workers),
-      codec_(setup.options["codec"].text()),
+      codec_(setup.normalised["codec"].text()),
       writer_(std::move(writer)),
       route_name_(std::move(route)),
       route_(Route::join(setup.node, route_name_, *this)) {}
@@ -126,9 +126,7 @@ void LineSink::recall() {
   for (const Delivery& delivery : std::exchange(queued_, {})) port_.settle(delivery.id, delivery.batch);
 }
 
-void LineSink::report(Json& status) const {
-  if (replaced_bytes_ > 0) status.set("replaced_bytes", replaced_bytes_);
-}
+void LineSink::report(status::Sink& status) const { status.replaced_bytes = replaced_bytes_; }
 
 void LineSink::write_queued(const Callback& done) {
   struct Group {
@@ -142,7 +140,7 @@ void LineSink::write_queued(const Callback& done) {
 
   auto finish = lifetime_.guard([this, group] {
     replaced_bytes_ += group->replaced_bytes;
-    port_.set_trouble(group->trouble);
+    port_.set_trouble(group->trouble.empty() ? std::nullopt : std::optional(Error(group->trouble)));
     group->trouble.empty() ? route_->note_success() : route_->note_failure();
     for (const Parcel& parcel : group->parcels) {
       const auto& [id, batch] = parcel.delivery;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 #include "shared/codec/codec.h"
 
 namespace rollway::sinks {
@@ -50,8 +50,8 @@ class LineSink : public Sink {
   bool is_ready() const override;
   void send(Delivery delivery) override;
   void recall() override;
-  std::string route() const override { return route_name_; }
-  void report(Json& status) const override;
+  std::optional<std::string> queue_key() const override { return route_name_; }
+  void report(status::Sink& status) const override;
 
  private:
   friend class Route;

@@ -5,8 +5,8 @@
 #include "node/sinks/common/line_sink.h"
 #include "node/sinks/file/output_path.h"
 #include "node/sinks/file/rolling_files.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 
 namespace rollway::sinks::file {
 namespace {
@@ -93,10 +93,10 @@ class FileWriter : public LineWriter {
 class FileSink : public LineSink {
  public:
   FileSink(const SinkSetup& setup, const std::shared_ptr<FileWriter>& writer)
-      : LineSink(setup, "file:" + setup.options["path"].text(), setup.node.disk, writer),
+      : LineSink(setup, "file:" + setup.normalised["path"].text(), setup.node.disk, writer),
         disk_(setup.node.disk),
         writer_(writer),
-        roll_interval_(setup.options["roll_interval"].integer()),
+        roll_interval_(setup.normalised["roll_interval"].integer()),
         timer_(setup.node.loop) {}
 
   void start() override {
@@ -136,11 +136,11 @@ void check_path(const OutputPath& path, const Permissions& permissions) {
 }  // namespace
 
 std::unique_ptr<Sink> make(const SinkSetup& setup) {
-  const auto writer = std::make_shared<FileWriter>(setup.node, setup.options);
+  const auto writer = std::make_shared<FileWriter>(setup.node, setup.normalised);
   try {
     check_path(writer->path, setup.node.permissions);
   } catch (const Error& error) {
-    throw Error("path: {}", error.what());
+    throw error.at("path");
   }
   return std::make_unique<FileSink>(setup, writer);
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "shared/wire/bytes.h"
 
 namespace rollway::sinks::file {

@@ -29,7 +29,9 @@ std::vector<Rejection> Flight::rejections() const {
   std::vector<Rejection> rejections;
   rejections.reserve(refused_.size());
   for (const auto& [refusal, events] : refused_) {
-    rejections.push_back({refusal.reason, refusal.detail, refusal.awaits, Batch::part_of(batch, events)});
+    rejections.push_back({{refusal.reason, refusal.detail,
+                           refusal.awaits.empty() ? std::nullopt : std::optional(refusal.awaits)},
+                          Batch::part_of(batch, events)});
   }
   return rejections;
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "node/protocols/kafka/header.h"
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 
 namespace rollway::sinks::kafka {
 

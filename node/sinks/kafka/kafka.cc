@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "node/protocols/kafka/certificate.h"
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 #include "node/sinks/kafka/awaited_topics.h"
 #include "node/sinks/kafka/record_encoder.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sinks::kafka {
 namespace {
@@ -27,7 +27,9 @@ class Producers : public Resource {
     return producer;
   }
 
-  void report(Json& status) const override { status.set("librdkafka", protocols::kafka::library_version()); }
+  void report(status::Node& status) const override {
+    status.librdkafka = protocols::kafka::library_version();
+  }
 
  private:
   Loop& loop_;
@@ -41,12 +43,12 @@ class KafkaSink final : public Sink {
   KafkaSink(const SinkSetup& setup, const protocols::kafka::ClientConfig& config)
       : port_(setup.port),
         label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
-        window_(static_cast<size_t>(setup.options["window"].integer())),
-        composer_(setup.options),
+        window_(static_cast<size_t>(setup.normalised["window"].integer())),
+        composer_(setup.normalised),
         certificate_(config.certificate),
         route_(config.fingerprint()),
         producer_(setup.node.resource<Producers>().get(route_, config)),
-        awaited_(setup.node, *producer_, setup.topology, setup.options["channel"].text()) {}
+        awaited_(setup.node, *producer_, setup.topology, setup.normalised["channel"].text()) {}
 
   ~KafkaSink() override {
     producer_->unsubscribe(this);
@@ -89,46 +91,38 @@ class KafkaSink final : public Sink {
     producer_->forget_abandoned();
   }
 
-  std::string route() const override { return route_; }
+  std::optional<std::string> queue_key() const override { return route_; }
 
-  void report(Json& status) const override {
-    if (composer_.replaced_bytes() > 0) status.set("replaced_bytes", composer_.replaced_bytes());
-    for (const auto& [reason, tally] : refused_) {
-      status.at("refused").set(
-          reason, Json::object({{"events", tally.events}, {"detail", tally.detail}, {"time", tally.time}}));
-    }
+  void report(status::Sink& status) const override {
+    status.replaced_bytes = composer_.replaced_bytes();
+    status.refused = refused_;
     certificate_.report(status);
   }
 
  private:
   // The events refused for one reason, with the detail and the time of the latest.
-  struct Tally {
-    uint64_t events = 0;
-    std::string detail;
-    int64_t time = 0;
-    std::optional<Instant> logged_at;
-  };
-
   void settle(uint64_t id) {
     const std::shared_ptr<Flight> flight = flights_.extract(id).mapped();
     records_ -= flight->records.size();
     std::vector<Rejection> rejections = flight->rejections();
     for (const Rejection& rejection : rejections) {
       count(rejection);
-      if (!rejection.awaits.empty()) awaited_.expect(rejection.awaits, flight->started);
+      if (rejection.cause.awaits) awaited_.expect(*rejection.cause.awaits, flight->started);
     }
     port_.settle(id, flight->unsent(), std::move(rejections));
     if (has_trouble_) review();
   }
 
   void count(const Rejection& rejection) {
-    Tally& tally = refused_[rejection.reason];
+    status::Refused& tally = refused_[rejection.cause.reason];
     tally.events += rejection.batch->events.size();
-    tally.detail = rejection.detail;
+    tally.detail = rejection.cause.detail;
     tally.time = epoch_millis();
-    if (tally.logged_at && since(*tally.logged_at) < kRefusalLogInterval) return;
-    tally.logged_at = now();
-    log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.reason, rejection.detail);
+    const auto [logged, is_first] = logged_at_.try_emplace(rejection.cause.reason, now());
+    if (!is_first && since(logged->second) < kRefusalLogInterval) return;
+    logged->second = now();
+    log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.cause.reason,
+                 rejection.cause.detail);
   }
 
   std::string trouble() const {
@@ -146,7 +140,7 @@ class KafkaSink final : public Sink {
   void review() {
     std::string current = trouble();
     has_trouble_ = !current.empty();
-    port_.set_trouble(std::move(current));
+    port_.set_trouble(current.empty() ? std::nullopt : std::optional(Error(current)));
     port_.wake();
   }
 
@@ -160,7 +154,8 @@ class KafkaSink final : public Sink {
   AwaitedTopics awaited_;
   std::map<uint64_t, std::shared_ptr<Flight>> flights_;
   std::vector<std::weak_ptr<Flight>> abandoned_;
-  std::map<std::string, Tally> refused_;
+  std::map<std::string, status::Refused> refused_;
+  std::map<std::string, Instant> logged_at_;
   size_t records_ = 0;
   bool has_trouble_ = false;
 };
@@ -169,7 +164,7 @@ class KafkaSink final : public Sink {
 
 std::unique_ptr<Sink> make(const SinkSetup& setup) {
   return std::make_unique<KafkaSink>(
-      setup, protocols::kafka::producer_config(setup.options, setup.node.permissions));
+      setup, protocols::kafka::producer_config(setup.normalised, setup.node.permissions));
 }
 
 }  // namespace rollway::sinks::kafka

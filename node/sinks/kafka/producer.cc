@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sinks::kafka {
 namespace {

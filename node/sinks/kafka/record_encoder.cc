@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "shared/base/text.h"
-#include "shared/catalog/kafka_names.h"
+#include "shared/catalog/common/kafka.h"
 #include "shared/codec/flume_event.h"
 
 namespace rollway::sinks::kafka {

@@ -1,4 +1,4 @@
-#include "node/runtime/component.h"
+#include "node/runtime/sink.h"
 
 namespace rollway::sinks::null {
 namespace {

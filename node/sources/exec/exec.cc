@@ -6,11 +6,11 @@
 #include <array>
 #include <cerrno>
 
-#include "node/runtime/component.h"
+#include "node/runtime/source.h"
 #include "node/sources/exec/child_process.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/deserializers/reader_factory.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::exec {
 namespace {
@@ -49,20 +49,20 @@ class Exec : public Source {
         reaper_(setup.node.resource<Reaper>()),
         name_(setup.topology + "/" + setup.name),
         port_(setup.port),
-        reading_(setup.options, setup.node.settings.plugin_dir),
-        arguments_(setup.options["command"].texts()),
-        restart_(setup.node.settings.once ? "never" : setup.options["restart"].text()),
-        stderr_(setup.options["stderr"].text()),
-        first_backoff_(setup.options["backoff"].millis()),
-        max_backoff_(std::max(first_backoff_, setup.options["max_backoff"].millis())),
-        patience_(setup.options["unterminated_timeout"].millis()),
+        reading_(setup.normalised, setup.node.settings.plugin_dir),
+        arguments_(setup.normalised["command"].texts()),
+        restart_(setup.node.settings.once ? "never" : setup.normalised["restart"].text()),
+        stderr_(setup.normalised["stderr"].text()),
+        first_backoff_(setup.normalised["backoff"].millis()),
+        max_backoff_(std::max(first_backoff_, setup.normalised["max_backoff"].millis())),
+        patience_(setup.normalised["unterminated_timeout"].millis()),
         backoff_(first_backoff_),
         timer_(setup.node.loop),
         flush_timer_(setup.node.loop) {
     try {
       node_.permissions.check_exec();
     } catch (const Error& error) {
-      throw Error("command: {}", error.what());
+      throw error.at("command");
     }
     if (arguments_.size() == 1) arguments_.insert(arguments_.begin(), {"/bin/sh", "-c"});
   }
@@ -101,10 +101,10 @@ class Exec : public Source {
 
   bool is_exhausted() const override { return !child_ && !timer_.is_pending(); }
 
-  void report(Json& status) const override {
-    if (!trouble_.empty()) status.set("trouble", trouble_);
-    if (child_) status.set("pid", child_->pid());
-    status.set("runs", runs_);
+  void report(status::Source& status) const override {
+    if (!trouble_.empty()) status.trouble = trouble_;
+    if (child_) status.pid = child_->pid();
+    status.runs = runs_;
     reading_.report(status);
   }
 

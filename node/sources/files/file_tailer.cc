@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "node/sources/files/feedback.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "shared/text/regex.h"
 
 namespace rollway::sources::files {
@@ -54,8 +54,8 @@ decltype(ScanOptions::accepts) filter_of(const Json& options) {
 
 ScanOptions completed(ScanOptions coverage, const SourceSetup& setup,
                       const deserializers::ReaderFactory& reading) {
-  for (const Json& pattern : setup.options["exclude"].items()) coverage.excludes.push_back(pattern.text());
-  coverage.accepts = filter_of(setup.options);
+  for (const Json& pattern : setup.normalised["exclude"].items()) coverage.excludes.push_back(pattern.text());
+  coverage.accepts = filter_of(setup.normalised);
   coverage.text_unit = reading.text_unit();
   coverage.has_plain_newlines = reading.has_plain_newlines();
   coverage.is_hurried = setup.node.settings.once;
@@ -71,15 +71,15 @@ FileTailer::FileTailer(const SourceSetup& setup, ScanOptions coverage)
       topology_(setup.topology),
       name_(setup.name),
       port_(setup.port),
-      reading_(setup.options, setup.node.settings.plugin_dir),
+      reading_(setup.normalised, setup.node.settings.plugin_dir),
       rotates_(coverage.rotates),
       survey_(positions_, completed(std::move(coverage), setup, reading_)),
       watcher_(setup.node.resource<FolderWatcher>()),
       outputs_(setup.node.resource<OutputFiles>()),
-      scan_interval_(setup.options["scan_interval"].millis()),
-      rate_limit_(setup.options["rate_limit"].integer()),
-      file_rate_limit_(setup.options["file_rate_limit"].integer()),
-      max_deleted_(setup.options.has("max_deleted") ? setup.options["max_deleted"].integer() : kGiB),
+      scan_interval_(setup.normalised["scan_interval"].millis()),
+      rate_limit_(setup.normalised["rate_limit"].integer()),
+      file_rate_limit_(setup.normalised["file_rate_limit"].integer()),
+      max_deleted_(setup.normalised.has("max_deleted") ? setup.normalised["max_deleted"].integer() : kGiB),
       scan_timer_(setup.node.loop),
       glance_timer_(setup.node.loop),
       deleted_timer_(setup.node.loop),

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "node/runtime/component.h"
 #include "node/runtime/output_files.h"
+#include "node/runtime/source.h"
 #include "node/sources/files/folder_watcher.h"
 #include "node/sources/files/scanning/file_scanner.h"
 #include "shared/deserializers/reader_factory.h"
@@ -29,8 +29,8 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
   void stop() override;
   void resume() override { step_soon(); }
   bool is_exhausted() const override;
-  void report(Json& status) const override;
-  Json explain(const std::string& path) const override;
+  void report(status::Source& status) const override;
+  std::optional<status::FileExplanation> explain(const std::string& path) const override;
 
  protected:
   // `coverage` needs only what is particular to the kind of source.

@@ -16,8 +16,8 @@ bool is_shown(const TrackedFile& file) {
          (file.is_reachable() || file.lag() > 0);
 }
 
-void report_vanished(const SourceFiles& trail, Json& status) {
-  if (trail.vanished_files > 0) status.set("vanished_files", trail.vanished_files);
+void report_vanished(const SourceFiles& trail, status::Source& status) {
+  status.vanished_files = trail.vanished_files;
   std::vector<const TrackedFile*> files;
   for (const auto& file : trail.files) {
     if (file->has_vanished && !file->is_forgotten && !file->run.is_dormant) files.push_back(file.get());
@@ -26,36 +26,32 @@ void report_vanished(const SourceFiles& trail, Json& status) {
   std::ranges::stable_sort(files, std::greater(), &TrackedFile::missing_since);
   files.resize(std::min(files.size(), kMaxListedVanished));
   for (const TrackedFile* file : files)
-    status.at("vanished")
-        .push(Json::object({{"path", file->path}, {"time", file->missing_since / 1'000'000}}));
-  if (!status.has("trouble") && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
-    status.set("trouble", describe_vanished(*files.front()));
+    status.vanished.push_back({file->path, file->missing_since / 1'000'000});
+  if (!status.trouble && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
+    status.trouble = describe_vanished(*files.front());
 }
 
 bool has_trouble(const TrackedFile& file) {
   return !file.run.trouble.empty() || (file.skip == Skip::kOwnOutput && file.generation == 0);
 }
 
-Json describe(TrackedFile& file) {
+status::File describe(TrackedFile& file) {
   file.settle();
-  Json entry = Json::object({{"path", file.shown_path()},
-                             {"size", file.length},
-                             {"read", std::min(file.read_offset(), file.length)},
-                             {"acknowledged", file.committed.offset},
-                             {"lag", file.lag()}});
+  status::File entry{file.shown_path(), file.length, std::min(file.read_offset(), file.length),
+                     file.committed.offset, file.lag()};
   if (file.missing_since != 0) {
-    entry.set("deleted", true);
+    entry.deleted = true;
   } else if (file.generation != 0) {
-    entry.set("rotated_to", file.path);
+    entry.rotated_to = file.path;
   }
   if (has_trouble(file))
-    entry.set("trouble", file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble);
+    entry.trouble = file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble;
   return entry;
 }
 
 }  // namespace
 
-void FileTailer::report(Json& status) const {
+void FileTailer::report(status::Source& status) const {
   if (trail_ == nullptr) return;
   std::vector<TrackedFile*> files;
   uint64_t lag = 0;
@@ -74,56 +70,56 @@ void FileTailer::report(Json& status) const {
     return rank(a) > rank(b);
   });
 
-  Json list = Json::list();
+  std::vector<status::File>& list = status.files.emplace();
   for (const auto& [path, trouble] : found_.troubles) {
-    if (list.items().size() < kMaxListed) list.push(Json::object({{"path", path}, {"trouble", trouble}}));
+    if (list.size() < kMaxListed) list.push_back({.path = path, .trouble = trouble});
   }
-  std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push(describe(*file)); });
+  std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push_back(describe(*file)); });
 
   if (troubled > 0) {
-    const std::string& first = list.items().front()["trouble"].text();
-    status.set("trouble", troubled == 1 ? first : fmt::format("{} (and {} more)", first, troubled - 1));
+    const std::string first = list.front().trouble.value_or("");
+    status.trouble = troubled == 1 ? first : fmt::format("{} (and {} more)", first, troubled - 1);
   } else if (!watch_trouble_.empty()) {
-    status.set("trouble", watch_trouble_);
+    status.trouble = watch_trouble_;
   }
-  status.set("file_count", files.size());
-  status.set("lag", lag);
-  if (trail_->lost_bytes > 0) status.set("lost_bytes", trail_->lost_bytes);
+  status.file_count = files.size();
+  status.lag = lag;
+  status.lost_bytes = trail_->lost_bytes;
   for (const SourceFiles::Loss& loss : trail_->losses) {
-    status.at("lost").push(Json::object({{"path", loss.path}, {"bytes", loss.bytes}}));
+    status.lost.push_back({loss.path, static_cast<int64_t>(loss.bytes)});
   }
   report_vanished(*trail_, status);
   reading_.report(status);
-  status.set("files", std::move(list));
 }
 
-Json FileTailer::explain(const std::string& path) const {
+std::optional<status::FileExplanation> FileTailer::explain(const std::string& path) const {
   if (trail_ == nullptr) return {};
-  Json files = Json::list();
+  std::vector<status::File> files;
   std::string label = path;
   bool has_vanished = false;
   for (const auto& file : trail_->files) {
     if (file->label != path && file->path != path) continue;
     has_vanished = has_vanished || (file->has_vanished && !file->is_forgotten);
     if (!is_shown(*file)) continue;
-    files.push(describe(*file));
+    files.push_back(describe(*file));
     label = file->label;
   }
-  Json answer = survey_.explain(label);
-  if (answer.is_null() || answer.has("excluded_by")) return answer;
+  const std::optional<status::FileExplanation> matched = survey_.explain(label);
+  if (!matched || matched->excluded_by) return matched;
+  status::FileExplanation answer = *matched;
   if (const auto trouble = found_.troubles.find(path); trouble != found_.troubles.end()) {
-    answer.set("skipped", trouble->second);
+    answer.skipped = trouble->second;
   } else if (found_.awaited.contains(path)) {
-    answer.set("skipped", "it is empty, unfinished, or a copy of a file that is being read");
-  } else if (files.items().empty()) {
-    answer.set("skipped", file_exists(path) ? "it is not found yet, or is read under another path"
-                                            : "it does not exist");
+    answer.skipped = "it is empty, unfinished, or a copy of a file that is being read";
+  } else if (files.empty()) {
+    answer.skipped =
+        file_exists(path) ? "it is not found yet, or is read under another path" : "it does not exist";
   }
   for (const SourceFiles::Loss& loss : trail_->losses) {
-    if (loss.path == label) answer.set("lost", answer["lost"].integer() + loss.bytes);
+    if (loss.path == label) answer.lost += loss.bytes;
   }
-  if (has_vanished) answer.set("vanished", true);
-  answer.set("files", std::move(files));
+  answer.vanished = has_vanished;
+  answer.files = std::move(files);
   return answer;
 }
 

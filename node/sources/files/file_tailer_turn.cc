@@ -5,8 +5,8 @@
 #include "node/sources/files/file_tailer.h"
 #include "node/sources/files/gaps.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
 #include "shared/deserializers/encoding.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {

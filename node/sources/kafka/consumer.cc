@@ -4,7 +4,7 @@
 #include <array>
 
 #include "shared/base/error.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::kafka {
 namespace {
@@ -108,18 +108,18 @@ bool Consumer::is_same_instance(const Consumer& other) const {
   });
 }
 
-void Consumer::report(Json& status) const {
-  status.set("partitions", member_ ? member_->partitions().value_or(0) : 0);
+void Consumer::report(status::Source& status) const {
+  status.partitions = member_ ? member_->partitions().value_or(0) : 0;
   const std::string trouble = member_ ? member_->trouble() : "";
   if (!trouble.empty()) {
-    status.set("trouble", trouble);
+    status.trouble = trouble;
   } else if (is_recovering_) {
-    status.set("trouble", fatal_error_ + "; joining the group again");
+    status.trouble = fatal_error_ + "; joining the group again";
   }
-  if (!fatal_error_.empty()) status.set("last_fatal_error", fatal_error_);
-  if (restarts_ > 0) status.set("restarts", restarts_);
-  if (failed_commits_ > 0) status.set("failed_commits", failed_commits_);
-  if (lost_records_ > 0) status.set("lost_records", lost_records_);
+  if (!fatal_error_.empty()) status.last_fatal_error = fatal_error_;
+  status.restarts = restarts_;
+  status.failed_commits = failed_commits_;
+  status.lost_records = lost_records_;
   certificate_.report(status);
 }
 

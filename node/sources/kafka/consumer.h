@@ -31,7 +31,7 @@ class Consumer {
   bool is_same_instance(const Consumer& other) const;
   // Whether it has its partitions, and has read each to its end.
   bool is_caught_up() const { return member_ && member_->is_caught_up(); }
-  void report(Json& status) const;
+  void report(status::Source& status) const;
 
  private:
   void open_member();

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "node/protocols/kafka/library.h"
-#include "shared/base/log.h"
 #include "shared/event/batch.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::kafka {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "node/runtime/component.h"
+#include "node/runtime/source.h"
 #include "node/sources/kafka/consumer.h"
 #include "node/sources/kafka/record_decoder.h"
 
@@ -45,9 +45,9 @@ class KafkaSource final : public Source {
  public:
   explicit KafkaSource(const SourceSetup& setup)
       : port_(setup.port),
-        decoder_(setup.options),
+        decoder_(setup.normalised),
         consumers_(setup.node.resource<Consumers>()),
-        consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, setup.options)),
+        consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, setup.normalised)),
         join_timer_(setup.node.loop),
         next_turn_(setup.node.loop) {}
 
@@ -75,9 +75,9 @@ class KafkaSource final : public Source {
 
   bool is_exhausted() const override { return consumer_->is_caught_up(); }
 
-  void report(Json& status) const override {
+  void report(status::Source& status) const override {
     consumer_->report(status);
-    if (decoder_.undecoded() > 0) status.set("undecoded", decoder_.undecoded());
+    status.undecoded = decoder_.undecoded();
   }
 
  private:

@@ -9,7 +9,7 @@
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::kafka {
 namespace {
@@ -62,7 +62,7 @@ void StartPositions::load() {
     return;
   }
   if (file["format"].integer() > kFormat)
-    throw Error("start: a newer release wrote {}; upgrade this node", path_);
+    throw Error("a newer release wrote {}; upgrade this node", path_).at("start");
   const std::vector<std::string> keys = file["at_end"].texts();
   at_end_.emplace(keys.begin(), keys.end());
 }

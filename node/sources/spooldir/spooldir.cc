@@ -8,7 +8,7 @@
 
 #include "node/sources/files/file_tailer.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::spooldir {
 namespace {
@@ -38,16 +38,16 @@ std::optional<bool> is_open_for_writing(const Fd& fd) {
 class SpoolDir : public files::FileTailer {
  public:
   explicit SpoolDir(const SourceSetup& setup)
-      : files::FileTailer(setup, coverage_of(setup.options)),
-        order_(setup.options["order"].text()),
-        policy_(setup.options["on_complete"].text()),
-        suffix_(setup.options["suffix"].text()),
-        settle_(setup.options["settle"].millis()) {
+      : files::FileTailer(setup, coverage_of(setup.normalised)),
+        order_(setup.normalised["order"].text()),
+        policy_(setup.normalised["on_complete"].text()),
+        suffix_(setup.normalised["suffix"].text()),
+        settle_(setup.normalised["settle"].millis()) {
     try {
       if (policy_ != "keep")
-        node_.permissions.check_path(setup.options["directory"].text() + "/", FileAccess::kWrite);
+        node_.permissions.check_path(setup.normalised["directory"].text() + "/", FileAccess::kWrite);
     } catch (const Error& error) {
-      throw Error(R"(on_complete: {}, or set on_complete to "keep")", error.what());
+      throw Error(R"({}, or set on_complete to "keep")", error.what()).at("on_complete");
     }
   }
 

@@ -41,9 +41,9 @@ std::vector<net::Transport> transports_of(const Json& options) {
 class SyslogSource : public LineSource {
  public:
   explicit SyslogSource(const SourceSetup& setup)
-      : LineSource(setup, make_protocol, transports_of(setup.options)) {
-    const SyslogOptions options{setup.options["keep_header"].flag(),
-                                text::Zone(setup.options["zone"].text())};
+      : LineSource(setup, make_protocol, transports_of(setup.normalised)) {
+    const SyslogOptions options{setup.normalised["keep_header"].flag(),
+                                text::Zone(setup.normalised["zone"].text())};
     service_.read_datagram = [options](std::string_view datagram, Arena& arena) {
       return read_syslog_message(datagram, options, epoch_millis(), arena);
     };

@@ -1,12 +1,12 @@
 #include "node/sources/files/file_tailer.h"
 #include "node/sources/files/scanning/shred.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::tail {
 namespace {
 
 files::ScanOptions coverage_of(const SourceSetup& setup) {
-  const Json& options = setup.options;
+  const Json& options = setup.normalised;
   files::ScanOptions coverage;
   coverage.patterns = options["paths"].texts();
   coverage.rotated_patterns = options["rotated_paths"].texts();
@@ -18,7 +18,7 @@ files::ScanOptions coverage_of(const SourceSetup& setup) {
     try {
       coverage.take_over.emplace(path, setup.node.permissions);
     } catch (const Error& error) {
-      throw Error("take_over: {}", error.what());
+      throw error.at("take_over");
     }
     log::info("{}/{}: {} has the positions of {} files", setup.topology, setup.name, path,
               coverage.take_over->size());
@@ -30,7 +30,7 @@ class Tail : public files::FileTailer {
  public:
   explicit Tail(const SourceSetup& setup)
       : files::FileTailer(setup, coverage_of(setup)),
-        patience_(setup.options["unterminated_timeout"].millis()) {}
+        patience_(setup.normalised["unterminated_timeout"].millis()) {}
 
  private:
   // A file that was empty when last seen has no content by which to notice that shred has written over it.

@@ -4,9 +4,10 @@
 
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 #include "shared/codec/codec.h"
 #include "shared/interceptors/common/registry.h"
+#include "shared/log/log.h"
 
 namespace rollway::interceptors {
 
@@ -34,27 +35,28 @@ void StepRecord::add(const Context::Tally& tally) const {
   if (tally.pattern != nullptr) pattern = tally.pattern;
 }
 
-Json StepRecord::report() const {
-  constexpr std::array kNames = {"", "filtered", "unmatched", "failed", "limit"};
-  constexpr size_t kMaxPattern = 200;
-  Json json;
-  for (size_t i = 1; i < verdicts.size(); ++i) {
-    if (verdicts[i] == 0) continue;
-    if (json.is_null()) json = Json::object({{"step", path}, {"type", type}});
-    json.set(kNames[i], verdicts[i].load());
-  }
-  if (const char* why = reason) json.set("error", why);
-  if (const std::string* name = pattern) json.set("pattern", log::redact(*name).substr(0, kMaxPattern));
-  return json;
+std::optional<status::Step> StepRecord::report() const {
+  constexpr size_t kMaxPatternSize = 200;
+  const auto count = [this](Verdict verdict) -> int64_t { return verdicts[static_cast<size_t>(verdict)]; };
+  status::Step step{path,
+                    type,
+                    count(Verdict::kFilter),
+                    count(Verdict::kUnmatched),
+                    count(Verdict::kFail),
+                    count(Verdict::kLimit)};
+  if (step.filtered + step.unmatched + step.failed + step.limit == 0) return std::nullopt;
+  if (const char* why = reason) step.error = why;
+  if (const std::string* name = pattern) step.pattern = redact(*name).substr(0, kMaxPatternSize);
+  return step;
 }
 
 std::vector<topology::Option> step_options() {
   return {
       {"when", condition_type(), "Only events that meet this are touched."},
-      {"on_error", topology::type::choice({"keep", "drop", "dead_letter"}), "keep",
+      {"on_error", topology::Type::choice({"keep", "drop", "dead_letter"}), "keep",
        "What becomes of an event that this cannot handle. `keep` passes it on unchanged but for "
        "`error_field`."},
-      {"error_field", topology::type::field(), "@error",
+      {"error_field", topology::Type::field(), "@error",
        "Where a kept event says what failed. One under `@metadata` is not written."},
   };
 }
@@ -92,7 +94,7 @@ Chain::Chain(const Json& owner, std::string_view key, BuildContext& build) {
       steps_.push_back(
           {std::move(interceptor), std::move(when), on_error, std::move(error_field), number, &record});
     } catch (const Error& error) {
-      throw Error("{}.{}", place, error.what());
+      throw error.at(place);
     }
   }
   build.path = outer_path;

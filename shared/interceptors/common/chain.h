@@ -9,14 +9,15 @@
 
 #include "shared/interceptors/common/condition.h"
 #include "shared/interceptors/common/interceptor.h"
+#include "shared/status/status.h"
 
 namespace rollway::interceptors {
 
 // What one step has done since its processor was made. Each batch adds its tally once.
 struct StepRecord {
   void add(const Context::Tally& tally) const;
-  // Null if every event has simply passed.
-  Json report() const;
+  // Nullopt if every event has passed.
+  std::optional<status::Step> report() const;
 
   std::string path;
   std::string type;

@@ -10,25 +10,25 @@ namespace {
 using enum Condition::Truth;
 
 std::vector<topology::Option> condition_members() {
-  const topology::Type texts = topology::type::list(topology::type::text());
-  const topology::Type conditions = topology::type::list(condition_type());
+  const auto texts = topology::Type::list(topology::Type::text());
+  const auto conditions = topology::Type::list(condition_type());
   return {
-      {"field", topology::type::field(),
+      {"field", topology::Type::field(),
        "What the tests look at, in place of the body. A list passes if any item does."},
-      {"exists", topology::type::flag(), "Whether it is there and not null."},
-      {"is", topology::type::list(topology::type::choice({"text", "number", "flag", "list", "object"})),
+      {"exists", topology::Type::flag(), "Whether it is there and not null."},
+      {"is", topology::Type::list(topology::Type::choice({"text", "number", "flag", "list", "object"})),
        "It has one of these types. With `list` and further types, other tests see only items of those."},
-      {"equals", topology::type::list(topology::type::any()),
+      {"equals", topology::Type::list(topology::Type::any()),
        "It is one of these, compared as text: without `is`, 200 equals \"200\"."},
       {"contains", texts, "It contains one of these."},
       {"starts_with", texts, "It starts with one of these."},
       {"ends_with", texts, "It ends with one of these."},
-      {"regex", topology::type::list(topology::type::regex()), "One of these is found in it."},
+      {"regex", topology::Type::list(topology::Type::regex()), "One of these is found in it."},
       {"network", texts, "It is an IP address in one of these ranges, such as `10.0.0.0/8`."},
-      {"above", topology::type::number(), "It is a number greater than this."},
-      {"at_least", topology::type::number(), "It is a number no less than this."},
-      {"below", topology::type::number(), "It is a number less than this."},
-      {"at_most", topology::type::number(), "It is a number no greater than this."},
+      {"above", topology::Type::number(), "It is a number greater than this."},
+      {"at_least", topology::Type::number(), "It is a number no less than this."},
+      {"below", topology::Type::number(), "It is a number less than this."},
+      {"at_most", topology::Type::number(), "It is a number no greater than this."},
       {"all", conditions, "Each of these holds."},
       {"any", conditions, "At least one of these holds."},
       {"not", conditions, "None of these holds."},
@@ -100,7 +100,7 @@ Condition::Truth negation(Condition::Truth truth) {
 
 }  // namespace
 
-topology::Type condition_type() { return topology::type::object("condition", condition_members); }
+topology::TypeOf<Json> condition_type() { return topology::Type::object("condition", condition_members); }
 
 void check_condition(const Json& condition, const std::string& key, const topology::Findings& findings) {
   if (!tests_value(condition) && !condition.has("exists") && !condition.has("is") &&

@@ -9,7 +9,7 @@
 
 namespace rollway::interceptors {
 
-topology::Type condition_type();
+topology::TypeOf<Json> condition_type();
 // Reports what the type cannot. `key` is where the condition stands in its component.
 void check_condition(const Json& condition, const std::string& key, const topology::Findings& findings);
 

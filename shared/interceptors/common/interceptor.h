@@ -206,16 +206,16 @@ std::unique_ptr<Interceptor> make(const Json& options, BuildContext& build) {
 
 // The `field` of an interceptor that reads text.
 inline topology::Option input_option() {
-  return {"field", topology::type::field(), "The field to read, in place of the body."};
+  return {"field", topology::Type::field(), "The field to read, in place of the body."};
 }
 
 inline topology::Option keep_original_option() {
-  return {"keep_original", topology::type::flag(), true,
+  return {"keep_original", topology::Type::flag(), true,
           "Whether the text stays in the event once it has been read."};
 }
 
 inline topology::Option preserve_option(bool fallback = false) {
-  return {"preserve_existing", topology::type::flag(), fallback,
+  return {"preserve_existing", topology::Type::flag(), fallback,
           "Whether a value that the event already has stays."};
 }
 

@@ -58,7 +58,7 @@ const InterceptorType& interceptor_type(std::string_view name) {
 }
 
 void declare_interceptors(topology::Catalog& catalog) {
-  catalog.add_common(topology::ComponentKind::kInterceptor, step_options(), check_step);
+  catalog.add_common({topology::ComponentKind::kInterceptor, "", "", step_options(), check_step});
   for (const InterceptorType& type : interceptor_types()) {
     catalog.add({topology::ComponentKind::kInterceptor, type.name, type.help, type.options, type.check});
   }

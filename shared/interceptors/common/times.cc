@@ -61,19 +61,19 @@ text::Zone zone_of(const Json& options, std::string_view key) {
 }
 
 topology::Option input_zone_option() {
-  return {"zone", topology::type::text(), "UTC",
+  return {"zone", topology::Type::text(), "UTC",
           "Of times that give no offset, or only an abbreviation: a name such as `Europe/Paris`, an offset "
           "such as "
           "`+08:00`, or `local`."};
 }
 
 topology::Option TimeOutput::format_option(const char* usual) {
-  return {"output_format", topology::type::text(), usual,
+  return {"output_format", topology::Type::text(), usual,
           "How the time is written: `iso8601`, `unix`, `unix_ms`, `unix_us`, `unix_ns` or a pattern."};
 }
 
 topology::Option TimeOutput::zone_option() {
-  return {"output_zone", topology::type::text(), "UTC", "The zone that it is written in."};
+  return {"output_zone", topology::Type::text(), "UTC", "The zone that it is written in."};
 }
 
 void TimeOutput::check(const Json& options, const topology::Findings& findings) {
@@ -88,11 +88,11 @@ InterceptorType parse_time_interceptor() {
       "Reads a time, by default to make it the event's own.",
       {
           input_option(),
-          {"format", topology::type::list(topology::type::text()), "iso8601",
+          {"format", topology::Type::list(topology::Type::text()), "iso8601",
            "Tried in order: `iso8601`, `unix`, `unix_ms`, `unix_us`, `unix_ns`, or a pattern in Java's or "
            "strftime's letters."},
           input_zone_option(),
-          {"target", topology::type::new_field(), "@timestamp", "Where the time goes."},
+          {"target", topology::Type::new_field(), "@timestamp", "Where the time goes."},
           TimeOutput::format_option(),
           TimeOutput::zone_option(),
           keep_original_option(),

@@ -6,7 +6,7 @@
 
 #include "node/storage/record.h"
 #include "node/storage/segment_log.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "shared/wire/bytes.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/faulty_disk.h"
@@ -50,7 +50,7 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  log::set_level(log::Level::kError);
+  log::configure(log::Level::kError, log::Format::kText);
   const Scratch folder;
   for (const char* name : kFiles) {
     const std::string_view bytes = input.substr(0, input.find(kMarker));

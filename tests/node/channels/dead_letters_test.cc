@@ -37,9 +37,9 @@ struct DeadLetterStore : testing::Test, NodeRig {
   }
 
   Json status() const {
-    Json status;
-    letters->report(status);
-    return status["dead_letters"];
+    status::Node report;
+    letters->report(report);
+    return to_json(report)["dead_letters"];
   }
 
   // The number of events, or the failure.
@@ -85,8 +85,9 @@ TEST_F(DeadLetterStore, WhatIsAcknowledgedSurvivesAPowerLossWithItsReason) {
   NodeRig after;
   FaultyDisk::restore(disk->after(FaultyDisk::Crash::kAllLost), scratch.path(), after.scratch.path());
   const DeadLetters found(after.node);
-  Json status;
-  found.report(status);
+  status::Node report;
+  found.report(report);
+  Json status = to_json(report);
   EXPECT_EQ(status["dead_letters"]["reasons"], Json::object({{"too_large", 2}, {"missing_topic", 3}}));
   EXPECT_EQ(found.awaited("web", "main"), Names{"late"});
   EXPECT_EQ(found.awaited("web", "other"), Names{});

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "node/channels/channel.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/scratch.h"
 
@@ -62,7 +62,7 @@ inline std::vector<std::string> files_in(const std::string& folder, std::string_
 struct NodeRig {
   explicit NodeRig(int64_t dead_letter_quota = kMiB)
       : node({.data_dir = scratch.path(), .dead_letter_quota = dead_letter_quota}) {
-    log::set_level(log::Level::kError);
+    log::configure(log::Level::kError, log::Format::kText);
     node.resource<storage::NodeDisk>().disk = disk;
   }
 
@@ -157,9 +157,9 @@ struct ChannelRig : NodeRig {
   }
 
   Json status() const {
-    Json status;
-    channel->report(status);
-    return status;
+    status::Channel report;
+    channel->report(report);
+    return to_json(report);
   }
 
   std::vector<std::string> segments() const { return files_in(folder, ".seg"); }

@@ -132,7 +132,7 @@ TEST_F(Reload, ASecretIsHiddenInStatus) {
   replace_file(files / "secret", "\xEF\xBB\xBFopen-sesame\r\n");
   const std::string reference = fmt::format("${{file:{}}}", files / "secret");
   apply(kFeed, kChannel, fmt::format(R"("out": {{"type": "hold", "id": "{}", "channel": "a"}})", reference));
-  holds.at("open-sesame")->port.set_trouble("refused open-sesame");
+  holds.at("open-sesame")->port.set_trouble(Error("refused open-sesame"));
   EXPECT_EQ(status()["sinks"]["out"]["trouble"], "refused " + reference);
 }
 

@@ -17,7 +17,7 @@ using Lines = std::vector<std::string>;
 class Rig : public testing::Test {
  protected:
   struct Feed final : Source {
-    Feed(Rig& rig, const SourceSetup& setup) : rig(rig), id(setup.options["id"].text()), port(setup.port) {
+    Feed(Rig& rig, const SourceSetup& setup) : rig(rig), id(setup.normalised["id"].text()), port(setup.port) {
       if (id == "broken") throw Error("id: it cannot be built");
     }
     void start() override {
@@ -36,7 +36,10 @@ class Rig : public testing::Test {
 
   struct Hold final : Sink {
     Hold(Rig& rig, const SinkSetup& setup)
-        : rig(rig), id(setup.options["id"].text()), way(setup.options["route"].text()), port(setup.port) {
+        : rig(rig),
+          id(setup.normalised["id"].text()),
+          way(setup.normalised["route"].text()),
+          port(setup.port) {
       if (id == "broken") throw Error("it cannot be built");
     }
     ~Hold() override {
@@ -51,10 +54,10 @@ class Rig : public testing::Test {
     void recall() override {
       for (const Delivery& delivery : std::exchange(held, {})) port.settle(delivery.id, delivery.batch);
     }
-    std::string route() const override { return way; }
+    std::optional<std::string> queue_key() const override { return way; }
     void go_down() {
       is_down = true;
-      port.set_trouble("it is down");
+      port.set_trouble(Error("it is down"));
     }
 
     Rig& rig;
@@ -72,12 +75,12 @@ class Rig : public testing::Test {
     node.reset();
     node.emplace(Settings{.data_dir = data.path(), .id = "rig"});
     topology::Catalog catalog = catalog::builtin_catalog();
-    const topology::Option id = topology::required("id", topology::type::text(), "");
+    const topology::Option id = topology::required("id", topology::Type::text(), "");
     catalog.add({topology::ComponentKind::kSource, "feed", "", {id}});
     catalog.add({topology::ComponentKind::kSink,
                  "hold",
                  "",
-                 {id, {"route", topology::type::text(), ""}, {"key", topology::type::watched_file(), ""}}});
+                 {id, {"route", topology::Type::text(), ""}, {"key", topology::Type::watched_file(), ""}}});
     Factories factories;
     factories.sources["feed"] = [this](const SourceSetup& setup) {
       return std::make_unique<Feed>(*this, setup);
@@ -102,7 +105,8 @@ class Rig : public testing::Test {
   }
 
   void wait(const std::function<bool()>& condition) {
-    if (!node->loop.run_until(condition, 60s)) throw Error("waited in vain: {}", engine->status().dump());
+    if (!node->loop.run_until(condition, 60s))
+      throw Error("waited in vain: {}", to_json(engine->status()).dump());
   }
 
   // Lets everything that is due happen.
@@ -135,7 +139,7 @@ class Rig : public testing::Test {
 
   // Also checks that the counters add up.
   Json status() const {
-    Json topology = engine->status()["topologies"]["t"];
+    Json topology = to_json(engine->status())["topologies"]["t"];
     const auto count = [&topology](const char* name) { return topology["events"][name].integer(); };
     EXPECT_EQ(count("in") + count("copied"),
               count("out") + count("queued") + count("filtered") + count("dead_lettered") + count("dropped"));

@@ -91,7 +91,7 @@ TEST_F(Stop, EventsStillInTheInterceptorsGoThroughThemAtTheNextStart) {
   restart();
   start();
   EXPECT_EQ(deliver("out", 2), (Lines{"1", "2"}));
-  wait([this] { return engine->status()["dead_letters"]["events"].integer() == 0; });
+  wait([this] { return to_json(engine->status())["dead_letters"]["events"].integer() == 0; });
 }
 
 TEST_F(Stop, EventsStillInTheInterceptorsAreSavedMaskedAndNotMaskedTwice) {
@@ -112,7 +112,7 @@ TEST_F(Stop, EventsStillInTheInterceptorsAreSavedMaskedAndNotMaskedTwice) {
     restart();
     start(later);
     EXPECT_EQ(deliver("out"), Lines{"pin <0>"});
-    wait([this] { return engine->status()["dead_letters"]["events"].integer() == 0; });
+    wait([this] { return to_json(engine->status())["dead_letters"]["events"].integer() == 0; });
   }
 }
 

@@ -3,8 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "shared/base/address.h"
-#include "shared/base/log.h"
+#include "shared/base/secrets.h"
 #include "shared/base/text.h"
+#include "shared/log/log.h"
 #include "tests/support/errors.h"
 
 namespace rollway {
@@ -45,9 +46,9 @@ TEST(Text, ALikelyWordIsSuggested) {
 
 TEST(Text, QuotedTextCannotSteerATerminalOrShowASecret) {
   EXPECT_EQ(quote("a\x1b[2J\nb"), R"("a\x1b[2J\nb")");
-  log::hide("hunter22", "${env:PASSWORD}");
+  hide_secret("hunter22", "${env:PASSWORD}");
   EXPECT_EQ(quote(std::string(76, '.') + "hunter22").find("hunt"), std::string::npos);
-  EXPECT_EQ(log::redact("is hunter22"), "is ${env:PASSWORD}");
+  EXPECT_EQ(redact("is hunter22"), "is ${env:PASSWORD}");
 }
 
 TEST(Text, ANameCannotLeaveItsFolder) {

@@ -60,9 +60,9 @@ class Feed {
   }
 
   int64_t count(std::string_view name) const {
-    Json status;
-    factory.report(status);
-    return status["reading"][name].integer();
+    status::Source report;
+    factory.report(report);
+    return to_json(report)["reading"][name].integer();
   }
 
   ReaderFactory factory;

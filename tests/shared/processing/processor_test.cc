@@ -127,8 +127,8 @@ TEST(Failure, DropsOrRefusesTheEventAsItsSourceGaveIt) {
   EXPECT_EQ(outcome.dropped, 1);
   EXPECT_EQ(outcome.routes.at(0).batch->events.size(), 1);
   ASSERT_EQ(outcome.refusals.size(), 1);
-  EXPECT_EQ(outcome.refusals[0].reason, "parse_failed");
-  EXPECT_EQ(outcome.refusals[0].detail, "interceptors[1] (parse_json): the text is not JSON");
+  EXPECT_EQ(outcome.refusals[0].cause.reason, "parse_failed");
+  EXPECT_EQ(outcome.refusals[0].cause.detail, "interceptors[1] (parse_json): the text is not JSON");
   EXPECT_EQ(as_json(*outcome.refusals[0].batch), (Texts{R"({"message":"bad"})", R"({"message":"worse"})"}));
 }
 
@@ -137,8 +137,8 @@ TEST(Failure, CountsALimitApartFromANonMatchAndNamesThePattern) {
                 kExplosive + "}");
   const Processor::Outcome outcome = rig.outcome({kFuse, "?", "?", "fine"});
   ASSERT_EQ(outcome.refusals.size(), 2);
-  EXPECT_EQ(outcome.refusals[0].reason, "parse_failed");
-  EXPECT_EQ(outcome.refusals[1].reason, "regex_limit");
+  EXPECT_EQ(outcome.refusals[0].cause.reason, "parse_failed");
+  EXPECT_EQ(outcome.refusals[1].cause.reason, "regex_limit");
   const Json step = Json::parse(rig.report()).items().at(0);
   EXPECT_EQ(step["unmatched"].integer(), 2);
   EXPECT_EQ(step["limit"].integer(), 1);

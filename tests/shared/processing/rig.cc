@@ -56,9 +56,9 @@ std::string Rig::operator()(const std::string& input) const {
 }
 
 std::string Rig::report() const {
-  Json status;
-  processor.report(status);
-  return status["interceptors"].dump();
+  status::Source report;
+  processor.report(report);
+  return to_json(report)["interceptors"].dump();
 }
 
 Texts as_json(const Batch& batch) {

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <map>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {
@@ -267,9 +267,9 @@ void DeletedFiles::close(std::list<SourceFiles>& trails, Callback done) {
   write_next();
 }
 
-void DeletedFiles::report(Json& status, const std::list<SourceFiles>& trails) const {
-  uint64_t count = 0;
-  uint64_t bytes = 0;
+void DeletedFiles::report(status::Node& status, const std::list<SourceFiles>& trails) const {
+  int64_t count = 0;
+  int64_t bytes = 0;
   for (const SourceFiles& trail : trails) {
     for (const auto& file : trail.files) {
       if (!file->copy || file->is_forgotten) continue;
@@ -278,8 +278,8 @@ void DeletedFiles::report(Json& status, const std::list<SourceFiles>& trails) co
     }
   }
   if (count == 0) return;
-  status.set("deleted_files", Json::object({{"count", count}, {"bytes", bytes}}));
-  if (!trouble_.empty()) status.at("deleted_files").set("trouble", trouble_);
+  status.deleted_files = {count, bytes};
+  if (!trouble_.empty()) status.deleted_files->trouble = trouble_;
 }
 
 }  // namespace rollway::sources::files

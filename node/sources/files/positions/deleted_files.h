@@ -40,7 +40,7 @@ class DeletedFiles {
   // For a stop: copies all that waits in deleted files. Tells Node::report_unsaved() of what it cannot.
   void close(std::list<SourceFiles>& trails, Callback done);
   bool is_writing() const { return is_writing_; }
-  void report(Json& status, const std::list<SourceFiles>& trails) const;
+  void report(status::Node& status, const std::list<SourceFiles>& trails) const;
 
   // How long a rotated or deleted file must be unchanged before its writer is believed to have left it.
   static constexpr Millis kQuietTime = 5s;

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "shared/base/log.h"
 #include "shared/base/units.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {

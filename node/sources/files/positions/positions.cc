@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "node/sources/files/positions/journal.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {
@@ -250,8 +250,8 @@ void Positions::close(const Callback& done) {
   if (deleted_files_.is_writing() && !is_saving_) save();
 }
 
-void Positions::report(Json& status) const {
-  if (!trouble_.empty()) status.set("positions", Json::object({{"trouble", trouble_}}));
+void Positions::report(status::Node& status) const {
+  if (!trouble_.empty()) status.positions.trouble = trouble_;
   deleted_files_.report(status, trails_);
 }
 

@@ -65,7 +65,7 @@ class Positions : public Resource {
   bool is_over(uint64_t save) const { return saves_ >= save; }
   // Saves once more, and tells Node::report_unsaved() if that fails.
   void close(const Callback& done) override;
-  void report(Json& status) const override;
+  void report(status::Node& status) const override;
 
  private:
   static constexpr size_t kMaxIdleFiles = 4096;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {

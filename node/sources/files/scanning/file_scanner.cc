@@ -24,14 +24,14 @@ bool FileScanner::follows(const std::string& label) const {
   return glob_.matches(label) && (!coverage_.accepts || coverage_.accepts(label));
 }
 
-Json FileScanner::explain(const std::string& label) const {
+std::optional<status::FileExplanation> FileScanner::explain(const std::string& label) const {
   const auto pattern = std::find_if(coverage_.patterns.begin(), coverage_.patterns.end(),
                                     [&](const std::string& one) { return Glob({one}).matches(label); });
   if (pattern == coverage_.patterns.end()) return {};
-  Json answer = Json::object({{"pattern", *pattern}});
-  if (coverage_.accepts && !coverage_.accepts(label)) answer.set("excluded_by", "the source's regexes");
+  status::FileExplanation answer{*pattern};
+  if (coverage_.accepts && !coverage_.accepts(label)) answer.excluded_by = "the source's regexes";
   for (const std::string& exclude : coverage_.excludes) {
-    if (Glob({}, {exclude}).excludes(label)) answer.set("excluded_by", exclude);
+    if (Glob({}, {exclude}).excludes(label)) answer.excluded_by = exclude;
   }
   return answer;
 }

@@ -56,7 +56,7 @@ class FileScanner {
 
   bool follows(const std::string& label) const;
   // The "pattern" that matches a path, and what it is "excluded_by" if anything; null if none matches.
-  Json explain(const std::string& label) const;
+  std::optional<status::FileExplanation> explain(const std::string& label) const;
   Result run(SourceFiles& trail, const Folders::Watch& watch);
 
  private:

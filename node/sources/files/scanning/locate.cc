@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "node/sources/files/scanning/scan.h"
-#include "shared/base/log.h"
+#include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {

@@ -16,8 +16,9 @@ std::string error_of(const std::function<void()>& action) {
 }
 
 size_t connected_hosts(const Agent& agent) {
-  Json status;
-  agent.sink->report(status);
+  status::Sink report;
+  agent.sink->report(report);
+  Json status = to_json(report);
   return std::ranges::count_if(status["hosts"].members(),
                                [](const JsonMember& host) { return host.value["connected"].flag(); });
 }
@@ -83,7 +84,7 @@ TEST_F(Relay, SplitsBatchesToTheCollectorsLimitAndRejectsWhatCannotFit) {
   ASSERT_TRUE(soon([&] { return !web.settled.empty(); }));
   EXPECT_EQ(hub.bodies, (Texts{large, large, "z"}));
   ASSERT_EQ(web.rejections.size(), 1);
-  EXPECT_EQ(web.rejections[0].reason, "too_large");
+  EXPECT_EQ(web.rejections[0].cause.reason, "too_large");
   EXPECT_EQ(bodies_of(*web.rejections[0].batch), Texts{std::string(3000, 'y')});
 }
 
@@ -159,7 +160,7 @@ TEST_F(Relay, ANewVersionOfTheSinkQueuesBehindTheOldOnOneConnection) {
   Agent& old = agent({hub.address()});
   send(old, {"a"});
   Agent& next = agent({hub.address()}, Json::object({{"timeout", "20s"}}));
-  EXPECT_EQ(next.sink->route(), old.sink->route());
+  EXPECT_EQ(next.sink->queue_key(), old.sink->queue_key());
   send(next, {"b"});
   ASSERT_TRUE(soon([&] { return hub.bodies.size() == 2; }));
   hub.make_safe();

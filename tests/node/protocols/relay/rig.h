@@ -41,9 +41,9 @@ struct Collector : SourcePort {
     if (source) source->start();
   }
   Json status() const {
-    Json status;
-    source->report(status);
-    return status;
+    status::Source report;
+    source->report(report);
+    return to_json(report);
   }
   std::string address() const { return status()["listen"].text(); }
 
@@ -61,7 +61,10 @@ struct Agent : SinkPort {
     for (std::string& body : batch ? bodies_of(*batch) : Texts()) unsent.push_back(std::move(body));
     for (Rejection& rejection : refused) rejections.push_back(std::move(rejection));
   }
-  void set_trouble(std::string text) override { trouble = std::move(text); }
+  void set_trouble(const std::optional<Error>& error) override {
+    std::string text = error ? error->what() : "";
+    trouble = std::move(text);
+  }
   void wake() override {}
 
   uint64_t sent = 0;

@@ -22,12 +22,15 @@ struct Port : SinkPort {
     for (const Event& event : rest ? rest->events : std::vector<Event>()) unsent.emplace_back(event.body);
     for (const Rejection& rejection : rejections) {
       for (const Event& event : rejection.batch->events) {
-        rejected.push_back(fmt::format("{} {}", event.body, rejection.reason));
+        rejected.push_back(fmt::format("{} {}", event.body, rejection.cause.reason));
       }
-      detail = rejection.detail;
+      detail = rejection.cause.detail;
     }
   }
-  void set_trouble(std::string text) override { trouble = std::move(text); }
+  void set_trouble(const std::optional<Error>& error) override {
+    std::string text = error ? error->what() : "";
+    trouble = std::move(text);
+  }
   void wake() override {}
 
   std::atomic<int> settled = 0;
@@ -121,7 +124,7 @@ TEST_F(FileSink, SharesOneSyncBetweenTheBatchesThatWait) {
 TEST_F(FileSink, ASuccessorWritesAfterItsPredecessorAndRepeatsNothing) {
   const auto old = make("out/a.log");
   const auto successor = make("out/a.log", Json::object({{"roll_size", kMiB}}));
-  ASSERT_EQ(old->route(), successor->route());
+  ASSERT_EQ(old->queue_key(), successor->queue_key());
   for (const char* body : {"1", "2", "3"}) send(*old, {body});
   write(*successor, {"4"});
   EXPECT_EQ(text("out/a.log"), "1\n2\n3\n4\n");

@@ -71,9 +71,10 @@ class KafkaSink : public testing::Test, public SinkPort {
     --open_deliveries;
     if (rest) unsent += rest->events.size();
     for (const Rejection& rejection : rejections)
-      rejected[rejection.reason] += rejection.batch->events.size();
+      rejected[rejection.cause.reason] += rejection.batch->events.size();
   }
-  void set_trouble(std::string text) override {
+  void set_trouble(const std::optional<Error>& error) override {
+    std::string text = error ? error->what() : "";
     if (!text.empty()) troubles += text + "\n";
   }
   void wake() override {}

@@ -139,7 +139,7 @@ TEST_F(Missed, FileThatVanishesIsReportedUntilRotatedPathsFindIt) {
   EXPECT_EQ(status()["vanished_files"].integer(), 1);
   EXPECT_EQ(status()["vanished"].items().at(0)["path"].text(), path("app.log"));
   EXPECT_TRUE(status()["trouble"].text().ends_with("name that in rotated_paths"));
-  EXPECT_TRUE(source->explain(path("app.log"))["vanished"].flag());
+  EXPECT_TRUE(to_json(source->explain(path("app.log")))["vanished"].flag());
 
   restart();
   EXPECT_FALSE(status().has("vanished_files"));

@@ -9,9 +9,9 @@
 
 #include "node/main/registry.h"
 #include "shared/base/file_stat.h"
-#include "shared/base/log.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
+#include "shared/log/log.h"
 #include "shared/topology/topology.h"
 
 namespace rollway::sources::files {
@@ -38,7 +38,7 @@ std::string gzipped(std::string_view bytes) {
 }
 
 Rig::Rig() {
-  log::set_level(log::Level::kError);
+  log::configure(log::Level::kError, log::Format::kText);
   settings.data_dir = scratch_ / "data";
   settings.allow_exec = true;
   make_folders(settings.data_dir);
@@ -137,9 +137,9 @@ Lines Rig::receive(size_t count) {
 }
 
 Json Rig::status() const {
-  Json status = Json::object();
-  if (source) source->report(status);
-  return status;
+  status::Source report;
+  if (source) source->report(report);
+  return to_json(report);
 }
 
 void Rig::append(std::string_view name, std::string_view bytes) const {

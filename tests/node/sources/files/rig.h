@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/runtime/component.h"
+#include "node/runtime/source.h"
 #include "tests/support/scratch.h"
 
 namespace rollway::sources::files {

@@ -26,10 +26,11 @@ TEST_F(Tailing, FindsFilesAtAnyDepthInFoldersThatAppearLater) {
   EXPECT_EQ(receive(1), Lines{"deep"});
   EXPECT_EQ(fields.at(1)["name"].text(), "deep.log");
 
-  EXPECT_EQ(source->explain(path("later/skip-1.log"))["excluded_by"].text(), "skip-*");
-  EXPECT_EQ(source->explain(path("later/top.log"))["files"].items().at(0)["acknowledged"].integer(), 4);
-  EXPECT_EQ(source->explain(path("later/absent.log"))["skipped"].text(), "it does not exist");
-  EXPECT_TRUE(source->explain(path("later/x/other.txt")).is_null());
+  EXPECT_EQ(to_json(source->explain(path("later/skip-1.log")))["excluded_by"].text(), "skip-*");
+  EXPECT_EQ(to_json(source->explain(path("later/top.log")))["files"].items().at(0)["acknowledged"].integer(),
+            4);
+  EXPECT_EQ(to_json(source->explain(path("later/absent.log")))["skipped"].text(), "it does not exist");
+  EXPECT_TRUE(to_json(source->explain(path("later/x/other.txt"))).is_null());
 }
 
 TEST_F(Tailing, PeriodicScanFindsWhatInotifyDoesNotTell) {

@@ -2,25 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <string>
-#include <string_view>
-
-// The program's own log, on standard error. Any thread may write. Each call site may log 20 lines in
-// 10 seconds; the first line after that says how many were left out.
+// The program's own log, on standard error, written by spdlog. This header keeps spdlog's out of other
+// files, and adds two things: secrets are hidden, and each call site may log 20 lines in 10 seconds.
+// Any thread may write.
 namespace rollway::log {
 
-enum class Level { kDebug, kInfo, kWarning, kError };
+// The values are spdlog's.
+enum class Level { kDebug = 1, kInfo, kWarning, kError };
+enum class Format { kText, kJson };
 
-void set_level(Level level);
-// From now on a line is what `layout` makes of its parts, in place of text. Set it before any thread starts.
-using Layout = std::string (*)(std::string_view time, std::string_view level, std::string_view message);
-void set_layout(Layout layout);
+// Call it before any thread starts.
+void configure(Level level, Format format);
 
 void write(Level level, fmt::string_view format, fmt::format_args args);
-
-// From now on `secret` is written as `stand_in`, in the log and by redact().
-void hide(std::string secret, std::string stand_in);
-std::string redact(std::string text);
 
 template <typename... Args>
 void debug(fmt::format_string<const Args&...> format, const Args&... args) {

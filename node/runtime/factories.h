@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "node/runtime/sink.h"
+#include "node/runtime/source.h"
+
+namespace rollway {
+
+// How to make each type of source and sink, by its name.
+struct Factories {
+  std::map<std::string, std::function<std::unique_ptr<Source>(const SourceSetup&)>> sources;
+  std::map<std::string, std::function<std::unique_ptr<Sink>(const SinkSetup&)>> sinks;
+};
+
+}  // namespace rollway

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "shared/catalog/common/codec.h"
+
+namespace rollway::catalog::sinks {
+
+struct ConsoleOptions : topology::Options {
+  static constexpr std::string_view kType = "console";
+
+  CodecOption codec{*this};
+};
+
+}  // namespace rollway::catalog::sinks

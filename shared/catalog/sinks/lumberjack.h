@@ -1,0 +1,25 @@
+#pragma once
+
+#include "shared/catalog/common/network.h"
+
+namespace rollway::catalog::sinks {
+
+struct LumberjackOptions : topology::Options {
+  static constexpr std::string_view kType = "lumberjack";
+  static constexpr bool kCarriesFields = true;
+
+  enum class Compression { kDeflate, kNone };
+
+  std::vector<std::string> hosts =
+      required("hosts", Type::list(Type::address()), "Where it sends, as `host:port`.");
+  Compression compression = option("compression", Type::choice<Compression>({"deflate", "none"}), "deflate",
+                                   "How windows are compressed.");
+  int64_t batch_size = option("batch_size", Type::integer(1, 10'000), 2048, "The most events in a window.");
+  int64_t window =
+      option("window", Type::integer(1, 1024), 4, "How many windows may be in flight to one host.");
+  ClientOptions client{*this};
+
+  void check(const topology::Findings& findings) const;
+};
+
+}  // namespace rollway::catalog::sinks

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "shared/catalog/common/network.h"
+
+namespace rollway::catalog::sinks {
+
+struct RelayOptions : topology::Options {
+  static constexpr std::string_view kType = "relay";
+  static constexpr bool kCarriesFields = true;
+
+  struct Discover : topology::Options {
+    std::string topology = required("topology", Type::text(), "The topology that the collectors run.");
+    std::string source = required("source", Type::text(), "Its `relay` source.");
+  };
+  enum class Compression { kLz4, kNone };
+
+  std::optional<std::vector<std::string>> hosts =
+      option("hosts", Type::list(Type::address()), "The collectors, as `host:port`.");
+  std::optional<Discover> discover = option("discover", Type::object<Discover>("discover"),
+                                            "Finds the collectors through ZooKeeper, in place of `hosts`.");
+  Compression compression =
+      option("compression", Type::choice<Compression>({"lz4", "none"}), "lz4", "How batches are compressed.");
+  int64_t window =
+      option("window", Type::integer(1, 1024), 64, "How many batches may be in flight to one host.");
+  ClientOptions client{*this, "15s"};
+
+  void check(const topology::Findings& findings) const;
+};
+
+}  // namespace rollway::catalog::sinks

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "shared/catalog/common/network.h"
+
+namespace rollway::catalog::sources {
+
+struct RelayOptions : topology::Options {
+  static constexpr std::string_view kType = "relay";
+
+  ListenerOptions listener{*this, "60s"};
+  int64_t max_size = option("max_size", Type::size(kKiB, kGiB), "8MiB",
+                            "The largest batch, decompressed. Sinks split theirs to fit, and make a dead "
+                            "letter of an event that cannot.");
+
+  void check(const topology::Findings& findings) const;
+};
+
+}  // namespace rollway::catalog::sources

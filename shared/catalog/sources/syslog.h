@@ -1,0 +1,26 @@
+#pragma once
+
+#include "shared/catalog/common/network.h"
+
+namespace rollway::catalog::sources {
+
+struct SyslogOptions : topology::Options {
+  static constexpr std::string_view kType = "syslog";
+
+  enum class Transport { kBoth, kTcp, kUdp };
+
+  ListenerOptions listener{*this, "1h"};
+  Transport transport =
+      option("transport", Type::choice<Transport>({"both", "tcp", "udp"}), "both", "What it listens to.");
+  bool keep_header = option("keep_header", Type::flag(), false,
+                            "Whether the body is the whole message, and not only its text.");
+  std::string zone =
+      option("zone", Type::text(), "local",
+             "The zone of times that name none: `Europe/Paris`, `+08:00`, `UTC` or the node's own.");
+  int64_t max_size = option("max_size", Type::size(kKiB, kGiB), "64KiB",
+                            "A longer message is truncated, and its rest counted as dropped.");
+
+  void check(const topology::Findings& findings) const;
+};
+
+}  // namespace rollway::catalog::sources
