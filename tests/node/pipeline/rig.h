@@ -18,7 +18,7 @@ class Rig : public testing::Test {
  protected:
   struct Feed final : Source {
     Feed(Rig& rig, const SourceSetup& setup) : rig(rig), id(setup.normalised["id"].text()), port(setup.port) {
-      if (id == "broken") throw Error("id: it cannot be built");
+      if (id == "broken") throw Error("it cannot be built").at("id");
     }
     void start() override {
       rig.feeds[id] = this;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "node/sources/files/reading/file_bytes.h"
 #include "shared/base/error.h"
+#include "shared/base/file_bytes.h"
 #include "shared/base/units.h"
 
 namespace rollway::sources::files {

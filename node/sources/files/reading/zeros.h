@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "node/sources/files/reading/file_bytes.h"
+#include "shared/base/file_bytes.h"
 #include "shared/base/time.h"
 
 // Zero bytes in a text log, where they stand for text that is not written yet. A memory-mapped appender

@@ -1,4 +1,4 @@
-#include "node/sources/files/reading/file_bytes.h"
+#include "shared/base/file_bytes.h"
 
 #include <unistd.h>
 
@@ -7,7 +7,7 @@
 
 #include "shared/base/error.h"
 
-namespace rollway::sources::files {
+namespace rollway {
 
 size_t read_at(const Fd& fd, uint64_t offset, char* out, size_t size, std::string_view path) {
   size_t done = 0;
@@ -39,4 +39,4 @@ std::vector<ByteRange> extents_in(const Fd& fd, ByteRange range) {
   return extents;
 }
 
-}  // namespace rollway::sources::files
+}  // namespace rollway

@@ -8,7 +8,7 @@
 #include "shared/base/file.h"
 
 // Reading an open file by offset. All throw Error, which names `path`.
-namespace rollway::sources::files {
+namespace rollway {
 
 struct ByteRange {
   uint64_t from = 0;
@@ -22,4 +22,4 @@ std::string read_at(const Fd& fd, uint64_t offset, size_t size, std::string_view
 // The parts of `range` that are not holes of a sparse file, in order.
 std::vector<ByteRange> extents_in(const Fd& fd, ByteRange range);
 
-}  // namespace rollway::sources::files
+}  // namespace rollway
