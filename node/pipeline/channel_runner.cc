@@ -18,18 +18,19 @@ constexpr uint64_t kDrainSpace = 8 * kMiB;
 
 }  // namespace
 
-ChannelRunner::ChannelRunner(Scope& scope, std::string name)
-    : scope_(scope),
+ChannelRunner::ChannelRunner(Context& context, std::string name)
+    : context_(context),
       name_(std::move(name)),
-      channel_(scope.node, scope.topology, name_, scope.counters, {[this] { wake(); }, scope.on_progress}),
-      timer_(scope.node.loop) {}
+      channel_(context.node, context.topology, name_, context.counters,
+               {[this] { wake(); }, context.on_progress}),
+      timer_(context.node.loop) {}
 
 void ChannelRunner::run(const Json& options, const Json& group, const std::set<std::string>& kept,
                         std::vector<std::unique_ptr<SinkRunner>> added) {
   state_ = State::kRunning;
   type_ = options["type"].text();
   channel_.configure(options);
-  policy_ = SinkSelector(group);
+  selector_ = SinkSelector(group);
   for (std::unique_ptr<SinkRunner>& slot : std::exchange(sinks_, {})) {
     if (kept.contains(slot->name())) {
       sinks_.push_back(std::move(slot));
@@ -38,7 +39,7 @@ void ChannelRunner::run(const Json& options, const Json& group, const std::set<s
     }
   }
   for (std::unique_ptr<SinkRunner>& slot : added) sinks_.emplace_back(std::move(slot))->start();
-  for (const std::unique_ptr<SinkRunner>& slot : sinks_) slot->rank = policy_.rank(slot->name());
+  for (const std::unique_ptr<SinkRunner>& slot : sinks_) slot->rank = selector_.rank(slot->name());
   std::sort(sinks_.begin(), sinks_.end(), [](const auto& a, const auto& b) { return a->rank > b->rank; });
   wake();
 }
@@ -60,7 +61,7 @@ void ChannelRunner::close() {
   sinks_.clear();
   channel_.close(lifetime_.guard([this] {
     if (state_ == State::kClosing) state_ = State::kClosed;
-    scope_.on_progress();
+    context_.on_progress();
   }));
 }
 
@@ -69,7 +70,7 @@ void ChannelRunner::hold(bool is_held) {
 }
 
 void ChannelRunner::put(BatchPtr batch, Callback on_safe, std::shared_ptr<channels::SourceCopy> copy) {
-  scope_.taps.show("channels", name_, *batch);
+  context_.taps.show("channels", name_, *batch);
   channel_.put(std::move(batch), std::move(on_safe), std::move(copy));
   // Interceptors can take longer over a batch than its channel takes to strand.
   if (state_ == State::kStranded) channel_.strand([] {});
@@ -86,9 +87,9 @@ bool ChannelRunner::has_work() const {
 
 void ChannelRunner::report_unsaved() const {
   if (rejected_loans_ == 0) return;
-  scope_.node.report_unsaved(Error(
+  context_.node.report_unsaved(Error(
       "{}: channels.{}: the dead letters of {} batches could not be stored; the next start repeats events",
-      scope_.topology, name_, rejected_loans_));
+      context_.topology, name_, rejected_loans_));
 }
 
 void ChannelRunner::settle(uint64_t id, size_t delivered, BatchPtr unsent,
@@ -103,14 +104,14 @@ void ChannelRunner::settle(uint64_t id, size_t delivered, BatchPtr unsent,
   ++rejected_loans_;
   if (unsent) ++returning_;
   const Callback on_safe = after_calls(rejections.size(), lifetime_.guard([=, this] {
-    for (const auto& [reason, events] : reasons) scope_.counters.dead_lettered[reason] += events;
+    for (const auto& [reason, events] : reasons) context_.counters.dead_lettered[reason] += events;
     --rejected_loans_;
     if (unsent) --returning_;
     end_loan(id, delivered, unsent);
   }));
   for (Rejection& rejection : rejections) {
-    scope_.node.resource<channels::DeadLetters>().put({scope_.topology, name_, ""}, std::move(rejection),
-                                                      on_safe);
+    context_.node.resource<channels::DeadLetters>().put({context_.topology, name_, ""}, std::move(rejection),
+                                                        on_safe);
   }
   wake();
 }
@@ -118,7 +119,7 @@ void ChannelRunner::settle(uint64_t id, size_t delivered, BatchPtr unsent,
 void ChannelRunner::end_loan(uint64_t id, size_t delivered, BatchPtr unsent) {
   --loans_;
   if (delivered > 0) silences_ = 0;
-  scope_.counters.out += delivered;
+  context_.counters.out += delivered;
   channel_.settle(id, std::move(unsent));
   wake();
 }
@@ -126,7 +127,7 @@ void ChannelRunner::end_loan(uint64_t id, size_t delivered, BatchPtr unsent) {
 // Sinks call in from anywhere, so the work is left to a later turn of the loop.
 void ChannelRunner::wake() {
   if (std::exchange(is_awake_, true)) return;
-  scope_.node.loop.post(lifetime_.guard([this] {
+  context_.node.loop.post(lifetime_.guard([this] {
     is_awake_ = false;
     step();
   }));
@@ -137,7 +138,7 @@ void ChannelRunner::step() {
   see_out_retired();
   rescue_loans();
   lend();
-  if (state_ != State::kRunning) scope_.on_progress();
+  if (state_ != State::kRunning) context_.on_progress();
   const bool is_leaving = state_ == State::kDraining || state_ == State::kRecalling;
   const bool has_failed = std::any_of(sinks_.begin(), sinks_.end(), [](const auto& slot) {
     return since(slot->candidate().health.failed_at) <= SinkSelector::kPause;
@@ -158,8 +159,8 @@ void ChannelRunner::advance_removal() {
     if (state_ != State::kStranded || channel_.queued() == 0) return;
     log::warning(
         "{}: channels.{}: {} events are stranded on disk; bring the channel back, or see `rollwayd queue`",
-        scope_.topology, name_, channel_.queued());
-    scope_.on_change();
+        context_.topology, name_, channel_.queued());
+    context_.on_change();
   }));
 }
 
@@ -183,7 +184,7 @@ bool ChannelRunner::shares_route(const SinkRunner& retired) const {
 // Takes batches from a member that has failed, if another could do better.
 void ChannelRunner::rescue_loans() {
   if (sinks_.size() < 2 || loans_ == 0) return;
-  const std::optional<Millis> timeout = policy_.timeout(silences_);
+  const std::optional<Millis> timeout = selector_.timeout(silences_);
   for (const std::unique_ptr<SinkRunner>& slot : sinks_) {
     const bool is_silent = timeout && slot->silence() >= *timeout;
     if (!slot->has_loans() || !(is_silent || slot->has_trouble())) continue;
@@ -210,12 +211,12 @@ void ChannelRunner::lend() {
   while (returning_ == 0) {
     candidates_.clear();
     for (const std::unique_ptr<SinkRunner>& slot : sinks_) candidates_.push_back(slot->candidate());
-    const std::optional<size_t> chosen = policy_.choose(candidates_, at);
+    const std::optional<size_t> chosen = selector_.choose(candidates_, at);
     if (!chosen) return;
     std::optional<Delivery> delivery = channel_.take();
     if (!delivery) return;
     ++loans_;
-    policy_.note_sent(*chosen);
+    selector_.note_sent(*chosen);
     sinks_[*chosen]->send(std::move(*delivery));
   }
 }

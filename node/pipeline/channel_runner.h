@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "node/channels/channel.h"
-#include "node/pipeline/scope.h"
+#include "node/pipeline/context.h"
 #include "node/pipeline/sink_runner.h"
 #include "node/pipeline/sink_selector.h"
 #include "shared/status/status.h"
@@ -30,7 +30,7 @@ class ChannelRunner {
   static constexpr Millis kGrace = 5s;
 
   // Opens the channel, stranded. Throws Error.
-  ChannelRunner(Scope& scope, std::string name);
+  ChannelRunner(Context& context, std::string name);
 
   // Runs with the sinks named in `kept` and those in `added`, which it starts. Its other sinks retire.
   void run(const Json& options, const Json& group, const std::set<std::string>& kept,
@@ -57,7 +57,7 @@ class ChannelRunner {
   // For its slots.
   void settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections);
   void wake();
-  const SinkSelector& policy() const { return policy_; }
+  const SinkSelector& selector() const { return selector_; }
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
@@ -89,7 +89,7 @@ class ChannelRunner {
   bool must_wait() const;
   void end_loan(uint64_t id, size_t delivered, BatchPtr unsent);
 
-  Scope& scope_;
+  Context& context_;
   const std::string name_;
   std::string type_;
   State state_ = State::kStranded;
@@ -104,7 +104,7 @@ class ChannelRunner {
   size_t returning_ = 0;
   // Members that were given up on for their silence since anything was delivered.
   size_t silences_ = 0;
-  SinkSelector policy_;
+  SinkSelector selector_;
   channels::Channel channel_;
   Timer timer_;
   Lifetime lifetime_;

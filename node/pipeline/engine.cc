@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "node/pipeline/inputs.h"
+#include "node/pipeline/node_values.h"
 #include "node/pipeline/pipeline.h"
 #include "shared/base/release.h"
 #include "shared/base/secrets.h"
@@ -58,7 +58,7 @@ std::string describe(const Json& summary) {
 
 struct Engine::Entry {
   Entry(Node& node, const Factories& factories, const std::string& name, Callback on_change)
-      : inputs(node), pipeline(node, factories, name, std::move(on_change)) {}
+      : values(node), pipeline(node, factories, name, std::move(on_change)) {}
 
   status::State state = status::State::kPending;
   std::string error;
@@ -66,8 +66,8 @@ struct Engine::Entry {
   int64_t running = 0;
   // Kept only while there are files whose change calls for loading it again.
   std::string text;
-  std::optional<status::Reload> receipt;
-  Inputs inputs;
+  std::optional<status::Reload> last_reload;
+  NodeValues values;
   Pipeline pipeline;
 };
 
@@ -116,20 +116,20 @@ void Engine::apply(const std::string& name, int64_t version, const std::string& 
 
 void Engine::load(Entry& entry, const std::string& name, int64_t version, const std::string& text) {
   const Instant start = now();
-  Inputs inputs(node_);
+  NodeValues values(node_);
   topology::Topology next = topology::parse_topology(
       text, catalog_,
-      [&inputs](std::string_view scheme, const std::string& key) { return inputs.resolve(scheme, key); });
+      [&values](std::string_view scheme, const std::string& key) { return values.resolve(scheme, key); });
   if (next.name != name) throw Error("name: expected {}, not {}", quote(name), quote(next.name));
-  inputs.admit(next);
+  values.admit(next);
   std::vector<topology::Change> changes = topology::diff(entry.pipeline.topology(), next);
-  inputs.mark_changes(entry.inputs, changes);
+  values.mark_changes(entry.values, changes);
   entry.pipeline.reload(std::move(next), changes);
 
   const Json summary = summarise(changes);
   if (version != entry.running || !summary.members().empty()) {
     const auto took = std::chrono::duration_cast<std::chrono::microseconds>(now() - start);
-    status::Reload& reload = entry.receipt.emplace(from_json<status::Reload>(summary));
+    status::Reload& reload = entry.last_reload.emplace(from_json<status::Reload>(summary));
     reload.from = entry.running;
     reload.to = version;
     reload.at = epoch_millis();
@@ -138,9 +138,9 @@ void Engine::load(Entry& entry, const std::string& name, int64_t version, const 
     log::info("{}: running version {}: {}", name, version, describe(summary));
   }
   entry.running = version;
-  entry.inputs = std::move(inputs);
-  entry.text = entry.inputs.has_files() ? text : "";
-  if (entry.inputs.has_files() && !file_timer_.is_pending()) {
+  entry.values = std::move(values);
+  entry.text = entry.values.has_files() ? text : "";
+  if (entry.values.has_files() && !file_timer_.is_pending()) {
     file_timer_.start(kFilePoll, [this] { watch_files(); });
   }
 }
@@ -148,8 +148,8 @@ void Engine::load(Entry& entry, const std::string& name, int64_t version, const 
 void Engine::watch_files() {
   bool has_files = false;
   for (const auto& [name, entry] : entries_) {
-    has_files |= entry->inputs.has_files();
-    if (!entry->inputs.poll()) continue;
+    has_files |= entry->values.has_files();
+    if (!entry->values.poll()) continue;
     std::string problem;
     try {
       load(*entry, name, entry->running, std::string(entry->text));
@@ -192,8 +192,8 @@ void Engine::withdraw(const std::string& name) {
   target.desired = target.running = 0;
   target.error.clear();
   target.text.clear();
-  target.receipt = {};
-  target.inputs = Inputs(node_);
+  target.last_reload = {};
+  target.values = NodeValues(node_);
   log::info("{}: withdrawn", name);
   note_change();
 }
@@ -222,7 +222,7 @@ status::Node Engine::status() const {
   }
   hide_secrets(status);
   // Nothing below comes from a topology's values.
-  for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->receipt;
+  for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->last_reload;
   status.id = node_.settings.id;
   status.pid = getpid();
   status.version = release();
@@ -244,18 +244,18 @@ std::vector<status::FileReader> Engine::explain(const std::string& path) const {
   return readers;
 }
 
-ChannelRunner* Engine::find_lane(const std::string& topology, const std::string& name) const {
+ChannelRunner* Engine::find_runner(const std::string& topology, const std::string& name) const {
   const auto found = entries_.find(topology);
-  return found == entries_.end() ? nullptr : found->second->pipeline.find_lane(name);
+  return found == entries_.end() ? nullptr : found->second->pipeline.find_runner(name);
 }
 
 channels::Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
-  ChannelRunner* const lane = find_lane(topology, name);
+  ChannelRunner* const lane = find_runner(topology, name);
   return lane == nullptr ? nullptr : &lane->channel();
 }
 
 std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
-  const ChannelRunner* const lane = find_lane(topology, name);
+  const ChannelRunner* const lane = find_runner(topology, name);
   if (lane == nullptr) return "";
   if (lane->state() == ChannelRunner::State::kRunning) return "running";
   return lane->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";

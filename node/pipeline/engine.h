@@ -57,7 +57,7 @@ class Engine {
  private:
   struct Entry;
 
-  ChannelRunner* find_lane(const std::string& topology, const std::string& name) const;
+  ChannelRunner* find_runner(const std::string& topology, const std::string& name) const;
   Entry& entry(const std::string& name);
   void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
   void watch_files();

@@ -8,7 +8,7 @@
 
 #include "node/channels/dead_letters.h"
 #include "node/pipeline/channel_runner.h"
-#include "node/pipeline/scope.h"
+#include "node/pipeline/context.h"
 #include "node/pipeline/source_runner.h"
 #include "shared/status/status.h"
 #include "shared/topology/diff.h"
@@ -33,7 +33,7 @@ class Pipeline {
   // Throws Error if the topology has no such point.
   std::shared_ptr<void> tap(const std::string& point, Taps::Observer observer);
   void explain(const std::string& path, std::vector<status::FileReader>& readers) const;
-  ChannelRunner* find_lane(const std::string& channel) const;
+  ChannelRunner* find_runner(const std::string& channel) const;
 
   // The steps of a clean stop, in order. The engine waits between them while has_work().
   // Sources stop or drain, and memory channels go on delivering.
@@ -50,7 +50,7 @@ class Pipeline {
 
   bool is_finished() const;
   // Whether it runs nothing and holds nothing.
-  bool is_vacant() const { return sources_.empty() && lanes_.empty(); }
+  bool is_vacant() const { return sources_.empty() && channels_.empty(); }
   status::Events events() const;
   void report(status::Topology& status) const;
 
@@ -62,7 +62,7 @@ class Pipeline {
   void commit_lanes(Plan& plan, const topology::Topology& next);
   void commit_sources(Plan& plan, const topology::Topology& next,
                       const std::vector<topology::Change>& changes);
-  const std::shared_ptr<ChannelRunner>& open_lane(const std::string& channel);
+  const std::shared_ptr<ChannelRunner>& open_channel(const std::string& channel);
 
   void review_soon();
   void sweep();
@@ -70,7 +70,7 @@ class Pipeline {
   void update_reserve();
 
   const Factories& factories_;
-  Scope scope_;
+  Context context_;
   topology::Topology topology_;
   std::map<std::string, int64_t> dropped_before_stop_;
   bool waits_for_sinks_ = true;
@@ -79,7 +79,7 @@ class Pipeline {
   bool has_leftovers_ = true;
   Timer timer_;
   Lifetime lifetime_;
-  std::map<std::string, std::shared_ptr<ChannelRunner>> lanes_;
+  std::map<std::string, std::shared_ptr<ChannelRunner>> channels_;
   std::map<std::string, std::unique_ptr<SourceRunner>> sources_;
 };
 

@@ -25,7 +25,7 @@ Json group_of(const topology::Topology& topology, const std::string& channel) {
 
 // All that a version needs and the running one lacks. Destroying it undoes its preparation.
 struct Pipeline::Plan {
-  std::map<std::string, std::shared_ptr<const Wiring>> wirings;
+  std::map<std::string, std::shared_ptr<const BoundProcessor>> wirings;
   std::map<std::string, std::unique_ptr<SourceInstance>> sources;
   // By channel.
   std::map<std::string, std::vector<std::unique_ptr<SinkRunner>>> added_sinks;
@@ -53,15 +53,15 @@ Pipeline::Plan Pipeline::prepare(const topology::Topology& next,
       if (change.kind != kind || change.action == kRemoved) continue;
       try {
         if (kind == topology::ComponentKind::kChannel) {
-          open_lane(change.name);
+          open_channel(change.name);
         } else if (kind == topology::ComponentKind::kSource) {
           prepare_source(plan, change, next.sources.at(change.name));
         } else if (const Json& options = next.sinks.at(change.name); change.action == kKept) {
           plan.kept_sinks[options["channel"].text()].insert(change.name);
         } else {
           const std::string& channel = options["channel"].text();
-          plan.added_sinks[channel].push_back(
-              std::make_unique<SinkRunner>(scope_, *lanes_.at(channel), factories_, change.name, options));
+          plan.added_sinks[channel].push_back(std::make_unique<SinkRunner>(context_, *channels_.at(channel),
+                                                                           factories_, change.name, options));
         }
       } catch (const Error& error) {
         throw error.at(change.path());
@@ -73,14 +73,15 @@ Pipeline::Plan Pipeline::prepare(const topology::Topology& next,
 
 void Pipeline::prepare_source(Plan& plan, const topology::Change& change, const Json& options) {
   if (change.action == kKept) return;
-  Wiring wiring{std::make_shared<const processing::Processor>(options, surroundings_of(scope_.node))};
-  for (const processing::Processor::Destination& destination : wiring.processor->channels()) {
-    wiring.lanes.push_back(lanes_.at(destination.channel));
+  BoundProcessor bound{
+      std::make_shared<const processing::Processor>(options, surroundings_of(context_.node))};
+  for (const processing::Processor::Destination& destination : bound.processor->channels()) {
+    bound.lanes.push_back(channels_.at(destination.channel));
   }
-  plan.wirings[change.name] = std::make_shared<const Wiring>(std::move(wiring));
+  plan.wirings[change.name] = std::make_shared<const BoundProcessor>(std::move(bound));
   if (change.action == kRewired) return;
   std::unique_ptr<SourceRunner>& slot = sources_[change.name];
-  if (!slot) slot = std::make_unique<SourceRunner>(scope_, change.name);
+  if (!slot) slot = std::make_unique<SourceRunner>(context_, change.name);
   plan.sources[change.name] = slot->build(factories_, options);
 }
 
@@ -88,11 +89,11 @@ void Pipeline::commit_lanes(Plan& plan, const topology::Topology& next) {
   bool has_removed = false;
   for (const auto& [name, options] : topology_.channels) {
     if (next.channels.contains(name)) continue;
-    lanes_.at(name)->remove();
+    channels_.at(name)->remove();
     has_removed = true;
   }
   for (const auto& [name, options] : next.channels) {
-    ChannelRunner& lane = *lanes_.at(name);
+    ChannelRunner& lane = *channels_.at(name);
     if (has_removed && lane.state() != ChannelRunner::State::kRunning) lane.hold(true);
     lane.run(options, group_of(next, name), plan.kept_sinks[name], std::move(plan.added_sinks[name]));
   }
@@ -109,7 +110,7 @@ void Pipeline::commit_sources(Plan& plan, const topology::Topology& next,
     slot.stop();
     may_overtake |= change.action == kRemoved && slot.is_processing();
   }
-  for (auto& [name, wiring] : plan.wirings) sources_.at(name)->rewire(std::move(wiring));
+  for (auto& [name, bound] : plan.wirings) sources_.at(name)->rewire(std::move(bound));
   for (auto& [name, source] : plan.sources) {
     SourceRunner& slot = *sources_.at(name);
     slot.hold(may_overtake);

@@ -6,12 +6,12 @@
 
 namespace rollway::pipeline {
 
-SinkRunner::SinkRunner(Scope& scope, ChannelRunner& lane, const Factories& factories, std::string name,
+SinkRunner::SinkRunner(Context& context, ChannelRunner& lane, const Factories& factories, std::string name,
                        const Json& options)
-    : scope_(scope), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
+    : context_(context), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
   const auto make = factories.sinks.find(type_);
   if (make == factories.sinks.end()) throw Error("this node has no {} sink", type_).at("type");
-  sink_ = make->second({scope.node, scope.topology, name_, options, *this});
+  sink_ = make->second({context.node, context.topology, name_, options, *this});
   route_ = sink_->queue_key().value_or("");
 }
 
@@ -26,7 +26,7 @@ void SinkRunner::start() {
 }
 
 void SinkRunner::send(Delivery delivery) {
-  scope_.taps.show("sinks", name_, *delivery.batch);
+  context_.taps.show("sinks", name_, *delivery.batch);
   if (loans_.empty()) progressed_ = now();
   is_recalled_ = false;
   loans_.emplace(delivery.id, Loan{delivery.batch->events.size(), incident_});
@@ -85,28 +85,28 @@ void SinkRunner::wake() {
 }
 
 std::vector<std::string> SinkRunner::awaited() const {
-  return scope_.node.resource<channels::DeadLetters>().awaited(scope_.topology, lane_.name());
+  return context_.node.resource<channels::DeadLetters>().awaited(context_.topology, lane_.name());
 }
 
 bool SinkRunner::replay_awaiting(const std::string& awaits) {
-  return scope_.node.resource<channels::DeadLetters>().release(scope_.topology, lane_.name(), awaits);
+  return context_.node.resource<channels::DeadLetters>().release(context_.topology, lane_.name(), awaits);
 }
 
 void SinkRunner::note_failure() {
   ++incident_;
-  lane_.policy().note_failure(health_, now());
+  lane_.selector().note_failure(health_, now());
 }
 
 void SinkRunner::note_trouble(const std::string& before) {
   const std::string& trouble = shown_trouble();
   if (trouble == before) return;
   if (trouble.empty()) {
-    log::info("{}: sinks.{}: delivering again", scope_.topology, name_);
+    log::info("{}: sinks.{}: delivering again", context_.topology, name_);
   } else {
-    log::warning("{}: sinks.{}: {}", scope_.topology, name_, trouble);
+    log::warning("{}: sinks.{}: {}", context_.topology, name_, trouble);
   }
   if (before.empty()) trouble_since_ = epoch_millis();
-  if (before.empty() || trouble.empty()) scope_.on_change();
+  if (before.empty() || trouble.empty()) context_.on_change();
 }
 
 Candidate SinkRunner::candidate() const {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "node/pipeline/scope.h"
+#include "node/pipeline/context.h"
 #include "node/pipeline/sink_selector.h"
 #include "node/runtime/factories.h"
 
@@ -19,7 +19,7 @@ class ChannelRunner;
 class SinkRunner final : public SinkPort {
  public:
   // Builds the sink. Throws Error.
-  SinkRunner(Scope& scope, ChannelRunner& lane, const Factories& factories, std::string name,
+  SinkRunner(Context& context, ChannelRunner& lane, const Factories& factories, std::string name,
              const Json& options);
   ~SinkRunner() override;
 
@@ -60,7 +60,7 @@ class SinkRunner final : public SinkPort {
   void note_trouble(const std::string& before);
   const std::string& shown_trouble() const { return trouble_.empty() ? suspicion_ : trouble_; }
 
-  Scope& scope_;
+  Context& context_;
   ChannelRunner& lane_;
   const std::string name_;
   const std::string type_;

@@ -7,7 +7,7 @@ namespace rollway::pipeline {
 bool SourceInstance::has_room() { return slot.has_room(*this); }
 
 void SourceInstance::emit(std::unique_ptr<Batch> batch, Callback on_safe) {
-  slot.emit(wiring, std::move(batch), std::move(on_safe), source->can_reread());
+  slot.emit(bound, std::move(batch), std::move(on_safe), source->can_reread());
 }
 
 void SourceInstance::drop(std::string_view reason, uint64_t events) { slot.drop(reason, events); }

@@ -12,7 +12,7 @@ namespace rollway::pipeline {
 class SourceRunner;
 
 // A source's interceptors and selector, with the lane for each of the processor's channels.
-struct Wiring {
+struct BoundProcessor {
   std::shared_ptr<const processing::Processor> processor;
   std::vector<std::shared_ptr<ChannelRunner>> lanes;
 };
@@ -27,7 +27,7 @@ struct SourceInstance final : SourcePort {
   void drop(std::string_view reason, uint64_t events) override;
 
   SourceRunner& slot;
-  std::shared_ptr<const Wiring> wiring;
+  std::shared_ptr<const BoundProcessor> bound;
   bool is_draining = false;
   bool is_waiting = false;  // for room
   Instant waits_since;

@@ -39,27 +39,27 @@ std::shared_ptr<channels::SourceCopy> track_copy(Callback& on_safe) {
 
 }  // namespace
 
-SourceRunner::SourceRunner(Scope& scope, std::string name) : scope_(scope), name_(std::move(name)) {}
+SourceRunner::SourceRunner(Context& context, std::string name) : context_(context), name_(std::move(name)) {}
 
 std::unique_ptr<SourceInstance> SourceRunner::build(const Factories& factories, const Json& options) {
   const auto make = factories.sources.find(options["type"].text());
   if (make == factories.sources.end())
     throw Error("this node has no {} source", options["type"].text()).at("type");
   auto port = std::make_unique<SourceInstance>(*this);
-  port->source = make->second({scope_.node, scope_.topology, name_, options, *port});
+  port->source = make->second({context_.node, context_.topology, name_, options, *port});
   return port;
 }
 
-void SourceRunner::rewire(std::shared_ptr<const Wiring> wiring) {
+void SourceRunner::rewire(std::shared_ptr<const BoundProcessor> bound) {
   if (!running_) {
-    next_wiring_ = std::move(wiring);
+    next_wiring_ = std::move(bound);
     return;
   }
-  for (size_t i = 0; i < wiring->lanes.size(); ++i) {
-    if (!running_->source->can_reread() || !wiring->processor->channels()[i].paces)
-      wiring->lanes[i]->expect_only_copies();
+  for (size_t i = 0; i < bound->lanes.size(); ++i) {
+    if (!running_->source->can_reread() || !bound->processor->channels()[i].paces)
+      bound->lanes[i]->expect_only_copies();
   }
-  running_->wiring = std::move(wiring);
+  running_->bound = std::move(bound);
 }
 
 void SourceRunner::start(std::unique_ptr<SourceInstance> port, std::string type) {
@@ -67,7 +67,7 @@ void SourceRunner::start(std::unique_ptr<SourceInstance> port, std::string type)
   running_ = std::move(port);
   rewire(std::move(next_wiring_));
   running_->source->start();
-  scope_.node.resource<channels::DeadLetters>().release(scope_.topology, "", path());
+  context_.node.resource<channels::DeadLetters>().release(context_.topology, "", path());
 }
 
 void SourceRunner::stop() {
@@ -83,10 +83,10 @@ void SourceRunner::stop() {
   const Callback finish = port.lifetime.guard([this, &port] {
     port.source->stop();
     draining_.remove_if([&port](const auto& other) { return other.get() == &port; });
-    scope_.on_progress();
+    context_.on_progress();
   });
   // The source is destroyed in a later turn, since it may say from anywhere that it is done.
-  port.source->drain([&loop = scope_.node.loop, finish] { loop.post(finish); });
+  port.source->drain([&loop = context_.node.loop, finish] { loop.post(finish); });
 }
 
 void SourceRunner::end_draining() {
@@ -95,20 +95,20 @@ void SourceRunner::end_draining() {
 }
 
 void SourceRunner::replay(const BatchPtr& batch, Callback on_safe) {
-  emit(running_->wiring, Batch::part_of(batch, batch->events), std::move(on_safe), true, true);
+  emit(running_->bound, Batch::part_of(batch, batch->events), std::move(on_safe), true, true);
 }
 
 // One worker is always left over, so that a source with a ruinous regex cannot stall the others.
-size_t SourceRunner::most_jobs() const { return std::max<size_t>(scope_.node.cpu.count(), 2) - 1; }
+size_t SourceRunner::most_jobs() const { return std::max<size_t>(context_.node.cpu.count(), 2) - 1; }
 
 bool SourceRunner::is_open(const SourceInstance& port) const {
-  if (!port.wiring || (is_held_ && !port.is_draining) || jobs_.size() >= most_jobs() ||
+  if (!port.bound || (is_held_ && !port.is_draining) || jobs_.size() >= most_jobs() ||
       refused_batches_ >= kMaxRefusedBatches)
     return false;
-  const processing::Processor& processor = *port.wiring->processor;
-  for (size_t i = 0; i < port.wiring->lanes.size(); ++i) {
+  const processing::Processor& processor = *port.bound->processor;
+  for (size_t i = 0; i < port.bound->lanes.size(); ++i) {
     if (!processor.channels()[i].paces) continue;
-    const ChannelRunner& lane = *port.wiring->lanes[i];
+    const ChannelRunner& lane = *port.bound->lanes[i];
     if (!lane.has_room() || (!processor.is_light() && lane.expected > most_jobs())) return false;
   }
   return true;
@@ -119,7 +119,7 @@ bool SourceRunner::has_room(SourceInstance& port) {
   if (std::exchange(port.is_waiting, true)) return false;
   port.waits_since = now();
   // A stop can make room, by saving to disk.
-  if (port.is_draining) scope_.on_progress();
+  if (port.is_draining) context_.on_progress();
   return false;
 }
 
@@ -144,26 +144,26 @@ void SourceRunner::resume_draining() {
 std::vector<ChannelRunner*> SourceRunner::awaited_lanes() const {
   std::vector<ChannelRunner*> lanes;
   for (const auto& port : draining_) {
-    for (size_t i = 0; port->is_waiting && i < port->wiring->lanes.size(); ++i) {
-      ChannelRunner& lane = *port->wiring->lanes[i];
-      if (port->wiring->processor->channels()[i].paces && !lane.has_room()) lanes.push_back(&lane);
+    for (size_t i = 0; port->is_waiting && i < port->bound->lanes.size(); ++i) {
+      ChannelRunner& lane = *port->bound->lanes[i];
+      if (port->bound->processor->channels()[i].paces && !lane.has_room()) lanes.push_back(&lane);
     }
   }
   return lanes;
 }
 
-void SourceRunner::emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch,
+void SourceRunner::emit(const std::shared_ptr<const BoundProcessor>& bound, std::unique_ptr<Batch> batch,
                         Callback on_safe, bool can_reread, bool is_replay) {
   if (batch->received == 0) batch->received = epoch_millis();
-  scope_.taps.show("sources", name_, *batch);
+  context_.taps.show("sources", name_, *batch);
   const size_t events = batch->events.size();
-  if (jobs_.empty() && wiring->processor->is_light() && !is_replay) {
-    distribute(*wiring, events, wiring->processor->run(std::move(batch)), std::move(on_safe), can_reread);
+  if (jobs_.empty() && bound->processor->is_light() && !is_replay) {
+    distribute(*bound, events, bound->processor->run(std::move(batch)), std::move(on_safe), can_reread);
     return;
   }
-  for (const std::shared_ptr<ChannelRunner>& lane : wiring->lanes) ++lane->expected;
+  for (const std::shared_ptr<ChannelRunner>& lane : bound->lanes) ++lane->expected;
   BatchPtr original = can_reread ? nullptr : keep_original(batch);
-  jobs_.push_back({wiring, std::make_shared<Work>(*wiring->processor, std::move(batch), is_replay), events,
+  jobs_.push_back({bound, std::make_shared<Work>(*bound->processor, std::move(batch), is_replay), events,
                    std::move(on_safe), std::move(original)});
   start_jobs();
 }
@@ -174,14 +174,14 @@ void SourceRunner::start_jobs() {
 
 // A deque's elements stay where they are while its ends change.
 void SourceRunner::run_slice(Job& job) {
-  scope_.node.cpu.run([work = job.work] { work->outcome = work->run.advance(kSlice); },
-                      lifetime_.guard([this, &job](const std::optional<Error>& failure) {
-                        ROLLWAY_CHECK(!failure);
-                        if (has_given_up_) return;
-                        if (!job.work->outcome) return run_slice(job);
-                        job.is_done = true;
-                        finish_jobs();
-                      }));
+  context_.node.cpu.run([work = job.work] { work->outcome = work->run.advance(kSlice); },
+                        lifetime_.guard([this, &job](const std::optional<Error>& failure) {
+                          ROLLWAY_CHECK(!failure);
+                          if (has_given_up_) return;
+                          if (!job.work->outcome) return run_slice(job);
+                          job.is_done = true;
+                          finish_jobs();
+                        }));
 }
 
 void SourceRunner::finish_jobs() {
@@ -189,11 +189,11 @@ void SourceRunner::finish_jobs() {
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
     --started_jobs_;
-    for (const std::shared_ptr<ChannelRunner>& lane : job.wiring->lanes) --lane->expected;
-    distribute(*job.wiring, job.events, std::move(*job.work->outcome), std::move(job.on_safe), !job.original);
+    for (const std::shared_ptr<ChannelRunner>& lane : job.bound->lanes) --lane->expected;
+    distribute(*job.bound, job.events, std::move(*job.work->outcome), std::move(job.on_safe), !job.original);
   }
   start_jobs();
-  scope_.on_progress();
+  context_.on_progress();
 }
 
 void SourceRunner::save_unprocessed() {
@@ -202,13 +202,13 @@ void SourceRunner::save_unprocessed() {
   const Instant deadline = now() + kLastRun;
   for (Job& job : std::exchange(jobs_, {})) {
     if (!job.original) continue;
-    processing::Processor::Outcome outcome = job.wiring->processor->set_aside(job.original, deadline);
+    processing::Processor::Outcome outcome = job.bound->processor->set_aside(job.original, deadline);
     auto& [cause, letters] = outcome.refusals.front();
     saved += letters->events.size();
     in_ += job.events;
-    scope_.counters.in += job.events;
-    scope_.counters.filtered += outcome.filtered;
-    if (outcome.dropped > 0) scope_.counters.dropped["interceptor_failed"] += outcome.dropped;
+    context_.counters.in += job.events;
+    context_.counters.filtered += outcome.filtered;
+    if (outcome.dropped > 0) context_.counters.dropped["interceptor_failed"] += outcome.dropped;
     refuse(
         {{cause.reason, cause.detail, path()}, std::move(letters)},
         job.on_safe ? std::move(job.on_safe) : [] {}, false);
@@ -216,20 +216,20 @@ void SourceRunner::save_unprocessed() {
   if (saved == 0) return;
   log::warning(
       "{}: {}: {} events are still in the interceptors; they wait in the dead letters for the next start",
-      scope_.topology, path(), saved);
+      context_.topology, path(), saved);
 }
 
 void SourceRunner::report_unsaved() const {
   if (refused_events_ == 0) return;
-  scope_.node.report_unsaved(
-      Error("{}: {}: {} dead letters could not be stored; {}", scope_.topology, path(), refused_events_,
+  context_.node.report_unsaved(
+      Error("{}: {}: {} dead letters could not be stored; {}", context_.topology, path(), refused_events_,
             refused_only_copies_ > 0 ? fmt::format("{} events are lost", refused_only_copies_)
                                      : "the next start repeats the events that followed them"));
 }
 
-void SourceRunner::distribute(const Wiring& wiring, size_t events, processing::Processor::Outcome outcome,
-                              Callback on_safe, bool can_reread) {
-  EventCounters& counters = scope_.counters;
+void SourceRunner::distribute(const BoundProcessor& bound, size_t events,
+                              processing::Processor::Outcome outcome, Callback on_safe, bool can_reread) {
+  EventCounters& counters = context_.counters;
   size_t holders = outcome.refusals.size();
   size_t placed = outcome.filtered + outcome.dropped + outcome.unrouted;
   for (const Rejection& refusal : outcome.refusals) placed += refusal.batch->events.size();
@@ -251,12 +251,12 @@ void SourceRunner::distribute(const Wiring& wiring, size_t events, processing::P
   } else if (!std::ranges::all_of(outcome.routes, &processing::Processor::Route::required)) {
     copy = track_copy(on_safe);
   }
-  if (holders == 0) scope_.node.loop.post(on_safe);
+  if (holders == 0) context_.node.loop.post(on_safe);
   const Callback release = holders == 0 ? nullptr : after_calls(holders, std::move(on_safe));
   for (processing::Processor::Route& route : outcome.routes) {
-    ChannelRunner& lane = *wiring.lanes[route.channel];
+    ChannelRunner& lane = *bound.lanes[route.channel];
     // A drain comes as a burst, which at a stop is saved and not dropped.
-    const bool overflows_to_disk = scope_.is_stopping && !can_reread && !route.required && !lane.has_room();
+    const bool overflows_to_disk = context_.is_stopping && !can_reread && !route.required && !lane.has_room();
     if (overflows_to_disk) lane.channel().start_saving();
     if (route.required || overflows_to_disk || lane.has_room()) {
       lane.put(std::move(route.batch), route.required ? release : nullptr,
@@ -278,27 +278,28 @@ void SourceRunner::refuse(Rejection rejection, Callback on_safe, bool can_reread
     --refused_batches_;
     refused_events_ -= events;
     refused_only_copies_ -= only_copies;
-    scope_.counters.dead_lettered[reason] += events;
-    scope_.on_progress();
+    context_.counters.dead_lettered[reason] += events;
+    context_.on_progress();
   });
-  scope_.node.resource<channels::DeadLetters>().put({scope_.topology, "", name_}, std::move(rejection),
-                                                    [count = std::move(count), on_safe = std::move(on_safe)] {
-                                                      count();
-                                                      on_safe();
-                                                    });
+  context_.node.resource<channels::DeadLetters>().put(
+      {context_.topology, "", name_}, std::move(rejection),
+      [count = std::move(count), on_safe = std::move(on_safe)] {
+        count();
+        on_safe();
+      });
 }
 
 void SourceRunner::drop(std::string_view reason, uint64_t events) {
   in_ += events;
-  scope_.counters.in += events;
-  scope_.counters.dropped[std::string(reason)] += events;
+  context_.counters.in += events;
+  context_.counters.dropped[std::string(reason)] += events;
 }
 
 std::optional<status::FileReader> SourceRunner::explain(const std::string& path) const {
   std::optional<status::FileExplanation> file = running_->source->explain(path);
   if (!file) return std::nullopt;
-  status::FileReader reader{scope_.topology, name_, std::move(*file)};
-  for (const auto& [channel, is_required] : running_->wiring->processor->channels())
+  status::FileReader reader{context_.topology, name_, std::move(*file)};
+  for (const auto& [channel, is_required] : running_->bound->processor->channels())
     reader.channels.push_back({channel, is_required});
   return reader;
 }
@@ -308,7 +309,7 @@ status::Source SourceRunner::status() const {
   if (const std::optional<Instant> start = waits_since(); start && since(*start) >= kBlocked) {
     status.blocked_since = epoch_millis() - since(*start).count();
   }
-  running_->wiring->processor->report(status);
+  running_->bound->processor->report(status);
   running_->source->report(status);
   return status;
 }

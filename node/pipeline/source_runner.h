@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "node/pipeline/scope.h"
+#include "node/pipeline/context.h"
 #include "node/pipeline/source_instance.h"
 
 namespace rollway::pipeline {
@@ -17,12 +17,12 @@ namespace rollway::pipeline {
 // wiring that it started with, so a reload takes effect between batches.
 class SourceRunner {
  public:
-  SourceRunner(Scope& scope, std::string name);
+  SourceRunner(Context& context, std::string name);
 
   // Builds a source that emits here once it is started. Throws Error.
   std::unique_ptr<SourceInstance> build(const Factories& factories, const Json& options);
   // For the source that runs, or else for the next.
-  void rewire(std::shared_ptr<const Wiring> wiring);
+  void rewire(std::shared_ptr<const BoundProcessor> bound);
   void start(std::unique_ptr<SourceInstance> port, std::string type);
   // Stops and destroys the source; one that cannot read its events again drains first. Batches under way go
   // on.
@@ -36,8 +36,8 @@ class SourceRunner {
 
   // For its ports.
   bool has_room(SourceInstance& port);
-  void emit(const std::shared_ptr<const Wiring>& wiring, std::unique_ptr<Batch> batch, Callback on_safe,
-            bool can_reread, bool is_replay = false);
+  void emit(const std::shared_ptr<const BoundProcessor>& bound, std::unique_ptr<Batch> batch,
+            Callback on_safe, bool can_reread, bool is_replay = false);
   void drop(std::string_view reason, uint64_t events);
 
   // Since when the running source has waited for room, if it does.
@@ -73,7 +73,7 @@ class SourceRunner {
     std::optional<processing::Processor::Outcome> outcome;
   };
   struct Job {
-    std::shared_ptr<const Wiring> wiring;
+    std::shared_ptr<const BoundProcessor> bound;
     std::shared_ptr<Work> work;
     size_t events;
     Callback on_safe;
@@ -88,14 +88,14 @@ class SourceRunner {
   void start_jobs();
   void run_slice(Job& job);
   void finish_jobs();
-  void distribute(const Wiring& wiring, size_t events, processing::Processor::Outcome outcome,
+  void distribute(const BoundProcessor& bound, size_t events, processing::Processor::Outcome outcome,
                   Callback on_safe, bool can_reread);
   void refuse(Rejection rejection, Callback on_safe, bool can_reread);
 
-  Scope& scope_;
+  Context& context_;
   const std::string name_;
   std::string type_;
-  std::shared_ptr<const Wiring> next_wiring_;
+  std::shared_ptr<const BoundProcessor> next_wiring_;
   std::deque<Job> jobs_;
   size_t started_jobs_ = 0;  // from the front
   size_t refused_batches_ = 0;

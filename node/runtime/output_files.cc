@@ -22,7 +22,7 @@ void OutputFiles::record(const FileStat& file, std::string_view path, std::span<
   for (const uint64_t origin : origins) {
     if (origin == 0) continue;
     Entry& entry = by_inode_[file.inode];
-    if (!entry.stamp.is_same_inode(file)) entry = {file, std::string(name_of(path))};
+    if (!entry.stat.is_same_inode(file)) entry = {file, std::string(name_of(path))};
     std::vector<uint64_t>& known = entry.writes.origins;
     if (std::ranges::find(known, origin) != known.end()) continue;
     if (known.size() == kMaxOrigins) known.erase(known.begin());
@@ -35,7 +35,7 @@ OutputFiles::Writes OutputFiles::writes_to(const FileStat& file, std::string_vie
   if (last_version_ == 0) return {};
   const std::lock_guard lock(mutex_);
   const auto found = by_inode_.find(file.inode);
-  if (found == by_inode_.end() || !found->second.stamp.is_same_inode(file)) return {};
+  if (found == by_inode_.end() || !found->second.stat.is_same_inode(file)) return {};
   // Without a time of creation, only the name shows that the inode has not gone to another file.
   return file.created != 0 || name_of(path).starts_with(found->second.name) ? found->second.writes : Writes{};
 }

@@ -31,7 +31,7 @@ class OutputFiles : public Resource {
 
  private:
   struct Entry {
-    FileStat stamp;
+    FileStat stat;
     std::string name;
     Writes writes;
   };

@@ -20,9 +20,9 @@ BatchPtr select(const BatchPtr& batch, std::vector<size_t> indices) {
 }
 
 // One for each reason, with the detail of its first event.
-std::vector<Rejection> rejections_of(const Parcel& parcel) {
+std::vector<Rejection> rejections_of(const EncodedBatch& encoded) {
   std::map<std::string, std::pair<std::string, std::vector<size_t>>> by_reason;
-  for (const Parcel::Refusal& refusal : parcel.refused) {
+  for (const EncodedBatch::Refusal& refusal : encoded.refused) {
     auto& [detail, indices] = by_reason[refusal.reason];
     if (indices.empty()) detail = refusal.detail;
     indices.push_back(refusal.index);
@@ -30,28 +30,28 @@ std::vector<Rejection> rejections_of(const Parcel& parcel) {
   std::vector<Rejection> rejections;
   rejections.reserve(by_reason.size());
   for (const auto& [reason, part] : by_reason) {
-    rejections.push_back({{reason, part.first}, select(parcel.delivery.batch, part.second)});
+    rejections.push_back({{reason, part.first}, select(encoded.delivery.batch, part.second)});
   }
   return rejections;
 }
 
 struct Routes : Resource {
   explicit Routes(Node& /*node*/) {}
-  std::map<std::string, std::weak_ptr<Route>> by_name;
+  std::map<std::string, std::weak_ptr<WriteQueue>> by_name;
 };
 
 }  // namespace
 
 // Lets the sinks of one destination write one at a time, in the order in which they asked.
-class Route : public std::enable_shared_from_this<Route> {
+class WriteQueue : public std::enable_shared_from_this<WriteQueue> {
  public:
-  explicit Route(Loop& loop) : rest_(loop) {}
+  explicit WriteQueue(Loop& loop) : rest_(loop) {}
 
-  static std::shared_ptr<Route> join(Node& node, const std::string& name, LineSink& sink) {
+  static std::shared_ptr<WriteQueue> join(Node& node, const std::string& name, LineSink& sink) {
     auto& routes = node.resource<Routes>().by_name;
     std::erase_if(routes, [](const auto& named) { return named.second.expired(); });
-    std::shared_ptr<Route> route = routes[name].lock();
-    if (!route) routes[name] = route = std::make_shared<Route>(node.loop);
+    std::shared_ptr<WriteQueue> route = routes[name].lock();
+    if (!route) routes[name] = route = std::make_shared<WriteQueue>(node.loop);
     route->members_.push_back(&sink);
     return route;
   }
@@ -107,21 +107,21 @@ LineSink::LineSink(const SinkSetup& setup, std::string route, Workers& workers,
       workers_(workers),
       codec_(setup.normalised["codec"].text()),
       writer_(std::move(writer)),
-      route_name_(std::move(route)),
-      route_(Route::join(setup.node, route_name_, *this)) {}
+      queue_key_(std::move(route)),
+      queue_(WriteQueue::join(setup.node, queue_key_, *this)) {}
 
-LineSink::~LineSink() { route_->leave(*this); }
+LineSink::~LineSink() { queue_->leave(*this); }
 
-bool LineSink::is_ready() const { return queued_bytes_ < kMaxGroupSize && !route_->is_resting(); }
+bool LineSink::is_ready() const { return queued_bytes_ < kMaxGroupSize && !queue_->is_resting(); }
 
 void LineSink::send(Delivery delivery) {
   queued_bytes_ += delivery.batch->footprint();
   queued_.push_back(std::move(delivery));
-  if (queued_.size() == 1) route_->ask_turn(*this);
+  if (queued_.size() == 1) queue_->ask_turn(*this);
 }
 
 void LineSink::recall() {
-  route_->cancel_turn(*this);
+  queue_->cancel_turn(*this);
   queued_bytes_ = 0;
   for (const Delivery& delivery : std::exchange(queued_, {})) port_.settle(delivery.id, delivery.batch);
 }
@@ -130,30 +130,31 @@ void LineSink::report(status::Sink& status) const { status.replaced_bytes = repl
 
 void LineSink::write_queued(const Callback& done) {
   struct Group {
-    std::vector<Parcel> parcels;
+    std::vector<EncodedBatch> batches;
     std::string trouble;
     size_t replaced_bytes = 0;
   };
   const auto group = std::make_shared<Group>();
-  for (Delivery& delivery : std::exchange(queued_, {})) group->parcels.push_back({std::move(delivery)});
+  for (Delivery& delivery : std::exchange(queued_, {})) group->batches.push_back({std::move(delivery)});
   queued_bytes_ = 0;
 
   auto finish = lifetime_.guard([this, group] {
     replaced_bytes_ += group->replaced_bytes;
     port_.set_trouble(group->trouble.empty() ? std::nullopt : std::optional(Error(group->trouble)));
-    group->trouble.empty() ? route_->note_success() : route_->note_failure();
-    for (const Parcel& parcel : group->parcels) {
-      const auto& [id, batch] = parcel.delivery;
-      port_.settle(id, parcel.unsent.empty() ? nullptr : select(batch, parcel.unsent), rejections_of(parcel));
+    group->trouble.empty() ? queue_->note_success() : queue_->note_failure();
+    for (const EncodedBatch& encoded : group->batches) {
+      const auto& [id, batch] = encoded.delivery;
+      port_.settle(id, encoded.unsent.empty() ? nullptr : select(batch, encoded.unsent),
+                   rejections_of(encoded));
     }
     port_.wake();
   });
   workers_.run(
       [group, codec = codec_, writer = writer_] {
-        for (Parcel& parcel : group->parcels) {
-          parcel.lines = codec.encode(*parcel.delivery.batch, parcel.arena, &group->replaced_bytes);
+        for (EncodedBatch& encoded : group->batches) {
+          encoded.lines = codec.encode(*encoded.delivery.batch, encoded.arena, &group->replaced_bytes);
         }
-        group->trouble = writer->write(group->parcels);
+        group->trouble = writer->write(group->batches);
       },
       [finish, done](const std::optional<Error>& failure) mutable {
         ROLLWAY_CHECK(!failure);

@@ -12,7 +12,7 @@
 namespace rollway::sinks {
 
 // A delivery on its way through a LineWriter, which says what became of the events that it did not write.
-struct Parcel {
+struct EncodedBatch {
   struct Refusal {
     size_t index = 0;
     std::string reason;
@@ -32,10 +32,10 @@ class LineWriter {
   virtual ~LineWriter() = default;
 
   // Returns why some lines are unsent, or "". It does not throw.
-  virtual std::string write(std::vector<Parcel>& parcels) = 0;
+  virtual std::string write(std::vector<EncodedBatch>& batches) = 0;
 };
 
-class Route;
+class WriteQueue;
 
 // A sink that writes one event a line to something local.
 //
@@ -50,11 +50,11 @@ class LineSink : public Sink {
   bool is_ready() const override;
   void send(Delivery delivery) override;
   void recall() override;
-  std::optional<std::string> queue_key() const override { return route_name_; }
+  std::optional<std::string> queue_key() const override { return queue_key_; }
   void report(status::Sink& status) const override;
 
  private:
-  friend class Route;
+  friend class WriteQueue;
 
   void write_queued(const Callback& done);
 
@@ -62,8 +62,8 @@ class LineSink : public Sink {
   Workers& workers_;
   codec::Codec codec_;
   std::shared_ptr<LineWriter> writer_;
-  std::string route_name_;
-  std::shared_ptr<Route> route_;
+  std::string queue_key_;
+  std::shared_ptr<WriteQueue> queue_;
   std::vector<Delivery> queued_;
   size_t queued_bytes_ = 0;
   uint64_t replaced_bytes_ = 0;

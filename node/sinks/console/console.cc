@@ -12,7 +12,7 @@
 namespace rollway::sinks::console {
 namespace {
 
-constexpr int kPatienceMillis = 500;
+constexpr int kWriteTimeoutMillis = 500;
 constexpr const char* kOutputPath = "/proc/self/fd/1";
 
 // Standard output is shared with other processes, so it cannot be made non-blocking. Instead each write is
@@ -21,24 +21,24 @@ class ConsoleWriter : public LineWriter {
  public:
   explicit ConsoleWriter(Node& node) : outputs_(node.resource<OutputFiles>()), file_(stat_any(kOutputPath)) {}
 
-  std::string write(std::vector<Parcel>& parcels) override {
+  std::string write(std::vector<EncodedBatch>& batches) override {
     std::string trouble;
-    for (Parcel& parcel : parcels) {
-      if (file_) outputs_.record(*file_, "", std::span(&parcel.delivery.batch->origin, 1));
+    for (EncodedBatch& encoded : batches) {
+      if (file_) outputs_.record(*file_, "", std::span(&encoded.delivery.batch->origin, 1));
       size_t written = 0;
       try {
-        while (trouble.empty() && written < parcel.lines.size()) {
-          written += write_some(std::span(parcel.lines).subspan(written));
+        while (trouble.empty() && written < encoded.lines.size()) {
+          written += write_some(std::span(encoded.lines).subspan(written));
         }
       } catch (const Error& error) {
         trouble = error.what();
       }
-      for (; written < parcel.lines.size(); ++written) parcel.unsent.push_back(written);
+      for (; written < encoded.lines.size(); ++written) encoded.unsent.push_back(written);
     }
     return trouble;
   }
 
-  void give_up() { is_given_up_ = true; }
+  void cancel() { is_cancelled_ = true; }
 
  private:
   size_t write_some(std::span<const std::string_view> lines) const {
@@ -50,9 +50,9 @@ class ConsoleWriter : public LineWriter {
 
     for (size_t done = 0; done < bytes.size();) {
       pollfd output{STDOUT_FILENO, POLLOUT, 0};
-      if (::poll(&output, 1, kPatienceMillis) <= 0) {
+      if (::poll(&output, 1, kWriteTimeoutMillis) <= 0) {
         // A long line that is half written must be finished, or the next would be joined to it.
-        if (done == 0 || is_given_up_) throw Error("nothing reads standard output");
+        if (done == 0 || is_cancelled_) throw Error("nothing reads standard output");
         continue;
       }
       const size_t size = std::min<size_t>(bytes.size() - done, PIPE_BUF);
@@ -66,14 +66,14 @@ class ConsoleWriter : public LineWriter {
 
   OutputFiles& outputs_;
   const std::optional<FileStat> file_;  // that standard output leads to
-  std::atomic<bool> is_given_up_ = false;
+  std::atomic<bool> is_cancelled_ = false;
 };
 
 // It has a thread of its own, so that a stalled reader holds up no disk.
 struct Console : Resource {
   explicit Console(Node& node)
       : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
-  ~Console() override { writer->give_up(); }
+  ~Console() override { writer->cancel(); }
 
   std::shared_ptr<ConsoleWriter> writer;
   Workers worker;

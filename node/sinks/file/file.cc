@@ -16,26 +16,26 @@ class FileWriter : public LineWriter {
  public:
   FileWriter(Node& node, const Json& options) : path(options["path"].text()), files(node, options) {}
 
-  std::string write(std::vector<Parcel>& parcels) override {
-    Piles piles;
-    for (Parcel& parcel : parcels) sort(parcel, piles);
+  std::string write(std::vector<EncodedBatch>& batches) override {
+    LinesByFile by_file;
+    for (EncodedBatch& encoded : batches) sort(encoded, by_file);
     std::string trouble;
-    for (const auto& [file, pile] : piles) {
+    for (const auto& [file, group] : by_file) {
       std::string objection = path.objection_to(file);
       size_t written = 0;
       try {
-        while (objection.empty() && written < pile.lines.size()) {
-          written += files.append(file, std::span(pile.lines).subspan(written), pile.origins);
+        while (objection.empty() && written < group.lines.size()) {
+          written += files.append(file, std::span(group.lines).subspan(written), group.origins);
         }
       } catch (const Error& error) {
         // With no errno it is the node's own refusal of what a field named, which waiting will not change.
         (path.has_fields() && error.code() == 0 ? objection : trouble) = error.what();
       }
-      for (const auto& [parcel, index] : std::span(pile.events).subspan(written)) {
+      for (const auto& [encoded, index] : std::span(group.events).subspan(written)) {
         if (objection.empty()) {
-          parcel->unsent.push_back(index);
+          encoded->unsent.push_back(index);
         } else {
-          parcel->refused.push_back({index, "bad_path", objection});
+          encoded->refused.push_back({index, "bad_path", objection});
         }
       }
     }
@@ -46,37 +46,37 @@ class FileWriter : public LineWriter {
   RollingFiles files;
 
  private:
-  struct Pile {
+  struct FileLines {
     std::vector<std::string_view> lines;
-    std::vector<std::pair<Parcel*, size_t>> events;
+    std::vector<std::pair<EncodedBatch*, size_t>> events;
     std::vector<uint64_t> origins;
   };
-  using Piles = std::map<std::string, Pile, std::less<>>;
+  using LinesByFile = std::map<std::string, FileLines, std::less<>>;
 
-  void sort(Parcel& parcel, Piles& piles) const {
-    const Batch& batch = *parcel.delivery.batch;
+  void sort(EncodedBatch& encoded, LinesByFile& by_file) const {
+    const Batch& batch = *encoded.delivery.batch;
     std::string scratch;
-    Pile* pile = nullptr;
+    FileLines* group = nullptr;
     for (size_t i = 0; i < batch.events.size(); ++i) {
       const Event& event = batch.events[i];
       if (i == 0 || !event.fields.same_as(batch.events[i - 1].fields)) {
         const std::optional<std::string_view> file = path.render(event, batch, scratch);
-        pile = file ? &pile_for(*file, piles) : nullptr;
-        if (pile != nullptr && (pile->origins.empty() || pile->origins.back() != batch.origin))
-          pile->origins.push_back(batch.origin);
+        group = file ? &lines_for(*file, by_file) : nullptr;
+        if (group != nullptr && (group->origins.empty() || group->origins.back() != batch.origin))
+          group->origins.push_back(batch.origin);
       }
-      if (pile == nullptr) {
-        parcel.refused.push_back({i, "missing_field", parcel.refused.empty() ? missing_field(event) : ""});
+      if (group == nullptr) {
+        encoded.refused.push_back({i, "missing_field", encoded.refused.empty() ? missing_field(event) : ""});
         continue;
       }
-      pile->lines.push_back(parcel.lines[i]);
-      pile->events.emplace_back(&parcel, i);
+      group->lines.push_back(encoded.lines[i]);
+      group->events.emplace_back(&encoded, i);
     }
   }
 
-  static Pile& pile_for(std::string_view file, Piles& piles) {
-    const auto found = piles.find(file);
-    return found != piles.end() ? found->second : piles[std::string(file)];
+  static FileLines& lines_for(std::string_view file, LinesByFile& by_file) {
+    const auto found = by_file.find(file);
+    return found != by_file.end() ? found->second : by_file[std::string(file)];
   }
 
   std::string missing_field(const Event& event) const {
@@ -102,17 +102,17 @@ class FileSink : public LineSink {
   void start() override {
     // Now, since no event may come for that file again.
     disk_.run([writer = writer_] { writer->files.recover(); }, [](const std::optional<Error>&) {});
-    if (roll_interval_ > 0) plan_roll();
+    if (roll_interval_ > 0) schedule_roll();
   }
 
  private:
-  void plan_roll() {
+  void schedule_roll() {
     timer_.start(Millis(roll_interval_ - epoch_millis() % roll_interval_ + 1), [this] {
       disk_.run([writer = writer_] { writer->files.roll_idle(); },
                 [](const std::optional<Error>& failure) {
                   if (failure) log::warning("a file sink could not roll: {}", failure->what());
                 });
-      plan_roll();
+      schedule_roll();
     });
   }
 
@@ -126,8 +126,8 @@ class FileSink : public LineSink {
 void check_path(const OutputPath& path, const Permissions& permissions) {
   if (!path.pattern().is_constant()) return permissions.check_path(path.folder() + ".", FileAccess::kWrite);
   const std::string file(path.pattern().prefix());
-  struct stat facts{};
-  if (::stat(file.c_str(), &facts) == 0 && !S_ISREG(facts.st_mode)) {
+  struct stat info{};
+  if (::stat(file.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
     throw Error("{} is not a regular file; name one, or use a console or null sink", file);
   }
   permissions.check_path(file, FileAccess::kWrite);

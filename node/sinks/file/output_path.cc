@@ -12,7 +12,7 @@ namespace rollway::sinks::file {
 namespace {
 
 // Leaves room for the time in the name of a rolled file.
-constexpr size_t kMaxName = NAME_MAX - 24;
+constexpr size_t kMaxNameSize = NAME_MAX - 24;
 
 void clean(std::string& path, size_t start) {
   if (start == path.size()) path.push_back('_');
@@ -39,14 +39,14 @@ std::string OutputPath::objection_to(const std::string& path) const {
     const size_t end = std::min(path.find('/', start), path.size());
     const std::string name = path.substr(start, end - start);
     if (name == "..") return fmt::format("{} leaves the sink's folder", quote(path));
-    if (name.size() > kMaxName) {
-      return fmt::format("the name {} is longer than {} bytes", quote(name), kMaxName);
+    if (name.size() > kMaxNameSize) {
+      return fmt::format("the name {} is longer than {} bytes", quote(name), kMaxNameSize);
     }
     // A link or a pipe that lies in the folder would take the event elsewhere.
-    struct stat facts{};
+    struct stat info{};
     const bool is_last = end == path.size();
-    if (::lstat(path.substr(0, end).c_str(), &facts) == 0 &&
-        (facts.st_mode & S_IFMT) != (is_last ? S_IFREG : S_IFDIR)) {
+    if (::lstat(path.substr(0, end).c_str(), &info) == 0 &&
+        (info.st_mode & S_IFMT) != (is_last ? S_IFREG : S_IFDIR)) {
       return fmt::format("{} is not a plain {}", quote(path.substr(0, end)), is_last ? "file" : "folder");
     }
     start = end + 1;

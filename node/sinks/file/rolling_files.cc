@@ -15,9 +15,9 @@ constexpr const char* kRolledSuffix = ".????????T??????.???Z";
 
 // "events.log.20240506T070809.123Z", which sorts by time.
 std::string rolled_name(const std::string& path, int64_t time) {
-  std::string stamp = format_time(time);
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
-  return path + "." + stamp;
+  std::string suffix = format_time(time);
+  std::erase_if(suffix, [](char c) { return c == '-' || c == ':'; });
+  return path + "." + suffix;
 }
 
 bool ends_in_newline(const storage::DiskFile& file, uint64_t size) {
@@ -43,32 +43,31 @@ size_t RollingFiles::append(const std::string& path, std::span<const std::string
                             std::span<const uint64_t> origins) {
   recover();
   const std::scoped_lock lock(mutex_, locks_.of(path));
-  Opened opened = open(path);
+  OpenFile opened = open(path);
   if (is_overdue(opened) ||
-      (opened.stamp.size > 0 && opened.stamp.size + lines.front().size() + 1 > roll_size_)) {
+      (opened.stat.size > 0 && opened.stat.size + lines.front().size() + 1 > roll_size_)) {
     roll(path);
     opened = open(path);
     is_overdue(opened);
   }
   // Before the first byte, so that a file with content always has a durable name.
-  if (opened.stamp.size == 0) disk_->sync_folder(parent_folder(path));
-  outputs_.record(opened.stamp, path, origins);
-  Chunk chunk{opened.stamp.size};
+  if (opened.stat.size == 0) disk_->sync_folder(parent_folder(path));
+  outputs_.record(opened.stat, path, origins);
+  Chunk chunk{opened.stat.size};
   try {
     const size_t count = write(opened, lines, chunk);
     disk_->sync(opened.file);
     return count;
   } catch (const Error&) {
     const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
-    if (written && chunk.offset + *written > opened.stamp.size)
-      disk_->truncate(opened.file, opened.stamp.size);
+    if (written && chunk.offset + *written > opened.stat.size) disk_->truncate(opened.file, opened.stat.size);
     throw;
   }
 }
 
-RollingFiles::Opened RollingFiles::open(const std::string& path) const {
+RollingFiles::OpenFile RollingFiles::open(const std::string& path) const {
   constexpr int kFlags = O_RDWR | O_APPEND;
-  Opened opened;
+  OpenFile opened;
   if (file_exists(path)) {
     opened.file = {permissions_.open(path, kFlags), path};
   } else {
@@ -76,18 +75,18 @@ RollingFiles::Opened RollingFiles::open(const std::string& path) const {
     disk_->make_folders(parent_folder(path), kFolderMode);
     opened.file = {permissions_.open(path, kFlags | O_CREAT), path};
   }
-  opened.stamp = stat_file(opened.file.fd, path);
+  opened.stat = stat_file(opened.file.fd, path);
   return opened;
 }
 
-size_t RollingFiles::write(const Opened& opened, std::span<const std::string_view> lines,
+size_t RollingFiles::write(const OpenFile& opened, std::span<const std::string_view> lines,
                            Chunk& chunk) const {
   auto& [offset, bytes] = chunk;
   // A line that another program or a power loss left unfinished must not swallow the next.
-  if (!ends_in_newline(opened.file, opened.stamp.size)) bytes = "\n";
+  if (!ends_in_newline(opened.file, opened.stat.size)) bytes = "\n";
   const auto flush = [&] {
-    const WriteIntents::Held intent =
-        intents_.record({opened.file.path, opened.stamp.inode, chunk.offset, chunk.bytes});
+    const WriteIntents::Record intent =
+        intents_.record({opened.file.path, opened.stat.inode, chunk.offset, chunk.bytes});
     disk_->write(opened.file, chunk.offset, chunk.bytes);
   };
   size_t count = 0;
@@ -104,13 +103,12 @@ size_t RollingFiles::write(const Opened& opened, std::span<const std::string_vie
 }
 
 // A file from before this sink started counts as begun when it was last written.
-bool RollingFiles::is_overdue(const Opened& opened) {
+bool RollingFiles::is_overdue(const OpenFile& opened) {
   if (roll_interval_ == 0) return false;
   const int64_t current = epoch_millis() / roll_interval_;
-  int64_t& begun =
-      intervals_.try_emplace(opened.file.path, opened.stamp.modified / 1'000'000 / roll_interval_)
-          .first->second;
-  if (opened.stamp.size == 0) begun = current;
+  int64_t& begun = intervals_.try_emplace(opened.file.path, opened.stat.modified / 1'000'000 / roll_interval_)
+                       .first->second;
+  if (opened.stat.size == 0) begun = current;
   return begun < current;
 }
 

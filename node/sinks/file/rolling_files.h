@@ -45,13 +45,13 @@ class RollingFiles {
   void roll_idle();
 
  private:
-  struct Opened {
+  struct OpenFile {
     storage::DiskFile file;
-    FileStat stamp;
+    FileStat stat;
   };
 
-  Opened open(const std::string& path) const;
-  bool is_overdue(const Opened& opened);
+  OpenFile open(const std::string& path) const;
+  bool is_overdue(const OpenFile& opened);
   void roll(const std::string& path);
   void remove_oldest(const std::string& path) const;
   // The last write of an append that was tried.
@@ -60,7 +60,7 @@ class RollingFiles {
     std::string bytes;
   };
 
-  size_t write(const Opened& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
+  size_t write(const OpenFile& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
 
   const Permissions& permissions_;
   std::shared_ptr<storage::Disk> disk_;

@@ -115,9 +115,9 @@ std::unique_ptr<storage::DiskFile> WriteIntents::take_file() {
   return file;
 }
 
-WriteIntents::Held WriteIntents::record(const Intent& intent) {
+WriteIntents::Record WriteIntents::record(const Intent& intent) {
   try {
-    Held held(take_file().release(), [this](storage::DiskFile* file) {
+    Record held(take_file().release(), [this](storage::DiskFile* file) {
       const std::lock_guard lock(mutex_);
       free_files_.emplace_back(file);
     });

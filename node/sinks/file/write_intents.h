@@ -31,7 +31,7 @@ class WriteIntents : public Resource {
     std::string_view bytes;
   };
   // The copy is kept for as long as this is.
-  using Held = std::unique_ptr<storage::DiskFile, std::function<void(storage::DiskFile*)>>;
+  using Record = std::unique_ptr<storage::DiskFile, std::function<void(storage::DiskFile*)>>;
 
   explicit WriteIntents(Node& node);
   // Removes the copies.
@@ -40,7 +40,7 @@ class WriteIntents : public Resource {
   // Finishes the last run's writes. Only the first call does anything, and the others wait for it.
   void recover();
   // Only after recover().
-  Held record(const Intent& intent);
+  Record record(const Intent& intent);
 
  private:
   std::string path_of(size_t number) const { return fmt::format("{}/{}", folder_, number); }

@@ -1,4 +1,4 @@
-#include "node/pipeline/inputs.h"
+#include "node/pipeline/node_values.h"
 
 #include <cstdlib>
 
@@ -15,7 +15,7 @@ constexpr size_t kMaxWatchedFileSize = 64 * kMiB;
 
 }  // namespace
 
-std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::string& name) {
+std::optional<std::string> NodeValues::resolve(std::string_view scheme, const std::string& name) {
   const Settings& settings = node_->settings;
   if (scheme == "node") return settings.id;
   if (scheme == "label") {
@@ -30,7 +30,7 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
     secret = value;
   } else {
     node_->permissions.check_path(name);
-    stamps_[name] = file_version(name);
+    versions_[name] = file_version(name);
     if (!file_exists(name)) return std::nullopt;
     secret = topology::secret_in(read(name, topology::kMaxSecretSize), name);
   }
@@ -38,13 +38,13 @@ std::optional<std::string> Inputs::resolve(std::string_view scheme, const std::s
   return secret;
 }
 
-std::string Inputs::read(const std::string& path, size_t limit) {
+std::string NodeValues::read(const std::string& path, size_t limit) {
   // Stamped first, so that a change during the read is seen by the next poll.
-  stamps_[path] = file_version(path);
+  versions_[path] = file_version(path);
   return node_->permissions.read(path, limit);
 }
 
-void Inputs::admit(const topology::Topology& topology) {
+void NodeValues::admit(const topology::Topology& topology) {
   std::string_view at_fault;
   try {
     for (const auto& [option, path] : topology.paths) {
@@ -53,18 +53,18 @@ void Inputs::admit(const topology::Topology& topology) {
     }
     for (const auto& [option, path] : topology.watched_files) {
       at_fault = option;
-      contents_[option] = checksum(read(path, kMaxWatchedFileSize));
+      checksums_[option] = checksum(read(path, kMaxWatchedFileSize));
     }
   } catch (const Error& error) {
     throw Error("{}: {}", at_fault, error.what());
   }
 }
 
-void Inputs::mark_changes(const Inputs& before, std::vector<topology::Change>& changes) const {
+void NodeValues::mark_changes(const NodeValues& before, std::vector<topology::Change>& changes) const {
   using enum topology::Change::Action;
-  for (const auto& [option, content] : contents_) {
-    const auto old = before.contents_.find(option);
-    if (old == before.contents_.end() || old->second == content) continue;
+  for (const auto& [option, content] : checksums_) {
+    const auto old = before.checksums_.find(option);
+    if (old == before.checksums_.end() || old->second == content) continue;
     for (topology::Change& change : changes) {
       const std::string prefix = change.path() + ".";
       if (!option.starts_with(prefix) || (change.action != kKept && change.action != kRewired)) continue;
@@ -73,11 +73,11 @@ void Inputs::mark_changes(const Inputs& before, std::vector<topology::Change>& c
   }
 }
 
-bool Inputs::poll() {
+bool NodeValues::poll() {
   bool is_touched = false;
-  for (auto& [path, stamp] : stamps_) {
+  for (auto& [path, version] : versions_) {
     const std::string current = file_version(path);
-    is_touched |= std::exchange(stamp, current) != current;
+    is_touched |= std::exchange(version, current) != current;
   }
   return is_touched;
 }

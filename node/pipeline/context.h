@@ -10,7 +10,7 @@
 namespace rollway::pipeline {
 
 // What the parts of one topology's running graph have in common. It outlives them.
-struct Scope {
+struct Context {
   Node& node;
   const std::string topology;
   EventCounters counters;
