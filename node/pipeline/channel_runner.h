@@ -1,115 +1,109 @@
 #pragma once
 
-#include <memory>
+#include <algorithm>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "node/channels/channel.h"
-#include "node/pipeline/context.h"
 #include "node/pipeline/sink_runner.h"
-#include "node/pipeline/sink_selector.h"
-#include "shared/status/status.h"
+#include "shared/catalog/channels/file.h"
 
 namespace rollway::pipeline {
 
-// A channel with the sinks that read it. It lends the channel's batches to the sink that the policy picks,
-// and sees retired sinks out. It lives as long as its channel's name, or any of its events, does.
+// Runs a channel and the sinks that read it. It sends each batch to the sink that the SinkSelector picks,
+// moves batches away from a failed member of a group, and lets the sinks of earlier versions finish.
+// It lives for as long as the topology names the channel or the channel holds events.
 class ChannelRunner {
  public:
+  // A removed channel moves down this list, and closes as soon as it is empty. run() revives it.
   enum class State {
     kRunning,
     kDraining,   // removed, and still delivering through its old sinks
-    kRecalling,  // out of time: its loans are coming back
-    kStranded,   // what is left is on disk, with no sink
+    kRecalling,  // the drain has timed out, and the sinks are returning their batches
+    kStranded,   // the remaining events are on disk, with no sink
     kClosing,
     kClosed,
   };
 
-  // How long retired sinks and removed channels get to finish.
-  static constexpr Millis kGrace = 5s;
+  // The sinks of a new version.
+  struct Sinks {
+    std::set<std::string> kept;
+    std::vector<std::unique_ptr<SinkRunner>> added;  // not started yet
+  };
 
   // Opens the channel, stranded. Throws Error.
   ChannelRunner(Context& context, std::string name);
 
-  // Runs with the sinks named in `kept` and those in `added`, which it starts. Its other sinks retire.
-  void run(const Json& options, const Json& group, const std::set<std::string>& kept,
-           std::vector<std::unique_ptr<SinkRunner>> added);
+  // Commits a version: starts the added sinks, and retires the sinks that are not kept. `group` may be null.
+  void run(const Json& options, const Json& group, Sinks sinks);
   void remove();
-  // For a lane that is removed and empty, and to which nothing can write.
+  // Only for a channel that is removed and empty, and that no source can write to.
   void close();
-  // A held lane lends nothing. A new lane is held so that it cannot overtake the one that it replaces.
-  void hold(bool is_held);
+  // A paused channel sends nothing to its sinks.
+  void set_paused(bool is_paused);
 
-  // Nothing empties a stranded channel, so a source that drains into it cannot wait for its capacity.
+  // Nothing empties a stranded channel, so a source that drains into it must not wait for its capacity.
   bool has_room() const {
     return state_ == State::kStranded ? channel_.has_write_room() : channel_.has_room();
   }
   void put(BatchPtr batch, Callback on_safe, std::shared_ptr<channels::SourceCopy> copy = nullptr);
 
-  // It may get events that cannot be read again.
-  void expect_only_copies() { expects_only_copies_ = true; }
-  // The disk space that a stop may need for those.
+  // Call it if the channel may get events that cannot be read again, which a stop must then save.
+  void require_space_for_stop() { needs_space_for_stop_ = true; }
+  // The disk space to reserve for those events.
   uint64_t space_for_stop() const;
-  // Tells the node of the dead letters that were not stored in time.
+  // Tells the node of the dead letters that a stop did not store in time.
   void report_unsaved() const;
 
-  // For its slots.
-  void settle(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections);
-  void wake();
+  // For its SinkRunners. complete() ends a delivery, after any rejections are stored as dead letters.
+  void complete(uint64_t id, size_t delivered, BatchPtr unsent, std::vector<Rejection> rejections);
+  void wake() { deferred_step_.schedule(); }
   const SinkSelector& selector() const { return selector_; }
 
   const std::string& name() const { return name_; }
   State state() const { return state_; }
   channels::Channel& channel() { return channel_; }
-  bool is_durable() const { return type_ == "file"; }
-  bool is_empty() const { return channel_.queued() == 0 && !is_busy(); }
-  // Whether a sink, the dead letters or the disk is yet to answer.
-  bool is_busy() const { return loans_ > 0 || is_syncing(); }
-  bool is_syncing() const { return is_durable() && channel_.unsaved() > 0; }
-  bool is_storing_letters() const { return rejected_loans_ > 0; }
+  bool is_durable() const { return type_ == catalog::channels::FileOptions::kType; }
+  bool is_empty() const { return channel_.queued() == 0 && in_flight_ == 0 && !is_syncing(); }
+  bool is_storing_dead_letters() const { return rejected_ > 0; }
   // Whether a stop should wait for it.
   bool has_work() const;
-  // Whether it has no sink, or all have trouble.
-  bool is_stuck() const;
+  // Whether it has no sink, or all its sinks have trouble.
+  bool is_stuck() const { return std::ranges::all_of(sinks_, &SinkRunner::has_trouble); }
   // Adds its channel and sinks to the topology's status.
   void report(status::Topology& status) const;
 
-  // Batches that interceptors are working on and that may end here. They count against its room.
-  size_t expected = 0;
+  // Batches that are in interceptors and may arrive here. ProcessingQueue limits their number.
+  size_t pending_jobs = 0;
 
  private:
+  bool is_syncing() const { return is_durable() && channel_.unsaved() > 0; }
+  void retire_sinks(const std::set<std::string>& kept);
+  void release(uint64_t id, size_t delivered, BatchPtr unsent);
   void step();
   void advance_removal();
-  void see_out_retired();
-  void rescue_loans();
-  void lend();
-  void retire(std::unique_ptr<SinkRunner> slot);
-  bool shares_route(const SinkRunner& retired) const;
-  bool must_wait() const;
-  void end_loan(uint64_t id, size_t delivered, BatchPtr unsent);
+  void recall_retired();
+  bool has_successor_on_queue(const SinkRunner& retired) const;
+  void fail_over();
+  void dispatch();
 
   Context& context_;
   const std::string name_;
-  std::string type_;
+  std::optional<std::string> type_;  // nullopt for a backlog that no version has named yet
   State state_ = State::kStranded;
   Instant removed_at_;
-  bool is_held_ = false;
-  bool is_awake_ = false;
-  bool expects_only_copies_ = false;
-  size_t loans_ = 0;
-  // Loans that are waiting for the dead letters.
-  size_t rejected_loans_ = 0;
-  // Those of them with an unsent part. Nothing may overtake them.
-  size_t returning_ = 0;
-  // Members that were given up on for their silence since anything was delivered.
-  size_t silences_ = 0;
+  bool is_paused_ = false;
+  bool needs_space_for_stop_ = false;
+  size_t in_flight_ = 0;  // batches taken from the channel and not yet released
+  size_t rejected_ = 0;   // those of them that wait for their dead letters to be stored
+  size_t returning_ = 0;  // those of the latter with an unsent part, which no batch may overtake
+  size_t timeouts_ = 0;   // of group members, since an event was last delivered
   SinkSelector selector_;
+  DeferredCall deferred_step_{context_.node.loop, [this] { step(); }};  // sinks may call in at any time
   channels::Channel channel_;
-  Timer timer_;
+  Timer timer_{context_.node.loop};
   Lifetime lifetime_;
-  std::vector<Candidate> candidates_;
-  std::vector<std::unique_ptr<SinkRunner>> sinks_;
+  std::vector<Candidate> candidates_;               // reused, to save an allocation for each batch
+  std::vector<std::unique_ptr<SinkRunner>> sinks_;  // by rank, highest first
   std::vector<std::unique_ptr<SinkRunner>> retired_;
 };
 

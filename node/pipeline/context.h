@@ -1,25 +1,25 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-
+#include "node/channels/dead_letters.h"
 #include "node/pipeline/taps.h"
 #include "node/runtime/event_counters.h"
-#include "node/runtime/node.h"
 
 namespace rollway::pipeline {
 
-// What the parts of one topology's running graph have in common. It outlives them.
+// What the source, channel and sink runners of one pipeline share. It outlives them.
 struct Context {
   Node& node;
   const std::string topology;
-  EventCounters counters;
-  // Something was freed or finished: whoever waits for room, or for a part to empty, should look again.
+  // Call it when room was freed or work has finished, so that whatever waits for that is checked again.
   Callback on_progress;
-  // Status changed in more than its counters.
+  // Call it when status has changed in more than its counters.
   Callback on_change;
+  channels::DeadLetters& dead_letters = node.resource<channels::DeadLetters>();
+  EventCounters counters;
   Taps taps;
   bool is_stopping = false;
+  // Whether a draining source waits for sinks to make room. In a stop's second step it no longer does.
+  bool waits_for_sinks = true;
 };
 
 }  // namespace rollway::pipeline

@@ -14,11 +14,14 @@
 namespace rollway::pipeline {
 namespace {
 
-constexpr Millis kFilePoll = 1s;
-// Saving events is worth passing the limit of a stop by this much.
+using channels::DeadLetters;
+using status::State;
+
+constexpr Millis kFilePollInterval = 1s;
+// A stop may pass its limit by this much in order to save events.
 constexpr Millis kSavingTime = 1s;
 
-// Types and addresses stay as they are, since other nodes and tools act on them.
+// Redacts every text in a status, except types and addresses, which other nodes and tools act on.
 template <typename T>
 void hide_secrets(T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -36,22 +39,22 @@ void hide_secrets(T& value) {
   }
 }
 
-// The paths of the components that change, by what happens to them.
-Json summarise(const std::vector<topology::Change>& changes) {
-  Json summary = Json::object();
-  for (const topology::Change& change : changes) {
-    if (change.action != topology::Change::Action::kKept)
-      summary.at(topology::name_of(change.action)).push(change.path());
+// Adds each changed component to its list in `reload`. Returns a phrase for each list that is not empty.
+std::vector<std::string> record_changes(const std::vector<topology::Change>& changes,
+                                        status::Reload& reload) {
+  using enum topology::Change::Action;
+  std::vector<std::string> phrases;
+  for (const auto& [action, paths] :
+       {std::pair(kRemoved, &reload.removed), std::pair(kAdded, &reload.added),
+        std::pair(kReplaced, &reload.replaced), std::pair(kRewired, &reload.rewired),
+        std::pair(kAdjusted, &reload.adjusted)}) {
+    for (const topology::Change& change : changes) {
+      if (change.action == action) paths->push_back(change.path());
+    }
+    if (!paths->empty())
+      phrases.push_back(fmt::format("{} {}", topology::name_of(action), join(*paths, ", ")));
   }
-  return summary;
-}
-
-std::string describe(const Json& summary) {
-  std::vector<std::string> parts;
-  for (const JsonMember& member : summary.members()) {
-    parts.push_back(member.key + " " + join(member.value.texts(), ", "));
-  }
-  return parts.empty() ? "nothing changed" : join(parts, "; ");
+  return phrases;
 }
 
 }  // namespace
@@ -60,43 +63,50 @@ struct Engine::Entry {
   Entry(Node& node, const Factories& factories, const std::string& name, Callback on_change)
       : values(node), pipeline(node, factories, name, std::move(on_change)) {}
 
-  status::State state = status::State::kPending;
-  std::string error;
-  int64_t desired = 0;
-  int64_t running = 0;
-  // Kept only while there are files whose change calls for loading it again.
-  std::string text;
-  std::optional<status::Reload> last_reload;
+  status::Topology status{State::kPending};  // without what the pipeline reports
+  std::string text;                          // kept only if a change to a file would load it again
   NodeValues values;
   Pipeline pipeline;
 };
 
 Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
-    : node_(node), catalog_(std::move(catalog)), factories_(std::move(factories)), file_timer_(node.loop) {
-  node_.resource<channels::DeadLetters>().set_replayer(
-      [this](const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
-        const auto found = entries_.find(origin.topology);
-        if (found == entries_.end()) return channels::DeadLetters::Offer::kGone;
-        return found->second->pipeline.replay(origin, std::move(batch), std::move(on_safe));
-      });
+    : node_(node), catalog_(std::move(catalog)), factories_(std::move(factories)) {
+  node_.resource<DeadLetters>().set_replayer([this](const auto& origin, BatchPtr batch, Callback on_safe) {
+    Pipeline* const pipeline = find_pipeline(origin.topology);
+    return pipeline ? pipeline->replay(origin, std::move(batch), std::move(on_safe))
+                    : DeadLetters::Offer::kGone;
+  });
   // A backlog shows as stranded until its topology runs again, which may be never.
   for (const std::string& name : channels::stored_topologies(node_.settings.data_dir))
-    entry(name).state = status::State::kWithdrawn;
+    entry(name).status.state = State::kWithdrawn;
 }
 
 Engine::~Engine() {
-  node_.resource<channels::DeadLetters>().set_replayer(
-      [](const channels::LetterOrigin&, const BatchPtr&, const Callback&) {
-        return channels::DeadLetters::Offer::kGone;
-      });
+  node_.resource<DeadLetters>().set_replayer([](const auto&...) { return DeadLetters::Offer::kGone; });
 }
 
 Engine::Entry& Engine::entry(const std::string& name) {
   if (!is_name(name)) throw Error("{} cannot be a topology's name; {}", quote(name), kNameRule);
-  if (!entries_.contains(name)) {
-    entries_.emplace(name, std::make_unique<Entry>(node_, factories_, name, [this] { note_change(); }));
-  }
+  const auto on_change = [this] { deferred_publish_.schedule(); };
+  if (!entries_.contains(name))
+    entries_.emplace(name, std::make_unique<Entry>(node_, factories_, name, on_change));
   return *entries_.at(name);
+}
+
+Pipeline* Engine::find_pipeline(const std::string& name) const {
+  return entries_.contains(name) ? &entries_.at(name)->pipeline : nullptr;
+}
+
+bool Engine::any_pipeline(bool (Pipeline::*predicate)() const) const {
+  return std::ranges::any_of(entries_,
+                             [&](const auto& entry) { return (entry.second->pipeline.*predicate)(); });
+}
+
+void Engine::set_state(Entry& entry, State state, int64_t desired, std::optional<std::string> error) {
+  entry.status.state = state;
+  entry.status.desired = desired;
+  entry.status.error = std::move(error);
+  deferred_publish_.schedule();
 }
 
 void Engine::apply(const std::string& name, int64_t version, const std::string& text) {
@@ -106,123 +116,101 @@ void Engine::apply(const std::string& name, int64_t version, const std::string& 
     load(target, name, version, text);
   } catch (const Error& error) {
     reject(name, version, error.what());
-    throw Error(target.error);
+    throw Error(*target.status.error);
   }
-  target.desired = version;
-  target.state = status::State::kRunning;
-  target.error.clear();
-  note_change();
+  set_state(target, State::kRunning, version);
 }
 
 void Engine::load(Entry& entry, const std::string& name, int64_t version, const std::string& text) {
   const Instant start = now();
   NodeValues values(node_);
-  topology::Topology next = topology::parse_topology(
-      text, catalog_,
-      [&values](std::string_view scheme, const std::string& key) { return values.resolve(scheme, key); });
+  topology::Topology next =
+      topology::parse_topology(text, catalog_, std::bind_front(&NodeValues::resolve, &values));
   if (next.name != name) throw Error("name: expected {}, not {}", quote(name), quote(next.name));
-  values.admit(next);
+  values.check_files(next);
   std::vector<topology::Change> changes = topology::diff(entry.pipeline.topology(), next);
   values.mark_changes(entry.values, changes);
   entry.pipeline.reload(std::move(next), changes);
 
-  const Json summary = summarise(changes);
-  if (version != entry.running || !summary.members().empty()) {
-    const auto took = std::chrono::duration_cast<std::chrono::microseconds>(now() - start);
-    status::Reload& reload = entry.last_reload.emplace(from_json<status::Reload>(summary));
-    reload.from = entry.running;
-    reload.to = version;
-    reload.at = epoch_millis();
-    reload.took_ms = static_cast<double>(took.count()) / 1000;
-    reload.events = entry.pipeline.events();
-    log::info("{}: running version {}: {}", name, version, describe(summary));
+  const auto took = std::chrono::duration_cast<std::chrono::microseconds>(now() - start);
+  status::Reload reload{.from = entry.status.running, .to = version, .at = epoch_millis()};
+  reload.took_ms = static_cast<double>(took.count()) / 1000;
+  reload.events = entry.pipeline.events();
+  const std::vector<std::string> phrases = record_changes(changes, reload);
+  if (version != entry.status.running || !phrases.empty()) {
+    entry.status.reload = std::move(reload);
+    log::info("{}: running version {}: {}", name, version,
+              phrases.empty() ? "nothing changed" : join(phrases, "; "));
   }
-  entry.running = version;
+  entry.status.running = version;
   entry.values = std::move(values);
   entry.text = entry.values.has_files() ? text : "";
-  if (entry.values.has_files() && !file_timer_.is_pending()) {
-    file_timer_.start(kFilePoll, [this] { watch_files(); });
-  }
+  if (entry.values.has_files() && !file_timer_.is_pending())
+    file_timer_.start(kFilePollInterval, [this] { poll_files(); });
 }
 
-void Engine::watch_files() {
+// Loads a topology's running version again when a file that it reads has changed.
+void Engine::poll_files() {
   bool has_files = false;
   for (const auto& [name, entry] : entries_) {
     has_files |= entry->values.has_files();
     if (!entry->values.poll()) continue;
-    std::string problem;
+    std::optional<std::string> failure;
     try {
-      load(*entry, name, entry->running, std::string(entry->text));
+      load(*entry, name, entry->status.running, std::string(entry->text));
     } catch (const Error& error) {
-      problem = redact(fmt::format("a changed file was not taken up: {}", error.what()));
-      log::error("{}: {}", name, problem);
+      failure = redact(fmt::format("cannot use a changed file, so its old content stays: {}", error.what()));
+      log::error("{}: {}", name, *failure);
     }
-    if (entry->state == status::State::kRunning) entry->error = problem;
-    note_change();
+    if (entry->status.state == State::kRunning) entry->status.error = failure;
+    deferred_publish_.schedule();
   }
-  if (has_files) file_timer_.start(kFilePoll, [this] { watch_files(); });
+  if (has_files) file_timer_.start(kFilePollInterval, [this] { poll_files(); });
 }
 
 void Engine::reject(const std::string& name, int64_t version, const std::string& error) {
   Entry& target = entry(name);
   const std::string reason = redact(error);
-  if (target.state == status::State::kRejected && target.desired == version && target.error == reason) return;
-  target.desired = version;
-  target.state = status::State::kRejected;
-  target.error = reason;
+  const status::Topology& status = target.status;
+  if (status.state == State::kRejected && status.desired == version && status.error == reason) return;
+  set_state(target, State::kRejected, version, reason);
   log::error("{}: version {} is rejected: {}", name, version, reason);
-  note_change();
 }
 
 void Engine::expect(const std::string& name, int64_t version) {
-  Entry& target = entry(name);
-  target.desired = version;
-  target.state = status::State::kPending;
-  target.error.clear();
-  note_change();
+  set_state(entry(name), State::kPending, version);
 }
 
 void Engine::withdraw(const std::string& name) {
   const auto found = entries_.find(name);
-  if (is_stopped_ || found == entries_.end() || found->second->state == status::State::kWithdrawn) return;
+  if (is_stopped_ || found == entries_.end() || found->second->status.state == State::kWithdrawn) return;
   Entry& target = *found->second;
-  const topology::Topology nothing{name};
-  target.pipeline.reload(nothing, topology::diff(target.pipeline.topology(), nothing));
-  target.state = status::State::kWithdrawn;
-  target.desired = target.running = 0;
-  target.error.clear();
+  const topology::Topology empty{name};
+  target.pipeline.reload(empty, topology::diff(target.pipeline.topology(), empty));
+  target.status = {State::kWithdrawn};
   target.text.clear();
-  target.last_reload = {};
   target.values = NodeValues(node_);
   log::info("{}: withdrawn", name);
-  note_change();
+  deferred_publish_.schedule();
 }
 
 void Engine::on_change(Callback callback) { listeners_.push_back(std::move(callback)); }
 
-void Engine::note_change() {
-  if (std::exchange(is_change_due_, true)) return;
-  node_.loop.post(lifetime_.guard([this] {
-    is_change_due_ = false;
-    if (is_stopped_) return;
-    std::erase_if(entries_, [](const auto& entry) {
-      return entry.second->state == status::State::kWithdrawn && entry.second->pipeline.is_vacant();
-    });
-    for (const Callback& listener : listeners_) listener();
-  }));
+void Engine::publish_change() {
+  if (is_stopped_) return;
+  std::erase_if(entries_, [](const auto& entry) {
+    return entry.second->status.state == State::kWithdrawn && entry.second->pipeline.is_empty();
+  });
+  for (const Callback& listener : listeners_) listener();
 }
 
 status::Node Engine::status() const {
   status::Node status;
   node_.report_resources(status);
-  for (const auto& [name, entry] : entries_) {
-    status::Topology& topology = status.topologies[name] = {entry->state, entry->desired, entry->running};
-    if (!entry->error.empty()) topology.error = entry->error;
-    entry->pipeline.report(topology);
-  }
+  for (const auto& [name, entry] : entries_) entry->pipeline.report(status.topologies[name] = entry->status);
   hide_secrets(status);
-  // Nothing below comes from a topology's values.
-  for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->last_reload;
+  // What follows holds none of a topology's values, so it must not be redacted.
+  for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->status.reload;
   status.id = node_.settings.id;
   status.pid = getpid();
   status.version = release();
@@ -232,9 +220,8 @@ status::Node Engine::status() const {
 
 std::shared_ptr<void> Engine::tap(const std::string& topology, const std::string& point,
                                   Taps::Observer observer) {
-  const auto found = entries_.find(topology);
-  if (found == entries_.end()) throw Error("this node does not run {}", quote(topology));
-  return found->second->pipeline.tap(point, std::move(observer));
+  if (Pipeline* const pipeline = find_pipeline(topology)) return pipeline->tap(point, std::move(observer));
+  throw Error("this node does not run {}", quote(topology));
 }
 
 std::vector<status::FileReader> Engine::explain(const std::string& path) const {
@@ -245,45 +232,43 @@ std::vector<status::FileReader> Engine::explain(const std::string& path) const {
 }
 
 ChannelRunner* Engine::find_runner(const std::string& topology, const std::string& name) const {
-  const auto found = entries_.find(topology);
-  return found == entries_.end() ? nullptr : found->second->pipeline.find_runner(name);
+  const Pipeline* const pipeline = find_pipeline(topology);
+  return pipeline ? pipeline->find_runner(name) : nullptr;
 }
 
 channels::Channel* Engine::find_channel(const std::string& topology, const std::string& name) {
-  ChannelRunner* const lane = find_runner(topology, name);
-  return lane == nullptr ? nullptr : &lane->channel();
+  ChannelRunner* const runner = find_runner(topology, name);
+  return runner ? &runner->channel() : nullptr;
 }
 
 std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
-  const ChannelRunner* const lane = find_runner(topology, name);
-  if (lane == nullptr) return "";
-  if (lane->state() == ChannelRunner::State::kRunning) return "running";
-  return lane->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
+  const ChannelRunner* const runner = find_runner(topology, name);
+  if (runner == nullptr) return "";
+  if (runner->state() == ChannelRunner::State::kRunning) return "running";
+  return runner->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
 }
 
-bool Engine::is_finished() const {
-  return std::all_of(entries_.begin(), entries_.end(),
-                     [](const auto& entry) { return entry.second->pipeline.is_finished(); });
-}
+bool Engine::is_finished() const { return !any_pipeline(&Pipeline::has_undelivered); }
 
-// Lending ends well before the limit, so that a slow destination has time to answer for what it holds:
-// a batch that is cut off in flight is the only kind that repeats.
+// All pipelines take each step together. A step ends early once none of them has work left.
 void Engine::stop(Millis limit) {
   const Instant start = now();
+  const auto is_idle = [this] { return !any_pipeline(&Pipeline::has_work); };
   is_stopped_ = true;
   file_timer_.cancel();
-  const auto is_done = [this] {
-    return std::none_of(entries_.begin(), entries_.end(),
-                        [](const auto& entry) { return entry.second->pipeline.has_work(); });
-  };
   node_.resource<storage::DiskReserve>().unlock();
-  node_.resource<channels::DeadLetters>().waive_quota();
+  node_.resource<DeadLetters>().waive_quota();
+  // 1. Sources stop, or drain if they cannot read their events again. Memory channels keep delivering.
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_sources();
-  node_.loop.run_until(is_done, limit / 4);
+  node_.loop.run_until(is_idle, limit / 4);
+  // 2. A draining source no longer waits for slow sinks to make room. Its channels save to disk instead.
   for (const auto& [name, entry] : entries_) entry->pipeline.stop_waiting_for_sinks();
-  node_.loop.run_until(is_done, limit / 2 - since(start));
-  for (const auto& [name, entry] : entries_) entry->pipeline.stop_lending();
-  node_.loop.run_until(is_done, limit * 9 / 10 - since(start));
+  node_.loop.run_until(is_idle, limit / 2 - since(start));
+  // 3. Draining ends, and sinks get no more batches. This comes well before the limit, so that a slow
+  //    destination can acknowledge what it has: only a batch that is cut off in flight is sent twice.
+  for (const auto& [name, entry] : entries_) entry->pipeline.stop_sending();
+  node_.loop.run_until(is_idle, limit * 9 / 10 - since(start));
+  // 4. The channels and the dead letters save the events that cannot be read again.
   close_channels(std::max(limit / 10, limit - since(start)) + kSavingTime);
 }
 
@@ -291,10 +276,7 @@ void Engine::close_channels(Millis limit) {
   const Instant start = now();
   const auto open = std::make_shared<size_t>(entries_.size());
   for (const auto& [name, entry] : entries_) entry->pipeline.close([open] { --*open; });
-  const auto is_storing_letters = [](const auto& entry) {
-    return entry.second->pipeline.is_storing_letters();
-  };
-  node_.loop.run_until([&] { return *open == 0 && std::ranges::none_of(entries_, is_storing_letters); },
+  node_.loop.run_until([&] { return *open == 0 && !any_pipeline(&Pipeline::is_storing_dead_letters); },
                        limit);
   if (*open > 0) {
     node_.report_unsaved(
@@ -303,7 +285,7 @@ void Engine::close_channels(Millis limit) {
               format_duration(since(start))));
   }
   for (const auto& [name, entry] : entries_) entry->pipeline.report_unsaved();
-  // A turn of the loop, in which the last acknowledgements reach their sources.
+  // One more turn of the loop, in which the last acknowledgements reach their sources.
   const auto has_turned = std::make_shared<bool>(false);
   node_.loop.post([has_turned] { *has_turned = true; });
   node_.loop.run_until([&] { return *has_turned; }, kSavingTime);

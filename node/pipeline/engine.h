@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <memory>
-#include <string>
-#include <vector>
 
 #include "node/channels/channel.h"
 #include "node/pipeline/taps.h"
@@ -14,17 +10,18 @@
 namespace rollway::pipeline {
 
 class ChannelRunner;
+class Pipeline;
 
-// Runs the node's topologies, side by side and each in its own namespace.
+// Runs the node's topologies, each in a Pipeline of its own, and tracks their versions and errors.
 class Engine {
  public:
   Engine(Node& node, topology::Catalog catalog, Factories factories);
   ~Engine();
 
-  // Makes `text` the running version of the topology, at once and all or nothing. If the node cannot
-  // run it, throws Error, leaves the old version running, and shows "rejected" and the reason in status.
+  // Makes `text` the running version of the topology, atomically. If the node cannot run it, this throws
+  // Error, leaves the old version running, and shows "rejected" and the reason in status.
   void apply(const std::string& name, int64_t version, const std::string& text);
-  // Records in status that a version could not even be fetched, or is still awaited.
+  // These show in status that a version could not be fetched, or has not been fetched yet.
   void reject(const std::string& name, int64_t version, const std::string& error);
   void expect(const std::string& name, int64_t version);
   // Stops the topology's sources. Its channels drain, or are stranded on disk.
@@ -37,7 +34,7 @@ class Engine {
   status::Node status() const;
   const topology::Catalog& catalog() const { return catalog_; }
 
-  // Shows `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
+  // Gives `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
   // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
   std::shared_ptr<void> tap(const std::string& topology, const std::string& point, Taps::Observer observer);
   // The sources that read or skip a file.
@@ -50,28 +47,30 @@ class Engine {
 
   // For --once: whether every source is exhausted and all their events are delivered.
   bool is_finished() const;
-  // Stops the sources and runs the loop until the channels are drained, for about `limit`. Then saves what
-  // cannot be read again, and tells Node::report_unsaved() of what it could not.
+  // Stops the sources and runs the loop until the channels are drained, for at most about `limit`. Then saves
+  // the events that cannot be read again. It reports a failure to save through Node::report_unsaved().
   void stop(Millis limit);
 
  private:
   struct Entry;
 
-  ChannelRunner* find_runner(const std::string& topology, const std::string& name) const;
   Entry& entry(const std::string& name);
+  Pipeline* find_pipeline(const std::string& name) const;
+  ChannelRunner* find_runner(const std::string& topology, const std::string& name) const;
+  bool any_pipeline(bool (Pipeline::*predicate)() const) const;
+  void set_state(Entry& entry, status::State state, int64_t desired, std::optional<std::string> error = {});
   void load(Entry& entry, const std::string& name, int64_t version, const std::string& text);
-  void watch_files();
-  void note_change();
+  void poll_files();
+  void publish_change();
   void close_channels(Millis limit);
 
   Node& node_;
   const topology::Catalog catalog_;
   const Factories factories_;
   std::vector<Callback> listeners_;
-  bool is_change_due_ = false;
   bool is_stopped_ = false;
-  Timer file_timer_;
-  Lifetime lifetime_;
+  Timer file_timer_{node_.loop};
+  DeferredCall deferred_publish_{node_.loop, [this] { publish_change(); }};
   std::map<std::string, std::unique_ptr<Entry>> entries_;
 };
 

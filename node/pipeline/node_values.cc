@@ -39,25 +39,17 @@ std::optional<std::string> NodeValues::resolve(std::string_view scheme, const st
 }
 
 std::string NodeValues::read(const std::string& path, size_t limit) {
-  // Stamped first, so that a change during the read is seen by the next poll.
+  // The version is taken first, so that the next poll sees a change made during the read.
   versions_[path] = file_version(path);
   return node_->permissions.read(path, limit);
 }
 
-void NodeValues::admit(const topology::Topology& topology) {
-  std::string_view at_fault;
-  try {
-    for (const auto& [option, path] : topology.paths) {
-      at_fault = option;
-      node_->permissions.check_path(path);
-    }
-    for (const auto& [option, path] : topology.watched_files) {
-      at_fault = option;
-      checksums_[option] = checksum(read(path, kMaxWatchedFileSize));
-    }
-  } catch (const Error& error) {
-    throw Error("{}: {}", at_fault, error.what());
-  }
+void NodeValues::check_files(const topology::Topology& topology) {
+  for (const auto& path : topology.paths)
+    in_option(path.first, [&] { node_->permissions.check_path(path.second); });
+  for (const auto& file : topology.watched_files)
+    checksums_[file.first] =
+        in_option(file.first, [&] { return checksum(read(file.second, kMaxWatchedFileSize)); });
 }
 
 void NodeValues::mark_changes(const NodeValues& before, std::vector<topology::Change>& changes) const {
@@ -74,12 +66,12 @@ void NodeValues::mark_changes(const NodeValues& before, std::vector<topology::Ch
 }
 
 bool NodeValues::poll() {
-  bool is_touched = false;
+  bool is_modified = false;
   for (auto& [path, version] : versions_) {
     const std::string current = file_version(path);
-    is_touched |= std::exchange(version, current) != current;
+    is_modified |= std::exchange(version, current) != current;
   }
-  return is_touched;
+  return is_modified;
 }
 
 }  // namespace rollway::pipeline

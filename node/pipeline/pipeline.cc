@@ -3,229 +3,308 @@
 #include <algorithm>
 
 #include "node/pipeline/join.h"
+#include "shared/base/address.h"
 #include "shared/base/text.h"
+#include "shared/catalog/sink_groups.h"
 #include "shared/log/log.h"
 
 namespace rollway::pipeline {
 namespace {
 
-template <typename Map, typename Predicate>
-bool any_value(const Map& map, Predicate predicate) {
-  return std::any_of(map.begin(), map.end(), [&](const auto& entry) { return predicate(*entry.second); });
+using channels::DeadLetters;
+using topology::Change;
+using topology::ComponentKind;
+using topology::Topology;
+using enum Change::Action;
+using enum ChannelRunner::State;
+
+bool any_runner(const auto& runners, auto predicate) {
+  return std::ranges::any_of(runners,
+                             [&](const auto& entry) { return std::invoke(predicate, *entry.second); });
 }
 
-int64_t total_of(const std::map<std::string, int64_t>& by_reason) {
-  int64_t total = 0;
-  for (const auto& [reason, count] : by_reason) total += count;
-  return total;
+interceptors::HostInfo host_info(const Node& node) {
+  const auto read = [&node](const std::string& path) {
+    return node.permissions.read(path, interceptors::kMaxTableSize);
+  };
+  return {host_name(), node.settings.plugin_dir, read, node.settings.id};
+}
+
+std::string channel_of(const Json& sink) {
+  return topology::read_options<topology::SinkWiring>(sink).channel;
 }
 
 }  // namespace
 
 Pipeline::Pipeline(Node& node, const Factories& factories, std::string name, Callback on_change)
     : factories_(factories),
-      context_{node, std::move(name), {}, [this] { review_soon(); }, std::move(on_change)},
-      timer_(node.loop) {
+      context_{node, std::move(name), [this] { deferred_step_.schedule(); }, std::move(on_change)} {
   for (const std::string& channel : channels::stored_channels(node.settings.data_dir, context_.topology)) {
     try {
       open_channel(channel);
     } catch (const Error& error) {
-      // A version that names the channel is rejected for this. Others need not suffer.
+      // Only a version that names this channel is rejected, when it tries to open it again.
       log::error("{}: channels.{}: {}", context_.topology, channel, error.what());
     }
   }
 }
 
 Pipeline::~Pipeline() {
-  for (const auto& [name, slot] : sources_) {
-    slot->stop();
-    slot->end_draining();
+  for (const auto& [name, source] : sources_) {
+    source->stop();
+    source->abort_draining();
   }
 }
 
-const std::shared_ptr<ChannelRunner>& Pipeline::open_channel(const std::string& channel) {
-  const auto found = channels_.find(channel);
-  if (found != channels_.end()) return found->second;
-  return channels_.emplace(channel, std::make_shared<ChannelRunner>(context_, channel)).first->second;
+const std::shared_ptr<ChannelRunner>& Pipeline::open_channel(const std::string& name) {
+  if (!channels_.contains(name)) channels_.emplace(name, std::make_shared<ChannelRunner>(context_, name));
+  return channels_.at(name);
 }
 
 ChannelRunner* Pipeline::find_runner(const std::string& channel) const {
-  const auto found = channels_.find(channel);
-  return found == channels_.end() ? nullptr : found->second.get();
+  return channels_.contains(channel) ? channels_.at(channel).get() : nullptr;
 }
 
-// It never waits for room: the channel may be full of events that wait for the quota that this frees.
-channels::DeadLetters::Offer Pipeline::replay(const channels::LetterOrigin& origin, BatchPtr batch,
-                                              Callback on_safe) {
-  using enum channels::DeadLetters::Offer;
-  if (context_.is_stopping) return kGone;
-  if (!origin.channel.empty()) {
-    if (!topology_.channels.contains(origin.channel)) return kGone;
-    ChannelRunner& lane = *find_runner(origin.channel);
-    context_.counters.in += batch->events.size();
-    lane.put(std::move(batch), std::move(on_safe));
-    return kTaken;
+void Pipeline::reload(Topology next, const std::vector<Change>& changes) {
+  // If the version is rejected, the runners that were made for it are retired like removed ones.
+  has_removed_ = true;
+  deferred_step_.schedule();
+
+  Prepared prepared;
+  for (const auto& channel : next.channels)
+    in_option("channels." + channel.first, [&] { open_channel(channel.first); });
+  for (const Change& change : changes) {
+    if (change.action == kRemoved) continue;
+    in_option(change.path(), [&] {
+      if (change.kind == ComponentKind::kSource)
+        prepare_source(prepared, change, next.sources.at(change.name));
+      if (change.kind == ComponentKind::kSink) prepare_sink(prepared, change, next.sinks.at(change.name));
+    });
   }
-  if (!topology_.sources.contains(origin.source)) return kGone;
-  sources_.at(origin.source)->replay(batch, std::move(on_safe));
-  return kTaken;
+
+  // Nothing throws from here on.
+  commit_channels(prepared, next);
+  commit_sources(prepared, changes);
+  topology_ = std::move(next);
+  update_reserve();
 }
 
-std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {
-  std::vector<std::string> points;
-  for (const topology::Change& component : topology::diff(topology_, topology_)) {
-    if (component.kind != topology::ComponentKind::kSinkGroup) points.push_back(component.path());
+void Pipeline::prepare_source(Prepared& prepared, const Change& change, const Json& options) {
+  if (change.action == kKept) return;
+  auto bound = std::make_shared<BoundProcessor>(options, host_info(context_.node));
+  for (const auto& [channel, is_required] : bound->processor.channels()) {
+    bound->channels.push_back(channels_.at(channel));
+    if (is_required) bound->required.push_back(bound->channels.back().get());
   }
-  if (std::find(points.begin(), points.end(), point) == points.end()) {
-    throw Error("{} has no point {}; {}", context_.topology, quote(point), suggest(point, points));
+  prepared.processors[change.name] = std::move(bound);
+  if (change.action == kRewired) return;
+  std::unique_ptr<SourceRunner>& source = sources_[change.name];
+  if (!source) source = std::make_unique<SourceRunner>(context_, change.name);
+  prepared.sources[change.name] = source->prepare(factories_, options);
+}
+
+void Pipeline::prepare_sink(Prepared& prepared, const Change& change, const Json& options) {
+  ChannelRunner& channel = *channels_.at(channel_of(options));
+  auto& [kept, added] = prepared.sinks[channel.name()];
+  if (change.action == kKept) {
+    kept.insert(change.name);
+  } else {
+    added.push_back(std::make_unique<SinkRunner>(context_, channel, factories_, change.name, options));
   }
-  return context_.taps.add(point, std::move(observer));
 }
 
-void Pipeline::explain(const std::string& path, std::vector<status::FileReader>& readers) const {
-  for (const auto& [name, slot] : sources_) {
-    if (auto reader = slot->is_running() ? slot->explain(path) : std::nullopt) readers.push_back(*reader);
+void Pipeline::commit_channels(Prepared& prepared, const Topology& next) {
+  bool may_overtake = false;
+  for (const auto& [name, options] : topology_.channels) {
+    if (next.channels.contains(name)) continue;
+    channels_.at(name)->remove();
+    may_overtake = true;
+  }
+  std::map<std::string, Json> groups;  // by channel: all the members of a group read the same one
+  for (const auto& [name, group] : next.sink_groups) {
+    const auto options = topology::read_options<catalog::SinkGroupOptions>(group);
+    groups.emplace(channel_of(next.sinks.at(options.sinks.front())), group);
+  }
+  for (const auto& [name, options] : next.channels) {
+    ChannelRunner& channel = *channels_.at(name);
+    // A new channel may be a removed one under another name, so it waits for that one to drain.
+    if (may_overtake && channel.state() != kRunning) channel.set_paused(true);
+    channel.run(options, groups[name], std::move(prepared.sinks[name]));
   }
 }
 
-void Pipeline::review_soon() {
-  if (std::exchange(is_review_due_, true)) return;
-  context_.node.loop.post(lifetime_.guard([this] {
-    is_review_due_ = false;
-    if (has_leftovers_ && !context_.is_stopping) sweep();
-    resume_sources();
-  }));
+// Every old source stops before a new one starts, since the new one may take over its files or its socket.
+void Pipeline::commit_sources(Prepared& prepared, const std::vector<Change>& changes) {
+  bool may_overtake = false;
+  for (const Change& change : changes) {
+    if (change.kind != ComponentKind::kSource) continue;
+    SourceRunner& source = *sources_.at(change.name);
+    if (change.action == kRewired) source.rewire(std::move(prepared.processors.at(change.name)));
+    if (change.action == kRemoved || change.action == kReplaced) source.stop();
+    may_overtake |= change.action == kRemoved && source.queue().is_processing();
+  }
+  for (auto& [name, instance] : prepared.sources) {
+    // A new source may be a removed one under another name, so it waits for that one's interceptors.
+    sources_.at(name)->set_paused(may_overtake);
+    sources_.at(name)->start(std::move(instance), std::move(prepared.processors.at(name)));
+  }
 }
 
-// Lets go of removed parts that have finished, and frees the new parts that were held behind them.
-void Pipeline::sweep() {
-  using enum ChannelRunner::State;
+void Pipeline::step() {
+  if (has_removed_ && !context_.is_stopping) retire_removed();
+  resume_sources();
+}
+
+// Destroys the removed runners that have finished, and unpauses the new ones that waited for them.
+void Pipeline::retire_removed() {
   std::erase_if(sources_,
-                [](const auto& entry) { return !entry.second->is_running() && !entry.second->is_busy(); });
-  if (!any_value(sources_,
-                 [](const SourceRunner& slot) { return !slot.is_running() && slot.is_processing(); })) {
-    for (const auto& [name, slot] : sources_) slot->hold(false);
+                [](const auto& entry) { return !entry.second->running() && !entry.second->is_busy(); });
+  if (!any_runner(sources_,
+                  [](auto& source) { return !source.running() && source.queue().is_processing(); })) {
+    for (const auto& [name, source] : sources_) source->set_paused(false);
   }
-  for (const auto& [name, lane] : channels_) {
-    const bool is_unwired = lane.use_count() == 1;
-    if (lane->state() != kRunning && lane->state() < kClosing && lane->is_empty() && is_unwired)
-      lane->close();
+  for (const auto& [name, channel] : channels_) {
+    // Any other owner is a BoundProcessor, which may still deliver a batch.
+    const bool has_writers = channel.use_count() > 1;
+    const bool is_removed = channel->state() != kRunning && channel->state() < kClosing;
+    if (is_removed && channel->is_empty() && !has_writers) channel->close();
   }
   if (std::erase_if(channels_, [](const auto& entry) { return entry.second->state() == kClosed; }) > 0) {
     update_reserve();
     context_.on_change();
   }
-  const auto may_be_overtaken = [](const ChannelRunner& lane) {
-    return lane.state() == kDraining && !lane.is_stuck();
-  };
-  if (!any_value(channels_, may_be_overtaken)) {
-    for (const auto& [name, lane] : channels_) lane->hold(false);
+  if (!any_runner(channels_, [](const auto& old) { return old.state() == kDraining && !old.is_stuck(); })) {
+    for (const auto& [name, channel] : channels_) channel->set_paused(false);
   }
-  has_leftovers_ = channels_.size() > topology_.channels.size() || sources_.size() > topology_.sources.size();
-  // A stranded channel can be emptied by a command, which tells nobody.
-  if (has_leftovers_) timer_.start(1s, [this] { review_soon(); });
+  has_removed_ = channels_.size() > topology_.channels.size() || sources_.size() > topology_.sources.size();
+  // It polls, because `rollwayd queue` can empty a stranded channel without notice.
+  if (has_removed_) timer_.start(1s, context_.on_progress);
 }
 
-// Sources that drain go first, and then the one that has waited longest.
+// Draining sources go first, and then the source that has been blocked longest.
 void Pipeline::resume_sources() {
-  std::vector<std::pair<Instant, SourceRunner*>> waiting;
-  for (const auto& [name, slot] : sources_) {
-    for (ChannelRunner* lane : context_.is_stopping ? slot->awaited_lanes() : std::vector<ChannelRunner*>()) {
-      if (!waits_for_sinks_ || lane->is_stuck() || lane->is_durable()) lane->channel().start_saving();
-    }
-    slot->resume_draining();
-    if (const std::optional<Instant> start = slot->waits_since()) waiting.emplace_back(*start, slot.get());
+  std::vector<std::pair<Instant, SourceRunner::Instance*>> blocked;
+  for (const auto& [name, source] : sources_) {
+    source->resume_draining();
+    SourceRunner::Instance* const instance = source->running();
+    if (instance && instance->blocked_since) blocked.emplace_back(*instance->blocked_since, instance);
   }
-  std::sort(waiting.begin(), waiting.end());
-  for (const auto& [start, slot] : waiting) slot->resume();
+  std::ranges::sort(blocked);
+  for (const auto& [start, instance] : blocked) instance->resume();
 }
 
 void Pipeline::update_reserve() {
   uint64_t bytes = 0;
-  for (const auto& [name, lane] : channels_) bytes += lane->space_for_stop();
+  for (const auto& [name, channel] : channels_) bytes += channel->space_for_stop();
   context_.node.resource<storage::DiskReserve>().set_need(context_.topology, bytes);
+}
+
+// It never waits for room: the channel may be full of events that wait for the quota that this frees.
+DeadLetters::Offer Pipeline::replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
+  if (context_.is_stopping) return DeadLetters::Offer::kGone;
+  if (topology_.channels.contains(origin.channel)) {
+    context_.counters.in += batch->events.size();
+    channels_.at(origin.channel)->put(std::move(batch), std::move(on_safe));
+  } else if (origin.channel.empty() && topology_.sources.contains(origin.source)) {
+    sources_.at(origin.source)->replay(batch, std::move(on_safe));
+  } else {
+    return DeadLetters::Offer::kGone;
+  }
+  return DeadLetters::Offer::kTaken;
+}
+
+std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {
+  std::vector<std::string> points;
+  for (const Change& component : topology::diff(topology_, topology_)) {
+    if (component.kind != ComponentKind::kSinkGroup) points.push_back(component.path());
+  }
+  if (std::ranges::find(points, point) == points.end())
+    throw Error("{} has no point {}; {}", context_.topology, quote(point), suggest(point, points));
+  return context_.taps.add(point, std::move(observer));
+}
+
+void Pipeline::explain(const std::string& path, std::vector<status::FileReader>& readers) const {
+  for (const auto& [name, source] : sources_) {
+    if (source->running()) source->explain(path, readers);
+  }
 }
 
 void Pipeline::stop_sources() {
   context_.is_stopping = true;
   dropped_before_stop_ = context_.counters.dropped;
-  for (const auto& [name, slot] : sources_) slot->stop();
+  for (const auto& [name, source] : sources_) source->stop();
   // A backlog on disk can wait for the next start.
-  for (const auto& [name, lane] : channels_)
-    lane->hold(lane->is_durable() && !lane->channel().has_write_trouble());
-  review_soon();
+  for (const auto& [name, runner] : channels_)
+    runner->set_paused(runner->is_durable() && !runner->channel().has_write_trouble());
+  deferred_step_.schedule();
 }
 
 void Pipeline::stop_waiting_for_sinks() {
-  waits_for_sinks_ = false;
-  review_soon();
+  context_.waits_for_sinks = false;
+  deferred_step_.schedule();
 }
 
-void Pipeline::stop_lending() {
-  for (const auto& [name, slot] : sources_) slot->end_draining();
-  for (const auto& [name, lane] : channels_) lane->hold(true);
-}
-
-bool Pipeline::has_work() const {
-  return any_value(sources_, [](const SourceRunner& slot) { return slot.is_busy(); }) ||
-         any_value(channels_, [](const ChannelRunner& lane) { return lane.has_work(); });
+void Pipeline::stop_sending() {
+  for (const auto& [name, source] : sources_) source->abort_draining();
+  for (const auto& [name, channel] : channels_) channel->set_paused(true);
 }
 
 void Pipeline::close(const Callback& done) {
-  for (const auto& [name, slot] : sources_) slot->save_unprocessed();
+  for (const auto& [name, source] : sources_) source->queue().save_unprocessed();
   const Callback closed = after_calls(channels_.size() + 1, done);
-  for (const auto& [name, lane] : channels_) lane->channel().stop(closed);
+  for (const auto& [name, runner] : channels_) runner->channel().stop(closed);
   closed();
 }
 
-bool Pipeline::is_storing_letters() const {
-  return any_value(sources_, [](const SourceRunner& slot) { return slot.queued() > 0; }) ||
-         any_value(channels_, [](const ChannelRunner& lane) { return lane.is_storing_letters(); });
-}
-
 void Pipeline::report_unsaved() const {
-  // Nobody will see the counters again.
-  for (const auto& [reason, count] : context_.counters.dropped) {
-    const auto before = dropped_before_stop_.find(reason);
-    const uint64_t events = count - (before == dropped_before_stop_.end() ? 0 : before->second);
-    if (events > 0)
-      log::warning("{}: {} events were dropped during the stop, for the reason {}", context_.topology, events,
-                   reason);
+  // The counters end with the process, so only the log can show these losses.
+  for (const auto& [reason, total] : context_.counters.dropped) {
+    const int64_t events =
+        total - (dropped_before_stop_.contains(reason) ? dropped_before_stop_.at(reason) : 0);
+    if (events == 0) continue;
+    log::warning("{}: {} events were dropped during the stop, for the reason {}", context_.topology, events,
+                 reason);
   }
-  for (const auto& [name, slot] : sources_) slot->report_unsaved();
-  for (const auto& [name, lane] : channels_) lane->report_unsaved();
+  for (const auto& [name, source] : sources_) source->queue().report_unsaved();
+  for (const auto& [name, channel] : channels_) channel->report_unsaved();
 }
 
-bool Pipeline::is_finished() const {
-  return !any_value(sources_, [](const SourceRunner& slot) {
-    return slot.is_busy() || !slot.is_exhausted();
-  }) && !any_value(channels_, [](const ChannelRunner& lane) {
-    return lane.state() != ChannelRunner::State::kStranded && !lane.is_empty();
-  });
+bool Pipeline::has_work() const {
+  return any_runner(sources_, &SourceRunner::is_busy) || any_runner(channels_, &ChannelRunner::has_work);
+}
+
+bool Pipeline::is_storing_dead_letters() const {
+  return any_runner(sources_, [](SourceRunner& source) { return source.queue().rejected_events() > 0; }) ||
+         any_runner(channels_, &ChannelRunner::is_storing_dead_letters);
+}
+
+bool Pipeline::has_undelivered() const {
+  const auto has_events = [](const auto& channel) {
+    return channel.state() != kStranded && !channel.is_empty();
+  };
+  return any_runner(sources_, &SourceRunner::is_busy) || any_runner(sources_, &SourceRunner::has_input) ||
+         any_runner(channels_, has_events);
 }
 
 status::Events Pipeline::events() const {
   const EventCounters& counters = context_.counters;
-  int64_t queued = 0;
-  for (const auto& [name, slot] : sources_) queued += slot->queued();
-  for (const auto& [name, lane] : channels_) queued += lane->channel().queued();
-  return {counters.in,
-          counters.copied,
-          counters.out,
-          queued,
-          counters.filtered,
-          total_of(counters.dead_lettered),
-          total_of(counters.dropped)};
+  status::Events events{.in = counters.in, .copied = counters.copied, .out = counters.out};
+  events.filtered = counters.filtered;
+  for (const auto& [name, source] : sources_) events.queued += source->queue().rejected_events();
+  for (const auto& [name, runner] : channels_) events.queued += runner->channel().queued();
+  for (const auto& [reason, count] : counters.dead_lettered) events.dead_lettered += count;
+  for (const auto& [reason, count] : counters.dropped) events.dropped += count;
+  return events;
 }
 
 void Pipeline::report(status::Topology& status) const {
   status.events = events();
   status.dropped = context_.counters.dropped;
   status.dead_lettered = context_.counters.dead_lettered;
-  for (const auto& [name, slot] : sources_) {
-    if (slot->is_running()) status.sources[name] = slot->status();
+  for (const auto& [name, source] : sources_) {
+    if (source->running()) status.sources[name] = source->status();
   }
-  for (const auto& [name, lane] : channels_) lane->report(status);
+  for (const auto& [name, channel] : channels_) channel->report(status);
 }
 
 }  // namespace rollway::pipeline

@@ -1,20 +1,23 @@
 #include "node/pipeline/sink_runner.h"
 
-#include "node/channels/dead_letters.h"
 #include "node/pipeline/channel_runner.h"
 #include "shared/log/log.h"
 
 namespace rollway::pipeline {
 
-SinkRunner::SinkRunner(Context& context, ChannelRunner& lane, const Factories& factories, std::string name,
+SinkRunner::SinkRunner(Context& context, ChannelRunner& channel, const Factories& factories, std::string name,
                        const Json& options)
-    : context_(context), lane_(lane), name_(std::move(name)), type_(options["type"].text()) {
-  const auto make = factories.sinks.find(type_);
-  if (make == factories.sinks.end()) throw Error("this node has no {} sink", type_).at("type");
+    : context_(context),
+      channel_(channel),
+      name_(std::move(name)),
+      status_{topology::type_of(options), channel.name()} {
+  const auto make = factories.sinks.find(status_.type);
+  if (make == factories.sinks.end()) throw Error("this node has no {} sink", status_.type).at("type");
   sink_ = make->second({context.node, context.topology, name_, options, *this});
-  route_ = sink_->queue_key().value_or("");
+  queue_key_ = sink_->queue_key();
 }
 
+// The sink may call its port as it is destroyed, which must no longer reach the channel.
 SinkRunner::~SinkRunner() {
   is_started_ = false;
   sink_.reset();
@@ -26,104 +29,91 @@ void SinkRunner::start() {
 }
 
 void SinkRunner::send(Delivery delivery) {
-  context_.taps.show("sinks", name_, *delivery.batch);
-  if (loans_.empty()) progressed_ = now();
+  context_.taps.publish("sinks", name_, *delivery.batch);
+  if (in_flight_.empty()) progressed_at_ = now();
   is_recalled_ = false;
-  loans_.emplace(delivery.id, Loan{delivery.batch->events.size(), incident_});
+  in_flight_.emplace(delivery.id, InFlight{delivery.batch->events.size(), attempt_});
   sink_->send(std::move(delivery));
 }
 
 void SinkRunner::recall() {
-  if (loans_.empty() || std::exchange(is_recalled_, true)) return;
-  ++incident_;
+  if (in_flight_.empty() || std::exchange(is_recalled_, true)) return;
+  ++attempt_;
   sink_->recall();
 }
 
-void SinkRunner::give_up_on(std::string why) {
+void SinkRunner::fail(std::optional<std::string> trouble) {
   if (is_recalled_) return;
-  const std::string before = shown_trouble();
-  suspicion_ = std::move(why);
-  note_trouble(before);
+  group_trouble_ = std::move(trouble);
+  publish_trouble();
   note_failure();
   recall();
 }
 
 void SinkRunner::settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) {
   if (!is_started_) return;
-  const auto entry = loans_.extract(id);
+  const auto entry = in_flight_.extract(id);
   ROLLWAY_CHECK(entry);
   size_t delivered = entry.mapped().events - (unsent ? unsent->events.size() : 0);
   for (const Rejection& rejection : rejections) delivered -= rejection.batch->events.size();
-  out_ += delivered;
-  if (delivered > 0) last_ack_ = epoch_millis();
+  status_.out += delivered;
+  if (delivered > 0) status_.last_ack = epoch_millis();
   if (!unsent) {
-    progressed_ = now();
+    progressed_at_ = now();
     health_.failures = 0;
-    health_.penalty = 0ms;
-    if (!suspicion_.empty()) {
-      const std::string before = shown_trouble();
-      suspicion_.clear();
-      note_trouble(before);
-    }
-  } else if (entry.mapped().incident == incident_) {
+    health_.penalty.reset();
+    group_trouble_.reset();
+    publish_trouble();
+  } else if (entry.mapped().attempt == attempt_) {
     note_failure();
   }
-  lane_.settle(id, delivered, std::move(unsent), std::move(rejections));
+  channel_.complete(id, delivered, std::move(unsent), std::move(rejections));
 }
 
 void SinkRunner::set_trouble(const std::optional<Error>& error) {
-  std::string trouble = error ? error->what() : "";
-  if (trouble == trouble_) return;
-  const std::string before = shown_trouble();
-  trouble_ = std::move(trouble);
-  note_trouble(before);
+  const auto trouble = error ? std::optional<std::string>(error->what()) : std::nullopt;
+  if (std::exchange(sink_trouble_, trouble) == trouble) return;
+  publish_trouble();
   wake();
 }
 
 void SinkRunner::wake() {
-  if (is_started_) lane_.wake();
+  if (is_started_) channel_.wake();
 }
 
 std::vector<std::string> SinkRunner::awaited() const {
-  return context_.node.resource<channels::DeadLetters>().awaited(context_.topology, lane_.name());
+  return context_.dead_letters.awaited(context_.topology, channel_.name());
 }
 
 bool SinkRunner::replay_awaiting(const std::string& awaits) {
-  return context_.node.resource<channels::DeadLetters>().release(context_.topology, lane_.name(), awaits);
+  return context_.dead_letters.release(context_.topology, channel_.name(), awaits);
 }
 
 void SinkRunner::note_failure() {
-  ++incident_;
-  lane_.selector().note_failure(health_, now());
+  ++attempt_;
+  channel_.selector().note_failure(health_, now());
 }
 
-void SinkRunner::note_trouble(const std::string& before) {
-  const std::string& trouble = shown_trouble();
-  if (trouble == before) return;
-  if (trouble.empty()) {
-    log::info("{}: sinks.{}: delivering again", context_.topology, name_);
+// Logs a change of trouble, and puts it into the status. The sink's own trouble takes precedence.
+void SinkRunner::publish_trouble() {
+  const std::optional<std::string>& trouble = sink_trouble_ ? sink_trouble_ : group_trouble_;
+  if (trouble == status_.trouble) return;
+  if (trouble) {
+    log::warning("{}: sinks.{}: {}", context_.topology, name_, *trouble);
   } else {
-    log::warning("{}: sinks.{}: {}", context_.topology, name_, trouble);
+    log::info("{}: sinks.{}: delivering again", context_.topology, name_);
   }
-  if (before.empty()) trouble_since_ = epoch_millis();
-  if (before.empty() || trouble.empty()) context_.on_change();
-}
-
-Candidate SinkRunner::candidate() const {
-  return {rank, !(is_recalled_ && has_loans()) && sink_->is_ready(), has_trouble(), health_};
+  const bool had_trouble = std::exchange(status_.trouble, trouble).has_value();
+  if (had_trouble && trouble) return;
+  status_.trouble_since = trouble ? std::optional(epoch_millis()) : std::nullopt;
+  context_.on_change();
 }
 
 status::Sink SinkRunner::status() const {
-  status::Sink status{type_, lane_.name(), static_cast<int64_t>(out_)};
-  for (const auto& [id, loan] : loans_) status.in_flight += loan.events;
-  if (last_ack_ != 0) status.last_ack = last_ack_;
-  if (!shown_trouble().empty()) {
-    status.trouble = shown_trouble();
-    status.trouble_since = trouble_since_;
-  }
-  if (const Millis rest = -since(health_.rests_until); rest > 0ms) {
-    status.rests_until = epoch_millis() + rest.count();
-  }
+  status::Sink status = status_;
+  for (const auto& [id, batch] : in_flight_) status.in_flight += batch.events;
+  if (const Millis left = -since(health_.penalty_until); left > 0ms)
+    status.rests_until = epoch_millis() + left.count();
   sink_->report(status);
   return status;
 }

@@ -1,12 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "node/pipeline/context.h"
 #include "node/pipeline/sink_selector.h"
 #include "node/runtime/factories.h"
@@ -15,20 +8,20 @@ namespace rollway::pipeline {
 
 class ChannelRunner;
 
-// One sink in the graph: what it has on loan, and how it fares.
+// Runs one sink, and tracks its batches in flight, its failures and its trouble.
 class SinkRunner final : public SinkPort {
  public:
   // Builds the sink. Throws Error.
-  SinkRunner(Context& context, ChannelRunner& lane, const Factories& factories, std::string name,
+  SinkRunner(Context& context, ChannelRunner& channel, const Factories& factories, std::string name,
              const Json& options);
   ~SinkRunner() override;
 
   void start();
   void send(Delivery delivery);
-  // Asks for its loans back, once for each. That is no failure of the sink.
+  // Asks the sink to return its batches in flight, unless it was asked already. This is not a failure.
   void recall();
-  // Counts a failure, and recalls. `why` shows as its trouble until it acknowledges something again.
-  void give_up_on(std::string why);
+  // Counts a failure, and recalls. `trouble` is shown until the sink completes a batch again.
+  void fail(std::optional<std::string> trouble);
 
   void settle(uint64_t id, BatchPtr unsent, std::vector<Rejection> rejections) override;
   void set_trouble(const std::optional<Error>& error) override;
@@ -37,45 +30,44 @@ class SinkRunner final : public SinkPort {
   bool replay_awaiting(const std::string& awaits) override;
 
   const std::string& name() const { return name_; }
-  const std::string& route() const { return route_; }
-  bool has_loans() const { return !loans_.empty(); }
-  // Only what the sink itself reports.
-  bool has_trouble() const { return !trouble_.empty(); }
-  // How long it has held loans without acknowledging any.
-  Millis silence() const { return has_loans() ? since(progressed_) : 0ms; }
-  Candidate candidate() const;
+  bool shares_queue_with(const SinkRunner& other) const {
+    return queue_key_ && queue_key_ == other.queue_key_;
+  }
+  bool has_in_flight() const { return !in_flight_.empty(); }
+  // A sink that is still returning recalled batches is not ready.
+  bool is_ready() const { return !(is_recalled_ && has_in_flight()) && sink_->is_ready(); }
+  // Whether the sink itself reports trouble. A timeout does not count.
+  bool has_trouble() const { return sink_trouble_.has_value(); }
+  const Health& health() const { return health_; }
+  // How long it has had batches in flight without completing one.
+  Millis stalled_for() const { return has_in_flight() ? since(progressed_at_) : 0ms; }
   status::Sink status() const;
 
-  int64_t rank = 0;
   Instant retired_at;
 
  private:
-  struct Loan {
+  struct InFlight {
     size_t events;
-    // Loans sent before one failure fail together, and count as one.
-    uint64_t incident;
+    uint64_t attempt;
   };
 
   void note_failure();
-  void note_trouble(const std::string& before);
-  const std::string& shown_trouble() const { return trouble_.empty() ? suspicion_ : trouble_; }
+  void publish_trouble();
 
   Context& context_;
-  ChannelRunner& lane_;
+  ChannelRunner& channel_;
   const std::string name_;
-  const std::string type_;
-  std::string route_;
-  std::map<uint64_t, Loan> loans_;
-  uint64_t incident_ = 0;
+  std::optional<std::string> queue_key_;
+  std::map<uint64_t, InFlight> in_flight_;  // by Delivery::id
+  // A failure or a recall ends an attempt. So batches that fail together count as one failure.
+  uint64_t attempt_ = 0;
   bool is_started_ = false;
   bool is_recalled_ = false;
   Health health_;
-  Instant progressed_;
-  uint64_t out_ = 0;
-  int64_t last_ack_ = 0;
-  std::string trouble_;
-  std::string suspicion_;
-  int64_t trouble_since_ = 0;
+  Instant progressed_at_;
+  std::optional<std::string> sink_trouble_;
+  std::optional<std::string> group_trouble_;  // from fail()
+  status::Sink status_;
   std::unique_ptr<Sink> sink_;
 };
 

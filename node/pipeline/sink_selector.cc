@@ -1,81 +1,50 @@
 #include "node/pipeline/sink_selector.h"
 
-#include <algorithm>
-#include <vector>
+#include "shared/catalog/sink_groups.h"
 
 namespace rollway::pipeline {
-namespace {
 
-constexpr Millis kFirstPenalty = 1s;
+SinkSelector::SinkSelector(const Json& group) {
+  if (group.is_null()) return;
+  const auto options = topology::read_options<catalog::SinkGroupOptions>(group);
+  timeout_ = options.timeout;
+  max_penalty_ = options.max_penalty;
+  int64_t position = 0;
+  for (const std::string& sink : options.sinks) ranks_[sink] = {INT64_MIN, position--};
 
-bool can_take(const Candidate& candidate, Instant at) {
-  return candidate.is_ready && at >= candidate.health.failed_at + SinkSelector::kPause;
+  if (const auto failover = topology::read_options_if<catalog::FailoverOptions>(group)) {
+    balancer_ = Balancer(Balancer::Strategy::kFailover);
+    failures_for_penalty_ = failover->failures;
+    for (const auto& [sink, priority] : failover->priority) ranks_[sink].first = priority;
+  } else if (const auto balance = topology::read_options_if<catalog::LoadBalanceOptions>(group)) {
+    using enum catalog::LoadBalanceOptions::Selector;
+    if (balance->selector == kRandom) balancer_ = Balancer(Balancer::Strategy::kRandom);
+    if (balance->backoff) failures_for_penalty_ = 1;
+  }
 }
 
-}  // namespace
-
-SinkSelector::SinkSelector(Json group)
-    : group_(std::move(group)),
-      is_failover_(group_["type"].text() == "failover"),
-      is_random_(group_["selector"].text() == "random"),
-      random_(is_random_ ? std::random_device()() : 1) {}
-
-int64_t SinkSelector::rank(const std::string& sink) const {
-  // Priorities lie within a million of zero, and a topology has room for fewer than a million sinks.
-  constexpr int64_t kStep = int64_t{1} << 21;
-  const std::vector<std::string> sinks = group_["sinks"].texts();
-  const int64_t place = std::find(sinks.begin(), sinks.end(), sink) - sinks.begin();
-  const Json& priority = group_["priority"][sink];
-  return (priority.is_null() ? -kStep : priority.integer()) * kStep - place;
-}
-
-std::optional<Millis> SinkSelector::timeout(size_t silences) const {
+std::optional<Millis> SinkSelector::timeout(size_t timeouts) const {
   constexpr size_t kMaxDoublings = 6;
-  if (group_.is_null()) return std::nullopt;
-  return group_["timeout"].millis() * (1 << std::min(silences, kMaxDoublings));
+  if (!timeout_) return std::nullopt;
+  return *timeout_ * (1 << std::min(timeouts, kMaxDoublings));
 }
 
 void SinkSelector::note_failure(Health& health, Instant at) const {
   health.failed_at = at;
   ++health.failures;
-  if (is_failover_ ? health.failures < group_["failures"].integer() : !group_["backoff"].flag()) return;
-  health.penalty = std::min(std::max(kFirstPenalty, 2 * health.penalty), group_["max_penalty"].millis());
-  health.rests_until = at + health.penalty;
-}
-
-bool SinkSelector::is_fit(const Candidate& candidate, Instant at) {
-  // Some sinks learn that their trouble is over only by being tried.
-  return at >= candidate.health.rests_until && (candidate.is_ready || !candidate.has_trouble);
+  if (!failures_for_penalty_ || health.failures < *failures_for_penalty_) return;
+  health.penalty.set_max(max_penalty_);
+  health.penalty_until = at + health.penalty.next();
 }
 
 std::optional<size_t> SinkSelector::choose(std::span<const Candidate> candidates, Instant at) {
-  // A resting sink is better than none.
-  const bool only_fit = std::any_of(candidates.begin(), candidates.end(),
-                                    [at](const Candidate& candidate) { return is_fit(candidate, at); });
-  return is_failover_ ? best(candidates, at, only_fit) : any(candidates, at, only_fit);
-}
-
-std::optional<size_t> SinkSelector::best(std::span<const Candidate> candidates, Instant at,
-                                         bool only_fit) const {
-  std::optional<size_t> found;
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    const bool counts = only_fit ? is_fit(candidates[i], at) : can_take(candidates[i], at);
-    if (counts && (!found || candidates[i].rank > candidates[*found].rank)) found = i;
+  members_.clear();
+  for (const auto& [is_ready, has_trouble, health] : candidates) {
+    // A ready sink counts as healthy despite its trouble: some sinks recover only by being sent a batch.
+    members_.push_back({.is_ready = is_ready && at >= health.failed_at + kMinRetryDelay,
+                        .is_healthy = at >= health.penalty_until && (is_ready || !has_trouble)});
   }
-  // The best sink being busy is no reason to use a worse one.
-  return found && can_take(candidates[*found], at) ? found : std::nullopt;
-}
-
-std::optional<size_t> SinkSelector::any(std::span<const Candidate> candidates, Instant at, bool only_fit) {
-  std::optional<size_t> found;
-  size_t seen = 0;
-  for (size_t step = 0; step < candidates.size(); ++step) {
-    const size_t i = (next_ + step) % candidates.size();
-    if (!can_take(candidates[i], at) || (only_fit && !is_fit(candidates[i], at))) continue;
-    if (!is_random_) return i;
-    if (random_() % ++seen == 0) found = i;
-  }
-  return found;
+  return balancer_.choose(members_);
 }
 
 }  // namespace rollway::pipeline

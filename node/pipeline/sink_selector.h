@@ -1,65 +1,60 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <random>
-#include <span>
+#include <map>
 #include <string>
+#include <vector>
 
-#include "shared/base/time.h"
+#include "node/runtime/balancer.h"
+#include "shared/base/backoff.h"
 #include "shared/json/json.h"
 
 namespace rollway::pipeline {
 
-// A sink's recent record, as its group sees it.
+// A sink's recent failures.
 struct Health {
-  int64_t failures = 0;  // in a row
-  Millis penalty = 0ms;
+  int64_t failures = 0;     // in a row
+  Backoff penalty{1s, 1s};  // note_failure() raises the limit to the group's `max_penalty`
   Instant failed_at;
-  Instant rests_until;
+  Instant penalty_until;
 };
 
 struct Candidate {
-  int64_t rank = 0;
   bool is_ready = false;
   bool has_trouble = false;
   Health health;
 };
 
-// Decides which of a channel's sinks gets the next batch, and how long a failed one rests. It does no I/O.
+// Applies a sink group's options: which of a channel's sinks gets the next batch, and how long a failed one
+// is left unused. Sinks in no group take turns, with no penalty and no timeout. It does no I/O.
 class SinkSelector {
  public:
-  // Even a sink that does not rest is left alone this long, so that one that fails at once cannot spin.
-  static constexpr Millis kPause = 20ms;
+  using Rank = std::pair<int64_t, int64_t>;  // the priority, then minus the position in the group
 
-  // `group` is a sink group's normalised options, or null for sinks in no group.
-  explicit SinkSelector(Json group = {});
+  // Applies even without a penalty, so that a sink that fails at once cannot cause a busy loop.
+  static constexpr Millis kMinRetryDelay = 20ms;
 
-  // Higher is better.
-  int64_t rank(const std::string& sink) const;
-  // How long a member may go without acknowledging. A sink in no group may for ever.
-  // When one member after another is silent, the fault lies behind them all and each move only makes
-  // repeats, so it doubles with the `silences` before it.
-  std::optional<Millis> timeout(size_t silences) const;
+  // `group` is a sink group of a topology, or null.
+  explicit SinkSelector(const Json& group = {});
+
+  // Higher is preferred.
+  Rank rank(const std::string& sink) const { return ranks_.contains(sink) ? ranks_.at(sink) : Rank(); }
+  // How long a member may go without acknowledging. It doubles with each of the `timeouts` before it: if one
+  // member after another times out, the fault is downstream of them all, and failover only makes duplicates.
+  std::optional<Millis> timeout(size_t timeouts) const;
 
   void note_failure(Health& health, Instant at) const;
-  // Whether it can be expected to take a batch, now or when it is less busy.
-  static bool is_fit(const Candidate& candidate, Instant at);
-  // An index into `candidates`, or nullopt to wait.
+  // `candidates` are in order of rank, highest first. Returns an index, or nullopt to wait.
   std::optional<size_t> choose(std::span<const Candidate> candidates, Instant at);
   // The chosen sink was given a batch.
-  void note_sent(size_t index) { next_ = index + 1; }
+  void note_sent(size_t index) { balancer_.note_sent(index); }
 
  private:
-  std::optional<size_t> best(std::span<const Candidate> candidates, Instant at, bool only_fit) const;
-  std::optional<size_t> any(std::span<const Candidate> candidates, Instant at, bool only_fit);
-
-  Json group_;
-  bool is_failover_;
-  bool is_random_;
-  size_t next_ = 0;
-  std::minstd_rand random_;
+  std::map<std::string, Rank> ranks_;
+  std::optional<Millis> timeout_;
+  std::optional<int64_t> failures_for_penalty_;  // nullopt if there are no penalties
+  Millis max_penalty_{};
+  Balancer balancer_{Balancer::Strategy::kRoundRobin};
+  std::vector<Balancer::Member> members_;  // reused, to save an allocation for each batch
 };
 
 }  // namespace rollway::pipeline

@@ -1,112 +1,76 @@
 #pragma once
 
-#include <deque>
 #include <list>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "node/pipeline/context.h"
-#include "node/pipeline/source_instance.h"
+#include "node/pipeline/processing_queue.h"
 
 namespace rollway::pipeline {
 
-// One source name in the graph. It takes the source's batches through the processor, on workers unless the
-// work is light, and puts them into their channels in the order in which they came. Each batch keeps the
-// wiring that it started with, so a reload takes effect between batches.
+// Runs the source of one name through all its versions: starts, rewires, drains and stops it, and applies
+// backpressure. All the versions share one ProcessingQueue, which keeps their batches in order.
 class SourceRunner {
  public:
-  SourceRunner(Context& context, std::string name);
+  // One version of the source. An old one may still drain, through its own processor, while the next runs.
+  struct Instance final : SourcePort {
+    explicit Instance(SourceRunner& owner) : runner(owner) {}
 
-  // Builds a source that emits here once it is started. Throws Error.
-  std::unique_ptr<SourceInstance> build(const Factories& factories, const Json& options);
-  // For the source that runs, or else for the next.
+    bool has_room() override;
+    void emit(std::unique_ptr<Batch> batch, Callback on_safe) override;
+    void drop(std::string_view reason, uint64_t events) override;
+    // Resumes the source if it is blocked and there is room again.
+    void resume();
+
+    SourceRunner& runner;
+    std::string type;
+    std::shared_ptr<const BoundProcessor> bound;  // null until it starts
+    bool is_draining = false;
+    std::optional<Instant> blocked_since;  // while it waits for room
+    Lifetime lifetime;
+    std::unique_ptr<Source> source;
+  };
+
+  SourceRunner(Context& context, std::string name)
+      : context_(context), name_(std::move(name)), queue_(context, name_) {}
+
+  // Builds a source for start(). Throws Error.
+  std::unique_ptr<Instance> prepare(const Factories& factories, const Json& options);
+  void start(std::unique_ptr<Instance> instance, std::shared_ptr<const BoundProcessor> bound);
+  // Gives the running source another processor.
   void rewire(std::shared_ptr<const BoundProcessor> bound);
-  void start(std::unique_ptr<SourceInstance> port, std::string type);
-  // Stops and destroys the source; one that cannot read its events again drains first. Batches under way go
-  // on.
+  // Destroys the running source, after a drain if it cannot read its events again. Its batches continue.
   void stop();
   // Stops the sources that still drain.
-  void end_draining();
-  // A held slot has no room. A new source is held so that it cannot overtake the one that it replaces.
-  void hold(bool is_held) { is_held_ = is_held; }
+  void abort_draining();
+  // While it is paused, the running source has no room. Draining sources are not affected.
+  void set_paused(bool is_paused) { is_paused_ = is_paused; }
   // Takes dead letters through the interceptors again. Only while it runs.
   void replay(const BatchPtr& batch, Callback on_safe);
 
-  // For its ports.
-  bool has_room(SourceInstance& port);
-  void emit(const std::shared_ptr<const BoundProcessor>& bound, std::unique_ptr<Batch> batch,
-            Callback on_safe, bool can_reread, bool is_replay = false);
-  void drop(std::string_view reason, uint64_t events);
-
-  // Since when the running source has waited for room, if it does.
-  std::optional<Instant> waits_since() const;
-  // These resume a source if it waits and there is room for it.
-  void resume();
+  // Null if no source runs.
+  Instance* running() const { return running_.get(); }
+  // Resumes the draining sources that have room. During a stop it may first make room, by saving to disk.
   void resume_draining();
-  // The lanes that a draining source waits for.
-  std::vector<ChannelRunner*> awaited_lanes() const;
 
-  // At the end of a stop: gives up on the interceptors. Events that cannot be read again go to the dead
-  // letters, masked, and are replayed when a source of this name starts.
-  void save_unprocessed();
-  // Tells the node of the dead letters that were not stored in time.
-  void report_unsaved() const;
-
-  bool is_running() const { return running_ != nullptr; }
-  bool is_processing() const { return !jobs_.empty(); }
-  bool is_busy() const { return is_processing() || refused_events_ > 0 || !draining_.empty(); }
-  bool is_exhausted() const { return !running_ || running_->source->is_exhausted(); }
-  // Events on their way to the dead letters.
-  uint64_t queued() const { return refused_events_; }
+  ProcessingQueue& queue() { return queue_; }
+  bool is_busy() const {
+    return queue_.is_processing() || queue_.rejected_events() > 0 || !draining_.empty();
+  }
+  // Whether the running source has more to emit, for --once.
+  bool has_input() const { return running_ && !running_->source->is_exhausted(); }
+  // Only while it runs.
   status::Source status() const;
-  // Nullopt if the source has nothing to do with that file.
-  std::optional<status::FileReader> explain(const std::string& path) const;
+  // Adds the source to `readers` if one of its options matches `path`. Only while it runs.
+  void explain(const std::string& path, std::vector<status::FileReader>& readers) const;
 
  private:
-  struct Work {
-    Work(const processing::Processor& processor, std::unique_ptr<Batch> batch, bool is_replay)
-        : run(processor, std::move(batch), nullptr, is_replay) {}
-
-    processing::Processor::Run run;
-    std::optional<processing::Processor::Outcome> outcome;
-  };
-  struct Job {
-    std::shared_ptr<const BoundProcessor> bound;
-    std::shared_ptr<Work> work;
-    size_t events;
-    Callback on_safe;
-    BatchPtr original;  // as the source gave it, if it cannot be read again
-    bool is_done = false;
-  };
-
-  size_t most_jobs() const;
-  bool is_open(const SourceInstance& port) const;
-  void resume(SourceInstance& port);
-  std::string path() const { return "sources." + name_; }
-  void start_jobs();
-  void run_slice(Job& job);
-  void finish_jobs();
-  void distribute(const BoundProcessor& bound, size_t events, processing::Processor::Outcome outcome,
-                  Callback on_safe, bool can_reread);
-  void refuse(Rejection rejection, Callback on_safe, bool can_reread);
+  bool has_room_for(const Instance& instance) const;
 
   Context& context_;
   const std::string name_;
-  std::string type_;
-  std::shared_ptr<const BoundProcessor> next_wiring_;
-  std::deque<Job> jobs_;
-  size_t started_jobs_ = 0;  // from the front
-  size_t refused_batches_ = 0;
-  uint64_t refused_events_ = 0;
-  uint64_t refused_only_copies_ = 0;  // those of them that cannot be read again
-  uint64_t in_ = 0;
-  bool is_held_ = false;
-  bool has_given_up_ = false;  // on its jobs
-  Lifetime lifetime_;
-  std::list<std::unique_ptr<SourceInstance>> draining_;
-  std::unique_ptr<SourceInstance> running_;
+  ProcessingQueue queue_;
+  bool is_paused_ = false;
+  std::list<std::unique_ptr<Instance>> draining_;
+  std::unique_ptr<Instance> running_;
 };
 
 }  // namespace rollway::pipeline

@@ -3,24 +3,33 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "shared/event/batch.h"
 
 namespace rollway::pipeline {
 
-// Those who watch batches pass points of one topology. With none, a batch costs one comparison.
+// The observers of one topology's batches, for `rollwayctl tap`. With none, a batch costs one comparison.
 class Taps {
  public:
-  // Runs on the loop, inside the data path: it may copy a few events, and must call nothing in the graph.
+  // Runs on the loop, inside the data path. It may copy a few events, and must not call the pipeline.
   using Observer = std::function<void(const Batch& batch)>;
 
-  // It watches for as long as the result is kept.
-  std::shared_ptr<void> add(std::string point, Observer observer);
+  // The observer is called for as long as the result is kept.
+  std::shared_ptr<void> add(std::string point, Observer observer) {
+    remove_expired();
+    auto tap = std::make_shared<Tap>(Tap{std::move(point), std::move(observer)});
+    taps_.push_back(tap);
+    return tap;
+  }
 
-  void show(std::string_view section, const std::string& name, const Batch& batch) {
-    if (!taps_.empty()) show_at(std::string(section) + "." + name, batch);
+  void publish(std::string_view section, const std::string& name, const Batch& batch) {
+    if (taps_.empty()) return;
+    const std::string point = std::string(section) + "." + name;
+    for (const std::weak_ptr<Tap>& weak : taps_) {
+      if (const std::shared_ptr<Tap> tap = weak.lock(); tap && tap->point == point) tap->observer(batch);
+    }
+    remove_expired();
   }
 
  private:
@@ -29,8 +38,9 @@ class Taps {
     Observer observer;
   };
 
-  void show_at(const std::string& point, const Batch& batch);
-  void forget_ended();
+  void remove_expired() {
+    std::erase_if(taps_, [](const std::weak_ptr<Tap>& tap) { return tap.expired(); });
+  }
 
   std::vector<std::weak_ptr<Tap>> taps_;
 };

@@ -7,13 +7,13 @@ using Flow = Rig;
 
 constexpr std::string_view kTwoChannels =
     R"("a": {"type": "memory"}, "b": {"type": "memory", "capacity": "64KiB"})";
-constexpr std::string_view kTwoHolds =
-    R"("x": {"type": "hold", "id": "x", "channel": "a"}, "y": {"type": "hold", "id": "y", "channel": "b"})";
-constexpr std::string_view kRivals =
-    R"("x": {"type": "hold", "id": "x", "channel": "a"}, "y": {"type": "hold", "id": "y", "channel": "a"})";
+constexpr std::string_view kTwoSinks =
+    R"("x": {"type": "fake", "id": "x", "channel": "a"}, "y": {"type": "fake", "id": "y", "channel": "b"})";
+constexpr std::string_view kGroupMembers =
+    R"("x": {"type": "fake", "id": "x", "channel": "a"}, "y": {"type": "fake", "id": "y", "channel": "a"})";
 
 TEST_F(Flow, ABatchIsAcknowledgedWhenEveryRequiredChannelHasDelivered) {
-  apply(R"("in": {"type": "feed", "id": "in", "channels": ["a", "b"]})", kTwoChannels, kTwoHolds);
+  apply(R"("in": {"type": "fake", "id": "in", "channels": ["a", "b"]})", kTwoChannels, kTwoSinks);
   emit("in", {"1", "2"});
   EXPECT_EQ(deliver("x"), (Lines{"1", "2"}));
   EXPECT_EQ(acknowledged, 0);
@@ -22,23 +22,23 @@ TEST_F(Flow, ABatchIsAcknowledgedWhenEveryRequiredChannelHasDelivered) {
   EXPECT_EQ(acknowledged, 2);
 }
 
-TEST_F(Flow, TheSlowestRequiredChannelPacesTheSource) {
-  apply(R"("in": {"type": "feed", "id": "in", "channels": ["a", "b"]})", kTwoChannels, kTwoHolds);
+TEST_F(Flow, TheSlowestRequiredChannelBlocksTheSource) {
+  apply(R"("in": {"type": "fake", "id": "in", "channels": ["a", "b"]})", kTwoChannels, kTwoSinks);
   emit("in", {std::string(100'000, 'x')});
-  EXPECT_FALSE(feeds["in"]->port.has_room());
+  EXPECT_FALSE(sources["in"]->port.has_room());
   deliver("x");
-  EXPECT_EQ(feeds["in"]->resumes, 0);
+  EXPECT_EQ(sources["in"]->resumes, 0);
   deliver("y");
-  EXPECT_EQ(feeds["in"]->resumes, 1);
-  EXPECT_TRUE(feeds["in"]->port.has_room());
+  EXPECT_EQ(sources["in"]->resumes, 1);
+  EXPECT_TRUE(sources["in"]->port.has_room());
 }
 
 TEST_F(Flow, AFullOptionalChannelDropsAndSlowsNobody) {
   apply(
-      R"("in": {"type": "feed", "id": "in", "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
-      kTwoChannels, kTwoHolds);
+      R"("in": {"type": "fake", "id": "in", "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
+      kTwoChannels, kTwoSinks);
   emit("in", {std::string(100'000, 'x')});
-  EXPECT_TRUE(feeds["in"]->port.has_room());
+  EXPECT_TRUE(sources["in"]->port.has_room());
   emit("in", {"1", "2"});
   deliver("x", 2);
   EXPECT_EQ(acknowledged, 3);
@@ -46,9 +46,9 @@ TEST_F(Flow, AFullOptionalChannelDropsAndSlowsNobody) {
 }
 
 TEST_F(Flow, BatchesLeaveTheWorkersInTheirOrder) {
-  apply(R"("in": {"type": "feed", "id": "in", "channels": ["a"],
+  apply(R"("in": {"type": "fake", "id": "in", "channels": ["a"],
                   "interceptors": [{"type": "regex_filter", "regex": "(\\w+ )+noise$", "exclude": true}]})",
-        kChannel, kHold);
+        kChannel, kSink);
   Lines expected;
   for (int i = 0; i < 50; ++i) {
     Lines lines(i % 2 == 0 ? 2000 : 1, "some noise");
@@ -62,23 +62,22 @@ TEST_F(Flow, BatchesLeaveTheWorkersInTheirOrder) {
 }
 
 TEST_F(Flow, AnUnsentBatchKeepsItsPlace) {
-  apply(kFeed, kChannel, kHold);
+  apply(kSource, kChannel, kSink);
   emit("in", {"1"});
   emit("in", {"2"});
-  wait_held("out", 2);
-  holds["out"]->recall();
+  wait_in_flight("out", 2);
+  sinks["out"]->recall();
   emit("in", {"3"});
   EXPECT_EQ(deliver("out", 3), (Lines{"1", "2", "3"}));
 }
 
 TEST_F(Flow, ARejectedEventIsAcknowledgedOnceItIsADeadLetter) {
-  apply(kFeed, kChannel, kHold);
+  apply(kSource, kChannel, kSink);
   emit("in", {"good", "bad"});
-  wait_held("out");
-  const Delivery delivery = std::exchange(holds["out"]->held, {}).front();
-  holds["out"]->port.settle(
-      delivery.id, nullptr,
-      {{"too_large", "", "", Batch::part_of(delivery.batch, {delivery.batch->events[1]})}});
+  wait_in_flight("out");
+  const Delivery delivery = std::exchange(sinks["out"]->in_flight, {}).front();
+  sinks["out"]->port.settle(delivery.id, nullptr,
+                            {{{"too_large"}, Batch::part_of(delivery.batch, {delivery.batch->events[1]})}});
   EXPECT_EQ(status()["events"]["queued"], 2);
   wait([this] { return acknowledged == 2; });
   EXPECT_EQ(status()["dead_lettered"], Json::object({{"too_large", 1}}));
@@ -86,16 +85,17 @@ TEST_F(Flow, ARejectedEventIsAcknowledgedOnceItIsADeadLetter) {
 }
 
 TEST_F(Flow, AGroupTakesBatchesFromAMemberInTrouble) {
-  apply(kFeed, kChannel, kRivals, R"("sink_groups": {"g": {"type": "failover", "sinks": ["x", "y"]}})");
+  apply(kSource, kChannel, kGroupMembers,
+        R"("sink_groups": {"g": {"type": "failover", "sinks": ["x", "y"]}})");
   emit("in", {"1"});
-  wait_held("x");
-  holds["x"]->go_down();
+  wait_in_flight("x");
+  sinks["x"]->go_down();
   EXPECT_EQ(deliver("y"), Lines{"1"});
   EXPECT_EQ(status()["sinks"]["x"]["trouble"], "it is down");
 }
 
 TEST_F(Flow, AMemberThatNeverAcknowledgesHasFailed) {
-  apply(kFeed, kChannel, kRivals,
+  apply(kSource, kChannel, kGroupMembers,
         R"("sink_groups": {"g": {"type": "failover", "sinks": ["x", "y"], "timeout": "100ms"}})");
   emit("in", {"1"});
   EXPECT_EQ(deliver("y"), Lines{"1"});
@@ -103,7 +103,7 @@ TEST_F(Flow, AMemberThatNeverAcknowledgesHasFailed) {
 }
 
 TEST_F(Flow, ATapSeesItsPointWhileItIsKept) {
-  apply(kFeed, kChannel, kHold);
+  apply(kSource, kChannel, kSink);
   Lines seen;
   std::vector<std::shared_ptr<void>> taps;
   for (const std::string point : {"sinks.out", "channels.a", "sources.in"}) {
@@ -121,13 +121,13 @@ TEST_F(Flow, ATapSeesItsPointWhileItIsKept) {
 }
 
 TEST_F(Flow, AStopDeliversWhatWasRead) {
-  apply(kFeed, kChannel, kHold);
+  apply(kSource, kChannel, kSink);
   emit("in", {"1"});
   Timer answer(node->loop);
-  wait_held("out");
-  answer.start(20ms, [this] { holds["out"]->port.settle(holds["out"]->held.front().id); });
+  wait_in_flight("out");
+  answer.start(20ms, [this] { sinks["out"]->port.settle(sinks["out"]->in_flight.front().id); });
   engine->stop(60s);
-  EXPECT_TRUE(feeds.empty());
+  EXPECT_TRUE(sources.empty());
   EXPECT_EQ(acknowledged, 1);
 }
 

@@ -5,30 +5,30 @@
 namespace rollway::pipeline {
 namespace {
 
-constexpr std::string_view kUdp = R"("udp": {"type": "feed", "id": "udp", "channels": ["a"]})";
+constexpr std::string_view kUdp = R"("udp": {"type": "fake", "id": "udp", "channels": ["a"]})";
 
 struct Stop : Rig {
   // Starts again with `start`, and gives all that the sink then gets ahead of a new event.
-  Lines after_restart(const Callback& start, const std::string& feed, const std::string& hold) {
+  Lines after_restart(const Callback& start, const std::string& source, const std::string& sink) {
     restart();
     start();
-    emit(feed, {"new"});
+    emit(source, {"new"});
     Lines lines;
     while (lines.empty() || lines.back() != "new") {
-      for (std::string& line : deliver(hold)) lines.push_back(std::move(line));
+      for (std::string& line : deliver(sink)) lines.push_back(std::move(line));
     }
     lines.pop_back();
     return lines;
   }
 
-  void apply_mixed() { apply(fmt::format("{}, {}", kFeed, kUdp), kChannel, kHold); }
+  void apply_mixed() { apply(fmt::format("{}, {}", kSource, kUdp), kChannel, kSink); }
 
   void apply_optional() {
     apply(
-        R"("in": {"type": "feed", "id": "in",
+        R"("in": {"type": "fake", "id": "in",
                     "selector": {"type": "replicating", "channels": ["a"], "optional": ["b"]}})",
         R"("a": {"type": "memory"}, "b": {"type": "memory"})",
-        R"("x": {"type": "hold", "id": "x", "channel": "a"}, "y": {"type": "hold", "id": "y", "channel": "b"})");
+        R"("x": {"type": "fake", "id": "x", "channel": "a"}, "y": {"type": "fake", "id": "y", "channel": "b"})");
   }
 };
 
@@ -37,8 +37,8 @@ TEST_F(Stop, SavesInOrderOnlyWhatCannotBeReadAgainAlsoFromASink) {
   emit("udp", {"1"});
   emit("in", {"file 1"});
   emit("udp", {"2", "3"});
-  wait_held("out", 3);
-  holds["out"]->go_down();
+  wait_in_flight("out", 3);
+  sinks["out"]->go_down();
   emit("in", {"file 2"});
   emit("udp", {"4"});
   engine->stop(60s);
@@ -53,22 +53,22 @@ TEST_F(Stop, WhatASinkDeliversAtTheLastMomentDoesNotRepeat) {
   emit("udp", {"1"});
   emit("in", {"file"});
   emit("udp", {"2"});
-  wait_held("out", 3);
-  holds["out"]->go_down();
+  wait_in_flight("out", 3);
+  sinks["out"]->go_down();
   engine->stop(60s);
   EXPECT_EQ(deliver("out", 2), (Lines{"1", "file"}));
   EXPECT_EQ(acknowledged, 3);
   EXPECT_EQ(after_restart([this] { apply_mixed(); }, "udp", "out"), Lines{"2"});
 }
 
-TEST_F(Stop, AnOptionalChannelSavesWhatItsSourceHasLetGoOf) {
+TEST_F(Stop, AnOptionalChannelSavesWhatItsSourceCannotReadAgain) {
   apply_optional();
-  holds["y"]->go_down();
+  sinks["y"]->go_down();
   emit("in", {"1"});
   deliver("x");
   emit("in", {"2"});
-  wait_held("x");
-  holds["x"]->go_down();
+  wait_in_flight("x");
+  sinks["x"]->go_down();
   engine->stop(60s);
   deliver("x");
   EXPECT_EQ(acknowledged, 1) << "the optional channel relies on the source for the second";
@@ -77,9 +77,9 @@ TEST_F(Stop, AnOptionalChannelSavesWhatItsSourceHasLetGoOf) {
 
 TEST_F(Stop, EventsStillInTheInterceptorsGoThroughThemAtTheNextStart) {
   const auto start = [this] {
-    apply(R"("udp": {"type": "feed", "id": "udp", "channels": ["a"],
+    apply(R"("udp": {"type": "fake", "id": "udp", "channels": ["a"],
                      "interceptors": [{"type": "regex_filter", "regex": "(\\w+ )+noise$", "exclude": true}]})",
-          kChannel, kHold);
+          kChannel, kSink);
   };
   start();
   emit("udp", {"some noise", "1"});
@@ -96,9 +96,9 @@ TEST_F(Stop, EventsStillInTheInterceptorsGoThroughThemAtTheNextStart) {
 
 TEST_F(Stop, EventsStillInTheInterceptorsAreSavedMaskedAndNotMaskedTwice) {
   const auto start = [this](std::string_view steps) {
-    apply(fmt::format(R"("udp": {{"type": "feed", "id": "udp", "channels": ["a"], "interceptors": [{}]}})",
+    apply(fmt::format(R"("udp": {{"type": "fake", "id": "udp", "channels": ["a"], "interceptors": [{}]}})",
                       steps),
-          kChannel, kHold);
+          kChannel, kSink);
   };
   const std::string_view mask = R"({"type": "search_replace", "regex": "\\d+", "replacement": "<0>"})";
   // Without the step at the next start, what arrives is what was stored.
@@ -118,16 +118,16 @@ TEST_F(Stop, EventsStillInTheInterceptorsAreSavedMaskedAndNotMaskedTwice) {
 
 TEST_F(Stop, AFailingDiskIsReportedOnlyIfItCostsEvents) {
   for (const char* type : {"memory", "file"}) {
-    for (const std::string feed : {"in", "udp"}) {
+    for (const std::string source : {"in", "udp"}) {
       restart();
       const auto disk = std::make_shared<FaultyDisk>();
       disk->space = 0;
       node->resource<storage::NodeDisk>().disk = disk;
-      apply(fmt::format("{}, {}", kFeed, kUdp), fmt::format(R"("a": {{"type": "{}"}})", type), kHold);
-      holds["out"]->go_down();
-      emit(feed, {"1"});
+      apply(fmt::format("{}, {}", kSource, kUdp), fmt::format(R"("a": {{"type": "{}"}})", type), kSink);
+      sinks["out"]->go_down();
+      emit(source, {"1"});
       engine->stop(60s);
-      EXPECT_EQ(node->has_unsaved(), feed == "udp") << type;
+      EXPECT_EQ(node->has_unsaved(), source == "udp") << type;
       EXPECT_EQ(acknowledged, 0);
     }
   }
