@@ -5,7 +5,7 @@
 namespace rollway {
 namespace {
 
-// A source looks at a file soon after each write, so what is forgotten here is soon recorded again.
+// Evicting an entry is harmless: the next write records it again, and a source looks soon after each write.
 constexpr size_t kMaxFiles = 1024;
 constexpr size_t kMaxOrigins = 16;
 
@@ -16,8 +16,8 @@ std::string_view name_of(std::string_view path) { return path.substr(path.rfind(
 void OutputFiles::record(const FileStat& file, std::string_view path, std::span<const uint64_t> origins) {
   const std::lock_guard lock(mutex_);
   if (by_inode_.size() >= kMaxFiles && !by_inode_.contains(file.inode))
-    std::erase_if(by_inode_, [&](const auto& one) {
-      return one.second.writes.version + kMaxFiles / 2 <= last_version_;
+    std::erase_if(by_inode_, [&](const auto& entry) {
+      return entry.second.writes.version + kMaxFiles / 2 <= last_version_;
     });
   for (const uint64_t origin : origins) {
     if (origin == 0) continue;
@@ -36,7 +36,7 @@ OutputFiles::Writes OutputFiles::writes_to(const FileStat& file, std::string_vie
   const std::lock_guard lock(mutex_);
   const auto found = by_inode_.find(file.inode);
   if (found == by_inode_.end() || !found->second.stat.is_same_inode(file)) return {};
-  // Without a time of creation, only the name shows that the inode has not gone to another file.
+  // Without a creation time, only the name can show that the inode was not reused for another file.
   return file.created != 0 || name_of(path).starts_with(found->second.name) ? found->second.writes : Writes{};
 }
 

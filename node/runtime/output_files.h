@@ -14,8 +14,8 @@
 
 namespace rollway {
 
-// The files that the node's sinks have lately written to, and the origins of the batches that they wrote.
-// A file source asks, so that it never reads its own events again. Any thread may call it.
+// The files that the node's sinks have recently written to, and the origins of the batches that they wrote.
+// A file source checks it, so as not to read its own events back. Any thread may call it.
 class OutputFiles : public Resource {
  public:
   explicit OutputFiles(Node& /*node*/) {}

@@ -1,160 +1,115 @@
 #include "node/sinks/common/line_sink.h"
 
-#include <algorithm>
 #include <list>
-#include <map>
+
+#include "node/runtime/shared_by_key.h"
+#include "shared/base/backoff.h"
 
 namespace rollway::sinks {
-namespace {
 
-// Each of the group being written and the group that waits.
-constexpr size_t kMaxGroupSize = 1 * kMiB;
-
-BatchPtr select(const BatchPtr& batch, std::vector<size_t> indices) {
-  if (indices.size() == batch->events.size()) return batch;
-  std::sort(indices.begin(), indices.end());
-  std::vector<Event> events;
-  events.reserve(indices.size());
-  for (const size_t index : indices) events.push_back(batch->events[index]);
-  return Batch::part_of(batch, std::move(events));
-}
-
-// One for each reason, with the detail of its first event.
-std::vector<Rejection> rejections_of(const EncodedBatch& encoded) {
-  std::map<std::string, std::pair<std::string, std::vector<size_t>>> by_reason;
-  for (const EncodedBatch::Refusal& refusal : encoded.refused) {
-    auto& [detail, indices] = by_reason[refusal.reason];
-    if (indices.empty()) detail = refusal.detail;
-    indices.push_back(refusal.index);
-  }
-  std::vector<Rejection> rejections;
-  rejections.reserve(by_reason.size());
-  for (const auto& [reason, part] : by_reason) {
-    rejections.push_back({{reason, part.first}, select(encoded.delivery.batch, part.second)});
-  }
-  return rejections;
-}
-
-struct Routes : Resource {
-  explicit Routes(Node& /*node*/) {}
-  std::map<std::string, std::weak_ptr<WriteQueue>> by_name;
-};
-
-}  // namespace
+// A sink holds about this much for its next write, and as much again in the write under way.
+constexpr size_t kMaxPendingSize = 1 * kMiB;
 
 // Lets the sinks of one destination write one at a time, in the order in which they asked.
-class WriteQueue : public std::enable_shared_from_this<WriteQueue> {
+class LineSink::WriteQueue : public std::enable_shared_from_this<WriteQueue> {
  public:
-  explicit WriteQueue(Loop& loop) : rest_(loop) {}
+  explicit WriteQueue(Loop& loop) : retry_timer_(loop) {}
 
-  static std::shared_ptr<WriteQueue> join(Node& node, const std::string& name, LineSink& sink) {
-    auto& routes = node.resource<Routes>().by_name;
-    std::erase_if(routes, [](const auto& named) { return named.second.expired(); });
-    std::shared_ptr<WriteQueue> route = routes[name].lock();
-    if (!route) routes[name] = route = std::make_shared<WriteQueue>(node.loop);
-    route->members_.push_back(&sink);
-    return route;
+  void attach(LineSink& sink) { sinks_.push_back(&sink); }
+  void detach(LineSink& sink) {
+    sinks_.remove(&sink);
+    cancel_write(sink);
   }
 
-  void leave(LineSink& sink) {
-    members_.remove(&sink);
-    turns_.remove(&sink);
+  void request_write(LineSink& sink) {
+    waiting_.push_back(&sink);
+    start_write();
   }
+  void cancel_write(LineSink& sink) { waiting_.remove(&sink); }
 
-  bool is_resting() const { return rest_.is_pending(); }
-
-  void ask_turn(LineSink& sink) {
-    turns_.push_back(&sink);
-    give_turn();
-  }
-
-  void note_success() { delay_ = 0ms; }
-
+  bool is_backing_off() const { return retry_timer_.is_pending(); }
+  void note_success() { backoff_.reset(); }
+  // Recalls the waiting batches too, so that they cannot overtake the failed ones.
   void note_failure() {
-    delay_ = std::clamp<Millis>(2 * delay_, 50ms, 1s);
-    rest_.start(delay_, [this] {
-      for (LineSink* sink : members_) sink->port_.wake();
+    retry_timer_.start(backoff_.next(), [this] {
+      for (LineSink* sink : sinks_) sink->port_.wake();
     });
-    for (LineSink* sink : std::exchange(turns_, {})) sink->recall();
+    for (LineSink* sink : std::exchange(waiting_, {})) sink->recall();
   }
-
-  void cancel_turn(LineSink& sink) { turns_.remove(&sink); }
 
  private:
-  void give_turn() {
-    if (is_busy_ || turns_.empty()) return;
-    is_busy_ = true;
-    LineSink* sink = turns_.front();
-    turns_.pop_front();
-    sink->write_queued([route = weak_from_this()] {
-      if (const auto self = route.lock()) {
-        self->is_busy_ = false;
-        self->give_turn();
+  void start_write() {
+    if (is_writing_ || waiting_.empty()) return;
+    is_writing_ = true;
+    LineSink* sink = waiting_.front();
+    waiting_.pop_front();
+    sink->write_pending([queue = weak_from_this()] {
+      if (const auto self = queue.lock()) {
+        self->is_writing_ = false;
+        self->start_write();
       }
     });
   }
 
-  std::list<LineSink*> members_;
-  std::list<LineSink*> turns_;
-  bool is_busy_ = false;
-  Millis delay_{};
-  Timer rest_;
+  std::list<LineSink*> sinks_;
+  std::list<LineSink*> waiting_;
+  bool is_writing_ = false;
+  Backoff backoff_{50ms, 1s};
+  Timer retry_timer_;
 };
 
-LineSink::LineSink(const SinkSetup& setup, std::string route, Workers& workers,
+LineSink::LineSink(const SinkSetup& setup, codec::Codec::Form form, std::string queue_key, Workers& workers,
                    std::shared_ptr<LineWriter> writer)
     : port_(setup.port),
       workers_(workers),
-      codec_(setup.normalised["codec"].text()),
+      codec_(form),
       writer_(std::move(writer)),
-      queue_key_(std::move(route)),
-      queue_(WriteQueue::join(setup.node, queue_key_, *this)) {}
+      queue_key_(std::move(queue_key)) {
+  auto& queues = setup.node.resource<SharedByKey<WriteQueue>>();
+  queue_ = queues.get(queue_key_, [&] { return std::make_shared<WriteQueue>(setup.node.loop); });
+  queue_->attach(*this);
+}
 
-LineSink::~LineSink() { queue_->leave(*this); }
+LineSink::~LineSink() { queue_->detach(*this); }
 
-bool LineSink::is_ready() const { return queued_bytes_ < kMaxGroupSize && !queue_->is_resting(); }
+bool LineSink::is_ready() const { return pending_bytes_ < kMaxPendingSize && !queue_->is_backing_off(); }
 
 void LineSink::send(Delivery delivery) {
-  queued_bytes_ += delivery.batch->footprint();
-  queued_.push_back(std::move(delivery));
-  if (queued_.size() == 1) queue_->ask_turn(*this);
+  pending_bytes_ += delivery.batch->footprint();
+  pending_.push_back(std::move(delivery));
+  if (pending_.size() == 1) queue_->request_write(*this);
 }
 
+// A write that is under way cannot be interrupted, and settles its batches when it ends.
 void LineSink::recall() {
-  queue_->cancel_turn(*this);
-  queued_bytes_ = 0;
-  for (const Delivery& delivery : std::exchange(queued_, {})) port_.settle(delivery.id, delivery.batch);
+  queue_->cancel_write(*this);
+  pending_bytes_ = 0;
+  for (const Delivery& delivery : std::exchange(pending_, {})) port_.settle(delivery.id, delivery.batch);
 }
 
-void LineSink::report(status::Sink& status) const { status.replaced_bytes = replaced_bytes_; }
-
-void LineSink::write_queued(const Callback& done) {
-  struct Group {
+void LineSink::write_pending(const Callback& done) {
+  struct Write {
     std::vector<EncodedBatch> batches;
-    std::string trouble;
+    std::optional<Error> error;
     size_t replaced_bytes = 0;
   };
-  const auto group = std::make_shared<Group>();
-  for (Delivery& delivery : std::exchange(queued_, {})) group->batches.push_back({std::move(delivery)});
-  queued_bytes_ = 0;
+  const auto write = std::make_shared<Write>();
+  for (Delivery& delivery : std::exchange(pending_, {}))
+    write->batches.push_back({DeliveryOutcome(std::move(delivery))});
+  pending_bytes_ = 0;
 
-  auto finish = lifetime_.guard([this, group] {
-    replaced_bytes_ += group->replaced_bytes;
-    port_.set_trouble(group->trouble.empty() ? std::nullopt : std::optional(Error(group->trouble)));
-    group->trouble.empty() ? queue_->note_success() : queue_->note_failure();
-    for (const EncodedBatch& encoded : group->batches) {
-      const auto& [id, batch] = encoded.delivery;
-      port_.settle(id, encoded.unsent.empty() ? nullptr : select(batch, encoded.unsent),
-                   rejections_of(encoded));
-    }
+  auto finish = lifetime_.guard([this, write] {
+    replaced_bytes_ += write->replaced_bytes;
+    port_.set_trouble(write->error);
+    write->error ? queue_->note_failure() : queue_->note_success();
+    for (const EncodedBatch& batch : write->batches) batch.outcome.settle(port_);
     port_.wake();
   });
   workers_.run(
-      [group, codec = codec_, writer = writer_] {
-        for (EncodedBatch& encoded : group->batches) {
-          encoded.lines = codec.encode(*encoded.delivery.batch, encoded.arena, &group->replaced_bytes);
-        }
-        group->trouble = writer->write(group->batches);
+      [write, codec = codec_, writer = writer_] {
+        for (EncodedBatch& batch : write->batches)
+          batch.lines = codec.encode(*batch.outcome.batch(), batch.arena, &write->replaced_bytes);
+        write->error = writer->write(write->batches);
       },
       [finish, done](const std::optional<Error>& failure) mutable {
         ROLLWAY_CHECK(!failure);

@@ -1,62 +1,55 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <span>
 
-#include "node/runtime/sink.h"
+#include "node/runtime/delivery_outcome.h"
 #include "shared/codec/codec.h"
 
 namespace rollway::sinks {
 
-// A delivery on its way through a LineWriter, which says what became of the events that it did not write.
+// A delivery as lines, for a LineWriter. The writer marks each event that it does not write.
 struct EncodedBatch {
-  struct Refusal {
-    size_t index = 0;
-    std::string reason;
-    std::string detail;
-  };
+  // Events with one reason become one rejection, which has the detail of the first.
+  void reject(size_t index, const RejectionCause& cause) {
+    outcome.reject(index, first_causes.try_emplace(cause.reason, cause).first->second);
+  }
 
-  Delivery delivery;
+  DeliveryOutcome outcome;
   Arena arena;
-  std::vector<std::string_view> lines;  // one for each event, without its newline
-  std::vector<size_t> unsent;
-  std::vector<Refusal> refused;
+  std::vector<std::string_view> lines;                 // one for each event, without its newline
+  std::map<std::string, RejectionCause> first_causes;  // by reason
 };
 
-// The blocking half of a LineSink. It is called on a worker, once at a time, and may outlive its sink.
+// The blocking half of a LineSink. It is called on a worker, one call at a time, and may outlive its sink.
 class LineWriter {
  public:
   virtual ~LineWriter() = default;
 
-  // Returns why some lines are unsent, or "". It does not throw.
-  virtual std::string write(std::vector<EncodedBatch>& batches) = 0;
+  // Returns the error that left lines unsent, if any. It does not throw.
+  virtual std::optional<Error> write(std::span<EncodedBatch> batches) = 0;
 };
 
-class WriteQueue;
-
-// A sink that writes one event a line to something local.
+// A sink that writes one event per line to a local destination.
 //
-// All that arrives during one write goes into the next, so syncs are shared under load and nothing waits
-// on a timer. Sinks with one route take turns in one queue, which keeps the order across a reload. After a
-// failure all that is queued goes back to the channels, and the route rests for up to a second.
+// All batches that arrive during one write go into the next, so they share a sync under load and nothing
+// waits for a timer. Sinks with the same key write through one queue, which keeps the order across a reload.
+// After a failure, all queued batches go back to their channels, and the queue backs off for up to a second.
 class LineSink : public Sink {
  public:
-  LineSink(const SinkSetup& setup, std::string route, Workers& workers, std::shared_ptr<LineWriter> writer);
+  LineSink(const SinkSetup& setup, codec::Codec::Form form, std::string queue_key, Workers& workers,
+           std::shared_ptr<LineWriter> writer);
   ~LineSink() override;
 
   bool is_ready() const override;
   void send(Delivery delivery) override;
   void recall() override;
   std::optional<std::string> queue_key() const override { return queue_key_; }
-  void report(status::Sink& status) const override;
+  void report(status::Sink& status) const override { status.replaced_bytes = replaced_bytes_; }
 
  private:
-  friend class WriteQueue;
+  class WriteQueue;
 
-  void write_queued(const Callback& done);
+  void write_pending(const Callback& done);
 
   SinkPort& port_;
   Workers& workers_;
@@ -64,8 +57,8 @@ class LineSink : public Sink {
   std::shared_ptr<LineWriter> writer_;
   std::string queue_key_;
   std::shared_ptr<WriteQueue> queue_;
-  std::vector<Delivery> queued_;
-  size_t queued_bytes_ = 0;
+  std::vector<Delivery> pending_;  // for the next write
+  size_t pending_bytes_ = 0;
   uint64_t replaced_bytes_ = 0;
   Lifetime lifetime_;
 };

@@ -8,6 +8,7 @@
 
 #include "node/runtime/output_files.h"
 #include "node/sinks/common/line_sink.h"
+#include "shared/catalog/sinks/console.h"
 
 namespace rollway::sinks::console {
 namespace {
@@ -21,23 +22,23 @@ class ConsoleWriter : public LineWriter {
  public:
   explicit ConsoleWriter(Node& node) : outputs_(node.resource<OutputFiles>()), file_(stat_any(kOutputPath)) {}
 
-  std::string write(std::vector<EncodedBatch>& batches) override {
-    std::string trouble;
-    for (EncodedBatch& encoded : batches) {
-      if (file_) outputs_.record(*file_, "", std::span(&encoded.delivery.batch->origin, 1));
+  std::optional<Error> write(std::span<EncodedBatch> batches) override {
+    std::optional<Error> failure;
+    for (EncodedBatch& batch : batches) {
+      if (file_) outputs_.record(*file_, "", std::span(&batch.outcome.batch()->origin, 1));
       size_t written = 0;
       try {
-        while (trouble.empty() && written < encoded.lines.size()) {
-          written += write_some(std::span(encoded.lines).subspan(written));
-        }
+        while (!failure && written < batch.lines.size())
+          written += write_some(std::span(batch.lines).subspan(written));
       } catch (const Error& error) {
-        trouble = error.what();
+        failure = error;
       }
-      for (; written < encoded.lines.size(); ++written) encoded.unsent.push_back(written);
+      for (; written < batch.lines.size(); ++written) batch.outcome.mark_unsent(written);
     }
-    return trouble;
+    return failure;
   }
 
+  // Lets the node exit even though a line is half written.
   void cancel() { is_cancelled_ = true; }
 
  private:
@@ -65,11 +66,11 @@ class ConsoleWriter : public LineWriter {
   }
 
   OutputFiles& outputs_;
-  const std::optional<FileStat> file_;  // that standard output leads to
+  const std::optional<FileStat> file_;  // what standard output is connected to
   std::atomic<bool> is_cancelled_ = false;
 };
 
-// It has a thread of its own, so that a stalled reader holds up no disk.
+// The node's one writer. It has its own thread, so that a stalled reader cannot block the disk workers.
 struct Console : Resource {
   explicit Console(Node& node)
       : writer(std::make_shared<ConsoleWriter>(node)), worker(node.loop, "rollway-console", 1) {}
@@ -83,7 +84,8 @@ struct Console : Resource {
 
 std::unique_ptr<Sink> make(const SinkSetup& setup) {
   auto& console = setup.node.resource<Console>();
-  return std::make_unique<LineSink>(setup, "console", console.worker, console.writer);
+  const auto options = setup.options<catalog::sinks::ConsoleOptions>();
+  return std::make_unique<LineSink>(setup, options.codec.form, "console", console.worker, console.writer);
 }
 
 }  // namespace rollway::sinks::console

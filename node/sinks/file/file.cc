@@ -1,7 +1,5 @@
 #include <sys/stat.h>
 
-#include <map>
-
 #include "node/sinks/common/line_sink.h"
 #include "node/sinks/file/output_path.h"
 #include "node/sinks/file/rolling_files.h"
@@ -11,35 +9,36 @@
 namespace rollway::sinks::file {
 namespace {
 
-// Sorts the lines into their files, so that each file is opened and synced once for a whole group.
+using catalog::sinks::FileOptions;
+
+// Groups the lines by file, so that each file is opened and synced once for all the batches of a write.
 class FileWriter : public LineWriter {
  public:
-  FileWriter(Node& node, const Json& options) : path(options["path"].text()), files(node, options) {}
+  FileWriter(Node& node, const FileOptions& options) : path(options.path), files(node, options) {}
 
-  std::string write(std::vector<EncodedBatch>& batches) override {
+  std::optional<Error> write(std::span<EncodedBatch> batches) override {
     LinesByFile by_file;
-    for (EncodedBatch& encoded : batches) sort(encoded, by_file);
-    std::string trouble;
+    for (EncodedBatch& batch : batches) group_by_file(batch, by_file);
+    std::optional<Error> failure;
     for (const auto& [file, group] : by_file) {
-      std::string objection = path.objection_to(file);
+      std::optional<RejectionCause> bad_path;
       size_t written = 0;
       try {
-        while (objection.empty() && written < group.lines.size()) {
+        path.check(file);
+        while (written < group.lines.size())
           written += files.append(file, std::span(group.lines).subspan(written), group.origins);
-        }
       } catch (const Error& error) {
-        // With no errno it is the node's own refusal of what a field named, which waiting will not change.
-        (path.has_fields() && error.code() == 0 ? objection : trouble) = error.what();
-      }
-      for (const auto& [encoded, index] : std::span(group.events).subspan(written)) {
-        if (objection.empty()) {
-          encoded->unsent.push_back(index);
+        // A failed system call may succeed later. A path that a field made invalid or forbidden never will.
+        if (path.has_fields() && error.kind() != Error::Kind::kSystem) {
+          bad_path = RejectionCause{"bad_path", error.what()};
         } else {
-          encoded->refused.push_back({index, "bad_path", objection});
+          failure = error;
         }
       }
+      for (const auto& [batch, index] : std::span(group.events).subspan(written))
+        bad_path ? batch->reject(index, *bad_path) : batch->outcome.mark_unsent(index);
     }
-    return trouble;
+    return failure;
   }
 
   const OutputPath path;
@@ -48,17 +47,19 @@ class FileWriter : public LineWriter {
  private:
   struct FileLines {
     std::vector<std::string_view> lines;
-    std::vector<std::pair<EncodedBatch*, size_t>> events;
+    std::vector<std::pair<EncodedBatch*, size_t>> events;  // the batch and index of each line
     std::vector<uint64_t> origins;
   };
   using LinesByFile = std::map<std::string, FileLines, std::less<>>;
 
-  void sort(EncodedBatch& encoded, LinesByFile& by_file) const {
-    const Batch& batch = *encoded.delivery.batch;
+  void group_by_file(EncodedBatch& encoded, LinesByFile& by_file) const {
+    const Batch& batch = *encoded.outcome.batch();
     std::string scratch;
+    std::optional<RejectionCause> missing;
     FileLines* group = nullptr;
     for (size_t i = 0; i < batch.events.size(); ++i) {
       const Event& event = batch.events[i];
+      // Consecutive events often share their fields, and so their path.
       if (i == 0 || !event.fields.same_as(batch.events[i - 1].fields)) {
         const std::optional<std::string_view> file = path.render(event, batch, scratch);
         group = file ? &lines_for(*file, by_file) : nullptr;
@@ -66,7 +67,8 @@ class FileWriter : public LineWriter {
           group->origins.push_back(batch.origin);
       }
       if (group == nullptr) {
-        encoded.refused.push_back({i, "missing_field", encoded.refused.empty() ? missing_field(event) : ""});
+        if (!missing) missing = RejectionCause{"missing_field", describe_missing(event)};
+        encoded.reject(i, *missing);
         continue;
       }
       group->lines.push_back(encoded.lines[i]);
@@ -79,7 +81,7 @@ class FileWriter : public LineWriter {
     return found != by_file.end() ? found->second : by_file[std::string(file)];
   }
 
-  std::string missing_field(const Event& event) const {
+  std::string describe_missing(const Event& event) const {
     std::vector<std::string> names = path.pattern().fields();
     std::erase_if(names, [&](const std::string& name) {
       const Value* value = FieldPath(name).get(event.fields);
@@ -92,37 +94,37 @@ class FileWriter : public LineWriter {
 
 class FileSink : public LineSink {
  public:
-  FileSink(const SinkSetup& setup, const std::shared_ptr<FileWriter>& writer)
-      : LineSink(setup, "file:" + setup.normalised["path"].text(), setup.node.disk, writer),
+  FileSink(const SinkSetup& setup, const FileOptions& options, const std::shared_ptr<FileWriter>& writer)
+      : LineSink(setup, options.codec.form, "file:" + options.path, setup.node.disk, writer),
         disk_(setup.node.disk),
         writer_(writer),
-        roll_interval_(setup.normalised["roll_interval"].integer()),
         timer_(setup.node.loop) {}
 
   void start() override {
-    // Now, since no event may come for that file again.
+    // It does not wait for a write, since the file with the unfinished line may never get another event.
     disk_.run([writer = writer_] { writer->files.recover(); }, [](const std::optional<Error>&) {});
-    if (roll_interval_ > 0) schedule_roll();
+    if (const std::optional<Millis> interval = writer_->files.options().roll_interval)
+      schedule_roll(*interval);
   }
 
  private:
-  void schedule_roll() {
-    timer_.start(Millis(roll_interval_ - epoch_millis() % roll_interval_ + 1), [this] {
+  void schedule_roll(Millis interval) {
+    timer_.start(interval - Millis(epoch_millis()) % interval + 1ms, [this, interval] {
       disk_.run([writer = writer_] { writer->files.roll_idle(); },
                 [](const std::optional<Error>& failure) {
-                  if (failure) log::warning("a file sink could not roll: {}", failure->what());
+                  if (failure) log::warning("a file sink could not roll its file: {}", failure->what());
                 });
-      schedule_roll();
+      schedule_roll(interval);
     });
   }
 
   Workers& disk_;
   std::shared_ptr<FileWriter> writer_;
-  int64_t roll_interval_;
   Timer timer_;
 };
 
-// What cannot be written just now, such as a volume that is not mounted yet, is trouble and no rejection.
+// A path that only cannot be written yet, such as on a volume that is not mounted, does not reject the
+// version. The sink shows it as trouble.
 void check_path(const OutputPath& path, const Permissions& permissions) {
   if (!path.pattern().is_constant()) return permissions.check_path(path.folder() + ".", FileAccess::kWrite);
   const std::string file(path.pattern().prefix());
@@ -136,13 +138,10 @@ void check_path(const OutputPath& path, const Permissions& permissions) {
 }  // namespace
 
 std::unique_ptr<Sink> make(const SinkSetup& setup) {
-  const auto writer = std::make_shared<FileWriter>(setup.node, setup.normalised);
-  try {
-    check_path(writer->path, setup.node.permissions);
-  } catch (const Error& error) {
-    throw error.at("path");
-  }
-  return std::make_unique<FileSink>(setup, writer);
+  const auto options = setup.options<FileOptions>();
+  const auto writer = std::make_shared<FileWriter>(setup.node, options);
+  in_option("path", [&] { check_path(writer->path, setup.node.permissions); });
+  return std::make_unique<FileSink>(setup, options, writer);
 }
 
 }  // namespace rollway::sinks::file

@@ -1,11 +1,11 @@
 #include "node/sinks/file/output_path.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <climits>
 
+#include "shared/base/error.h"
 #include "shared/base/text.h"
 
 namespace rollway::sinks::file {
@@ -14,7 +14,7 @@ namespace {
 // Leaves room for the time in the name of a rolled file.
 constexpr size_t kMaxNameSize = NAME_MAX - 24;
 
-void clean(std::string& path, size_t start) {
+void sanitise(std::string& path, size_t start) {
   if (start == path.size()) path.push_back('_');
   if (path[start] == '.') path[start] = '_';
   const auto is_unsafe = [](unsigned char c) { return c == '/' || c < ' ' || c == 0x7F; };
@@ -30,28 +30,26 @@ OutputPath::OutputPath(std::string_view text)
 
 std::optional<std::string_view> OutputPath::render(const Event& event, const Batch& batch,
                                                    std::string& scratch) const {
-  return pattern_.render(event, batch, scratch, clean);
+  return pattern_.render(event, batch, scratch, sanitise);
 }
 
-std::string OutputPath::objection_to(const std::string& path) const {
-  if (!has_fields_) return "";
+void OutputPath::check(const std::string& path) const {
+  if (!has_fields_) return;
   for (size_t start = folder_.size(); start <= path.size();) {
     const size_t end = std::min(path.find('/', start), path.size());
     const std::string name = path.substr(start, end - start);
-    if (name == "..") return fmt::format("{} leaves the sink's folder", quote(path));
-    if (name.size() > kMaxNameSize) {
-      return fmt::format("the name {} is longer than {} bytes", quote(name), kMaxNameSize);
-    }
-    // A link or a pipe that lies in the folder would take the event elsewhere.
+    if (name == "..") throw Error("{} is outside the sink's folder", quote(path));
+    if (name.size() > kMaxNameSize)
+      throw Error("the name {} is longer than {} bytes", quote(name), kMaxNameSize);
+    // A symbolic link or a pipe inside the folder would take the event elsewhere.
     struct stat info{};
     const bool is_last = end == path.size();
     if (::lstat(path.substr(0, end).c_str(), &info) == 0 &&
         (info.st_mode & S_IFMT) != (is_last ? S_IFREG : S_IFDIR)) {
-      return fmt::format("{} is not a plain {}", quote(path.substr(0, end)), is_last ? "file" : "folder");
+      throw Error("{} is not a regular {}", quote(path.substr(0, end)), is_last ? "file" : "folder");
     }
     start = end + 1;
   }
-  return "";
 }
 
 }  // namespace rollway::sinks::file

@@ -8,7 +8,7 @@
 
 namespace rollway::sinks::file {
 
-// The `path` of a file sink, which no field's value can lead out of the folder that it starts with.
+// The `path` template of a file sink. No field's value can take it outside the folder that it starts with.
 // It never changes, and any thread may use it.
 class OutputPath {
  public:
@@ -23,8 +23,8 @@ class OutputPath {
   // nullopt if a field is missing.
   std::optional<std::string_view> render(const Event& event, const Batch& batch, std::string& scratch) const;
 
-  // Why a rendered path must not be written because of what fields made of it, or "".
-  std::string objection_to(const std::string& path) const;
+  // Throws Error if the values of fields have made a rendered path unsafe or too long.
+  void check(const std::string& path) const;
 
  private:
   text::Template pattern_;

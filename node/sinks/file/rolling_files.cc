@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <limits>
 
 namespace rollway::sinks::file {
 namespace {
@@ -28,27 +27,24 @@ bool ends_in_newline(const storage::DiskFile& file, uint64_t size) {
 
 }  // namespace
 
-RollingFiles::RollingFiles(Node& node, const Json& options)
+RollingFiles::RollingFiles(Node& node, catalog::sinks::FileOptions options)
     : permissions_(node.permissions),
       disk_(node.resource<storage::NodeDisk>().disk),
       locks_(node.resource<FileLocks>()),
       intents_(node.resource<WriteIntents>()),
       outputs_(node.resource<OutputFiles>()),
-      roll_size_(options.has("roll_size") ? options["roll_size"].integer()
-                                          : std::numeric_limits<int64_t>::max()),
-      roll_interval_(options["roll_interval"].integer()),
-      keep_(options["keep"].integer()) {}
+      options_(std::move(options)) {}
 
 size_t RollingFiles::append(const std::string& path, std::span<const std::string_view> lines,
                             std::span<const uint64_t> origins) {
   recover();
   const std::scoped_lock lock(mutex_, locks_.of(path));
   OpenFile opened = open(path);
-  if (is_overdue(opened) ||
-      (opened.stat.size > 0 && opened.stat.size + lines.front().size() + 1 > roll_size_)) {
+  if (track_interval(opened) ||
+      (opened.stat.size > 0 && opened.stat.size + lines.front().size() + 1 > roll_size())) {
     roll(path);
     opened = open(path);
-    is_overdue(opened);
+    track_interval(opened);
   }
   // Before the first byte, so that a file with content always has a durable name.
   if (opened.stat.size == 0) disk_->sync_folder(parent_folder(path));
@@ -59,6 +55,7 @@ size_t RollingFiles::append(const std::string& path, std::span<const std::string
     disk_->sync(opened.file);
     return count;
   } catch (const Error&) {
+    // Undoes the append, but only if the file still ends in this sink's own bytes.
     const std::optional<size_t> written = written_part(opened.file, chunk.offset, chunk.bytes);
     if (written && chunk.offset + *written > opened.stat.size) disk_->truncate(opened.file, opened.stat.size);
     throw;
@@ -79,13 +76,14 @@ RollingFiles::OpenFile RollingFiles::open(const std::string& path) const {
   return opened;
 }
 
+// Returns how many lines it wrote. If it throws, `chunk` is the last write that it tried.
 size_t RollingFiles::write(const OpenFile& opened, std::span<const std::string_view> lines,
                            Chunk& chunk) const {
   auto& [offset, bytes] = chunk;
-  // A line that another program or a power loss left unfinished must not swallow the next.
+  // A line that another program or a power loss left unfinished must not be joined to the next.
   if (!ends_in_newline(opened.file, opened.stat.size)) bytes = "\n";
   const auto flush = [&] {
-    const WriteIntents::Record intent =
+    const WriteIntents::Guard intent =
         intents_.record({opened.file.path, opened.stat.inode, chunk.offset, chunk.bytes});
     disk_->write(opened.file, chunk.offset, chunk.bytes);
   };
@@ -97,29 +95,30 @@ size_t RollingFiles::write(const OpenFile& opened, std::span<const std::string_v
       bytes.clear();
     }
     bytes.append(lines[count++]).push_back('\n');
-  } while (count < lines.size() && offset + bytes.size() + lines[count].size() < roll_size_);
+  } while (count < lines.size() && offset + bytes.size() + lines[count].size() < roll_size());
   flush();
   return count;
 }
 
-// A file from before this sink started counts as begun when it was last written.
-bool RollingFiles::is_overdue(const OpenFile& opened) {
-  if (roll_interval_ == 0) return false;
-  const int64_t current = epoch_millis() / roll_interval_;
-  int64_t& begun = intervals_.try_emplace(opened.file.path, opened.stat.modified / 1'000'000 / roll_interval_)
-                       .first->second;
-  if (opened.stat.size == 0) begun = current;
-  return begun < current;
+// Records the interval in which the file was started, and returns whether that has ended. A file from before
+// this sink started belongs to the interval of its last write.
+bool RollingFiles::track_interval(const OpenFile& opened) {
+  if (!options_.roll_interval) return false;
+  const int64_t current = Millis(epoch_millis()) / *options_.roll_interval;
+  const int64_t modified = Millis(opened.stat.modified / 1'000'000) / *options_.roll_interval;
+  int64_t& started = intervals_.try_emplace(opened.file.path, modified).first->second;
+  if (opened.stat.size == 0) started = current;
+  return started < current;
 }
 
 void RollingFiles::roll_idle() {
   const std::lock_guard own_lock(mutex_);
-  const int64_t current = epoch_millis() / roll_interval_;
-  for (const auto& [path, begun] : std::map(intervals_)) {
-    if (begun >= current) continue;
+  const int64_t current = Millis(epoch_millis()) / *options_.roll_interval;
+  for (const auto& [path, started] : std::map(intervals_)) {
+    if (started >= current) continue;
     intervals_.erase(path);
     const std::lock_guard file_lock(locks_.of(path));
-    if (storage::file_size(path) > 0 && is_overdue(open(path))) roll(path);
+    if (storage::file_size(path) > 0 && track_interval(open(path))) roll(path);
   }
 }
 
@@ -129,7 +128,7 @@ void RollingFiles::roll(const std::string& path) {
   permissions_.check_path(rolled_name(path, last_roll_), FileAccess::kWrite);
   disk_->rename(path, rolled_name(path, last_roll_));
   intervals_.erase(path);
-  if (keep_ > 0) remove_oldest(path);
+  if (options_.keep) remove_oldest(path);
 }
 
 void RollingFiles::remove_oldest(const std::string& path) const {
@@ -139,7 +138,7 @@ void RollingFiles::remove_oldest(const std::string& path) const {
   std::erase_if(rolled, [&](const std::string& other) {
     return !other.starts_with(name) || ::fnmatch(kRolledSuffix, other.c_str() + name.size(), 0) != 0;
   });
-  for (size_t i = 0; i + keep_ < rolled.size(); ++i) disk_->remove(folder + "/" + rolled[i]);
+  for (int64_t i = 0; i < std::ssize(rolled) - *options_.keep; ++i) disk_->remove(folder + "/" + rolled[i]);
 }
 
 }  // namespace rollway::sinks::file

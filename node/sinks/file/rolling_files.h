@@ -1,17 +1,14 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <span>
-#include <string>
-#include <string_view>
 
 #include "node/runtime/output_files.h"
 #include "node/sinks/file/write_intents.h"
 #include "node/storage/disk.h"
+#include "shared/catalog/sinks/file.h"
 
 namespace rollway::sinks::file {
 
@@ -25,12 +22,13 @@ struct FileLocks : Resource {
 
 // Appends lines to files, and renames a file to NAME.TIME when it is due.
 //
-// A file is opened for each append, so it may be moved or deleted at any time, and any number of paths cost
-// no descriptors. Every call blocks and throws Error; any thread may call.
+// A file is opened for each append, so it may be moved or deleted at any time, and no descriptor stays open.
+// Every call blocks and throws Error. Any thread may call it.
 class RollingFiles {
  public:
-  // A file sink's normalised options.
-  RollingFiles(Node& node, const Json& options);
+  RollingFiles(Node& node, catalog::sinks::FileOptions options);
+
+  const catalog::sinks::FileOptions& options() const { return options_; }
 
   // Appends and syncs as many of the lines as fit before the next roll, at least one, and returns how many.
   // If it fails, none of them is left in the file, unless another program has appended since.
@@ -41,7 +39,7 @@ class RollingFiles {
   // Finishes the lines that a crash cut short, in any file.
   void recover() { intents_.recover(); }
 
-  // Rolls the files written to whose interval has ended.
+  // Rolls the files whose interval has ended, among those that it has written to. Only with `roll_interval`.
   void roll_idle();
 
  private:
@@ -49,30 +47,28 @@ class RollingFiles {
     storage::DiskFile file;
     FileStat stat;
   };
-
-  OpenFile open(const std::string& path) const;
-  bool is_overdue(const OpenFile& opened);
-  void roll(const std::string& path);
-  void remove_oldest(const std::string& path) const;
-  // The last write of an append that was tried.
+  // The bytes of one write() call.
   struct Chunk {
     uint64_t offset = 0;
     std::string bytes;
   };
 
+  OpenFile open(const std::string& path) const;
   size_t write(const OpenFile& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
+  uint64_t roll_size() const { return options_.roll_size.value_or(INT64_MAX); }
+  bool track_interval(const OpenFile& opened);
+  void roll(const std::string& path);
+  void remove_oldest(const std::string& path) const;
 
   const Permissions& permissions_;
   std::shared_ptr<storage::Disk> disk_;
   FileLocks& locks_;
   WriteIntents& intents_;
   OutputFiles& outputs_;
-  uint64_t roll_size_;
-  int64_t roll_interval_;
-  size_t keep_;
+  const catalog::sinks::FileOptions options_;
 
   std::mutex mutex_;
-  std::map<std::string, int64_t> intervals_;  // the one in which each file was begun
+  std::map<std::string, int64_t> intervals_;  // by path: the roll interval in which the file was started
   int64_t last_roll_ = 0;
 };
 

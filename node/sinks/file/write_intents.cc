@@ -22,7 +22,7 @@ std::string header_of(const WriteIntents::Intent& intent) {
   return header.append(intent.path);
 }
 
-// Nothing for a copy that was itself cut short, since its write never began, or for another format.
+// Nullopt for another format, or for an incomplete copy, whose write never began.
 std::optional<WriteIntents::Intent> parse(std::string_view text) {
   try {
     wire::ByteReader reader(text);
@@ -39,20 +39,20 @@ std::optional<WriteIntents::Intent> parse(std::string_view text) {
   }
 }
 
-// Where the file is now, since it may have been rotated to a longer name. "" if it is gone.
-std::string find_file(const std::string& path, uint64_t inode) {
-  const auto is_it = [inode](const std::string& candidate) {
+// Where the file is now, since it may have been rotated to a longer name. Nullopt if it is gone.
+std::optional<std::string> find_file(const std::string& path, uint64_t inode) {
+  const auto has_inode = [inode](const std::string& candidate) {
     struct stat info{};
     return ::stat(candidate.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_ino == inode;
   };
-  if (is_it(path)) return path;
+  if (has_inode(path)) return path;
   const std::string folder = parent_folder(path);
   const std::string name = path.substr(path.rfind('/') + 1);
   for (const std::string& other : list_folder(folder)) {
     std::string candidate = fmt::format("{}/{}", folder, other);
-    if (other.starts_with(name) && is_it(candidate)) return candidate;
+    if (other.starts_with(name) && has_inode(candidate)) return candidate;
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace
@@ -90,16 +90,16 @@ void WriteIntents::recover() {
 }
 
 void WriteIntents::finish(const Intent& intent) const {
-  const std::string path = find_file(std::string(intent.path), intent.inode);
-  if (path.empty()) return;
-  const uint64_t size = storage::file_size(path);
+  const std::optional<std::string> path = find_file(std::string(intent.path), intent.inode);
+  if (!path) return;
+  const uint64_t size = storage::file_size(*path);
   if (size <= intent.offset || size >= intent.offset + intent.bytes.size()) return;
-  const storage::DiskFile file{permissions_.open(path, O_RDWR | O_APPEND), path};
+  const storage::DiskFile file{permissions_.open(*path, O_RDWR | O_APPEND), *path};
   const size_t written = written_part(file, intent.offset, intent.bytes).value_or(0);
   if (written == 0) return;
-  write_all(file.fd, intent.bytes.substr(written), path);
+  write_all(file.fd, intent.bytes.substr(written), *path);
   storage::Disk().sync(file);
-  log::info("finished a write to {} that a crash had cut short", path);
+  log::info("finished a write to {} that a crash had interrupted", *path);
 }
 
 std::unique_ptr<storage::DiskFile> WriteIntents::take_file() {
@@ -115,18 +115,18 @@ std::unique_ptr<storage::DiskFile> WriteIntents::take_file() {
   return file;
 }
 
-WriteIntents::Record WriteIntents::record(const Intent& intent) {
+WriteIntents::Guard WriteIntents::record(const Intent& intent) {
   try {
-    Record held(take_file().release(), [this](storage::DiskFile* file) {
+    Guard copy(take_file().release(), [this](storage::DiskFile* file) {
       const std::lock_guard lock(mutex_);
       free_files_.emplace_back(file);
     });
     const std::string header = header_of(intent);
-    // The old header goes first and the new one comes last, so that no header ever has another write's bytes.
-    storage::Disk().write(*held, 0, std::string(sizeof kFormat, '\0'));
-    storage::Disk().write(*held, header.size(), intent.bytes);
-    storage::Disk().write(*held, 0, header);
-    return held;
+    // The old header is erased first and the new one written last, so a header always matches its bytes.
+    storage::Disk().write(*copy, 0, std::string(sizeof kFormat, '\0'));
+    storage::Disk().write(*copy, header.size(), intent.bytes);
+    storage::Disk().write(*copy, 0, header);
+    return copy;
   } catch (const Error& error) {
     log::debug("{}; a crash may leave half a line in {}", error.what(), intent.path);
     return nullptr;

@@ -13,12 +13,12 @@
 
 namespace rollway::sinks::file {
 
-// How many of `bytes` the file holds from `offset` to its end. Nothing if anything else is there.
+// How many of `bytes` the file holds from `offset` to its end. Nullopt if other bytes are there.
 std::optional<size_t> written_part(const storage::DiskFile& file, uint64_t offset, std::string_view bytes);
 
 // Keeps a copy of each write of a file sink in the data folder while it is under way, because `kill -9` can
-// end a write at any page. The next start finishes such a write from the copy. Nothing is ever cut off, and a
-// file is touched only if it ends in exactly the start of that write.
+// end a write at any page. The next start finishes such a write from the copy. It never truncates, and
+// changes a file only if it ends in exactly the start of that write.
 //
 // The copies are not synced, so they do not help after a power loss. schemas/segments.md has the format.
 // Any thread may call it. Calls block, and do not throw: without a copy the sink still works.
@@ -30,8 +30,8 @@ class WriteIntents : public Resource {
     uint64_t offset = 0;
     std::string_view bytes;
   };
-  // The copy is kept for as long as this is.
-  using Record = std::unique_ptr<storage::DiskFile, std::function<void(storage::DiskFile*)>>;
+  // Keeps a copy from being overwritten. Null if the copy could not be made.
+  using Guard = std::unique_ptr<storage::DiskFile, std::function<void(storage::DiskFile*)>>;
 
   explicit WriteIntents(Node& node);
   // Removes the copies.
@@ -40,7 +40,7 @@ class WriteIntents : public Resource {
   // Finishes the last run's writes. Only the first call does anything, and the others wait for it.
   void recover();
   // Only after recover().
-  Record record(const Intent& intent);
+  Guard record(const Intent& intent);
 
  private:
   std::string path_of(size_t number) const { return fmt::format("{}/{}", folder_, number); }

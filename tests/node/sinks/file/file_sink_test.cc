@@ -19,6 +19,7 @@ using Texts = std::vector<std::string>;
 struct Port : SinkPort {
   void settle(uint64_t /*id*/, BatchPtr rest, std::vector<Rejection> rejections) override {
     ++settled;
+    rejection_count += rejections.size();
     for (const Event& event : rest ? rest->events : std::vector<Event>()) unsent.emplace_back(event.body);
     for (const Rejection& rejection : rejections) {
       for (const Event& event : rejection.batch->events) {
@@ -27,15 +28,13 @@ struct Port : SinkPort {
       detail = rejection.cause.detail;
     }
   }
-  void set_trouble(const std::optional<Error>& error) override {
-    std::string text = error ? error->what() : "";
-    trouble = std::move(text);
-  }
+  void set_trouble(const std::optional<Error>& error) override { trouble = error ? error->what() : ""; }
   void wake() override {}
 
   std::atomic<int> settled = 0;
   Texts unsent;
   Texts rejected;
+  size_t rejection_count = 0;
   std::string detail;
   std::string trouble;
 };
@@ -47,6 +46,7 @@ struct FileSink : testing::Test {
   }
 
   std::unique_ptr<Sink> make(const std::string& path, Json options = {}) {
+    options.set("type", "file");
     options.set("path", scratch / path);
     auto made = factories.sinks.at("file")({node, "web", "out", options, port});
     made->start();
@@ -295,6 +295,7 @@ TEST_F(FileSink, AValueThatNamesALinkOrCannotBeANameBecomesADeadLetter) {
   write(*make("out/%{app}/a.log"), {"1", "2", "3", "4", "5"},
         {"link", "file", std::string(300, 'x'), "data", "fine"});
   EXPECT_EQ(port.rejected, (Texts{"1 bad_path", "2 bad_path", "3 bad_path", "4 bad_path"}));
+  EXPECT_EQ(port.rejection_count, 1) << "one for each reason, whatever the details";
   EXPECT_EQ(port.trouble, "");
   EXPECT_EQ(list_folder(scratch / "out/elsewhere"), Texts{});
   EXPECT_FALSE(file_exists(scratch / "out/data/a.log"));
