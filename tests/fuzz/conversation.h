@@ -10,7 +10,7 @@
 // Drives either half of a network protocol without a socket.
 namespace rollway {
 
-class FuzzedClient : private net::Peer {
+class FuzzedClient : private net::ConnectionHandle {
  public:
   // Sends `stream` in small pieces, and returns the answers. `options` are the source's, normalised.
   static std::string converse(const net::ServerProtocolFactory& open, std::string_view options,
@@ -43,8 +43,8 @@ class FuzzedClient : private net::Peer {
       ROLLWAY_CHECK(std::string(event.body).size() == event.body.size());
     }
   }
-  void say(std::string bytes) override { answers_ += bytes; }
-  void hang_up() override { is_open_ = false; }
+  void send(std::string bytes) override { answers_ += bytes; }
+  void close_after_responses() override { is_open_ = false; }
   void drop(std::string_view /*reason*/, uint64_t /*events*/) override {}
   const Json& options() const override { return options_; }
 
@@ -62,22 +62,22 @@ inline Batch sample_batch() {
 }
 
 // All that a sink sends for the sample batch.
-inline std::string sample_stream(net::ClientProtocol& speaker) {
-  const std::string greeting = speaker.greeting();
-  return greeting + speaker.encode(sample_batch());
+inline std::string sample_stream(net::ClientProtocol& client) {
+  const std::string handshake = client.handshake();
+  return handshake + client.encode(sample_batch());
 }
 
 // Gives `answers` to a speaker that sends the sample batch once it is welcome.
-inline void fuzz_answers(net::ClientProtocol& speaker, std::string_view answers) {
-  speaker.greeting();
+inline void fuzz_answers(net::ClientProtocol& client, std::string_view answers) {
+  client.handshake();
   const Batch batch = sample_batch();
   size_t outstanding = 0;
   for (bool has_sent = false;;) {
-    if (speaker.handshake_done() && !std::exchange(has_sent, true)) {
-      speaker.encode(batch);
+    if (client.handshake_done() && !std::exchange(has_sent, true)) {
+      client.encode(batch);
       outstanding = batch.events.size();
     }
-    const std::optional<size_t> events = speaker.read_answer(answers);
+    const std::optional<size_t> events = client.read_response(answers);
     if (!events) return;
     ROLLWAY_CHECK(*events <= outstanding);
     outstanding -= *events;
@@ -90,7 +90,7 @@ struct FuzzedProtocol {
   std::vector<std::string> seeds() const {
     std::vector<std::string> seeds;
     for (const char mode : {'\0', '\1'}) {
-      const std::string stream = sample_stream(*speaker(mode));
+      const std::string stream = sample_stream(*client(mode));
       seeds.push_back(mode + stream);
       seeds.push_back(static_cast<char>(mode | 2) + FuzzedClient::converse(make_server, kLimits, stream));
     }
@@ -99,11 +99,11 @@ struct FuzzedProtocol {
 
   void fuzz(std::string_view input) const {
     if (input.empty()) return;
-    if ((input[0] & 2) != 0) return fuzz_answers(*speaker(input[0]), input.substr(1));
+    if ((input[0] & 2) != 0) return fuzz_answers(*client(input[0]), input.substr(1));
     FuzzedClient::converse(make_server, kLimits, input.substr(1));
   }
 
-  std::unique_ptr<net::ClientProtocol> speaker(char mode) const {
+  std::unique_ptr<net::ClientProtocol> client(char mode) const {
     return make_client(Json::object(
         {{"compression", (mode & 1) != 0 ? "deflate" : "none"}, {"batch_size", 100}, {"codec", "raw"}}));
   }

@@ -20,7 +20,7 @@ class ClientProtocol {
   virtual ~ClientProtocol() = default;
 
   // What it says first. No batch is sent until handshake_done().
-  virtual std::string greeting() { return ""; }
+  virtual std::string handshake() { return ""; }
   virtual bool handshake_done() const { return true; }
 
   // Consecutive parts of the batch, each to be one message.
@@ -31,7 +31,7 @@ class ClientProtocol {
 
   // Takes one answer from the front of `input`, and returns how many more events of the oldest unfinished
   // message it acknowledges: 0 for a sign of life. Nullopt if there is no whole answer.
-  virtual std::optional<size_t> read_answer(std::string_view& input) = 0;
+  virtual std::optional<size_t> read_response(std::string_view& input) = 0;
 
   // What to send after this long with nothing to say, which the peer must answer. Never, if 0.
   virtual Millis ping_interval() const { return 0ms; }

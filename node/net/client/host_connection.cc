@@ -48,40 +48,40 @@ void HostConnection::dial() {
   is_renewing_ = is_pinging_ = false;
   heard_at_ = now();
   watch_time();
-  dialler_ = std::make_unique<Connector>(node_, address_, settings_.tls,
-                                         [this](std::unique_ptr<Stream> stream, const std::string& failure) {
-                                           if (!stream) return fail(failure);
-                                           greet(std::move(stream));
-                                         });
+  connector_ = std::make_unique<Connector>(
+      node_, address_, settings_.tls, [this](std::unique_ptr<Stream> stream, const std::string& failure) {
+        if (!stream) return fail(failure);
+        greet(std::move(stream));
+      });
 }
 
 void HostConnection::greet(std::unique_ptr<Stream> stream) {
-  dialler_.reset();
+  connector_.reset();
   state_ = State::kGreeting;
   stream_ = std::move(stream);
   stream_->on_drained([this] {
     transmit();
     on_change_();
   });
-  speaker_ = settings_.make_protocol(settings_.options);
-  stream_->write(speaker_->greeting());
+  protocol_ = settings_.make_protocol(settings_.options);
+  stream_->write(protocol_->handshake());
   receive();
 }
 
 void HostConnection::receive() {
-  const Millis ping_interval = speaker_->ping_interval();
+  const Millis ping_interval = protocol_->ping_interval();
   try {
     read_answers();
   } catch (const Error& error) {
     return fail(error.what());
   }
-  if (state_ == State::kGreeting && speaker_->handshake_done()) {
+  if (state_ == State::kGreeting && protocol_->handshake_done()) {
     state_ = State::kOpen;
     opened_at_ = now();
     // A host that takes connections and lets every batch down is not well until it acknowledges one.
     if (suspicion_ <= kFirstSuspicion) failure_.clear();
     watch_time();
-  } else if (speaker_->ping_interval() != ping_interval) {
+  } else if (protocol_->ping_interval() != ping_interval) {
     watch_time();
   }
   on_change_();
@@ -93,7 +93,7 @@ void HostConnection::receive() {
 void HostConnection::read_answers() {
   stream_->read(input_, 64 * kKiB);
   std::string_view rest = input_;
-  while (const std::optional<size_t> events = speaker_->read_answer(rest)) {
+  while (const std::optional<size_t> events = protocol_->read_response(rest)) {
     heard_at_ = now();
     is_pinging_ = false;
     if (*events > 0) acknowledge(*events);
@@ -135,9 +135,9 @@ void HostConnection::send(SinkPort& port, Delivery delivery) {
   const bool was_idle = !awaits_answer();
   if (messages_.empty()) progress_at_ = now();
   const auto shipment = std::make_shared<Shipment>(Shipment{&port, std::move(delivery)});
-  for (BatchPtr& part : speaker_->split(shipment->delivery.batch)) {
+  for (BatchPtr& part : protocol_->split(shipment->delivery.batch)) {
     if (part->events.empty()) continue;
-    if (std::string why = speaker_->why_too_large(*part); !why.empty()) {
+    if (std::string why = protocol_->why_too_large(*part); !why.empty()) {
       shipment->rejections.push_back({{"too_large", address_.text() + ": " + why}, std::move(part)});
       continue;
     }
@@ -159,7 +159,7 @@ void HostConnection::send(SinkPort& port, Delivery delivery) {
 void HostConnection::transmit() {
   try {
     while (transmitted_ < std::min(messages_.size(), settings_.window) && stream_->backlog() == 0) {
-      std::string bytes = speaker_->encode(*messages_[transmitted_++].part);
+      std::string bytes = protocol_->encode(*messages_[transmitted_++].part);
       bytes_sent_ += bytes.size();
       stream_->write(std::move(bytes));
     }
@@ -186,7 +186,7 @@ void HostConnection::fail(const std::string& reason) {
   failure_ = reason;
   state_ = State::kResting;
   stream_.reset();
-  dialler_.reset();
+  connector_.reset();
   backoff_ = std::min(std::max(2 * backoff_, kFirstBackoff), settings_.max_backoff);
   timer_.start(with_jitter(backoff_), [this] { dial(); });
 }
@@ -198,7 +198,7 @@ void HostConnection::renew() {
 
 // An answer does not move the timer, which would cost a system call each time: on_time() looks again.
 void HostConnection::watch_time() {
-  const Millis limit = awaits_answer() ? settings_.timeout : speaker_->ping_interval();
+  const Millis limit = awaits_answer() ? settings_.timeout : protocol_->ping_interval();
   if (limit == 0ms) return timer_.cancel();
   timer_.start(std::clamp(limit - since(heard_at_), 1ms, limit), [this] { on_time(); });
 }
@@ -208,11 +208,11 @@ void HostConnection::on_time() {
     // An answer may have come while this node itself stood still.
     const bool is_silent = since(heard_at_) >= settings_.timeout && !(stream_ && stream_->has_input());
     if (is_silent) return fail(fmt::format("no answer for {}", format_duration(settings_.timeout)));
-  } else if (const Millis interval = speaker_->ping_interval();
+  } else if (const Millis interval = protocol_->ping_interval();
              interval > 0ms && since(heard_at_) >= interval) {
     is_pinging_ = true;
     heard_at_ = now();
-    stream_->write(speaker_->ping());
+    stream_->write(protocol_->ping());
   }
   watch_time();
 }

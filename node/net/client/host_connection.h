@@ -88,9 +88,9 @@ class HostConnection {
   Callback on_change_;
 
   State state_ = State::kResting;
-  std::unique_ptr<Connector> dialler_;
+  std::unique_ptr<Connector> connector_;
   std::unique_ptr<Stream> stream_;
-  std::unique_ptr<ClientProtocol> speaker_;
+  std::unique_ptr<ClientProtocol> protocol_;
   std::string input_;
   bool is_renewing_ = false;
   bool is_pinging_ = false;

@@ -29,7 +29,7 @@ void HostPool::attach(SinkPort& port, ClientSettings settings) {
   const ClientSettings old = std::exchange(settings_, std::move(settings));
   const Json& options = settings_.options;
   if (!speak_alike(old, settings_)) {
-    for (const Host& host : hosts_) host.link->renew();
+    for (const Host& host : hosts_) host.connection->renew();
   }
   if (!options.has("discover")) {
     subscription_.reset();
@@ -77,15 +77,18 @@ void HostPool::set_hosts(const std::vector<std::string>& addresses) {
       log::warning("{}: a discovered node is left out: {}", settings_.label, error.what());
       continue;
     }
-    const auto is_it = [&](const Host& host) { return host.link && host.link->address() == address; };
+    const auto is_it = [&](const Host& host) {
+      return host.connection && host.connection->address() == address;
+    };
     if (std::ranges::any_of(hosts_, is_it)) continue;
     const auto known = std::ranges::find_if(old, is_it);
-    hosts_.push_back({known != old.end() ? std::move(known->link)
+    hosts_.push_back({known != old.end() ? std::move(known->connection)
                                          : std::make_unique<HostConnection>(node_, address, settings_,
                                                                             [this] { tell_soon(); })});
   }
   for (Host& host : old) {
-    if (host.link) hosts_.push_back({std::move(host.link), host.leaves_at.value_or(now() + kGrace)});
+    if (host.connection)
+      hosts_.push_back({std::move(host.connection), host.leaves_at.value_or(now() + kGrace)});
   }
   tick();
 }
@@ -95,33 +98,34 @@ HostConnection* HostPool::choose() const {
   HostConnection* best = nullptr;
   for (size_t i = 0; i < hosts_.size(); ++i) {
     const Host& host = hosts_[balances ? (turn_ + i) % hosts_.size() : i];
-    HostConnection* link = host.link.get();
-    if (host.leaves_at || !link->is_open()) continue;
+    HostConnection* connection = host.connection.get();
+    if (host.leaves_at || !connection->is_open()) continue;
     if (balances) {
-      if (link->is_ready() && (best == nullptr || link->load() < best->load())) best = link;
-    } else if (link->load() > 0) {
+      if (connection->is_ready() && (best == nullptr || connection->load() < best->load())) best = connection;
+    } else if (connection->load() > 0) {
       // To keep the order, it moves to another host only between batches.
-      best = link;
+      best = connection;
       break;
-    } else if (best == nullptr || (best->is_suspect() && !link->is_suspect())) {
-      best = link;
+    } else if (best == nullptr || (best->is_suspect() && !connection->is_suspect())) {
+      best = connection;
     }
   }
   return best != nullptr && best->is_ready() ? best : nullptr;
 }
 
 void HostPool::send(SinkPort& port, Delivery delivery) {
-  HostConnection* link = choose();
-  ROLLWAY_CHECK(link != nullptr);
-  turn_ =
-      std::ranges::find(hosts_, link, [](const Host& host) { return host.link.get(); }) - hosts_.begin() + 1;
-  link->send(port, std::move(delivery));
+  HostConnection* connection = choose();
+  ROLLWAY_CHECK(connection != nullptr);
+  turn_ = std::ranges::find(hosts_, connection, [](const Host& host) { return host.connection.get(); }) -
+          hosts_.begin() + 1;
+  connection->send(port, std::move(delivery));
   if (hosts_.size() > 1 && !ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
 }
 
 void HostPool::recall(SinkPort& port) {
   for (const Host& host : hosts_) {
-    if (host.link->carries_for(&port)) host.link->fail("its batches were taken back, unacknowledged");
+    if (host.connection->carries_for(&port))
+      host.connection->fail("its batches were taken back, unacknowledged");
   }
 }
 
@@ -129,15 +133,16 @@ void HostPool::recall(SinkPort& port) {
 void HostPool::tick() {
   const Millis patience = settings_.patience;
   const bool has_spare = std::ranges::any_of(hosts_, [patience](const Host& host) {
-    const HostConnection& link = *host.link;
-    return !host.leaves_at && link.is_open() && !link.is_suspect() && link.stalled_for() < patience / 2;
+    const HostConnection& connection = *host.connection;
+    return !host.leaves_at && connection.is_open() && !connection.is_suspect() &&
+           connection.stalled_for() < patience / 2;
   });
   for (const Host& host : hosts_) {
-    HostConnection& link = *host.link;
-    if (link.load() == 0) continue;
-    if (host.leaves_at && now() > *host.leaves_at) link.fail("it is no longer listed");
-    if (has_spare && link.stalled_for() > patience) {
-      link.fail(fmt::format("it acknowledged nothing for {}", format_duration(patience)));
+    HostConnection& connection = *host.connection;
+    if (connection.load() == 0) continue;
+    if (host.leaves_at && now() > *host.leaves_at) connection.fail("it is no longer listed");
+    if (has_spare && connection.stalled_for() > patience) {
+      connection.fail(fmt::format("it acknowledged nothing for {}", format_duration(patience)));
     }
     if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
   }
@@ -153,8 +158,9 @@ void HostPool::tell_soon() {
 void HostPool::tell_ports() {
   will_tell_ = false;
   std::vector<std::shared_ptr<Shipment>> finished;
-  for (const Host& host : hosts_) std::ranges::move(host.link->take_finished(), std::back_inserter(finished));
-  std::erase_if(hosts_, [](const Host& host) { return host.leaves_at && host.link->load() == 0; });
+  for (const Host& host : hosts_)
+    std::ranges::move(host.connection->take_finished(), std::back_inserter(finished));
+  std::erase_if(hosts_, [](const Host& host) { return host.leaves_at && host.connection->load() == 0; });
   log_hosts();
 
   const std::vector<SinkPort*> ports = ports_;
@@ -181,12 +187,12 @@ void HostPool::tell_ports() {
 void HostPool::log_hosts() {
   if (hosts_.size() < 2) return;
   for (Host& host : hosts_) {
-    const std::string& failure = host.link->failure();
+    const std::string& failure = host.connection->failure();
     if (failure == std::exchange(host.logged_failure, failure)) continue;
     if (failure.empty()) {
-      log::info("{}: {} works again", settings_.label, host.link->address().text());
+      log::info("{}: {} works again", settings_.label, host.connection->address().text());
     } else {
-      log::warning("{}: {}: {}", settings_.label, host.link->address().text(), failure);
+      log::warning("{}: {}: {}", settings_.label, host.connection->address().text(), failure);
     }
   }
 }
@@ -200,16 +206,17 @@ std::string HostPool::trouble() const {
   }
   for (const Host& host : hosts_) {
     if (host.leaves_at) continue;
-    if (host.link->failure().empty()) return "";
+    if (host.connection->failure().empty()) return "";
     if (reasons.size() < kMaxHostsNamed) {
-      reasons.push_back(host.link->address().text() + ": " + host.link->failure());
+      reasons.push_back(host.connection->address().text() + ": " + host.connection->failure());
     }
   }
   return join(reasons, "; ");
 }
 
 void HostPool::report(status::Sink& status) const {
-  for (const Host& host : hosts_) status.hosts.emplace_back(host.link->address().text(), host.link->status());
+  for (const Host& host : hosts_)
+    status.hosts.emplace_back(host.connection->address().text(), host.connection->status());
   if (settings_.tls) settings_.tls->report(status);
 }
 

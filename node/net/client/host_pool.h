@@ -28,7 +28,7 @@ class HostPool : public std::enable_shared_from_this<HostPool> {
 
  private:
   struct Host {
-    std::unique_ptr<HostConnection> link;
+    std::unique_ptr<HostConnection> connection;
     // Set once the host is no longer listed: until when it may still acknowledge what it has.
     std::optional<Instant> leaves_at;
     std::string logged_failure;

@@ -6,12 +6,12 @@
 
 namespace rollway::net {
 
-std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t most_events) {
+std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t max_events) {
   std::vector<BatchPtr> parts;
   std::vector<Event> events;
   size_t bytes = 0;
   for (const Event& event : batch->events) {
-    if (events.size() == most_events || (!events.empty() && bytes + event.body.size() > size_t{kMiB})) {
+    if (events.size() == max_events || (!events.empty() && bytes + event.body.size() > size_t{kMiB})) {
       parts.push_back(Batch::part_of(batch, std::exchange(events, {})));
       bytes = 0;
     }

@@ -9,7 +9,7 @@
 
 namespace rollway::net {
 
-// Consecutive parts of at most `most_events`, and with bodies of about a mebibyte at most.
-std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t most_events);
+// Consecutive parts of at most `max_events`, and with bodies of about a mebibyte at most.
+std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t max_events);
 
 }  // namespace rollway::net

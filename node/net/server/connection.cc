@@ -7,16 +7,16 @@
 namespace rollway::net {
 namespace {
 
-constexpr int kStepsInTurn = 16;
+constexpr int kStepsPerTurn = 16;
 constexpr size_t kMaxReadSize = 256 * kKiB;
-constexpr size_t kMaxAnswers = 1024;
+constexpr size_t kMaxPendingResponses = 1024;
 constexpr size_t kMaxBacklogSize = 16 * kKiB;
 constexpr Millis kKeepAliveAfter = 750ms;
-constexpr Millis kMaxHandshake = 30s;
-constexpr Millis kMaxLinger = 1s;
+constexpr Millis kHandshakeTimeout = 30s;
+constexpr Millis kLingerTimeout = 1s;
 // While others wait for memory, a client that holds some must send this much in this time.
-constexpr size_t kPaceBytes = 16 * kKiB;
-constexpr Millis kPaceTime = 2s;
+constexpr size_t kMinProgressBytes = 16 * kKiB;
+constexpr Millis kProgressTimeout = 2s;
 
 }  // namespace
 
@@ -24,76 +24,76 @@ Connection::Connection(Listener& listener, Fd socket, Address peer)
     : listener_(listener),
       peer_(std::move(peer)),
       stream_(std::in_place, listener.loop(), std::move(socket)),
-      session_(listener.service().make_protocol(*this)) {
-  stream_->on_drained([this] { send_due_answers(); });
-  if (!listener.service().tls) {
+      protocol_(listener.settings().make_protocol(*this)) {
+  stream_->on_drained([this] { send_ready_responses(); });
+  if (!listener.settings().tls) {
     enter(State::kReading);
     return;
   }
   state_ = State::kHandshaking;
-  stream_->secure(*listener.service().tls, "", [this](const std::optional<Error>& failure) {
+  stream_->secure(*listener.settings().tls, "", [this](const std::optional<Error>& failure) {
     if (failure) return fail(failure->what());
     // The source may have been replaced during the handshake.
     enter(State::kReading);
     if (drain_) return begin_draining();
-    if (!listener_.is_serving() || !would_be_admitted_by(listener_.service())) retire("");
+    if (!listener_.is_serving() || !would_be_admitted_by(listener_.settings())) shut_down("");
   });
 }
 
-bool Connection::would_be_admitted_by(const Service& service) const {
+bool Connection::would_be_admitted_by(const ServerSettings& settings) const {
   if (!is_serving()) return true;
   const TlsSession* tls = stream_->tls();
-  if (tls == nullptr || !service.tls) return tls == nullptr && !service.tls;
-  return state_ == State::kHandshaking || tls->is_admitted_by(*service.tls);
+  if (tls == nullptr || !settings.tls) return tls == nullptr && !settings.tls;
+  return state_ == State::kHandshaking || tls->is_admitted_by(*settings.tls);
 }
 
-void Connection::tell_news() {
-  std::string news = is_serving() && !drain_ ? session_->news() : "";
+void Connection::send_reload_message() {
+  std::string reload_message = is_serving() && !drain_ ? protocol_->reload_message() : "";
   // The client could not have known of a shorter idle timeout.
-  if (!news.empty()) active_at_ = now();
-  say(std::move(news));
+  if (!reload_message.empty()) active_at_ = now();
+  send(std::move(reload_message));
 }
 
 void Connection::enter(State state) {
-  if (state_ == State::kQueued || state_ == State::kCongested) paced_at_ = now();
+  if (state_ == State::kQueued || state_ == State::kCongested) progress_at_ = now();
   state_ = state;
-  if (state == State::kReading) stream_->when_readable([this] { take_turn(); });
+  if (state == State::kReading) stream_->when_readable([this] { process(); });
 }
 
-void Connection::take_turn() {
+void Connection::process() {
   if (!is_serving()) return;
-  is_drained_ = false;
+  is_socket_empty_ = false;
   try {
     drain_ ? drain_some() : advance();
   } catch (const Error& error) {
     // What such a client sent before its connection broke exists nowhere else.
-    if (!session_->client_resends()) session_->finish(std::string_view(input_).substr(consumed_));
+    if (!protocol_->client_resends()) protocol_->finish(std::string_view(input_).substr(consumed_));
     fail(error.what());
   }
-  settle_account();
+  compact_input();
 }
 
 void Connection::advance() {
-  for (int step = 0; step < kStepsInTurn; ++step) {
-    if (!has_work_ && is_drained_ && !stream_->is_at_end()) return enter(State::kReading);
+  for (int step = 0; step < kStepsPerTurn; ++step) {
+    if (!has_work_ && is_socket_empty_ && !stream_->is_at_end()) return enter(State::kReading);
     if (!may_proceed()) return;
     if (has_work_) {
       // A session that expands its input grows without reading.
-      if (session_->footprint() > 0 && !may_draw(0)) return;
+      if (protocol_->footprint() > 0 && !may_grow(0)) return;
       consume();
     } else if (stream_->is_at_end()) {
-      session_->finish(std::string_view(input_).substr(consumed_));
-      hang_up();
+      protocol_->finish(std::string_view(input_).substr(consumed_));
+      close_after_responses();
     } else {
-      settle_account();
-      const size_t wanted = std::min<size_t>(session_->read_size_hint(input_), kMaxReadSize);
-      if (!may_draw(wanted)) return;
-      read(wanted);
+      compact_input();
+      const size_t size = std::min<size_t>(protocol_->read_size_hint(input_), kMaxReadSize);
+      if (!may_grow(size)) return;
+      read(size);
     }
     if (!is_serving()) return;
   }
   enter(State::kQueued);
-  listener_.yield(*this);
+  listener_.requeue(*this);
 }
 
 bool Connection::may_proceed() {
@@ -101,7 +101,8 @@ bool Connection::may_proceed() {
     enter(State::kCongested);
     return false;
   }
-  if (listener_.is_serving() && (session_->is_greeting() || listener_.service().port.has_room())) return true;
+  if (listener_.is_serving() && (protocol_->in_handshake() || listener_.settings().port.has_room()))
+    return true;
   enter(State::kQueued);
   listener_.await_room(*this);
   return false;
@@ -109,109 +110,110 @@ bool Connection::may_proceed() {
 
 void Connection::consume() {
   std::string_view rest = std::string_view(input_).substr(consumed_);
-  has_work_ = session_->consume(rest);
+  has_work_ = protocol_->consume(rest);
   consumed_ = input_.size() - rest.size();
 }
 
-bool Connection::may_draw(size_t size) {
-  listener_.hold(account_, input_.size() + session_->footprint());
-  if (listener_.budget().may_draw(account_, size)) return true;
+bool Connection::may_grow(size_t size) {
+  listener_.set_usage(memory_, input_.size() + protocol_->footprint());
+  if (listener_.budget().may_grow(memory_, size)) return true;
   enter(State::kQueued);
   listener_.await_memory(*this);
   return false;
 }
 
-void Connection::read(size_t wanted) {
-  const size_t size = stream_->read(input_, wanted);
+void Connection::read(size_t max_size) {
+  const size_t size = stream_->read(input_, max_size);
   has_work_ = size > 0;
-  is_drained_ = size < wanted;
-  if (size > 0) active_at_ = moved_at_ = now();
-  read_since_paced_ += size;
-  if (read_since_paced_ >= kPaceBytes || account_.held <= Budget::kAllowance) {
-    read_since_paced_ = 0;
-    paced_at_ = active_at_;
+  is_socket_empty_ = size < max_size;
+  if (size > 0) active_at_ = waiting_since_ = now();
+  read_since_progress_ += size;
+  if (read_since_progress_ >= kMinProgressBytes || memory_.bytes <= MemoryBudget::kAllowance) {
+    read_since_progress_ = 0;
+    progress_at_ = active_at_;
   }
 }
 
-void Connection::settle_account() {
+void Connection::compact_input() {
   if (!is_serving()) consumed_ = input_.size();
   if (consumed_ > 0) std::string(input_, std::exchange(consumed_, 0)).swap(input_);
-  listener_.hold(account_, is_serving() ? input_.size() + session_->footprint() : 0);
+  listener_.set_usage(memory_, is_serving() ? input_.size() + protocol_->footprint() : 0);
 }
 
-void Connection::emit(std::unique_ptr<Batch> batch, std::string answer) {
+void Connection::emit(std::unique_ptr<Batch> batch, std::string response) {
   if (!batch || batch->events.empty()) {
-    if (!answer.empty()) answers_.push_back({std::move(answer), true});
-    return send_due_answers();
+    if (!response.empty()) responses_.push_back({std::move(response), true});
+    return send_ready_responses();
   }
-  const Service& service = this->service();
-  if (service.peer_field) {
+  const ServerSettings& settings = this->settings();
+  if (settings.peer_field) {
     Value before;
     Value after;
     for (Event& event : batch->events) {
-      if (!event.fields.same_as(before)) after = service.with_peer(event.fields, peer_.host, batch->arena);
+      if (!event.fields.same_as(before)) after = settings.with_peer(event.fields, peer_.host, batch->arena);
       before = std::exchange(event.fields, after);
     }
   }
   // An answer stays where it is until it is due.
-  Answer& waiting = answers_.emplace_back(Answer{std::move(answer)});
-  service.port.emit(std::move(batch), lifetime_.guard([this, &waiting] {
+  Answer& waiting = responses_.emplace_back(Answer{std::move(response)});
+  settings.port.emit(std::move(batch), lifetime_.guard([this, &waiting] {
     waiting.is_due = true;
-    send_due_answers();
+    send_ready_responses();
   }));
 }
 
-void Connection::say(std::string bytes) {
+void Connection::send(std::string bytes) {
   if (bytes.empty()) return;
-  spoke_at_ = now();
+  sent_at_ = now();
   stream_->write(std::move(bytes));
 }
 
-void Connection::drop(std::string_view reason, uint64_t events) { service().port.drop(reason, events); }
+void Connection::drop(std::string_view reason, uint64_t events) { settings().port.drop(reason, events); }
 
-const Service& Connection::service() const {
-  return drain_ ? drain_->draining->service : listener_.service();
+const ServerSettings& Connection::settings() const {
+  return drain_ ? drain_->pending->settings : listener_.settings();
 }
 
-const Json& Connection::options() const { return service().options; }
+const Json& Connection::options() const { return settings().options; }
 
 bool Connection::is_congested() const {
-  return answers_.size() >= kMaxAnswers || stream_->backlog() > kMaxBacklogSize;
+  return responses_.size() >= kMaxPendingResponses || stream_->backlog() > kMaxBacklogSize;
 }
 
-void Connection::send_due_answers() {
+void Connection::send_ready_responses() {
   if (state_ >= State::kLingering) return;
   std::string due;
-  for (; !answers_.empty() && answers_.front().is_due; answers_.pop_front()) due += answers_.front().bytes;
+  for (; !responses_.empty() && responses_.front().is_due; responses_.pop_front())
+    due += responses_.front().bytes;
   active_at_ = now();
-  if (!due.empty()) moved_at_ = active_at_;
-  say(std::move(due));
+  if (!due.empty()) waiting_since_ = active_at_;
+  send(std::move(due));
 
   if (state_ == State::kCongested && !is_congested()) {
     enter(State::kQueued);
-    listener_.yield(*this);
-  } else if (state_ == State::kRetiring && answers_.empty()) {
-    part(parting_reason_.empty() ? "" : session_->close_message(parting_reason_));
+    listener_.requeue(*this);
+  } else if (state_ == State::kClosing && responses_.empty()) {
+    linger(close_reason_.empty() ? "" : protocol_->close_message(close_reason_));
   }
 }
 
-void Connection::part(std::string last_words) {
-  say(std::move(last_words));
+void Connection::linger(std::string last_bytes) {
+  send(std::move(last_bytes));
   state_ = State::kLingering;
   stream_->linger([this] { close(); });
 }
 
-void Connection::retire(std::string reason) {
+void Connection::shut_down(std::string reason) {
   if (!is_serving()) return;
-  if (state_ != State::kHandshaking) parting_reason_ = std::move(reason);
-  state_ = State::kRetiring;
+  if (state_ != State::kHandshaking) close_reason_ = std::move(reason);
+  state_ = State::kClosing;
   drain_.reset();
-  send_due_answers();
+  send_ready_responses();
 }
 
 void Connection::fail(const std::string& reason) {
-  listener_.note_failure(peer_, reason);
-  retire(reason);
+  listener_.record_failure(peer_, reason);
+  shut_down(reason);
 }
 
 void Connection::close() {
@@ -219,51 +221,53 @@ void Connection::close() {
   state_ = State::kClosed;
   stream_.reset();
   drain_.reset();
-  settle_account();
-  listener_.note_closed(*this);
+  compact_input();
+  listener_.on_closed(*this);
 }
 
 void Connection::tick(Instant time) {
   if (is_closed() || drain_) return;
-  if (stream_->is_broken() && session_->client_resends()) return close();
+  if (stream_->is_broken() && protocol_->client_resends()) return close();
   if (state_ == State::kLingering) {
-    if (time - active_at_ > kMaxLinger) close();
+    if (time - active_at_ > kLingerTimeout) close();
     return;
   }
-  if (!is_serving()) settle_account();
-  tend_waiting(time);
+  if (!is_serving()) compact_input();
+  check_waiting(time);
   if (is_serving() && listener_.is_serving()) enforce_timeouts(time);
 }
 
-void Connection::tend_waiting(Instant time) {
-  const bool owes = state_ == State::kQueued || !answers_.empty();
-  (owes ? active_at_ : moved_at_) = time;
-  if (const Millis limit = session_->max_wait(); limit > 0ms) {
-    if (time - moved_at_ > limit) part(session_->timeout_response());
+void Connection::check_waiting(Instant time) {
+  const bool client_waits = state_ == State::kQueued || !responses_.empty();
+  (client_waits ? active_at_ : waiting_since_) = time;
+  if (const Millis limit = protocol_->max_wait(); limit > 0ms) {
+    if (time - waiting_since_ > limit) linger(protocol_->timeout_response());
     return;
   }
-  if ((!owes && account_.held == 0) || time - spoke_at_ < kKeepAliveAfter || stream_->backlog() > 0) return;
-  spoke_at_ = time;
-  if (std::string sign = session_->keep_alive(); !sign.empty()) return say(std::move(sign));
+  if ((!client_waits && memory_.bytes == 0) || time - sent_at_ < kKeepAliveAfter || stream_->backlog() > 0)
+    return;
+  sent_at_ = time;
+  if (std::string keep_alive = protocol_->keep_alive(); !keep_alive.empty())
+    return send(std::move(keep_alive));
   // A client that cannot be told to wait gives up and sends again, so what it left would be a repeat.
-  const bool has_waited = state_ == State::kQueued && time - moved_at_ > kKeepAliveAfter;
-  if (has_waited && session_->client_resends() && stream_->has_peer_left()) retire("");
+  const bool has_waited = state_ == State::kQueued && time - waiting_since_ > kKeepAliveAfter;
+  if (has_waited && protocol_->client_resends() && stream_->has_peer_closed()) shut_down("");
 }
 
 void Connection::enforce_timeouts(Instant time) {
-  const Millis limit = listener_.service().idle_timeout;
-  if (state_ == State::kHandshaking && time - active_at_ > std::min(limit, kMaxHandshake)) {
+  const Millis limit = listener_.settings().idle_timeout;
+  if (state_ == State::kHandshaking && time - active_at_ > std::min(limit, kHandshakeTimeout)) {
     fail("it did not finish the TLS handshake");
   } else if (time - active_at_ > limit) {
     // Bytes may have come while the node itself stood still.
     if (state_ == State::kReading && stream_->has_input()) return;
     const std::string reason = fmt::format("idle for {}", format_duration(limit));
-    if (account_.held > 0) listener_.note_failure(peer_, reason + " in the middle of a message");
-    if (account_.held > 0 && !session_->client_resends()) drop("unfinished", 1);
-    retire(reason);
-  } else if (state_ != State::kQueued && account_.held > Budget::kAllowance && time - paced_at_ > kPaceTime &&
-             listener_.lacks_memory() && !stream_->has_input()) {
-    if (!session_->client_resends()) drop("unfinished", 1);
+    if (memory_.bytes > 0) listener_.record_failure(peer_, reason + " in the middle of a message");
+    if (memory_.bytes > 0 && !protocol_->client_resends()) drop("unfinished", 1);
+    shut_down(reason);
+  } else if (state_ != State::kQueued && memory_.bytes > MemoryBudget::kAllowance &&
+             time - progress_at_ > kProgressTimeout && listener_.lacks_memory() && !stream_->has_input()) {
+    if (!protocol_->client_resends()) drop("unfinished", 1);
     fail("it stalled in the middle of a message while other clients waited for memory");
   }
 }

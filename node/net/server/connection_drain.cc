@@ -24,17 +24,17 @@ constexpr Millis kCatchUpTime = 100ms;
 // The most that is read without parsing: more than the kernels at both ends hold by default.
 constexpr size_t kMaxUnparsed = 16 * kMiB;
 constexpr size_t kReadSize = 64 * kKiB;
-constexpr int kDrainStepsInTurn = 16;
+constexpr int kStepsPerTurn = 16;
 
 }  // namespace
 
 Connection::Drain::~Drain() {
-  if (catches_up_until) draining->is_catching_up = false;
+  if (catches_up_until) pending->is_catching_up = false;
 }
 
-void Connection::drain(std::shared_ptr<Draining> draining) {
+void Connection::drain(std::shared_ptr<PendingDrain> pending) {
   if (!is_serving()) return;
-  drain_ = std::make_unique<Drain>(listener_.loop(), std::move(draining));
+  drain_ = std::make_unique<Drain>(listener_.loop(), std::move(pending));
   if (state_ != State::kHandshaking) return begin_draining();
   drain_->timer.start(kSendingTime, [this] { close(); });
 }
@@ -43,27 +43,27 @@ void Connection::begin_draining() {
   state_ = State::kReading;
   drain_->started_at = drain_->read_at = now();
   drain_->was_backlogged = stream_->waiting_bytes() >= kReadSize / 2;
-  if (!session_->sends_answers()) stream_->end_output();
-  take_turn_after(0ms);
+  if (!protocol_->sends_responses()) stream_->end_output();
+  process_after(0ms);
 }
 
-void Connection::take_turn_after(Millis delay) {
-  drain_->timer.start(delay, [this] { take_turn(); });
+void Connection::process_after(Millis delay) {
+  drain_->timer.start(delay, [this] { process(); });
 }
 
 void Connection::resume_draining() {
   if (!std::exchange(drain_->awaits_room, false)) return;
   drain_->started_at = now();
-  take_turn_after(0ms);
+  process_after(0ms);
 }
 
 void Connection::drain_some() {
   drain_->timer.cancel();
   if (drain_->catches_up_until && !drain_->has_input_ended) return catch_up();
-  for (int step = 0; step < kDrainStepsInTurn; ++step) {
+  for (int step = 0; step < kStepsPerTurn; ++step) {
     if (drain_->has_input_ended && !has_work_) return finish_draining();
     // Only a client that has something to give needs room.
-    if ((has_work_ || stream_->has_input()) && !service().port.has_room()) {
+    if ((has_work_ || stream_->has_input()) && !settings().port.has_room()) {
       drain_->awaits_room = true;
       return;
     }
@@ -72,11 +72,11 @@ void Connection::drain_some() {
     } else if (drain_->bytes >= kFastClientBytes) {
       return catch_up();
     } else {
-      settle_account();
+      compact_input();
       if (read_unparsed() == 0) return await_more();
     }
   }
-  take_turn_after(0ms);
+  process_after(0ms);
 }
 
 size_t Connection::read_unparsed() {
@@ -85,7 +85,7 @@ size_t Connection::read_unparsed() {
     size = stream_->read(input_, kReadSize);
   } catch (const Error& error) {
     // All that came before the failure has been read.
-    log::debug("{}: {}: {}", service().label, peer_.text(), error.what());
+    log::debug("{}: {}: {}", settings().label, peer_.text(), error.what());
     drain_->has_input_ended = true;
   }
   drain_->has_input_ended |= stream_->is_at_end();
@@ -112,26 +112,26 @@ void Connection::await_more() {
   if (drain_->has_input_ended || silence >= kQuietTime || since(drain_->started_at) >= limit) {
     end_input();
     if (!has_work_) return finish_draining();
-    return take_turn_after(0ms);
+    return process_after(0ms);
   }
-  take_turn_after(kQuietTime - silence);
+  process_after(kQuietTime - silence);
   enter(State::kReading);
 }
 
 // One client at a time, to bound the memory.
 void Connection::catch_up() {
   if (!drain_->catches_up_until) {
-    if (std::exchange(drain_->draining->is_catching_up, true)) return take_turn_after(10ms);
+    if (std::exchange(drain_->pending->is_catching_up, true)) return process_after(10ms);
     drain_->catches_up_until = now() + kCatchUpTime;
   }
   // Past the time or half the memory, the first moment at which nothing is unread will do.
   if (read_all_unparsed(kMaxUnparsed) && !drain_->has_input_ended && now() < *drain_->catches_up_until &&
       input_.size() < kMaxUnparsed / 2) {
-    take_turn_after(std::chrono::ceil<Millis>(*drain_->catches_up_until - now()));
+    process_after(std::chrono::ceil<Millis>(*drain_->catches_up_until - now()));
     return enter(State::kReading);
   }
   end_input();
-  take_turn_after(0ms);
+  process_after(0ms);
 }
 
 void Connection::end_input() {
@@ -139,13 +139,13 @@ void Connection::end_input() {
   const bool has_caught_up = read_all_unparsed(kMaxUnparsed);
   if (drain_->has_input_ended) return;
   // A client that gets answers knows from them what was not taken.
-  if (!session_->sends_answers()) {
+  if (!protocol_->sends_responses()) {
     stream_->end_input();
     read_all_unparsed(input_.size() + stream_->waiting_bytes() + kReadSize);
     stream_->abandon();
     if (!has_caught_up) {
-      listener_.note_failure(peer_,
-                             "it sent too fast to be stopped between messages, so its last ones are lost");
+      listener_.record_failure(peer_,
+                               "it sent too fast to be stopped between messages, so its last ones are lost");
     }
   }
   drain_->has_input_ended = true;
@@ -163,12 +163,12 @@ void Connection::end_draining() {
 void Connection::finish_draining() {
   const std::string_view rest = std::string_view(input_).substr(consumed_);
   if (!drain_->is_cut_off) {
-    session_->finish(rest);
+    protocol_->finish(rest);
   } else if (!rest.empty()) {
     drop("unfinished", 1);
-    listener_.note_failure(peer_, "its source stopped in the middle of a message");
+    listener_.record_failure(peer_, "its source stopped in the middle of a message");
   }
-  session_->sends_answers() ? retire("") : close();
+  protocol_->sends_responses() ? shut_down("") : close();
 }
 
 }  // namespace rollway::net

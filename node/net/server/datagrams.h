@@ -2,14 +2,14 @@
 
 #include <cstdint>
 
-#include "node/net/server/service.h"
+#include "node/net/server/server_settings.h"
 
 namespace rollway::net {
 
 // Emits the datagrams that wait, up to one batch, and counts those that the kernel had no room for.
 // `lost` is how many of those have been counted for this socket so far.
-void receive_datagrams(const Fd& socket, const Service& service, uint32_t& lost);
+void receive_datagrams(const Fd& socket, const ServerSettings& settings, uint32_t& lost);
 // For a socket about to be closed: has the kernel refuse new datagrams, and emits all that wait.
-void drain_datagrams(const Fd& socket, const Service& service, uint32_t& lost);
+void drain_datagrams(const Fd& socket, const ServerSettings& settings, uint32_t& lost);
 
 }  // namespace rollway::net

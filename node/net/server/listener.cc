@@ -9,8 +9,8 @@
 namespace rollway::net {
 namespace {
 
-constexpr Millis kTick = 250ms;
-constexpr int kAcceptsInTurn = 64;
+constexpr Millis kTickInterval = 250ms;
+constexpr int kAcceptsPerTurn = 64;
 
 }  // namespace
 
@@ -20,66 +20,69 @@ Listener::Listener(Loop& loop, Fd socket, Transport transport)
       transport_(transport),
       address_(local_endpoint(socket_).address()),
       watch_(std::in_place, loop, socket_.get()),
-      ticker_(loop),
-      retry_(loop) {}
+      tick_timer_(loop),
+      accept_timer_(loop) {}
 
 Listener::~Listener() = default;
 
-void Listener::attach(const Service& service) {
-  const std::string& type = service.options["type"].text();
+void Listener::attach(const ServerSettings& settings) {
+  const std::string& type = settings.options["type"].text();
   for (const auto& connection : connections_) {
-    if (type != type_) dismiss(*connection, "the port now speaks another protocol");
-    if (!connection->would_be_admitted_by(service)) dismiss(*connection, "the source's TLS settings changed");
+    if (type != type_) disconnect(*connection, "the port now speaks another protocol");
+    if (!connection->would_be_admitted_by(settings))
+      disconnect(*connection, "the source's TLS settings changed");
   }
   detached_.reset();
-  service_ = &service;
+  settings_ = &settings;
   type_ = type;
-  label_ = service.label;
-  budget_.set_limit(service.buffer);
-  for (const auto& connection : connections_) connection->tell_news();
+  label_ = settings.label;
+  budget_.set_limit(settings.buffer);
+  for (const auto& connection : connections_) connection->send_reload_message();
   serve_soon();
 }
 
-void Listener::detach(const Service& service) {
-  if (service_ == &service) service_ = nullptr;
+void Listener::detach(const ServerSettings& settings) {
+  if (settings_ == &settings) settings_ = nullptr;
 }
 
-void Listener::detach(std::shared_ptr<Draining> draining) {
-  if (service_ != &draining->service) return;
+void Listener::detach(std::shared_ptr<PendingDrain> pending) {
+  if (settings_ != &pending->settings) return;
   if (transport_ == Transport::kTcp) accept_backlog();
-  service_ = nullptr;
-  detached_ = std::move(draining);
+  settings_ = nullptr;
+  detached_ = std::move(pending);
 }
 
-void Listener::resume_draining(const Service& service) {
+void Listener::resume_draining(const ServerSettings& settings) {
   for (const auto& connection : connections_) {
-    if (connection->drains_for(service)) connection->resume_draining();
+    if (connection->drains_for(settings)) connection->resume_draining();
   }
 }
 
-void Listener::end_draining(const Service& service) {
+void Listener::end_draining(const ServerSettings& settings) {
   for (const auto& connection : connections_) {
-    if (connection->drains_for(service)) connection->end_draining();
+    if (connection->drains_for(settings)) connection->end_draining();
   }
 }
 
-void Listener::dismiss(Connection& connection, std::string reason) {
+void Listener::disconnect(Connection& connection, std::string reason) {
   if (connection.is_draining()) return;
-  detached_ ? connection.drain(detached_) : connection.retire(std::move(reason));
+  detached_ ? connection.drain(detached_) : connection.shut_down(std::move(reason));
 }
 
 void Listener::close() {
   if (detached_ && transport_ == Transport::kUdp)
-    drain_datagrams(socket_, detached_->service, datagrams_lost_);
-  service_ = nullptr;
-  retry_.cancel();
+    drain_datagrams(socket_, detached_->settings, datagrams_lost_);
+  settings_ = nullptr;
+  accept_timer_.cancel();
   watch_.reset();
   socket_ = Fd();
-  for (const auto& connection : connections_) dismiss(*connection, "the source has stopped");
+  for (const auto& connection : connections_) disconnect(*connection, "the source has stopped");
   detached_.reset();
 }
 
-bool Listener::is_parting() const { return std::ranges::any_of(connections_, &Connection::is_lingering); }
+bool Listener::has_lingering_connection() const {
+  return std::ranges::any_of(connections_, &Connection::is_lingering);
+}
 
 void Listener::watch() {
   if (std::exchange(is_watching_, true)) return;
@@ -92,20 +95,21 @@ void Listener::watch() {
 }
 
 void Listener::receive() {
-  if (!service_->port.has_room()) return;
-  receive_datagrams(socket_, *service_, datagrams_lost_);
+  if (!settings_->port.has_room()) return;
+  receive_datagrams(socket_, *settings_, datagrams_lost_);
   watch();
 }
 
 void Listener::accept() {
   try {
-    for (int i = 0; i < kAcceptsInTurn; ++i) {
+    for (int i = 0; i < kAcceptsPerTurn; ++i) {
       Endpoint peer;
       Fd socket = accept_socket(socket_, peer);
       if (!socket) break;
       trouble_.clear();
-      if (open_ >= service_->max_connections) {
-        note_failure(peer.address(), fmt::format(R"(there are {} already; raise "max_connections")", open_));
+      if (open_count_ >= settings_->max_connections) {
+        record_failure(peer.address(),
+                       fmt::format(R"(there are {} already; raise "max_connections")", open_count_));
         continue;
       }
       add_connection(std::move(socket), peer);
@@ -115,14 +119,14 @@ void Listener::accept() {
     // Out of descriptors, most likely. The socket stays readable, so watching it would spin.
     if (trouble_.empty()) log::warning("{}: cannot accept connections: {}", label_, error.what());
     trouble_ = fmt::format("cannot accept connections: {}", error.what());
-    retry_.start(kTick, [this] { watch(); });
+    accept_timer_.start(kTickInterval, [this] { watch(); });
   }
 }
 
 void Listener::add_connection(Fd socket, const Endpoint& peer) {
   connections_.push_back(std::make_unique<Connection>(*this, std::move(socket), peer.address()));
-  ++open_;
-  if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+  ++open_count_;
+  if (!tick_timer_.is_pending()) tick_timer_.start(kTickInterval, [this] { tick(); });
 }
 
 // Clients that wait to be accepted may have sent their messages already, so `max_connections` does not apply.
@@ -140,12 +144,12 @@ void Listener::accept_backlog() {
   }
 }
 
-void Listener::hold(Budget::Account& account, size_t held) {
-  budget_.hold(account, held);
-  if (lacks_memory() && budget_.is_open()) serve_soon();
+void Listener::set_usage(MemoryBudget::Usage& usage, size_t bytes) {
+  budget_.set_usage(usage, bytes);
+  if (lacks_memory() && budget_.has_room()) serve_soon();
 }
 
-void Listener::yield(Connection& connection) {
+void Listener::requeue(Connection& connection) {
   await_room(connection);
   serve_soon();
 }
@@ -158,33 +162,33 @@ void Listener::serve_soon() {
 void Listener::serve() {
   will_serve_ = false;
   if (!is_serving()) return;
-  if (!retry_.is_pending()) watch();
-  const auto let_in = [](std::deque<Connection*>& line, const auto& is_open) {
-    for (size_t turns = line.size(); turns > 0 && !line.empty() && is_open(); --turns) {
-      Connection* first = line.front();
-      line.pop_front();
-      first->take_turn();
+  if (!accept_timer_.is_pending()) watch();
+  const auto serve_queue = [](std::deque<Connection*>& queue, const auto& has_room) {
+    for (size_t turns = queue.size(); turns > 0 && !queue.empty() && has_room(); --turns) {
+      Connection* first = queue.front();
+      queue.pop_front();
+      first->process();
     }
   };
-  let_in(awaiting_memory_, [this] { return budget_.is_open(); });
-  let_in(awaiting_room_, [this] { return service_->port.has_room(); });
+  serve_queue(awaiting_memory_, [this] { return budget_.has_room(); });
+  serve_queue(awaiting_room_, [this] { return settings_->port.has_room(); });
 }
 
 void Listener::tick() {
   const Instant time = now();
   for (const auto& connection : connections_) connection->tick(time);
   std::erase_if(connections_, [](const auto& connection) { return connection->is_closed(); });
-  if (!connections_.empty()) ticker_.start(kTick, [this] { tick(); });
+  if (!connections_.empty()) tick_timer_.start(kTickInterval, [this] { tick(); });
 }
 
-void Listener::note_failure(const Address& peer, std::string_view reason) {
-  ++failed_;
+void Listener::record_failure(const Address& peer, std::string_view reason) {
+  ++failed_count_;
   last_failure_ = fmt::format("{}: {}", peer.text(), reason);
   log::warning("{}: closed the connection from {}", label_, last_failure_);
 }
 
-void Listener::note_closed(Connection& connection) {
-  --open_;
+void Listener::on_closed(Connection& connection) {
+  --open_count_;
   std::erase(awaiting_room_, &connection);
   std::erase(awaiting_memory_, &connection);
 }
@@ -192,11 +196,11 @@ void Listener::note_closed(Connection& connection) {
 void Listener::report(status::Source& status) const {
   status.listen = address_.text();
   if (transport_ == Transport::kUdp) return;
-  status.connections = open_;
+  status.connections = open_count_;
   status.buffered = budget_.used();
   if (!trouble_.empty()) status.trouble = trouble_;
-  if (failed_ == 0) return;
-  status.failed_connections = failed_;
+  if (failed_count_ == 0) return;
+  status.failed_connections = failed_count_;
   status.last_failure = last_failure_;
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "node/net/server/budget.h"
-#include "node/net/server/service.h"
+#include "node/net/server/memory_budget.h"
+#include "node/net/server/server_settings.h"
 #include "node/net/transport/socket.h"
 #include "shared/status/status.h"
 
@@ -15,53 +15,53 @@ namespace rollway::net {
 
 class Connection;
 
-// A bound socket and its connections. It belongs to the node: each version of a source lends it a Service
-// in turn, and the clients notice nothing. Connections that cannot go on wait in line, so that under
-// backpressure every client still gets its share.
+// A bound socket and its connections. It belongs to the node: each version of a source lends it a
+// ServerSettings in turn, and the clients notice nothing. Connections that cannot go on wait in line, so that
+// under backpressure every client still gets its share.
 class Listener : public std::enable_shared_from_this<Listener> {
  public:
   Listener(Loop& loop, Fd socket, Transport transport);
   ~Listener();
 
   // Clients that the new service would not admit are retired.
-  void attach(const Service& service);
-  void detach(const Service& service);
+  void attach(const ServerSettings& settings);
+  void detach(const ServerSettings& settings);
   // For a service whose clients keep no copy. attach() or close() must follow in the same turn of the loop.
   // The connections that these end are first read to their end, for this service.
-  void detach(std::shared_ptr<Draining> draining);
-  void resume_draining(const Service& service);
+  void detach(std::shared_ptr<PendingDrain> pending);
+  void resume_draining(const ServerSettings& settings);
   // Takes only what the kernel holds by now, with or without room.
-  void end_draining(const Service& service);
+  void end_draining(const ServerSettings& settings);
   void resume() { serve_soon(); }
   // Frees the port at once, and closes each connection after its last answer.
   void close();
 
   const Fd& socket() const { return socket_; }
   const Address& address() const { return address_; }
-  size_t open_connections() const { return open_; }
+  size_t open_connections() const { return open_count_; }
   // Whether some client may not have read its last answers yet.
-  bool is_parting() const;
+  bool has_lingering_connection() const;
   void report(status::Source& status) const;
 
   // For its connections.
   Loop& loop() { return loop_; }
-  bool is_serving() const { return service_ != nullptr; }
-  const Service& service() const { return *service_; }
-  Budget& budget() { return budget_; }
+  bool is_serving() const { return settings_ != nullptr; }
+  const ServerSettings& settings() const { return *settings_; }
+  MemoryBudget& budget() { return budget_; }
   bool lacks_memory() const { return !awaiting_memory_.empty(); }
-  void hold(Budget::Account& account, size_t held);
+  void set_usage(MemoryBudget::Usage& usage, size_t bytes);
   void await_room(Connection& connection) { awaiting_room_.push_back(&connection); }
   void await_memory(Connection& connection) { awaiting_memory_.push_back(&connection); }
-  void yield(Connection& connection);
-  void note_failure(const Address& peer, std::string_view reason);
-  void note_closed(Connection& connection);
+  void requeue(Connection& connection);
+  void record_failure(const Address& peer, std::string_view reason);
+  void on_closed(Connection& connection);
 
  private:
   void watch();
   void accept();
   void add_connection(Fd socket, const Endpoint& peer);
   void accept_backlog();
-  void dismiss(Connection& connection, std::string reason);
+  void disconnect(Connection& connection, std::string reason);
   void receive();
   void serve_soon();
   void serve();
@@ -73,23 +73,23 @@ class Listener : public std::enable_shared_from_this<Listener> {
   Address address_;
   std::optional<Watch> watch_;
   bool is_watching_ = false;
-  const Service* service_ = nullptr;
-  std::shared_ptr<Draining> detached_;  // until attach() or close()
+  const ServerSettings* settings_ = nullptr;
+  std::shared_ptr<PendingDrain> detached_;  // until attach() or close()
   std::string type_;
   std::string label_;
 
-  Budget budget_;
+  MemoryBudget budget_;
   std::vector<std::unique_ptr<Connection>> connections_;  // closed ones too, until the next tick
   std::deque<Connection*> awaiting_room_;
   std::deque<Connection*> awaiting_memory_;
-  size_t open_ = 0;
+  size_t open_count_ = 0;
   bool will_serve_ = false;
-  Timer ticker_;
-  Timer retry_;
+  Timer tick_timer_;
+  Timer accept_timer_;
 
   std::string trouble_;
   uint32_t datagrams_lost_ = 0;
-  uint64_t failed_ = 0;
+  uint64_t failed_count_ = 0;
   std::string last_failure_;
   Lifetime lifetime_;
 };

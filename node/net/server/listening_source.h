@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "node/net/server/service.h"
+#include "node/net/server/server_settings.h"
 #include "node/net/transport/socket.h"
 #include "shared/status/status.h"
 
@@ -25,7 +25,7 @@ class ListeningSource : public Source {
   void report(status::Source& status) const override;
 
  protected:
-  Service service_;
+  ServerSettings settings_;
 
  private:
   std::vector<std::shared_ptr<Listener>> listeners_;  // its claims on their ports

@@ -14,16 +14,16 @@
 namespace rollway::net {
 
 // The client, as a session sees it.
-class Peer {
+class ConnectionHandle {
  public:
-  virtual ~Peer() = default;
+  virtual ~ConnectionHandle() = default;
 
   // Sends `answer` once this batch and all before it are safe. The batch may be null or empty.
-  virtual void emit(std::unique_ptr<Batch> batch, std::string answer) = 0;
+  virtual void emit(std::unique_ptr<Batch> batch, std::string response) = 0;
   // Sends at once, ahead of the answers that wait.
-  virtual void say(std::string bytes) = 0;
+  virtual void send(std::string bytes) = 0;
   // Reads no more, and closes after the last answer.
-  virtual void hang_up() = 0;
+  virtual void close_after_responses() = 0;
   // Counts events that arrived but could not be kept.
   virtual void drop(std::string_view reason, uint64_t events) = 0;
   // The options of the source that runs now, which a reload may change between calls.
@@ -41,7 +41,7 @@ class ServerProtocol {
   virtual void finish(std::string_view /*rest*/) {}
 
   // While this holds it emits nothing, and is served even though the channels are full.
-  virtual bool is_greeting() const { return false; }
+  virtual bool in_handshake() const { return false; }
   // How many bytes to read next, after `rest`. Bytes left in the kernel cost the node nothing.
   virtual size_t read_size_hint(std::string_view /*rest*/) const { return 64 * kKiB; }
   // The memory that it holds for a message that is not yet whole.
@@ -51,10 +51,10 @@ class ServerProtocol {
   virtual bool client_resends() const { return true; }
 
   // Whether the client is told anything. If not, the node may close its own side while it still reads.
-  virtual bool sends_answers() const { return true; }
+  virtual bool sends_responses() const { return true; }
 
   // What brings a client up to date after a reload has changed the options, or "".
-  virtual std::string news() { return ""; }
+  virtual std::string reload_message() { return ""; }
 
   // If not 0: how long a client may wait for room or for an answer before it is dismissed with apology().
   virtual Millis max_wait() const { return 0ms; }
@@ -66,6 +66,6 @@ class ServerProtocol {
   virtual std::string close_message(std::string_view /*reason*/) const { return ""; }
 };
 
-using ServerProtocolFactory = std::function<std::unique_ptr<ServerProtocol>(Peer& peer)>;
+using ServerProtocolFactory = std::function<std::unique_ptr<ServerProtocol>(ConnectionHandle& peer)>;
 
 }  // namespace rollway::net

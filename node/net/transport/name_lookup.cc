@@ -23,21 +23,21 @@ NameLookup::~NameLookup() {
   mailbox_->loop = nullptr;
 }
 
-void NameLookup::resolve(const Address& address, Answer answer) {
-  std::vector<Answer>& askers = waiting_[address.text()];
-  askers.push_back(std::move(answer));
-  if (askers.size() > 1) return;
+void NameLookup::resolve(const Address& address, Done done) {
+  std::vector<Done>& callbacks = waiting_[address.text()];
+  callbacks.push_back(std::move(done));
+  if (callbacks.size() > 1) return;
 
-  const Answer tell_all =
+  const Done complete =
       lifetime_.guard([this, key = address.text()](const auto& endpoints, const auto& failure) {
         const auto entry = waiting_.extract(key);
-        for (const Answer& asker : entry.mapped()) asker(endpoints, failure);
+        for (const Done& callback : entry.mapped()) callback(endpoints, failure);
       });
-  auto work = [address, tell_all, mailbox = mailbox_] {
+  auto work = [address, complete, mailbox = mailbox_] {
     try {
-      mailbox->post([tell_all, endpoints = look_up(address)] { tell_all(endpoints, ""); });
+      mailbox->post([complete, endpoints = look_up(address)] { complete(endpoints, ""); });
     } catch (const Error& error) {
-      mailbox->post([tell_all, error] { tell_all({}, error.what()); });
+      mailbox->post([complete, error] { complete({}, error.what()); });
     }
   };
   if (is_numeric(address)) return work();

@@ -17,19 +17,19 @@ namespace rollway::net {
 class NameLookup : public Resource {
  public:
   // Either endpoints or a failure.
-  using Answer = std::function<void(const std::vector<Endpoint>& endpoints, const std::string& failure)>;
+  using Done = std::function<void(const std::vector<Endpoint>& endpoints, const std::string& failure)>;
 
   explicit NameLookup(Node& node);
   ~NameLookup() override;
 
   // Answers on the loop, never from inside this call.
-  void resolve(const Address& address, Answer answer);
+  void resolve(const Address& address, Done done);
 
  private:
   struct Mailbox;
 
   std::shared_ptr<Mailbox> mailbox_;
-  std::map<std::string, std::vector<Answer>> waiting_;
+  std::map<std::string, std::vector<Done>> waiting_;
   Lifetime lifetime_;
 };
 

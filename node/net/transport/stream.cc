@@ -27,37 +27,37 @@ Stream::Stream(Loop& loop, Fd socket)
 
 void Stream::secure(const TlsContext& context, const std::string& host, Completion done) {
   tls_.emplace(context, socket_.get(), host);
-  watch_.when_writable([this, done = std::move(done)] { shake_hands(done); });
+  watch_.when_writable([this, done = std::move(done)] { handshake(done); });
 }
 
-void Stream::shake_hands(const Completion& done) {
+void Stream::handshake(const Completion& done) {
   auto state = TlsSession::Handshake::kDone;
   try {
-    state = tls_->shake_hands();
+    state = tls_->handshake();
   } catch (const Error& error) {
     return done(error);
   }
   if (state == TlsSession::Handshake::kDone) return done(std::nullopt);
-  const Callback again = [this, done] { shake_hands(done); };
+  const Callback again = [this, done] { handshake(done); };
   if (state == TlsSession::Handshake::kWantsRead) return watch_.when_readable(again);
   watch_.when_writable(again);
 }
 
-std::optional<size_t> Stream::read_some(std::span<char> room) {
-  if (tls_) return tls_->read(room);
-  const ssize_t size = ::recv(socket_.get(), room.data(), room.size(), 0);
+std::optional<size_t> Stream::read_some(std::span<char> buffer) {
+  if (tls_) return tls_->read(buffer);
+  const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
   if (size == 0) return std::nullopt;
   if (size < 0 && !must_wait()) throw Error(describe_errno(errno));
   return std::max<ssize_t>(size, 0);
 }
 
-size_t Stream::read(std::string& input, size_t most) {
-  const std::span<char> room = scratch().first(std::min(most, scratch().size()));
+size_t Stream::read(std::string& input, size_t max_size) {
+  const std::span<char> buffer = scratch().first(std::min(max_size, scratch().size()));
   size_t filled = 0;
   try {
     // TLS gives one record at a time.
-    while (filled < room.size() && !is_at_end_ && !read_failure_) {
-      const std::optional<size_t> size = read_some(room.subspan(filled));
+    while (filled < buffer.size() && !is_at_end_ && !read_failure_) {
+      const std::optional<size_t> size = read_some(buffer.subspan(filled));
       is_at_end_ = !size;
       filled += size.value_or(0);
       if (size == 0 || !tls_) break;
@@ -66,7 +66,7 @@ size_t Stream::read(std::string& input, size_t most) {
     read_failure_ = error;
   }
   if (filled == 0 && read_failure_) throw Error(*read_failure_);
-  input.append(room.data(), filled);
+  input.append(buffer.data(), filled);
   return filled;
 }
 
@@ -80,7 +80,7 @@ size_t Stream::waiting_bytes() const {
   return ::ioctl(socket_.get(), FIONREAD, &count) == 0 ? count : 0;
 }
 
-bool Stream::has_peer_left() const {
+bool Stream::has_peer_closed() const {
   pollfd probe{.fd = socket_.get(), .events = POLLRDHUP};
   return ::poll(&probe, 1, 0) > 0;
 }

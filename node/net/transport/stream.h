@@ -22,13 +22,13 @@ class Stream {
 
   // Appends at most `most` bytes to `input`, and returns how many. Throws Error, but only once all that
   // came before the failure has been read.
-  size_t read(std::string& input, size_t most);
+  size_t read(std::string& input, size_t max_size);
   bool is_at_end() const { return is_at_end_; }
   bool has_input() const;
   // The bytes that the kernel has accepted and that are still unread, before any decryption.
   size_t waiting_bytes() const;
   // Whether the peer has closed its side, even behind bytes that are still unread.
-  bool has_peer_left() const;
+  bool has_peer_closed() const;
   void when_readable(Callback callback);
 
   // Never fails: the stream becomes broken and discards its output, and reading tells why.
@@ -50,8 +50,8 @@ class Stream {
   void abandon();
 
  private:
-  void shake_hands(const Completion& done);
-  std::optional<size_t> read_some(std::span<char> room);
+  void handshake(const Completion& done);
+  std::optional<size_t> read_some(std::span<char> buffer);
   size_t write_some(std::string_view bytes);
   void flush();
   void discard_input(const Callback& done);

@@ -11,7 +11,7 @@
 namespace rollway::net {
 namespace {
 
-void forget_errors() {
+void clear_errors() {
   ERR_clear_error();
   errno = 0;
 }
@@ -57,37 +57,37 @@ Error TlsSession::failure(int kind) const {
   if (kind != SSL_ERROR_SSL) {
     return Error(R"(the peer closed the connection; check that both ends have "tls")");
   }
-  const long verdict = SSL_get_verify_result(ssl_.get());
-  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+  const long result = SSL_get_verify_result(ssl_.get());
+  if (result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH) {
     return {"TLS: the peer's certificate is not for {}; connect by a name that it lists", host_};
   }
-  if (verdict != X509_V_OK) {
+  if (result != X509_V_OK) {
     return {R"(TLS: the peer's certificate is not trusted: {}; check it against "ca")",
-            X509_verify_cert_error_string(verdict)};
+            X509_verify_cert_error_string(result)};
   }
   const std::string_view advice = advice_for(ERR_GET_REASON(ERR_peek_error()));
   return {"TLS: {}{}", take_tls_error(), advice};
 }
 
-TlsSession::Handshake TlsSession::shake_hands() {
-  forget_errors();
+TlsSession::Handshake TlsSession::handshake() {
+  clear_errors();
   const int kind = SSL_get_error(ssl_.get(), SSL_do_handshake(ssl_.get()));
   if (kind == SSL_ERROR_NONE) return Handshake::kDone;
   if (!must_wait(kind)) throw failure(kind);
   return kind == SSL_ERROR_WANT_READ ? Handshake::kWantsRead : Handshake::kWantsWrite;
 }
 
-std::optional<size_t> TlsSession::read(std::span<char> room) {
-  forget_errors();
+std::optional<size_t> TlsSession::read(std::span<char> buffer) {
+  clear_errors();
   size_t size = 0;
-  const int kind = SSL_get_error(ssl_.get(), SSL_read_ex(ssl_.get(), room.data(), room.size(), &size));
+  const int kind = SSL_get_error(ssl_.get(), SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &size));
   if (kind == SSL_ERROR_ZERO_RETURN) return std::nullopt;
   if (kind != SSL_ERROR_NONE && !must_wait(kind)) throw failure(kind);
   return size;
 }
 
 size_t TlsSession::write(std::string_view bytes) {
-  forget_errors();
+  clear_errors();
   size_t size = 0;
   const int kind = SSL_get_error(ssl_.get(), SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &size));
   if (kind != SSL_ERROR_NONE && !must_wait(kind)) throw failure(kind);

@@ -21,9 +21,9 @@ class TlsSession {
   // A client gives the `host` that the peer's certificate must name; a listener gives "".
   TlsSession(const TlsContext& context, int socket, const std::string& host);
 
-  Handshake shake_hands();
+  Handshake handshake();
   // 0 when the socket has or takes nothing now. read() gives nullopt at the end of the stream.
-  std::optional<size_t> read(std::span<char> room);
+  std::optional<size_t> read(std::span<char> buffer);
   size_t write(std::string_view bytes);
   // Whether read() has bytes that the socket no longer shows.
   bool has_buffered() const;

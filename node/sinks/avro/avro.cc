@@ -24,7 +24,7 @@ constexpr std::string_view kProtocol =
     R"("messages":{"appendBatch":{"request":[)"
     R"({"name":"events","type":{"type":"array","items":"AvroFlumeEvent"}}],"response":"Status"}}})";
 
-constexpr int kLevel = 3;
+constexpr int kCompressionLevel = 3;
 constexpr size_t kMaxReplySize = 256 * kKiB;
 constexpr int64_t kNoMatch = 2;
 
@@ -45,11 +45,11 @@ class AvroClient : public net::ClientProtocol {
   explicit AvroClient(const Json& options)
       : codec_(options["codec"].text()), batch_size_(options["batch_size"].integer()) {
     if (options["compression"].text() != "deflate") return;
-    deflater_.emplace(kLevel);
+    deflater_.emplace(kCompressionLevel);
     inflater_.emplace();
   }
 
-  std::string greeting() override {
+  std::string handshake() override {
     const std::string hash = md5(kProtocol);
     std::string call = hash;
     protocols::avro::append_long(1, call);  // the protocol follows
@@ -60,7 +60,7 @@ class AvroClient : public net::ClientProtocol {
     return frame(call);
   }
 
-  bool handshake_done() const override { return is_welcome_; }
+  bool handshake_done() const override { return handshake_done_; }
   std::vector<BatchPtr> split(const BatchPtr& batch) const override {
     return net::split_by_count(batch, batch_size_);
   }
@@ -78,19 +78,19 @@ class AvroClient : public net::ClientProtocol {
     return frame(call);
   }
 
-  std::optional<size_t> read_answer(std::string_view& input) override {
+  std::optional<size_t> read_response(std::string_view& input) override {
     const std::optional<protocols::avro::Frame> reply = take_reply(input);
     if (!reply) return std::nullopt;
-    if (reply->serial != serial_ || (is_welcome_ && events_ == 0)) {
+    if (reply->serial != serial_ || (handshake_done_ && events_ == 0)) {
       throw Error("it answered call {} out of turn", reply->serial);
     }
     protocols::avro::Reader reader(reply->content);
-    if (is_welcome_) {
+    if (handshake_done_) {
       check_status(reader);
     } else if (reader.number() == kNoMatch) {
       throw Error("it does not take Flume's protocol");
     }
-    is_welcome_ = true;
+    handshake_done_ = true;
     return std::exchange(events_, 0);
   }
 
@@ -124,7 +124,7 @@ class AvroClient : public net::ClientProtocol {
   std::optional<compression::Deflater> deflater_;
   std::optional<compression::Inflater> inflater_;
   std::string plain_;
-  bool is_welcome_ = false;
+  bool handshake_done_ = false;
   uint32_t serial_ = 0;
   size_t events_ = 0;  // in the call that awaits its reply
 };

@@ -13,7 +13,7 @@
 namespace rollway::sinks::lumberjack {
 namespace {
 
-constexpr int kLevel = 3;
+constexpr int kCompressionLevel = 3;
 constexpr size_t kAckSize = 6;
 
 void append_head(std::string_view start, uint32_t number, std::string& out) {
@@ -46,7 +46,7 @@ std::string event_frames(const Batch& batch) {
 class LumberjackClient : public net::ClientProtocol {
  public:
   explicit LumberjackClient(const Json& options) : batch_size_(options["batch_size"].integer()) {
-    if (options["compression"].text() == "deflate") deflater_.emplace(kLevel);
+    if (options["compression"].text() == "deflate") deflater_.emplace(kCompressionLevel);
   }
 
   std::vector<BatchPtr> split(const BatchPtr& batch) const override {
@@ -58,12 +58,12 @@ class LumberjackClient : public net::ClientProtocol {
     std::string bytes;
     append_head("2W", part.events.size(), bytes);
     if (!deflater_) return bytes + event_frames(part);
-    const std::string packed = deflater_->finish(event_frames(part));
-    append_head("2C", packed.size(), bytes);
-    return bytes + packed;
+    const std::string compressed = deflater_->finish(event_frames(part));
+    append_head("2C", compressed.size(), bytes);
+    return bytes + compressed;
   }
 
-  std::optional<size_t> read_answer(std::string_view& input) override {
+  std::optional<size_t> read_response(std::string_view& input) override {
     if (!std::string_view("2A").starts_with(input.substr(0, 2))) {
       throw Error(
           R"(its answer is not Lumberjack; check the port, and that both ends or neither have "tls")");

@@ -20,7 +20,7 @@ class RelayClient : public net::ClientProtocol {
  public:
   explicit RelayClient(wire::Compression compression) : compression_(compression) {}
 
-  std::string greeting() override {
+  std::string handshake() override {
     return protocols::relay::encode_signal(protocols::relay::SignalType::kHello);
   }
   bool handshake_done() const override { return limit_ != 0; }
@@ -42,7 +42,7 @@ class RelayClient : public net::ClientProtocol {
     return bytes;
   }
 
-  std::optional<size_t> read_answer(std::string_view& input) override {
+  std::optional<size_t> read_response(std::string_view& input) override {
     const std::optional<protocols::relay::Signal> signal = protocols::relay::take_signal(input);
     if (!signal) return std::nullopt;
     if (signal->type == protocols::relay::SignalType::kGoodbye) {
@@ -51,7 +51,7 @@ class RelayClient : public net::ClientProtocol {
     if (signal->type == protocols::relay::SignalType::kAck)
       return take_ack(wire::ByteReader(signal->payload).fixed<uint64_t>());
     if (signal->type == protocols::relay::SignalType::kWelcome) {
-      take_terms(wire::ByteReader(signal->payload));
+      take_limits(wire::ByteReader(signal->payload));
     } else if (signal->type != protocols::relay::SignalType::kAlive || !handshake_done()) {
       throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
     }
@@ -64,10 +64,10 @@ class RelayClient : public net::ClientProtocol {
   }
 
  private:
-  void take_terms(wire::ByteReader terms) {
-    const auto limit = terms.fixed<uint64_t>();
+  void take_limits(wire::ByteReader limits) {
+    const auto limit = limits.fixed<uint64_t>();
     if (limit < kMinLimit) throw Error("it takes batches of only {} bytes", limit);
-    ping_interval_ = Millis(std::clamp(terms.fixed<uint64_t>() / 3, kMinPing, kMaxPing));
+    ping_interval_ = Millis(std::clamp(limits.fixed<uint64_t>() / 3, kMinPing, kMaxPing));
     limit_ = std::min<uint64_t>(limit, wire::kMaxEncodedBatchSize);
   }
 

@@ -12,10 +12,10 @@ namespace {
 using namespace std::string_view_literals;
 
 // "Both protocols match", whatever the client's hash: Flume's has had one shape since its first release.
-constexpr std::string_view kAgreement = "\0\0\0\0"sv;
+constexpr std::string_view kHandshakeResponse = "\0\0\0\0"sv;
 // No metadata, no error, OK.
 constexpr std::string_view kOk = "\0\0\0"sv;
-constexpr size_t kMaxGreetingSize = 2 * kKiB;
+constexpr size_t kMaxHandshakeSize = 2 * kKiB;
 constexpr size_t kInflateStep = 64 * kKiB;
 constexpr size_t kMaxEvents = 200'000;
 
@@ -28,10 +28,10 @@ void skip_handshake(protocols::avro::Reader& reader) {
 
 class AvroServer : public net::ServerProtocol {
  public:
-  explicit AvroServer(net::Peer& peer) : peer_(peer) {}
+  explicit AvroServer(net::ConnectionHandle& connection) : connection_(connection) {}
 
   bool consume(std::string_view& input) override {
-    if (std::exchange(is_at_start_, false)) recognise(input.front());
+    if (std::exchange(is_at_start_, false)) detect_compression(input.front());
     if (!inflater_) return take_call(input) && !input.empty();
 
     std::string_view plain = plain_;
@@ -39,22 +39,22 @@ class AvroServer : public net::ServerProtocol {
       std::string(plain).swap(plain_);
       return true;
     }
-    if (inflater_->inflate(input, plain_, is_greeting() ? kMaxGreetingSize : kInflateStep) > 0) return true;
-    if (inflater_->is_finished()) peer_.hang_up();
+    if (inflater_->inflate(input, plain_, in_handshake() ? kMaxHandshakeSize : kInflateStep) > 0) return true;
+    if (inflater_->is_finished()) connection_.close_after_responses();
     if (plain_.empty()) plain_.shrink_to_fit();
     return false;
   }
 
   // A bare handshake is answered even when the channels are full, so that its sender knows the node is there.
-  bool is_greeting() const override { return is_greeting_; }
+  bool in_handshake() const override { return in_handshake_; }
   size_t read_size_hint(std::string_view /*rest*/) const override {
-    return is_greeting_ ? kMaxGreetingSize : 64 * kKiB;
+    return in_handshake_ ? kMaxHandshakeSize : 64 * kKiB;
   }
   size_t footprint() const override { return plain_.size(); }
 
  private:
   // A frame starts with the high byte of a small serial number, so neither can be mistaken for one.
-  void recognise(char first) {
+  void detect_compression(char first) {
     if (first == '\x16') throw Error(R"(the client speaks TLS, and this source has no "tls")");
     if ((first & 0x8F) != 0x08) return;
     inflater_.emplace();
@@ -65,24 +65,24 @@ class AvroServer : public net::ServerProtocol {
   bool take_call(std::string_view& input) {
     std::string_view rest = input;
     std::optional<protocols::avro::Frame> frame =
-        protocols::avro::take_frame(rest, peer_.options()["max_size"].integer());
+        protocols::avro::take_frame(rest, connection_.options()["max_size"].integer());
     if (!frame) {
-      if (input.size() >= kMaxGreetingSize) is_greeting_ = false;
+      if (input.size() >= kMaxHandshakeSize) in_handshake_ = false;
       return false;
     }
     const auto content = std::make_shared<const std::string>(std::move(frame->content));
     protocols::avro::Reader reader(*content);
-    if (!has_agreed_) skip_handshake(reader);
+    if (!sent_handshake_) skip_handshake(reader);
     reader.skip_map();
     const std::string_view name = reader.bytes();
-    if (std::exchange(is_greeting_, false) && !name.empty()) return true;
+    if (std::exchange(in_handshake_, false) && !name.empty()) return true;
 
     auto batch = std::make_unique<Batch>();
     batch->pin(content, content->capacity());
     read_events(name, reader, *batch);
-    std::string reply(std::exchange(has_agreed_, true) ? "" : kAgreement);
+    std::string reply(std::exchange(sent_handshake_, true) ? "" : kHandshakeResponse);
     reply = protocols::avro::encode_frame(frame->serial, reply.append(name.empty() ? "" : kOk));
-    peer_.emit(std::move(batch), deflater_ ? deflater_->flush(reply) : reply);
+    connection_.emit(std::move(batch), deflater_ ? deflater_->flush(reply) : reply);
     input = rest;
     return true;
   }
@@ -97,10 +97,10 @@ class AvroServer : public net::ServerProtocol {
     if (!call.empty()) throw Error("the call {} is not one of Flume's", quote(call));
   }
 
-  net::Peer& peer_;
+  net::ConnectionHandle& connection_;
   bool is_at_start_ = true;
-  bool is_greeting_ = true;
-  bool has_agreed_ = false;
+  bool in_handshake_ = true;
+  bool sent_handshake_ = false;
   std::optional<compression::Inflater> inflater_;
   std::optional<compression::Deflater> deflater_;
   std::string plain_;
@@ -108,8 +108,8 @@ class AvroServer : public net::ServerProtocol {
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<AvroServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<AvroServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {

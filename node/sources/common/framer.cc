@@ -64,12 +64,12 @@ std::optional<Framer::Message> Framer::next_line(std::string_view& input, size_t
   const bool has_end = end != std::string_view::npos;
   std::string_view text = input.substr(0, end);
   if (text.ends_with('\r')) text.remove_suffix(1);
-  const bool is_cut = text.size() > limit;
-  if (!has_end && !is_cut && !is_at_end) return std::nullopt;
+  const bool is_truncated = text.size() > limit;
+  if (!has_end && !is_truncated && !is_at_end) return std::nullopt;
   is_at_start_ = false;
   skips_line_ = !has_end;
   input.remove_prefix(has_end ? end + 1 : input.size());
-  return Message{clip(text, limit), is_cut};
+  return Message{clip(text, limit), is_truncated};
 }
 
 }  // namespace rollway::sources

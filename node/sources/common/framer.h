@@ -16,8 +16,8 @@ class Framer {
   };
 
   struct Message {
-    std::string_view text;  // without its framing
-    bool is_cut = false;    // it was longer than the limit, and the rest will be skipped
+    std::string_view text;      // without its framing
+    bool is_truncated = false;  // it was longer than the limit, and the rest will be skipped
   };
 
   explicit Framer(Style style) : style_(style) {}

@@ -4,19 +4,19 @@ namespace rollway::sources {
 
 bool LineProtocol::take(std::string_view& input, bool is_at_end) {
   constexpr size_t kMaxEvents = 4096;
-  const auto limit = static_cast<size_t>(peer_.options()["max_size"].integer());
+  const auto limit = static_cast<size_t>(connection_.options()["max_size"].integer());
   std::vector<Framer::Message> messages;
   while (messages.size() < kMaxEvents) {
     const std::optional<Framer::Message> message = framer_.next(input, limit, is_at_end);
     if (!message) break;
-    if (message->is_cut) peer_.drop("too_large", 1);
+    if (message->is_truncated) connection_.drop("too_large", 1);
     messages.push_back(*message);
   }
   if (messages.empty()) return false;
   auto batch = std::make_unique<Batch>();
   batch->events.reserve(messages.size());
-  std::string answer = fill(*batch, messages);
-  peer_.emit(std::move(batch), std::move(answer));
+  std::string response = fill(*batch, messages);
+  connection_.emit(std::move(batch), std::move(response));
   return messages.size() == kMaxEvents;
 }
 

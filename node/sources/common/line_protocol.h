@@ -8,7 +8,8 @@ namespace rollway::sources {
 // A stream of messages whose sender keeps no copy.
 class LineProtocol : public net::ServerProtocol {
  public:
-  LineProtocol(net::Peer& peer, Framer::Style style) : peer_(peer), framer_(style) {}
+  LineProtocol(net::ConnectionHandle& connection, Framer::Style style)
+      : connection_(connection), framer_(style) {}
 
   bool consume(std::string_view& input) override { return take(input, false); }
   void finish(std::string_view rest) override { take(rest, true); }
@@ -18,7 +19,7 @@ class LineProtocol : public net::ServerProtocol {
   // Adds the messages' events to the batch, and returns the answer to them.
   virtual std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) = 0;
 
-  net::Peer& peer_;
+  net::ConnectionHandle& connection_;
 
  private:
   bool take(std::string_view& input, bool is_at_end);

@@ -12,7 +12,7 @@ namespace {
 
 using Progress = net::HttpRequestReader::Progress;
 
-std::string refusal(int status, std::string_view why, bool keeps_alive = false) {
+std::string error_response(int status, std::string_view why, bool keeps_alive = false) {
   std::string_view headers;
   if (status == 401) headers = "WWW-Authenticate: Bearer\r\n";
   if (status == 405) headers = "Allow: POST, PUT\r\n";
@@ -20,7 +20,7 @@ std::string refusal(int status, std::string_view why, bool keeps_alive = false) 
   return net::http_response(status, fmt::format("{}\n", why), keeps_alive, headers);
 }
 
-bool bears(const net::HttpRequest& request, std::string_view token) {
+bool has_token(const net::HttpRequest& request, std::string_view token) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view given = request.header("authorization");
   // Comparing digests takes no longer for a guess that is nearly right.
@@ -30,20 +30,21 @@ bool bears(const net::HttpRequest& request, std::string_view token) {
 
 class HttpServer : public net::ServerProtocol {
  public:
-  explicit HttpServer(net::Peer& peer) : peer_(peer), timeout_(peer.options()["timeout"].millis()) {}
+  explicit HttpServer(net::ConnectionHandle& connection)
+      : connection_(connection), timeout_(connection.options()["timeout"].millis()) {}
 
   bool consume(std::string_view& input) override {
-    timeout_ = peer_.options()["timeout"].millis();
+    timeout_ = connection_.options()["timeout"].millis();
     if (!reader_) reader_.emplace();
     try {
       const Progress progress = reader_->read(input);
       if (reader_->request().body.size() > limit()) throw body_too_large(limit());
-      if (progress == Progress::kHasHead) admit(reader_->request());
+      if (progress == Progress::kHasHead) check_request(reader_->request());
       if (progress == Progress::kIsWhole) serve();
     } catch (const net::HttpError& error) {
       // Where the next request would start is not known, or not worth reading to.
-      peer_.emit(nullptr, refusal(error.status, error.what()));
-      peer_.hang_up();
+      connection_.emit(nullptr, error_response(error.status, error.what()));
+      connection_.close_after_responses();
     }
     return !input.empty();
   }
@@ -52,20 +53,20 @@ class HttpServer : public net::ServerProtocol {
   Millis max_wait() const override { return timeout_; }
 
   std::string timeout_response() const override {
-    return refusal(
+    return error_response(
         503, fmt::format("the events were not safe within {}; send them again", format_duration(timeout_)));
   }
 
   std::string close_message(std::string_view reason) const override {
-    return reader_ ? refusal(503, reason) : "";
+    return reader_ ? error_response(503, reason) : "";
   }
 
  private:
-  size_t limit() const { return peer_.options()["max_size"].integer(); }
+  size_t limit() const { return connection_.options()["max_size"].integer(); }
 
-  void admit(const net::HttpRequest& request) {
-    const Json& token = peer_.options()["token"];
-    if (!token.is_null() && !bears(request, token.text())) {
+  void check_request(const net::HttpRequest& request) {
+    const Json& token = connection_.options()["token"];
+    if (!token.is_null() && !has_token(request, token.text())) {
       throw net::HttpError(401, "the token is missing or wrong; send Authorization: Bearer TOKEN");
     }
     if (request.method != "POST" && request.method != "PUT")
@@ -73,7 +74,7 @@ class HttpServer : public net::ServerProtocol {
     check_head(request);
     if (request.declared_size > limit()) throw body_too_large(limit());
     if (lower(request.header("expect")) == "100-continue")
-      peer_.emit(nullptr, "HTTP/1.1 100 Continue\r\n\r\n");
+      connection_.emit(nullptr, "HTTP/1.1 100 Continue\r\n\r\n");
   }
 
   void serve() {
@@ -81,25 +82,26 @@ class HttpServer : public net::ServerProtocol {
     reader_.reset();
     const bool keeps_alive = request.keeps_alive;
     try {
-      peer_.emit(read_posted_events(std::move(request), peer_.options()["format"].text(), limit()),
-                 net::http_response(200, "", keeps_alive));
+      connection_.emit(
+          read_posted_events(std::move(request), connection_.options()["format"].text(), limit()),
+          net::http_response(200, "", keeps_alive));
     } catch (const net::HttpError& error) {
-      peer_.emit(nullptr, refusal(error.status, error.what(), keeps_alive));
+      connection_.emit(nullptr, error_response(error.status, error.what(), keeps_alive));
     } catch (const Error& error) {
-      peer_.emit(nullptr, refusal(400, error.what(), keeps_alive));
+      connection_.emit(nullptr, error_response(400, error.what(), keeps_alive));
     }
-    if (!keeps_alive) peer_.hang_up();
+    if (!keeps_alive) connection_.close_after_responses();
   }
 
-  net::Peer& peer_;
+  net::ConnectionHandle& connection_;
   Millis timeout_;
   std::optional<net::HttpRequestReader> reader_;  // during a request
 };
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<HttpServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<HttpServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {

@@ -6,6 +6,6 @@
 
 namespace rollway::sources::http {
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
 
 }  // namespace rollway::sources::http

@@ -23,12 +23,12 @@ net::HttpError bad_request(fmt::format_string<Args...> format, Args&&... args) {
   return {400, fmt::format(format, std::forward<Args>(args)...)};
 }
 
-std::string inflate_all(std::string_view packed, size_t limit) {
+std::string inflate_all(std::string_view compressed, size_t limit) {
   std::string plain;
   // Joined gzip files are one gzip file.
-  while (!packed.empty()) {
+  while (!compressed.empty()) {
     for (compression::Inflater inflater; !inflater.is_finished();) {
-      const size_t gained = inflater.inflate(packed, plain, kInflateStep);
+      const size_t gained = inflater.inflate(compressed, plain, kInflateStep);
       if (gained == 0 && !inflater.is_finished()) throw bad_request("the compressed body ends too early");
       if (plain.size() > limit) throw body_too_large(limit);
     }

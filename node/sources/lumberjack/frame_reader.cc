@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kHeadSize = 6;
 constexpr size_t kEventHeadSize = 10;
 constexpr size_t kInflateStep = 32 * kKiB;
-constexpr int kDeepest = 3;
+constexpr int kMaxDepth = 3;
 
 void check_size(uint64_t size, size_t limit) {
   if (size > limit) throw Error(R"(an event is larger than {}; raise "max_size")", format_size(limit));
@@ -38,8 +38,8 @@ void check_start(std::string_view input) {
 
 }  // namespace
 
-struct FrameReader::Packed {
-  Packed(size_t size, int depth) : unread(size), inner(depth) {}
+struct FrameReader::Compressed {
+  Compressed(size_t size, int depth) : unread(size), inner(depth) {}
 
   size_t unread;  // of its compressed bytes
   compression::Inflater inflater;
@@ -52,12 +52,13 @@ FrameReader::FrameReader(int depth) : depth_(depth) {}
 FrameReader::~FrameReader() = default;
 
 size_t FrameReader::footprint() const {
-  return packed_ ? compression::Inflater::kFootprint + packed_->plain.capacity() + packed_->inner.footprint()
-                 : 0;
+  return compressed_ ? compression::Inflater::kFootprint + compressed_->plain.capacity() +
+                           compressed_->inner.footprint()
+                     : 0;
 }
 
 std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
-  if (packed_) return next_packed(input, limit);
+  if (compressed_) return next_compressed(input, limit);
   check_start(input);
   if (input.size() < kHeadSize) return std::nullopt;
   const char type = input[1];
@@ -65,8 +66,8 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   if (type == 'W' || type == 'C') input.remove_prefix(kHeadSize);
   if (type == 'W') return Frame{Frame::Type::kWindow, number};
   if (type == 'C') {
-    if (depth_ == kDeepest) throw Error("compressed frames are nested more than {} deep", kDeepest);
-    packed_ = std::make_unique<Packed>(number, depth_ + 1);
+    if (depth_ == kMaxDepth) throw Error("compressed frames are nested more than {} deep", kMaxDepth);
+    compressed_ = std::make_unique<Compressed>(number, depth_ + 1);
     return Frame{};
   }
 
@@ -80,26 +81,26 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   return Frame{static_cast<Frame::Type>(type), number, rest.substr(0, *size)};
 }
 
-std::optional<Frame> FrameReader::next_packed(std::string_view& input, size_t limit) {
-  Packed& packed = *packed_;
-  std::string_view plain = std::string_view(packed.plain).substr(packed.taken);
-  const std::optional<Frame> frame = packed.inner.next(plain, limit);
-  packed.taken = packed.plain.size() - plain.size();
+std::optional<Frame> FrameReader::next_compressed(std::string_view& input, size_t limit) {
+  Compressed& compressed = *compressed_;
+  std::string_view plain = std::string_view(compressed.plain).substr(compressed.taken);
+  const std::optional<Frame> frame = compressed.inner.next(plain, limit);
+  compressed.taken = compressed.plain.size() - plain.size();
   if (frame) return frame;
 
-  packed.plain.erase(0, std::exchange(packed.taken, 0));
-  std::string_view offered = input.substr(0, packed.unread);
+  compressed.plain.erase(0, std::exchange(compressed.taken, 0));
+  std::string_view offered = input.substr(0, compressed.unread);
   const size_t before = offered.size();
-  const size_t gained = packed.inflater.inflate(offered, packed.plain, kInflateStep);
+  const size_t gained = compressed.inflater.inflate(offered, compressed.plain, kInflateStep);
   input.remove_prefix(before - offered.size());
-  packed.unread -= before - offered.size();
+  compressed.unread -= before - offered.size();
   if (gained > 0) return Frame{};
 
-  if (packed.unread > 0 && !packed.inflater.is_finished()) return std::nullopt;
-  if (packed.unread > 0 || !packed.plain.empty() || packed.inner.packed_) {
+  if (compressed.unread > 0 && !compressed.inflater.is_finished()) return std::nullopt;
+  if (compressed.unread > 0 || !compressed.plain.empty() || compressed.inner.compressed_) {
     throw Error("a compressed frame does not end where its content does");
   }
-  packed_.reset();
+  compressed_.reset();
   return Frame{};
 }
 

@@ -34,12 +34,12 @@ class FrameReader {
   size_t footprint() const;
 
  private:
-  struct Packed;
+  struct Compressed;
 
-  std::optional<Frame> next_packed(std::string_view& input, size_t limit);
+  std::optional<Frame> next_compressed(std::string_view& input, size_t limit);
 
   int depth_;
-  std::unique_ptr<Packed> packed_;
+  std::unique_ptr<Compressed> compressed_;
 };
 
 }  // namespace rollway::sources::lumberjack

@@ -37,10 +37,10 @@ Event event_of_pairs(std::string_view payload, Arena& arena) {
 // A large window becomes several batches, and only the last carries the window's one acknowledgement.
 class LumberjackServer : public net::ServerProtocol {
  public:
-  explicit LumberjackServer(net::Peer& peer) : peer_(peer) {}
+  explicit LumberjackServer(net::ConnectionHandle& connection) : connection_(connection) {}
 
   bool consume(std::string_view& input) override {
-    if (is_greeting()) {
+    if (in_handshake()) {
       version_ = input.front() == '1' ? '1' : '2';
       return true;
     }
@@ -55,17 +55,17 @@ class LumberjackServer : public net::ServerProtocol {
   }
 
   // The first byte tells whether the client understands keep-alives.
-  bool is_greeting() const override { return version_ == 0; }
-  size_t read_size_hint(std::string_view /*rest*/) const override { return is_greeting() ? 1 : 64 * kKiB; }
+  bool in_handshake() const override { return version_ == 0; }
+  size_t read_size_hint(std::string_view /*rest*/) const override { return in_handshake() ? 1 : 64 * kKiB; }
   size_t footprint() const override { return frames_.footprint(); }
   std::string keep_alive() const override { return version_ == '2' ? ack(0) : ""; }
   std::string close_message(std::string_view /*reason*/) const override {
-    return taken_ > 0 ? ack(sequence_) : "";
+    return received_ > 0 ? ack(sequence_) : "";
   }
 
  private:
   bool read_frames(std::string_view& input) {
-    const auto limit = static_cast<size_t>(peer_.options()["max_size"].integer());
+    const auto limit = static_cast<size_t>(connection_.options()["max_size"].integer());
     for (size_t work = 0; work < kBatchSize;) {
       const std::optional<Frame> frame = frames_.next(input, limit);
       if (!frame) return false;
@@ -78,13 +78,13 @@ class LumberjackServer : public net::ServerProtocol {
   }
 
   void open_window(uint32_t size) {
-    if (taken_ > 0) close_window();
+    if (received_ > 0) close_window();
     window_ = size;
     if (size == 0) flush(ack(0));
   }
 
   void close_window() {
-    taken_ = 0;
+    received_ = 0;
     flush(ack(sequence_));
   }
 
@@ -95,7 +95,7 @@ class LumberjackServer : public net::ServerProtocol {
     batch_->events.push_back(frame.type == Frame::Type::kJson ? event_of_json(frame.payload, arena)
                                                               : event_of_pairs(frame.payload, arena));
     sequence_ = frame.number;
-    if (++taken_ == window_) close_window();
+    if (++received_ == window_) close_window();
   }
 
   // A client sends a refused window again for ever, so what is not a document passes as a plain body.
@@ -106,8 +106,8 @@ class LumberjackServer : public net::ServerProtocol {
                                              : Event{arena.copy(text)};
   }
 
-  void flush(std::string answer) {
-    if (batch_ || !answer.empty()) peer_.emit(std::move(batch_), std::move(answer));
+  void flush(std::string response) {
+    if (batch_ || !response.empty()) connection_.emit(std::move(batch_), std::move(response));
   }
 
   std::string ack(uint32_t sequence) const {
@@ -116,11 +116,11 @@ class LumberjackServer : public net::ServerProtocol {
     return frame;
   }
 
-  net::Peer& peer_;
+  net::ConnectionHandle& connection_;
   FrameReader frames_;
   char version_ = 0;
   uint32_t window_ = 0;
-  uint32_t taken_ = 0;  // of the window's events
+  uint32_t received_ = 0;  // of the window's events
   // Some clients start each window at 1 and some count on, so it is echoed and never computed.
   uint32_t sequence_ = 0;
   std::unique_ptr<Batch> batch_;
@@ -128,8 +128,8 @@ class LumberjackServer : public net::ServerProtocol {
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<LumberjackServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<LumberjackServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {

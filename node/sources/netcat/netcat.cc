@@ -7,25 +7,26 @@ namespace {
 
 class NetcatServer : public LineProtocol {
  public:
-  explicit NetcatServer(net::Peer& peer) : LineProtocol(peer, Framer::Style::kLines) {}
+  explicit NetcatServer(net::ConnectionHandle& connection)
+      : LineProtocol(connection, Framer::Style::kLines) {}
 
-  bool sends_answers() const override { return peer_.options()["acknowledge"].flag(); }
+  bool sends_responses() const override { return connection_.options()["acknowledge"].flag(); }
 
  private:
   std::string fill(Batch& batch, const std::vector<Framer::Message>& lines) override {
-    std::string answers;
+    std::string responses;
     for (const Framer::Message& line : lines) {
-      if (!line.is_cut) batch.events.push_back({batch.arena.copy(line.text)});
-      answers += line.is_cut ? "FAILED: the line is longer than max_size\n" : "OK\n";
+      if (!line.is_truncated) batch.events.push_back({batch.arena.copy(line.text)});
+      responses += line.is_truncated ? "FAILED: the line is longer than max_size\n" : "OK\n";
     }
-    return sends_answers() ? answers : "";
+    return sends_responses() ? responses : "";
   }
 };
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<NetcatServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<NetcatServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {

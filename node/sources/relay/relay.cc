@@ -12,15 +12,16 @@ namespace {
 
 class RelayServer : public net::ServerProtocol {
  public:
-  explicit RelayServer(net::Peer& peer) : peer_(peer) {}
+  explicit RelayServer(net::ConnectionHandle& connection) : connection_(connection) {}
 
   bool consume(std::string_view& input) override {
-    const bool took = is_greeting() || protocols::relay::starts_like_signal(input) ? answer_signal(input)
-                                                                                   : take_batch(input);
+    const bool took = in_handshake() || protocols::relay::starts_like_signal(input)
+                          ? take_signal_and_reply(input)
+                          : take_batch(input);
     return took && !input.empty();
   }
 
-  bool is_greeting() const override { return limit_ == 0; }
+  bool in_handshake() const override { return limit_ == 0; }
 
   // To the end of this batch and through the next header, so that one read for each batch is enough.
   size_t read_size_hint(std::string_view rest) const override {
@@ -28,40 +29,40 @@ class RelayServer : public net::ServerProtocol {
   }
 
   std::string keep_alive() const override {
-    return is_greeting() ? "" : protocols::relay::encode_signal(protocols::relay::SignalType::kAlive);
+    return in_handshake() ? "" : protocols::relay::encode_signal(protocols::relay::SignalType::kAlive);
   }
 
   std::string close_message(std::string_view reason) const override {
     return protocols::relay::encode_signal(protocols::relay::SignalType::kGoodbye, reason);
   }
 
-  std::string news() override {
-    return is_greeting() || terms_of(peer_.options()) == terms_ ? "" : welcome();
+  std::string reload_message() override {
+    return in_handshake() || encode_limits(connection_.options()) == limits_ ? "" : welcome();
   }
 
  private:
-  static std::string terms_of(const Json& options) {
-    std::string terms;
-    wire::append_fixed<uint64_t>(options["max_size"].integer(), terms);
-    wire::append_fixed<uint64_t>(options["idle_timeout"].integer(), terms);
-    return terms;
+  static std::string encode_limits(const Json& options) {
+    std::string limits;
+    wire::append_fixed<uint64_t>(options["max_size"].integer(), limits);
+    wire::append_fixed<uint64_t>(options["idle_timeout"].integer(), limits);
+    return limits;
   }
 
-  bool answer_signal(std::string_view& input) {
+  bool take_signal_and_reply(std::string_view& input) {
     const std::optional<protocols::relay::Signal> signal = protocols::relay::take_signal(input);
     if (!signal) return false;
     if (signal->type !=
-        (is_greeting() ? protocols::relay::SignalType::kHello : protocols::relay::SignalType::kAlive)) {
+        (in_handshake() ? protocols::relay::SignalType::kHello : protocols::relay::SignalType::kAlive)) {
       throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
     }
-    peer_.say(is_greeting() ? welcome() : keep_alive());
+    connection_.send(in_handshake() ? welcome() : keep_alive());
     return true;
   }
 
   std::string welcome() {
-    limit_ = std::max<size_t>(limit_, peer_.options()["max_size"].integer());
-    terms_ = terms_of(peer_.options());
-    return protocols::relay::encode_signal(protocols::relay::SignalType::kWelcome, terms_);
+    limit_ = std::max<size_t>(limit_, connection_.options()["max_size"].integer());
+    limits_ = encode_limits(connection_.options());
+    return protocols::relay::encode_signal(protocols::relay::SignalType::kWelcome, limits_);
   }
 
   bool take_batch(std::string_view& input) {
@@ -72,12 +73,13 @@ class RelayServer : public net::ServerProtocol {
     input.remove_prefix(std::exchange(batch_size_, 0));
     std::string count;
     wire::append_fixed(++batches_, count);
-    peer_.emit(std::move(batch), protocols::relay::encode_signal(protocols::relay::SignalType::kAck, count));
+    connection_.emit(std::move(batch),
+                     protocols::relay::encode_signal(protocols::relay::SignalType::kAck, count));
     return true;
   }
 
-  net::Peer& peer_;
-  std::string terms_;
+  net::ConnectionHandle& connection_;
+  std::string limits_;
   // The most that the client was told: a batch may be on its way when a reload lowers the option.
   size_t limit_ = 0;
   size_t batch_size_ = 0;
@@ -86,8 +88,8 @@ class RelayServer : public net::ServerProtocol {
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<RelayServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<RelayServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {

@@ -4,6 +4,6 @@
 
 namespace rollway::sources::relay {
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
 
 }  // namespace rollway::sources::relay

@@ -10,7 +10,7 @@
 namespace rollway::sources::syslog {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 
 // Words that begin a message's text, where a host or a tag could stand.
 bool is_keyword(std::string_view word) {
@@ -32,11 +32,11 @@ bool is_name_character(char c) { return is_letter(c) || is_digit(c) || (c & 0x80
 
 bool is_address(std::string_view word) {
   const auto has_only = [](std::string_view text, std::string_view set) {
-    return text.find_first_not_of(set) == kNowhere;
+    return text.find_first_not_of(set) == kNotFound;
   };
   if (std::ranges::count(word, '.') == 3 && has_only(word, "0123456789.")) return true;
   const std::string_view address = word.substr(0, word.find('%'));
-  return (address.find("::") != kNowhere || std::ranges::count(address, ':') == 7) &&
+  return (address.find("::") != kNotFound || std::ranges::count(address, ':') == 7) &&
          has_only(address, "0123456789abcdefABCDEF:.");
 }
 
@@ -52,7 +52,7 @@ bool can_be_host(std::string_view word) {
 // Whether it could not as well be a word or a number in a sentence.
 bool is_surely_host(std::string_view word) {
   return word == "localhost" || is_address(word) ||
-         (is_letter(word[0]) && word.find_first_of("0123456789.-_") != kNowhere);
+         (is_letter(word[0]) && word.find_first_of("0123456789.-_") != kNotFound);
 }
 
 // The name in Cisco's "%LINK-3-UPDOWN:" or Huawei's "%%01IFNET/4/LINK_STATE(l)[3]:", or "".
@@ -102,7 +102,7 @@ bool can_only_follow_host(std::string_view text) {
   if (word.empty()) return false;
   const bool is_data = is_one_of(word[0], "{[<") || word.find_first_of("=|,") < word.size() - 1;
   return is_data || word.ends_with(':') || is_keyword(word) || starts_with_mnemonic(word) ||
-         word.find('[') != kNowhere || word.starts_with("CEF:");
+         word.find('[') != kNotFound || word.starts_with("CEF:");
 }
 
 // "host ", or a device's "host : " and "host: ".
@@ -138,11 +138,11 @@ bool starts_with_sender(std::string_view text) {
 }
 
 // Takes the time, and the spaces or colon after it.
-bool take_header_time(std::string_view& text, const Clock& clock, Arena& arena, Parts& parts) {
+bool take_header_time(std::string_view& text, const TimeDefaults& defaults, Arena& arena, Parts& parts) {
   std::string_view rest = text;
   // Cisco marks the time of a clock that is not synchronised.
   if (!skip(rest, "*")) skip(rest, ".");
-  parts.time = take_time(rest, clock, arena, starts_with_sender);
+  parts.time = take_time(rest, defaults, arena, starts_with_sender);
   if (parts.time.empty()) return false;
   skip_spaces(rest);
   if (!rest.starts_with("::")) skip(rest, ":");
@@ -152,11 +152,11 @@ bool take_header_time(std::string_view& text, const Clock& clock, Arena& arena, 
 }
 
 // "Mar  4 11:05:17 host app[42]: text"
-std::optional<Parts> read_time_first(std::string_view text, const Clock& clock, Arena& arena) {
+std::optional<Parts> read_time_first(std::string_view text, const TimeDefaults& defaults, Arena& arena) {
   Parts parts;
   // Some senders write RFC 5424's version before a header of another form.
   skip(text, "1 ");
-  if (!take_header_time(text, clock, arena, parts)) return std::nullopt;
+  if (!take_header_time(text, defaults, arena, parts)) return std::nullopt;
   take_sender(text, parts);
   parts.text = text;
   return parts;
@@ -164,13 +164,13 @@ std::optional<Parts> read_time_first(std::string_view text, const Clock& clock, 
 
 // IOS: "41: host: 000052: *Mar  4 11:05:17.306 UTC: %SYS-5-RELOAD: text", with any of those left out.
 // IOS XR has "host RP/0/RP0/CPU0:" before the time, NX-OS a lone colon, and ASA may have only its name.
-std::optional<Parts> read_cisco(std::string_view text, const Clock& clock, Arena& arena) {
+std::optional<Parts> read_cisco(std::string_view text, const TimeDefaults& defaults, Arena& arena) {
   constexpr int kMaxPrefixes = 4;
   Parts parts;
   const bool has_lone_colon = skip(text, ":");
   for (int count = 0; count <= kMaxPrefixes; ++count) {
     skip_spaces(text);
-    if (take_header_time(text, clock, arena, parts)) {
+    if (take_header_time(text, defaults, arena, parts)) {
       const bool is_marked = has_lone_colon || !parts.sequence.empty();
       take_sender(text, parts);
       if (!is_marked && !starts_with_mnemonic(text)) break;
@@ -181,7 +181,7 @@ std::optional<Parts> read_cisco(std::string_view text, const Clock& clock, Arena
     std::string_view rest = text;
     const std::string_view word = take_word(rest);
     const bool is_uptime = !parts.sequence.empty() && word.size() > 4 && is_digit(word[0]) &&
-                           word.find_first_not_of("0123456789:ywdh") == kNowhere &&
+                           word.find_first_not_of("0123456789:ywdh") == kNotFound &&
                            word.find_first_of(":ywdh") < word.size() - 1 && starts_with_mnemonic(rest);
     if (is_uptime || starts_with_mnemonic(text)) {
       parts.id = mnemonic_of(is_uptime ? rest : text);
@@ -196,7 +196,7 @@ std::optional<Parts> read_cisco(std::string_view text, const Clock& clock, Arena
     if (std::ranges::all_of(prefix, is_digit)) {
       if (!has_colon) break;
       if (parts.sequence.empty()) parts.sequence = prefix;
-    } else if (prefix.find("/CPU") == kNowhere) {
+    } else if (prefix.find("/CPU") == kNotFound) {
       // "Saw %SYS-5-RELOAD" is a sentence.
       const bool is_name = has_colon || !parts.sequence.empty() || is_surely_host(prefix);
       if (!parts.host.empty() || !is_name) break;
@@ -237,7 +237,7 @@ std::string_view take_value(std::string_view& text) {
 
 // date=2024-03-04 time=11:05:17 devname="fw" eventtime=1709550317123456789 tz="+0100" ...
 // It has no header, so all the pairs stay in the text.
-std::optional<Parts> read_fortigate(std::string_view text, const Clock& clock, Arena& arena) {
+std::optional<Parts> read_fortigate(std::string_view text, const TimeDefaults& defaults, Arena& arena) {
   if (!text.starts_with("date=") && !text.starts_with("logver=")) return std::nullopt;
   Parts parts;
   parts.text = text;
@@ -263,17 +263,17 @@ std::optional<Parts> read_fortigate(std::string_view text, const Clock& clock, A
       time = arena.copy(std::string(time).append(offset));
     }
     std::string_view written = arena.copy(std::string(date).append(" ").append(time));
-    parts.time = take_time(written, clock, arena);
+    parts.time = take_time(written, defaults, arena);
   }
   return parts;
 }
 
 // Without a time, a word and a colon are only text, but "app[42]: " is a tag.
-Parts read_timeless(std::string_view text) {
+Parts read_without_time(std::string_view text) {
   Parts parts;
   std::string_view rest = text;
   if (!take_tag(rest, parts) || parts.pid.empty() || !is_digit(parts.pid[0]) ||
-      text.substr(0, text.size() - rest.size()).find(':') == kNowhere) {
+      text.substr(0, text.size() - rest.size()).find(':') == kNotFound) {
     parts = {};
     rest = text;
   }
@@ -283,12 +283,12 @@ Parts read_timeless(std::string_view text) {
 
 }  // namespace
 
-Parts read_header(std::string_view text, const Clock& clock, Arena& arena) {
-  std::optional<Parts> parts = read_time_first(text, clock, arena);
-  if (!parts) parts = read_fortigate(text, clock, arena);
+Parts read_header(std::string_view text, const TimeDefaults& defaults, Arena& arena) {
+  std::optional<Parts> parts = read_time_first(text, defaults, arena);
+  if (!parts) parts = read_fortigate(text, defaults, arena);
   if (!parts) parts = read_meraki(text, arena);
-  if (!parts) parts = read_cisco(text, clock, arena);
-  if (!parts) return read_timeless(text);
+  if (!parts) parts = read_cisco(text, defaults, arena);
+  if (!parts) return read_without_time(text);
   skip(parts->text, kBom);
   if (parts->id.empty()) parts->id = mnemonic_of(parts->text);
   return *parts;

@@ -21,6 +21,6 @@ struct Parts {
 
 // Reads what follows the priority in RFC 3164 and in the devices' forms of it. The parts view `text` or the
 // arena. The result's text is the end of `text`, from the first thing that is not surely a header.
-Parts read_header(std::string_view text, const Clock& clock, Arena& arena);
+Parts read_header(std::string_view text, const TimeDefaults& defaults, Arena& arena);
 
 }  // namespace rollway::sources::syslog

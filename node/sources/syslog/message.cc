@@ -18,7 +18,7 @@ constexpr auto kSeverities =
     std::to_array<std::string_view>({"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"});
 
 // An object of these pairs, in which a key that repeats has a list.
-Value gather(std::vector<Member>& pairs, Arena& arena) {
+Value group_by_key(std::vector<Member>& pairs, Arena& arena) {
   std::ranges::stable_sort(pairs, {}, &Member::key);
   auto* members = arena.allocate_array<Member>(pairs.size());
   size_t count = 0;
@@ -68,12 +68,12 @@ std::optional<Value> take_structured_data(std::string_view& text, Arena& arena) 
       parameters.push_back({name, Value::of_text(*value)});
     }
     if (!skip(text, "]")) return std::nullopt;
-    elements.push_back({id, gather(parameters, arena)});
+    elements.push_back({id, group_by_key(parameters, arena)});
   }
-  return elements.empty() ? std::nullopt : std::optional(gather(elements, arena));
+  return elements.empty() ? std::nullopt : std::optional(group_by_key(elements, arena));
 }
 
-std::optional<Parts> read_rfc5424(std::string_view text, const Clock& clock, Arena& arena) {
+std::optional<Parts> read_rfc5424(std::string_view text, const TimeDefaults& defaults, Arena& arena) {
   if (!skip(text, "1 ")) return std::nullopt;
   Parts parts;
   for (std::string_view* part : {&parts.time, &parts.host, &parts.app, &parts.pid, &parts.id}) {
@@ -82,7 +82,7 @@ std::optional<Parts> read_rfc5424(std::string_view text, const Clock& clock, Are
     if (*part == "-") *part = "";
   }
   if (std::string_view time = parts.time; !time.empty()) {
-    parts.time = take_time(time, clock, arena);
+    parts.time = take_time(time, defaults, arena);
     if (parts.time.empty() || !time.empty()) return std::nullopt;
   }
   std::string_view rest = text;
@@ -135,8 +135,8 @@ Value fields_of(std::optional<int> priority, const Parts& parts, Arena& arena) {
 
 }  // namespace
 
-std::optional<Event> read_syslog_message(std::string_view text, const SyslogOptions& options,
-                                         int64_t received, Arena& arena) {
+std::optional<Event> read_syslog_message(std::string_view text, const ParseOptions& options, int64_t received,
+                                         Arena& arena) {
   text = without_bom(text.substr(0, text.find_last_not_of(std::string_view("\r\n\0", 3)) + 1));
   if (text.empty()) return std::nullopt;
   std::string_view rest = text;
@@ -144,9 +144,9 @@ std::optional<Event> read_syslog_message(std::string_view text, const SyslogOpti
   std::string_view header = rest;
   skip_spaces(header);
 
-  const Clock clock{options.zone, received};
-  std::optional<Parts> parts = read_rfc5424(header, clock, arena);
-  if (!parts) parts = read_header(header, clock, arena);
+  const TimeDefaults defaults{options.zone, received};
+  std::optional<Parts> parts = read_rfc5424(header, defaults, arena);
+  if (!parts) parts = read_header(header, defaults, arena);
   if (parts->text.size() == header.size()) parts->text = rest;
   // Any log line may begin with a time. Without a priority, it takes a sender too to make a header.
   const bool has_sender = !parts->host.empty() || !parts->app.empty() || !parts->id.empty();

@@ -9,7 +9,7 @@
 
 namespace rollway::sources::syslog {
 
-struct SyslogOptions {
+struct ParseOptions {
   bool keep_header = false;
   text::Zone zone;  // of times that name none
 };
@@ -17,7 +17,7 @@ struct SyslogOptions {
 // The event of a syslog message, or nullopt for a blank one. It views `text`. Nothing is refused: what is
 // not surely a header stays in the body. `received`, in milliseconds since 1970, gives the year to a time
 // that has none. docs/protocols.md lists the forms and the fields.
-std::optional<Event> read_syslog_message(std::string_view text, const SyslogOptions& options,
-                                         int64_t received, Arena& arena);
+std::optional<Event> read_syslog_message(std::string_view text, const ParseOptions& options, int64_t received,
+                                         Arena& arena);
 
 }  // namespace rollway::sources::syslog

@@ -8,15 +8,16 @@ namespace {
 
 class SyslogServer : public LineProtocol {
  public:
-  explicit SyslogServer(net::Peer& peer) : LineProtocol(peer, Framer::Style::kSyslog) {}
+  explicit SyslogServer(net::ConnectionHandle& connection)
+      : LineProtocol(connection, Framer::Style::kSyslog) {}
 
-  bool sends_answers() const override { return false; }
+  bool sends_responses() const override { return false; }
 
  private:
   std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) override {
     // A reload may change the options under an open connection.
-    options_.keep_header = peer_.options()["keep_header"].flag();
-    if (const std::string& zone = peer_.options()["zone"].text(); zone != zone_name_) {
+    options_.keep_header = connection_.options()["keep_header"].flag();
+    if (const std::string& zone = connection_.options()["zone"].text(); zone != zone_name_) {
       options_.zone = text::Zone(zone);
       zone_name_ = zone;
     }
@@ -28,7 +29,7 @@ class SyslogServer : public LineProtocol {
     return "";
   }
 
-  SyslogOptions options_;
+  ParseOptions options_;
   std::string zone_name_;
 };
 
@@ -42,9 +43,9 @@ class SyslogSource : public LineSource {
  public:
   explicit SyslogSource(const SourceSetup& setup)
       : LineSource(setup, make_protocol, transports_of(setup.normalised)) {
-    const SyslogOptions options{setup.normalised["keep_header"].flag(),
-                                text::Zone(setup.normalised["zone"].text())};
-    service_.read_datagram = [options](std::string_view datagram, Arena& arena) {
+    const ParseOptions options{setup.normalised["keep_header"].flag(),
+                               text::Zone(setup.normalised["zone"].text())};
+    settings_.read_datagram = [options](std::string_view datagram, Arena& arena) {
       return read_syslog_message(datagram, options, epoch_millis(), arena);
     };
   }
@@ -52,8 +53,8 @@ class SyslogSource : public LineSource {
 
 }  // namespace
 
-std::unique_ptr<net::ServerProtocol> make_protocol(net::Peer& peer) {
-  return std::make_unique<SyslogServer>(peer);
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection) {
+  return std::make_unique<SyslogServer>(connection);
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<SyslogSource>(setup); }

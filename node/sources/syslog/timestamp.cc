@@ -135,12 +135,12 @@ std::optional<int64_t> instant_of(const text::CivilTime& time, const text::Zone&
 }
 
 // In the latest year that does not put it over a week ahead.
-std::optional<int64_t> latest_instant_of(text::CivilTime time, int this_year, const Clock& clock) {
+std::optional<int64_t> latest_instant_of(text::CivilTime time, int this_year, const TimeDefaults& defaults) {
   for (time.year = this_year + 1; time.year >= this_year - 1; --time.year) {
     // No zone is a week from UTC, so a year that is far ahead needs no look-up.
-    if (!time.is_valid() || time.epoch_millis() > clock.received + 2 * kWeek) continue;
-    const std::optional<int64_t> instant = instant_of(time, clock.zone);
-    if (instant <= clock.received + kWeek) return instant;
+    if (!time.is_valid() || time.epoch_millis() > defaults.received + 2 * kWeek) continue;
+    const std::optional<int64_t> instant = instant_of(time, defaults.zone);
+    if (instant <= defaults.received + kWeek) return instant;
   }
   return std::nullopt;
 }
@@ -167,7 +167,7 @@ bool is_rfc3339(std::string_view time) {
 
 }  // namespace
 
-std::string_view take_time(std::string_view& text, const Clock& clock, Arena& arena,
+std::string_view take_time(std::string_view& text, const TimeDefaults& defaults, Arena& arena,
                            bool (*starts_header)(std::string_view)) {
   std::string_view rest = text;
   text::CivilTime time;
@@ -180,11 +180,11 @@ std::string_view take_time(std::string_view& text, const Clock& clock, Arena& ar
 
   std::optional<int64_t> instant;
   if (time.year == kNoYear) {
-    const int this_year = text::CivilTime::in_utc(clock.received).year;
+    const int this_year = text::CivilTime::in_utc(defaults.received).year;
     take_late_year(rest, this_year, starts_header, time);
-    if (time.year == kNoYear) instant = latest_instant_of(time, this_year, clock);
+    if (time.year == kNoYear) instant = latest_instant_of(time, this_year, defaults);
   }
-  if (time.year != kNoYear) instant = instant_of(time, clock.zone);
+  if (time.year != kNoYear) instant = instant_of(time, defaults.zone);
   if (!instant) return {};
   const std::string_view written = text.substr(0, text.size() - rest.size());
   text = rest;

@@ -9,7 +9,7 @@
 namespace rollway::sources::syslog {
 
 // What a time may leave out: its zone and its year.
-struct Clock {
+struct TimeDefaults {
   const text::Zone& zone;
   int64_t received;  // milliseconds since 1970
 };
@@ -20,7 +20,7 @@ struct Clock {
 //
 // `starts_header` says whether some text is a host or a tag. That tells a year after the time from a number
 // that begins the message.
-std::string_view take_time(std::string_view& text, const Clock& clock, Arena& arena,
+std::string_view take_time(std::string_view& text, const TimeDefaults& defaults, Arena& arena,
                            bool (*starts_header)(std::string_view) = nullptr);
 
 // RFC 3339 for ten digits of seconds since 1970 and the digits of a fraction, or "" if they are not that.

@@ -1,5 +1,5 @@
 #include "node/runtime/discovery.h"
-#include "tests/node/protocols/relay/rig.h"
+#include "tests/node/protocols/relay/fixture.h"
 
 namespace rollway::protocols::relay {
 namespace {
@@ -127,7 +127,7 @@ TEST_F(Relay, ARemovedSourceFreesItsPortAndStillAnswersWhatItTook) {
   EXPECT_EQ(web.unsent, Texts{"too late"});
 }
 
-TEST_F(Relay, TheIncumbentKeepsItsPort) {
+TEST_F(Relay, APortStaysWithTheSourceThatHasIt) {
   Collector& hub = collector();
   Collector rival;
   EXPECT_EQ(error_of([&] { prepare(rival, hub.address(), {}, "other"); }),

@@ -23,7 +23,7 @@ Texts frame(Framer::Style style, const std::string& stream, size_t step) {
     if (!is_at_end) held += stream.substr(at, step);
     std::string_view input = held;
     while (const auto message = framer.next(input, kLimit, is_at_end)) {
-      messages.push_back(std::string(message->text) + (message->is_cut ? "..." : ""));
+      messages.push_back(std::string(message->text) + (message->is_truncated ? "..." : ""));
     }
     held = std::string(input);
     EXPECT_LE(held.size(), kLimit + 10);

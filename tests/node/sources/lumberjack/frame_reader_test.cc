@@ -22,7 +22,7 @@ std::string event(size_t sequence, const std::string& text) {
   return head(head("2J", sequence), text.size()) + text;
 }
 
-std::string packed(const std::string& frames) {
+std::string compressed(const std::string& frames) {
   const std::string stream = compression::Deflater(3).finish(frames);
   return head("2C", stream.size()) + stream;
 }
@@ -47,8 +47,8 @@ std::string read_all(const std::string& stream, size_t step) {
 
 std::string mixed_stream() {
   return head("2W", 4) + event(1, "{}") +
-         packed(event(2, std::string(90'000, 'x')) + packed(event(3, "[]"))) + head(head("1D", 4), 1) +
-         head("", 1) + "k" + head("", 0);
+         compressed(event(2, std::string(90'000, 'x')) + compressed(event(3, "[]"))) +
+         head(head("1D", 4), 1) + head("", 1) + "k" + head("", 0);
 }
 
 TEST(FrameReader, GivesTheSameFramesHoweverTheBytesArrive) {
@@ -60,7 +60,7 @@ TEST(FrameReader, GivesTheSameFramesHoweverTheBytesArrive) {
 TEST(FrameReader, HoldsOneEventOfALargeWindowAtATime) {
   std::string frames;
   for (int i = 0; i < 100; ++i) frames += event(1, std::string(50'000, 'x'));
-  EXPECT_EQ(read_all(packed(frames), kLimit).size(), 100 * std::string("J1:50000 ").size());
+  EXPECT_EQ(read_all(compressed(frames), kLimit).size(), 100 * std::string("J1:50000 ").size());
 }
 
 TEST(FrameReader, DamageEndsInAnErrorOrInFramesAndNothingWorse) {

@@ -1,8 +1,8 @@
-#include "node/net/server/service.h"
+#include "node/net/server/server_settings.h"
 
 namespace rollway::net {
 
-Service::Service(const SourceSetup& setup, ServerProtocolFactory make_protocol)
+ServerSettings::ServerSettings(const SourceSetup& setup, ServerProtocolFactory make_protocol)
     : label(fmt::format("{}: sources.{}", setup.topology, setup.name)),
       port(setup.port),
       options(setup.normalised),
@@ -14,7 +14,7 @@ Service::Service(const SourceSetup& setup, ServerProtocolFactory make_protocol)
   if (options.has("peer_field")) peer_field.emplace(options["peer_field"].text());
 }
 
-Value Service::with_peer(Value fields, std::string_view host, Arena& arena) const {
+Value ServerSettings::with_peer(Value fields, std::string_view host, Arena& arena) const {
   return peer_field ? peer_field->set_copy(fields, Value::of_text(arena.copy(host)), arena) : fields;
 }
 

@@ -13,9 +13,9 @@
 namespace rollway::net {
 
 // What one version of a source lends to the listener that outlives it.
-struct Service {
+struct ServerSettings {
   // Throws Error, starting with the option at fault.
-  Service(const SourceSetup& setup, ServerProtocolFactory make_protocol);
+  ServerSettings(const SourceSetup& setup, ServerProtocolFactory make_protocol);
 
   // `fields` with the client's address, if the source asks for that.
   Value with_peer(Value fields, std::string_view host, Arena& arena) const;
@@ -36,13 +36,14 @@ struct Service {
 
 // A service that has stopped, and still takes what its clients have sent. Each connection that does so holds
 // a reference, and `done` runs when the last has gone.
-struct Draining {
-  Draining(const Service& stopped, Callback when_done) : service(stopped), done(std::move(when_done)) {}
-  Draining(const Draining&) = delete;
-  Draining& operator=(const Draining&) = delete;
-  ~Draining() { done(); }
+struct PendingDrain {
+  PendingDrain(const ServerSettings& stopped, Callback when_done)
+      : settings(stopped), done(std::move(when_done)) {}
+  PendingDrain(const PendingDrain&) = delete;
+  PendingDrain& operator=(const PendingDrain&) = delete;
+  ~PendingDrain() { done(); }
 
-  const Service& service;
+  const ServerSettings& settings;
   const Callback done;
   bool is_catching_up = false;  // one of the connections is reading without parsing
 };

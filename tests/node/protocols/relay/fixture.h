@@ -56,10 +56,10 @@ struct Collector : SourcePort {
 
 // One version of a relay sink, whose channel the test plays.
 struct Agent : SinkPort {
-  void settle(uint64_t id, BatchPtr batch, std::vector<Rejection> refused) override {
+  void settle(uint64_t id, BatchPtr batch, std::vector<Rejection> rejected) override {
     settled.push_back(id);
     for (std::string& body : batch ? bodies_of(*batch) : Texts()) unsent.push_back(std::move(body));
-    for (Rejection& rejection : refused) rejections.push_back(std::move(rejection));
+    for (Rejection& rejection : rejected) rejections.push_back(std::move(rejection));
   }
   void set_trouble(const std::optional<Error>& error) override {
     std::string text = error ? error->what() : "";

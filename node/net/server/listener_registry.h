@@ -10,9 +10,9 @@ namespace rollway::net {
 
 // The node's listeners. A port stays with its topology for as long as some version of a source there
 // claims it, so it passes from one version to the next without being closed, and no other can take it.
-class Ports : public Resource {
+class ListenerRegistry : public Resource {
  public:
-  explicit Ports(Node& node) : node_(node), closing_(node.loop) {}
+  explicit ListenerRegistry(Node& node) : node_(node), close_timer_(node.loop) {}
 
   // The port is closed when the last copy of the last claim goes. Throws Error: "listen: ...".
   std::shared_ptr<Listener> claim(const SourceSetup& setup, const Address& address, Transport transport);
@@ -24,7 +24,7 @@ class Ports : public Resource {
   struct Entry {
     std::string topology;
     std::string source;
-    Address wanted;
+    Address configured;
     Transport transport;
     std::shared_ptr<Listener> listener;
     std::weak_ptr<Listener> claim;
@@ -32,7 +32,7 @@ class Ports : public Resource {
 
   Node& node_;
   std::list<Entry> entries_;
-  Timer closing_;
+  Timer close_timer_;
 };
 
 }  // namespace rollway::net

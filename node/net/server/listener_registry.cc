@@ -1,11 +1,11 @@
-#include "node/net/server/ports.h"
+#include "node/net/server/listener_registry.h"
 
 #include <algorithm>
 
 namespace rollway::net {
 
-std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& address,
-                                       Transport transport) {
+std::shared_ptr<Listener> ListenerRegistry::claim(const SourceSetup& setup, const Address& address,
+                                                  Transport transport) {
   entries_.remove_if(
       [](const Entry& entry) { return entry.claim.expired() && entry.listener->open_connections() == 0; });
 
@@ -14,8 +14,8 @@ std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& 
     if (entry.claim.expired() || entry.topology != setup.topology || entry.transport != transport) continue;
     const bool is_same_source = entry.source == setup.name;
     // No two sources of one version name the same port, so under another name this is its successor.
-    const bool is_wanted = entry.wanted == address && (is_same_source || address.port != 0);
-    if (is_wanted || (is_same_source && entry.listener->address() == address)) {
+    const bool is_configured = entry.configured == address && (is_same_source || address.port != 0);
+    if (is_configured || (is_same_source && entry.listener->address() == address)) {
       entry.source = setup.name;
       return entry.claim.lock();
     }
@@ -36,12 +36,12 @@ std::shared_ptr<Listener> Ports::claim(const SourceSetup& setup, const Address& 
   return claim;
 }
 
-void Ports::close(const Callback& done) {
+void ListenerRegistry::close(const Callback& done) {
   for (const Entry& entry : entries_) entry.listener->close();
   // What is not safe by now never will be, so there is nothing to wait for but answers on their way.
-  const auto is_busy = [](const Entry& entry) { return entry.listener->is_parting(); };
+  const auto is_busy = [](const Entry& entry) { return entry.listener->has_lingering_connection(); };
   if (std::ranges::none_of(entries_, is_busy)) return done();
-  closing_.start(10ms, [this, done] { close(done); });
+  close_timer_.start(10ms, [this, done] { close(done); });
 }
 
 }  // namespace rollway::net
