@@ -243,7 +243,7 @@ def test_the_sink_sends_again_whatever_was_not_validly_acknowledged(nodes, log, 
     agent = nodes.run(pipeline(tail(log.path), lumberjack_to(server.address, compression="none")))
     agent.wait_events(out=10)
     assert [log.numbers(texts) for texts in server.windows] == [list(range(10))] + [list(range(4, 10))] * 3
-    assert "it acknowledged event 7 of a window of 6" in agent.log()
+    assert "unexpected acknowledgement: got 7 for a window of 6" in agent.log()
 
 
 def test_the_sink_leaves_hosts_that_make_no_progress_and_returns_when_they_heal(nodes, log, stack):
@@ -285,5 +285,5 @@ def test_the_sink_names_a_port_that_speaks_something_else(nodes, log):
     hub = Hub(nodes, "relay")
     log.write(1)
     wait_trouble(
-        nodes.run(pipeline(tail(log.path), lumberjack_to(hub.address))), "its answer is not Lumberjack"
+        nodes.run(pipeline(tail(log.path), lumberjack_to(hub.address))), "the response is not Lumberjack"
     )

@@ -73,7 +73,7 @@ def test_a_wrong_acknowledgement_counts_for_nothing(nodes, log, stack):
     log.write(10)
     agent = nodes.run(pipeline(tail(log.path), relay_to(liar.address, max_backoff="100ms")))
     agent.wait_for(lambda: len(liar.arrivals) >= 3, "three attempts")
-    lasting = wait_trouble(agent, "it acknowledged batch 2 out of turn")
+    lasting = wait_trouble(agent, "unexpected acknowledgement: got 2, expected 1")
     seen = len(liar.arrivals)
     agent.wait_for(lambda: len(liar.arrivals) > seen, "another attempt")
     assert sink_status(agent)["trouble_since"] == lasting["trouble_since"]

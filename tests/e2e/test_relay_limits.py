@@ -22,7 +22,7 @@ BAD_FRAMES = {
     "expands past its own word": (batch([bytes(32 * MIB)], True, MIB), "does not expand to the size"),
     "is damaged": (GOOD[:-1] + b"X", "checksum is wrong"),
     "is a damaged signal": (signal(ALIVE)[:-1] + b"X", "checksum is wrong"),
-    "is a second hello": (signal(HELLO), "out of turn"),
+    "is a second hello": (signal(HELLO), "unexpected signal"),
 }
 BAD_OPENINGS = {
     "http": (b"GET / HTTP/1.1\r\n\r\n", "does not speak the relay protocol"),

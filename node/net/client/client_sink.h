@@ -1,14 +1,30 @@
 #pragma once
 
-#include <memory>
-
-#include "node/net/client/client_protocol.h"
+#include "node/net/client/client_settings.h"
 #include "node/runtime/sink.h"
+#include "shared/topology/topology.h"
 
 namespace rollway::net {
 
-// A sink that speaks a protocol to its "hosts", or to those that it discovers. See sender_options() in the
-// catalog. Throws Error, starting with the option at fault.
-std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, ClientProtocolFactory make_protocol);
+// Makes a sink that sends to its hosts, or to those that it discovers. Sinks with one `key` share their
+// connections. Throws Error at the option at fault.
+std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, std::string key, ClientSettings settings);
+
+template <typename T>
+struct SinkWiringOf : topology::SinkWiring {
+  static constexpr std::string_view kType = T::kType;
+};
+
+// The same for a sink whose struct in shared/catalog is `T`, which has a member `client`.
+template <typename T>
+std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, const T& options,
+                                       std::unique_ptr<ClientProtocol> (*make_protocol)(const T&),
+                                       ClientSettings settings) {
+  settings.options = options.client;
+  settings.make_protocol = [make_protocol, options] { return make_protocol(options); };
+  const std::string channel = setup.options<SinkWiringOf<T>>().channel;
+  return make_client_sink(setup, fmt::format("{}/{}/{}/{}", T::kType, setup.topology, setup.name, channel),
+                          std::move(settings));
+}
 
 }  // namespace rollway::net

@@ -5,8 +5,8 @@
 namespace rollway::net {
 namespace {
 
-// How long a silent endpoint may keep the name's others from their turn.
-constexpr Millis kPatience = 2s;
+// How long to wait for an endpoint before trying the name's next one.
+constexpr Millis kEndpointTimeout = 2s;
 
 }  // namespace
 
@@ -15,15 +15,15 @@ Connector::Connector(Node& node, Address address, std::shared_ptr<const TlsConte
       address_(std::move(address)),
       tls_(std::move(tls)),
       done_(std::move(done)),
-      patience_(node.loop) {
-  const auto on_resolved = [this](const std::vector<Endpoint>& endpoints, const std::string& failure) {
+      timer_(node.loop) {
+  const auto on_resolved = [this](const auto& endpoints, const auto& failure) {
     untried_.assign(endpoints.begin(), endpoints.end());
     try_next(failure);
   };
   node.resource<NameLookup>().resolve(address_, lifetime_.guard(on_resolved));
 }
 
-void Connector::try_next(std::string failure) {
+void Connector::try_next(std::optional<Error> failure) {
   watch_.reset();
   while (!untried_.empty()) {
     const Endpoint endpoint = untried_.front();
@@ -32,36 +32,31 @@ void Connector::try_next(std::string failure) {
       socket_ = start_connecting(endpoint);
       watch_.emplace(loop_, socket_.get());
       watch_->when_writable([this] { on_writable(); });
-      if (!untried_.empty()) patience_.start(kPatience, [this] { try_next("no answer"); });
+      if (!untried_.empty()) timer_.start(kEndpointTimeout, [this] { try_next(Error("no answer")); });
       return;
     } catch (const Error& error) {
-      failure = error.what();
+      failure = error;
     }
   }
-  finish(std::move(failure));
+  finish(failure);
 }
 
 void Connector::on_writable() {
-  patience_.cancel();
+  timer_.cancel();
   watch_.reset();
   try {
     check_connected(socket_);
     stream_ = std::make_unique<Stream>(loop_, std::move(socket_));
-    if (tls_) {
-      return stream_->secure(*tls_, address_.host, [this](const std::optional<Error>& failure) {
-        finish(failure ? failure->what() : "");
-      });
-    }
+    if (tls_) return stream_->secure(*tls_, address_.host, [this](const auto& failure) { finish(failure); });
   } catch (const Error& error) {
-    return try_next(error.what());
+    return try_next(error);
   }
-  finish("");
+  finish(std::nullopt);
 }
 
-void Connector::finish(std::string failure) {
-  const std::string kept = std::move(failure);
+void Connector::finish(const std::optional<Error>& failure) {
   const Done done = std::move(done_);
-  done(kept.empty() ? std::move(stream_) : nullptr, kept);
+  done(failure ? nullptr : std::move(stream_), failure);
 }
 
 }  // namespace rollway::net

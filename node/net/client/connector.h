@@ -1,10 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
 
 #include "node/net/transport/socket.h"
 #include "node/net/transport/stream.h"
@@ -12,19 +8,19 @@
 
 namespace rollway::net {
 
-// One attempt to reach an address: looks its name up, tries each of its endpoints, and shakes hands.
-// Destroying it gives up, and `done` may do so.
+// One attempt to reach an address: resolves its name, tries each endpoint, and runs the TLS handshake.
+// Destroying it cancels the attempt, and `done` may destroy it.
 class Connector {
  public:
   // Either a stream or a failure.
-  using Done = std::function<void(std::unique_ptr<Stream> stream, const std::string& failure)>;
+  using Done = std::function<void(std::unique_ptr<Stream> stream, const std::optional<Error>& failure)>;
 
   Connector(Node& node, Address address, std::shared_ptr<const TlsContext> tls, Done done);
 
  private:
-  void try_next(std::string failure);
+  void try_next(std::optional<Error> failure);
   void on_writable();
-  void finish(std::string failure);
+  void finish(const std::optional<Error>& failure);
 
   Loop& loop_;
   Address address_;
@@ -33,7 +29,7 @@ class Connector {
   std::deque<Endpoint> untried_;
   Fd socket_;
   std::optional<Watch> watch_;
-  Timer patience_;
+  Timer timer_;
   std::unique_ptr<Stream> stream_;
   Lifetime lifetime_;
 };

@@ -1,114 +1,98 @@
 #pragma once
 
-#include <deque>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "node/net/client/client_protocol.h"
+#include "node/net/client/client_settings.h"
 #include "node/net/client/connector.h"
-#include "node/runtime/sink.h"
+#include "node/runtime/delivery_outcome.h"
+#include "shared/base/backoff.h"
 
 namespace rollway::net {
 
-// A delivery on its way, as one message or several.
-struct Shipment {
+// A delivery that is being sent, as one message or several.
+struct InFlight {
   SinkPort* port = nullptr;
-  Delivery delivery;
+  DeliveryOutcome outcome;
   size_t unfinished = 0;  // messages
-  std::vector<Event> unsent;
-  std::vector<Rejection> rejections;
 };
 
-// What the links of one sink share. A reload changes it under them.
-struct ClientSettings {
-  std::string label;  // for the log
-  Json options;
-  std::shared_ptr<const TlsContext> tls;
-  ClientProtocolFactory make_protocol;
-  size_t window = 1;
-  Millis timeout{};
-  Millis patience{};
-  Millis max_backoff{};
-};
-
-// The connection to one host, made again for ever with a growing pause. A host fails by closing, by
-// breaking the protocol, or by silence; one that says it is alive may take as long as it likes.
+// The connection to one host. It reconnects without end, with backoff. A host fails if it closes, breaks the
+// protocol or times out. One that sends keep-alives may take any time to acknowledge.
 class HostConnection {
  public:
-  // `on_change` must not call the link back before it returns.
+  // `settings` must outlive it, and a reload changes them. `on_change` must not call into this object.
   HostConnection(Node& node, Address address, const ClientSettings& settings, Callback on_change);
 
   const Address& address() const { return address_; }
   bool is_open() const { return state_ == State::kOpen; }
   bool is_ready() const;
-  // Whether it let batches down of late, and has acknowledged none since. It then gets one at a time.
+  // True if a batch recently failed here and none was acknowledged since. It then gets one at a time.
   bool is_suspect() const { return now() < suspect_until_; }
   size_t load() const { return messages_.size(); }
   // For how long it has held batches without acknowledging any.
   Millis stalled_for() const { return messages_.empty() ? 0ms : since(progress_at_); }
-  // Why it does not work, or "" if it does or has not been tried.
-  const std::string& failure() const { return failure_; }
-  bool carries_for(const SinkPort* port) const;
+  // Nullopt if it works, or has not been tried yet.
+  const std::optional<Error>& failure() const { return failure_; }
+  bool has_in_flight(const SinkPort* port) const;
 
   void send(SinkPort& port, Delivery delivery);
-  // The shipments that have ended, well or badly.
-  std::vector<std::shared_ptr<Shipment>> take_finished() { return std::exchange(finished_, {}); }
+  // The deliveries that are ready to be settled.
+  std::vector<std::shared_ptr<InFlight>> take_finished() { return std::exchange(finished_, {}); }
 
-  // Gives up the connection, and all that it holds.
-  void fail(const std::string& reason);
-  // Takes nothing more until all is acknowledged, then connects anew.
-  void renew();
+  // Closes the connection. What is in flight becomes unsent.
+  void fail(const Error& error);
+  // Accepts no more batches until all are acknowledged, then makes a new connection.
+  void reconnect();
 
   status::Host status() const;
 
  private:
-  enum class State { kResting, kDialling, kGreeting, kOpen };
+  enum class State { kBackoff, kConnecting, kHandshaking, kOpen };
 
   struct Message {
-    std::shared_ptr<Shipment> shipment;
+    std::shared_ptr<InFlight> in_flight;
     BatchPtr part;
+    size_t first = 0;         // the index of the part's first event in the delivery
     size_t acknowledged = 0;  // events
   };
 
-  void dial();
-  void greet(std::unique_ptr<Stream> stream);
+  void connect();
+  void start_handshake(std::unique_ptr<Stream> stream);
   void receive();
-  void read_answers();
+  void read_responses();
   void acknowledge(size_t events);
   void finish_oldest();
   void transmit();
-  bool awaits_answer() const { return state_ != State::kOpen || !messages_.empty() || is_pinging_; }
-  void watch_time();
-  void on_time();
+  bool awaits_response() const { return state_ != State::kOpen || !messages_.empty() || is_pinging_; }
+  void start_timer();
+  void on_timer();
 
   Node& node_;
   Address address_;
   const ClientSettings& settings_;
   Callback on_change_;
 
-  State state_ = State::kResting;
+  State state_ = State::kBackoff;
   std::unique_ptr<Connector> connector_;
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<ClientProtocol> protocol_;
   std::string input_;
-  bool is_renewing_ = false;
+  bool is_reconnecting_ = false;
   bool is_pinging_ = false;
 
   std::deque<Message> messages_;
   size_t transmitted_ = 0;  // of messages_, from the front
-  std::vector<std::shared_ptr<Shipment>> finished_;
+  std::vector<std::shared_ptr<InFlight>> finished_;
 
   Timer timer_;
   Instant opened_at_;
-  Instant heard_at_;
+  Instant received_at_;
   Instant progress_at_;
   Instant suspect_until_;
-  int suspicion_ = 0;
-  Millis backoff_{};
-  std::string failure_;
-  int64_t last_ack_ = 0;
-  uint64_t bytes_sent_ = 0;
+  int failures_in_flight_ = 0;  // since the last message was acknowledged
+  Backoff suspect_time_{0ms, 0ms};
+  Backoff backoff_{100ms, 100ms};
+  std::optional<Error> failure_;
+  std::optional<int64_t> last_ack_;
+  int64_t bytes_sent_ = 0;
 };
 
 }  // namespace rollway::net

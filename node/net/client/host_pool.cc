@@ -10,38 +10,36 @@
 namespace rollway::net {
 namespace {
 
-constexpr Millis kTick = 250ms;
-constexpr Millis kGrace = 5s;
-constexpr size_t kMaxHostsNamed = 3;
+constexpr Millis kTickInterval = 250ms;
+constexpr Millis kRemovalGrace = 5s;
+constexpr size_t kMaxHostsInTrouble = 3;
 
-// Whether a connection made for one can serve the other.
-bool speak_alike(const ClientSettings& a, const ClientSettings& b) {
-  for (const char* option : {"compression", "codec", "batch_size"}) {
-    if (a.options[option] != b.options[option]) return false;
-  }
-  return a.tls && b.tls ? a.tls->fingerprint() == b.tls->fingerprint() : a.tls == b.tls;
+// Whether a connection that was made with the old settings can be used with the new ones.
+bool can_keep_connections(const ClientSettings& a, const ClientSettings& b) {
+  return a.protocol_options == b.protocol_options &&
+         (a.tls && b.tls ? a.tls->fingerprint() == b.tls->fingerprint() : a.tls == b.tls);
 }
 
 }  // namespace
 
 void HostPool::attach(SinkPort& port, ClientSettings settings) {
+  using enum Balancer::Strategy;
   ports_.push_back(&port);
   const ClientSettings old = std::exchange(settings_, std::move(settings));
-  const Json& options = settings_.options;
-  if (!speak_alike(old, settings_)) {
-    for (const Host& host : hosts_) host.connection->renew();
+  balancer_ = Balancer(settings_.options.balance ? kLeastLoaded : kFailover);
+  if (!can_keep_connections(old, settings_)) {
+    for (const Host& host : hosts_) host.connection->reconnect();
   }
-  if (!options.has("discover")) {
+  if (!settings_.discover) {
     subscription_.reset();
-    found_nobody_ = false;
-    std::vector<std::string> addresses = options["hosts"].texts();
-    if (options["shuffle"].flag()) std::ranges::shuffle(addresses, std::mt19937(shuffle_seed_));
-    set_hosts(addresses);
-  } else if (options["discover"] != old.options["discover"]) {
+    discovered_none_ = false;
+    if (settings_.options.shuffle) std::ranges::shuffle(settings_.hosts, std::mt19937(shuffle_seed_));
+    set_hosts(settings_.hosts);
+  } else if (settings_.discover != old.discover) {
     set_hosts({});
-    follow(options["discover"]);
+    start_discovery();
   }
-  tell_soon();
+  notify_.schedule();
 }
 
 void HostPool::detach(SinkPort& port) {
@@ -49,22 +47,20 @@ void HostPool::detach(SinkPort& port) {
   recall(port);
 }
 
-bool HostPool::is_attached(SinkPort* port) const { return std::ranges::find(ports_, port) != ports_.end(); }
-
-void HostPool::follow(const Json& discover) {
+void HostPool::start_discovery() {
   const auto on_list = [this](std::vector<std::string> addresses) {
-    found_nobody_ = addresses.empty();
-    tell_soon();
-    // Nodes that have only lost their ZooKeeper session still take events.
-    if (found_nobody_) return;
-    // Each node prefers another, so that a fleet that does not balance still spreads.
+    discovered_none_ = addresses.empty();
+    notify_.schedule();
+    // Keep the last hosts: nodes that have only lost their ZooKeeper session still accept events.
+    if (discovered_none_) return;
+    // Each node has its own order, so that a fleet spreads its load even without "balance".
     std::ranges::sort(addresses, {}, [seed = checksum(node_.settings.id)](const std::string& address) {
       return checksum(address, seed);
     });
     set_hosts(addresses);
   };
   subscription_ =
-      node_.resource<Discovery>().follow(discover["topology"].text(), discover["source"].text(), on_list);
+      node_.resource<Discovery>().follow(settings_.discover->topology, settings_.discover->source, on_list);
 }
 
 void HostPool::set_hosts(const std::vector<std::string>& addresses) {
@@ -74,150 +70,131 @@ void HostPool::set_hosts(const std::vector<std::string>& addresses) {
     try {
       address = Address::parse(text);
     } catch (const Error& error) {
-      log::warning("{}: a discovered node is left out: {}", settings_.label, error.what());
+      log::warning("{}: ignoring a discovered node: {}", settings_.label, error.what());
       continue;
     }
-    const auto is_it = [&](const Host& host) {
+    const auto has_address = [&](const Host& host) {
       return host.connection && host.connection->address() == address;
     };
-    if (std::ranges::any_of(hosts_, is_it)) continue;
-    const auto known = std::ranges::find_if(old, is_it);
-    hosts_.push_back({known != old.end() ? std::move(known->connection)
-                                         : std::make_unique<HostConnection>(node_, address, settings_,
-                                                                            [this] { tell_soon(); })});
+    if (std::ranges::any_of(hosts_, has_address)) continue;
+    const auto known = std::ranges::find_if(old, has_address);
+    const auto make = [&] {
+      return std::make_unique<HostConnection>(node_, address, settings_, [this] { notify_.schedule(); });
+    };
+    hosts_.push_back({known != old.end() ? std::move(known->connection) : make()});
   }
   for (Host& host : old) {
     if (host.connection)
-      hosts_.push_back({std::move(host.connection), host.leaves_at.value_or(now() + kGrace)});
+      hosts_.push_back({std::move(host.connection), host.remove_at.value_or(now() + kRemovalGrace)});
   }
   tick();
 }
 
-HostConnection* HostPool::choose() const {
-  const bool balances = settings_.options["balance"].flag();
-  HostConnection* best = nullptr;
-  for (size_t i = 0; i < hosts_.size(); ++i) {
-    const Host& host = hosts_[balances ? (turn_ + i) % hosts_.size() : i];
-    HostConnection* connection = host.connection.get();
-    if (host.leaves_at || !connection->is_open()) continue;
-    if (balances) {
-      if (connection->is_ready() && (best == nullptr || connection->load() < best->load())) best = connection;
-    } else if (connection->load() > 0) {
-      // To keep the order, it moves to another host only between batches.
-      best = connection;
-      break;
-    } else if (best == nullptr || (best->is_suspect() && !connection->is_suspect())) {
-      best = connection;
-    }
+std::optional<size_t> HostPool::choose() const {
+  // Without "balance", order is kept by staying with the host that has batches in flight.
+  const auto is_in_use = [](const Host& host) { return host.is_usable() && host.connection->load() > 0; };
+  const bool must_stay = std::ranges::any_of(hosts_, is_in_use);
+  members_.clear();
+  for (const Host& host : hosts_) {
+    const HostConnection& connection = *host.connection;
+    const bool is_preferred = must_stay ? is_in_use(host) : host.is_usable() && !connection.is_suspect();
+    members_.push_back({.is_ready = !host.remove_at && connection.is_ready(),
+                        .is_healthy = settings_.options.balance || is_preferred,
+                        .load = connection.load()});
   }
-  return best != nullptr && best->is_ready() ? best : nullptr;
+  return balancer_.choose(members_);
 }
 
 void HostPool::send(SinkPort& port, Delivery delivery) {
-  HostConnection* connection = choose();
-  ROLLWAY_CHECK(connection != nullptr);
-  turn_ = std::ranges::find(hosts_, connection, [](const Host& host) { return host.connection.get(); }) -
-          hosts_.begin() + 1;
-  connection->send(port, std::move(delivery));
-  if (hosts_.size() > 1 && !ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+  const std::optional<size_t> index = choose();
+  ROLLWAY_CHECK(index.has_value());
+  balancer_.note_sent(*index);
+  hosts_[*index].connection->send(port, std::move(delivery));
+  if (hosts_.size() > 1 && !tick_timer_.is_pending()) tick_timer_.start(kTickInterval, [this] { tick(); });
 }
 
 void HostPool::recall(SinkPort& port) {
   for (const Host& host : hosts_) {
-    if (host.connection->carries_for(&port))
-      host.connection->fail("its batches were taken back, unacknowledged");
+    if (host.connection->has_in_flight(&port))
+      host.connection->fail(Error("its unacknowledged batches were recalled"));
   }
 }
 
-// Takes batches away from hosts that have left, and from blocked ones while another could have them.
+// Takes batches back from hosts that are no longer listed, and from blocked ones if another can take them.
 void HostPool::tick() {
-  const Millis patience = settings_.patience;
+  const Millis patience = settings_.options.patience;
   const bool has_spare = std::ranges::any_of(hosts_, [patience](const Host& host) {
     const HostConnection& connection = *host.connection;
-    return !host.leaves_at && connection.is_open() && !connection.is_suspect() &&
-           connection.stalled_for() < patience / 2;
+    return host.is_usable() && !connection.is_suspect() && connection.stalled_for() < patience / 2;
   });
   for (const Host& host : hosts_) {
     HostConnection& connection = *host.connection;
     if (connection.load() == 0) continue;
-    if (host.leaves_at && now() > *host.leaves_at) connection.fail("it is no longer listed");
+    if (host.remove_at && now() > *host.remove_at) connection.fail(Error("the host is no longer listed"));
     if (has_spare && connection.stalled_for() > patience) {
-      connection.fail(fmt::format("it acknowledged nothing for {}", format_duration(patience)));
+      connection.fail(Error("it acknowledged nothing for {}", format_duration(patience)));
     }
-    if (!ticker_.is_pending()) ticker_.start(kTick, [this] { tick(); });
+    if (!tick_timer_.is_pending()) tick_timer_.start(kTickInterval, [this] { tick(); });
   }
 }
 
-void HostPool::tell_soon() {
-  if (std::exchange(will_tell_, true)) return;
-  node_.loop.post([weak = weak_from_this()] {
-    if (const auto self = weak.lock()) self->tell_ports();
-  });
-}
-
-void HostPool::tell_ports() {
-  will_tell_ = false;
-  std::vector<std::shared_ptr<Shipment>> finished;
+void HostPool::notify_ports() {
+  const auto keep_alive = shared_from_this();  // a port may destroy its sink
+  std::vector<std::shared_ptr<InFlight>> finished;
   for (const Host& host : hosts_)
     std::ranges::move(host.connection->take_finished(), std::back_inserter(finished));
-  std::erase_if(hosts_, [](const Host& host) { return host.leaves_at && host.connection->load() == 0; });
+  std::erase_if(hosts_, [](const Host& host) { return host.remove_at && host.connection->load() == 0; });
   log_hosts();
 
+  const auto is_attached = [this](SinkPort* port) { return std::ranges::count(ports_, port) > 0; };
   const std::vector<SinkPort*> ports = ports_;
   for (SinkPort* port : ports) {
-    if (is_attached(port))
-      port->set_trouble(trouble().empty() ? std::nullopt : std::optional(Error(trouble())));
+    if (is_attached(port)) port->set_trouble(trouble());
   }
-  for (const auto& shipment : finished) {
-    if (!is_attached(shipment->port)) continue;
-    BatchPtr unsent;
-    if (shipment->unsent.size() == shipment->delivery.batch->events.size() && !shipment->unsent.empty()) {
-      unsent = shipment->delivery.batch;
-    } else if (!shipment->unsent.empty()) {
-      unsent = Batch::part_of(shipment->delivery.batch, std::move(shipment->unsent));
-    }
-    shipment->port->settle(shipment->delivery.id, std::move(unsent), std::move(shipment->rejections));
+  for (const auto& in_flight : finished) {
+    if (is_attached(in_flight->port)) in_flight->outcome.settle(*in_flight->port);
   }
   for (SinkPort* port : ports) {
     if (is_attached(port)) port->wake();
   }
 }
 
-// The failure of a lone host is the sink's trouble, which the graph logs.
+// The failure of a sink's only host is the sink's trouble, which the pipeline logs.
 void HostPool::log_hosts() {
   if (hosts_.size() < 2) return;
   for (Host& host : hosts_) {
-    const std::string& failure = host.connection->failure();
+    const std::optional<Error>& error = host.connection->failure();
+    const auto failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
     if (failure == std::exchange(host.logged_failure, failure)) continue;
-    if (failure.empty()) {
-      log::info("{}: {} works again", settings_.label, host.connection->address().text());
+    if (failure) {
+      log::warning("{}: {}: {}", settings_.label, host.connection->address().text(), *failure);
     } else {
-      log::warning("{}: {}: {}", settings_.label, host.connection->address().text(), failure);
+      log::info("{}: {} works again", settings_.label, host.connection->address().text());
     }
   }
 }
 
-std::string HostPool::trouble() const {
+// The sink has trouble only if none of its hosts works.
+std::optional<Error> HostPool::trouble() const {
   std::vector<std::string> reasons;
-  if (found_nobody_) {
-    const Json& discover = settings_.options["discover"];
+  if (discovered_none_) {
     reasons.push_back(fmt::format("no live node runs source {} of topology {}",
-                                  quote(discover["source"].text()), quote(discover["topology"].text())));
+                                  quote(settings_.discover->source), quote(settings_.discover->topology)));
   }
   for (const Host& host : hosts_) {
-    if (host.leaves_at) continue;
-    if (host.connection->failure().empty()) return "";
-    if (reasons.size() < kMaxHostsNamed) {
-      reasons.push_back(host.connection->address().text() + ": " + host.connection->failure());
-    }
+    if (host.remove_at) continue;
+    const std::optional<Error>& failure = host.connection->failure();
+    if (!failure) return std::nullopt;
+    if (reasons.size() < kMaxHostsInTrouble)
+      reasons.push_back(host.connection->address().text() + ": " + failure->what());
   }
-  return join(reasons, "; ");
+  return reasons.empty() ? std::nullopt : std::optional(Error(join(reasons, "; ")));
 }
 
 void HostPool::report(status::Sink& status) const {
   for (const Host& host : hosts_)
     status.hosts.emplace_back(host.connection->address().text(), host.connection->status());
-  if (settings_.tls) settings_.tls->report(status);
+  if (settings_.tls) settings_.tls->expiry().report(status);
 }
 
 }  // namespace rollway::net

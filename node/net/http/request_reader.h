@@ -1,10 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
-#include <string_view>
 
 #include "shared/base/error.h"
 
@@ -26,10 +23,15 @@ struct HttpRequest {
 class HttpError : public Error {
  public:
   HttpError(int status, const std::string& message) : Error(message), status(status) {}
+  template <typename First, typename... Rest>
+  HttpError(int status, fmt::format_string<const First&, const Rest&...> format, const First& first,
+            const Rest&... rest)
+      : HttpError(status, fmt::format(format, first, rest...)) {}
+
   int status;
 };
 
-// Reads one HTTP/1 request as its bytes come. It bounds the head; the body is the caller's to bound.
+// Reads one HTTP/1 request as its bytes arrive. It limits the head's size; the caller must limit the body's.
 class HttpRequestReader {
  public:
   enum class Progress { kNeedsMore, kHasHead, kIsWhole };
@@ -37,7 +39,8 @@ class HttpRequestReader {
   HttpRequestReader();
   ~HttpRequestReader();
 
-  // Takes from the front of `input`. It stops once after the head, and at the end. Throws HttpError.
+  // Takes from the front of `input`. After kHasHead, call it again even if no input is left: the body may be
+  // empty. Throws HttpError.
   Progress read(std::string_view& input);
   HttpRequest& request();
   size_t footprint() const;

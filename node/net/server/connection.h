@@ -1,45 +1,36 @@
 #pragma once
 
-#include <deque>
-#include <memory>
-#include <optional>
-#include <string>
-
-#include "node/net/server/memory_budget.h"
-#include "node/net/server/server_settings.h"
+#include "node/net/server/listener.h"
 #include "node/net/transport/stream.h"
-#include "shared/base/address.h"
+#include "node/runtime/ack_queue.h"
 
 namespace rollway::net {
 
-class Listener;
-
-// One client of a listener. It reads only while the channels have room and the budget allows, and sends
-// each answer when the batches up to it are safe. However it ends, it first answers all that it emitted,
-// so a client never has to send again what was taken.
+// One client of a listener. It reads only while the channels have room and the memory budget allows, and
+// sends each response once the batches up to it are safe. However it ends, it first acknowledges all that it
+// emitted, so a client never has to resend what was accepted.
 class Connection : private ConnectionHandle {
  public:
   Connection(Listener& listener, Fd socket, Address peer);
 
-  // Reads and emits a fair share, then waits for whatever it lacks.
+  // Reads and emits a fair share, then waits for input, room or memory.
   void process();
   // Sends keep-alives and enforces the time limits. Called a few times a second.
   void tick(Instant time);
-  // Reads no more, and closes after the last answer.
-  void shut_down(std::string reason);
+  // Stops reading, and closes after the last response. The protocol may tell the client the reason.
+  void shut_down(std::optional<std::string> reason = std::nullopt);
 
-  // For a client that keeps no copy: reads what it has sent, for the service that stops, and then closes.
-  // That takes until the client closes too or pauses. It waits for room, but not for the budget.
+  // For a client that does not resend: reads what it has sent into the source that is stopping, then closes.
+  // That lasts until the client closes or pauses. It waits for room, but ignores the memory budget.
   void drain(std::shared_ptr<PendingDrain> pending);
   void resume_draining();
-  // Takes what the kernel holds by now, with or without room, and closes.
+  // Reads what the kernel already holds, even under backpressure, and closes.
   void end_draining();
   bool is_draining() const { return drain_ != nullptr; }
   bool drains_for(const ServerSettings& settings) const {
     return drain_ && &drain_->pending->settings == &settings;
   }
 
-  // After a reload of its source.
   void send_reload_message();
 
   bool would_be_admitted_by(const ServerSettings& settings) const;
@@ -51,20 +42,17 @@ class Connection : private ConnectionHandle {
     kHandshaking,
     kReading,    // waits for the client's bytes
     kQueued,     // waits in one of the listener's queues
-    kCongested,  // waits for its answers to go out
+    kCongested,  // waits for its responses to be sent
     kClosing,    // waits for its batches to be safe
     kLingering,  // waits for the client to close
     kClosed,
   };
 
-  struct Answer {
-    std::string bytes;
-    bool is_due = false;
-  };
-
   struct Drain {
     Drain(Loop& loop, std::shared_ptr<PendingDrain> given) : pending(std::move(given)), timer(loop) {}
-    ~Drain();
+    ~Drain() {
+      if (catches_up_until) pending->is_catching_up = false;
+    }
 
     std::shared_ptr<PendingDrain> pending;
     size_t bytes = 0;
@@ -80,11 +68,12 @@ class Connection : private ConnectionHandle {
 
   void emit(std::unique_ptr<Batch> batch, std::string response) override;
   void send(std::string bytes) override;
-  void close_after_responses() override { shut_down(""); }
-  void drop(std::string_view reason, uint64_t events) override;
-  const Json& options() const override;
+  void close_after_responses() override { shut_down(); }
+  void drop(std::string_view reason, uint64_t events) override { settings().port.drop(reason, events); }
+  const std::any& any_options() const override { return settings().options; }
 
-  const ServerSettings& settings() const;
+  const ServerSettings& settings() const { return drain_ ? drain_->pending->settings : listener_.settings(); }
+  std::string_view unconsumed() const { return std::string_view(input_).substr(consumed_); }
   void advance();
   bool may_proceed();
   void consume();
@@ -101,7 +90,6 @@ class Connection : private ConnectionHandle {
   void fail(const std::string& reason);
   void close();
 
-  // In connection_drain.cc.
   void begin_draining();
   void process_after(Millis delay);
   void drain_some();
@@ -115,23 +103,23 @@ class Connection : private ConnectionHandle {
   Listener& listener_;
   Address peer_;
   std::optional<Stream> stream_;
-  std::unique_ptr<Drain> drain_;  // before the session, whose constructor may ask for options()
+  std::unique_ptr<Drain> drain_;  // before the protocol, whose constructor may ask for options()
   std::unique_ptr<ServerProtocol> protocol_;
   State state_ = State::kReading;
 
   std::string input_;
   size_t consumed_ = 0;
-  bool has_work_ = false;         // the session can go on without more input
+  bool has_work_ = false;         // the protocol can continue without more input
   bool is_socket_empty_ = false;  // the last read emptied the socket
   MemoryBudget::Usage memory_;
 
-  std::deque<Answer> responses_;
-  std::string close_reason_;
+  AckQueue<std::string> responses_;
+  std::optional<std::string> close_reason_;
 
-  Instant active_at_ = now();
-  Instant waiting_since_ = now();  // since when it has been waiting for the node
+  Instant active_at_ = now();      // for the idle timeout
+  Instant waiting_since_ = now();  // for room or for a response
   Instant sent_at_ = now();
-  Instant progress_at_ = now();
+  Instant progress_at_ = now();  // for kProgressTimeout
   size_t read_since_progress_ = 0;
   Lifetime lifetime_;
 };

@@ -20,25 +20,25 @@ Listener::Listener(Loop& loop, Fd socket, Transport transport)
       transport_(transport),
       address_(local_endpoint(socket_).address()),
       watch_(std::in_place, loop, socket_.get()),
+      serve_(loop, [this] { serve(); }),
       tick_timer_(loop),
       accept_timer_(loop) {}
 
 Listener::~Listener() = default;
 
 void Listener::attach(const ServerSettings& settings) {
-  const std::string& type = settings.options["type"].text();
   for (const auto& connection : connections_) {
-    if (type != type_) disconnect(*connection, "the port now speaks another protocol");
+    if (settings.type != type_) disconnect(*connection, "the port now serves another protocol");
     if (!connection->would_be_admitted_by(settings))
       disconnect(*connection, "the source's TLS settings changed");
   }
   detached_.reset();
   settings_ = &settings;
-  type_ = type;
+  type_ = settings.type;
   label_ = settings.label;
-  budget_.set_limit(settings.buffer);
+  budget_.set_limit(settings.listener.buffer);
   for (const auto& connection : connections_) connection->send_reload_message();
-  serve_soon();
+  serve_.schedule();
 }
 
 void Listener::detach(const ServerSettings& settings) {
@@ -52,15 +52,9 @@ void Listener::detach(std::shared_ptr<PendingDrain> pending) {
   detached_ = std::move(pending);
 }
 
-void Listener::resume_draining(const ServerSettings& settings) {
+void Listener::for_each_draining(const ServerSettings& settings, void (Connection::*action)()) {
   for (const auto& connection : connections_) {
-    if (connection->drains_for(settings)) connection->resume_draining();
-  }
-}
-
-void Listener::end_draining(const ServerSettings& settings) {
-  for (const auto& connection : connections_) {
-    if (connection->drains_for(settings)) connection->end_draining();
+    if (connection->drains_for(settings)) (*connection.*action)();
   }
 }
 
@@ -90,77 +84,62 @@ void Listener::watch() {
     is_watching_ = false;
     if (!is_serving()) return;
     if (transport_ == Transport::kTcp) return accept();
-    receive();
+    if (!settings_->port.has_room()) return;
+    receive_datagrams(socket_, *settings_, datagrams_lost_);
+    watch();
   });
-}
-
-void Listener::receive() {
-  if (!settings_->port.has_room()) return;
-  receive_datagrams(socket_, *settings_, datagrams_lost_);
-  watch();
 }
 
 void Listener::accept() {
   try {
-    for (int i = 0; i < kAcceptsPerTurn; ++i) {
-      Endpoint peer;
-      Fd socket = accept_socket(socket_, peer);
-      if (!socket) break;
-      trouble_.clear();
-      if (open_count_ >= settings_->max_connections) {
-        record_failure(peer.address(),
-                       fmt::format(R"(there are {} already; raise "max_connections")", open_count_));
-        continue;
-      }
-      add_connection(std::move(socket), peer);
-    }
+    for (int i = 0; i < kAcceptsPerTurn && accept_one(settings_->listener.max_connections); ++i)
+      trouble_.reset();
     watch();
   } catch (const Error& error) {
     // Out of descriptors, most likely. The socket stays readable, so watching it would spin.
-    if (trouble_.empty()) log::warning("{}: cannot accept connections: {}", label_, error.what());
+    if (!trouble_) log::warning("{}: cannot accept connections: {}", label_, error.what());
     trouble_ = fmt::format("cannot accept connections: {}", error.what());
     accept_timer_.start(kTickInterval, [this] { watch(); });
   }
 }
 
-void Listener::add_connection(Fd socket, const Endpoint& peer) {
+// Returns whether a client was waiting.
+bool Listener::accept_one(size_t max_connections) {
+  Endpoint peer;
+  Fd socket = accept_socket(socket_, peer);
+  if (!socket) return false;
+  if (open_count_ >= max_connections) {
+    record_failure(peer.address(),
+                   fmt::format(R"({} connections are open; raise "max_connections")", open_count_));
+    return true;
+  }
   connections_.push_back(std::make_unique<Connection>(*this, std::move(socket), peer.address()));
   ++open_count_;
   if (!tick_timer_.is_pending()) tick_timer_.start(kTickInterval, [this] { tick(); });
+  return true;
 }
 
 // Clients that wait to be accepted may have sent their messages already, so `max_connections` does not apply.
 void Listener::accept_backlog() {
   try {
-    for (int i = 0; i <= SOMAXCONN; ++i) {
-      Endpoint peer;
-      Fd socket = accept_socket(socket_, peer);
-      if (!socket) return;
-      add_connection(std::move(socket), peer);
-    }
+    for (int i = 0; i <= SOMAXCONN && accept_one(SIZE_MAX); ++i) continue;
   } catch (const Error& error) {
-    log::error("{}: cannot accept the clients that wait: {}; what they have sent may be lost", label_,
+    log::error("{}: cannot accept the waiting clients: {}; what they have sent may be lost", label_,
                error.what());
   }
 }
 
 void Listener::set_usage(MemoryBudget::Usage& usage, size_t bytes) {
   budget_.set_usage(usage, bytes);
-  if (lacks_memory() && budget_.has_room()) serve_soon();
+  if (lacks_memory() && budget_.has_room()) serve_.schedule();
 }
 
 void Listener::requeue(Connection& connection) {
   await_room(connection);
-  serve_soon();
-}
-
-void Listener::serve_soon() {
-  if (std::exchange(will_serve_, true)) return;
-  loop_.post(lifetime_.guard([this] { serve(); }));
+  serve_.schedule();
 }
 
 void Listener::serve() {
-  will_serve_ = false;
   if (!is_serving()) return;
   if (!accept_timer_.is_pending()) watch();
   const auto serve_queue = [](std::deque<Connection*>& queue, const auto& has_room) {
@@ -184,7 +163,7 @@ void Listener::tick() {
 void Listener::record_failure(const Address& peer, std::string_view reason) {
   ++failed_count_;
   last_failure_ = fmt::format("{}: {}", peer.text(), reason);
-  log::warning("{}: closed the connection from {}", label_, last_failure_);
+  log::warning("{}: closed the connection from {}", label_, *last_failure_);
 }
 
 void Listener::on_closed(Connection& connection) {
@@ -198,8 +177,7 @@ void Listener::report(status::Source& status) const {
   if (transport_ == Transport::kUdp) return;
   status.connections = open_count_;
   status.buffered = budget_.used();
-  if (!trouble_.empty()) status.trouble = trouble_;
-  if (failed_count_ == 0) return;
+  if (trouble_) status.trouble = trouble_;
   status.failed_connections = failed_count_;
   status.last_failure = last_failure_;
 }

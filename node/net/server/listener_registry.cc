@@ -38,7 +38,7 @@ std::shared_ptr<Listener> ListenerRegistry::claim(const SourceSetup& setup, cons
 
 void ListenerRegistry::close(const Callback& done) {
   for (const Entry& entry : entries_) entry.listener->close();
-  // What is not safe by now never will be, so there is nothing to wait for but answers on their way.
+  // What is not safe by now never will be, so only responses in flight are worth waiting for.
   const auto is_busy = [](const Entry& entry) { return entry.listener->has_lingering_connection(); };
   if (std::ranges::none_of(entries_, is_busy)) return done();
   close_timer_.start(10ms, [this, done] { close(done); });

@@ -1,23 +1,21 @@
 #pragma once
 
 #include <list>
-#include <memory>
-#include <string>
 
 #include "node/net/server/listener.h"
 
 namespace rollway::net {
 
 // The node's listeners. A port stays with its topology for as long as some version of a source there
-// claims it, so it passes from one version to the next without being closed, and no other can take it.
+// claims it, so it passes from one version to the next without closing, and no other topology can take it.
 class ListenerRegistry : public Resource {
  public:
   explicit ListenerRegistry(Node& node) : node_(node), close_timer_(node.loop) {}
 
-  // The port is closed when the last copy of the last claim goes. Throws Error: "listen: ...".
+  // The port closes when the last copy of the result is released. Throws Error at the option "listen".
   std::shared_ptr<Listener> claim(const SourceSetup& setup, const Address& address, Transport transport);
 
-  // Waits for the clients to have their last answers.
+  // Waits until the clients have received their last responses.
   void close(const Callback& done) override;
 
  private:

@@ -1,21 +1,22 @@
 #include "node/net/server/listening_source.h"
 
+#include "node/net/server/connection.h"
 #include "node/net/server/listener_registry.h"
 
 namespace rollway::net {
 
-ListeningSource::ListeningSource(const SourceSetup& setup, ServerProtocolFactory make_protocol,
-                                 const std::vector<Transport>& transports)
-    : settings_(setup, std::move(make_protocol)) {
-  Address address = Address::parse(setup.normalised["listen"].text());
+void ListeningSource::prepare(const SourceSetup& setup, const std::vector<Transport>& transports) {
+  const catalog::ListenerOptions& options = settings_.listener;
+  settings_.label = fmt::format("{}: sources.{}", setup.topology, setup.name);
+  settings_.tls = TlsContext::load(options.tls, TlsContext::Role::kListener, setup.node.permissions);
+  if (options.peer_field) settings_.peer_field.emplace(*options.peer_field);
+  Address address = Address::parse(options.listen);
   for (const Transport transport : transports) {
     listeners_.push_back(setup.node.resource<ListenerRegistry>().claim(setup, address, transport));
-    // Given port 0, all transports share the one that the first was given.
+    // With port 0, all transports use the port that the kernel chose for the first.
     address.port = listeners_.back()->address().port;
   }
 }
-
-ListeningSource::~ListeningSource() { ListeningSource::stop(); }
 
 void ListeningSource::start() {
   for (const auto& listener : listeners_) listener->attach(settings_);
@@ -33,17 +34,18 @@ void ListeningSource::drain(const Callback& done) {
 void ListeningSource::stop() {
   for (const auto& listener : listeners_) listener->detach(settings_);
   listeners_.clear();
-  for (const auto& listener : std::exchange(draining_, {})) listener->end_draining(settings_);
+  for (const auto& listener : std::exchange(draining_, {}))
+    listener->for_each_draining(settings_, &Connection::end_draining);
 }
 
 void ListeningSource::resume() {
-  for (const auto& listener : draining_) listener->resume_draining(settings_);
+  for (const auto& listener : draining_) listener->for_each_draining(settings_, &Connection::resume_draining);
   for (const auto& listener : listeners_) listener->resume();
 }
 
 void ListeningSource::report(status::Source& status) const {
   for (const auto& listener : listeners_) listener->report(status);
-  if (settings_.tls) settings_.tls->report(status);
+  if (settings_.tls) settings_.tls->expiry().report(status);
 }
 
 }  // namespace rollway::net

@@ -1,22 +1,24 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "node/net/server/server_settings.h"
-#include "node/net/transport/socket.h"
-#include "shared/status/status.h"
+#include "node/net/server/listener.h"
 
 namespace rollway::net {
 
-class Listener;
-
-// A source that serves a protocol at its "listen" address. See listener_options() in the catalog.
+// A source that serves a protocol at its "listen" address.
 class ListeningSource : public Source {
  public:
-  ListeningSource(const SourceSetup& setup, ServerProtocolFactory make_protocol,
-                  const std::vector<Transport>& transports = {Transport::kTcp});
-  ~ListeningSource() override;
+  // `Options` is the source's struct in shared/catalog, and has a member `listener`.
+  template <typename Options>
+  ListeningSource(const SourceSetup& setup, const Options& options, ServerProtocolFactory make_protocol,
+                  const std::vector<Transport>& transports = {Transport::kTcp})
+      : settings_{.port = setup.port,
+                  .type = Options::kType,
+                  .options = options,
+                  .listener = options.listener,
+                  .make_protocol = std::move(make_protocol)} {
+    prepare(setup, transports);
+  }
+  ~ListeningSource() override { ListeningSource::stop(); }
 
   void start() override;
   void drain(const Callback& done) override;
@@ -28,6 +30,8 @@ class ListeningSource : public Source {
   ServerSettings settings_;
 
  private:
+  void prepare(const SourceSetup& setup, const std::vector<Transport>& transports);
+
   std::vector<std::shared_ptr<Listener>> listeners_;  // its claims on their ports
   std::vector<std::shared_ptr<Listener>> draining_;   // no longer claimed
 };

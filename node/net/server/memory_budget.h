@@ -1,16 +1,14 @@
 #pragma once
 
-#include <cstddef>
-
 #include "shared/base/units.h"
 
 namespace rollway::net {
 
-// The memory that a listener's connections may hold, together, for messages that are not yet whole.
+// The memory that a listener's connections may hold, together, for incomplete messages.
 //
-// Only bytes that have arrived count, so announcing a large message reserves nothing. If all waited once
-// the budget was spent, none would ever finish; so one at a time may overdraw, until it has given back
-// more than it drew. The total stays within the limit, one message, and kAllowance for each connection.
+// Only bytes that have arrived count, so announcing a large message reserves nothing. If every connection
+// waited at the limit, none could finish its message. So one at a time may exceed the limit, until it holds
+// less than before. The total stays within the limit, plus one message, plus kAllowance for each connection.
 class MemoryBudget {
  public:
   // What any connection may hold without asking, so that small messages always pass.
@@ -22,7 +20,7 @@ class MemoryBudget {
 
   void set_limit(size_t limit) { limit_ = limit; }
   size_t used() const { return used_; }
-  // Whether the next to ask will be let in.
+  // Whether the next connection that asks may grow.
   bool has_room() const { return used_ < limit_ || over_limit_ == nullptr; }
 
   bool may_grow(const Usage& usage, size_t size) {
@@ -34,7 +32,7 @@ class MemoryBudget {
     return over_limit_ == &usage;
   }
 
-  // An account must hold 0 before it is destroyed.
+  // A Usage must be set to 0 before it is destroyed.
   void set_usage(Usage& usage, size_t bytes) {
     used_ = used_ - usage.bytes + bytes;
     usage.bytes = bytes;
@@ -45,8 +43,8 @@ class MemoryBudget {
  private:
   size_t limit_ = 0;
   size_t used_ = 0;
-  const Usage* over_limit_ = nullptr;
-  size_t bytes_before_ = 0;
+  const Usage* over_limit_ = nullptr;  // the connection that may exceed the limit
+  size_t bytes_before_ = 0;            // what it held before that
 };
 
 }  // namespace rollway::net

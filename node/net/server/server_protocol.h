@@ -1,71 +1,78 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "shared/base/units.h"
 #include "shared/event/batch.h"
-#include "shared/json/json.h"
 
-// The listening half of a protocol. It turns bytes into batches and answers, and knows nothing of
-// sockets, TLS, reloads or backpressure.
 namespace rollway::net {
 
-// The client, as a session sees it.
+// What a ServerProtocol may do with its connection.
 class ConnectionHandle {
  public:
   virtual ~ConnectionHandle() = default;
 
-  // Sends `answer` once this batch and all before it are safe. The batch may be null or empty.
+  // Sends `response` once this batch and all before it are safe. The batch may be null or empty.
   virtual void emit(std::unique_ptr<Batch> batch, std::string response) = 0;
-  // Sends at once, ahead of the answers that wait.
+  // Sends at once, ahead of the responses that wait.
   virtual void send(std::string bytes) = 0;
-  // Reads no more, and closes after the last answer.
+  // Stops reading, and closes after the last response.
   virtual void close_after_responses() = 0;
   // Counts events that arrived but could not be kept.
   virtual void drop(std::string_view reason, uint64_t events) = 0;
-  // The options of the source that runs now, which a reload may change between calls.
-  virtual const Json& options() const = 0;
+
+  // The source's current options, as its struct in shared/catalog. A reload may replace them between calls
+  // to the protocol. They are not available to max_wait() and the methods that follow it.
+  template <typename Options>
+  const Options& options() const {
+    return std::any_cast<const Options&>(any_options());
+  }
+
+ private:
+  virtual const std::any& any_options() const = 0;
 };
 
+// The server's half of a protocol, for one connection. It turns bytes into batches and responses, and knows
+// nothing of sockets, TLS or backpressure. A method that returns bytes to send may return none.
 class ServerProtocol {
  public:
+  explicit ServerProtocol(ConnectionHandle& connection) : connection_(connection) {}
   virtual ~ServerProtocol() = default;
 
   // Takes what it can from the front of `input`, emitting about one batch at most, and returns whether it
-  // can go on without more input. Throws Error to end the connection.
+  // can continue without more input. Throws Error to end the connection.
   virtual bool consume(std::string_view& input) = 0;
-  // The client has closed its side, leaving `rest`.
+  // The client has closed its side, and `rest` was not consumed.
   virtual void finish(std::string_view /*rest*/) {}
 
-  // While this holds it emits nothing, and is served even though the channels are full.
+  // While this holds it emits nothing, so it is served even under backpressure.
   virtual bool in_handshake() const { return false; }
   // How many bytes to read next, after `rest`. Bytes left in the kernel cost the node nothing.
   virtual size_t read_size_hint(std::string_view /*rest*/) const { return 64 * kKiB; }
-  // The memory that it holds for a message that is not yet whole.
+  // The memory that it holds for an incomplete message.
   virtual size_t footprint() const { return 0; }
-  // Whether the client sends again what was not answered. If not, all that it sent is read even once it has
-  // gone.
+  // Whether the client resends what was not acknowledged. If not, its input is read even after it has left.
   virtual bool client_resends() const { return true; }
-
-  // Whether the client is told anything. If not, the node may close its own side while it still reads.
+  // Whether the node ever writes to the client. If not, it may close its own side while it still reads.
   virtual bool sends_responses() const { return true; }
-
-  // What brings a client up to date after a reload has changed the options, or "".
+  // Tells the client what a reload has changed.
   virtual std::string reload_message() { return ""; }
 
-  // If not 0: how long a client may wait for room or for an answer before it is dismissed with apology().
+  // If not 0: a client that waits this long for room or a response is disconnected with timeout_response().
   virtual Millis max_wait() const { return 0ms; }
   virtual std::string timeout_response() const { return ""; }
-
-  // What tells a client that waits that the node is alive, or "".
+  // Tells a waiting client that the node is alive.
   virtual std::string keep_alive() const { return ""; }
-  // The last bytes before the node closes the connection, or "".
+  // The last bytes before the node closes the connection.
   virtual std::string close_message(std::string_view /*reason*/) const { return ""; }
+
+ protected:
+  ConnectionHandle& connection_;
 };
 
-using ServerProtocolFactory = std::function<std::unique_ptr<ServerProtocol>(ConnectionHandle& peer)>;
+using ServerProtocolFactory = std::function<std::unique_ptr<ServerProtocol>(ConnectionHandle& connection)>;
 
 }  // namespace rollway::net

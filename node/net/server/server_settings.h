@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "node/net/server/server_protocol.h"
 #include "node/net/transport/tls_context.h"
 #include "node/runtime/source.h"
@@ -12,33 +7,30 @@
 
 namespace rollway::net {
 
-// What one version of a source lends to the listener that outlives it.
+// What one version of a source gives to its listeners, which outlive it.
 struct ServerSettings {
-  // Throws Error, starting with the option at fault.
-  ServerSettings(const SourceSetup& setup, ServerProtocolFactory make_protocol);
+  // A copy of `fields` with the client's address in `peer_field`, which must be set.
+  Value with_peer(Value fields, std::string_view host, Arena& arena) const {
+    return peer_field->set_copy(fields, Value::of_text(arena.copy(host)), arena);
+  }
 
-  // `fields` with the client's address, if the source asks for that.
-  Value with_peer(Value fields, std::string_view host, Arena& arena) const;
-
-  std::string label;  // for the log
   SourcePort& port;
-  Json options;
+  std::string_view type;
+  std::string label;  // for the log
+  std::any options;   // see ConnectionHandle::options()
+  catalog::ListenerOptions listener;
   std::shared_ptr<const TlsContext> tls;
-  size_t max_connections;
-  size_t buffer;
-  Millis idle_timeout;
   std::optional<FieldPath> peer_field;
-
   ServerProtocolFactory make_protocol;
-  // For UDP: the event that a datagram holds, if any. The bytes are already in the arena.
+  // For UDP: the event in a datagram, if any. It must copy the bytes that it keeps into the arena.
   std::function<std::optional<Event>(std::string_view datagram, Arena& arena)> read_datagram;
 };
 
-// A service that has stopped, and still takes what its clients have sent. Each connection that does so holds
-// a reference, and `done` runs when the last has gone.
+// The drain of a source that is stopping. Each connection that still reads for it holds a reference, and
+// `done` runs when the last is released.
 struct PendingDrain {
-  PendingDrain(const ServerSettings& stopped, Callback when_done)
-      : settings(stopped), done(std::move(when_done)) {}
+  PendingDrain(const ServerSettings& stopping, Callback on_done)
+      : settings(stopping), done(std::move(on_done)) {}
   PendingDrain(const PendingDrain&) = delete;
   PendingDrain& operator=(const PendingDrain&) = delete;
   ~PendingDrain() { done(); }

@@ -5,7 +5,7 @@
 
 namespace rollway::net {
 
-// The way back to the loop, for a thread that may outlive it.
+// Posts to the loop from a thread that may outlive it.
 struct NameLookup::Mailbox {
   void post(Callback callback) {
     const std::lock_guard lock(mutex);
@@ -35,12 +35,12 @@ void NameLookup::resolve(const Address& address, Done done) {
       });
   auto work = [address, complete, mailbox = mailbox_] {
     try {
-      mailbox->post([complete, endpoints = look_up(address)] { complete(endpoints, ""); });
+      mailbox->post([complete, endpoints = look_up(address)] { complete(endpoints, std::nullopt); });
     } catch (const Error& error) {
-      mailbox->post([complete, error] { complete({}, error.what()); });
+      mailbox->post([complete, error] { complete({}, error); });
     }
   };
-  if (is_numeric(address)) return work();
+  if (is_ip_address(address.host)) return work();
   std::thread(std::move(work)).detach();
 }
 

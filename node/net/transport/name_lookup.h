@@ -1,28 +1,25 @@
 #pragma once
 
-#include <functional>
 #include <map>
-#include <memory>
-#include <string>
-#include <vector>
 
 #include "node/net/transport/socket.h"
 #include "node/runtime/node.h"
 
 namespace rollway::net {
 
-// Looks names up off the loop. A lookup cannot be interrupted, so each has a short-lived thread that
-// nothing waits for: a dead name server delays neither other names nor a stop. Those who ask for the same
-// address meanwhile share one.
+// Resolves host names off the loop. A lookup cannot be interrupted, so each has a short-lived thread that
+// nothing waits for: a dead name server delays neither other names nor a stop. Concurrent requests for
+// the same address share one lookup.
 class NameLookup : public Resource {
  public:
   // Either endpoints or a failure.
-  using Done = std::function<void(const std::vector<Endpoint>& endpoints, const std::string& failure)>;
+  using Done =
+      std::function<void(const std::vector<Endpoint>& endpoints, const std::optional<Error>& failure)>;
 
   explicit NameLookup(Node& node);
   ~NameLookup() override;
 
-  // Answers on the loop, never from inside this call.
+  // Calls `done` on the loop, never from inside this call.
   void resolve(const Address& address, Done done);
 
  private:

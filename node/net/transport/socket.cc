@@ -49,12 +49,6 @@ Address Endpoint::address() const {
           ntohs(reinterpret_cast<const sockaddr_in*>(&storage)->sin_port)};
 }
 
-bool is_numeric(const Address& address) {
-  in6_addr parsed{};
-  return ::inet_pton(AF_INET, address.host.c_str(), &parsed) == 1 ||
-         ::inet_pton(AF_INET6, address.host.c_str(), &parsed) == 1;
-}
-
 std::vector<Endpoint> look_up(const Address& address) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
@@ -72,7 +66,7 @@ std::vector<Endpoint> look_up(const Address& address) {
 
 Fd bind_socket(const Address& address, Transport transport, const Fd* predecessor) {
   const std::vector<Endpoint> endpoints = look_up(address);
-  // Of a name with both families, such as localhost, IPv4 is the one that every client tries.
+  // For a name with both families, such as localhost, prefer IPv4: every client tries it.
   const auto ipv4 = std::ranges::find(endpoints, AF_INET, [](const auto& e) { return e.storage.ss_family; });
   const Endpoint& endpoint = ipv4 != endpoints.end() ? *ipv4 : endpoints.front();
 

@@ -7,8 +7,8 @@
 #include "shared/base/address.h"
 #include "shared/base/file.h"
 
-// Sockets as the kernel has them. All are non-blocking and close-on-exec. Failures throw Error with the
-// reason alone, for the caller to put after the address.
+// Thin wrappers of the socket calls. All sockets are non-blocking and close-on-exec. Failures throw Error
+// with only the reason, and the caller adds the address.
 namespace rollway::net {
 
 enum class Transport { kTcp, kUdp };
@@ -23,18 +23,17 @@ struct Endpoint {
   socklen_t size = sizeof(sockaddr_storage);
 };
 
-bool is_numeric(const Address& address);
-// Blocks unless the address is numeric. The result is never empty. Any thread may call it.
+// Blocks unless the host is an IP address. The result is never empty. Any thread may call it.
 std::vector<Endpoint> look_up(const Address& address);
 
 // Binds, and for TCP listens. `predecessor` is a socket about to be closed, which may hold the same port.
 Fd bind_socket(const Address& address, Transport transport, const Fd* predecessor = nullptr);
 Endpoint local_endpoint(const Fd& socket);
 
-// Nothing if no connection waits.
+// An empty Fd if no connection is waiting.
 Fd accept_socket(const Fd& listener, Endpoint& peer);
 
-// The socket becomes writable when the attempt has ended, and check_connected() then tells how.
+// The socket becomes writable when the attempt has ended, and check_connected() then throws if it failed.
 Fd start_connecting(const Endpoint& endpoint);
 void check_connected(const Fd& socket);
 

@@ -12,7 +12,7 @@
 namespace rollway::net {
 namespace {
 
-// All streams read through this, so that a connection holds only the bytes that really came.
+// All streams read through this buffer, so that a connection holds only the bytes that have arrived.
 std::span<char> scratch() {
   static std::array<char, size_t{256} * 1024> bytes;
   return bytes;

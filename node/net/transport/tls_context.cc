@@ -4,12 +4,9 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-#include <algorithm>
 #include <csignal>
 #include <ctime>
-#include <vector>
 
-#include "shared/base/error.h"
 #include "shared/base/hash.h"
 
 namespace rollway::net {
@@ -24,7 +21,7 @@ auto reader_of(const std::string& pem) {
                                                    BIO_free);
 }
 
-// Without this, OpenSSL would ask at the terminal.
+// Without this, OpenSSL would prompt for a passphrase at the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) { return -1; }
 
 std::vector<Certificate> parse_certificates(const std::string& pem) {
@@ -34,7 +31,7 @@ std::vector<Certificate> parse_certificates(const std::string& pem) {
     certificates.emplace_back(certificate, X509_free);
   }
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
-    throw Error("a certificate in it is damaged: {}", take_tls_error());
+    throw Error("a certificate in the file is damaged: {}", take_tls_error());
   }
   ERR_clear_error();
   if (certificates.empty()) throw Error("it holds no certificate; give a PEM file, with BEGIN CERTIFICATE");
@@ -55,9 +52,9 @@ std::string take_tls_error() {
   return reason != nullptr ? reason : "no reason given";
 }
 
-std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
+std::shared_ptr<const TlsContext> TlsContext::load(const std::optional<catalog::TlsOptions>& tls, Role role,
                                                    const Permissions& permissions) {
-  if (tls.is_null()) return nullptr;
+  if (!tls) return nullptr;
   // OpenSSL writes to sockets without MSG_NOSIGNAL.
   std::signal(SIGPIPE, SIG_IGN);
   ERR_clear_error();
@@ -66,7 +63,7 @@ std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
   const auto made = std::make_shared<TlsContext>();
   made->context_.reset(SSL_CTX_new(is_client ? TLS_client_method() : TLS_server_method()), SSL_CTX_free);
   SSL_CTX* context = made->get();
-  if (context == nullptr) throw Error("cannot set OpenSSL up: {}", take_tls_error()).at("tls");
+  if (context == nullptr) throw Error("cannot initialise OpenSSL: {}", take_tls_error()).at("tls");
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // A resumed session would skip the check against trust that has changed since.
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
@@ -74,35 +71,30 @@ std::shared_ptr<const TlsContext> TlsContext::load(const Json& tls, Role role,
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                 SSL_MODE_RELEASE_BUFFERS);
-  if (is_client || tls.has("ca")) {
+  if (is_client || tls->ca) {
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   }
-  if (is_client && !tls.has("ca")) SSL_CTX_set_default_verify_paths(context);
+  if (is_client && !tls->ca) SSL_CTX_set_default_verify_paths(context);
 
-  const auto read = [&](const char* option, void (TlsContext::*use)(const std::string&)) {
-    if (!tls.has(option)) return;
-    std::string pem;
+  const auto load_file = [&](const char* option, const std::optional<std::string>& path, auto use) {
+    if (!path) return;
+    const std::string pem = in_option(option, [&] { return permissions.read(*path, kMaxPemSize); });
     try {
-      pem = permissions.read(tls[option].text(), kMaxPemSize);
       (*made.*use)(pem);
     } catch (const Error& error) {
-      const std::string_view why = error.what();
-      const std::string& path = tls[option].text();
-      throw Error("{}{}", why.find(path) == std::string_view::npos ? path + ": " : "", why)
-          .at(option)
-          .at("tls");
+      throw Error("{}: {}", *path, error.what()).at(option);
     }
     made->fingerprint_ = checksum(pem, made->fingerprint_);
   };
-  read("ca", &TlsContext::trust);
-  read("cert", &TlsContext::use_chain);
-  read("key", &TlsContext::use_key);
+  load_file("tls.ca", tls->ca, &TlsContext::trust);
+  load_file("tls.cert", tls->cert, &TlsContext::use_chain);
+  load_file("tls.key", tls->key, &TlsContext::use_key);
   return made;
 }
 
 void TlsContext::trust(const std::string& pem) {
   X509_STORE* store = SSL_CTX_get_cert_store(get());
-  // What the operator lists is trusted, also if it is an intermediate.
+  // Trust every certificate in the file, even an intermediate one.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   for (const Certificate& certificate : parse_certificates(pem))
     X509_STORE_add_cert(store, certificate.get());
@@ -110,8 +102,8 @@ void TlsContext::trust(const std::string& pem) {
 
 void TlsContext::use_chain(const std::string& pem) {
   const std::vector<Certificate> chain = parse_certificates(pem);
-  expires_ = expiry_of(chain.front().get());
-  if (expires_ < epoch_millis()) throw Error("it expired at {}; renew it", format_time(expires_));
+  const int64_t expires = expiry_.time.emplace(expiry_of(chain.front().get()));
+  if (expires < epoch_millis()) throw Error("the certificate expired at {}; renew it", format_time(expires));
   if (SSL_CTX_use_certificate(get(), chain.front().get()) != 1) throw Error(take_tls_error());
   for (size_t i = 1; i < chain.size(); ++i) {
     if (SSL_CTX_add1_chain_cert(get(), chain[i].get()) != 1) throw Error(take_tls_error());

@@ -22,7 +22,7 @@ std::string_view advice_for(int reason) {
   switch (reason) {
     case SSL_R_WRONG_VERSION_NUMBER:
     case SSL_R_HTTP_REQUEST:
-      return R"(; the peer does not seem to speak TLS, so give both ends "tls" or neither)";
+      return R"(; the peer does not seem to use TLS, so give both ends "tls" or neither)";
     case SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED:
       return R"(; the peer wants a client certificate, so give "tls" a "cert" and a "key")";
     case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
@@ -46,7 +46,7 @@ TlsSession::TlsSession(const TlsContext& context, int socket, const std::string&
   SSL_set_connect_state(ssl);
   SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   const bool is_set =
-      is_numeric({host})
+      is_ip_address(host)
           ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host.c_str()) == 1
           : SSL_set1_host(ssl, host.c_str()) == 1 && SSL_set_tlsext_host_name(ssl, host.c_str()) == 1;
   if (!is_set) throw Error("TLS: cannot check a certificate for this name: {}", take_tls_error());

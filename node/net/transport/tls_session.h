@@ -1,13 +1,8 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 
 #include "node/net/transport/tls_context.h"
-#include "shared/base/error.h"
 
 struct ssl_st;
 
@@ -22,16 +17,16 @@ class TlsSession {
   TlsSession(const TlsContext& context, int socket, const std::string& host);
 
   Handshake handshake();
-  // 0 when the socket has or takes nothing now. read() gives nullopt at the end of the stream.
+  // Both return 0 if the socket would block. read() gives nullopt at the end of the stream.
   std::optional<size_t> read(std::span<char> buffer);
   size_t write(std::string_view bytes);
-  // Whether read() has bytes that the socket no longer shows.
+  // Whether OpenSSL holds decrypted bytes, which do not make the socket readable.
   bool has_buffered() const;
   void shut_down();
 
   // Whether a listener with `context` would admit this client.
   bool is_admitted_by(const TlsContext& context) const;
-  // 0 if it showed no certificate.
+  // When the peer's certificate expires, or 0 if it has none.
   int64_t peer_expiry() const;
 
  private:

@@ -1,7 +1,6 @@
 #include "node/protocols/avro/encoding.h"
 
 #include "shared/base/units.h"
-#include "shared/wire/bytes.h"
 
 namespace rollway::protocols::avro {
 namespace {
@@ -13,24 +12,15 @@ constexpr size_t kBufferCost = 16;
 
 }  // namespace
 
-void append_long(int64_t number, std::string& out) {
-  wire::append_varint(static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63), out);
-}
-
 void append_bytes(std::string_view bytes, std::string& out) {
-  append_long(static_cast<int64_t>(bytes.size()), out);
+  wire::append_zigzag(std::ssize(bytes), out);
   out += bytes;
 }
 
-int64_t Reader::number() {
-  const uint64_t zigzag = varint();
-  return static_cast<int64_t>(zigzag >> 1 ^ -(zigzag & 1));
-}
-
 uint64_t Reader::block() {
-  const int64_t count = number();
+  const int64_t count = zigzag();
   if (count >= 0) return count;
-  number();  // the block's size in bytes
+  zigzag();  // the block's size in bytes
   return -static_cast<uint64_t>(count);
 }
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "shared/wire/bytes.h"
 
@@ -12,23 +9,20 @@
 // a call with no name only completes the handshake. A reply is metadata, an error flag, and a status.
 // With deflate, each direction of the connection is one zlib stream.
 //
-// This file has the frames and the few Avro values that the protocol uses. All that reads throws Error for
-// bad bytes.
+// This file has the frames and the few Avro values that the protocol uses. Bad input throws Error.
 namespace rollway::protocols::avro {
 
 constexpr size_t kHashSize = 16;
 
-void append_long(int64_t number, std::string& out);
 void append_bytes(std::string_view bytes, std::string& out);
 
 class Reader : public wire::ByteReader {
  public:
   using wire::ByteReader::ByteReader;
 
-  int64_t number();
-  std::string_view bytes() { return take(number()); }
-  // Whether a union of null and something holds the something.
-  bool is_present() { return number() != 0; }
+  std::string_view bytes() { return take(zigzag()); }
+  // Reads the branch of a union with null, and returns whether a value follows.
+  bool is_present() { return zigzag() != 0; }
   void skip_map();
 
   // Calls `read_item` for each item of an array or a map.

@@ -1,5 +1,5 @@
 #include "node/protocols/relay/protocol.h"
-#include "shared/base/error.h"
+
 #include "shared/base/hash.h"
 #include "shared/wire/bytes.h"
 
@@ -43,8 +43,8 @@ std::optional<Signal> take_signal(std::string_view& input) {
   const auto size = reader.fixed<uint16_t>();
   const auto expected = reader.fixed<uint64_t>();
   if (version != kVersion) {
-    throw Error("relay version {} is not spoken by a release that has version {}; upgrade the older end",
-                version, kVersion);
+    throw Error("the peer uses relay version {}, and this end version {}; upgrade the older end", version,
+                kVersion);
   }
   if (size > kMaxPayloadSize) throw Error("a signal is longer than {} bytes", kMaxPayloadSize);
   if (reader.rest().size() < size) return std::nullopt;

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
 // The protocol of schemas/relay.md: encoded batches one way, and small signals both ways.
 namespace rollway::protocols::relay {

@@ -1,21 +1,20 @@
-#include "node/sinks/avro/avro.h"
-
 #include <openssl/evp.h>
 
 #include <array>
 
 #include "node/net/client/client_sink.h"
-#include "node/net/client/split.h"
 #include "node/protocols/avro/encoding.h"
 #include "shared/base/text.h"
-#include "shared/codec/codec.h"
+#include "shared/catalog/sinks/avro.h"
 #include "shared/codec/flume_event.h"
 #include "shared/compression/zlib_stream.h"
 
 namespace rollway::sinks::avro {
 namespace {
 
-// What the server needs to read this client's calls.
+using catalog::sinks::AvroOptions;
+
+// The schema that the server needs to read this client's calls.
 constexpr std::string_view kProtocol =
     R"({"protocol":"AvroSourceProtocol","namespace":"org.apache.flume.source.avro","types":[)"
     R"({"type":"enum","name":"Status","symbols":["OK","FAILED","UNKNOWN"]},)"
@@ -35,16 +34,16 @@ std::string md5(std::string_view bytes) {
 }
 
 void append_call(std::string_view name, std::string& out) {
-  protocols::avro::append_long(0, out);  // no metadata
+  wire::append_zigzag(0, out);  // no metadata
   protocols::avro::append_bytes(name, out);
 }
 
 // It makes one call at a time, since the server may run several in any order.
 class AvroClient : public net::ClientProtocol {
  public:
-  explicit AvroClient(const Json& options)
-      : codec_(options["codec"].text()), batch_size_(options["batch_size"].integer()) {
-    if (options["compression"].text() != "deflate") return;
+  explicit AvroClient(const AvroOptions& options)
+      : ClientProtocol(options.batch_size), codec_(options.codec.form) {
+    if (options.compression != AvroOptions::Compression::kDeflate) return;
     deflater_.emplace(kCompressionLevel);
     inflater_.emplace();
   }
@@ -52,43 +51,40 @@ class AvroClient : public net::ClientProtocol {
   std::string handshake() override {
     const std::string hash = md5(kProtocol);
     std::string call = hash;
-    protocols::avro::append_long(1, call);  // the protocol follows
+    wire::append_zigzag(1, call);  // the protocol follows
     protocols::avro::append_bytes(kProtocol, call);
     call += hash;
-    protocols::avro::append_long(0, call);  // no metadata
+    wire::append_zigzag(0, call);  // no metadata
     append_call("", call);
     return frame(call);
   }
 
   bool handshake_done() const override { return handshake_done_; }
-  std::vector<BatchPtr> split(const BatchPtr& batch) const override {
-    return net::split_by_count(batch, batch_size_);
-  }
 
   std::string encode(const Batch& part) override {
     Arena arena;
     const std::vector<std::string_view> bodies = codec_.encode(part, arena);
     std::string call;
     append_call("appendBatch", call);
-    protocols::avro::append_long(static_cast<int64_t>(bodies.size()), call);
+    wire::append_zigzag(std::ssize(bodies), call);
     for (size_t i = 0; i < bodies.size(); ++i)
       codec::append_flume_event({bodies[i], part.events[i].fields}, arena, call);
-    protocols::avro::append_long(0, call);
+    wire::append_zigzag(0, call);
     events_ = bodies.size();
     return frame(call);
   }
 
   std::optional<size_t> read_response(std::string_view& input) override {
-    const std::optional<protocols::avro::Frame> reply = take_reply(input);
+    const auto reply = take_reply(input);
     if (!reply) return std::nullopt;
     if (reply->serial != serial_ || (handshake_done_ && events_ == 0)) {
-      throw Error("it answered call {} out of turn", reply->serial);
+      throw Error("unexpected response to call {}", reply->serial);
     }
     protocols::avro::Reader reader(reply->content);
     if (handshake_done_) {
       check_status(reader);
-    } else if (reader.number() == kNoMatch) {
-      throw Error("it does not take Flume's protocol");
+    } else if (reader.zigzag() == kNoMatch) {
+      throw Error("the host does not support Flume's protocol");
     }
     handshake_done_ = true;
     return std::exchange(events_, 0);
@@ -104,7 +100,7 @@ class AvroClient : public net::ClientProtocol {
     if (!inflater_) return protocols::avro::take_frame(input, kMaxReplySize);
     while (plain_.size() <= kMaxReplySize && inflater_->inflate(input, plain_, 4 * kKiB) > 0) continue;
     std::string_view rest = plain_;
-    std::optional<protocols::avro::Frame> reply = protocols::avro::take_frame(rest, kMaxReplySize);
+    auto reply = protocols::avro::take_frame(rest, kMaxReplySize);
     plain_.erase(0, plain_.size() - rest.size());
     return reply;
   }
@@ -112,15 +108,14 @@ class AvroClient : public net::ClientProtocol {
   static void check_status(protocols::avro::Reader& reader) {
     reader.skip_map();
     const bool is_error = reader.fixed<uint8_t>() != 0;
-    const int64_t status = reader.number();
-    if (is_error) throw Error("it answered with an error: {}", quote(reader.bytes()));
+    const int64_t status = reader.zigzag();
+    if (is_error) throw Error("the host answered with an error: {}", quote(reader.bytes()));
     if (status == 0) return;
     throw Error(
-        R"(it refused the events; its channel is full, or "batch_size" is over its transactionCapacity)");
+        R"(Flume refused the call; its channel is full, or "batch_size" is over transactionCapacity)");
   }
 
   codec::Codec codec_;
-  size_t batch_size_;
   std::optional<compression::Deflater> deflater_;
   std::optional<compression::Inflater> inflater_;
   std::string plain_;
@@ -131,10 +126,16 @@ class AvroClient : public net::ClientProtocol {
 
 }  // namespace
 
-std::unique_ptr<net::ClientProtocol> make_protocol(const Json& options) {
+std::unique_ptr<net::ClientProtocol> make_protocol(const AvroOptions& options) {
   return std::make_unique<AvroClient>(options);
 }
 
-std::unique_ptr<Sink> make(const SinkSetup& setup) { return net::make_client_sink(setup, make_protocol); }
+std::unique_ptr<Sink> make(const SinkSetup& setup) {
+  const auto options = setup.options<AvroOptions>();
+  net::ClientSettings settings{.hosts = options.hosts};
+  settings.protocol_options = {static_cast<int>(options.compression), static_cast<int>(options.codec.form),
+                               options.batch_size};
+  return net::make_client_sink(setup, options, make_protocol, std::move(settings));
+}
 
 }  // namespace rollway::sinks::avro

@@ -1,38 +1,41 @@
-#include "node/sinks/relay/relay.h"
-
 #include <algorithm>
 #include <deque>
 
 #include "node/net/client/client_sink.h"
 #include "node/protocols/relay/protocol.h"
 #include "shared/base/text.h"
+#include "shared/catalog/sinks/relay.h"
 #include "shared/wire/batch_encoding.h"
 #include "shared/wire/bytes.h"
 
 namespace rollway::sinks::relay {
 namespace {
 
+using catalog::sinks::RelayOptions;
+using protocols::relay::encode_signal;
+using protocols::relay::SignalType;
+
 constexpr size_t kMinLimit = kKiB;
-constexpr uint64_t kMinPing = 100;
-constexpr uint64_t kMaxPing = 20'000;
+constexpr uint64_t kMinPingMillis = 100;
+constexpr uint64_t kMaxPingMillis = 20'000;
 
 class RelayClient : public net::ClientProtocol {
  public:
-  explicit RelayClient(wire::Compression compression) : compression_(compression) {}
-
-  std::string handshake() override {
-    return protocols::relay::encode_signal(protocols::relay::SignalType::kHello);
+  explicit RelayClient(const RelayOptions& options) {
+    if (options.compression == RelayOptions::Compression::kNone) compression_ = wire::Compression::kNone;
   }
+
+  std::string handshake() override { return encode_signal(SignalType::kHello); }
   bool handshake_done() const override { return limit_ != 0; }
 
   std::vector<BatchPtr> split(const BatchPtr& batch) const override {
     return wire::split_batch(batch, limit_);
   }
 
-  std::string why_too_large(const Batch& part) const override {
-    if (part.events.size() > 1 || wire::weigh_batch(part) <= limit_) return "";
-    return fmt::format(R"(the event takes {}, and the source's "max_size" is {})",
-                       format_size(wire::weigh_batch(part)), format_size(limit_));
+  std::optional<Error> check_size(const Batch& part) const override {
+    if (part.events.size() > 1 || wire::weigh_batch(part) <= limit_) return std::nullopt;
+    return Error(R"(the event's size is {}, and the source's "max_size" is {})",
+                 format_size(wire::weigh_batch(part)), format_size(limit_));
   }
 
   std::string encode(const Batch& part) override {
@@ -43,37 +46,36 @@ class RelayClient : public net::ClientProtocol {
   }
 
   std::optional<size_t> read_response(std::string_view& input) override {
-    const std::optional<protocols::relay::Signal> signal = protocols::relay::take_signal(input);
+    const auto signal = protocols::relay::take_signal(input);
     if (!signal) return std::nullopt;
-    if (signal->type == protocols::relay::SignalType::kGoodbye) {
-      throw Error("it closed the connection: {}", printable(signal->payload));
+    if (signal->type == SignalType::kGoodbye) {
+      throw Error("the host closed the connection: {}", printable(signal->payload));
     }
-    if (signal->type == protocols::relay::SignalType::kAck)
+    if (signal->type == SignalType::kAck)
       return take_ack(wire::ByteReader(signal->payload).fixed<uint64_t>());
-    if (signal->type == protocols::relay::SignalType::kWelcome) {
+    if (signal->type == SignalType::kWelcome) {
       take_limits(wire::ByteReader(signal->payload));
-    } else if (signal->type != protocols::relay::SignalType::kAlive || !handshake_done()) {
-      throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
+    } else if (signal->type != SignalType::kAlive || !handshake_done()) {
+      throw Error("unexpected signal of type {}", static_cast<int>(signal->type));
     }
     return 0;
   }
 
   Millis ping_interval() const override { return ping_interval_; }
-  std::string ping() const override {
-    return protocols::relay::encode_signal(protocols::relay::SignalType::kAlive);
-  }
+  std::string ping() const override { return encode_signal(SignalType::kAlive); }
 
  private:
   void take_limits(wire::ByteReader limits) {
     const auto limit = limits.fixed<uint64_t>();
-    if (limit < kMinLimit) throw Error("it takes batches of only {} bytes", limit);
-    ping_interval_ = Millis(std::clamp(limits.fixed<uint64_t>() / 3, kMinPing, kMaxPing));
+    if (limit < kMinLimit) throw Error("the host accepts batches of only {} bytes", limit);
+    ping_interval_ = Millis(std::clamp(limits.fixed<uint64_t>() / 3, kMinPingMillis, kMaxPingMillis));
     limit_ = std::min<uint64_t>(limit, wire::kMaxEncodedBatchSize);
   }
 
   size_t take_ack(uint64_t number) {
-    if (unacknowledged_.empty() || number != acknowledged_ + 1) {
-      throw Error("it acknowledged batch {} out of turn", number);
+    if (unacknowledged_.empty()) throw Error("unexpected acknowledgement: no batch is in flight");
+    if (number != acknowledged_ + 1) {
+      throw Error("unexpected acknowledgement: got {}, expected {}", number, acknowledged_ + 1);
     }
     ++acknowledged_;
     const size_t events = unacknowledged_.front();
@@ -81,7 +83,7 @@ class RelayClient : public net::ClientProtocol {
     return events;
   }
 
-  wire::Compression compression_;
+  wire::Compression compression_ = wire::Compression::kLz4;
   size_t limit_ = 0;
   Millis ping_interval_{};
   uint64_t acknowledged_ = 0;
@@ -90,11 +92,17 @@ class RelayClient : public net::ClientProtocol {
 
 }  // namespace
 
-std::unique_ptr<net::ClientProtocol> make_protocol(const Json& options) {
-  const bool is_plain = options["compression"].text() == "none";
-  return std::make_unique<RelayClient>(is_plain ? wire::Compression::kNone : wire::Compression::kLz4);
+std::unique_ptr<net::ClientProtocol> make_protocol(const RelayOptions& options) {
+  return std::make_unique<RelayClient>(options);
 }
 
-std::unique_ptr<Sink> make(const SinkSetup& setup) { return net::make_client_sink(setup, make_protocol); }
+std::unique_ptr<Sink> make(const SinkSetup& setup) {
+  const auto options = setup.options<RelayOptions>();
+  net::ClientSettings settings{.window = options.window};
+  if (options.hosts) settings.hosts = *options.hosts;
+  if (options.discover) settings.discover = {options.discover->topology, options.discover->source};
+  settings.protocol_options = {static_cast<int>(options.compression)};
+  return net::make_client_sink(setup, options, make_protocol, std::move(settings));
+}
 
 }  // namespace rollway::sinks::relay

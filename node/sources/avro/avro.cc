@@ -1,5 +1,4 @@
-#include "node/sources/avro/avro.h"
-
+#include "shared/catalog/sources/avro.h"
 #include "node/net/server/listening_source.h"
 #include "node/protocols/avro/encoding.h"
 #include "shared/base/text.h"
@@ -9,12 +8,12 @@
 namespace rollway::sources::avro {
 namespace {
 
-using namespace std::string_view_literals;
+using catalog::sources::AvroOptions;
 
-// "Both protocols match", whatever the client's hash: Flume's has had one shape since its first release.
-constexpr std::string_view kHandshakeResponse = "\0\0\0\0"sv;
+// "Both protocols match", whatever the client's hash: Flume's protocol has never changed.
+constexpr std::string_view kHandshakeResponse("\0\0\0\0", 4);
 // No metadata, no error, OK.
-constexpr std::string_view kOk = "\0\0\0"sv;
+constexpr std::string_view kOk("\0\0\0", 3);
 constexpr size_t kMaxHandshakeSize = 2 * kKiB;
 constexpr size_t kInflateStep = 64 * kKiB;
 constexpr size_t kMaxEvents = 200'000;
@@ -28,7 +27,7 @@ void skip_handshake(protocols::avro::Reader& reader) {
 
 class AvroServer : public net::ServerProtocol {
  public:
-  explicit AvroServer(net::ConnectionHandle& connection) : connection_(connection) {}
+  using ServerProtocol::ServerProtocol;
 
   bool consume(std::string_view& input) override {
     if (std::exchange(is_at_start_, false)) detect_compression(input.front());
@@ -45,7 +44,7 @@ class AvroServer : public net::ServerProtocol {
     return false;
   }
 
-  // A bare handshake is answered even when the channels are full, so that its sender knows the node is there.
+  // A bare handshake is answered even under backpressure, so that the client knows the node is alive.
   bool in_handshake() const override { return in_handshake_; }
   size_t read_size_hint(std::string_view /*rest*/) const override {
     return in_handshake_ ? kMaxHandshakeSize : 64 * kKiB;
@@ -53,7 +52,7 @@ class AvroServer : public net::ServerProtocol {
   size_t footprint() const override { return plain_.size(); }
 
  private:
-  // A frame starts with the high byte of a small serial number, so neither can be mistaken for one.
+  // A plain frame starts with the high byte of a small serial number, unlike a TLS record or a zlib stream.
   void detect_compression(char first) {
     if (first == '\x16') throw Error(R"(the client speaks TLS, and this source has no "tls")");
     if ((first & 0x8F) != 0x08) return;
@@ -61,11 +60,10 @@ class AvroServer : public net::ServerProtocol {
     deflater_.emplace(0);
   }
 
-  // Returns whether it got any further.
+  // Returns whether it made progress.
   bool take_call(std::string_view& input) {
     std::string_view rest = input;
-    std::optional<protocols::avro::Frame> frame =
-        protocols::avro::take_frame(rest, connection_.options()["max_size"].integer());
+    auto frame = protocols::avro::take_frame(rest, connection_.options<AvroOptions>().max_size);
     if (!frame) {
       if (input.size() >= kMaxHandshakeSize) in_handshake_ = false;
       return false;
@@ -75,6 +73,7 @@ class AvroServer : public net::ServerProtocol {
     if (!sent_handshake_) skip_handshake(reader);
     reader.skip_map();
     const std::string_view name = reader.bytes();
+    // A first call that has events is left in the input, to wait for room like any other.
     if (std::exchange(in_handshake_, false) && !name.empty()) return true;
 
     auto batch = std::make_unique<Batch>();
@@ -97,7 +96,6 @@ class AvroServer : public net::ServerProtocol {
     if (!call.empty()) throw Error("the call {} is not one of Flume's", quote(call));
   }
 
-  net::ConnectionHandle& connection_;
   bool is_at_start_ = true;
   bool in_handshake_ = true;
   bool sent_handshake_ = false;
@@ -113,7 +111,7 @@ std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connec
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {
-  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+  return std::make_unique<net::ListeningSource>(setup, setup.options<AvroOptions>(), make_protocol);
 }
 
 }  // namespace rollway::sources::avro

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string_view>
 
 namespace rollway::sources {
 
-// Cuts a stream into lines or syslog messages. It never asks its caller to hold more than the limit.
+// Cuts a stream into lines or syslog messages. Its caller never has to buffer more than the limit.
 class Framer {
  public:
   enum class Style {

@@ -4,7 +4,7 @@ namespace rollway::sources {
 
 bool LineProtocol::take(std::string_view& input, bool is_at_end) {
   constexpr size_t kMaxEvents = 4096;
-  const auto limit = static_cast<size_t>(connection_.options()["max_size"].integer());
+  const size_t limit = max_size();
   std::vector<Framer::Message> messages;
   while (messages.size() < kMaxEvents) {
     const std::optional<Framer::Message> message = framer_.next(input, limit, is_at_end);

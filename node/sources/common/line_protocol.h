@@ -5,21 +5,20 @@
 
 namespace rollway::sources {
 
-// A stream of messages whose sender keeps no copy.
+// A stream of messages whose sender does not resend.
 class LineProtocol : public net::ServerProtocol {
  public:
   LineProtocol(net::ConnectionHandle& connection, Framer::Style style)
-      : connection_(connection), framer_(style) {}
+      : ServerProtocol(connection), framer_(style) {}
 
   bool consume(std::string_view& input) override { return take(input, false); }
   void finish(std::string_view rest) override { take(rest, true); }
   bool client_resends() const override { return false; }
 
  protected:
-  // Adds the messages' events to the batch, and returns the answer to them.
+  virtual size_t max_size() const = 0;
+  // Adds the messages' events to the batch, and returns the response to them.
   virtual std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) = 0;
-
-  net::ConnectionHandle& connection_;
 
  private:
   bool take(std::string_view& input, bool is_at_end);
@@ -27,7 +26,7 @@ class LineProtocol : public net::ServerProtocol {
   Framer framer_;
 };
 
-// Its clients keep no copy of what they send.
+// Its clients do not resend, so it is drained before it stops.
 class LineSource : public net::ListeningSource {
  public:
   using net::ListeningSource::ListeningSource;

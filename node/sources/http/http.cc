@@ -1,7 +1,3 @@
-#include "node/sources/http/http.h"
-
-#include <optional>
-
 #include "node/net/server/listening_source.h"
 #include "node/sources/http/posted_events.h"
 #include "shared/base/hash.h"
@@ -10,6 +6,7 @@
 namespace rollway::sources::http {
 namespace {
 
+using catalog::sources::HttpOptions;
 using Progress = net::HttpRequestReader::Progress;
 
 std::string error_response(int status, std::string_view why, bool keeps_alive = false) {
@@ -23,26 +20,28 @@ std::string error_response(int status, std::string_view why, bool keeps_alive = 
 bool has_token(const net::HttpRequest& request, std::string_view token) {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view given = request.header("authorization");
-  // Comparing digests takes no longer for a guess that is nearly right.
+  // Digests are compared, so that the time taken does not reveal how much of a guess is right.
   return lower(given).starts_with(kScheme) &&
          sha256(trim(given.substr(kScheme.size()))) == sha256(trim(token));
 }
 
 class HttpServer : public net::ServerProtocol {
  public:
-  explicit HttpServer(net::ConnectionHandle& connection)
-      : connection_(connection), timeout_(connection.options()["timeout"].millis()) {}
+  using ServerProtocol::ServerProtocol;
 
   bool consume(std::string_view& input) override {
-    timeout_ = connection_.options()["timeout"].millis();
+    timeout_ = options().timeout;
     if (!reader_) reader_.emplace();
     try {
       const Progress progress = reader_->read(input);
       if (reader_->request().body.size() > limit()) throw body_too_large(limit());
-      if (progress == Progress::kHasHead) check_request(reader_->request());
+      if (progress == Progress::kHasHead) {
+        check_request(reader_->request());
+        return true;
+      }
       if (progress == Progress::kIsWhole) serve();
     } catch (const net::HttpError& error) {
-      // Where the next request would start is not known, or not worth reading to.
+      // The start of the next request is unknown, or behind a body that is not worth reading.
       connection_.emit(nullptr, error_response(error.status, error.what()));
       connection_.close_after_responses();
     }
@@ -62,11 +61,11 @@ class HttpServer : public net::ServerProtocol {
   }
 
  private:
-  size_t limit() const { return connection_.options()["max_size"].integer(); }
+  const HttpOptions& options() const { return connection_.options<HttpOptions>(); }
+  size_t limit() const { return options().max_size; }
 
   void check_request(const net::HttpRequest& request) {
-    const Json& token = connection_.options()["token"];
-    if (!token.is_null() && !has_token(request, token.text())) {
+    if (options().token && !has_token(request, *options().token)) {
       throw net::HttpError(401, "the token is missing or wrong; send Authorization: Bearer TOKEN");
     }
     if (request.method != "POST" && request.method != "PUT")
@@ -82,9 +81,8 @@ class HttpServer : public net::ServerProtocol {
     reader_.reset();
     const bool keeps_alive = request.keeps_alive;
     try {
-      connection_.emit(
-          read_posted_events(std::move(request), connection_.options()["format"].text(), limit()),
-          net::http_response(200, "", keeps_alive));
+      connection_.emit(read_posted_events(std::move(request), options().format, limit()),
+                       net::http_response(200, "", keeps_alive));
     } catch (const net::HttpError& error) {
       connection_.emit(nullptr, error_response(error.status, error.what(), keeps_alive));
     } catch (const Error& error) {
@@ -93,8 +91,7 @@ class HttpServer : public net::ServerProtocol {
     if (!keeps_alive) connection_.close_after_responses();
   }
 
-  net::ConnectionHandle& connection_;
-  Millis timeout_;
+  Millis timeout_ = options().timeout;  // a copy, because the source may stop before the connection closes
   std::optional<net::HttpRequestReader> reader_;  // during a request
 };
 
@@ -105,7 +102,7 @@ std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connec
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {
-  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+  return std::make_unique<net::ListeningSource>(setup, setup.options<HttpOptions>(), make_protocol);
 }
 
 }  // namespace rollway::sources::http

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "shared/base/bom.h"
 #include "shared/base/text.h"
@@ -15,13 +14,10 @@
 namespace rollway::sources::http {
 namespace {
 
+using net::HttpError;
+
 constexpr size_t kMaxEvents = 200'000;
 constexpr size_t kInflateStep = 64 * kKiB;
-
-template <typename... Args>
-net::HttpError bad_request(fmt::format_string<Args...> format, Args&&... args) {
-  return {400, fmt::format(format, std::forward<Args>(args)...)};
-}
 
 std::string inflate_all(std::string_view compressed, size_t limit) {
   std::string plain;
@@ -29,7 +25,7 @@ std::string inflate_all(std::string_view compressed, size_t limit) {
   while (!compressed.empty()) {
     for (compression::Inflater inflater; !inflater.is_finished();) {
       const size_t gained = inflater.inflate(compressed, plain, kInflateStep);
-      if (gained == 0 && !inflater.is_finished()) throw bad_request("the compressed body ends too early");
+      if (gained == 0 && !inflater.is_finished()) throw HttpError(400, "the compressed body ends too early");
       if (plain.size() > limit) throw body_too_large(limit);
     }
   }
@@ -55,43 +51,41 @@ size_t count_compressions(const net::HttpRequest& request) {
   std::vector<std::string> transfer = codings_of(request, "transfer-encoding");
   if (!transfer.empty()) {
     if (transfer.back() != "chunked") {
-      throw bad_request(
-          "the Transfer-Encoding {} does not end in chunked; for a compressed body, send "
-          "Content-Encoding: gzip",
-          quote(request.header("transfer-encoding")));
+      throw HttpError(400,
+                      "the Transfer-Encoding {} does not end in chunked; for a compressed body, send "
+                      "Content-Encoding: gzip",
+                      quote(request.header("transfer-encoding")));
     }
     transfer.pop_back();
   }
   for (const std::string& coding : transfer) {
     if (!is_inflatable(coding))
-      throw net::HttpError(501,
-                           fmt::format("the Transfer-Encoding {} is not known; use chunked", quote(coding)));
+      throw HttpError(501, "the Transfer-Encoding {} is not known; use chunked", quote(coding));
   }
   const std::vector<std::string> content = codings_of(request, "content-encoding");
   for (const std::string& coding : content) {
     if (!is_inflatable(coding))
-      throw net::HttpError(415, fmt::format("the Content-Encoding {} is not known; use gzip", quote(coding)));
+      throw HttpError(415, "the Content-Encoding {} is not known; use gzip", quote(coding));
   }
   const size_t count = transfer.size() + content.size();
-  if (count > 2) throw net::HttpError(415, "the body is compressed more than twice; compress it once");
+  if (count > 2) throw HttpError(415, "the body is compressed more than twice; compress it once");
   return count;
 }
 
 void check_content_type(std::string_view type) {
   type = trim(type.substr(0, type.find(';')));
   if (type.starts_with("multipart/")) {
-    throw net::HttpError(415,
-                         "a multipart body is not read; send the events as the body itself, as curl does "
-                         "with --data-binary @FILE");
+    throw HttpError(415,
+                    "a multipart body is not read; send the events as the body itself, as curl does "
+                    "with --data-binary @FILE");
   }
   for (const std::string_view binary : {"protobuf", "grpc", "msgpack", "cbor", "avro", "thrift"}) {
     if (type.find(binary) == std::string_view::npos || type.ends_with("json")) continue;
-    throw net::HttpError(415,
-                         fmt::format("the Content-Type {} is not read; send JSON or lines", quote(type)));
+    throw HttpError(415, "the Content-Type {} is not read; send JSON or lines", quote(type));
   }
 }
 
-// Such a body would be cut into lines of garbage.
+// A compressed body that no header declares would be cut into lines of garbage.
 void check_is_not_compressed(std::string_view body) {
   constexpr auto kSignatures = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"gzip", "\x1F\x8B\x08"},
@@ -102,10 +96,10 @@ void check_is_not_compressed(std::string_view body) {
   });
   for (const auto& [name, signature] : kSignatures) {
     if (!body.starts_with(signature)) continue;
-    throw net::HttpError(415,
-                         fmt::format("the body is {} data that no header declares; send text, or gzip with "
-                                     "Content-Encoding: gzip",
-                                     name));
+    throw HttpError(415,
+                    "the body is {} data that no header declares; send text, or gzip with "
+                    "Content-Encoding: gzip",
+                    name);
   }
 }
 
@@ -117,23 +111,18 @@ std::string charset_of(std::string_view content_type) {
   return replace_all(trim(rest.substr(0, rest.find(';'))), "\"", "");
 }
 
-net::HttpError unknown_charset(std::string_view charset) {
-  return {415, fmt::format("the charset {} is not known; use UTF-8", quote(charset))};
-}
-
 std::string to_utf8(std::string body, const std::string& charset) {
   if (charset.empty() || charset == "utf-8" || charset == "utf8" || charset == "us-ascii") {
     const std::string_view marked = deserializers::encoding_by_mark(body);
     if (marked.empty()) return body;
-    throw net::HttpError(415,
-                         fmt::format("the body begins with the byte order mark of {0}; add charset={0} to "
-                                     "its Content-Type",
-                                     marked));
+    throw HttpError(
+        415, "the body begins with the byte order mark of {0}; add charset={0} to its Content-Type", marked);
   }
   // What follows a slash would make iconv hide invalid bytes.
-  if (charset.find('/') != std::string::npos) throw unknown_charset(charset);
-  iconv_t converter = ::iconv_open("UTF-8", deserializers::iconv_name(charset).c_str());
-  if (reinterpret_cast<intptr_t>(converter) == -1) throw unknown_charset(charset);
+  const bool has_slash = charset.find('/') != std::string::npos;
+  iconv_t converter = has_slash ? nullptr : ::iconv_open("UTF-8", deserializers::iconv_name(charset).c_str());
+  if (has_slash || reinterpret_cast<intptr_t>(converter) == -1)
+    throw HttpError(415, "the charset {} is not known; use UTF-8", quote(charset));
   std::string text(3 * body.size(), '\0');
   char* in = body.data();
   char* out = text.data();
@@ -141,14 +130,14 @@ std::string to_utf8(std::string body, const std::string& charset) {
   size_t room = text.size();
   ::iconv(converter, &in, &unread, &out, &room);
   ::iconv_close(converter);
-  if (unread > 0) throw bad_request("byte {} is not {}", body.size() - unread + 1, quote(charset));
+  if (unread > 0) throw HttpError(400, "byte {} is not {}", body.size() - unread + 1, quote(charset));
   text.resize(text.size() - room);
   return text;
 }
 
 void add(Batch& batch, const Event& event) {
   if (batch.events.size() == kMaxEvents) {
-    throw net::HttpError(413, fmt::format("a request may hold {} events; send fewer at a time", kMaxEvents));
+    throw HttpError(413, "a request may hold {} events; send fewer at a time", kMaxEvents);
   }
   batch.events.push_back(event);
 }
@@ -179,18 +168,18 @@ Event event_of_flume(const Value& item) {
           headers != nullptr && headers->is_object() ? *headers : Value::of_object()};
 }
 
-void read_array(std::string_view text, std::string_view format, Batch& batch) {
+void read_array(std::string_view text, Format format, Batch& batch) {
   codec::JsonReader reader;
   const std::optional<Value> array = reader.read(text, batch.arena);
-  if (!array) throw bad_request("{}", reader.error());
+  if (!array) throw HttpError(400, std::string(reader.error()));
   if (!array->is_list())
-    throw bad_request(R"(expected a JSON array of {{"headers": {{...}}, "body": "..."}})");
-  const bool is_flume =
-      format == "flume" || (format == "auto" && std::ranges::all_of(array->items(), is_flume_event));
+    throw HttpError(400, R"(expected a JSON array of {"headers": {...}, "body": "..."})");
+  const bool is_flume = format == Format::kFlume ||
+                        (format == Format::kAuto && std::ranges::all_of(array->items(), is_flume_event));
   for (const Value& item : array->items()) {
     if (is_flume ? !is_flume_event(item) : !item.is_object()) {
-      throw bad_request("item {} is not {}", batch.events.size() + 1,
-                        is_flume ? R"({"headers": {...}, "body": "..."})" : "a JSON object");
+      throw HttpError(400, "item {} is not {}", batch.events.size() + 1,
+                      is_flume ? R"({"headers": {...}, "body": "..."})" : "a JSON object");
     }
     add(batch, is_flume ? event_of_flume(item) : codec::event_of_document(item, batch.arena));
   }
@@ -199,14 +188,14 @@ void read_array(std::string_view text, std::string_view format, Batch& batch) {
 void read_documents(std::string_view text, Batch& batch) {
   codec::JsonReader reader;
   // One document may spread over lines, and then its first line is not a document.
-  if (Arena trial; !reader.read(trim(text).substr(0, trim(text).find('\n')), trial)) {
+  if (Arena scratch; !reader.read(trim(text).substr(0, trim(text).find('\n')), scratch)) {
     const std::optional<Value> whole = reader.read(text, batch.arena);
     if (whole && whole->is_object()) return add(batch, codec::event_of_document(*whole, batch.arena));
   }
   for_each_line(text, [&](std::string_view line, size_t number) {
     const std::optional<Value> document = reader.read(line, batch.arena);
-    if (!document) throw bad_request("line {}: {}", number, reader.error());
-    if (!document->is_object()) throw bad_request("line {} is not a JSON object", number);
+    if (!document) throw HttpError(400, "line {}: {}", number, reader.error());
+    if (!document->is_object()) throw HttpError(400, "line {} is not a JSON object", number);
     add(batch, codec::event_of_document(*document, batch.arena));
   });
 }
@@ -219,33 +208,31 @@ bool looks_like_json(std::string_view text) {
 
 }  // namespace
 
-net::HttpError body_too_large(size_t limit) {
-  return {413, fmt::format(R"(the body is larger than {}; send less at a time, or raise "max_size")",
-                           format_size(limit))};
+HttpError body_too_large(size_t limit) {
+  return {413, R"(the body is larger than {}; send less at a time, or raise "max_size")", format_size(limit)};
 }
 
 void check_head(const net::HttpRequest& request) {
   count_compressions(request);
   if (!request.headers.contains("content-length") && codings_of(request, "transfer-encoding").empty())
-    throw net::HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
+    throw HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
   check_content_type(lower(request.header("content-type")));
 }
 
-std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, std::string_view format, size_t limit) {
+std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, Format format, size_t limit) {
   const std::string type = lower(request.header("content-type"));
   for (size_t left = count_compressions(request); left > 0; --left)
     request.body = inflate_all(request.body, limit);
   check_is_not_compressed(request.body);
   const std::string body = to_utf8(std::move(request.body), charset_of(type));
-  std::string_view text = body;
-  text = without_bom(text);
+  const std::string_view text = without_bom(body);
 
   const bool says_json = type.find("json") != std::string::npos;
   const bool is_json = says_json || (!type.starts_with("text/") && looks_like_json(trim(text)));
   auto batch = std::make_unique<Batch>();
-  if (format == "lines" || (format == "auto" && !is_json)) {
+  if (format == Format::kLines || (format == Format::kAuto && !is_json)) {
     for_each_line(batch->arena.copy(text), [&](std::string_view line, size_t) { add(*batch, {line}); });
-  } else if (format == "flume" || trim(text).starts_with('[')) {
+  } else if (format == Format::kFlume || trim(text).starts_with('[')) {
     read_array(text, format, *batch);
   } else {
     read_documents(text, *batch);

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <memory>
-#include <string_view>
-
 #include "node/net/http/request_reader.h"
+#include "shared/catalog/sources/http.h"
 #include "shared/event/batch.h"
 
 namespace rollway::sources::http {
 
-// Throws HttpError if the head shows that the body cannot be read as it was meant.
+using Format = catalog::sources::HttpOptions::Format;
+
+// Throws HttpError if the head declares a body that the source cannot read.
 void check_head(const net::HttpRequest& request);
 
 // All the events of a request, or none: throws HttpError for the first thing that is wrong.
-// `format` is the source's option, and `limit` bounds the body once it is expanded.
-std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, std::string_view format, size_t limit);
+// `limit` bounds the decompressed body.
+std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, Format format, size_t limit);
 
 net::HttpError body_too_large(size_t limit);
 

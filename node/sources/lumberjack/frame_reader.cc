@@ -1,13 +1,12 @@
 #include "node/sources/lumberjack/frame_reader.h"
 
-#include "shared/base/error.h"
 #include "shared/compression/zlib_stream.h"
-#include "shared/wire/bytes.h"
 
 namespace rollway::sources::lumberjack {
 namespace {
 
-constexpr size_t kHeadSize = 6;
+using protocols::lumberjack::kHeadSize;
+
 constexpr size_t kEventHeadSize = 10;
 constexpr size_t kInflateStep = 32 * kKiB;
 constexpr int kMaxDepth = 3;
@@ -61,11 +60,11 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   if (compressed_) return next_compressed(input, limit);
   check_start(input);
   if (input.size() < kHeadSize) return std::nullopt;
-  const char type = input[1];
+  const auto type = static_cast<FrameType>(input[1]);
   const uint32_t number = wire::load_big_endian(input.substr(2));
-  if (type == 'W' || type == 'C') input.remove_prefix(kHeadSize);
-  if (type == 'W') return Frame{Frame::Type::kWindow, number};
-  if (type == 'C') {
+  if (type == FrameType::kWindow || type == FrameType::kCompressed) input.remove_prefix(kHeadSize);
+  if (type == FrameType::kWindow) return Frame{type, number};
+  if (type == FrameType::kCompressed) {
     if (depth_ == kMaxDepth) throw Error("compressed frames are nested more than {} deep", kMaxDepth);
     compressed_ = std::make_unique<Compressed>(number, depth_ + 1);
     return Frame{};
@@ -74,11 +73,11 @@ std::optional<Frame> FrameReader::next(std::string_view& input, size_t limit) {
   if (input.size() < kEventHeadSize) return std::nullopt;
   const uint32_t length = wire::load_big_endian(input.substr(kHeadSize));
   const std::string_view rest = input.substr(kEventHeadSize);
-  const std::optional<size_t> size = type == 'J' ? length : measure_pairs(rest, length, limit);
+  const std::optional<size_t> size = type == FrameType::kJson ? length : measure_pairs(rest, length, limit);
   check_size(size.value_or(0), limit);
   if (!size || rest.size() < *size) return std::nullopt;
   input = rest.substr(*size);
-  return Frame{static_cast<Frame::Type>(type), number, rest.substr(0, *size)};
+  return Frame{type, number, rest.substr(0, *size)};
 }
 
 std::optional<Frame> FrameReader::next_compressed(std::string_view& input, size_t limit) {

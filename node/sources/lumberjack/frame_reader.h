@@ -1,22 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <string_view>
+
+#include "node/protocols/lumberjack/protocol.h"
 
 namespace rollway::sources::lumberjack {
 
-struct Frame {
-  enum class Type : char {
-    kWindow = 'W',
-    kJson = 'J',
-    kPairs = 'D',
-    kNone = 0,  // no frame, but a step of work on a compressed one
-  };
+using protocols::lumberjack::FrameType;
 
-  Type type = Type::kNone;
-  uint32_t number = 0;  // a window's count, or an event's sequence number
+struct Frame {
+  FrameType type = FrameType::kNone;  // kNone reports a step of work on a compressed frame
+  uint32_t number = 0;
   // A document, or keys and values in turn, each after its length.
   std::string_view payload;
 };
@@ -29,7 +24,7 @@ class FrameReader {
   ~FrameReader();
 
   // Takes the next frame from the front of `input`; it lasts until the next call. Nullopt if more is
-  // needed. Throws Error for foreign bytes, or an event of more than `limit` bytes.
+  // needed. Throws Error for other protocols, or an event of more than `limit` bytes.
   std::optional<Frame> next(std::string_view& input, size_t limit);
   size_t footprint() const;
 

@@ -1,29 +1,23 @@
-#include "node/sources/lumberjack/lumberjack.h"
-
+#include "shared/catalog/sources/lumberjack.h"
 #include "node/net/server/listening_source.h"
-#include "node/protocols/lumberjack/protocol.h"
 #include "node/sources/lumberjack/frame_reader.h"
-#include "shared/base/error.h"
 #include "shared/codec/json_reader.h"
 #include "shared/event/objects.h"
-#include "shared/wire/bytes.h"
 
 namespace rollway::sources::lumberjack {
 namespace {
 
+using catalog::sources::LumberjackOptions;
+
 constexpr size_t kBatchSize = 256 * kKiB;
-// What a frame without an event counts for, so that a flood of them cannot hold the loop.
+// What a frame without an event counts for, so that a flood of them cannot block the loop.
 constexpr size_t kStepCost = 4 * kKiB;
 
 Event event_of_pairs(std::string_view payload, Arena& arena) {
-  std::string_view rest = arena.copy(payload);
-  const auto take = [&rest] {
-    const std::string_view text = rest.substr(4, wire::load_big_endian(rest));
-    rest.remove_prefix(4 + text.size());
-    return text;
-  };
+  wire::ByteReader reader(arena.copy(payload));
+  const auto take = [&reader] { return reader.take(wire::load_big_endian(reader.take(4))); };
   std::vector<Member> pairs;
-  while (!rest.empty()) {
+  while (!reader.rest().empty()) {
     const std::string_view key = take();
     pairs.push_back({key, Value::of_text(take())});
   }
@@ -37,7 +31,7 @@ Event event_of_pairs(std::string_view payload, Arena& arena) {
 // A large window becomes several batches, and only the last carries the window's one acknowledgement.
 class LumberjackServer : public net::ServerProtocol {
  public:
-  explicit LumberjackServer(net::ConnectionHandle& connection) : connection_(connection) {}
+  using ServerProtocol::ServerProtocol;
 
   bool consume(std::string_view& input) override {
     if (in_handshake()) {
@@ -65,13 +59,13 @@ class LumberjackServer : public net::ServerProtocol {
 
  private:
   bool read_frames(std::string_view& input) {
-    const auto limit = static_cast<size_t>(connection_.options()["max_size"].integer());
+    const size_t limit = connection_.options<LumberjackOptions>().max_size;
     for (size_t work = 0; work < kBatchSize;) {
       const std::optional<Frame> frame = frames_.next(input, limit);
       if (!frame) return false;
-      const bool is_event = frame->type == Frame::Type::kJson || frame->type == Frame::Type::kPairs;
+      const bool is_event = frame->type == FrameType::kJson || frame->type == FrameType::kPairs;
       work += is_event ? frame->payload.size() + sizeof(Event) : kStepCost;
-      if (frame->type == Frame::Type::kWindow) open_window(frame->number);
+      if (frame->type == FrameType::kWindow) open_window(frame->number);
       if (is_event) add(*frame);
     }
     return true;
@@ -92,13 +86,13 @@ class LumberjackServer : public net::ServerProtocol {
     if (window_ == 0) throw Error("an event came before its window");
     if (!batch_) batch_ = std::make_unique<Batch>();
     Arena& arena = batch_->arena;
-    batch_->events.push_back(frame.type == Frame::Type::kJson ? event_of_json(frame.payload, arena)
-                                                              : event_of_pairs(frame.payload, arena));
+    batch_->events.push_back(frame.type == FrameType::kJson ? event_of_json(frame.payload, arena)
+                                                            : event_of_pairs(frame.payload, arena));
     sequence_ = frame.number;
     if (++received_ == window_) close_window();
   }
 
-  // A client sends a refused window again for ever, so what is not a document passes as a plain body.
+  // A client would resend a rejected window without end, so text that is not a JSON object becomes the body.
   static Event event_of_json(std::string_view text, Arena& arena) {
     static codec::JsonReader reader;
     const std::optional<Value> document = reader.read(text, arena);
@@ -111,17 +105,16 @@ class LumberjackServer : public net::ServerProtocol {
   }
 
   std::string ack(uint32_t sequence) const {
-    std::string frame{version_, 'A'};
-    wire::append_big_endian(sequence, frame);
+    std::string frame;
+    append_head(version_, FrameType::kAck, sequence, frame);
     return frame;
   }
 
-  net::ConnectionHandle& connection_;
   FrameReader frames_;
   char version_ = 0;
   uint32_t window_ = 0;
   uint32_t received_ = 0;  // of the window's events
-  // Some clients start each window at 1 and some count on, so it is echoed and never computed.
+  // Some clients start each window at 1 and some keep counting, so it is echoed and never computed.
   uint32_t sequence_ = 0;
   std::unique_ptr<Batch> batch_;
 };
@@ -133,7 +126,7 @@ std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connec
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {
-  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+  return std::make_unique<net::ListeningSource>(setup, setup.options<LumberjackOptions>(), make_protocol);
 }
 
 }  // namespace rollway::sources::lumberjack

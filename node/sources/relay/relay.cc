@@ -1,7 +1,4 @@
-#include "node/sources/relay/relay.h"
-
-#include <algorithm>
-
+#include "shared/catalog/sources/relay.h"
 #include "node/net/server/listening_source.h"
 #include "node/protocols/relay/protocol.h"
 #include "shared/wire/batch_encoding.h"
@@ -10,78 +7,78 @@
 namespace rollway::sources::relay {
 namespace {
 
+using catalog::sources::RelayOptions;
+using protocols::relay::encode_signal;
+using protocols::relay::SignalType;
+
 class RelayServer : public net::ServerProtocol {
  public:
-  explicit RelayServer(net::ConnectionHandle& connection) : connection_(connection) {}
+  using ServerProtocol::ServerProtocol;
 
   bool consume(std::string_view& input) override {
-    const bool took = in_handshake() || protocols::relay::starts_like_signal(input)
-                          ? take_signal_and_reply(input)
-                          : take_batch(input);
+    const bool took = in_handshake() || protocols::relay::starts_like_signal(input) ? handle_signal(input)
+                                                                                    : take_batch(input);
     return took && !input.empty();
   }
 
-  bool in_handshake() const override { return limit_ == 0; }
+  bool in_handshake() const override { return max_size_ == 0; }
 
   // To the end of this batch and through the next header, so that one read for each batch is enough.
   size_t read_size_hint(std::string_view rest) const override {
     return batch_size_ == 0 ? wire::kBatchHeaderSize : batch_size_ - rest.size() + wire::kBatchHeaderSize;
   }
 
-  std::string keep_alive() const override {
-    return in_handshake() ? "" : protocols::relay::encode_signal(protocols::relay::SignalType::kAlive);
-  }
+  std::string keep_alive() const override { return in_handshake() ? "" : encode_signal(SignalType::kAlive); }
 
   std::string close_message(std::string_view reason) const override {
-    return protocols::relay::encode_signal(protocols::relay::SignalType::kGoodbye, reason);
+    return encode_signal(SignalType::kGoodbye, reason);
   }
 
   std::string reload_message() override {
-    return in_handshake() || encode_limits(connection_.options()) == limits_ ? "" : welcome();
+    return in_handshake() || encode_limits() == limits_ ? "" : welcome();
   }
 
  private:
-  static std::string encode_limits(const Json& options) {
+  const RelayOptions& options() const { return connection_.options<RelayOptions>(); }
+
+  std::string encode_limits() const {
     std::string limits;
-    wire::append_fixed<uint64_t>(options["max_size"].integer(), limits);
-    wire::append_fixed<uint64_t>(options["idle_timeout"].integer(), limits);
+    wire::append_fixed<uint64_t>(options().max_size, limits);
+    wire::append_fixed<uint64_t>(options().listener.idle_timeout.count(), limits);
     return limits;
   }
 
-  bool take_signal_and_reply(std::string_view& input) {
-    const std::optional<protocols::relay::Signal> signal = protocols::relay::take_signal(input);
+  bool handle_signal(std::string_view& input) {
+    const auto signal = protocols::relay::take_signal(input);
     if (!signal) return false;
-    if (signal->type !=
-        (in_handshake() ? protocols::relay::SignalType::kHello : protocols::relay::SignalType::kAlive)) {
-      throw Error("a signal of type {} came out of turn", static_cast<int>(signal->type));
+    if (signal->type != (in_handshake() ? SignalType::kHello : SignalType::kAlive)) {
+      throw Error("unexpected signal of type {}", static_cast<int>(signal->type));
     }
     connection_.send(in_handshake() ? welcome() : keep_alive());
     return true;
   }
 
   std::string welcome() {
-    limit_ = std::max<size_t>(limit_, connection_.options()["max_size"].integer());
-    limits_ = encode_limits(connection_.options());
-    return protocols::relay::encode_signal(protocols::relay::SignalType::kWelcome, limits_);
+    max_size_ = std::max<size_t>(max_size_, options().max_size);
+    limits_ = encode_limits();
+    return encode_signal(SignalType::kWelcome, limits_);
   }
 
   bool take_batch(std::string_view& input) {
     if (input.size() < wire::kBatchHeaderSize) return false;
-    batch_size_ = wire::read_batch_header(input, limit_).encoded_size;
+    batch_size_ = wire::read_batch_header(input, max_size_).encoded_size;
     if (input.size() < batch_size_) return false;
-    std::unique_ptr<Batch> batch = wire::decode_batch(input.substr(0, batch_size_), limit_);
+    std::unique_ptr<Batch> batch = wire::decode_batch(input.substr(0, batch_size_), max_size_);
     input.remove_prefix(std::exchange(batch_size_, 0));
     std::string count;
     wire::append_fixed(++batches_, count);
-    connection_.emit(std::move(batch),
-                     protocols::relay::encode_signal(protocols::relay::SignalType::kAck, count));
+    connection_.emit(std::move(batch), encode_signal(SignalType::kAck, count));
     return true;
   }
 
-  net::ConnectionHandle& connection_;
-  std::string limits_;
-  // The most that the client was told: a batch may be on its way when a reload lowers the option.
-  size_t limit_ = 0;
+  std::string limits_;  // as last sent
+  // The highest "max_size" that the client was told: a batch may be in flight when a reload lowers it.
+  size_t max_size_ = 0;
   size_t batch_size_ = 0;
   uint64_t batches_ = 0;
 };
@@ -93,7 +90,7 @@ std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connec
 }
 
 std::unique_ptr<Source> make(const SourceSetup& setup) {
-  return std::make_unique<net::ListeningSource>(setup, make_protocol);
+  return std::make_unique<net::ListeningSource>(setup, setup.options<RelayOptions>(), make_protocol);
 }
 
 }  // namespace rollway::sources::relay

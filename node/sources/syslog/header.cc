@@ -20,7 +20,7 @@ bool is_keyword(std::string_view word) {
   return is_capital(word[0]) && std::ranges::find(kKeywords, word) != kKeywords.end();
 }
 
-// In "Error: no disk", the first word is no program's name.
+// In "Error: no disk", the first word is not a program's name.
 bool is_keyword_in_any_case(std::string_view word) {
   if (word.size() > 8) return false;
   std::string capitals(word);
@@ -49,7 +49,7 @@ bool can_be_host(std::string_view word) {
          std::ranges::all_of(word, is_allowed) && !is_keyword(word);
 }
 
-// Whether it could not as well be a word or a number in a sentence.
+// True if it cannot be an ordinary word or number in a sentence.
 bool is_surely_host(std::string_view word) {
   return word == "localhost" || is_address(word) ||
          (is_letter(word[0]) && word.find_first_of("0123456789.-_") != kNotFound);
@@ -258,10 +258,8 @@ std::optional<Parts> read_fortigate(std::string_view text, const TimeDefaults& d
   // It counts seconds or, in later releases, nanoseconds, and needs no zone.
   if (epoch.size() >= 10) parts.time = time_of_epoch(epoch.substr(0, 10), epoch.substr(10), arena);
   if (parts.time.empty()) {
-    if (offset.starts_with("UTC+") || offset.starts_with("UTC-") || offset.starts_with('+') ||
-        offset.starts_with('-')) {
-      time = arena.copy(std::string(time).append(offset));
-    }
+    const std::string_view sign = offset.substr(offset.starts_with("UTC") ? 3 : 0, 1);
+    if (sign == "+" || sign == "-") time = arena.copy(std::string(time).append(offset));
     std::string_view written = arena.copy(std::string(date).append(" ").append(time));
     parts.time = take_time(written, defaults, arena);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "node/sources/syslog/timestamp.h"
 #include "shared/event/batch.h"
 
@@ -20,7 +18,7 @@ struct Parts {
 };
 
 // Reads what follows the priority in RFC 3164 and in the devices' forms of it. The parts view `text` or the
-// arena. The result's text is the end of `text`, from the first thing that is not surely a header.
+// arena. The result's text is the end of `text`, from the first word that may not be header.
 Parts read_header(std::string_view text, const TimeDefaults& defaults, Arena& arena);
 
 }  // namespace rollway::sources::syslog

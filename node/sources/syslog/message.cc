@@ -1,9 +1,6 @@
 #include "node/sources/syslog/message.h"
 
-#include <algorithm>
 #include <array>
-#include <string>
-#include <vector>
 
 #include "node/sources/syslog/header.h"
 #include "node/sources/syslog/scan.h"
@@ -44,8 +41,7 @@ std::optional<std::string_view> take_quoted(std::string_view& text, Arena& arena
     value += take_until(text, "\"\\");
     if (skip(text, "\"")) return arena.copy(value);
     if (!skip(text, "\\")) break;
-    const bool is_escape =
-        !text.empty() && std::string_view("\"\\]").find(text.front()) != std::string_view::npos;
+    const bool is_escape = !text.empty() && is_one_of(text.front(), "\"\\]");
     value += is_escape ? text.front() : '\\';
     if (is_escape) text.remove_prefix(1);
   }
@@ -148,7 +144,7 @@ std::optional<Event> read_syslog_message(std::string_view text, const ParseOptio
   std::optional<Parts> parts = read_rfc5424(header, defaults, arena);
   if (!parts) parts = read_header(header, defaults, arena);
   if (parts->text.size() == header.size()) parts->text = rest;
-  // Any log line may begin with a time. Without a priority, it takes a sender too to make a header.
+  // Any log line may begin with a time. Without a priority, a header also needs a sender.
   const bool has_sender = !parts->host.empty() || !parts->app.empty() || !parts->id.empty();
   if (!priority && (parts->time.empty() || !has_sender)) return Event{text};
   return Event{options.keep_header ? text : parts->text, fields_of(priority, *parts, arena)};

@@ -1,10 +1,11 @@
-#include "node/sources/syslog/syslog.h"
-
+#include "shared/catalog/sources/syslog.h"
 #include "node/sources/common/line_protocol.h"
 #include "node/sources/syslog/message.h"
 
 namespace rollway::sources::syslog {
 namespace {
+
+using catalog::sources::SyslogOptions;
 
 class SyslogServer : public LineProtocol {
  public:
@@ -14,39 +15,43 @@ class SyslogServer : public LineProtocol {
   bool sends_responses() const override { return false; }
 
  private:
+  size_t max_size() const override { return connection_.options<SyslogOptions>().max_size; }
+
   std::string fill(Batch& batch, const std::vector<Framer::Message>& messages) override {
     // A reload may change the options under an open connection.
-    options_.keep_header = connection_.options()["keep_header"].flag();
-    if (const std::string& zone = connection_.options()["zone"].text(); zone != zone_name_) {
-      options_.zone = text::Zone(zone);
-      zone_name_ = zone;
+    const auto& options = connection_.options<SyslogOptions>();
+    parsing_.keep_header = options.keep_header;
+    if (options.zone != zone_name_) {
+      parsing_.zone = text::Zone(options.zone);
+      zone_name_ = options.zone;
     }
     const int64_t received = epoch_millis();
     for (const Framer::Message& message : messages) {
-      const auto event = read_syslog_message(batch.arena.copy(message.text), options_, received, batch.arena);
+      const auto event = read_syslog_message(batch.arena.copy(message.text), parsing_, received, batch.arena);
       if (event) batch.events.push_back(*event);
     }
     return "";
   }
 
-  ParseOptions options_;
+  ParseOptions parsing_;
   std::string zone_name_;
 };
 
-std::vector<net::Transport> transports_of(const Json& options) {
-  const std::string& transport = options["transport"].text();
-  if (transport == "both") return {net::Transport::kTcp, net::Transport::kUdp};
-  return {transport == "tcp" ? net::Transport::kTcp : net::Transport::kUdp};
+std::vector<net::Transport> transports_of(SyslogOptions::Transport transport) {
+  if (transport == SyslogOptions::Transport::kBoth) return {net::Transport::kTcp, net::Transport::kUdp};
+  return {transport == SyslogOptions::Transport::kTcp ? net::Transport::kTcp : net::Transport::kUdp};
 }
 
 class SyslogSource : public LineSource {
  public:
-  explicit SyslogSource(const SourceSetup& setup)
-      : LineSource(setup, make_protocol, transports_of(setup.normalised)) {
-    const ParseOptions options{setup.normalised["keep_header"].flag(),
-                               text::Zone(setup.normalised["zone"].text())};
-    settings_.read_datagram = [options](std::string_view datagram, Arena& arena) {
-      return read_syslog_message(datagram, options, epoch_millis(), arena);
+  SyslogSource(const SourceSetup& setup, const SyslogOptions& options,
+               net::ServerProtocolFactory make_protocol)
+      : LineSource(setup, options, std::move(make_protocol), transports_of(options.transport)) {
+    const ParseOptions parsing{options.keep_header, text::Zone(options.zone)};
+    const size_t limit = options.max_size;
+    settings_.read_datagram = [this, parsing, limit](std::string_view datagram, Arena& arena) {
+      if (datagram.size() > limit) settings_.port.drop("too_large", 1);
+      return read_syslog_message(arena.copy(datagram.substr(0, limit)), parsing, epoch_millis(), arena);
     };
   }
 };
@@ -57,6 +62,8 @@ std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connec
   return std::make_unique<SyslogServer>(connection);
 }
 
-std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<SyslogSource>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<SyslogSource>(setup, setup.options<SyslogOptions>(), make_protocol);
+}
 
 }  // namespace rollway::sources::syslog

@@ -1,6 +1,7 @@
 #include "node/sources/syslog/timestamp.h"
 
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <optional>
 
@@ -9,6 +10,9 @@
 
 namespace rollway::sources::syslog {
 namespace {
+
+using text::CivilTime;
+using text::take_digits;
 
 constexpr int64_t kWeek = int64_t{7} * 86'400'000;
 constexpr int kNoYear = -1;
@@ -43,37 +47,36 @@ int take_name(std::string_view& text, std::string_view names) {
 bool take_year(std::string_view& text, int& year) {
   std::string_view rest = text;
   int number = 0;
-  if (!text::take_digits(rest, 4, 4, number) || !skip_spaces(rest)) return false;
+  if (!take_digits(rest, 4, 4, number) || !skip_spaces(rest)) return false;
   year = number;
   text = rest;
   return true;
 }
 
 // "2024-03-04T", "2024-3-4 " or "2024/03/04 "
-bool take_numeric_date(std::string_view& text, text::CivilTime& time) {
+bool take_numeric_date(std::string_view& text, CivilTime& time) {
   const std::string_view dash = text.substr(4, 1);
-  return text::take_digits(text, 4, 4, time.year) && skip(text, dash) &&
-         text::take_digits(text, 1, 2, time.month) && skip(text, dash) &&
-         text::take_digits(text, 1, 2, time.day) && (skip(text, "T") || skip(text, "t") || skip_spaces(text));
+  return take_digits(text, 4, 4, time.year) && skip(text, dash) && take_digits(text, 1, 2, time.month) &&
+         skip(text, dash) && take_digits(text, 1, 2, time.day) &&
+         (skip(text, "T") || skip(text, "t") || skip_spaces(text));
 }
 
 // "Mar  4 ", perhaps after a weekday, and perhaps with a year before or after it.
-bool take_named_date(std::string_view& text, text::CivilTime& time) {
+bool take_named_date(std::string_view& text, CivilTime& time) {
   time.year = kNoYear;
   if (take_name(text, "montuewedthufrisatsun") != 0 && !skip_spaces(text)) return false;
   const bool has_year = take_year(text, time.year);
   time.month = take_name(text, "janfebmaraprmayjunjulaugsepoctnovdec");
-  if (time.month == 0 || !skip_spaces(text) || !text::take_digits(text, 1, 2, time.day)) return false;
+  if (time.month == 0 || !skip_spaces(text) || !take_digits(text, 1, 2, time.day)) return false;
   skip(text, ",");
   if (!skip_spaces(text)) return false;
   if (!has_year) take_year(text, time.year);
   return true;
 }
 
-bool take_time_of_day(std::string_view& text, text::CivilTime& time, std::string_view& fraction) {
-  if (!text::take_digits(text, 1, 2, time.hour) || !skip(text, ":") ||
-      !text::take_digits(text, 2, 2, time.minute) || !skip(text, ":") ||
-      !text::take_digits(text, 2, 2, time.second)) {
+bool take_time_of_day(std::string_view& text, CivilTime& time, std::string_view& fraction) {
+  if (!take_digits(text, 1, 2, time.hour) || !skip(text, ":") || !take_digits(text, 2, 2, time.minute) ||
+      !skip(text, ":") || !take_digits(text, 2, 2, time.second)) {
     return false;
   }
   if (text.size() > 1 && is_one_of(text[0], ".,") && is_digit(text[1])) {
@@ -112,11 +115,10 @@ void take_zone(std::string_view& text, std::optional<int>& offset) {
 }
 
 void take_late_year(std::string_view& text, int this_year, bool (*starts_header)(std::string_view),
-                    text::CivilTime& time) {
+                    CivilTime& time) {
   std::string_view rest = text;
   int year = 0;
-  if (!skip(rest, " ") || !text::take_digits(rest, 4, 4, year) || rest.empty() || !is_at_boundary(rest))
-    return;
+  if (!skip(rest, " ") || !take_digits(rest, 4, 4, year) || rest.empty() || !is_at_boundary(rest)) return;
   if (year < 1970 || year > this_year + 20) return;
   std::optional<int> offset = time.offset;
   if (!offset) take_zone(rest, offset);
@@ -128,14 +130,14 @@ void take_late_year(std::string_view& text, int this_year, bool (*starts_header)
   text = rest;
 }
 
-std::optional<int64_t> instant_of(const text::CivilTime& time, const text::Zone& zone) {
+std::optional<int64_t> instant_of(const CivilTime& time, const text::Zone& zone) {
   if (!time.is_valid()) return std::nullopt;
   const int64_t millis = time.epoch_millis();
   return time.offset ? millis : millis - int64_t{1000} * zone.offset_of_clock(millis);
 }
 
-// In the latest year that does not put it over a week ahead.
-std::optional<int64_t> latest_instant_of(text::CivilTime time, int this_year, const TimeDefaults& defaults) {
+// For a time without a year: uses the latest year that does not put it more than a week ahead.
+std::optional<int64_t> latest_instant_of(CivilTime time, int this_year, const TimeDefaults& defaults) {
   for (time.year = this_year + 1; time.year >= this_year - 1; --time.year) {
     // No zone is a week from UTC, so a year that is far ahead needs no look-up.
     if (!time.is_valid() || time.epoch_millis() > defaults.received + 2 * kWeek) continue;
@@ -157,7 +159,7 @@ std::string_view write_time(int64_t whole_seconds, std::string_view fraction, Ar
   return {start, size};
 }
 
-// For a time that was read. Its parts are valid, so only their widths and separators are in question.
+// `time` has been parsed, so only the widths and separators of its parts need checking.
 bool is_rfc3339(std::string_view time) {
   return time.size() >= 20 && time[4] == '-' && time[10] == 'T' && time[13] == ':' && time[19] != ',' &&
          time.find(' ') == std::string_view::npos &&
@@ -170,7 +172,7 @@ bool is_rfc3339(std::string_view time) {
 std::string_view take_time(std::string_view& text, const TimeDefaults& defaults, Arena& arena,
                            bool (*starts_header)(std::string_view)) {
   std::string_view rest = text;
-  text::CivilTime time;
+  CivilTime time;
   std::string_view fraction;
   const bool is_numeric = rest.size() > 4 && is_one_of(rest[4], "-/");
   if (!(is_numeric ? take_numeric_date(rest, time) : take_named_date(rest, time))) return {};
@@ -180,7 +182,7 @@ std::string_view take_time(std::string_view& text, const TimeDefaults& defaults,
 
   std::optional<int64_t> instant;
   if (time.year == kNoYear) {
-    const int this_year = text::CivilTime::in_utc(defaults.received).year;
+    const int this_year = CivilTime::in_utc(defaults.received).year;
     take_late_year(rest, this_year, starts_header, time);
     if (time.year == kNoYear) instant = latest_instant_of(time, this_year, defaults);
   }
@@ -192,13 +194,10 @@ std::string_view take_time(std::string_view& text, const TimeDefaults& defaults,
 }
 
 std::string_view time_of_epoch(std::string_view seconds, std::string_view fraction, Arena& arena) {
-  if (seconds.size() != 10 || !std::ranges::all_of(seconds, is_digit) ||
-      !std::ranges::all_of(fraction, is_digit)) {
-    return {};
-  }
-  int64_t count = 0;
-  for (const char digit : seconds) count = 10 * count + (digit - '0');
-  return write_time(count * 1000, fraction, arena);
+  uint64_t count = 0;
+  const bool is_number = std::from_chars(seconds.begin(), seconds.end(), count).ptr == seconds.end();
+  if (!is_number || seconds.size() != 10 || !std::ranges::all_of(fraction, is_digit)) return {};
+  return write_time(static_cast<int64_t>(count) * 1000, fraction, arena);
 }
 
 }  // namespace rollway::sources::syslog

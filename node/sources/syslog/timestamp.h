@@ -1,14 +1,11 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 #include "shared/event/arena.h"
 #include "shared/text/zone.h"
 
 namespace rollway::sources::syslog {
 
-// What a time may leave out: its zone and its year.
+// Supplies the zone and the year for a time that has none.
 struct TimeDefaults {
   const text::Zone& zone;
   int64_t received;  // milliseconds since 1970
@@ -18,8 +15,8 @@ struct TimeDefaults {
 // follows. Returns it in RFC 3339 with all its digits, as a view of `text` or of the arena. Otherwise it
 // returns "" and takes nothing.
 //
-// `starts_header` says whether some text is a host or a tag. That tells a year after the time from a number
-// that begins the message.
+// `starts_header` says whether some text is a host or a tag. That distinguishes a year after the time from a
+// number that begins the message.
 std::string_view take_time(std::string_view& text, const TimeDefaults& defaults, Arena& arena,
                            bool (*starts_header)(std::string_view) = nullptr);
 

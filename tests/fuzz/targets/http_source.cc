@@ -1,11 +1,15 @@
 // A client's requests, through the http source.
 
-#include "node/sources/http/http.h"
+#include "node/net/server/server_protocol.h"
+#include "shared/catalog/sources/http.h"
 #include "shared/compression/zlib_stream.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
+namespace sources::http {
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
+}
 namespace {
 
 std::string post(std::string_view headers, std::string_view body) {
@@ -26,8 +30,9 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  const std::string answers = FuzzedClient::converse(
-      sources::http::make_protocol, R"({"max_size": 65536, "format": "auto", "timeout": 1000})", input);
+  static const std::any kOptions =
+      options_of<catalog::sources::HttpOptions>(R"({"max_size": 65536, "format": "auto", "timeout": 1000})");
+  const std::string answers = FuzzedClient::converse(sources::http::make_protocol, kOptions, input);
   if (answers.find("HTTP/1.1 4") != std::string::npos) throw Error(answers);
 }
 

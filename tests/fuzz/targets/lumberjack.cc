@@ -1,14 +1,22 @@
 // Either direction of a Lumberjack connection.
 
-#include "node/sinks/lumberjack/lumberjack.h"
-#include "node/sources/lumberjack/lumberjack.h"
+#include "shared/catalog/sinks/lumberjack.h"
+#include "node/net/server/server_protocol.h"
+#include "shared/catalog/sources/lumberjack.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
+namespace sources::lumberjack {
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
+}
+namespace sinks::lumberjack {
+std::unique_ptr<net::ClientProtocol> make_protocol(const catalog::sinks::LumberjackOptions& options);
+}
 namespace {
 
-const FuzzedProtocol kProtocol{sources::lumberjack::make_protocol, sinks::lumberjack::make_protocol};
+const FuzzedProtocol<catalog::sources::LumberjackOptions, catalog::sinks::LumberjackOptions> kProtocol{
+    sources::lumberjack::make_protocol, sinks::lumberjack::make_protocol};
 
 }  // namespace
 

@@ -1,11 +1,18 @@
 // A TCP stream, through the syslog and netcat sources.
 
-#include "node/sources/syslog/syslog.h"
-#include "node/sources/netcat/netcat.h"
+#include "shared/catalog/sources/syslog.h"
+#include "node/net/server/server_protocol.h"
+#include "shared/catalog/sources/netcat.h"
 #include "tests/fuzz/conversation.h"
 #include "tests/fuzz/target.h"
 
 namespace rollway {
+namespace sources::netcat {
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
+}
+namespace sources::syslog {
+std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
+}
 
 std::vector<std::string> fuzz_seeds() {
   return {
@@ -18,9 +25,11 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  for (const auto open : {sources::syslog::make_protocol, sources::netcat::make_protocol}) {
-    FuzzedClient::converse(open, R"({"max_size": 128, "acknowledge": true, "zone": "UTC"})", input);
-  }
+  constexpr std::string_view kOptions = R"({"max_size": 128, "acknowledge": true, "zone": "UTC"})";
+  static const std::any kSyslog = options_of<catalog::sources::SyslogOptions>(kOptions);
+  static const std::any kNetcat = options_of<catalog::sources::NetcatOptions>(kOptions);
+  FuzzedClient::converse(sources::syslog::make_protocol, kSyslog, input);
+  FuzzedClient::converse(sources::netcat::make_protocol, kNetcat, input);
 }
 
 }  // namespace rollway

@@ -40,12 +40,12 @@ struct Collector : SourcePort {
     source = std::move(next);
     if (source) source->start();
   }
-  Json status() const {
+  status::Source status() const {
     status::Source report;
     source->report(report);
-    return to_json(report);
+    return report;
   }
-  std::string address() const { return status()["listen"].text(); }
+  std::string address() const { return status().listen.value(); }
 
   bool is_open = true;
   Texts bodies;
@@ -61,10 +61,7 @@ struct Agent : SinkPort {
     for (std::string& body : batch ? bodies_of(*batch) : Texts()) unsent.push_back(std::move(body));
     for (Rejection& rejection : rejected) rejections.push_back(std::move(rejection));
   }
-  void set_trouble(const std::optional<Error>& error) override {
-    std::string text = error ? error->what() : "";
-    trouble = std::move(text);
-  }
+  void set_trouble(const std::optional<Error>& error) override { trouble = error ? error->what() : ""; }
   void wake() override {}
 
   uint64_t sent = 0;
@@ -77,8 +74,6 @@ struct Agent : SinkPort {
 
 class Relay : public testing::Test {
  protected:
-  Relay() { factories_ = builtin_factories(); }
-
   // `options` are members to add to the component's own.
   std::unique_ptr<Source> prepare(Collector& collector, const std::string& listen, Json options = {},
                                   const std::string& topology = "hub", const std::string& name = "in") {
@@ -130,7 +125,7 @@ class Relay : public testing::Test {
   Scratch scratch_;
   Node node_{Settings{.data_dir = scratch_.path()}};
   topology::Catalog catalog_ = catalog::builtin_catalog();
-  Factories factories_;
+  Factories factories_ = builtin_factories();
   std::deque<Collector> collectors_;
   std::deque<Agent> agents_;
 };

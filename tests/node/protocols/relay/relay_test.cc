@@ -18,9 +18,7 @@ std::string error_of(const std::function<void()>& action) {
 size_t connected_hosts(const Agent& agent) {
   status::Sink report;
   agent.sink->report(report);
-  Json status = to_json(report);
-  return std::ranges::count_if(status["hosts"].members(),
-                               [](const JsonMember& host) { return host.value["connected"].flag(); });
+  return std::ranges::count_if(report.hosts, [](const auto& host) { return host.second.connected; });
 }
 
 TEST_F(Relay, CarriesBinaryBodiesAndTypedFields) {
@@ -167,7 +165,7 @@ TEST_F(Relay, ANewVersionOfTheSinkQueuesBehindTheOldOnOneConnection) {
   ASSERT_TRUE(soon([&] { return !old.settled.empty() && !next.settled.empty(); }));
   EXPECT_EQ(hub.bodies, (Texts{"a", "b"}));
   EXPECT_TRUE(old.unsent.empty());
-  EXPECT_EQ(hub.status()["connections"].integer(), 1);
+  EXPECT_EQ(hub.status().connections, 1);
 }
 
 TEST_F(Relay, RecalledBatchesComeBackAtOnce) {
@@ -231,7 +229,7 @@ TEST_F(Relay, FollowsDiscoveredHostsAndKeepsThemWhenNoneIsListed) {
   send(web, {"b"});
   ASSERT_TRUE(soon([&] { return east.bodies == Texts{"a"} && west.bodies == Texts{"b"}; }));
   east.make_safe();
-  ASSERT_TRUE(soon([&] { return east.status()["connections"].integer() == 0; }));
+  ASSERT_TRUE(soon([&] { return east.status().connections == 0; }));
   EXPECT_EQ(web.settled, Ids{1});
   EXPECT_TRUE(web.unsent.empty());
   EXPECT_EQ(web.trouble, "");

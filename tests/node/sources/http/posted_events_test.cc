@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::string_literals;
 
-// The events as the json codec writes them, or the status and message of the refusal.
-std::string post(std::string body, const std::string& type = "", std::string_view format = "auto") {
+// The events as the json codec writes them, or the status and message of the error.
+std::string post(std::string body, const std::string& type = "", Format format = Format::kAuto) {
   try {
     const auto batch =
         read_posted_events({.headers = {{"content-type", type}}, .body = std::move(body)}, format, 1 << 20);
@@ -25,7 +25,7 @@ std::string post(std::string body, const std::string& type = "", std::string_vie
 TEST(PostedEvents, AnArrayIsFlumesOnlyIfEveryItemIs) {
   EXPECT_EQ(post(R"([{"body": "a", "headers": null}, {"body": 5}])"), R"({"message":"a"}{"message":"5"})");
   EXPECT_EQ(post(R"([{"body": "a"}, {"body": "b", "n": 1}])"), R"({"body":"a"}{"body":"b","n":1})");
-  EXPECT_EQ(post(R"([{"body": "a"}])", "", "json"), R"({"body":"a"})");
+  EXPECT_EQ(post(R"([{"body": "a"}])", "", Format::kJson), R"({"body":"a"})");
   EXPECT_EQ(post(" [ ] "), "");
 }
 
@@ -35,7 +35,7 @@ TEST(PostedEvents, OneDocumentMaySpreadOverLines) {
 
 TEST(PostedEvents, TextIsNeverTakenForJson) {
   EXPECT_EQ(post("{}", "text/plain"), R"({"message":"{}"})");
-  EXPECT_EQ(post("{}", "application/json", "lines"), R"({"message":"{}"})");
+  EXPECT_EQ(post("{}", "application/json", Format::kLines), R"({"message":"{}"})");
 }
 
 TEST(PostedEvents, OtherCharsetsAreConverted) {
@@ -49,19 +49,20 @@ TEST(PostedEvents, ShiftJisKeepsTheBackslash) {
             R"({"message":"\"表~"})");
 }
 
-TEST(PostedEvents, BytesThatAreNotTheDeclaredTextAreRefused) {
+TEST(PostedEvents, BytesThatAreNotTheDeclaredTextAreRejected) {
   EXPECT_EQ(post("\xFF\xFEh\0i\0"s),
             "415 the body begins with the byte order mark of UTF-16; add charset=UTF-16 to its Content-Type");
   EXPECT_TRUE(post("\x1F\x8B\x08\0\0"s).starts_with("415 the body is gzip data"));
   EXPECT_TRUE(post("\xFF", "text/plain; charset=gbk//ignore").starts_with("415 the charset"));
 }
 
-TEST(PostedEvents, ARefusalNamesThePlace) {
+TEST(PostedEvents, AnErrorNamesThePlace) {
   EXPECT_EQ(post("{}\n\n7"), "400 line 3 is not a JSON object");
   EXPECT_EQ(post("[{}, 7]"), "400 item 2 is not a JSON object");
-  EXPECT_EQ(post(R"([{"text": "a"}])", "", "flume"),
+  EXPECT_EQ(post(R"([{"text": "a"}])", "", Format::kFlume),
             R"(400 item 1 is not {"headers": {...}, "body": "..."})");
-  EXPECT_EQ(post("{}", "", "flume"), R"(400 expected a JSON array of {"headers": {...}, "body": "..."})");
+  EXPECT_EQ(post("{}", "", Format::kFlume),
+            R"(400 expected a JSON array of {"headers": {...}, "body": "..."})");
 }
 
 TEST(PostedEvents, TheirNumberIsBounded) {

@@ -37,7 +37,7 @@ std::string read_all(const std::string& stream, size_t step) {
     std::string_view input = held;
     while (const std::optional<Frame> frame = reader.next(input, kLimit)) {
       EXPECT_LT(reader.footprint(), 5 * kLimit);
-      if (frame->type == Frame::Type::kNone) continue;
+      if (frame->type == FrameType::kNone) continue;
       seen += fmt::format("{}{}:{} ", static_cast<char>(frame->type), frame->number, frame->payload.size());
     }
     held = std::string(input);

@@ -1,17 +1,15 @@
-#include "node/net/client/split.h"
+#include "node/net/client/client_protocol.h"
 
 #include <utility>
 
-#include "shared/base/units.h"
-
 namespace rollway::net {
 
-std::vector<BatchPtr> split_by_count(const BatchPtr& batch, size_t max_events) {
+std::vector<BatchPtr> ClientProtocol::split(const BatchPtr& batch) const {
   std::vector<BatchPtr> parts;
   std::vector<Event> events;
   size_t bytes = 0;
   for (const Event& event : batch->events) {
-    if (events.size() == max_events || (!events.empty() && bytes + event.body.size() > size_t{kMiB})) {
+    if (events.size() == max_events_ || (!events.empty() && bytes + event.body.size() > size_t{kMiB})) {
       parts.push_back(Batch::part_of(batch, std::exchange(events, {})));
       bytes = 0;
     }

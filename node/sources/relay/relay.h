@@ -1,9 +1,0 @@
-#pragma once
-
-#include "node/net/server/server_protocol.h"
-
-namespace rollway::sources::relay {
-
-std::unique_ptr<net::ServerProtocol> make_protocol(net::ConnectionHandle& connection);
-
-}  // namespace rollway::sources::relay
