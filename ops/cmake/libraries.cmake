@@ -54,7 +54,6 @@ rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(bzip2 bzlib.h bz2)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)
-rollway_find(http_parser http_parser.h http_parser)
 # The library is built with these, and its classes differ without them.
 rollway_find(httplib httplib.h cpp-httplib
   DEFINES CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
@@ -71,6 +70,19 @@ rollway_find(yaml yaml-cpp/yaml.h yaml-cpp)
 rollway_find(zlib zlib.h z)
 rollway_find(zookeeper zookeeper/zookeeper.h zookeeper_mt DEFINES THREADED)
 rollway_find(zstd zstd.h zstd)
+
+# Debian 12 has llhttp only as source. Before version 9, it accepts a bare CR or LF in chunks unless it is strict.
+find_path(llhttp_SOURCE llhttp.c PATHS /usr/share/llhttp)
+if(llhttp_SOURCE)
+  find_path(llhttp_INCLUDE llhttp.h PATHS /usr/share/include/llhttp NO_DEFAULT_PATH REQUIRED)
+  rollway_find(llhttp llhttp.h)
+  add_library(static_llhttp STATIC ${llhttp_SOURCE}/api.c ${llhttp_SOURCE}/http.c ${llhttp_SOURCE}/llhttp.c)
+  target_include_directories(static_llhttp PRIVATE ${llhttp_INCLUDE})
+  target_compile_options(static_llhttp PRIVATE -w -DLLHTTP_STRICT_MODE=1)
+  target_link_libraries(lib::llhttp INTERFACE static_llhttp)
+else()
+  rollway_find(llhttp llhttp.h llhttp)
+endif()
 
 if(static_libraries)
   # Debian has no archive of fmt or spdlog, and librdkafka's has a second copy of xxHash's names.
