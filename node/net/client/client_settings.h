@@ -1,5 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "node/net/client/client_protocol.h"
 #include "node/net/transport/tls_context.h"
 

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <string>
+#include <string_view>
+
 #include "node/net/client/client_settings.h"
 #include "node/runtime/sink.h"
 #include "shared/topology/topology.h"

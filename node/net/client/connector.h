@@ -1,6 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
 
 #include "node/net/transport/socket.h"
 #include "node/net/transport/stream.h"

@@ -1,5 +1,11 @@
 #pragma once
 
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "node/net/client/client_settings.h"
 #include "node/net/client/connector.h"
 #include "node/runtime/delivery_outcome.h"

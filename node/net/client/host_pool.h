@@ -1,5 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
 #include "node/net/client/host_connection.h"
 #include "node/runtime/balancer.h"
 

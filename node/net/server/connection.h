@@ -1,5 +1,11 @@
 #pragma once
 
+#include <any>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "node/net/server/listener.h"
 #include "node/net/transport/stream.h"
 #include "node/runtime/ack_queue.h"

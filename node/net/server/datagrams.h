@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "node/net/server/server_settings.h"
 
 namespace rollway::net {

@@ -1,6 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "node/net/server/memory_budget.h"
 #include "node/net/server/server_settings.h"

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "node/net/server/listener.h"
 
 namespace rollway::net {

@@ -1,5 +1,12 @@
 #pragma once
 
+#include <any>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "node/net/server/server_protocol.h"
 #include "node/net/transport/tls_context.h"
 #include "node/runtime/source.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "shared/base/error.h"
 #include "shared/base/time.h"
 

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "node/net/transport/socket.h"
 #include "node/runtime/node.h"

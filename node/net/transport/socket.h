@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <string>
 #include <vector>
 
 #include "shared/base/address.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "node/net/transport/tls_session.h"
 #include "node/runtime/workers.h"
 #include "shared/base/file.h"

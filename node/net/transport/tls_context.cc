@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <ctime>
+#include <vector>
 
 #include "shared/base/hash.h"
 

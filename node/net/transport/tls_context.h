@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "node/net/transport/certificate_expiry.h"
 #include "node/runtime/permissions.h"
 #include "shared/catalog/common/network.h"

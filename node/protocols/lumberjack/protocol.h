@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "shared/wire/bytes.h"
 
 // The protocol of Beats and Logstash. A frame's head is a version ('1' or '2'), a type and a big-endian

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 // The protocol of schemas/relay.md: encoded batches one way, and small signals both ways.
 namespace rollway::protocols::relay {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "node/net/server/listening_source.h"
 #include "node/sources/common/framer.h"
 

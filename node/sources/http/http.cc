@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "node/net/server/listening_source.h"
 #include "node/sources/http/posted_events.h"
 #include "shared/base/hash.h"

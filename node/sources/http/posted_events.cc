@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "shared/base/bom.h"
 #include "shared/base/text.h"

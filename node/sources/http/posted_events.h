@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "node/net/http/request_reader.h"
 #include "shared/catalog/sources/http.h"
 #include "shared/event/batch.h"

@@ -1,6 +1,8 @@
-#include "shared/catalog/sources/relay.h"
+#include <algorithm>
+
 #include "node/net/server/listening_source.h"
 #include "node/protocols/relay/protocol.h"
+#include "shared/catalog/sources/relay.h"
 #include "shared/wire/batch_encoding.h"
 #include "shared/wire/bytes.h"
 

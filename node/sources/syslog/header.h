@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "node/sources/syslog/timestamp.h"
 #include "shared/event/batch.h"
 

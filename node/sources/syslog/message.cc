@@ -1,6 +1,9 @@
 #include "node/sources/syslog/message.h"
 
+#include <algorithm>
 #include <array>
+#include <string>
+#include <vector>
 
 #include "node/sources/syslog/header.h"
 #include "node/sources/syslog/scan.h"

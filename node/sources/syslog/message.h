@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "shared/event/batch.h"
 #include "shared/text/zone.h"

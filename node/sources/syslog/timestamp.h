@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include "shared/event/arena.h"
 #include "shared/text/zone.h"
 
