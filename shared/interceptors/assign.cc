@@ -12,18 +12,18 @@ namespace {
 class Set : public Interceptor {
  public:
   explicit Set(const Json& options) : preserve_(options["preserve_existing"].flag()) {
-    traits_ = {.is_light = true, .is_uniform = true};
+    traits_ = {.is_light = true, .is_cacheable = true};
     for (const JsonMember& field : options["fields"].members()) {
       const auto& [target, text] =
           fields_.emplace_back(FieldRef(field.key), text::Template(field.value.text()));
       for (const std::string& name : text.fields()) {
         if (!FieldRef(name).is_plain_field()) reads_body_ = true;
       }
-      if (reads_body_ || !target.is_plain_field()) traits_.is_uniform = false;
+      if (reads_body_ || !target.is_plain_field()) traits_.is_cacheable = false;
     }
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     // Every template sees the event as it came, so the order of the keys does not matter.
     Event seen = event;
     if (reads_body_ && event.has_body()) {
@@ -38,7 +38,7 @@ class Set : public Interceptor {
       target.set(event, Value::of_text(text.is_constant() ? *result : context.arena.copy(*result)),
                  context.arena);
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:
@@ -91,10 +91,10 @@ class Transfer : public Interceptor {
       targets_.emplace_back(field.value.text());
       siblings_.push_back(SiblingMove::between(sources_.back().path(), targets_.back().path()));
     }
-    traits_ = {.is_light = true, .is_uniform = are_plain_fields(sources_) && are_plain_fields(targets_)};
+    traits_ = {.is_light = true, .is_cacheable = are_plain_fields(sources_) && are_plain_fields(targets_)};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     const Event before = event;
     Arena& arena = context.arena;
     const auto is_in_list = [&](size_t i) {
@@ -116,7 +116,7 @@ class Transfer : public Interceptor {
         return std::optional(siblings_[i]->apply(parent, kRemovesSource, preserve_, arena));
       });
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:
@@ -136,17 +136,17 @@ std::vector<topology::Option> transfer_options(std::string help) {
 class Tags : public Interceptor {
  public:
   explicit Tags(const Json& options)
-      : slot_(options["field"].text()), added_(options["add"].texts()), removed_(options["remove"].texts()) {
-    traits_ = {.is_light = true, .is_uniform = slot_.is_plain_field()};
+      : field_(options["field"].text()), added_(options["add"].texts()), removed_(options["remove"].texts()) {
+    traits_ = {.is_light = true, .is_cacheable = field_.is_plain_field()};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    if (slot_.get(event)) {
-      slot_.rewrite(event, context.arena, [&](Value old) { return edit(old, context); });
+  Result apply(Event& event, Context& context) const override {
+    if (field_.get(event)) {
+      field_.rewrite(event, context.arena, [&](Value old) { return edit(old, context); });
     } else if (const std::optional<Value> tags = edit({}, context)) {
-      slot_.set(event, *tags, context.arena);
+      field_.set(event, *tags, context.arena);
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:
@@ -163,7 +163,7 @@ class Tags : public Interceptor {
     return tags.empty() ? std::nullopt : std::optional(list_of(tags, context.arena));
   }
 
-  FieldRef slot_;
+  FieldRef field_;
   std::vector<std::string> added_;
   std::vector<std::string> removed_;
 };

@@ -99,26 +99,26 @@ std::optional<Value> convert_value(Value value, Conversion conversion, Context& 
 class Convert : public Interceptor {
  public:
   explicit Convert(const Json& options) {
-    traits_.is_uniform = true;
+    traits_.is_cacheable = true;
     for (const JsonMember& field : options["fields"].members()) {
       fields_.emplace_back(FieldRef(field.key), conversion_named(field.value.text()));
-      if (!fields_.back().first.is_plain_field()) traits_.is_uniform = false;
+      if (!fields_.back().first.is_plain_field()) traits_.is_cacheable = false;
     }
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    Verdict verdict = Verdict::kPass;
+  Result apply(Event& event, Context& context) const override {
+    Result result = Result::kPass;
     for (const auto& field : fields_) {
       field.first.rewrite(event, context.arena, [&](Value value) {
         const std::optional<Value> converted = convert_value(value, field.second, context);
-        if (!converted) verdict = Verdict::kFail;
+        if (!converted) result = Result::kFail;
         return std::optional(converted.value_or(value));
       });
     }
-    return verdict;
+    return result;
   }
 
-  void salvage(Event& event, Context& context) const override { apply(event, context); }
+  void apply_partially(Event& event, Context& context) const override { apply(event, context); }
 
  private:
   std::vector<std::pair<FieldRef, Conversion>> fields_;

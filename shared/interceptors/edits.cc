@@ -17,24 +17,24 @@ template <typename Edit>
 class Editor : public Interceptor {
  public:
   explicit Editor(const Json& options)
-      : slots_(options.has("fields") ? FieldRef::each_of(options["fields"])
-                                     : std::vector{FieldRef(kBodyName)}),
+      : fields_(options.has("fields") ? FieldRef::each_of(options["fields"])
+                                      : std::vector{FieldRef(kBodyName)}),
         edit_(options) {
-    traits_ = {.is_light = true, .is_uniform = are_plain_fields(slots_), .edits_body = true};
+    traits_ = {.is_light = true, .is_cacheable = are_plain_fields(fields_), .edits_body = true};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     const auto change = [&](Value value) { return std::optional(edit_(value, context)); };
-    for (const FieldRef& slot : slots_) {
-      slot.rewrite(event, context.arena, change, true);
+    for (const FieldRef& field : fields_) {
+      field.rewrite(event, context.arena, change, true);
       // The `json` codec shows the document's own message in place of a parsed body.
-      if (slot.is_body() && has_parsed_body(event)) message_.rewrite(event, context.arena, change);
+      if (field.is_body() && has_parsed_body(event)) message_.rewrite(event, context.arena, change);
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:
-  std::vector<FieldRef> slots_;
+  std::vector<FieldRef> fields_;
   FieldRef message_{"message"};
   Edit edit_;
 };

@@ -53,16 +53,16 @@ class Extractor : public Interceptor {
         keep_original_(options["keep_original"].flag()),
         patterns_(std::move(patterns)),
         rules_(std::move(rules)) {
-    traits_.is_uniform = input_.is_plain_field();
+    traits_.is_cacheable = input_.is_plain_field();
     for (Pattern& pattern : patterns_) {
       pattern.is_flat = are_flat(pattern.captures);
       for (const Capture& capture : pattern.captures) {
-        if (capture.target.is_body()) traits_.is_uniform = false;
+        if (capture.target.is_body()) traits_.is_cacheable = false;
       }
     }
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     const std::optional<std::string_view> text = input_.text(event);
     if (!text) return context.unmatched();
     for (const Pattern& pattern : patterns_) {
@@ -74,7 +74,7 @@ class Extractor : public Interceptor {
   }
 
  private:
-  Verdict take(const Pattern& pattern, Event& event, Context& context) const {
+  Result take(const Pattern& pattern, Event& event, Context& context) const {
     if (!keep_original_) input_.remove(event, context.arena);
     const text::Matcher& matcher = context.matcher();
     // Flat captures go straight into one copy of the fields, and need not be compared with each other.
@@ -89,7 +89,7 @@ class Extractor : public Interceptor {
       Value value = Value::of_text(text);
       if (capture.date || capture.conversion != Conversion::kString) {
         const std::optional<Value> typed = typed_value(capture, value, context);
-        if (!typed) return Verdict::kFail;
+        if (!typed) return Result::kFail;
         value = *typed;
       }
       if (!pattern.is_flat || capture.target.is_body()) {
@@ -104,7 +104,7 @@ class Extractor : public Interceptor {
       context.arena.shrink(reinterpret_cast<char*>(members + room), reinterpret_cast<char*>(end));
       event.fields = Value::of_object({members, end});
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
   std::optional<Value> typed_value(const Capture& capture, Value text, Context& context) const {

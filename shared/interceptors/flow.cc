@@ -14,10 +14,10 @@ class RegexFilter : public Interceptor {
       : input_(FieldRef::or_body(options["field"])),
         regex_(options["regex"].text()),
         exclude_(options["exclude"].flag()) {
-    traits_ = {.is_uniform = input_.is_plain_field(), .is_filter = true};
+    traits_ = {.is_cacheable = input_.is_plain_field(), .is_filter = true};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     text::Regex::Result result = text::Regex::Result::kNoMatch;
     if (input_.means_body(event)) {
       result = context.matcher().first(regex_, event.body);
@@ -25,7 +25,7 @@ class RegexFilter : public Interceptor {
       input_.any_of(event, [&](const Value& value) { return search(value, result); });
     }
     if (result == text::Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
-    return (result == text::Regex::Result::kMatch) == exclude_ ? Verdict::kFilter : Verdict::kPass;
+    return (result == text::Regex::Result::kMatch) == exclude_ ? Result::kFilter : Result::kPass;
   }
 
  private:
@@ -47,7 +47,7 @@ class Drop : public Interceptor {
  public:
   explicit Drop(const Json&) { traits_ = {.is_light = true, .is_filter = true}; }
 
-  Verdict apply(Event&, Context&) const override { return Verdict::kFilter; }
+  Result apply(Event&, Context&) const override { return Result::kFilter; }
 };
 
 class If : public Interceptor {
@@ -57,17 +57,17 @@ class If : public Interceptor {
     traits_ = {.is_light = then_.is_light() && else_.is_light(),
                .is_branch = true,
                .edits_body = true,
-               .hides = then_.hides() || else_.hides()};
+               .redacts = then_.redacts() || else_.redacts()};
   }
 
-  Verdict apply(Event& event, Context& context) const override { return then_.apply(event, context); }
-  Verdict otherwise(Event& event, Context& context) const override { return else_.apply(event, context); }
+  Result apply(Event& event, Context& context) const override { return then_.apply(event, context); }
+  Result otherwise(Event& event, Context& context) const override { return else_.apply(event, context); }
 
   const Chain* branch(bool holds) const override { return holds ? &then_ : &else_; }
 
-  void withhold(Event& event, Context& context) const override {
-    then_.withhold(event, context);
-    else_.withhold(event, context);
+  void fail_closed(Event& event, Context& context) const override {
+    then_.fail_closed(event, context);
+    else_.fail_closed(event, context);
   }
 
  private:

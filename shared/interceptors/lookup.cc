@@ -17,14 +17,14 @@ class Lookup : public Interceptor {
         target_(options.has("target") ? FieldRef(options["target"].text()) : input_),
         is_in_place_(!options.has("target")),
         preserve_(options["preserve_existing"].flag()) {
-    traits_ = {.is_light = true, .is_uniform = input_.is_plain_field() && target_.is_plain_field()};
+    traits_ = {.is_light = true, .is_cacheable = input_.is_plain_field() && target_.is_plain_field()};
     if (options.has("file")) read_table(options, build.host_info);
     add_all(options["table"]);
     if (options.has("default")) default_ = Value::of_json(options["default"], values_);
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    if (preserve_ && target_.get(event)) return Verdict::kPass;
+  Result apply(Event& event, Context& context) const override {
+    if (preserve_ && target_.get(event)) return Result::kPass;
     bool is_found = false;
     const auto translate = [&](Value key) {
       const auto found = key.is_scalar() ? table_.find(key.text()) : table_.end();
@@ -45,7 +45,7 @@ class Lookup : public Interceptor {
       const Value result = *translate_all(input_.collect(event, context.arena).value_or(Value()), false);
       if (is_found) target_.set(event, result, context.arena);
     }
-    return is_found ? Verdict::kPass : context.unmatched("the value is not in the table");
+    return is_found ? Result::kPass : context.unmatched("the value is not in the table");
   }
 
  private:

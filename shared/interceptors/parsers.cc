@@ -25,47 +25,47 @@ class Parser : public Interceptor {
     is_in_place_ = target_ && input_.is_plain_field() && target_->name() == input_.name();
   }
 
-  Verdict apply(Event& event, Context& context) const final {
+  Result apply(Event& event, Context& context) const final {
     if (is_in_place_) return read_in_place(event, context);
     size_t count = 0;
     if (input_.any_of(event, [&count](const Value&) { return ++count > 1; }))
       return context.fail("the field has several values; name one, as in items[0].text");
     const bool reads_body = input_.means_body(event);
     const bool has_text = !trim(input_.text(event).value_or("")).empty();
-    const Verdict verdict = read(event, context);
-    if (!tracks_text_ || verdict != Verdict::kPass || !has_text) return verdict;
+    const Result result = read(event, context);
+    if (!tracks_text_ || result != Result::kPass || !has_text) return result;
     if (!reads_body) {
       context.parsed_fields.push_back(&input_.path());
     } else if (!target_ || !target_->is_body()) {
       mark_parsed_body(event, context.arena);
       context.parsed_target = target_ ? &target_->path() : nullptr;
     }
-    return verdict;
+    return result;
   }
 
  private:
-  Verdict read_in_place(Event& event, Context& context) const {
-    Verdict verdict = Verdict::kPass;
+  Result read_in_place(Event& event, Context& context) const {
+    Result result = Result::kPass;
     input_.rewrite(event, context.arena, [&](Value value) {
-      if (verdict != Verdict::kPass || trim(value.text()).empty()) return std::optional(value);
+      if (result != Result::kPass || trim(value.text()).empty()) return std::optional(value);
       Value parsed;
-      verdict = parse(value.text(), parsed, context);
+      result = parse(value.text(), parsed, context);
       return std::optional(keep_original_ && preserve_ ? value : parsed);
     });
-    return verdict;
+    return result;
   }
 
-  Verdict read(Event& event, Context& context) const {
+  Result read(Event& event, Context& context) const {
     const std::optional<std::string_view> text = input_.text(event);
-    if (!text || trim(*text).empty()) return Verdict::kPass;
+    if (!text || trim(*text).empty()) return Result::kPass;
     Value parsed;
-    if (const Verdict verdict = parse(*text, parsed, context); verdict != Verdict::kPass) return verdict;
+    if (const Result result = parse(*text, parsed, context); result != Result::kPass) return result;
     if (!keep_original_) input_.remove(event, context.arena);
     if (target_) {
       const std::optional<Value> old = target_->is_plain_field() ? target_->get(event) : std::nullopt;
       target_->set(event, old ? merge_objects(*old, parsed, preserve_, context.arena) : parsed,
                    context.arena);
-      return Verdict::kPass;
+      return Result::kPass;
     }
     if (!parsed.is_object())
       return context.fail(R"(the JSON is not an object; give a "target" to take any value)");
@@ -75,10 +75,10 @@ class Parser : public Interceptor {
       parsed = document.fields;
     }
     event.fields = merge_objects(event.fields, parsed, preserve_, context.arena);
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
-  virtual Verdict parse(std::string_view text, Value& parsed, Context& context) const = 0;
+  virtual Result parse(std::string_view text, Value& parsed, Context& context) const = 0;
 
   FieldRef input_;
   std::optional<FieldRef> target_;
@@ -110,11 +110,11 @@ class ParseJson : public Parser {
   explicit ParseJson(const Json& options) : Parser(options) {}
 
  private:
-  Verdict parse(std::string_view text, Value& parsed, Context& context) const override {
+  Result parse(std::string_view text, Value& parsed, Context& context) const override {
     const std::optional<Value> value = context.json.read(text, context.arena);
     if (!value) return context.fail(context.json.error());
     parsed = *value;
-    return Verdict::kPass;
+    return Result::kPass;
   }
 };
 
@@ -129,13 +129,13 @@ class Csv : public Parser {
         strict_(options["strict"].flag()) {}
 
  private:
-  Verdict parse(std::string_view text, Value& parsed, Context& context) const override {
+  Result parse(std::string_view text, Value& parsed, Context& context) const override {
     std::vector<Value>& values = context.items;
     if (const char* fault = text::split_csv(text, dialect_, values, context.arena))
       return context.fail(fault);
     const auto is_name = [](Value value, const FieldRef& column) { return value.text() == column.name(); };
     if (skip_header_ && std::equal(values.begin(), values.end(), columns_.begin(), columns_.end(), is_name)) {
-      return Verdict::kFilter;
+      return Result::kFilter;
     }
     if (strict_ && values.size() < columns_.size())
       return context.fail("the row has fewer values than fields");
@@ -145,7 +145,7 @@ class Csv : public Parser {
     for (size_t i = 0; i < std::min(values.size(), columns_.size()); ++i) {
       parsed = columns_[i].path().set(parsed, values[i], context.arena);
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
   std::vector<FieldRef> columns_;
@@ -185,7 +185,7 @@ class KeyValue : public Parser {
     return {names.begin(), names.end()};
   }
 
-  Verdict parse(std::string_view text, Value& parsed, Context& context) const override {
+  Result parse(std::string_view text, Value& parsed, Context& context) const override {
     context.members.clear();
     bool has_pair = false;
     while (const std::optional<Member> pair = reader_.next(text, context.arena)) {
@@ -197,7 +197,7 @@ class KeyValue : public Parser {
     }
     if (!has_pair) return context.unmatched();
     parsed = object_of_pairs(context.members, context.arena);
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
   PairReader reader_;

@@ -15,10 +15,10 @@ class PluginInterceptor : public Interceptor {
       : plugin_(plugin::Plugin::Role::kInterceptor, build.host_info.plugin_dir, options["name"].text(),
                 options["options"]) {}
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     const plugin::Plugin::Result result = plugin_.intercept(event, context.arena, context.json);
     if (result.failure != nullptr) return context.fail(result.failure);
-    return result.is_filtered ? Verdict::kFilter : Verdict::kPass;
+    return result.is_filtered ? Result::kFilter : Result::kPass;
   }
 
  private:

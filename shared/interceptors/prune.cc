@@ -20,24 +20,26 @@ struct Cursor {
 struct Walk {
   Context& context;
   std::vector<Cursor>& cursors;
-  Verdict verdict = Verdict::kPass;
+  Result result = Result::kPass;
 };
 
 template <bool kKeeps>
 class Prune : public Interceptor {
  public:
   explicit Prune(const Json& options) {
-    for (const FieldRef& slot : FieldRef::each_of(options["fields"])) {
-      paths_.push_back(slot.path());
-      if (!kKeeps && !slot.is_plain_field()) removes_body_ = true;
+    for (const FieldRef& field : FieldRef::each_of(options["fields"])) {
+      paths_.push_back(field.path());
+      if (!kKeeps && !field.is_plain_field()) removes_body_ = true;
     }
     if (kKeeps) paths_.emplace_back(kMetadata);
     for (const Json& regex : options["regex"].items()) regexes_.emplace_back(regex.text());
-    traits_ = {
-        .is_light = regexes_.empty(), .is_uniform = !removes_body_, .hides = true, .hides_fields = true};
+    traits_ = {.is_light = regexes_.empty(),
+               .is_cacheable = !removes_body_,
+               .redacts = true,
+               .redacts_fields = true};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     thread_local std::vector<Cursor> cursors;
     cursors.clear();
     for (const FieldPath& path : paths_) cursors.push_back({&path, 0});
@@ -45,43 +47,43 @@ class Prune : public Interceptor {
     context.text.clear();
     event.fields = prune(event.fields, 0, walk);
     if (removes_body_) event.body = {};
-    return walk.verdict;
+    return walk.result;
   }
 
-  std::string_view conceal(std::string_view text, Context& context) const override {
-    Verdict verdict = Verdict::kPass;
+  std::string_view redact_unparsed(std::string_view text, Context& context) const override {
+    Result result = Result::kPass;
     return rewrite_named_values(text, context.arena, [&](const NamedValue& named) {
       context.text = named.key;
       const auto names_it = [&](const FieldPath& path) {
         return ends_in(path, named.key) || (kKeeps && std::ranges::count(path.keys(), named.key) > 0);
       };
-      const bool is_named = std::ranges::any_of(paths_, names_it) || matches(verdict, context);
+      const bool is_named = std::ranges::any_of(paths_, names_it) || matches(result, context);
       if (kKeeps) return is_named || !named.is_json || named.key == "message" ? named.value : kWithheld;
       return is_named && named.key != "message" ? kWithheld : named.value;
     });
   }
 
-  void withhold(Event& event, Context& context) const override { apply(event, context); }
+  void fail_closed(Event& event, Context& context) const override { apply(event, context); }
 
  private:
   // The context's text is the dotted name so far.
-  bool matches(Verdict& verdict, Context& context) const {
+  bool matches(Result& result, Context& context) const {
     for (const text::Regex& regex : regexes_) {
       // After one limit the rest are not tried, or a document with many keys could take each to it.
-      const text::Regex::Result result =
-          verdict == Verdict::kLimit ? text::Regex::Result::kLimit : regex.search(context.text);
-      if (result == text::Regex::Result::kNoMatch) continue;
-      if (result == text::Regex::Result::kMatch) return true;
-      if (verdict != Verdict::kLimit) verdict = context.hit_limit(regex.pattern());
+      const text::Regex::Result match =
+          result == Result::kLimit ? text::Regex::Result::kLimit : regex.search(context.text);
+      if (match == text::Regex::Result::kNoMatch) continue;
+      if (match == text::Regex::Result::kMatch) return true;
+      if (result != Result::kLimit) result = context.hit_limit(regex.pattern());
       return !kKeeps;
     }
     return false;
   }
 
   static std::optional<Value> discard(Value value, Context& context) {
-    if (context.hidden != nullptr) {
+    if (context.redactions != nullptr) {
       rewrite_scalars(value, context.arena, [&context](Value scalar) {
-        context.hidden->push_back({scalar.text(), kWithheld});
+        context.redactions->push_back({scalar.text(), kWithheld});
         return std::optional(scalar);
       });
     }
@@ -92,7 +94,7 @@ class Prune : public Interceptor {
   std::optional<Value> remains(Value value, size_t first, bool is_item, Walk& walk) const {
     const auto is_complete = [](const Cursor& cursor) { return cursor.step == cursor.path->keys().size(); };
     if (std::any_of(walk.cursors.begin() + first, walk.cursors.end(), is_complete) ||
-        (!is_item && matches(walk.verdict, walk.context))) {
+        (!is_item && matches(walk.result, walk.context))) {
       return kKeeps ? value : discard(value, walk.context);
     }
     const auto is_empty = [](Value other) { return other.members().empty() && other.items().empty(); };

@@ -77,17 +77,19 @@ class SearchReplace : public Interceptor {
       if (!input.is_plain_field() || input.name() == "*") edits_body_ = true;
       if (!input.is_body()) fields_.push_back(input.path());
     }
-    traits_ = {
-        .is_uniform = !edits_body_, .edits_body = true, .hides = true, .hides_fields = !fields_.empty()};
+    traits_ = {.is_cacheable = !edits_body_,
+               .edits_body = true,
+               .redacts = true,
+               .redacts_fields = !fields_.empty()};
     is_catch_all_ = regex_.search("a") == text::Regex::Result::kMatch ||
                     regex_.search("0") == text::Regex::Result::kMatch ||
                     regex_.search("any words") == text::Regex::Result::kMatch;
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    Verdict verdict = Verdict::kPass;
+  Result apply(Event& event, Context& context) const override {
+    Result result = Result::kPass;
     const auto change = [&](Value scalar) {
-      if (verdict == Verdict::kPass) verdict = replace(scalar, context);
+      if (result == Result::kPass) result = replace(scalar, context);
       return std::optional(scalar);
     };
     const auto change_all = [&](Value value) { return rewrite_scalars(value, context.arena, change); };
@@ -98,7 +100,7 @@ class SearchReplace : public Interceptor {
     }
     for (const FieldPath& field : fields_)
       event.fields = field.rewrite(event.fields, context.arena, change_all, true);
-    if (!edits_body_ || !has_parsed_body(event)) return verdict;
+    if (!edits_body_ || !has_parsed_body(event)) return result;
 
     // Fields that were parsed from the body lose what the body has lost.
     const std::string_view was = before.body;
@@ -127,10 +129,10 @@ class SearchReplace : public Interceptor {
       copy[i].value = value;
     }
     if (copy != nullptr) event.fields = Value::of_object({copy, members.size()});
-    return verdict;
+    return result;
   }
 
-  void withhold(Event& event, Context& context) const override {
+  void fail_closed(Event& event, Context& context) const override {
     const auto hide = [](Value) { return std::optional(Value::of_text(kWithheld)); };
     if (edits_body_ && has_parsed_body(event))
       event.fields = everything_.rewrite(event.fields, context.arena, hide);
@@ -139,11 +141,11 @@ class SearchReplace : public Interceptor {
       event.fields = field.rewrite(event.fields, context.arena, hide, true);
   }
 
-  std::string_view conceal(std::string_view text, Context& context) const override {
+  std::string_view redact_unparsed(std::string_view text, Context& context) const override {
     if (fields_.empty() || names_all()) return text;
     const auto masked = [&](std::string_view part) {
       Value value = Value::of_text(part);
-      return replace(value, context) == Verdict::kPass ? value.text() : kWithheld;
+      return replace(value, context) == Result::kPass ? value.text() : kWithheld;
     };
     if (!is_catch_all_) return masked(text);
     return rewrite_named_values(text, context.arena, [&](const NamedValue& named) {
@@ -157,14 +159,15 @@ class SearchReplace : public Interceptor {
     return std::ranges::any_of(fields_, [](const FieldPath& field) { return field.text() == "*"; });
   }
 
-  Verdict replace(Value& scalar, Context& context) const {
-    if (strings_only_ && !scalar.is_text()) return Verdict::kPass;
+  Result replace(Value& scalar, Context& context) const {
+    if (strings_only_ && !scalar.is_text()) return Result::kPass;
     const std::string_view text = scalar.text();
-    const Progress& progress = context.progress;
-    if (!progress.is_empty() && progress.has(Progress::of_masked(context.step, text))) return Verdict::kPass;
+    const ReplayState& replay = context.replay;
+    if (!replay.is_empty() && replay.has(ReplayState::of_masked(context.fingerprint, text)))
+      return Result::kPass;
     text::Matcher& matcher = context.matcher();
     text::Regex::Result result = matcher.first(regex_, text);
-    if (result == text::Regex::Result::kNoMatch) return Verdict::kPass;
+    if (result == text::Regex::Result::kNoMatch) return Result::kPass;
     std::string& out = context.text;
     out.clear();
     size_t copied = 0;
@@ -183,8 +186,9 @@ class SearchReplace : public Interceptor {
     if (result == text::Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
     out += text.substr(copied);
     scalar = Value::of_text(context.arena.copy(out));
-    if (context.hidden != nullptr) context.hidden->push_back({text, scalar.text(), context.step});
-    return Verdict::kPass;
+    if (context.redactions != nullptr)
+      context.redactions->push_back({text, scalar.text(), context.fingerprint});
+    return Result::kPass;
   }
 
   bool edits_body_;

@@ -16,15 +16,15 @@ namespace {
 class Constants : public Interceptor {
  public:
   Constants(const Json& fields, bool preserve) : preserve_(preserve) {
-    traits_ = {.is_light = true, .is_uniform = true};
+    traits_ = {.is_light = true, .is_cacheable = true};
     for (const JsonMember& field : fields.members()) add(field.key, field.value);
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    for (const auto& [slot, value] : constants_) {
-      if (!preserve_ || !slot.get(event)) slot.set(event, value, context.arena);
+  Result apply(Event& event, Context& context) const override {
+    for (const auto& [field, value] : constants_) {
+      if (!preserve_ || !field.get(event)) field.set(event, value, context.arena);
     }
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:
@@ -33,7 +33,7 @@ class Constants : public Interceptor {
     for (const JsonMember& member : value.members()) add(name + "." + escape_key(member.key), member.value);
     if (!value.members().empty()) return;
     constants_.emplace_back(FieldRef(name), Value::of_json(value, values_));
-    if (!constants_.back().first.is_plain_field()) traits_.is_uniform = false;
+    if (!constants_.back().first.is_plain_field()) traits_.is_cacheable = false;
   }
 
   Arena values_;
@@ -78,13 +78,13 @@ class Timestamp : public Interceptor {
  public:
   explicit Timestamp(const Json& options)
       : target_(options["field"].text()), output_(options), preserve_(options["preserve_existing"].flag()) {
-    traits_ = {.is_light = true, .is_uniform = target_.is_plain_field()};
+    traits_ = {.is_light = true, .is_cacheable = target_.is_plain_field()};
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    if (preserve_ && target_.get(event)) return Verdict::kPass;
+  Result apply(Event& event, Context& context) const override {
+    if (preserve_ && target_.get(event)) return Result::kPass;
     target_.set(event, output_.write(text::EpochTime{context.batch.received}, context.arena), context.arena);
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:

@@ -14,16 +14,16 @@ class Unnest : public Interceptor {
     traits_.is_light = true;
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     Value object = input_.get(event).value_or(Value());
-    if (object.is_null()) return Verdict::kPass;
+    if (object.is_null()) return Result::kPass;
     if (!object.is_object()) return context.fail("the field is not an object");
     input_.remove(event, context.arena);
     if (const Value* message = object.find("message"); message != nullptr && !place(*message, event, context))
       object = object.without("message", context.arena);
     event.fields = merges_ ? merge_objects(event.fields, object, preserve_, context.arena)
                            : side_by_side(event.fields, object, context);
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:

@@ -53,15 +53,15 @@ class Uuid : public Interceptor {
     traits_.is_light = true;
   }
 
-  Verdict apply(Event& event, Context& context) const override {
-    if (preserve_ && target_.get(event)) return Verdict::kPass;
+  Result apply(Event& event, Context& context) const override {
+    if (preserve_ && target_.get(event)) return Result::kPass;
     char* const start = context.arena.allocate(prefix_.size() + 36);
     char* end = std::copy(prefix_.begin(), prefix_.end(), start);
     end = is_stable_ && context.batch.origin != 0
               ? write_uuid(stable_bits(node_, context.batch.origin, *context.original), 8, end)
               : write_uuid(random_bits(), 4, end);
     target_.set(event, Value::of_text({start, end}), context.arena);
-    return Verdict::kPass;
+    return Result::kPass;
   }
 
  private:

@@ -6,7 +6,7 @@
 
 #include "shared/base/error.h"
 #include "shared/interceptors/common/chain.h"
-#include "shared/interceptors/common/letter_maker.h"
+#include "shared/interceptors/common/dead_letter_builder.h"
 #include "shared/processing/selector.h"
 
 namespace rollway::processing {
@@ -14,77 +14,77 @@ namespace {
 
 // The step that refused some events, whether for a limit, and why.
 using Cause = std::tuple<size_t, bool, std::string_view>;
-using Refused = std::map<Cause, std::vector<Event>>;
+using Rejected = std::map<Cause, std::vector<Event>>;
 
 // Makes the context ready for the next event, and returns that event as the first step gets it.
 Event begin_event(const Event& original, bool is_replay, interceptors::Context& context) {
   Event event = original;
   context.original = &original;
-  context.has_hidden = false;
+  context.is_redacted = false;
   context.parsed_target = nullptr;
   context.parsed_fields.clear();
-  if (is_replay) context.progress = interceptors::Progress::take(event, context.arena);
+  if (is_replay) context.replay = interceptors::ReplayState::take(event, context.arena);
   return event;
 }
 
 }  // namespace
 
-struct Processor::Parts {
-  Parts(const Json& source, const interceptors::HostInfo& host_info) : selector(source["selector"]) {
-    interceptors::BuildContext build{host_info, records};
+struct Processor::Impl {
+  Impl(const Json& source, const interceptors::HostInfo& host_info) : selector(source["selector"]) {
+    interceptors::BuildContext build{host_info, all_stats};
     chain.emplace(source, "interceptors", build);
     is_light = chain->is_light();
   }
 
-  std::deque<interceptors::StepRecord> records;
+  std::deque<interceptors::StepStats> all_stats;
   std::optional<interceptors::Chain> chain;
   Selector selector;
   bool is_light;
 };
 
 Processor::Processor(const Json& source, const interceptors::HostInfo& host_info)
-    : parts_(std::make_shared<Parts>(source, host_info)) {}
+    : impl_(std::make_shared<Impl>(source, host_info)) {}
 
 Processor::~Processor() = default;
 
-const std::vector<Processor::Destination>& Processor::channels() const { return parts_->selector.channels(); }
+const std::vector<Processor::Destination>& Processor::channels() const { return impl_->selector.channels(); }
 
-bool Processor::is_light() const { return parts_->is_light; }
+bool Processor::is_light() const { return impl_->is_light; }
 
 Processor::Outcome Processor::run(std::unique_ptr<Batch> batch,
                                   const interceptors::Observer& observer) const {
-  if (!parts_->chain->is_empty()) return *Run(*this, std::move(batch), observer).advance(Millis::max());
+  if (!impl_->chain->is_empty()) return *Run(*this, std::move(batch), observer).advance(Millis::max());
   Outcome outcome;
-  parts_->selector.route(std::move(batch), outcome);
+  impl_->selector.route(std::move(batch), outcome);
   return outcome;
 }
 
 Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline) const {
   // How long past the deadline the masking steps alone may take.
   constexpr Millis kMaskingTime = 3s;
-  const interceptors::Chain& chain = *parts_->chain;
+  const interceptors::Chain& chain = *impl_->chain;
   Outcome outcome;
   std::unique_ptr<Batch> letters = Batch::part_of(batch, {});
-  letters->pin(parts_);
+  letters->pin(impl_);
   const interceptors::Observer none;
-  interceptors::Context context(*letters, parts_->records.size(), none);
+  interceptors::Context context(*letters, impl_->all_stats.size(), none);
   for (const Event& given : batch->events) {
     // These letters are replayed, so a record of progress that came with the event must not count.
     Event original = given;
-    interceptors::Progress::take(original, context.arena);
+    interceptors::ReplayState::take(original, context.arena);
     Event event = begin_event(original, false, context);
-    if (!chain.hides()) {
+    if (!chain.redacts()) {
       letters->events.push_back(event);
     } else if (const Instant time = now(); time >= deadline) {
       letters->events.push_back(
-          interceptors::LetterMaker(chain, context).at_start(time < deadline + kMaskingTime));
-    } else if (const interceptors::Verdict verdict = chain.apply(event, context);
-               verdict == interceptors::Verdict::kRefuse) {
-      letters->events.push_back(interceptors::LetterMaker(chain, context).at_failure(event));
-    } else if (verdict == interceptors::Verdict::kPass) {
-      letters->events.push_back(interceptors::LetterMaker(chain, context).at_end(event));
+          interceptors::DeadLetterBuilder(chain, context).at_start(time < deadline + kMaskingTime));
+    } else if (const interceptors::Result result = chain.apply(event, context);
+               result == interceptors::Result::kDeadLetter) {
+      letters->events.push_back(interceptors::DeadLetterBuilder(chain, context).at_failure(event));
+    } else if (result == interceptors::Result::kPass) {
+      letters->events.push_back(interceptors::DeadLetterBuilder(chain, context).at_end(event));
     } else {
-      ++(verdict == interceptors::Verdict::kFilter ? outcome.filtered : outcome.dropped);
+      ++(result == interceptors::Result::kFilter ? outcome.filtered : outcome.dropped);
     }
   }
   outcome.refusals.push_back(
@@ -96,12 +96,12 @@ struct Processor::Run::State {
   // Moves the events that pass to the front of the batch. Returns whether it reached the end.
   bool intercept(Millis slice) {
     // A short event that hits no limit is quick, so the clock is read only after many of them.
-    constexpr size_t kBytesBetweenLooks = 16 * 1024;
+    constexpr size_t kBytesPerClockCheck = 16 * 1024;
     constexpr size_t kMinWeight = 256;
     const Instant start = now();
     std::vector<Event>& events = batch->events;
     for (size_t weight = 0; next < events.size();) {
-      if (weight >= kBytesBetweenLooks || context.pattern != nullptr) {
+      if (weight >= kBytesPerClockCheck || context.pattern != nullptr) {
         context.pattern = nullptr;
         if (since(start) >= slice) return false;
         weight = 0;
@@ -109,50 +109,50 @@ struct Processor::Run::State {
       const Event& original = events[next++];
       weight += std::max(original.body.size(), kMinWeight);
       Event event = begin_event(original, is_replay, context);
-      const interceptors::Verdict verdict = parts->chain->apply(event, context);
-      if (verdict == interceptors::Verdict::kPass) {
+      const interceptors::Result result = impl->chain->apply(event, context);
+      if (result == interceptors::Result::kPass) {
         events[kept++] = event;
-      } else if (verdict == interceptors::Verdict::kRefuse) {
-        refused[{context.refusing_step, context.is_refused_for_limit, context.reason}].push_back(
-            interceptors::LetterMaker(*parts->chain, context).at_failure(event));
-        weight = kBytesBetweenLooks;
+      } else if (result == interceptors::Result::kDeadLetter) {
+        rejected[{context.failed_step, context.failed_at_limit, context.reason}].push_back(
+            interceptors::DeadLetterBuilder(*impl->chain, context).at_failure(event));
+        weight = kBytesPerClockCheck;
       } else {
-        ++(verdict == interceptors::Verdict::kFilter ? outcome.filtered : outcome.dropped);
+        ++(result == interceptors::Result::kFilter ? outcome.filtered : outcome.dropped);
       }
     }
     return true;
   }
 
   Outcome finish() {
-    for (size_t i = 0; i < parts->records.size(); ++i) parts->records[i].add(context.tallies[i]);
+    for (size_t i = 0; i < impl->all_stats.size(); ++i) impl->all_stats[i].add(context.steps[i]);
     batch->events.resize(kept);
-    batch->pin(parts);
+    batch->pin(impl);
     const BatchPtr whole = std::move(batch);
-    parts->selector.route(whole, outcome);
-    for (auto& [cause, events] : refused) {
+    impl->selector.route(whole, outcome);
+    for (auto& [cause, events] : rejected) {
       const auto& [step, hit_limit, reason] = cause;
-      const interceptors::StepRecord& record = parts->records[step];
+      const interceptors::StepStats& stats = impl->all_stats[step];
       outcome.refusals.push_back({{hit_limit ? "regex_limit" : "parse_failed",
-                                   fmt::format("{} ({}): {}", record.path, record.type, reason)},
+                                   fmt::format("{} ({}): {}", stats.path, stats.type, reason)},
                                   Batch::part_of(whole, std::move(events))});
     }
     return std::move(outcome);
   }
 
-  std::shared_ptr<const Parts> parts;
+  std::shared_ptr<const Impl> impl;
   std::unique_ptr<Batch> batch;
   interceptors::Observer observer;
   bool is_replay;
-  interceptors::Context context{*batch, parts->records.size(), observer};
+  interceptors::Context context{*batch, impl->all_stats.size(), observer};
   size_t next = 0;
   size_t kept = 0;
-  Refused refused;
+  Rejected rejected;
   Outcome outcome;
 };
 
 Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, interceptors::Observer observer,
                     bool is_replay)
-    : state_(new State{processor.parts_, std::move(batch), std::move(observer), is_replay}) {}
+    : state_(new State{processor.impl_, std::move(batch), std::move(observer), is_replay}) {}
 
 Processor::Run::~Run() = default;
 
@@ -161,8 +161,8 @@ std::optional<Processor::Outcome> Processor::Run::advance(Millis slice) {
 }
 
 void Processor::report(status::Source& status) const {
-  for (const interceptors::StepRecord& record : parts_->records) {
-    if (const auto step = record.report()) status.interceptors.push_back(*step);
+  for (const interceptors::StepStats& stats : impl_->all_stats) {
+    if (const auto step = stats.report()) status.interceptors.push_back(*step);
   }
 }
 

@@ -81,8 +81,8 @@ class Processor {
   void report(status::Source& status) const;
 
  private:
-  struct Parts;
-  std::shared_ptr<const Parts> parts_;
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace rollway::processing

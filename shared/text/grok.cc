@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMaxExpansion = 128 * 1024;
 constexpr size_t kMaxReferences = 10'000;
-constexpr size_t kDeepestReference = 64;
+constexpr size_t kMaxDepth = 64;
 // The groups that the expansion makes are named by this and their place in its list of captures.
 constexpr std::string_view kGroupPrefix = "_grok";
 
@@ -25,7 +25,7 @@ class Expansion {
 
   void add(std::string_view pattern) {
     while (!pattern.empty()) {
-      if (regex.size() > kMaxExpansion || references_ > kMaxReferences || open_.size() > kDeepestReference) {
+      if (regex.size() > kMaxExpansion || references_ > kMaxReferences || open_.size() > kMaxDepth) {
         throw Error("the pattern is too large once its names are expanded; split it into several");
       }
       size_t size = pattern[0] == '\\' ? 2 : 1;

@@ -19,21 +19,21 @@ namespace {
 // afresh at each point, so it bounds the time only of short subjects. Longer ones run a second build of
 // the pattern that reports each of its steps, and is stopped when they and the bytes between them have
 // used up an allowance. A unit of that is about a nanosecond.
-constexpr size_t kMaxUnmetered = 1024;
+constexpr size_t kMaxShortSubject = 1024;
 constexpr uint32_t kBacktrackLimit = 1'000'000;
 constexpr int64_t kStepCost = 8;
-constexpr int64_t kBaseAllowance = 100'000'000;
-constexpr int64_t kAllowancePerByte = 128;
+constexpr int64_t kBaseBudget = 100'000'000;
+constexpr int64_t kBudgetPerByte = 128;
 constexpr size_t kMaxStackSize = 4 * 1024 * 1024;
 
 template <auto Free>
-struct Freer {
+struct Deleter {
   void operator()(auto* handle) const { Free(handle); }
 };
-using Code = std::unique_ptr<pcre2_code, Freer<pcre2_code_free>>;
-using MatchData = std::unique_ptr<pcre2_match_data, Freer<pcre2_match_data_free>>;
-using MatchContext = std::unique_ptr<pcre2_match_context, Freer<pcre2_match_context_free>>;
-using Stack = std::unique_ptr<pcre2_jit_stack, Freer<pcre2_jit_stack_free>>;
+using Code = std::unique_ptr<pcre2_code, Deleter<pcre2_code_free>>;
+using MatchData = std::unique_ptr<pcre2_match_data, Deleter<pcre2_match_data_free>>;
+using MatchContext = std::unique_ptr<pcre2_match_context, Deleter<pcre2_match_context_free>>;
+using Stack = std::unique_ptr<pcre2_jit_stack, Deleter<pcre2_jit_stack_free>>;
 
 template <typename T>
 T* allocated(T* handle) {
@@ -103,7 +103,7 @@ bool matches_only_ascii(std::string_view pattern) {
 
 // Whether the pattern names characters beyond ASCII without holding any: by a property, a number in braces,
 // a class of spaces or line ends, or an option such as (*UCP).
-bool names_wide_characters(std::string_view pattern) {
+bool refers_to_non_ascii(std::string_view pattern) {
   for (size_t at = pattern.find('\\'); at != std::string_view::npos; at = pattern.find('\\', at + 2)) {
     const std::string_view rest = pattern.substr(at + 1);
     if (rest.find_first_of("pPXhHvVRo") == 0 || rest.starts_with("x{")) return true;
@@ -113,7 +113,7 @@ bool names_wide_characters(std::string_view pattern) {
 
 // Where the first damaged character starts, or npos. PCRE2 checks a subject before it interprets a UTF
 // pattern, and the empty one does nothing else.
-size_t find_damage(std::string_view text, pcre2_match_data* data) {
+size_t find_invalid_utf8(std::string_view text, pcre2_match_data* data) {
   static const Code empty = compile("", PCRE2_UTF);
   const int result = pcre2_match(empty.get(), units(text), text.size(), 0, 0, data, nullptr);
   if (result >= 0) return std::string_view::npos;
@@ -123,13 +123,13 @@ size_t find_damage(std::string_view text, pcre2_match_data* data) {
 }
 
 // The text as well-formed UTF-8 with the same offsets: itself, or a copy with SUB for each damaged byte.
-std::string_view repaired(std::string_view text, std::string& copy, pcre2_match_data* data) {
-  size_t at = find_damage(text, data);
+std::string_view to_valid_utf8(std::string_view text, std::string& copy, pcre2_match_data* data) {
+  size_t at = find_invalid_utf8(text, data);
   if (at == std::string_view::npos) return text;
   copy = text;
   for (size_t skipped = 0; skipped != std::string_view::npos; at += 1 + skipped) {
     copy[at] = '\x1a';
-    skipped = find_damage(text.substr(at + 1), data);
+    skipped = find_invalid_utf8(text.substr(at + 1), data);
   }
   return copy;
 }
@@ -139,17 +139,17 @@ pcre2_jit_stack* thread_stack(void*) {
   return stack.get();
 }
 
-struct Meter {
+struct Budget {
   int64_t left = 0;
   size_t position = 0;
 };
 
-int charge(pcre2_callout_block* step, void* data) {
-  auto& meter = *static_cast<Meter*>(data);
+int count_step(pcre2_callout_block* step, void* data) {
+  auto& budget = *static_cast<Budget*>(data);
   const size_t here = step->current_position;
-  meter.left -= kStepCost + static_cast<int64_t>(here > meter.position ? here - meter.position : 0);
-  meter.position = here;
-  return meter.left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+  budget.left -= kStepCost + static_cast<int64_t>(here > budget.position ? here - budget.position : 0);
+  budget.position = here;
+  return budget.left < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
 
 MatchContext make_context(uint32_t backtrack_limit) {
@@ -161,7 +161,7 @@ MatchContext make_context(uint32_t backtrack_limit) {
 }
 
 // One way to compile a pattern. Most patterns only ever need one, so each is made at its first use.
-struct Build {
+struct Variant {
   std::atomic<bool> is_ready = false;
   Code code;
   // False where the system forbids executable memory.
@@ -171,15 +171,15 @@ struct Build {
 }  // namespace
 
 struct Regex::Compiled {
-  const Build& build(bool by_characters, bool metered) const {
-    Build& chosen = builds[2 * static_cast<size_t>(by_characters) + static_cast<size_t>(metered)];
-    return chosen.is_ready.load(std::memory_order_acquire) ? chosen : make(chosen, by_characters, metered);
+  const Variant& variant(bool by_characters, bool counted) const {
+    Variant& chosen = variants[2 * static_cast<size_t>(by_characters) + static_cast<size_t>(counted)];
+    return chosen.is_ready.load(std::memory_order_acquire) ? chosen : make(chosen, by_characters, counted);
   }
 
-  [[gnu::noinline]] const Build& make(Build& chosen, bool by_characters, bool metered) const {
-    const std::lock_guard lock(building);
+  [[gnu::noinline]] const Variant& make(Variant& chosen, bool by_characters, bool counted) const {
+    const std::lock_guard lock(mutex);
     if (!chosen.code) {
-      chosen.code = compile(pattern, (by_characters ? PCRE2_UTF : 0) | (metered ? PCRE2_AUTO_CALLOUT : 0));
+      chosen.code = compile(pattern, (by_characters ? PCRE2_UTF : 0) | (counted ? PCRE2_AUTO_CALLOUT : 0));
       chosen.is_native = pcre2_jit_compile(chosen.code.get(), PCRE2_JIT_COMPLETE) == 0;
       chosen.is_ready.store(true, std::memory_order_release);
     }
@@ -191,8 +191,8 @@ struct Regex::Compiled {
   // Whether the pattern speaks of characters beyond ASCII, and so means nothing on bytes.
   bool needs_characters = false;
   bool matches_only_ascii = false;
-  mutable std::array<Build, 4> builds;
-  mutable std::mutex building;
+  mutable std::array<Variant, 4> variants;
+  mutable std::mutex mutex;
 };
 
 Regex::Regex(std::string_view pattern, std::string_view written) {
@@ -204,7 +204,7 @@ Regex::Regex(std::string_view pattern, std::string_view written) {
   compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT, written);
   int error = 0;
   size_t offset = 0;
-  compiled->needs_characters = !is_ascii(pattern) || names_wide_characters(pattern) ||
+  compiled->needs_characters = !is_ascii(pattern) || refers_to_non_ascii(pattern) ||
                                !try_compile(pattern, PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, error, offset);
   compiled->matches_only_ascii = !compiled->needs_characters && matches_only_ascii(pattern);
   compiled_ = std::move(compiled);
@@ -231,11 +231,11 @@ Regex::Result Regex::search(std::string_view subject) const {
 }
 
 struct Matcher::State {
-  State() { pcre2_set_callout(metered.get(), charge, &meter); }
+  State() { pcre2_set_callout(counted.get(), count_step, &budget); }
 
-  MatchContext unmetered = make_context(kBacktrackLimit);
-  MatchContext metered = make_context(UINT32_MAX);
-  Meter meter;
+  MatchContext uncounted = make_context(kBacktrackLimit);
+  MatchContext counted = make_context(UINT32_MAX);
+  Budget budget;
   MatchData data;
   size_t capacity = 0;
 
@@ -243,7 +243,7 @@ struct Matcher::State {
   std::string_view scanned;
   std::string copy;
 
-  const Build* build = nullptr;
+  const Variant* variant = nullptr;
   pcre2_match_context* context = nullptr;
   bool skips_inner_bytes = false;
 };
@@ -262,16 +262,18 @@ Regex::Result Matcher::first(const Regex& regex, std::string_view subject) {
   }
   if (subject.data() == nullptr) subject = "";
   subject_ = subject;
-  const bool is_long = subject.size() > kMaxUnmetered;
-  const bool is_wide = !compiled.matches_only_ascii && !is_ascii(subject);
-  state.scanned =
-      is_wide && compiled.needs_characters ? repaired(subject, state.copy, state.data.get()) : subject;
-  const bool by_characters = compiled.needs_characters ||
-                             (is_wide && find_damage(subject, state.data.get()) == std::string_view::npos);
-  state.build = &compiled.build(by_characters, is_long);
+  const bool is_long = subject.size() > kMaxShortSubject;
+  const bool has_non_ascii = !compiled.matches_only_ascii && !is_ascii(subject);
+  state.scanned = has_non_ascii && compiled.needs_characters
+                      ? to_valid_utf8(subject, state.copy, state.data.get())
+                      : subject;
+  const bool by_characters =
+      compiled.needs_characters ||
+      (has_non_ascii && find_invalid_utf8(subject, state.data.get()) == std::string_view::npos);
+  state.variant = &compiled.variant(by_characters, is_long);
   state.skips_inner_bytes = by_characters || compiled.matches_only_ascii;
-  state.context = is_long ? state.metered.get() : state.unmetered.get();
-  state.meter = {kBaseAllowance + kAllowancePerByte * static_cast<int64_t>(subject.size()), 0};
+  state.context = is_long ? state.counted.get() : state.uncounted.get();
+  state.budget = {kBaseBudget + kBudgetPerByte * static_cast<int64_t>(subject.size()), 0};
   return find(0);
 }
 
@@ -288,8 +290,8 @@ Regex::Result Matcher::next() {
 
 inline Regex::Result Matcher::find(size_t start) {
   const State& state = *state_;
-  const auto match = state.build->is_native ? pcre2_jit_match : pcre2_match;
-  const int result = match(state.build->code.get(), units(state.scanned), state.scanned.size(), start,
+  const auto match = state.variant->is_native ? pcre2_jit_match : pcre2_match;
+  const int result = match(state.variant->code.get(), units(state.scanned), state.scanned.size(), start,
                            PCRE2_NO_UTF_CHECK, state.data.get(), state.context);
   groups_set_ = result > 0 ? result : 0;
   if (result > 0) return Regex::Result::kMatch;

@@ -106,9 +106,9 @@ std::optional<std::string_view> Template::render(const Event& event, const Batch
 }
 
 int64_t event_time(const Event& event, const Batch& batch) {
-  const Value* stamp = event.fields.find("@timestamp");
-  if (stamp == nullptr || !stamp->is_scalar()) return batch.received;
-  const std::string_view text = stamp->text();
+  const Value* timestamp = event.fields.find("@timestamp");
+  if (timestamp == nullptr || !timestamp->is_scalar()) return batch.received;
+  const std::string_view text = timestamp->text();
   if (const auto time = parse_iso_time(text)) return time->epoch_millis();
   int64_t millis = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), millis);

@@ -28,7 +28,7 @@ constexpr std::array<std::string_view, 2> kHalves = {"AM", "PM"};
 constexpr int64_t kDay = 86'400'000;
 constexpr size_t kFractionDigits = 9;
 // The most that one token writes, which is a count of seconds with its sign.
-constexpr size_t kWidestToken = 13;
+constexpr size_t kMaxTokenSize = 13;
 // The letter of the token for %s, which Java lacks.
 constexpr char kEpochSeconds = '#';
 
@@ -291,13 +291,13 @@ bool TimeFormat::read_token(size_t index, std::string_view& text, Parts& parts) 
     case kEpochSeconds: {
       // In "%s%3N", the last digits are the fraction's.
       const Token next = index + 1 < tokens_.size() ? tokens_[index + 1] : Token{};
-      const size_t spared = next.letter == 'S' ? next.count : 0;
+      const size_t fraction_digits = next.letter == 'S' ? next.count : 0;
       const size_t size =
           std::min(text.find_first_not_of("0123456789", text.starts_with('-') ? 1 : 0), text.size());
-      if (size <= spared) return false;
+      if (size <= fraction_digits) return false;
       int64_t& seconds = parts.epoch_seconds.emplace();
-      const std::errc error = std::from_chars(text.data(), text.data() + size - spared, seconds).ec;
-      text.remove_prefix(size - spared);
+      const std::errc error = std::from_chars(text.data(), text.data() + size - fraction_digits, seconds).ec;
+      text.remove_prefix(size - fraction_digits);
       return error == std::errc() && seconds >= kEarliestTime / 1000 && seconds <= kLatestTime / 1000;
     }
     default:
@@ -410,7 +410,7 @@ char* TimeFormat::write_token(Token token, const CivilTime& time, char* out) {
 Value TimeFormat::write(EpochTime time, const Zone& zone, Arena& arena) const {
   if (unix_scale_ >= 0)
     return Value::of_integer(unix_scale_ == 0 ? time.millis : whole_seconds(time.millis), arena);
-  const size_t room = unix_scale_ ? 32 : tokens_.size() * kWidestToken;
+  const size_t room = unix_scale_ ? 32 : tokens_.size() * kMaxTokenSize;
   char* const start = arena.allocate(room);
   char* out = start;
   if (unix_scale_) {

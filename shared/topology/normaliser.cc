@@ -28,7 +28,7 @@ Location locate(const Json& written, std::string_view key) {
   return written.location;
 }
 
-Json placed(Json json, Location location) {
+Json located(Json json, Location location) {
   json.location = location;
   return json;
 }
@@ -37,8 +37,8 @@ Json placed(Json json, Location location) {
 Json as_plugin(const Json& written) {
   Json options = written;
   options.erase("type");
-  return placed(Json::object({{"type", "plugin"}, {"name", written["type"]}, {"options", options}}),
-                written.location);
+  return located(Json::object({{"type", "plugin"}, {"name", written["type"]}, {"options", options}}),
+                 written.location);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Json Normaliser::value(const Json& written, const Type& type, const std::string&
   } else {
     normal = type.form == kAny && !written.is_text() ? written : scalar(written, type, path);
   }
-  return placed(std::move(normal), written.location);
+  return located(std::move(normal), written.location);
 }
 
 Json Normaliser::scalar(const Json& written, const Type& type, const std::string& path) {
@@ -100,7 +100,7 @@ Json Normaliser::map(const Json& written, const Type& type, const std::string& p
   Json normal = Json::object();
   for (const JsonMember* member : distinct_members(written, path)) {
     const std::string inner = below(path, member->key);
-    if (type.keys->form != kText) scalar(placed(member->key, member->key_location), *type.keys, inner);
+    if (type.keys->form != kText) scalar(located(member->key, member->key_location), *type.keys, inner);
     normal.members().push_back(
         {member->key, value(member->value, *type.element, inner), member->key_location});
   }
@@ -146,7 +146,7 @@ Json Normaliser::component(const Json& written, ComponentKind kind, const std::s
   const Declaration* declaration = catalog_.find(kind, written["type"].text());
   if (declaration == nullptr) return unknown_component(written, kind, path);
 
-  const size_t doubts = errors_ + unresolved_;
+  const size_t problems_before = errors_ + unresolved_;
   const size_t first_mention = mentions_.size();
   Json normal = options(written, catalog_.options_of(*declaration), path, {"type"});
   // An interceptor is there for what it writes, so that is its author's choice even when it is a default.
@@ -155,7 +155,7 @@ Json Normaliser::component(const Json& written, ComponentKind kind, const std::s
     if (mention.form == kNewField && mention.location.line == 0) mention.location = written.location;
   }
   normal.members().insert(normal.members().begin(), {"type", declaration->type});
-  if (doubts == errors_ + unresolved_) {
+  if (problems_before == errors_ + unresolved_) {
     check(*declaration, written, normal, path);
     check(catalog_.common(kind), written, normal, path);
   }

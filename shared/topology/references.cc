@@ -19,11 +19,11 @@ std::string_view scheme_at(std::string_view text) {
 
 // Where the reference that starts `text` has its closing brace. Its default may hold further references.
 size_t end_of_reference(std::string_view text) {
-  constexpr size_t kDeepest = 16;
+  constexpr size_t kMaxDepth = 16;
   size_t depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (!scheme_at(text.substr(i)).empty() && ++depth > kDeepest)
-      throw Error("{} has over {} references within each other", quote(text), kDeepest);
+    if (!scheme_at(text.substr(i)).empty() && ++depth > kMaxDepth)
+      throw Error("{} has over {} references within each other", quote(text), kMaxDepth);
     if (text[i] == '}' && --depth == 0) return i;
   }
   return std::string_view::npos;

@@ -12,7 +12,7 @@ constexpr int64_t kFormat = 1;
 
 auto section(ComponentKind kind) { return Type::map(Type::component(kind)); }
 
-Validation refuse(Location location, std::string path, std::string message) {
+Validation invalid(Location location, std::string path, std::string message) {
   return {std::nullopt, {{true, location, std::move(path), std::move(message)}}};
 }
 
@@ -89,19 +89,19 @@ std::string Diagnostic::describe(std::string_view file) const {
 
 Validation validate_topology(std::string_view text, const Catalog& catalog, const Resolver& resolver) {
   if (text.size() > kMaxTopologySize) {
-    return refuse({1, 1}, "",
-                  fmt::format("larger than the limit of {}; split it into several topologies",
-                              format_size(kMaxTopologySize)));
+    return invalid({1, 1}, "",
+                   fmt::format("larger than the limit of {}; split it into several topologies",
+                               format_size(kMaxTopologySize)));
   }
   Json written;
   try {
     written = Json::parse(text);
   } catch (const JsonError& error) {
-    return refuse(error.location, "", error.reason);
+    return invalid(error.location, "", error.reason);
   }
   if (written["format"].integer() > kFormat) {
-    return refuse(written["format"].location, "format",
-                  fmt::format("this release reads format {} only; upgrade Rollway", kFormat));
+    return invalid(written["format"].location, "format",
+                   fmt::format("this release reads format {} only; upgrade Rollway", kFormat));
   }
 
   Normaliser normaliser(catalog, resolver);

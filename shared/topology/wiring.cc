@@ -77,18 +77,18 @@ void check_sources(const Json& document, Normaliser& normaliser) {
 
 // A node lets a source take a port over from another of its topology, so no version may name one twice.
 void check_ports(const Json& document, Normaliser& normaliser) {
-  std::map<std::pair<std::string, std::string>, std::string> holders;
+  std::map<std::pair<std::string, std::string>, std::string> owners;
   for (const JsonMember& source : document["sources"].members()) {
     const Json& listen = source.value["listen"];
     if (!listen.is_text() || listen.text().ends_with(":0")) continue;
     const std::string transport = source.value.has("transport") ? source.value["transport"].text() : "tcp";
     for (const char* used : {"tcp", "udp"}) {
       if (transport != used && transport != "both") continue;
-      const auto [holder, is_new] = holders.emplace(std::pair(listen.text(), used), source.key);
+      const auto [owner, is_new] = owners.emplace(std::pair(listen.text(), used), source.key);
       if (is_new) continue;
       normaliser.error(listen.location, fmt::format("sources.{}.listen", source.key),
                        fmt::format("{}: address in use by the source {}; give each its own port",
-                                   printable(listen.text()), quote(holder->second)));
+                                   printable(listen.text()), quote(owner->second)));
       break;
     }
   }
@@ -174,15 +174,15 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
     if (parsed.uses_time()) used.insert("@timestamp");
   }
   // One option may make many fields, and is worth its place if any of them is used.
-  std::set<std::string> settled;
+  std::set<std::string> handled;
   for (const Mention& mention : normaliser.mentions()) {
     const auto uses_it = [&mention](const std::string& field) { return overlap(field, mention.text); };
     if (mention.text == "@body" || std::any_of(used.begin(), used.end(), uses_it))
-      settled.insert(mention.path);
+      handled.insert(mention.path);
   }
   for (const Mention& mention : normaliser.mentions()) {
     // A default has no location, and the user no way to act on a warning about it.
-    if (mention.form != kNewField || mention.location.line == 0 || !settled.insert(mention.path).second)
+    if (mention.form != kNewField || mention.location.line == 0 || !handled.insert(mention.path).second)
       continue;
     normaliser.warning(
         mention.location, mention.path,
@@ -244,28 +244,28 @@ void check_sink_templates(Normaliser& normaliser) {
 
 // A parser that keeps its text keeps what a later step removes from the fields. `keeper` is its type.
 void check_kept_text(const Json& steps, const std::string& path, std::vector<Diagnostic>& pending,
-                     std::string& keeper) {
+                     std::string& parser) {
   for (size_t i = 0; i < steps.items().size(); ++i) {
     const Json& step = steps.items()[i];
     const std::string place = fmt::format("{}[{}]", path, i);
-    check_kept_text(step["then"], place + ".then", pending, keeper);
-    check_kept_text(step["else"], place + ".else", pending, keeper);
+    check_kept_text(step["then"], place + ".then", pending, parser);
+    check_kept_text(step["else"], place + ".else", pending, parser);
     const std::string& type = step["type"].text();
     const auto is_body = [](const std::string& name) { return name == "@body" || name == "message"; };
     const auto is_metadata = [](const std::string& name) { return name.starts_with("@metadata"); };
     const bool parses_whole_text = type == "parse_json" || type == "key_value" || type == "csv";
     if (parses_whole_text && (!step.has("field") || is_body(step["field"].text()))) {
-      keeper = step["keep_original"].flag() ? type : "";
+      parser = step["keep_original"].flag() ? type : "";
     } else if (type == "remove_fields" && std::ranges::any_of(step["fields"].texts(), is_body)) {
-      keeper.clear();
+      parser.clear();
       pending.clear();
-    } else if (!keeper.empty() &&
+    } else if (!parser.empty() &&
                (type == "keep_fields" ||
                 (type == "remove_fields" &&
                  (step.has("regex") || !std::ranges::all_of(step["fields"].texts(), is_metadata))))) {
-      const std::string advice = keeper == "parse_json"
+      const std::string advice = parser == "parse_json"
                                      ? R"(take "keep_original" out of parse_json)"
-                                     : fmt::format(R"(set "keep_original": false in {})", keeper);
+                                     : fmt::format(R"(set "keep_original": false in {})", parser);
       pending.push_back({false, step.location, place, "the body still holds what this removes; " + advice});
     }
   }
@@ -274,8 +274,8 @@ void check_kept_text(const Json& steps, const std::string& path, std::vector<Dia
 void check_removals(const Json& document, Normaliser& normaliser) {
   for (const JsonMember& source : document["sources"].members()) {
     std::vector<Diagnostic> pending;
-    std::string keeper;
-    check_kept_text(source.value["interceptors"], "sources." + source.key + ".interceptors", pending, keeper);
+    std::string parser;
+    check_kept_text(source.value["interceptors"], "sources." + source.key + ".interceptors", pending, parser);
     for (const Diagnostic& found : pending) normaliser.warning(found.location, found.path, found.message);
   }
 }

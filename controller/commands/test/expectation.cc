@@ -45,7 +45,7 @@ Expectation::Expectation(std::string path, std::FILE* err) : path_(std::move(pat
 }
 
 void Expectation::compare(std::string_view result) {
-  if (next_ == lines_.size()) return differ(path_, "an event more than expected: " + printable(result));
+  if (next_ == lines_.size()) return report(path_, "an event more than expected: " + printable(result));
   const Line& expected = lines_[next_++];
   if (expected.text == result) return;
   const Json actual = parse_result(result);
@@ -55,12 +55,12 @@ void Expectation::compare(std::string_view result) {
     detail += fmt::format("\n  {}: expected {}, got {}", printable(change.path), describe(change.before),
                           describe(change.after));
   }
-  if (!detail.empty()) differ(fmt::format("{}:{}", path_, expected.number), "the event differs" + detail);
+  if (!detail.empty()) report(fmt::format("{}:{}", path_, expected.number), "the event differs" + detail);
 }
 
 bool Expectation::finish() {
   for (; next_ < lines_.size(); ++next_) {
-    differ(fmt::format("{}:{}", path_, lines_[next_].number),
+    report(fmt::format("{}:{}", path_, lines_[next_].number),
            "no event came for " + printable(lines_[next_].text));
   }
   if (differences_ > kMaxShown) fmt::print(err_, "and {} more differences\n", differences_ - kMaxShown);
@@ -68,7 +68,7 @@ bool Expectation::finish() {
   return differences_ == 0;
 }
 
-void Expectation::differ(const std::string& place, const std::string& detail) {
+void Expectation::report(const std::string& place, const std::string& detail) {
   if (++differences_ <= kMaxShown) fmt::print(err_, "{}: {}\n", printable(place), detail);
 }
 

@@ -27,7 +27,7 @@ class Expectation {
     Json json;
   };
 
-  void differ(const std::string& place, const std::string& detail);
+  void report(const std::string& place, const std::string& detail);
 
   std::string path_;
   std::FILE* err_;

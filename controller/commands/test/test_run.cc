@@ -65,9 +65,9 @@ std::string as_text(const Json& step) {
 }
 
 // Runs events one at a time, so that each has its own outcome, and shows or compares the results.
-class Trial {
+class TestRun {
  public:
-  Trial(const TestArguments& arguments, const TestSource& source, std::FILE* out, std::FILE* err)
+  TestRun(const TestArguments& arguments, const TestSource& source, std::FILE* out, std::FILE* err)
       : arguments_(arguments), processor_(processor_of(source, arguments)), out_(out), err_(err) {
     if (!arguments.expect.empty()) expectation_.emplace(arguments.expect, err);
   }
@@ -79,17 +79,17 @@ class Trial {
     };
     const processing::Processor::Outcome outcome = processor_->run(
         Batch::part_of(batch, {event}), arguments_.explain ? observer : interceptors::Observer());
-    const char* fate = !outcome.routes.empty()     ? "out"
-                       : !outcome.refusals.empty() ? "dead_lettered"
-                       : outcome.filtered > 0      ? "filtered"
-                       : outcome.dropped > 0       ? "dropped"
-                                                   : "unrouted";
+    const char* disposition = !outcome.routes.empty()     ? "out"
+                              : !outcome.refusals.empty() ? "dead_lettered"
+                              : outcome.filtered > 0      ? "filtered"
+                              : outcome.dropped > 0       ? "dropped"
+                                                          : "unrouted";
     ++records_;
-    ++fates_[fate];
+    ++dispositions_[disposition];
     const std::string result = outcome.routes.empty() ? "" : result_of(outcome);
     if (expectation_ && !result.empty()) expectation_->compare(result);
     if (arguments_.explain) {
-      explain(event, steps, fate, result);
+      explain(event, steps, disposition, result);
     } else if (!expectation_ && !result.empty()) {
       fmt::print(out_, "{}\n", result);
     }
@@ -97,11 +97,12 @@ class Trial {
 
   bool finish(const Json& reading) {
     std::fflush(out_);
-    std::vector<std::string> fates;
-    fates.reserve(fates_.size());
-    for (const auto& [fate, count] : fates_) fates.push_back(fmt::format("{} {}", count, fate));
-    fmt::print(err_, "{} record{}{}{}\n", records_, records_ == 1 ? "" : "s", fates.empty() ? "" : ": ",
-               join(fates, ", "));
+    std::vector<std::string> dispositions;
+    dispositions.reserve(dispositions_.size());
+    for (const auto& [disposition, count] : dispositions_)
+      dispositions.push_back(fmt::format("{} {}", count, disposition));
+    fmt::print(err_, "{} record{}{}{}\n", records_, records_ == 1 ? "" : "s",
+               dispositions.empty() ? "" : ": ", join(dispositions, ", "));
     if (!reading.is_null()) fmt::print(err_, "  reading: {}\n", summary_of(reading));
     if (reading.has("cr_only_files"))
       fmt::print(
@@ -132,18 +133,18 @@ class Trial {
                        codec::event_as_json(outcome.routes[0].batch->events[0]));
   }
 
-  void explain(const Event& event, const Json& steps, std::string_view fate,
+  void explain(const Event& event, const Json& steps, std::string_view disposition,
                const std::string& result) const {
     if (arguments_.json) {
       std::string line =
-          Json::object({{"input", whole_event(event)}, {"steps", steps}, {"fate", fate}}).dump();
+          Json::object({{"input", whole_event(event)}, {"steps", steps}, {"fate", disposition}}).dump();
       if (!result.empty()) line.replace(line.size() - 1, 1, "," + result.substr(1));
       fmt::print(out_, "{}\n", line);
       return;
     }
     fmt::print(out_, "record {}: {}\n", records_, whole_event(event).dump());
     for (const Json& step : steps.items()) fmt::print(out_, "{}", as_text(step));
-    fmt::print(out_, "  => {}\n\n", result.empty() ? fate : result);
+    fmt::print(out_, "  => {}\n\n", result.empty() ? disposition : result);
   }
 
   const TestArguments& arguments_;
@@ -152,7 +153,7 @@ class Trial {
   std::FILE* out_;
   std::FILE* err_;
   size_t records_ = 0;
-  std::map<std::string, size_t> fates_;
+  std::map<std::string, size_t> dispositions_;
 };
 
 }  // namespace
@@ -161,11 +162,11 @@ int run_test(const TestArguments& given, std::FILE* out, std::FILE* err) {
   const TestArguments arguments = with_defaults(given);
   const std::optional<TestSource> source = load_source(arguments, err);
   if (!source) return 1;
-  Trial trial(arguments, *source, out, err);
-  const Json reading = read_sample(arguments, source->options, [&trial](const BatchPtr& batch) {
-    for (const Event& event : batch->events) trial.run(batch, event);
+  TestRun test(arguments, *source, out, err);
+  const Json reading = read_sample(arguments, source->options, [&test](const BatchPtr& batch) {
+    for (const Event& event : batch->events) test.run(batch, event);
   });
-  return trial.finish(reading) ? 0 : 1;
+  return test.finish(reading) ? 0 : 1;
 }
 
 }  // namespace rollway::commands

@@ -11,39 +11,39 @@
 
 namespace rollway::interceptors {
 
-using enum Verdict;
+using enum Result;
 
 namespace {
 
-uint64_t fingerprint_of(Json options, const std::deque<StepRecord>& earlier) {
+uint64_t fingerprint_of(Json options, const std::deque<StepStats>& earlier) {
   for (const char* key : {"on_error", "error_field", "then", "else"}) options.erase(key);
   uint64_t fingerprint = checksum(options.dump());
   // Equal steps are told apart by their order.
-  for (const StepRecord& record : earlier) {
-    if (record.fingerprint == fingerprint) ++fingerprint;
+  for (const StepStats& stats : earlier) {
+    if (stats.fingerprint == fingerprint) ++fingerprint;
   }
   return fingerprint;
 }
 
 }  // namespace
 
-void StepRecord::add(const Context::Tally& tally) const {
-  for (size_t i = 0; i < verdicts.size(); ++i) {
-    if (tally.verdicts[i] != 0) verdicts[i] += tally.verdicts[i];
+void StepStats::add(const Context::StepState& state) const {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (state.results[i] != 0) results[i] += state.results[i];
   }
-  if (tally.reason != nullptr) reason = tally.reason;
-  if (tally.pattern != nullptr) pattern = tally.pattern;
+  if (state.reason != nullptr) reason = state.reason;
+  if (state.pattern != nullptr) pattern = state.pattern;
 }
 
-std::optional<status::Step> StepRecord::report() const {
+std::optional<status::Step> StepStats::report() const {
   constexpr size_t kMaxPatternSize = 200;
-  const auto count = [this](Verdict verdict) -> int64_t { return verdicts[static_cast<size_t>(verdict)]; };
+  const auto count = [this](Result result) -> int64_t { return results[static_cast<size_t>(result)]; };
   status::Step step{path,
                     type,
-                    count(Verdict::kFilter),
-                    count(Verdict::kUnmatched),
-                    count(Verdict::kFail),
-                    count(Verdict::kLimit)};
+                    count(Result::kFilter),
+                    count(Result::kUnmatched),
+                    count(Result::kFail),
+                    count(Result::kLimit)};
   if (step.filtered + step.unmatched + step.failed + step.limit == 0) return std::nullopt;
   if (const char* why = reason) step.error = why;
   if (const std::string* name = pattern) step.pattern = redact(*name).substr(0, kMaxPatternSize);
@@ -78,21 +78,21 @@ Chain::Chain(const Json& owner, std::string_view key, BuildContext& build) {
   const std::string outer_path = build.path;
   for (const Json& options : owner[key].items()) {
     const std::string place = fmt::format("{}[{}]", key, steps_.size());
-    const size_t number = build.records.size();
-    const uint64_t fingerprint = fingerprint_of(options, build.records);
-    StepRecord& record = build.records.emplace_back();
-    record.fingerprint = fingerprint;
-    record.path = outer_path + place;
-    record.type = options["type"].text();
-    build.path = record.path + ".";
+    const size_t number = build.all_stats.size();
+    const uint64_t fingerprint = fingerprint_of(options, build.all_stats);
+    StepStats& stats = build.all_stats.emplace_back();
+    stats.fingerprint = fingerprint;
+    stats.path = outer_path + place;
+    stats.type = options["type"].text();
+    build.path = stats.path + ".";
     const std::string& policy = options["on_error"].text();
-    const Verdict on_error = policy == "drop" ? kDrop : policy == "dead_letter" ? kRefuse : kPass;
+    const Result on_error = policy == "drop" ? kDrop : policy == "dead_letter" ? kDeadLetter : kPass;
     try {
-      std::unique_ptr<Interceptor> interceptor = interceptor_type(record.type).make(options, build);
+      std::unique_ptr<Interceptor> interceptor = interceptor_type(stats.type).make(options, build);
       auto when = options.has("when") ? std::make_unique<Condition>(options["when"]) : nullptr;
       FieldPath error_field(options["error_field"].text());
       steps_.push_back(
-          {std::move(interceptor), std::move(when), on_error, std::move(error_field), number, &record});
+          {std::move(interceptor), std::move(when), on_error, std::move(error_field), number, &stats});
     } catch (const Error& error) {
       throw error.at(place);
     }
@@ -101,14 +101,14 @@ Chain::Chain(const Json& owner, std::string_view key, BuildContext& build) {
 }
 
 // Keeps the text that `parse_json` has read in agreement with what the step did.
-void Chain::Step::follow_up(const Event& before, Event& event, Context& context) const {
+void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& context) const {
   const Interceptor::Traits& traits = interceptor->traits();
   const bool has_same_body =
       event.body.data() == before.body.data() && event.body.size() == before.body.size();
   const bool has_same_fields = event.fields.same_as(before.fields);
   if (has_same_body && has_same_fields) return;
-  if (traits.hides) context.has_hidden = true;
-  if (traits.hides_fields && !has_same_fields) {
+  if (traits.redacts) context.is_redacted = true;
+  if (traits.redacts_fields && !has_same_fields) {
     for (const FieldPath* field : context.parsed_fields) {
       const Value* text = field->get(event.fields);
       const Value* old = field->get(before.fields);
@@ -122,18 +122,18 @@ void Chain::Step::follow_up(const Event& before, Event& event, Context& context)
     return;
   }
   mark_parsed_body(event, context.arena);
-  if (!traits.hides_fields || has_same_fields) return;
+  if (!traits.redacts_fields || has_same_fields) return;
   const Value* target = context.parsed_target != nullptr ? context.parsed_target->get(event.fields) : nullptr;
   event.body = codec::value_as_json(
       target != nullptr ? *target : event.fields.without(kMetadata, context.arena), context.arena);
 }
 
-inline Verdict Chain::Step::run(Event& event, Context& context) const {
+inline Result Chain::Step::run(Event& event, Context& context) const {
   const Interceptor::Traits& traits = interceptor->traits();
   const Event before = event;
   const Condition::Truth truth = when ? when->test(event, context) : Condition::Truth::kTrue;
-  Verdict verdict = kLimit;
-  if (traits.hides) context.step = record->fingerprint;
+  Result result = kLimit;
+  if (traits.redacts) context.fingerprint = stats->fingerprint;
   if (truth != Condition::Truth::kUnknown) {
     const bool holds = truth == Condition::Truth::kTrue;
     if (traits.is_branch || !holds) {
@@ -141,97 +141,97 @@ inline Verdict Chain::Step::run(Event& event, Context& context) const {
         observe(!traits.is_branch ? "skipped" : holds ? "then" : "else", event, event, context);
       return holds ? interceptor->apply(event, context) : interceptor->otherwise(event, context);
     }
-    Context::Tally& tally = context.tallies[number];
-    if (!traits.is_uniform) {
-      verdict = interceptor->apply(event, context);
-    } else if (event.fields.same_as(tally.fields_in)) {
-      event.fields = tally.fields_out;
-      verdict = kPass;
-    } else if (verdict = interceptor->apply(event, context); verdict == kPass) {
-      tally.fields_in = before.fields;
-      tally.fields_out = event.fields;
+    Context::StepState& state = context.steps[number];
+    if (!traits.is_cacheable) {
+      result = interceptor->apply(event, context);
+    } else if (event.fields.same_as(state.fields_in)) {
+      event.fields = state.fields_out;
+      result = kPass;
+    } else if (result = interceptor->apply(event, context); result == kPass) {
+      state.fields_in = before.fields;
+      state.fields_out = event.fields;
     }
   }
-  if (verdict != kPass) {
+  if (result != kPass) {
     event = before;
-    return settle(verdict, event, context);
+    return handle_failure(result, event, context);
   }
-  if (traits.hides || event.body.data() != before.body.data() || event.body.size() != before.body.size())
-    follow_up(before, event, context);
+  if (traits.redacts || event.body.data() != before.body.data() || event.body.size() != before.body.size())
+    sync_parsed_text(before, event, context);
   if (context.observer) observe("applied", before, event, context);
   return kPass;
 }
 
 // For a dead letter that has been through some of the steps.
-Verdict Chain::Step::run_again(Event& event, Context& context) const {
-  Progress& progress = context.progress;
+Result Chain::Step::resume(Event& event, Context& context) const {
+  ReplayState& replay = context.replay;
   const Interceptor::Traits& traits = interceptor->traits();
   if (traits.is_branch) {
     // What `when` looked at may have been masked since.
     for (const bool holds : {true, false}) {
-      if (progress.has(Progress::of_branch(record->fingerprint, holds)))
+      if (replay.has(ReplayState::of_branch(stats->fingerprint, holds)))
         return interceptor->branch(holds)->apply(event, context);
     }
     return run(event, context);
   }
   // A new step may make values that a later one must hide.
-  if (progress.has(record->fingerprint) && !(traits.hides && progress.has_new_step)) return kPass;
-  if (!traits.is_filter) progress.has_new_step = true;
+  if (replay.has(stats->fingerprint) && !(traits.redacts && replay.has_new_step)) return kPass;
+  if (!traits.is_filter) replay.has_new_step = true;
   return run(event, context);
 }
 
-Verdict Chain::Step::settle(Verdict verdict, Event& event, Context& context) const {
-  Context::Tally& tally = context.tallies[number];
-  ++tally.verdicts[static_cast<size_t>(verdict)];
-  if (verdict == kFilter || (verdict == kUnmatched && on_error == kPass)) {
-    if (context.observer) observe(verdict == kFilter ? "filtered" : "unmatched", event, event, context);
-    return verdict == kFilter ? kFilter : kPass;
+Result Chain::Step::handle_failure(Result result, Event& event, Context& context) const {
+  Context::StepState& state = context.steps[number];
+  ++state.results[static_cast<size_t>(result)];
+  if (result == kFilter || (result == kUnmatched && on_error == kPass)) {
+    if (context.observer) observe(result == kFilter ? "filtered" : "unmatched", event, event, context);
+    return result == kFilter ? kFilter : kPass;
   }
-  tally.reason = context.reason;
-  if (verdict == kLimit) tally.pattern = context.pattern;
-  context.is_refused_for_limit = verdict == kLimit;
-  context.refusing_step = number;
+  state.reason = context.reason;
+  if (result == kLimit) state.pattern = context.pattern;
+  context.failed_at_limit = result == kLimit;
+  context.failed_step = number;
   const Event before = event;
   if (on_error == kPass) {
     const char* const reason = context.reason;
-    interceptor->withhold(event, context);
-    if (verdict == kFail) interceptor->salvage(event, context);
-    follow_up(before, event, context);
+    interceptor->fail_closed(event, context);
+    if (result == kFail) interceptor->apply_partially(event, context);
+    sync_parsed_text(before, event, context);
     context.reason = reason;
-    const std::string_view mark = context.text.assign(record->type).append(": ").append(context.reason);
+    const std::string_view mark = context.text.assign(stats->type).append(": ").append(context.reason);
     event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(mark)), context.arena);
   }
   if (context.observer) {
-    const char* result = on_error == kPass ? "failed" : on_error == kDrop ? "dropped" : "dead_lettered";
-    observe(result, before, event, context, context.reason);
+    const char* label = on_error == kPass ? "failed" : on_error == kDrop ? "dropped" : "dead_lettered";
+    observe(label, before, event, context, context.reason);
   }
   return on_error;
 }
 
-void Chain::Step::observe(std::string_view result, const Event& before, const Event& after,
+void Chain::Step::observe(std::string_view label, const Event& before, const Event& after,
                           const Context& context, std::string_view reason) const {
-  context.observer({record->path, record->type, result, reason, before, after});
+  context.observer({stats->path, stats->type, label, reason, before, after});
 }
 
-Verdict Chain::apply(Event& event, Context& context) const {
-  const bool is_resumed = !context.progress.is_empty();
+Result Chain::apply(Event& event, Context& context) const {
+  const bool is_resumed = !context.replay.is_empty();
   for (const Step& step : steps_) {
-    const Verdict verdict = is_resumed ? step.run_again(event, context) : step.run(event, context);
-    if (verdict != kPass) return verdict;
+    const Result result = is_resumed ? step.resume(event, context) : step.run(event, context);
+    if (result != kPass) return result;
   }
   return kPass;
 }
 
-void Chain::withhold(Event& event, Context& context) const {
+void Chain::fail_closed(Event& event, Context& context) const {
   for (const Step& step : steps_) {
     const Event before = event;
-    step.interceptor->withhold(event, context);
-    step.follow_up(before, event, context);
+    step.interceptor->fail_closed(event, context);
+    step.sync_parsed_text(before, event, context);
   }
 }
 
-bool Chain::hides() const {
-  return std::ranges::any_of(steps_, [](const Step& step) { return step.interceptor->traits().hides; });
+bool Chain::redacts() const {
+  return std::ranges::any_of(steps_, [](const Step& step) { return step.interceptor->traits().redacts; });
 }
 
 bool Chain::is_light() const {

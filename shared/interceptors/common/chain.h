@@ -14,8 +14,8 @@
 namespace rollway::interceptors {
 
 // What one step has done since its processor was made. Each batch adds its tally once.
-struct StepRecord {
-  void add(const Context::Tally& tally) const;
+struct StepStats {
+  void add(const Context::StepState& state) const;
   // Nullopt if every event has passed.
   std::optional<status::Step> report() const;
 
@@ -23,7 +23,7 @@ struct StepRecord {
   std::string type;
   // Identifies the step by its options, in this version of the topology and in others.
   uint64_t fingerprint = 0;
-  mutable std::array<std::atomic<uint64_t>, 5> verdicts{};
+  mutable std::array<std::atomic<uint64_t>, 5> results{};
   mutable std::atomic<const char*> reason = nullptr;
   mutable std::atomic<const std::string*> pattern = nullptr;
 };
@@ -32,7 +32,7 @@ struct StepRecord {
 class BuildContext {
  public:
   const HostInfo& host_info;
-  std::deque<StepRecord>& records;
+  std::deque<StepStats>& all_stats;
   // Of the interceptor being made, with a dot after it.
   std::string path;
 };
@@ -48,33 +48,33 @@ class Chain {
   // From the list at `key` in `owner`. Throws Error, whose message starts with the path from `key` on.
   Chain(const Json& owner, std::string_view key, BuildContext& build);
 
-  // Gives kPass, kFilter, kDrop or kRefuse.
-  Verdict apply(Event& event, Context& context) const;
-  void withhold(Event& event, Context& context) const;
+  // Gives kPass, kFilter, kDrop or kDeadLetter.
+  Result apply(Event& event, Context& context) const;
+  void fail_closed(Event& event, Context& context) const;
 
   bool is_empty() const { return steps_.empty(); }
   bool is_light() const;
   // Whether any step masks or removes.
-  bool hides() const;
+  bool redacts() const;
 
  private:
-  friend class LetterMaker;
+  friend class DeadLetterBuilder;
 
   struct Step {
-    Verdict run(Event& event, Context& context) const;
-    Verdict run_again(Event& event, Context& context) const;
-    void follow_up(const Event& before, Event& event, Context& context) const;
-    Verdict settle(Verdict verdict, Event& event, Context& context) const;
-    void observe(std::string_view result, const Event& before, const Event& after, const Context& context,
+    Result run(Event& event, Context& context) const;
+    Result resume(Event& event, Context& context) const;
+    void sync_parsed_text(const Event& before, Event& event, Context& context) const;
+    Result handle_failure(Result result, Event& event, Context& context) const;
+    void observe(std::string_view label, const Event& before, const Event& after, const Context& context,
                  std::string_view reason = "") const;
 
     std::unique_ptr<Interceptor> interceptor;
     std::unique_ptr<Condition> when;
-    // kPass, kDrop or kRefuse.
-    Verdict on_error;
+    // kPass, kDrop or kDeadLetter.
+    Result on_error;
     FieldPath error_field;
     size_t number;
-    const StepRecord* record;
+    const StepStats* stats;
   };
 
   std::vector<Step> steps_;

@@ -115,7 +115,7 @@ void check_condition(const Json& condition, const std::string& key, const topolo
 }
 
 Condition::Condition(const Json& options)
-    : slot_(FieldRef::or_body(options["field"])),
+    : field_(FieldRef::or_body(options["field"])),
       exists_(options.has("exists") ? std::optional(options["exists"].flag()) : std::nullopt),
       kinds_(kinds_of(options["is"])),
       equals_(options["equals"].texts()),
@@ -135,12 +135,12 @@ Condition::Condition(const Json& options)
 
 Condition::Truth Condition::test(const Event& event, Context& context) const {
   const auto is_there = [](const Value& value) { return !value.is_null(); };
-  if (exists_ && *exists_ != slot_.any_of(event, is_there)) return kFalse;
+  if (exists_ && *exists_ != field_.any_of(event, is_there)) return kFalse;
   const auto is_of_kind = [this](const Value& value) { return (kinds_ & bit_of(value.kind())) != 0; };
-  if (!is_of_kind(Value()) && !slot_.any_of(event, is_of_kind)) return kFalse;
+  if (!is_of_kind(Value()) && !field_.any_of(event, is_of_kind)) return kFalse;
   const auto test_values = [&] {
     Truth best = kFalse;
-    slot_.any_of(event, [&](const Value& value) {
+    field_.any_of(event, [&](const Value& value) {
       if (const Truth truth = is_of_kind(value) ? test_value(value, context) : kFalse; truth != kFalse)
         best = truth;
       return best == kTrue;
@@ -200,7 +200,7 @@ bool Condition::lacks_field(const Event& event) const {
   const auto any_lacks = [&event](const std::vector<Condition>& conditions) {
     return std::ranges::any_of(conditions, [&event](const Condition& c) { return c.lacks_field(event); });
   };
-  return ((tests_value_ || exists_) && !slot_.get(event)) || any_lacks(all_) || any_lacks(any_) ||
+  return ((tests_value_ || exists_) && !field_.get(event)) || any_lacks(all_) || any_lacks(any_) ||
          any_lacks(none_);
 }
 

@@ -30,7 +30,7 @@ class Condition {
   Truth test_value(Value value, Context& context) const;
   bool is_in_range(std::string_view text) const;
 
-  FieldRef slot_;
+  FieldRef field_;
   std::optional<bool> exists_;
   // A bit for each Value::Kind that may pass.
   unsigned kinds_;

@@ -26,9 +26,9 @@ FieldRef::FieldRef(std::string_view name)
                                 : Kind::kField) {}
 
 std::vector<FieldRef> FieldRef::each_of(const Json& names) {
-  std::vector<FieldRef> slots;
-  for (const Json& name : names.items()) slots.emplace_back(name.text());
-  return slots;
+  std::vector<FieldRef> fields;
+  for (const Json& name : names.items()) fields.emplace_back(name.text());
+  return fields;
 }
 
 void FieldRef::set(Event& event, Value value, Arena& arena) const {
@@ -71,8 +71,9 @@ void FieldRef::remove_all(Event& event, Arena& arena) const {
   if (kind_ != Kind::kBody) event.fields = path_.remove(event.fields, arena);
 }
 
-bool are_plain_fields(const std::vector<FieldRef>& slots) {
-  return std::all_of(slots.begin(), slots.end(), [](const FieldRef& slot) { return slot.is_plain_field(); });
+bool are_plain_fields(const std::vector<FieldRef>& fields) {
+  return std::all_of(fields.begin(), fields.end(),
+                     [](const FieldRef& field) { return field.is_plain_field(); });
 }
 
 std::string escape_key(std::string_view key) {

@@ -68,7 +68,7 @@ class FieldRef {
 };
 
 // Whether none of them can mean the body.
-bool are_plain_fields(const std::vector<FieldRef>& slots);
+bool are_plain_fields(const std::vector<FieldRef>& fields);
 
 // One key as part of a field's name, with its dots, brackets and asterisks escaped.
 std::string escape_key(std::string_view key);

@@ -10,7 +10,7 @@
 #include "shared/codec/json_reader.h"
 #include "shared/event/batch.h"
 #include "shared/interceptors/common/field_ref.h"
-#include "shared/interceptors/common/progress.h"
+#include "shared/interceptors/common/replay_state.h"
 #include "shared/text/regex.h"
 #include "shared/topology/catalog.h"
 
@@ -43,7 +43,7 @@ struct Observation {
 using Observer = std::function<void(const Observation&)>;
 
 // What an interceptor makes of an event.
-enum class Verdict : uint8_t {
+enum class Result : uint8_t {
   kPass,
   kFilter,
   // A pattern found nothing. That is a failure only where `on_error` asks for more than to keep the event.
@@ -52,14 +52,14 @@ enum class Verdict : uint8_t {
   kLimit,
   // What `on_error` makes of the three above. Only a chain, and so an `if`, gives these.
   kDrop,
-  kRefuse,
+  kDeadLetter,
 };
 
 // What stands in for text that a step was to hide and could not.
 constexpr std::string_view kWithheld = "[withheld]";
 
 // A value that a step masked or removed while a dead letter was made.
-struct Hidden {
+struct Redaction {
   std::string_view text;
   std::string_view replacement;
   // The fingerprint of the step that masked it, or 0.
@@ -70,9 +70,9 @@ struct Hidden {
 class Context {
  public:
   // What one step has done in this batch.
-  struct Tally {
-    // By Verdict, up to kLimit.
-    std::array<uint64_t, 5> verdicts{};
+  struct StepState {
+    // By Result, up to kLimit.
+    std::array<uint64_t, 5> results{};
     const char* reason = nullptr;
     const std::string* pattern = nullptr;
     // The last fields that it passed, and what it made of them.
@@ -81,22 +81,22 @@ class Context {
   };
 
   Context(Batch& batch, size_t step_count, const Observer& observer)
-      : batch(batch), arena(batch.arena), tallies(step_count), observer(observer) {}
+      : batch(batch), arena(batch.arena), steps(step_count), observer(observer) {}
 
   // A reason is a literal. It is written into events and status, so it never quotes the event.
-  Verdict fail(const char* why) {
+  Result fail(const char* why) {
     reason = why;
-    return Verdict::kFail;
+    return Result::kFail;
   }
-  Verdict unmatched(const char* why = "nothing in the text matches") {
+  Result unmatched(const char* why = "nothing in the text matches") {
     reason = why;
-    return Verdict::kUnmatched;
+    return Result::kUnmatched;
   }
   // `name` lives as long as the interceptor.
-  Verdict hit_limit(const std::string& name) {
+  Result hit_limit(const std::string& name) {
     reason = "the pattern hit its limit";
     pattern = &name;
-    return Verdict::kLimit;
+    return Result::kLimit;
   }
 
   text::Matcher& matcher() { return matcher_ ? *matcher_ : matcher_.emplace(); }
@@ -112,25 +112,25 @@ class Context {
   // The event as its source gave it.
   const Event* original = nullptr;
   // Whether a step has masked or removed any of it.
-  bool has_hidden = false;
+  bool is_redacted = false;
   // Where `parse_json` put its body, if not among the fields.
   const FieldPath* parsed_target = nullptr;
   // The fields whose text `parse_json` has read and left, without being told to keep it.
   std::vector<const FieldPath*> parsed_fields;
   // What its dead letter has been through, in a replay.
-  Progress progress;
+  ReplayState replay;
   // Set while a dead letter is made.
-  std::vector<Hidden>* hidden = nullptr;
+  std::vector<Redaction>* redactions = nullptr;
   // The fingerprint of the step that runs, if it masks or removes.
-  uint64_t step = 0;
+  uint64_t fingerprint = 0;
 
   // Of the latest verdict other than kPass or kFilter.
   const char* reason = nullptr;
   const std::string* pattern = nullptr;
-  size_t refusing_step = 0;
-  bool is_refused_for_limit = false;
+  size_t failed_step = 0;
+  bool failed_at_limit = false;
 
-  std::vector<Tally> tallies;
+  std::vector<StepState> steps;
   const Observer& observer;
 
  private:
@@ -149,7 +149,7 @@ class Interceptor {
     bool is_light = false;
     // It neither reads nor writes the body, and within a batch gives equal fields the same result. The
     // chain then runs it once for each run of events that share their fields.
-    bool is_uniform = false;
+    bool is_cacheable = false;
     // It runs steps of its own.
     bool is_branch = false;
     // It only decides whether the event goes on.
@@ -157,23 +157,23 @@ class Interceptor {
     // It edits the body and does not replace it, so a parsed body stays parsed.
     bool edits_body = false;
     // It masks or removes.
-    bool hides = false;
+    bool redacts = false;
     // It does so in fields, which must also take effect in a parsed body.
-    bool hides_fields = false;
+    bool redacts_fields = false;
   };
 
   virtual ~Interceptor() = default;
 
   // Whatever it did to the event is undone unless it passes.
-  virtual Verdict apply(Event& event, Context& context) const = 0;
+  virtual Result apply(Event& event, Context& context) const = 0;
   // Called in place of apply() when `when` does not hold.
-  virtual Verdict otherwise(Event&, Context&) const { return Verdict::kPass; }
+  virtual Result otherwise(Event&, Context&) const { return Result::kPass; }
   // Called on an event that goes on although this step failed: removes what the step was to hide.
-  virtual void withhold(Event&, Context&) const {}
+  virtual void fail_closed(Event&, Context&) const {}
   // Called on an event that goes on although apply() failed: does the part of the work that can be done.
-  virtual void salvage(Event&, Context&) const {}
+  virtual void apply_partially(Event&, Context&) const {}
   // For a dead letter: `text` without what this step would hide if the text were parsed into fields.
-  virtual std::string_view conceal(std::string_view text, Context&) const { return text; }
+  virtual std::string_view redact_unparsed(std::string_view text, Context&) const { return text; }
   // Of a branch: the steps for events that meet `when`, or for the others.
   virtual const Chain* branch(bool) const { return nullptr; }
 

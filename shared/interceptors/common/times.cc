@@ -15,19 +15,19 @@ class ParseTime : public Interceptor {
         output_(options),
         keep_original_(options["keep_original"].flag()) {
     for (const Json& format : options["format"].items()) formats_.emplace_back(format.text());
-    traits_.is_uniform = input_.is_plain_field() && target_.is_plain_field();
+    traits_.is_cacheable = input_.is_plain_field() && target_.is_plain_field();
   }
 
-  Verdict apply(Event& event, Context& context) const override {
+  Result apply(Event& event, Context& context) const override {
     const std::optional<Value> value = input_.get(event);
-    if (!value || value->is_null()) return Verdict::kPass;
+    if (!value || value->is_null()) return Result::kPass;
     for (const text::TimeFormat& format : formats_) {
       const std::optional<text::EpochTime> time =
           format.parse_exact(value->text(), zone_, context.batch.received);
       if (!time) continue;
       if (!keep_original_) input_.remove(event, context.arena);
       target_.set(event, output_.write(*time, context.arena), context.arena);
-      return Verdict::kPass;
+      return Result::kPass;
     }
     return context.fail("the text is not a time in any of the formats");
   }

@@ -66,7 +66,7 @@ TEST(Wildcard, MasksEveryFieldAndTheBody) {
             R"({"a":[{"b":"#"}],"c.d":"x#","message":"pin #"})");
 }
 
-TEST(ParsedBody, GivesWayToTheDocumentInJson) {
+TEST(ParsedBody, IsReplacedByTheDocumentInJson) {
   const std::string line = R"({"message": "hi", "pin": 7})";
   EXPECT_EQ(Rig(R"({"type": "parse_json"}, {"type": "remove_fields", "fields": "pin"})")(line),
             R"({"message":"hi"})");

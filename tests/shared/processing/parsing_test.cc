@@ -205,7 +205,7 @@ TEST(Lookup, SaysWhatItFoundInATableThatItCannotRead) {
       {"Nummer,Bedeutung\n1,a\n", R"(set "header" to true or false)"},
   };
   for (const auto& [table, cause] : cases) {
-    const std::string refusal = refusal_of(kCsvLookup + "}", table);
+    const std::string refusal = error_of(kCsvLookup + "}", table);
     EXPECT_NE(refusal.find(cause), std::string::npos) << refusal;
   }
 }
@@ -245,7 +245,7 @@ TEST(Validation, NamesTheMistakeAndItsFix) {
        "interceptors[0].else[0].name: "},
   };
   for (const auto& [step, fix] : cases)
-    EXPECT_NE(refusal_of(step).find(fix), std::string::npos) << refusal_of(step);
+    EXPECT_NE(error_of(step).find(fix), std::string::npos) << error_of(step);
 }
 
 }  // namespace

@@ -86,14 +86,14 @@ TEST(Condition, AppliesEachTest) {
 TEST(Condition, IsRefusedIfItTestsNothing) {
   for (const std::string condition : {"{}", R"({"field": "a"})", R"({"any": []})", R"({"not": {}})",
                                       R"({"equals": [null]})", R"({"network": "10.0.0.0/33"})"}) {
-    EXPECT_NE(refusal_of(R"({"type": "drop", "when": )" + condition + "}"), "") << condition;
+    EXPECT_NE(error_of(R"({"type": "drop", "when": )" + condition + "}"), "") << condition;
   }
-  EXPECT_NE(refusal_of(R"({"type": "if", "then": []})").find(R"(add "when")"), std::string::npos);
+  EXPECT_NE(error_of(R"({"type": "if", "then": []})").find(R"(add "when")"), std::string::npos);
 }
 
-TEST(Condition, IsDecidedDespiteALimitWhenAnotherTestSettlesIt) {
-  EXPECT_TRUE(holds(R"({"any": [{"regex": )" + kExplosive + R"(}, {"ends_with": "!"}]})", kFuse));
-  EXPECT_FALSE(holds(R"({"not": {"regex": )" + kExplosive + "}}", kFuse));
+TEST(Condition, IsDecidedByAnotherTestDespiteALimit) {
+  EXPECT_TRUE(holds(R"({"any": [{"regex": )" + kSlowPattern + R"(}, {"ends_with": "!"}]})", kSlowText));
+  EXPECT_FALSE(holds(R"({"not": {"regex": )" + kSlowPattern + "}}", kSlowText));
 }
 
 TEST(If, RunsOneBranchAndKeepsTheOrder) {
@@ -114,13 +114,13 @@ TEST(Failure, IsMarkedAndCountedAndLeavesTheOtherEventsAlone) {
             R"([{"step":"interceptors[0]","type":"convert","failed":1,"error":"a value is not a number"}])");
 }
 
-TEST(Failure, MayBeMarkedOutOfSight) {
+TEST(Failure, MayBeMarkedInMetadata) {
   EXPECT_EQ(Rig(R"({"type": "parse_json", "error_field": "@metadata.bad"},
                    {"type": "uppercase", "when": {"field": "@metadata.bad", "exists": true}})")("x"),
             R"({"message":"X"})");
 }
 
-TEST(Failure, DropsOrRefusesTheEventAsItsSourceGaveIt) {
+TEST(Failure, DropsOrDeadLettersTheOriginalEvent) {
   const Rig rig(R"({"type": "uppercase"}, {"type": "parse_json", "on_error": "dead_letter"},
                    {"type": "convert", "fields": {"N": "float"}, "on_error": "drop"})");
   const Processor::Outcome outcome = rig.outcome({"bad", R"({"n": "x"})", R"({"n": 1})", "worse"});
@@ -134,41 +134,41 @@ TEST(Failure, DropsOrRefusesTheEventAsItsSourceGaveIt) {
 
 TEST(Failure, CountsALimitApartFromANonMatchAndNamesThePattern) {
   const Rig rig(R"({"type": "regex_extractor", "fields": "w", "on_error": "dead_letter", "regex": )" +
-                kExplosive + "}");
-  const Processor::Outcome outcome = rig.outcome({kFuse, "?", "?", "fine"});
+                kSlowPattern + "}");
+  const Processor::Outcome outcome = rig.outcome({kSlowText, "?", "?", "fine"});
   ASSERT_EQ(outcome.refusals.size(), 2);
   EXPECT_EQ(outcome.refusals[0].cause.reason, "parse_failed");
   EXPECT_EQ(outcome.refusals[1].cause.reason, "regex_limit");
   const Json step = Json::parse(rig.report()).items().at(0);
   EXPECT_EQ(step["unmatched"].integer(), 2);
   EXPECT_EQ(step["limit"].integer(), 1);
-  EXPECT_EQ(step["pattern"].dump(), kExplosive);
+  EXPECT_EQ(step["pattern"].dump(), kSlowPattern);
 }
 
 TEST(Failure, OfAFilterKeepsTheEvent) {
   for (const std::string exclude : {"true", "false"}) {
-    std::string step = R"({"type": "regex_filter", "regex": )" + kExplosive;
-    EXPECT_EQ(Rig(step.append(R"(, "exclude": )").append(exclude) += '}')(kFuse),
-              R"({"@error":"regex_filter: the pattern hit its limit","message":")" + kFuse + "\"}");
+    std::string step = R"({"type": "regex_filter", "regex": )" + kSlowPattern;
+    EXPECT_EQ(Rig(step.append(R"(, "exclude": )").append(exclude) += '}')(kSlowText),
+              R"({"@error":"regex_filter: the pattern hit its limit","message":")" + kSlowText + "\"}");
   }
 }
 
 TEST(Failure, OfMaskingWithholdsTheText) {
   const std::string mask = R"({"type": "search_replace", "regex": "a+")";
-  const std::string when = R"("when": {"regex": )" + kExplosive + "}";
+  const std::string when = R"("when": {"regex": )" + kSlowPattern + "}";
   const Texts steps = {
-      R"({"type": "search_replace", "regex": )" + kExplosive + "}",
+      R"({"type": "search_replace", "regex": )" + kSlowPattern + "}",
       mask + ", " + when + "}",
       R"({"type": "if", )" + when + R"(, "else": )" + mask + "}}",
   };
   for (const std::string& step : steps) {
-    EXPECT_EQ(Json::parse(Rig(step)(kFuse))["message"].text(), "[withheld]") << step;
+    EXPECT_EQ(Json::parse(Rig(step)(kSlowText))["message"].text(), "[withheld]") << step;
   }
   const Rig late(R"({"type": "search_replace", "regex": "x|(\\w+\\s?)+$", "field": ["a", "b"]})");
-  EXPECT_EQ(late(R"(={"a": "safe", "b": ["x )" + kFuse + "\"]}"),
+  EXPECT_EQ(late(R"(={"a": "safe", "b": ["x )" + kSlowText + "\"]}"),
             R"({"a":"[withheld]","b":"[withheld]","@error":"search_replace: the pattern hit its limit"})");
   EXPECT_EQ(Json::parse(Rig(R"({"type": "remove_fields", "fields": "secret", )" + when +
-                            "}")(R"(={"secret": 1, "message": ")" + kFuse + "\"}"))["secret"],
+                            "}")(R"(={"secret": 1, "message": ")" + kSlowText + "\"}"))["secret"],
             Json());
 }
 
@@ -183,9 +183,9 @@ TEST(Processor, SharesFieldsBetweenEventsThatCameWithTheSame) {
   EXPECT_NE(events[2].fields.find("own"), nullptr);
 }
 
-TEST(Processor, GivesUpItsThreadAfterALimitAndCarriesOnWhereItWas) {
-  const Rig rig(R"({"type": "regex_filter", "on_error": "drop", "regex": )" + kExplosive + "}");
-  Processor::Run run(rig.processor, Rig::batch_of({"a", kFuse, "?", kFuse, "b"}));
+TEST(Processor, YieldsAfterALimitAndResumes) {
+  const Rig rig(R"({"type": "regex_filter", "on_error": "drop", "regex": )" + kSlowPattern + "}");
+  Processor::Run run(rig.processor, Rig::batch_of({"a", kSlowText, "?", kSlowText, "b"}));
   EXPECT_FALSE(run.advance(0ms));
   EXPECT_FALSE(run.advance(0ms));
   const Processor::Outcome outcome = run.advance(0ms).value();

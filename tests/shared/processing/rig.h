@@ -36,10 +36,10 @@ class Rig {
 Texts as_json(const Batch& batch);
 
 // Why the interceptors are refused, or "".
-std::string refusal_of(std::string_view interceptors, const std::string& file = "");
+std::string error_of(std::string_view interceptors, const std::string& file = "");
 
 // A pattern and a text on which it hits its limit.
-inline const std::string kExplosive = R"("^(\\w+\\s?)+$")";
-inline const std::string kFuse = std::string(40, 'a') + "!";
+inline const std::string kSlowPattern = R"("^(\\w+\\s?)+$")";
+inline const std::string kSlowText = std::string(40, 'a') + "!";
 
 }  // namespace rollway::processing

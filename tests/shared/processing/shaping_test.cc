@@ -28,7 +28,7 @@ TEST(Static, MergesAndOverwritesUnlessToldToPreserve) {
   EXPECT_EQ(Json::parse(Rig(step + R"(, "preserve_existing": true})")(event))["topic"].text(), "old");
 }
 
-TEST(Stamps, GiveTheHostAndTheTimeOfReceipt) {
+TEST(HostAndTimestamp, GiveTheHostAndTheTimeOfReceipt) {
   EXPECT_EQ(Rig(R"({"type": "host"}, {"type": "timestamp"})")("={}"),
             R"({"host":{"name":"web-1"},"@timestamp":"2024-05-06T07:08:09.123Z"})");
   const Rig flume(
@@ -83,7 +83,7 @@ TEST(SearchReplace, MasksTheMessageThatTheBodyHides) {
   };
   using Both = std::pair<std::string, std::string>;
   EXPECT_EQ(field_after(R"("\\d+|#")", "pin 1234"), Both(R"({"message":"pin #"})", "pin #"));
-  EXPECT_EQ(field_after(kExplosive, kFuse), Both("[withheld]", "[withheld]"));
+  EXPECT_EQ(field_after(kSlowPattern, kSlowText), Both("[withheld]", "[withheld]"));
 }
 
 TEST(SearchReplace, RefusesToGrowATextWithoutBound) {
@@ -98,7 +98,7 @@ TEST(Set, RendersTemplatesFromTheEventAsItCame) {
   EXPECT_EQ(rig("m"), R"({"@error":"set: a field that a template names is missing","message":"m"})");
 }
 
-TEST(Transfer, RenamesSwapsAndCopiesFieldsAndTheBody) {
+TEST(RenameAndCopy, RenamesSwapsAndCopiesFieldsAndTheBody) {
   EXPECT_EQ(Rig(R"({"type": "rename", "fields": {"a": "b", "b": "a", "c.d": "e", "gone": "f"}})")(
                 R"(={"a": 1, "b": 2, "c": {"d": [3]}})"),
             R"({"b":1,"a":2,"e":[3]})");
@@ -113,7 +113,7 @@ TEST(Transfer, RenamesSwapsAndCopiesFieldsAndTheBody) {
             R"({"a":{"x":1},"b":{"x":1,"y":2}})");
 }
 
-TEST(Prune, RemovesOrKeepsByNameAndByRegex) {
+TEST(RemoveAndKeepFields, RemovesOrKeepsByNameAndByRegex) {
   const std::string event =
       R"(={"a": {"b": 1, "c": 2}, "a.b": 3, "d": {"tmp_e": 4}, "f": {}, "message": "m"})";
   EXPECT_EQ(Rig(R"({"type": "remove_fields", "fields": ["a.b", "gone.x"], "regex": "\\.tmp_"})")(event),
@@ -127,7 +127,7 @@ TEST(Prune, RemovesOrKeepsByNameAndByRegex) {
       R"({"d":{"e":2},"k":1})");
 }
 
-TEST(Prune, IsNotConfusedByAnEarlierParser) {
+TEST(RemoveAndKeepFields, IsNotConfusedByAnEarlierParser) {
   EXPECT_EQ(Rig(R"({"type": "key_value", "keep_original": false}, {"type": "keep_fields", "fields": "b"})")(
                 "a=1 b=2"),
             R"({"b":"2"})");

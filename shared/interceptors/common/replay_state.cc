@@ -1,4 +1,4 @@
-#include "shared/interceptors/common/progress.h"
+#include "shared/interceptors/common/replay_state.h"
 
 #include <charconv>
 
@@ -12,24 +12,24 @@ constexpr std::string_view kEntries = "rollway_steps";
 
 }  // namespace
 
-uint64_t Progress::of_branch(uint64_t step, bool holds) { return checksum(holds ? "then" : "else", step); }
+uint64_t ReplayState::of_branch(uint64_t step, bool holds) { return checksum(holds ? "then" : "else", step); }
 
-uint64_t Progress::of_masked(uint64_t step, std::string_view result) { return checksum(result, step); }
+uint64_t ReplayState::of_masked(uint64_t step, std::string_view result) { return checksum(result, step); }
 
-Progress Progress::take(Event& letter, Arena& arena) {
-  Progress progress;
+ReplayState ReplayState::take(Event& letter, Arena& arena) {
+  ReplayState replay;
   const Value* stored = find_metadata(letter.fields, kEntries);
-  if (stored == nullptr) return progress;
+  if (stored == nullptr) return replay;
   for (const Value& item : stored->items()) {
     int64_t entry = 0;
     std::from_chars(item.text().begin(), item.text().end(), entry);
-    progress.add(static_cast<uint64_t>(entry));
+    replay.add(static_cast<uint64_t>(entry));
   }
   letter.fields = without_metadata(letter.fields, kEntries, arena);
-  return progress;
+  return replay;
 }
 
-void Progress::store(Event& letter, Arena& arena) const {
+void ReplayState::store(Event& letter, Arena& arena) const {
   if (entries_.empty()) return;
   auto* items = arena.allocate_array<Value>(entries_.size());
   for (size_t i = 0; i < entries_.size(); ++i)
@@ -37,7 +37,7 @@ void Progress::store(Event& letter, Arena& arena) const {
   letter.fields = with_metadata(letter.fields, kEntries, Value::of_list({items, entries_.size()}), arena);
 }
 
-void Progress::add(uint64_t entry) {
+void ReplayState::add(uint64_t entry) {
   const auto place = std::ranges::lower_bound(entries_, entry);
   if (place == entries_.end() || *place != entry) entries_.insert(place, entry);
 }

@@ -12,13 +12,13 @@ namespace rollway::interceptors {
 // What a dead letter has been through, so that a replay does nothing twice: the fingerprints of the steps
 // that ran, of the branches that it was in, and of the texts that are masked already. It is stored in the
 // letter as `@metadata.rollway_steps`, a list of numbers.
-class Progress {
+class ReplayState {
  public:
   static uint64_t of_branch(uint64_t step, bool holds);
   static uint64_t of_masked(uint64_t step, std::string_view result);
 
   // Reads it from a letter, and removes it there.
-  static Progress take(Event& letter, Arena& arena);
+  static ReplayState take(Event& letter, Arena& arena);
   void store(Event& letter, Arena& arena) const;
 
   bool is_empty() const { return entries_.empty(); }

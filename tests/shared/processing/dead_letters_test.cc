@@ -26,7 +26,7 @@ std::string replayed(const std::string& steps, const BatchPtr& letters) {
   return as_json(*replay(steps, letters).routes.at(0).batch).at(0);
 }
 
-TEST(Letter, IsMaskedOnceByAStepBeforeOrAfterTheFailure) {
+TEST(DeadLetter, IsMaskedOnceByAStepBeforeOrAfterTheFailure) {
   const std::string fixed = R"({"type": "key_value"})";
   for (const bool is_before : {true, false}) {
     const auto steps = [&](const std::string& parser) {
@@ -40,7 +40,7 @@ TEST(Letter, IsMaskedOnceByAStepBeforeOrAfterTheFailure) {
   }
 }
 
-TEST(Letter, ResumesInItsBranchAfterTheStepsThatRan) {
+TEST(DeadLetter, ResumesInItsBranchAfterTheStepsThatRan) {
   const auto steps = [](const std::string& last) {
     return kParse + R"(, {"type": "set", "fields": {"n": "%{n}!"}},
         {"type": "if", "when": {"field": "pin", "exists": true},
@@ -54,7 +54,7 @@ TEST(Letter, ResumesInItsBranchAfterTheStepsThatRan) {
   EXPECT_EQ(replayed(steps(R"({"type": "uppercase", "fields": "n"})"), letters), R"({"n":"X!"})");
 }
 
-TEST(Letter, LacksWhatLaterStepsWouldExtractAndThenHide) {
+TEST(DeadLetter, LacksWhatLaterStepsWouldExtractAndThenHide) {
   EXPECT_EQ(letter(kNeverMatches + R"(, {"type": "csv", "fields": ["user", "pin"], "keep_original": false},
                                         {"type": "remove_fields", "fields": "pin"})",
                    "kim,hunter2"),
@@ -66,7 +66,7 @@ TEST(Letter, LacksWhatLaterStepsWouldExtractAndThenHide) {
             R"({"a":"[withheld]","n":1})");
 }
 
-TEST(Letter, LacksNamedValuesInTextThatFailedToParse) {
+TEST(DeadLetter, LacksNamedValuesInTextThatFailedToParse) {
   const auto body = [](const std::string& step, const std::string& line) {
     return std::string(letters_of(kParse + "," + step, line)->events.at(0).body);
   };
@@ -83,18 +83,18 @@ TEST(Letter, LacksNamedValuesInTextThatFailedToParse) {
       "card=# n=2");
 }
 
-TEST(Letter, LacksWhatAnEarlierStepRemovedFromFieldsIfTheBodyWasToGo) {
+TEST(DeadLetter, LacksWhatAnEarlierStepRemovedFromFieldsIfTheBodyWasToGo) {
   EXPECT_EQ(letter(R"({"type": "key_value"}, {"type": "remove_fields", "fields": "pin"},)" + kNeverMatches +
                        R"(, {"type": "remove_fields", "fields": "@body"})",
                    "n=1 pin=77"),
             R"({"n":"1","message":"n=1 pin=[withheld]"})");
 }
 
-TEST(Letter, IsTheOriginalIfNothingIsHidden) {
+TEST(DeadLetter, IsTheOriginalIfNothingIsHidden) {
   EXPECT_EQ(letter(R"({"type": "uppercase"},)" + kMask + "," + kParse, "plain"), R"({"message":"plain"})");
 }
 
-TEST(Letter, OfAStopIsMaskedHoweverLittleTimeIsLeft) {
+TEST(DeadLetter, OfAStopIsMaskedHoweverLittleTimeIsLeft) {
   const std::string steps =
       kMask + R"(, {"type": "key_value"}, {"type": "remove_fields", "fields": "other"})";
   const Rig rig(steps);
@@ -108,7 +108,7 @@ TEST(Letter, OfAStopIsMaskedHoweverLittleTimeIsLeft) {
   EXPECT_EQ(saved(-60s)->events.at(0).body, "[withheld]");
 }
 
-TEST(Letter, SkipsNoStepWhenItArrivesFromASource) {
+TEST(DeadLetter, SkipsNoStepWhenItArrivesFromASource) {
   const BatchPtr letters = letters_of(kMask + "," + kParse, "1234");
   const Processor::Outcome outcome = Rig(kMask).processor.run(Batch::part_of(letters, letters->events));
   EXPECT_EQ(outcome.routes.at(0).batch->events.at(0).body, "<<0000>>");

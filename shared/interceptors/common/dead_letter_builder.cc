@@ -1,4 +1,4 @@
-#include "shared/interceptors/common/letter_maker.h"
+#include "shared/interceptors/common/dead_letter_builder.h"
 
 #include <algorithm>
 #include <cctype>
@@ -24,29 +24,29 @@ size_t find_whole(std::string_view text, std::string_view part, size_t from = 0)
   return at;
 }
 
-std::string_view replace_whole(std::string_view text, const Hidden& hidden, Arena& arena) {
+std::string_view replace_whole(std::string_view text, const Redaction& redaction, Arena& arena) {
   std::string out;
   size_t copied = 0;
-  for (size_t at = 0; (at = find_whole(text, hidden.text, copied)) != std::string_view::npos;) {
-    out.append(text.substr(copied, at - copied)).append(hidden.replacement);
-    copied = at + hidden.text.size();
+  for (size_t at = 0; (at = find_whole(text, redaction.text, copied)) != std::string_view::npos;) {
+    out.append(text.substr(copied, at - copied)).append(redaction.replacement);
+    copied = at + redaction.text.size();
   }
   return copied == 0 ? text : arena.copy(out.append(text.substr(copied)));
 }
 
 // JSON stays JSON, and its escapes hide nothing from the search.
-Value replace_all_hidden(Value value, std::span<const Hidden> all, Context& context) {
+Value redact_value(Value value, std::span<const Redaction> all, Context& context) {
   return *rewrite_scalars(value, context.arena, [&](Value scalar) -> std::optional<Value> {
     std::string_view text = scalar.text();
-    const auto is_whole = [text](const Hidden& hidden) { return hidden.text == text; };
+    const auto is_whole = [text](const Redaction& redaction) { return redaction.text == text; };
     if ((text.starts_with('{') || text.starts_with('[')) && std::ranges::none_of(all, is_whole)) {
       if (const std::optional<Value> document = context.json.read(text, context.arena)) {
-        const Value cleaned = replace_all_hidden(*document, all, context);
+        const Value cleaned = redact_value(*document, all, context);
         return cleaned.same_as(*document) ? scalar
                                           : Value::of_text(codec::value_as_json(cleaned, context.arena));
       }
     }
-    for (const Hidden& hidden : all) text = replace_whole(text, hidden, context.arena);
+    for (const Redaction& redaction : all) text = replace_whole(text, redaction, context.arena);
     return text.data() == scalar.text().data() ? scalar : Value::of_text(text);
   });
 }
@@ -57,92 +57,92 @@ bool is_same(const Event& a, const Event& b) {
 
 }  // namespace
 
-LetterMaker::LetterMaker(const Chain& chain, const Context& context)
-    : chain_(chain), outer_(context), context_(context.batch, 0, no_observer_), progress_(context.progress) {
+DeadLetterBuilder::DeadLetterBuilder(const Chain& chain, const Context& context)
+    : chain_(chain), outer_(context), context_(context.batch, 0, no_observer_), replay_(context.replay) {
   context_.original = context.original;
   context_.parsed_target = context.parsed_target;
   context_.parsed_fields = context.parsed_fields;
-  context_.progress = context.progress;
-  context_.hidden = &hidden_;
+  context_.replay = context.replay;
+  context_.redactions = &redactions_;
 }
 
-Event LetterMaker::at_failure(const Event& event) {
-  if (!chain_.hides()) return original();
+Event DeadLetterBuilder::at_failure(const Event& event) {
+  if (!chain_.redacts()) return original();
   letter_ = event;
   preview_ = event;
-  hide_after(chain_, outer_.refusing_step);
-  if (outer_.has_hidden && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
-    conceal_before(chain_, outer_.refusing_step);
-  replace_hidden_values();
-  if (hidden_.empty() && is_same(letter_, event) && is_original_safe()) return original();
-  record_steps(chain_, outer_.refusing_step);
+  redact_after(chain_, outer_.failed_step);
+  if (outer_.is_redacted && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
+    redact_unparsed_before(chain_, outer_.failed_step);
+  replace_redacted_values();
+  if (redactions_.empty() && is_same(letter_, event) && is_original_safe()) return original();
+  record_steps(chain_, outer_.failed_step);
   return finish();
 }
 
-Event LetterMaker::at_end(const Event& event) {
+Event DeadLetterBuilder::at_end(const Event& event) {
   if (is_original_safe()) return original();
   letter_ = event;
   record_steps(chain_, kAllSteps);
   return finish();
 }
 
-Event LetterMaker::at_start(bool may_match) {
+Event DeadLetterBuilder::at_start(bool may_match) {
   letter_ = *outer_.original;
   if (may_match) {
     needs_body_ = is_unparsed_ = true;
-    hide_with(chain_);
+    redact_with(chain_);
   } else {
-    chain_.withhold(letter_, context_);
+    chain_.fail_closed(letter_, context_);
     if (letter_.has_body()) letter_.body = kWithheld;
   }
   return finish();
 }
 
 // A record of progress counts only if it came from a dead letter, and not from the source.
-Event LetterMaker::original() {
+Event DeadLetterBuilder::original() {
   Event event = *outer_.original;
-  if (outer_.progress.is_empty()) Progress::take(event, context_.arena);
+  if (outer_.replay.is_empty()) ReplayState::take(event, context_.arena);
   return event;
 }
 
 // The original may hold text to hide that a parser dropped before any masking step saw it.
-bool LetterMaker::is_original_safe() {
-  return !outer_.has_hidden && is_same(LetterMaker(chain_, outer_).at_start(true), *outer_.original);
+bool DeadLetterBuilder::is_original_safe() {
+  return !outer_.is_redacted && is_same(DeadLetterBuilder(chain_, outer_).at_start(true), *outer_.original);
 }
 
-Event LetterMaker::finish() {
-  for (const Hidden& hidden : hidden_) {
-    if (hidden.step != 0) progress_.add(Progress::of_masked(hidden.step, hidden.replacement));
+Event DeadLetterBuilder::finish() {
+  for (const Redaction& redaction : redactions_) {
+    if (redaction.step != 0) replay_.add(ReplayState::of_masked(redaction.step, redaction.replacement));
   }
-  progress_.store(letter_, context_.arena);
+  replay_.store(letter_, context_.arena);
   return letter_;
 }
 
 // Steps are numbered in the order in which they are written.
-void LetterMaker::record_steps(const Chain& chain, size_t end) {
+void DeadLetterBuilder::record_steps(const Chain& chain, size_t end) {
   for (const Chain::Step& step : chain.steps_) {
     if (step.number >= end) return;
-    progress_.add(step.record->fingerprint);
+    replay_.add(step.stats->fingerprint);
     if (!step.interceptor->traits().is_branch) continue;
     for (const bool holds : {true, false}) record_steps(*step.interceptor->branch(holds), end);
   }
 }
 
 // Returns whether the failing step is in this chain.
-bool LetterMaker::hide_after(const Chain& chain, size_t failing) {
+bool DeadLetterBuilder::redact_after(const Chain& chain, size_t failing) {
   bool is_past = false;
   for (const Chain::Step& step : chain.steps_) {
     const Interceptor::Traits& traits = step.interceptor->traits();
     if (is_past) {
-      hide_with(step);
+      redact_with(step);
     } else if (step.number == failing) {
       is_past = true;
-      needs_body_ = is_unparsed_ = !traits.is_uniform && !traits.hides && !traits.is_filter;
-      if (traits.hides) hide_with(step);
+      needs_body_ = is_unparsed_ = !traits.is_cacheable && !traits.redacts && !traits.is_filter;
+      if (traits.redacts) redact_with(step);
     } else if (traits.is_branch) {
       for (const bool holds : {true, false}) {
-        if (!hide_after(*step.interceptor->branch(holds), failing)) continue;
-        progress_.add(Progress::of_branch(step.record->fingerprint, holds));
+        if (!redact_after(*step.interceptor->branch(holds), failing)) continue;
+        replay_.add(ReplayState::of_branch(step.stats->fingerprint, holds));
         is_past = true;
       }
     }
@@ -150,28 +150,28 @@ bool LetterMaker::hide_after(const Chain& chain, size_t failing) {
   return is_past;
 }
 
-void LetterMaker::hide_with(const Chain& chain) {
-  for (const Chain::Step& step : chain.steps_) hide_with(step);
+void DeadLetterBuilder::redact_with(const Chain& chain) {
+  for (const Chain::Step& step : chain.steps_) redact_with(step);
 }
 
-void LetterMaker::hide_with(const Chain::Step& step) {
+void DeadLetterBuilder::redact_with(const Chain::Step& step) {
   using enum Condition::Truth;
   const Interceptor::Traits& traits = step.interceptor->traits();
-  if (traits.is_filter || (!traits.hides && !preview_)) return;
+  if (traits.is_filter || (!traits.redacts && !preview_)) return;
   const Event& known = preview_ ? *preview_ : letter_;
   Condition::Truth truth = step.when ? step.when->test(known, context_) : kTrue;
   // The failing step might have made the field that decides.
-  if (traits.hides && step.when && step.when->lacks_field(known) && (is_unparsed_ || !preview_))
+  if (traits.redacts && step.when && step.when->lacks_field(known) && (is_unparsed_ || !preview_))
     truth = kUnknown;
   if (traits.is_branch) {
-    if (truth != kFalse) hide_with(*step.interceptor->branch(true));
-    if (truth != kTrue) hide_with(*step.interceptor->branch(false));
+    if (truth != kFalse) redact_with(*step.interceptor->branch(true));
+    if (truth != kTrue) redact_with(*step.interceptor->branch(false));
     return;
   }
   if (truth == kFalse) return;
   if (preview_) apply(step, *preview_);
-  if (!traits.hides) {
-    needs_body_ = needs_body_ || !traits.is_uniform;
+  if (!traits.redacts) {
+    needs_body_ = needs_body_ || !traits.is_cacheable;
     return;
   }
   const Event before = letter_;
@@ -183,34 +183,35 @@ void LetterMaker::hide_with(const Chain::Step& step) {
   if (needs_body_ && before.has_body() && !letter_.has_body() && !has_parsed_body(before))
     letter_.body = before.body;
   if (is_unparsed_ && letter_.has_body() && !has_parsed_body(letter_))
-    letter_.body = step.interceptor->conceal(letter_.body, context_);
+    letter_.body = step.interceptor->redact_unparsed(letter_.body, context_);
 }
 
-void LetterMaker::apply(const Chain::Step& step, Event& event) {
+void DeadLetterBuilder::apply(const Chain::Step& step, Event& event) {
   const Event before = event;
-  context_.step = step.record->fingerprint;
-  if (step.interceptor->apply(event, context_) != Verdict::kPass) {
+  context_.fingerprint = step.stats->fingerprint;
+  if (step.interceptor->apply(event, context_) != Result::kPass) {
     event = before;
-    step.interceptor->withhold(event, context_);
+    step.interceptor->fail_closed(event, context_);
   }
-  step.follow_up(before, event, context_);
+  step.sync_parsed_text(before, event, context_);
 }
 
 // For a body that the finished event would not have: it may still hold what earlier steps hid in fields.
-void LetterMaker::conceal_before(const Chain& chain, size_t failing) {
+void DeadLetterBuilder::redact_unparsed_before(const Chain& chain, size_t failing) {
   for (const Chain::Step& step : chain.steps_) {
     if (step.number >= failing) return;
     const Interceptor::Traits& traits = step.interceptor->traits();
     if (traits.is_branch) {
-      for (const bool holds : {true, false}) conceal_before(*step.interceptor->branch(holds), failing);
-    } else if (traits.hides && traits.is_uniform) {
-      context_.step = step.record->fingerprint;
-      letter_.body = step.interceptor->conceal(letter_.body, context_);
+      for (const bool holds : {true, false})
+        redact_unparsed_before(*step.interceptor->branch(holds), failing);
+    } else if (traits.redacts && traits.is_cacheable) {
+      context_.fingerprint = step.stats->fingerprint;
+      letter_.body = step.interceptor->redact_unparsed(letter_.body, context_);
     }
   }
 }
 
-void LetterMaker::replace_hidden_values() {
+void DeadLetterBuilder::replace_redacted_values() {
   // A value that the finished event still shows elsewhere has not been taken out.
   std::string shown(has_parsed_body(*preview_) ? "" : preview_->body);
   rewrite_scalars(preview_->fields.without(kMetadata, context_.arena), context_.arena,
@@ -218,17 +219,17 @@ void LetterMaker::replace_hidden_values() {
                     shown.append("\n").append(scalar.text());
                     return std::optional(scalar);
                   });
-  std::vector<Hidden> gone;
-  for (const Hidden& hidden : hidden_) {
-    if (!hidden.text.empty() && find_whole(shown, hidden.text) == std::string_view::npos)
-      gone.push_back(hidden);
+  std::vector<Redaction> gone;
+  for (const Redaction& redaction : redactions_) {
+    if (!redaction.text.empty() && find_whole(shown, redaction.text) == std::string_view::npos)
+      gone.push_back(redaction);
   }
   if (gone.empty()) return;
-  std::ranges::stable_sort(gone, std::greater(), [](const Hidden& hidden) { return hidden.text.size(); });
+  std::ranges::stable_sort(gone, std::greater(),
+                           [](const Redaction& redaction) { return redaction.text.size(); });
   const bool is_parsed = has_parsed_body(letter_);
-  if (letter_.has_body())
-    letter_.body = replace_all_hidden(Value::of_text(letter_.body), gone, context_).text();
-  letter_.fields = replace_all_hidden(letter_.fields, gone, context_);
+  if (letter_.has_body()) letter_.body = redact_value(Value::of_text(letter_.body), gone, context_).text();
+  letter_.fields = redact_value(letter_.fields, gone, context_);
   if (is_parsed) mark_parsed_body(letter_, context_.arena);
 }
 

@@ -10,14 +10,14 @@ namespace rollway::interceptors {
 // Makes one event's dead letter, which must hold nothing that the source's steps mask or remove.
 //
 // If they hide nothing of the event, the letter is the event as its source gave it. Otherwise it is the
-// event as the failing step got it, with its Progress. The later steps that hide are applied to it. They
+// event as the failing step got it, with its ReplayState. The later steps that hide are applied to it. They
 // may name fields that other later steps make, so a copy of the event also runs through all of those, and
 // each value that is hidden there is replaced in the letter. Text that failed to parse has no fields, and
 // is left to Interceptor::conceal().
-class LetterMaker {
+class DeadLetterBuilder {
  public:
   // `context` is the one that ran the event.
-  LetterMaker(const Chain& chain, const Context& context);
+  DeadLetterBuilder(const Chain& chain, const Context& context);
 
   // For the event as the context's refusing step got it.
   Event at_failure(const Event& event);
@@ -31,12 +31,12 @@ class LetterMaker {
   Event original();
   bool is_original_safe();
   void record_steps(const Chain& chain, size_t end);
-  bool hide_after(const Chain& chain, size_t failing);
-  void hide_with(const Chain& chain);
-  void hide_with(const Chain::Step& step);
+  bool redact_after(const Chain& chain, size_t failing);
+  void redact_with(const Chain& chain);
+  void redact_with(const Chain::Step& step);
   void apply(const Chain::Step& step, Event& event);
-  void conceal_before(const Chain& chain, size_t failing);
-  void replace_hidden_values();
+  void redact_unparsed_before(const Chain& chain, size_t failing);
+  void replace_redacted_values();
   Event finish();
 
   const Chain& chain_;
@@ -44,8 +44,8 @@ class LetterMaker {
   const Observer no_observer_;
   // Apart from the outer one, so that this work is not counted.
   Context context_;
-  Progress progress_;
-  std::vector<Hidden> hidden_;
+  ReplayState replay_;
+  std::vector<Redaction> redactions_;
   Event letter_;
   // The copy that runs through the later steps.
   std::optional<Event> preview_;
