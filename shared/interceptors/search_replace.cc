@@ -1,44 +1,40 @@
 #include <algorithm>
-#include <charconv>
 
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/interceptors/common/named_values.h"
-#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"
 #include "shared/text/digits.h"
 
 namespace rollway::interceptors {
 namespace {
 
+using text::Regex;
+
 constexpr size_t kMaxGrowth = 4 * kMiB;
 // Past this, looking for each field in a parsed body would take too long.
 constexpr size_t kMaxComparedSize = 64 * kKiB;
 
-// Literal text, then what a group matched.
+// Part of a replacement: literal text, then what a group matched.
 struct Piece {
   std::string text;
   std::optional<size_t> group;
 };
 
-size_t take_group_name(std::string_view& text, const text::Regex& regex) {
+size_t take_group_name(std::string_view& text, const Regex& regex) {
   const std::string_view name = text.substr(1, text.find('}') - 1);
   text.remove_prefix(name.size() + 2);
-  size_t group = 0;
-  if (const auto [end, error] = std::from_chars(name.begin(), name.end(), group);
-      error == std::errc() && end == name.end()) {
-    return group;
-  }
+  if (const std::optional<size_t> group = text::parse_number<size_t>(name)) return *group;
   const std::vector<std::string> names = regex.group_names();
-  const auto found = std::find(names.begin(), names.end(), name);
+  const auto found = std::ranges::find(names, name);
   if (name.empty() || found == names.end()) {
     throw Error("the regex has no group named {}; name one with (?<name>...)", quote(name));
   }
   return found - names.begin();
 }
 
-std::vector<Piece> parse_replacement(std::string_view text, const text::Regex& regex) {
+std::vector<Piece> parse_replacement(std::string_view text, const Regex& regex) {
   std::vector<Piece> pieces(1);
   while (!text.empty()) {
     const char c = text[0];
@@ -64,16 +60,29 @@ std::vector<Piece> parse_replacement(std::string_view text, const text::Regex& r
   return pieces;
 }
 
+struct SearchReplaceOptions : topology::Options {
+  std::string regex = required("regex", Type::regex(), "What to replace.");
+  std::string replacement = option("replacement", Type::text(), "",
+                                   "With `$1` or `${name}` for a group, and `$$` for a dollar sign.");
+  bool first_only = option("first_only", Type::flag(), false, "Whether to stop after the first match.");
+  bool strings_only =
+      option("strings_only", Type::flag(), false, "Whether numbers, `true` and `false` stay as they are.");
+  std::optional<std::vector<FieldRef>> fields =
+      option("field", Type::list(field_type()),
+             "The fields to change, in place of the body; in a list or an object, every value. `*` is "
+             "every field and the body.");
+
+  void check(const topology::Findings& findings) const {
+    findings.check("replacement", [this] { parse_replacement(replacement, Regex(regex)); });
+    if (fields && fields->empty()) findings.error("field", "this is empty; leave it out to mean the body");
+  }
+};
+
 class SearchReplace : public Interceptor {
  public:
-  explicit SearchReplace(const Json& options)
-      : edits_body_(!options.has("field")),
-        regex_(options["regex"].text()),
-        replacement_(parse_replacement(options["replacement"].text(), regex_)),
-        first_only_(options["first_only"].flag()),
-        strings_only_(options["strings_only"].flag()) {
+  explicit SearchReplace(SearchReplaceOptions options) : options_(std::move(options)) {
     // The body hides a field named `message` only in JSON, so that name must mask both.
-    for (const FieldRef& input : FieldRef::each_of(options["field"])) {
+    for (const FieldRef& input : or_empty(options_.fields)) {
       if (!input.is_plain_field() || input.name() == "*") edits_body_ = true;
       if (!input.is_body()) fields_.push_back(input.path());
     }
@@ -81,9 +90,8 @@ class SearchReplace : public Interceptor {
                .edits_body = true,
                .redacts = true,
                .redacts_fields = !fields_.empty()};
-    is_catch_all_ = regex_.search("a") == text::Regex::Result::kMatch ||
-                    regex_.search("0") == text::Regex::Result::kMatch ||
-                    regex_.search("any words") == text::Regex::Result::kMatch;
+    for (const char* ordinary : {"a", "0", "any words"})
+      is_catch_all_ = is_catch_all_ || regex_.search(ordinary) == Regex::Result::kMatch;
   }
 
   Result apply(Event& event, Context& context) const override {
@@ -102,7 +110,8 @@ class SearchReplace : public Interceptor {
       event.fields = field.rewrite(event.fields, context.arena, change_all, true);
     if (!edits_body_ || !has_parsed_body(event)) return result;
 
-    // Fields that were parsed from the body lose what the body has lost.
+    // Fields that were parsed from the body must be masked too. A value that was in the body and no longer is
+    // gets the same replacement, or is withheld if the regex only matched it with its surroundings.
     const std::string_view was = before.body;
     const auto is_in = [](std::string_view text, Value part) {
       return text.find(part.text()) != std::string_view::npos;
@@ -119,7 +128,7 @@ class SearchReplace : public Interceptor {
     Member* copy = nullptr;
     for (size_t i = 0; i < members.size(); ++i) {
       const auto& [key, old] = members[i];
-      // One that `field` names has been masked above.
+      // A field that `field` names was already masked above.
       if (key == kMetadata || !old.same_as(before.fields.members()[i].value)) continue;
       Value value = key == "message" ? *change_all(old) : old;
       if (value.same_as(old) && has_body_changed) value = *rewrite_scalars(old, context.arena, follow_body);
@@ -142,7 +151,7 @@ class SearchReplace : public Interceptor {
   }
 
   std::string_view redact_unparsed(std::string_view text, Context& context) const override {
-    if (fields_.empty() || names_all()) return text;
+    if (fields_.empty() || std::ranges::count(fields_, everything_.text(), &FieldPath::text) > 0) return text;
     const auto masked = [&](std::string_view part) {
       Value value = Value::of_text(part);
       return replace(value, context) == Result::kPass ? value.text() : kWithheld;
@@ -155,23 +164,19 @@ class SearchReplace : public Interceptor {
   }
 
  private:
-  bool names_all() const {
-    return std::ranges::any_of(fields_, [](const FieldPath& field) { return field.text() == "*"; });
-  }
-
   Result replace(Value& scalar, Context& context) const {
-    if (strings_only_ && !scalar.is_text()) return Result::kPass;
+    if (options_.strings_only && !scalar.is_text()) return Result::kPass;
     const std::string_view text = scalar.text();
     const ReplayState& replay = context.replay;
     if (!replay.is_empty() && replay.has(ReplayState::of_masked(context.fingerprint, text)))
       return Result::kPass;
     text::Matcher& matcher = context.matcher();
-    text::Regex::Result result = matcher.first(regex_, text);
-    if (result == text::Regex::Result::kNoMatch) return Result::kPass;
+    Regex::Result result = matcher.first(regex_, text);
+    if (result == Regex::Result::kNoMatch) return Result::kPass;
     std::string& out = context.text;
     out.clear();
     size_t copied = 0;
-    while (result == text::Regex::Result::kMatch) {
+    while (result == Regex::Result::kMatch) {
       const std::string_view match = matcher.group(0);
       const size_t start = text.empty() ? 0 : match.data() - text.data();
       out += text.substr(copied, start - copied);
@@ -181,9 +186,9 @@ class SearchReplace : public Interceptor {
         if (piece.group) out += matcher.group(*piece.group);
         if (out.size() > copied + kMaxGrowth) return context.fail("the text would grow by over 4MiB");
       }
-      result = first_only_ ? text::Regex::Result::kNoMatch : matcher.next();
+      result = options_.first_only ? Regex::Result::kNoMatch : matcher.next();
     }
-    if (result == text::Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
+    if (result == Regex::Result::kLimit) return context.hit_limit(regex_.pattern());
     out += text.substr(copied);
     scalar = Value::of_text(context.arena.copy(out));
     if (context.redactions != nullptr)
@@ -191,43 +196,22 @@ class SearchReplace : public Interceptor {
     return Result::kPass;
   }
 
-  bool edits_body_;
+  SearchReplaceOptions options_;
+  Regex regex_{options_.regex};
+  std::vector<Piece> replacement_ = parse_replacement(options_.replacement, regex_);
+  bool edits_body_ = !options_.fields;
   std::vector<FieldPath> fields_;
-  text::Regex regex_;
-  std::vector<Piece> replacement_;
-  bool first_only_;
-  bool strings_only_;
   // Whether the regex matches ordinary text, as `.+` does, so that only the field says what is secret.
   bool is_catch_all_ = false;
   FieldPath everything_{"*"};
 };
 
-void check_search_replace(const Json& options, const topology::Findings& findings) {
-  check_with(findings, "replacement",
-             [&] { parse_replacement(options["replacement"].text(), text::Regex(options["regex"].text())); });
-  if (options["field"] == Json::list())
-    findings.error("field", "this is empty; leave it out to mean the body");
-}
-
 }  // namespace
 
 InterceptorType search_replace_interceptor() {
-  return {"search_replace",
-          "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
-          "`[withheld]`.",
-          {
-              topology::required("regex", topology::Type::regex(), "What to replace."),
-              {"replacement", topology::Type::text(), "",
-               "With `$1` or `${name}` for a group, and `$$` for a dollar sign."},
-              {"first_only", topology::Type::flag(), false, "Whether to stop after the first match."},
-              {"strings_only", topology::Type::flag(), false,
-               "Whether numbers, `true` and `false` stay as they are."},
-              {"field", topology::Type::list(topology::Type::field()),
-               "The fields to change, in place of the body; in a list or an object, every value. `*` is "
-               "every field and the body."},
-          },
-          make<SearchReplace>,
-          check_search_replace};
+  return declare<SearchReplaceOptions, SearchReplace>(
+      "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
+      "`[withheld]`.");
 }
 
 }  // namespace rollway::interceptors

@@ -2,13 +2,21 @@
 
 #include <algorithm>
 
-#include "shared/base/error.h"
 #include "shared/base/hash.h"
-#include "shared/interceptors/common/chain.h"
-#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/options.h"
 
 namespace rollway::interceptors {
 namespace {
+
+struct UuidOptions : topology::Options {
+  FieldRef field = option("field", new_field_type(), "id", "Where it goes.");
+  std::string prefix = option("prefix", Type::text(), "", "Put before it.");
+  bool stable =
+      option("stable", Type::flag(), false,
+             "Whether it comes from the node, the event's place in its source and its body, so that an event "
+             "that is read again gets the same id. A source that cannot read again gives random ones.");
+  bool preserve_existing = preserve_option(*this, true);
+};
 
 using Bits = std::array<uint64_t, 2>;
 
@@ -44,49 +52,30 @@ char* write_uuid(Bits bits, uint64_t version, char* out) {
 
 class Uuid : public Interceptor {
  public:
-  Uuid(const Json& options, const BuildContext& build)
-      : target_(options["field"].text()),
-        prefix_(options["prefix"].text()),
-        is_stable_(options["stable"].flag()),
-        preserve_(options["preserve_existing"].flag()),
+  Uuid(UuidOptions options, const BuildContext& build)
+      : options_(std::move(options)),
         node_{checksum(build.host_info.node_id, 0), checksum(build.host_info.node_id, 1)} {
     traits_.is_light = true;
   }
 
   Result apply(Event& event, Context& context) const override {
-    if (preserve_ && target_.get(event)) return Result::kPass;
-    char* const start = context.arena.allocate(prefix_.size() + 36);
-    char* end = std::copy(prefix_.begin(), prefix_.end(), start);
-    end = is_stable_ && context.batch.origin != 0
+    if (options_.preserve_existing && options_.field.get(event)) return Result::kPass;
+    char* const start = context.arena.allocate(options_.prefix.size() + 36);
+    char* end = std::ranges::copy(options_.prefix, start).out;
+    end = options_.stable && context.batch.origin != 0
               ? write_uuid(stable_bits(node_, context.batch.origin, *context.original), 8, end)
               : write_uuid(random_bits(), 4, end);
-    target_.set(event, Value::of_text({start, end}), context.arena);
+    options_.field.set(event, Value::of_text({start, end}), context.arena);
     return Result::kPass;
   }
 
  private:
-  FieldRef target_;
-  std::string prefix_;
-  bool is_stable_;
-  bool preserve_;
+  UuidOptions options_;
   Bits node_;
 };
 
 }  // namespace
 
-InterceptorType uuid_interceptor() {
-  return {
-      "uuid",
-      "Gives each event a unique id.",
-      {
-          {"field", topology::Type::new_field(), "id", "Where it goes."},
-          {"prefix", topology::Type::text(), "", "Put before it."},
-          {"stable", topology::Type::flag(), false,
-           "Whether it comes from the node, the event's place in its source and its body, so that an event "
-           "that is read again gets the same id. A source that cannot read again gives random ones."},
-          preserve_option(true),
-      },
-      make<Uuid>};
-}
+InterceptorType uuid_interceptor() { return declare<UuidOptions, Uuid>("Gives each event a unique id."); }
 
 }  // namespace rollway::interceptors

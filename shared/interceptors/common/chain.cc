@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
-#include "shared/base/error.h"
 #include "shared/base/hash.h"
 #include "shared/base/secrets.h"
 #include "shared/codec/codec.h"
 #include "shared/interceptors/common/registry.h"
-#include "shared/log/log.h"
 
 namespace rollway::interceptors {
-
-using enum Result;
-
 namespace {
 
+using enum Result;
+using OnError = StepOptions::OnError;
+
+// Dead letters store fingerprints, so a change here would make their replay repeat steps.
 uint64_t fingerprint_of(Json options, const std::deque<StepStats>& earlier) {
   for (const char* key : {"on_error", "error_field", "then", "else"}) options.erase(key);
   uint64_t fingerprint = checksum(options.dump());
@@ -38,69 +37,36 @@ void StepStats::add(const Context::StepState& state) const {
 std::optional<status::Step> StepStats::report() const {
   constexpr size_t kMaxPatternSize = 200;
   const auto count = [this](Result result) -> int64_t { return results[static_cast<size_t>(result)]; };
-  status::Step step{path,
-                    type,
-                    count(Result::kFilter),
-                    count(Result::kUnmatched),
-                    count(Result::kFail),
-                    count(Result::kLimit)};
+  status::Step step{path, type, count(kFilter), count(kUnmatched), count(kFail), count(kLimit)};
   if (step.filtered + step.unmatched + step.failed + step.limit == 0) return std::nullopt;
   if (const char* why = reason) step.error = why;
   if (const std::string* name = pattern) step.pattern = redact(*name).substr(0, kMaxPatternSize);
   return step;
 }
 
-std::vector<topology::Option> step_options() {
-  return {
-      {"when", condition_type(), "Only events that meet this are touched."},
-      {"on_error", topology::Type::choice({"keep", "drop", "dead_letter"}), "keep",
-       "What becomes of an event that this cannot handle. `keep` passes it on unchanged but for "
-       "`error_field`."},
-      {"error_field", topology::Type::field(), "@error",
-       "Where a kept event says what failed. One under `@metadata` is not written."},
-  };
-}
-
-void check_step(const Json& options, const topology::Findings& findings) {
-  if (options.has("when")) check_condition(options["when"], "when", findings);
-}
-
-void check_with(const topology::Findings& findings, std::string_view key,
-                const std::function<void()>& attempt) {
-  try {
-    attempt();
-  } catch (const Error& error) {
-    findings.error(key, error.what());
-  }
-}
-
-Chain::Chain(const Json& owner, std::string_view key, BuildContext& build) {
+Chain::Chain(const std::vector<Json>& steps, std::string_view key, BuildContext& build) {
   const std::string outer_path = build.path;
-  for (const Json& options : owner[key].items()) {
+  for (const Json& options : steps) {
     const std::string place = fmt::format("{}[{}]", key, steps_.size());
     const size_t number = build.all_stats.size();
     const uint64_t fingerprint = fingerprint_of(options, build.all_stats);
     StepStats& stats = build.all_stats.emplace_back();
     stats.fingerprint = fingerprint;
     stats.path = outer_path + place;
-    stats.type = options["type"].text();
+    stats.type = topology::type_of(options);
     build.path = stats.path + ".";
-    const std::string& policy = options["on_error"].text();
-    const Result on_error = policy == "drop" ? kDrop : policy == "dead_letter" ? kDeadLetter : kPass;
-    try {
-      std::unique_ptr<Interceptor> interceptor = interceptor_type(stats.type).make(options, build);
-      auto when = options.has("when") ? std::make_unique<Condition>(options["when"]) : nullptr;
-      FieldPath error_field(options["error_field"].text());
-      steps_.push_back(
-          {std::move(interceptor), std::move(when), on_error, std::move(error_field), number, &stats});
-    } catch (const Error& error) {
-      throw error.at(place);
-    }
+    in_option(place, [&] {
+      const auto step = topology::read_options<StepOptions>(options);
+      steps_.push_back({make_interceptor(options, build),
+                        step.when ? std::make_unique<Condition>(*step.when) : nullptr, step.on_error,
+                        step.error_field.path(), number, &stats});
+    });
   }
   build.path = outer_path;
 }
 
-// Keeps the text that `parse_json` has read in agreement with what the step did.
+// Text that `parse_json` has read stays in the event, and would leak a field that this step redacted. So a
+// parsed field is removed, and a parsed body is written again from the fields.
 void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& context) const {
   const Interceptor::Traits& traits = interceptor->traits();
   const bool has_same_body =
@@ -132,14 +98,14 @@ inline Result Chain::Step::run(Event& event, Context& context) const {
   const Interceptor::Traits& traits = interceptor->traits();
   const Event before = event;
   const Condition::Truth truth = when ? when->test(event, context) : Condition::Truth::kTrue;
-  Result result = kLimit;
+  Result result = kLimit;  // if `when` is unknown
   if (traits.redacts) context.fingerprint = stats->fingerprint;
   if (truth != Condition::Truth::kUnknown) {
     const bool holds = truth == Condition::Truth::kTrue;
     if (traits.is_branch || !holds) {
       if (context.observer)
         observe(!traits.is_branch ? "skipped" : holds ? "then" : "else", event, event, context);
-      return holds ? interceptor->apply(event, context) : interceptor->otherwise(event, context);
+      return traits.is_branch ? interceptor->branch(holds)->apply(event, context) : kPass;
     }
     Context::StepState& state = context.steps[number];
     if (!traits.is_cacheable) {
@@ -162,28 +128,29 @@ inline Result Chain::Step::run(Event& event, Context& context) const {
   return kPass;
 }
 
-// For a dead letter that has been through some of the steps.
+// Like run(), for a dead letter that has already been through some of the steps.
 Result Chain::Step::resume(Event& event, Context& context) const {
   ReplayState& replay = context.replay;
   const Interceptor::Traits& traits = interceptor->traits();
   if (traits.is_branch) {
-    // What `when` looked at may have been masked since.
+    // Take the same branch as before: the value that `when` tests may have been masked since.
     for (const bool holds : {true, false}) {
       if (replay.has(ReplayState::of_branch(stats->fingerprint, holds)))
         return interceptor->branch(holds)->apply(event, context);
     }
     return run(event, context);
   }
-  // A new step may make values that a later one must hide.
+  // A new step may make values that a later one must redact again.
   if (replay.has(stats->fingerprint) && !(traits.redacts && replay.has_new_step)) return kPass;
   if (!traits.is_filter) replay.has_new_step = true;
   return run(event, context);
 }
 
+// Counts a result other than kPass, and applies `on_error` to it.
 Result Chain::Step::handle_failure(Result result, Event& event, Context& context) const {
   Context::StepState& state = context.steps[number];
   ++state.results[static_cast<size_t>(result)];
-  if (result == kFilter || (result == kUnmatched && on_error == kPass)) {
+  if (result == kFilter || (result == kUnmatched && on_error == OnError::kKeep)) {
     if (context.observer) observe(result == kFilter ? "filtered" : "unmatched", event, event, context);
     return result == kFilter ? kFilter : kPass;
   }
@@ -191,21 +158,20 @@ Result Chain::Step::handle_failure(Result result, Event& event, Context& context
   if (result == kLimit) state.pattern = context.pattern;
   context.failed_at_limit = result == kLimit;
   context.failed_step = number;
+  if (on_error != OnError::kKeep) {
+    const bool drops = on_error == OnError::kDrop;
+    if (context.observer) observe(drops ? "dropped" : "dead_lettered", event, event, context, context.reason);
+    return drops ? kDrop : kDeadLetter;
+  }
   const Event before = event;
-  if (on_error == kPass) {
-    const char* const reason = context.reason;
-    interceptor->fail_closed(event, context);
-    if (result == kFail) interceptor->apply_partially(event, context);
-    sync_parsed_text(before, event, context);
-    context.reason = reason;
-    const std::string_view mark = context.text.assign(stats->type).append(": ").append(context.reason);
-    event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(mark)), context.arena);
-  }
-  if (context.observer) {
-    const char* label = on_error == kPass ? "failed" : on_error == kDrop ? "dropped" : "dead_lettered";
-    observe(label, before, event, context, context.reason);
-  }
-  return on_error;
+  const char* const reason = context.reason;  // the next calls may overwrite it
+  interceptor->fail_closed(event, context);
+  if (result == kFail) interceptor->apply_partially(event, context);
+  sync_parsed_text(before, event, context);
+  const std::string_view error = context.text.assign(stats->type).append(": ").append(reason);
+  event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(error)), context.arena);
+  if (context.observer) observe("failed", before, event, context, reason);
+  return kPass;
 }
 
 void Chain::Step::observe(std::string_view label, const Event& before, const Event& after,
@@ -235,7 +201,7 @@ bool Chain::redacts() const {
 }
 
 bool Chain::is_light() const {
-  return std::all_of(steps_.begin(), steps_.end(), [](const Step& step) {
+  return std::ranges::all_of(steps_, [](const Step& step) {
     return step.interceptor->traits().is_light && (!step.when || step.when->is_light());
   });
 }

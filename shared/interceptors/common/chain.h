@@ -1,19 +1,30 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "shared/interceptors/common/condition.h"
-#include "shared/interceptors/common/interceptor.h"
 #include "shared/status/status.h"
 
 namespace rollway::interceptors {
 
-// What one step has done since its processor was made. Each batch adds its tally once.
+// The options that every interceptor takes.
+struct StepOptions : topology::Options {
+  enum class OnError { kKeep, kDrop, kDeadLetter };
+
+  std::optional<Json> when = option("when", condition_type(), "Only events that meet this are touched.");
+  OnError on_error = option(
+      "on_error", Type::choice<OnError>({"keep", "drop", "dead_letter"}), "keep",
+      "What happens to an event that this step fails on. `keep` passes it on, and only adds `error_field`.");
+  FieldRef error_field =
+      option("error_field", field_type(), "@error",
+             "The field that says why a kept event failed. One under `@metadata` is not written.");
+
+  void check(const topology::Findings& findings) const {
+    if (when) check_condition(*when, "when", findings);
+  }
+};
+
+// One step's identity, and its counts since its processor was built. Each batch adds its own counts once.
 struct StepStats {
   void add(const Context::StepState& state) const;
   // Nullopt if every event has passed.
@@ -23,30 +34,17 @@ struct StepStats {
   std::string type;
   // Identifies the step by its options, in this version of the topology and in others.
   uint64_t fingerprint = 0;
-  mutable std::array<std::atomic<uint64_t>, 5> results{};
+  mutable std::array<std::atomic<uint64_t>, kCountedResults> results{};
   mutable std::atomic<const char*> reason = nullptr;
   mutable std::atomic<const std::string*> pattern = nullptr;
 };
-
-// What the making of one source's interceptors, nested ones too, has in common.
-class BuildContext {
- public:
-  const HostInfo& host_info;
-  std::deque<StepStats>& all_stats;
-  // Of the interceptor being made, with a dot after it.
-  std::string path;
-};
-
-// The options that every interceptor takes, and their rules.
-std::vector<topology::Option> step_options();
-void check_step(const Json& options, const topology::Findings& findings);
 
 // A list of interceptors, each under its `when` and `on_error`. An event runs through all of them before
 // the next starts, which keeps it in cache and lets its fields grow in place.
 class Chain {
  public:
-  // From the list at `key` in `owner`. Throws Error, whose message starts with the path from `key` on.
-  Chain(const Json& owner, std::string_view key, BuildContext& build);
+  // `steps` is the value of the option `key`. Throws Error, blamed on an option below that one.
+  Chain(const std::vector<Json>& steps, std::string_view key, BuildContext& build);
 
   // Gives kPass, kFilter, kDrop or kDeadLetter.
   Result apply(Event& event, Context& context) const;
@@ -54,7 +52,6 @@ class Chain {
 
   bool is_empty() const { return steps_.empty(); }
   bool is_light() const;
-  // Whether any step masks or removes.
   bool redacts() const;
 
  private:
@@ -70,10 +67,9 @@ class Chain {
 
     std::unique_ptr<Interceptor> interceptor;
     std::unique_ptr<Condition> when;
-    // kPass, kDrop or kDeadLetter.
-    Result on_error;
+    StepOptions::OnError on_error;
     FieldPath error_field;
-    size_t number;
+    size_t number;  // counts all the steps of the source, nested ones too, in written order
     const StepStats* stats;
   };
 

@@ -1,22 +1,47 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "shared/interceptors/common/interceptor.h"
+#include "shared/interceptors/common/options.h"
 #include "shared/text/network.h"
 
 namespace rollway::interceptors {
 
+// The type of a `when`. Its normal form is read with ConditionOptions.
 topology::TypeOf<Json> condition_type();
-// Reports what the type cannot. `key` is where the condition stands in its component.
+// Checks the rules that the type cannot express. `key` is the condition's path in its component.
 void check_condition(const Json& condition, const std::string& key, const topology::Findings& findings);
 
-// A `when`: tests on one field or the body, and further conditions, all of which must hold.
+// A test that is not given reads as an empty list.
+struct ConditionOptions : topology::Options {
+  using Texts = std::vector<std::string>;
+
+  FieldRef field = option("field", field_type(), Json(),
+                          "What the tests look at, in place of the body. A list passes if any item does.");
+  std::optional<bool> exists = option("exists", Type::flag(), "Whether it is there and not null.");
+  Texts is = option(
+      "is", Type::list(Type::choice({"text", "number", "flag", "list", "object"})), Json(),
+      "It has one of these types. With `list` and further types, other tests see only items of those.");
+  std::vector<Json> equals =
+      option("equals", Type::list(Type::any()), Json(),
+             "It is one of these, compared as text: without `is`, 200 equals \"200\".");
+  Texts contains = option("contains", Type::list(Type::text()), Json(), "It contains one of these.");
+  Texts starts_with = option("starts_with", Type::list(Type::text()), Json(), "It starts with one of these.");
+  Texts ends_with = option("ends_with", Type::list(Type::text()), Json(), "It ends with one of these.");
+  Texts regex = option("regex", Type::list(Type::regex()), Json(), "One of these is found in it.");
+  Texts network = option("network", Type::list(Type::text()), Json(),
+                         "It is an IP address in one of these ranges, such as `10.0.0.0/8`.");
+  std::optional<double> above = option("above", Type::number(), "It is a number greater than this.");
+  std::optional<double> at_least = option("at_least", Type::number(), "It is a number no less than this.");
+  std::optional<double> below = option("below", Type::number(), "It is a number less than this.");
+  std::optional<double> at_most = option("at_most", Type::number(), "It is a number no greater than this.");
+  std::vector<Json> all = option("all", Type::list(condition_type()), Json(), "Each of these holds.");
+  std::vector<Json> any = option("any", Type::list(condition_type()), Json(), "At least one of these holds.");
+  std::vector<Json> none = option("not", Type::list(condition_type()), Json(), "None of these holds.");
+};
+
+// A `when`: tests on one field or the body, and nested conditions, all of which must hold.
 class Condition {
  public:
-  // Unknown is the answer that hangs on a pattern that hit its limit.
+  // kUnknown means that the answer depends on a regex that hit its limit.
   enum class Truth { kFalse, kTrue, kUnknown };
 
   explicit Condition(const Json& options);
@@ -30,24 +55,14 @@ class Condition {
   Truth test_value(Value value, Context& context) const;
   bool is_in_range(std::string_view text) const;
 
-  FieldRef field_;
-  std::optional<bool> exists_;
-  // A bit for each Value::Kind that may pass.
-  unsigned kinds_;
-  std::vector<std::string> equals_;
-  std::vector<std::string> contains_;
-  std::vector<std::string> starts_with_;
-  std::vector<std::string> ends_with_;
-  std::vector<text::Regex> regexes_;
-  std::vector<text::Network> networks_;
-  std::optional<double> above_;
-  std::optional<double> at_least_;
-  std::optional<double> below_;
-  std::optional<double> at_most_;
+  ConditionOptions options_;
+  bool tests_value_;
+  unsigned kinds_;  // a bit for each Value::Kind that may pass
+  std::vector<text::Regex> regexes_{options_.regex.begin(), options_.regex.end()};
+  std::vector<text::Network> networks_{options_.network.begin(), options_.network.end()};
   std::vector<Condition> all_;
   std::vector<Condition> any_;
   std::vector<Condition> none_;
-  bool tests_value_;
 };
 
 }  // namespace rollway::interceptors

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kAllSteps = std::numeric_limits<size_t>::max();
 
-// Where `part` next stands in `text` other than inside a longer word.
+// Finds the next `part` in `text` that is not inside a longer word.
 size_t find_whole(std::string_view text, std::string_view part, size_t from = 0) {
   const auto joins = [text](size_t at) {
     return at > 0 && at < text.size() && std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0 &&
@@ -34,7 +34,7 @@ std::string_view replace_whole(std::string_view text, const Redaction& redaction
   return copied == 0 ? text : arena.copy(out.append(text.substr(copied)));
 }
 
-// JSON stays JSON, and its escapes hide nothing from the search.
+// Text that holds JSON is parsed first, so that escaped values are found and the result is valid JSON.
 Value redact_value(Value value, std::span<const Redaction> all, Context& context) {
   return *rewrite_scalars(value, context.arena, [&](Value scalar) -> std::optional<Value> {
     std::string_view text = scalar.text();
@@ -98,14 +98,14 @@ Event DeadLetterBuilder::at_start(bool may_match) {
   return finish();
 }
 
-// A record of progress counts only if it came from a dead letter, and not from the source.
+// A replay state that arrived from the source is removed: only one from a dead letter can be trusted.
 Event DeadLetterBuilder::original() {
   Event event = *outer_.original;
   if (outer_.replay.is_empty()) ReplayState::take(event, context_.arena);
   return event;
 }
 
-// The original may hold text to hide that a parser dropped before any masking step saw it.
+// The original may hold a secret that a parser dropped before any redacting step saw it.
 bool DeadLetterBuilder::is_original_safe() {
   return !outer_.is_redacted && is_same(DeadLetterBuilder(chain_, outer_).at_start(true), *outer_.original);
 }
@@ -118,7 +118,7 @@ Event DeadLetterBuilder::finish() {
   return letter_;
 }
 
-// Steps are numbered in the order in which they are written.
+// Records the steps that are written before the step numbered `end` as done.
 void DeadLetterBuilder::record_steps(const Chain& chain, size_t end) {
   for (const Chain::Step& step : chain.steps_) {
     if (step.number >= end) return;
@@ -128,7 +128,7 @@ void DeadLetterBuilder::record_steps(const Chain& chain, size_t end) {
   }
 }
 
-// Returns whether the failing step is in this chain.
+// Redacts with the steps from `failing` on. Returns whether that step is in this chain.
 bool DeadLetterBuilder::redact_after(const Chain& chain, size_t failing) {
   bool is_past = false;
   for (const Chain::Step& step : chain.steps_) {
@@ -154,13 +154,14 @@ void DeadLetterBuilder::redact_with(const Chain& chain) {
   for (const Chain::Step& step : chain.steps_) redact_with(step);
 }
 
+// Applies the step to the preview, and also to the letter if it redacts.
 void DeadLetterBuilder::redact_with(const Chain::Step& step) {
   using enum Condition::Truth;
   const Interceptor::Traits& traits = step.interceptor->traits();
   if (traits.is_filter || (!traits.redacts && !preview_)) return;
   const Event& known = preview_ ? *preview_ : letter_;
   Condition::Truth truth = step.when ? step.when->test(known, context_) : kTrue;
-  // The failing step might have made the field that decides.
+  // The failed step might have created the field that `when` tests, so assume that it may hold.
   if (traits.redacts && step.when && step.when->lacks_field(known) && (is_unparsed_ || !preview_))
     truth = kUnknown;
   if (traits.is_branch) {
@@ -175,11 +176,11 @@ void DeadLetterBuilder::redact_with(const Chain::Step& step) {
     return;
   }
   const Event before = letter_;
-  // What only the preview has parsed, the letter still needs.
+  // A text field that only the preview has parsed must stay in the letter, for the replay to parse.
   auto previewed = std::exchange(context_.parsed_fields, outer_.parsed_fields);
   apply(step, letter_);
   context_.parsed_fields = std::move(previewed);
-  // Without the text that a step is still to read, there would be nothing to replay.
+  // Keep a body that a step has yet to read, or there would be nothing to replay.
   if (needs_body_ && before.has_body() && !letter_.has_body() && !has_parsed_body(before))
     letter_.body = before.body;
   if (is_unparsed_ && letter_.has_body() && !has_parsed_body(letter_))
@@ -196,7 +197,7 @@ void DeadLetterBuilder::apply(const Chain::Step& step, Event& event) {
   step.sync_parsed_text(before, event, context_);
 }
 
-// For a body that the finished event would not have: it may still hold what earlier steps hid in fields.
+// The letter keeps a body that later steps would change. It may hold what earlier steps redacted in fields.
 void DeadLetterBuilder::redact_unparsed_before(const Chain& chain, size_t failing) {
   for (const Chain::Step& step : chain.steps_) {
     if (step.number >= failing) return;
@@ -212,24 +213,23 @@ void DeadLetterBuilder::redact_unparsed_before(const Chain& chain, size_t failin
 }
 
 void DeadLetterBuilder::replace_redacted_values() {
-  // A value that the finished event still shows elsewhere has not been taken out.
+  // A value that the finished event still shows elsewhere is not a secret, and stays.
   std::string shown(has_parsed_body(*preview_) ? "" : preview_->body);
-  rewrite_scalars(preview_->fields.without(kMetadata, context_.arena), context_.arena,
-                  [&shown](Value scalar) {
-                    shown.append("\n").append(scalar.text());
-                    return std::optional(scalar);
-                  });
-  std::vector<Redaction> gone;
+  for_each_scalar(preview_->fields.without(kMetadata, context_.arena), [&shown](Value scalar) { shown.append("
+").append(scalar.text()); });
+  std::vector<Redaction> secrets;
   for (const Redaction& redaction : redactions_) {
-    if (!redaction.text.empty() && find_whole(shown, redaction.text) == std::string_view::npos)
-      gone.push_back(redaction);
+      if (!redaction.text.empty() && find_whole(shown, redaction.text) == std::string_view::npos)
+        secrets.push_back(redaction);
   }
-  if (gone.empty()) return;
-  std::ranges::stable_sort(gone, std::greater(),
-                           [](const Redaction& redaction) { return redaction.text.size(); });
+  if (secrets.empty()) return;
+  // Longest first, because one secret may contain another.
+  std::ranges::stable_sort(secrets, std::greater(),
+                           [](const Redaction& redaction) {
+      return redaction.text.size(); });
   const bool is_parsed = has_parsed_body(letter_);
-  if (letter_.has_body()) letter_.body = redact_value(Value::of_text(letter_.body), gone, context_).text();
-  letter_.fields = redact_value(letter_.fields, gone, context_);
+  if (letter_.has_body()) letter_.body = redact_value(Value::of_text(letter_.body), secrets, context_).text();
+  letter_.fields = redact_value(letter_.fields, secrets, context_);
   if (is_parsed) mark_parsed_body(letter_, context_.arena);
 }
 

@@ -1,30 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "shared/interceptors/common/chain.h"
 
 namespace rollway::interceptors {
 
-// Makes one event's dead letter, which must hold nothing that the source's steps mask or remove.
+// Builds one event's dead letter, which must hold nothing that the source's steps redact.
 //
-// If they hide nothing of the event, the letter is the event as its source gave it. Otherwise it is the
-// event as the failing step got it, with its ReplayState. The later steps that hide are applied to it. They
-// may name fields that other later steps make, so a copy of the event also runs through all of those, and
-// each value that is hidden there is replaced in the letter. Text that failed to parse has no fields, and
-// is left to Interceptor::conceal().
+// If they redact nothing in the event, the letter is the original event. Otherwise it is the event as the
+// failed step received it, with a ReplayState, and the later steps that redact are applied to it.
+//
+// Those steps may name fields that other later steps create. So a copy of the event, the preview, runs
+// through all the later steps, and each value that is redacted there is also replaced in the letter.
+// Text that failed to parse has no fields, and goes through Interceptor::redact_unparsed().
 class DeadLetterBuilder {
  public:
   // `context` is the one that ran the event.
   DeadLetterBuilder(const Chain& chain, const Context& context);
 
-  // For the event as the context's refusing step got it.
+  // `event` is what the context's failed step received.
   Event at_failure(const Event& event);
   // For an event that has passed every step.
   Event at_end(const Event& event);
-  // For an event that there is no time to run through the steps. Only those that hide are applied; or,
-  // without `may_match`, no regex is run on the text, and what they would look at is withheld.
+  // For when there is no time to run all the steps: applies only those that redact. Without `may_match`
+  // it runs no regex on the text, and removes all that those steps might have redacted.
   Event at_start(bool may_match);
 
  private:
@@ -42,12 +40,10 @@ class DeadLetterBuilder {
   const Chain& chain_;
   const Context& outer_;
   const Observer no_observer_;
-  // Apart from the outer one, so that this work is not counted.
-  Context context_;
+  Context context_;  // separate from outer_, so that this work is not counted
   ReplayState replay_;
   std::vector<Redaction> redactions_;
   Event letter_;
-  // The copy that runs through the later steps.
   std::optional<Event> preview_;
   // Whether a step that is still to run in a replay reads the body.
   bool needs_body_ = false;

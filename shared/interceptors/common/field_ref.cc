@@ -1,6 +1,5 @@
 #include "shared/interceptors/common/field_ref.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "shared/codec/codec.h"
@@ -24,12 +23,6 @@ FieldRef::FieldRef(std::string_view name)
       kind_(name == kBodyName   ? Kind::kBody
             : name == "message" ? Kind::kMessage
                                 : Kind::kField) {}
-
-std::vector<FieldRef> FieldRef::each_of(const Json& names) {
-  std::vector<FieldRef> fields;
-  for (const Json& name : names.items()) fields.emplace_back(name.text());
-  return fields;
-}
 
 void FieldRef::set(Event& event, Value value, Arena& arena) const {
   if (is_body()) {
@@ -69,11 +62,6 @@ void FieldRef::remove(Event& event, Arena& arena) const {
 void FieldRef::remove_all(Event& event, Arena& arena) const {
   if (kind_ != Kind::kField) event.body = {};
   if (kind_ != Kind::kBody) event.fields = path_.remove(event.fields, arena);
-}
-
-bool are_plain_fields(const std::vector<FieldRef>& fields) {
-  return std::all_of(fields.begin(), fields.end(),
-                     [](const FieldRef& field) { return field.is_plain_field(); });
 }
 
 std::string escape_key(std::string_view key) {

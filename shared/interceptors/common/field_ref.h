@@ -3,12 +3,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "shared/event/batch.h"
 #include "shared/event/field_path.h"
 #include "shared/event/parsed_body.h"
-#include "shared/json/json.h"
 
 namespace rollway::interceptors {
 
@@ -17,19 +15,16 @@ constexpr std::string_view kBodyName = "@body";
 // A place in an event that an option names: a field, or `@body`. Reading or removing `message` means
 // what the `json` codec shows under that name: the body if there is one that is not parsed, else the field.
 //
-// What it sets views its keys, so the batch must pin its owner.
+// The fields that it sets point into its keys, so the batch must pin the FieldRef's owner.
 class FieldRef {
  public:
   // Throws Error.
   explicit FieldRef(std::string_view name);
 
-  // The slot that an optional option names; without one, the body.
-  static FieldRef or_body(const Json& name) { return FieldRef(name.is_null() ? kBodyName : name.text()); }
-  static std::vector<FieldRef> each_of(const Json& names);
-
   const std::string& name() const { return path_.text(); }
   const FieldPath& path() const { return path_; }
   bool is_body() const { return kind_ == Kind::kBody; }
+  // Whether it can never mean the body.
   bool is_plain_field() const { return kind_ == Kind::kField; }
 
   bool means_body(const Event& event) const {
@@ -49,7 +44,7 @@ class FieldRef {
     return value && value->is_scalar() ? std::optional(value->text()) : std::nullopt;
   }
 
-  // As FieldPath's of these names.
+  // Like the FieldPath functions of these names, but they also handle the body.
   bool any_of(const Event& event, FunctionRef<bool(const Value&)> test) const;
   std::optional<Value> collect(const Event& event, Arena& arena) const;
   void rewrite(Event& event, Arena& arena, FieldPath::Change change, bool with_children = false) const;
@@ -66,9 +61,6 @@ class FieldRef {
   FieldPath path_;
   Kind kind_;
 };
-
-// Whether none of them can mean the body.
-bool are_plain_fields(const std::vector<FieldRef>& fields);
 
 // One key as part of a field's name, with its dots, brackets and asterisks escaped.
 std::string escape_key(std::string_view key);

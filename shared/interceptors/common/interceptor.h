@@ -2,30 +2,28 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "shared/codec/json_reader.h"
-#include "shared/event/batch.h"
 #include "shared/interceptors/common/field_ref.h"
 #include "shared/interceptors/common/replay_state.h"
 #include "shared/text/regex.h"
-#include "shared/topology/catalog.h"
 
 namespace rollway::interceptors {
 
-// The most that an interceptor reads of a file.
+// The size limit of a file that an interceptor reads.
 constexpr size_t kMaxTableSize = size_t{64} << 20;
 
-// What interceptors may know of the machine that they run on.
+// What interceptors know of the machine that they run on.
 struct HostInfo {
   std::string host_name;
   std::string plugin_dir;
   // Reads a file that the topology names, within the node's limits. Throws Error.
   std::function<std::string(const std::string& path)> read_file;
-  // What makes this node's stable ids differ from another's.
+  // Makes this node's stable ids differ from another node's.
   std::string node_id;
 };
 
@@ -42,40 +40,38 @@ struct Observation {
 };
 using Observer = std::function<void(const Observation&)>;
 
-// What an interceptor makes of an event.
+// The result of running a step on an event.
 enum class Result : uint8_t {
   kPass,
   kFilter,
-  // A pattern found nothing. That is a failure only where `on_error` asks for more than to keep the event.
-  kUnmatched,
+  kUnmatched,  // a pattern found nothing, which is a failure unless `on_error` is `keep`
   kFail,
-  kLimit,
-  // What `on_error` makes of the three above. Only a chain, and so an `if`, gives these.
+  kLimit,  // a regex hit its limit
+  // Only a chain gives these, by applying `on_error` to one of the three above.
   kDrop,
   kDeadLetter,
 };
+constexpr size_t kCountedResults = static_cast<size_t>(Result::kLimit) + 1;
 
-// What stands in for text that a step was to hide and could not.
+// To "redact" is to mask or to remove. This replaces text that a step could not redact in the usual way.
 constexpr std::string_view kWithheld = "[withheld]";
 
-// A value that a step masked or removed while a dead letter was made.
+// A value that a step redacted while a dead letter was built.
 struct Redaction {
   std::string_view text;
   std::string_view replacement;
-  // The fingerprint of the step that masked it, or 0.
-  uint64_t step = 0;
+  uint64_t step = 0;  // the fingerprint of the step that masked it; 0 if it was removed
 };
 
-// One batch's passage through the interceptors. It belongs to one thread.
+// The state of one batch while it runs through the interceptors. One thread at a time may use it.
 class Context {
  public:
   // What one step has done in this batch.
   struct StepState {
-    // By Result, up to kLimit.
-    std::array<uint64_t, 5> results{};
+    std::array<uint64_t, kCountedResults> results{};
     const char* reason = nullptr;
     const std::string* pattern = nullptr;
-    // The last fields that it passed, and what it made of them.
+    // For a cacheable step: the fields of the last event that passed, before and after.
     Value fields_in;
     Value fields_out;
   };
@@ -83,7 +79,7 @@ class Context {
   Context(Batch& batch, size_t step_count, const Observer& observer)
       : batch(batch), arena(batch.arena), steps(step_count), observer(observer) {}
 
-  // A reason is a literal. It is written into events and status, so it never quotes the event.
+  // `why` is a literal. It is written into events and status, so it must not quote the event.
   Result fail(const char* why) {
     reason = why;
     return Result::kFail;
@@ -103,7 +99,7 @@ class Context {
 
   Batch& batch;
   Arena& arena;
-  // Room to work in, which an interceptor may leave in any state.
+  // Scratch space, which an interceptor may leave in any state.
   std::string text;
   std::vector<Value> items;
   std::vector<Member> members;
@@ -111,20 +107,20 @@ class Context {
 
   // The event as its source gave it.
   const Event* original = nullptr;
-  // Whether a step has masked or removed any of it.
+  // Whether a step has redacted any of it.
   bool is_redacted = false;
   // Where `parse_json` put its body, if not among the fields.
   const FieldPath* parsed_target = nullptr;
   // The fields whose text `parse_json` has read and left, without being told to keep it.
   std::vector<const FieldPath*> parsed_fields;
-  // What its dead letter has been through, in a replay.
+  // In a replay: the steps that the event has already been through.
   ReplayState replay;
-  // Set while a dead letter is made.
+  // Set only while a dead letter is built.
   std::vector<Redaction>* redactions = nullptr;
-  // The fingerprint of the step that runs, if it masks or removes.
+  // The fingerprint of the running step, if it redacts.
   uint64_t fingerprint = 0;
 
-  // Of the latest verdict other than kPass or kFilter.
+  // These describe the latest result other than kPass or kFilter.
   const char* reason = nullptr;
   const std::string* pattern = nullptr;
   size_t failed_step = 0;
@@ -139,18 +135,18 @@ class Context {
 
 class Chain;
 
-// One step's own work; its `when`, its `on_error` and its counters are the chain's. It never changes once
-// made, and many threads run it at once. It allocates only in the context's arena, and events may view
-// its members.
+// The work of one step. Chain applies its `when` and `on_error`, and counts its results.
+// It is immutable, and many threads run it at once. It allocates only in the context's arena, and events
+// may point into its members.
 class Interceptor {
  public:
   struct Traits {
-    // Its work on an event is small whatever the event holds.
+    // It is cheap whatever the event holds, so it may run on the event loop.
     bool is_light = false;
-    // It neither reads nor writes the body, and within a batch gives equal fields the same result. The
-    // chain then runs it once for each run of events that share their fields.
+    // It does not use the body, and within a batch gives equal fields the same result. The chain then runs
+    // it once for consecutive events that share their fields.
     bool is_cacheable = false;
-    // It runs steps of its own.
+    // It runs steps of its own; see branch().
     bool is_branch = false;
     // It only decides whether the event goes on.
     bool is_filter = false;
@@ -158,23 +154,21 @@ class Interceptor {
     bool edits_body = false;
     // It masks or removes.
     bool redacts = false;
-    // It does so in fields, which must also take effect in a parsed body.
+    // It does so in fields, which must also take effect in the text that they were parsed from.
     bool redacts_fields = false;
   };
 
   virtual ~Interceptor() = default;
 
-  // Whatever it did to the event is undone unless it passes.
+  // Unless it returns kPass, the chain undoes its changes to the event.
   virtual Result apply(Event& event, Context& context) const = 0;
-  // Called in place of apply() when `when` does not hold.
-  virtual Result otherwise(Event&, Context&) const { return Result::kPass; }
-  // Called on an event that goes on although this step failed: removes what the step was to hide.
+  // For an event that is kept although this step failed: removes all that the step might have redacted.
   virtual void fail_closed(Event&, Context&) const {}
-  // Called on an event that goes on although apply() failed: does the part of the work that can be done.
+  // For an event that is kept after kFail: does the part of the work that can be done.
   virtual void apply_partially(Event&, Context&) const {}
-  // For a dead letter: `text` without what this step would hide if the text were parsed into fields.
+  // For a dead letter: `text` without what this step would redact if the text were parsed into fields.
   virtual std::string_view redact_unparsed(std::string_view text, Context&) const { return text; }
-  // Of a branch: the steps for events that meet `when`, or for the others.
+  // The steps for events that meet `when`, or for the others.
   virtual const Chain* branch(bool) const { return nullptr; }
 
   const Traits& traits() const { return traits_; }
@@ -182,45 +176,5 @@ class Interceptor {
  protected:
   Traits traits_;
 };
-
-class BuildContext;
-
-// What the registry holds for each interceptor.
-struct InterceptorType {
-  std::string name;
-  std::string help;
-  std::vector<topology::Option> options;
-  // From normalised options. Throws Error, whose message starts with the option at fault.
-  std::unique_ptr<Interceptor> (*make)(const Json& options, BuildContext& build);
-  void (*check)(const Json& options, const topology::Findings& findings) = nullptr;
-};
-
-template <typename T>
-std::unique_ptr<Interceptor> make(const Json& options, BuildContext& build) {
-  if constexpr (std::is_constructible_v<T, const Json&>) {
-    return std::make_unique<T>(options);
-  } else {
-    return std::make_unique<T>(options, build);
-  }
-}
-
-// The `field` of an interceptor that reads text.
-inline topology::Option input_option() {
-  return {"field", topology::Type::field(), "The field to read, in place of the body."};
-}
-
-inline topology::Option keep_original_option() {
-  return {"keep_original", topology::Type::flag(), true,
-          "Whether the text stays in the event once it has been read."};
-}
-
-inline topology::Option preserve_option(bool fallback = false) {
-  return {"preserve_existing", topology::Type::flag(), fallback,
-          "Whether a value that the event already has stays."};
-}
-
-// Runs `attempt`, and reports an Error that it throws against the option `key`.
-void check_with(const topology::Findings& findings, std::string_view key,
-                const std::function<void()>& attempt);
 
 }  // namespace rollway::interceptors

@@ -7,7 +7,7 @@
 namespace rollway::interceptors {
 namespace {
 
-// Containers inside this many others are not measured, which keeps the work linear.
+// The end of a container that is nested deeper than this is not searched for, which keeps the work linear.
 constexpr size_t kMaxContainers = 64;
 
 bool is_key_character(char c) {

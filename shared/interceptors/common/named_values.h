@@ -15,8 +15,8 @@ struct NamedValue {
   bool is_json;
 };
 
-// `text` with each such value put through `change`. An object or a list is offered whole, and if that
-// changes nothing, then what is in it. The result views `text` or `arena`.
+// `text` with each such value put through `change`. An object or a list is passed whole first, and
+// then, if that changes nothing, value by value. The result views `text` or `arena`.
 std::string_view rewrite_named_values(std::string_view text, Arena& arena,
                                       FunctionRef<std::string_view(const NamedValue&)> change);
 

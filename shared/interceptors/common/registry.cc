@@ -1,67 +1,35 @@
 #include "shared/interceptors/common/registry.h"
 
-#include <algorithm>
-
-#include "shared/base/error.h"
 #include "shared/interceptors/common/chain.h"
-#include "shared/interceptors/unnest.h"
 
 namespace rollway::interceptors {
+
+#define ROLLWAY_INTERCEPTOR(name) InterceptorType name##_interceptor();
+#include "shared/interceptors/interceptors.def"
+
 namespace {
 
-const std::vector<InterceptorType>& interceptor_types() {
-  static const std::vector<InterceptorType> types = {
-      // clang-format off
-      static_interceptor(),
-      host_interceptor(),
-      timestamp_interceptor(),
-      uuid_interceptor(),
-      regex_filter_interceptor(),
-      drop_interceptor(),
-      if_interceptor(),
-      regex_extractor_interceptor(),
-      grok_interceptor(),
-      search_replace_interceptor(),
-      parse_json_interceptor(),
-      csv_interceptor(),
-      key_value_interceptor(),
-      parse_time_interceptor(),
-      convert_interceptor(),
-      lookup_interceptor(),
-      set_interceptor(),
-      rename_interceptor(),
-      copy_interceptor(),
-      unnest_interceptor(),
-      remove_fields_interceptor(),
-      keep_fields_interceptor(),
-      tags_interceptor(),
-      lowercase_interceptor(),
-      uppercase_interceptor(),
-      trim_interceptor(),
-      truncate_interceptor(),
-      split_interceptor(),
-      join_interceptor(),
-      plugin_interceptor(),
-      // clang-format on
-  };
-  return types;
-}
+constexpr std::pair<std::string_view, InterceptorType (*)()> kTypes[] = {
+#define ROLLWAY_INTERCEPTOR(name) {#name, name##_interceptor},
+#include "shared/interceptors/interceptors.def"  // NOLINT(readability-duplicate-include)
+};
 
 }  // namespace
 
-const InterceptorType& interceptor_type(std::string_view name) {
-  const std::vector<InterceptorType>& types = interceptor_types();
-  const auto found = std::find_if(types.begin(), types.end(),
-                                  [name](const InterceptorType& type) { return type.name == name; });
-  ROLLWAY_CHECK(found != types.end());
-  return *found;
+void declare_interceptors(topology::Catalog& catalog) {
+  catalog.add_common(topology::declare<StepOptions>(topology::ComponentKind::kInterceptor));
+  for (const auto& [name, type] : kTypes) {
+    topology::Declaration declaration = type().declaration;
+    declaration.type = name;
+    catalog.add(std::move(declaration));
+  }
 }
 
-void declare_interceptors(topology::Catalog& catalog) {
-  catalog.add_common({topology::ComponentKind::kInterceptor, "", "", step_options(), check_step});
-  for (const InterceptorType& type : interceptor_types()) {
-    catalog.add({topology::ComponentKind::kInterceptor, type.name, type.help, type.options, type.check});
-  }
+std::unique_ptr<Interceptor> make_interceptor(const Json& options, BuildContext& build) {
+  const auto* found =
+      std::ranges::find(kTypes, topology::type_of(options), [](const auto& entry) { return entry.first; });
+  ROLLWAY_CHECK(found != std::end(kTypes));
+  return found->second().make(options, build);
 }
 
 }  // namespace rollway::interceptors

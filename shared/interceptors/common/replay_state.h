@@ -9,7 +9,7 @@
 
 namespace rollway::interceptors {
 
-// What a dead letter has been through, so that a replay does nothing twice: the fingerprints of the steps
+// What was already done to a dead letter, so that a replay does nothing twice: the fingerprints of the steps
 // that ran, of the branches that it was in, and of the texts that are masked already. It is stored in the
 // letter as `@metadata.rollway_steps`, a list of numbers.
 class ReplayState {

@@ -33,4 +33,10 @@ std::optional<Value> rewrite_scalars(Value value, Arena& arena, const Change& ch
   return members != nullptr ? Value::of_object({members, count}) : value;
 }
 
+void for_each_scalar(Value value, const auto& visit) {
+  if (value.is_scalar()) visit(value);
+  for (const Value& item : value.items()) for_each_scalar(item, visit);
+  for (const Member& member : value.members()) for_each_scalar(member.value, visit);
+}
+
 }  // namespace rollway::interceptors

@@ -1,38 +1,36 @@
-// The interceptors that take fields away. They often remove secrets, so when one cannot tell whether to
-// remove a field, it does.
+#pragma once
 
 #include <algorithm>
 
 #include "shared/interceptors/common/named_values.h"
-#include "shared/interceptors/common/registry.h"
+#include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"
 
 namespace rollway::interceptors {
-namespace {
 
-// How far a path has matched on the way to a value.
-struct Cursor {
-  const FieldPath* path;
-  size_t step;
+struct FieldFilterOptions : topology::Options {
+  std::optional<std::vector<FieldRef>> fields =
+      option("fields", Type::list(field_type()), "By name, each with all that is below it.");
+  std::optional<std::vector<std::string>> regex =
+      option("regex", Type::list(Type::regex()), "And those in whose dotted name one of these is found.");
+
+  void check(const topology::Findings& findings) const {
+    if (!fields && !regex) findings.error("", R"(add "fields" or "regex")");
+  }
 };
 
-// One pass over an event's fields. The cursors of each open value stand above those of its parent.
-struct Walk {
-  Context& context;
-  std::vector<Cursor>& cursors;
-  Result result = Result::kPass;
-};
-
+// Implements `keep_fields` and `remove_fields`, in one walk over the fields that matches all paths at once.
+// They often remove secrets, so a field is removed if a regex hits its limit on its name.
 template <bool kKeeps>
-class Prune : public Interceptor {
+class FieldFilter : public Interceptor {
  public:
-  explicit Prune(const Json& options) {
-    for (const FieldRef& field : FieldRef::each_of(options["fields"])) {
+  explicit FieldFilter(const FieldFilterOptions& options) {
+    for (const FieldRef& field : or_empty(options.fields)) {
       paths_.push_back(field.path());
       if (!kKeeps && !field.is_plain_field()) removes_body_ = true;
     }
     if (kKeeps) paths_.emplace_back(kMetadata);
-    for (const Json& regex : options["regex"].items()) regexes_.emplace_back(regex.text());
+    for (const std::string& regex : or_empty(options.regex)) regexes_.emplace_back(regex);
     traits_ = {.is_light = regexes_.empty(),
                .is_cacheable = !removes_body_,
                .redacts = true,
@@ -66,7 +64,20 @@ class Prune : public Interceptor {
   void fail_closed(Event& event, Context& context) const override { apply(event, context); }
 
  private:
-  // The context's text is the dotted name so far.
+  // How far a path has matched on the way to a value.
+  struct Cursor {
+    const FieldPath* path;
+    size_t step;
+  };
+
+  // One pass over an event's fields. `cursors` is a stack: those of a value follow those of its parent.
+  struct Walk {
+    Context& context;
+    std::vector<Cursor>& cursors;
+    Result result = Result::kPass;
+  };
+
+  // Whether a regex matches the current field's dotted name, which is in context.text.
   bool matches(Result& result, Context& context) const {
     for (const text::Regex& regex : regexes_) {
       // After one limit the rest are not tried, or a document with many keys could take each to it.
@@ -81,16 +92,13 @@ class Prune : public Interceptor {
   }
 
   static std::optional<Value> discard(Value value, Context& context) {
-    if (context.redactions != nullptr) {
-      rewrite_scalars(value, context.arena, [&context](Value scalar) {
-        context.redactions->push_back({scalar.text(), kWithheld});
-        return std::optional(scalar);
-      });
-    }
+    if (context.redactions != nullptr)
+      for_each_scalar(value,
+                      [&](Value scalar) { context.redactions->push_back({scalar.text(), kWithheld}); });
     return std::nullopt;
   }
 
-  // What stays of a value whose cursors start at `first`.
+  // The part of `value` that stays, if any. Its cursors start at `first`.
   std::optional<Value> remains(Value value, size_t first, bool is_item, Walk& walk) const {
     const auto is_complete = [](const Cursor& cursor) { return cursor.step == cursor.path->keys().size(); };
     if (std::any_of(walk.cursors.begin() + first, walk.cursors.end(), is_complete) ||
@@ -106,7 +114,7 @@ class Prune : public Interceptor {
     return stays ? std::optional(inner) : std::nullopt;
   }
 
-  // Of an object or a list.
+  // Filters the members or items of `parent`, using context.members as a stack.
   Value prune(Value parent, size_t first, Walk& walk) const {
     Context& context = walk.context;
     std::vector<Member>& stack = context.members;
@@ -148,29 +156,5 @@ class Prune : public Interceptor {
   std::vector<text::Regex> regexes_;
   bool removes_body_ = false;
 };
-
-std::vector<topology::Option> prune_options() {
-  return {
-      {"fields", topology::Type::list(topology::Type::field()), "By name, each with all that is below it."},
-      {"regex", topology::Type::list(topology::Type::regex()),
-       "And those in whose dotted name one of these is found."},
-  };
-}
-
-void check_prune(const Json& options, const topology::Findings& findings) {
-  if (!options.has("fields") && !options.has("regex")) findings.error("", R"(add "fields" or "regex")");
-}
-
-}  // namespace
-
-InterceptorType remove_fields_interceptor() {
-  return {"remove_fields", "Removes fields, and the objects that this leaves empty. `message` is the body.",
-          prune_options(), make<Prune<false>>, check_prune};
-}
-
-InterceptorType keep_fields_interceptor() {
-  return {"keep_fields", "Removes all other fields. The body and `@metadata` always stay.", prune_options(),
-          make<Prune<true>>, check_prune};
-}
 
 }  // namespace rollway::interceptors

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "shared/base/text.h"
+#include "shared/event/objects.h"
+#include "shared/interceptors/common/options.h"
+
+namespace rollway::interceptors {
+
+inline std::optional<FieldRef> target_option(const topology::Options& owner) {
+  return owner.option("target", new_field_type(),
+                      "Where the result goes. Without it, among the event's fields.");
+}
+
+// The base of `parse_json`, `csv` and `key_value`. It parses the input, and puts the result under `target` or
+// merges it into the event's fields. T has `input`, `target`, `keep_original` and `preserve_existing`.
+template <typename T>
+class Parser : public Interceptor {
+ public:
+  explicit Parser(T options) : options_(std::move(options)) {}
+
+  Result apply(Event& event, Context& context) const final {
+    if (is_in_place_) return read_in_place(event, context);
+    size_t count = 0;
+    if (options_.input.any_of(event, [&count](const Value&) { return ++count > 1; }))
+      return context.fail("the field has several values; name one, as in items[0].text");
+    const bool reads_body = options_.input.means_body(event);
+    const bool has_text = !trim(options_.input.text(event).value_or("")).empty();
+    const Result result = read(event, context);
+    if (keep_original_.has_value() || result != Result::kPass || !has_text) return result;
+    // The text stays only until a later step redacts a field. See Chain::Step::sync_parsed_text().
+    if (!reads_body) {
+      context.parsed_fields.push_back(&options_.input.path());
+    } else if (!options_.target || !options_.target->is_body()) {
+      mark_parsed_body(event, context.arena);
+      context.parsed_target = options_.target ? &options_.target->path() : nullptr;
+    }
+    return result;
+  }
+
+ protected:
+  const T options_;
+
+ private:
+  Result read_in_place(Event& event, Context& context) const {
+    Result result = Result::kPass;
+    options_.input.rewrite(event, context.arena, [&](Value value) {
+      if (result != Result::kPass || trim(value.text()).empty()) return std::optional(value);
+      Value parsed;
+      result = parse(value.text(), parsed, context);
+      return std::optional(keeps_text() && options_.preserve_existing ? value : parsed);
+    });
+    return result;
+  }
+
+  Result read(Event& event, Context& context) const {
+    const std::optional<std::string_view> text = options_.input.text(event);
+    if (!text || trim(*text).empty()) return Result::kPass;
+    Value parsed;
+    if (const Result result = parse(*text, parsed, context); result != Result::kPass) return result;
+    if (!keeps_text()) options_.input.remove(event, context.arena);
+    if (options_.target) {
+      const std::optional<Value> old =
+          options_.target->is_plain_field() ? options_.target->get(event) : std::nullopt;
+      options_.target->set(
+          event, old ? merge_objects(*old, parsed, options_.preserve_existing, context.arena) : parsed,
+          context.arena);
+      return Result::kPass;
+    }
+    if (!parsed.is_object())
+      return context.fail(R"(the JSON is not an object; give a "target" to take any value)");
+    if (!event.has_body()) {
+      const Event document = codec::event_of_document(parsed, context.arena);
+      event.body = document.body;
+      parsed = document.fields;
+    }
+    event.fields = merge_objects(event.fields, parsed, options_.preserve_existing, context.arena);
+    return Result::kPass;
+  }
+
+  virtual Result parse(std::string_view text, Value& parsed, Context& context) const = 0;
+
+  bool keeps_text() const { return keep_original_.value_or(true); }
+
+  const std::optional<bool> keep_original_ = options_.keep_original;  // only `parse_json` has no default
+  const bool is_in_place_ =
+      options_.target && options_.input.is_plain_field() && options_.target->name() == options_.input.name();
+};
+
+}  // namespace rollway::interceptors

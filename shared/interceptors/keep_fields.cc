@@ -1,0 +1,10 @@
+#include "shared/interceptors/common/field_filter.h"
+
+namespace rollway::interceptors {
+
+InterceptorType keep_fields_interceptor() {
+  return declare<FieldFilterOptions, FieldFilter</*kKeeps=*/true>>(
+      "Removes all other fields. The body and `@metadata` always stay.");
+}
+
+}  // namespace rollway::interceptors

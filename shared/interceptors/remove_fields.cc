@@ -1,0 +1,10 @@
+#include "shared/interceptors/common/field_filter.h"
+
+namespace rollway::interceptors {
+
+InterceptorType remove_fields_interceptor() {
+  return declare<FieldFilterOptions, FieldFilter</*kKeeps=*/false>>(
+      "Removes fields, and the objects that this leaves empty. `message` is the body.");
+}
+
+}  // namespace rollway::interceptors

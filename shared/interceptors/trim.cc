@@ -1,0 +1,19 @@
+#include "shared/base/text.h"
+#include "shared/interceptors/common/editor.h"
+
+namespace rollway::interceptors {
+namespace {
+
+struct TrimOptions : topology::Options {
+  std::vector<FieldRef> fields = text_fields_option(*this);
+
+  static Value edit(Value value, Context& context) { return rewrite_texts(value, context.arena, trim); }
+};
+
+}  // namespace
+
+InterceptorType trim_interceptor() {
+  return declare_editor<TrimOptions>("Removes spaces, tabs and line breaks from both ends.");
+}
+
+}  // namespace rollway::interceptors
