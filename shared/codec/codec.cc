@@ -1,7 +1,6 @@
 #include "shared/codec/codec.h"
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 
 #include "shared/event/parsed_body.h"
@@ -141,7 +140,7 @@ class JsonWriter {
 std::string_view header_and_text(const Event& event, std::string& line, Arena& arena) {
   line = "{";
   for (const auto& [key, value] : event.fields.members()) {
-    if (key == "@metadata") continue;
+    if (key == kMetadata) continue;
     line.append(line.size() > 1 ? ", " : "").append(key).append("=");
     line += value.is_scalar() ? value.text() : value_as_json(value, arena);
   }

@@ -3,18 +3,18 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "shared/base/bom.h"
 #include "shared/event/objects.h"
 #include "shared/event/parsed_body.h"
 #include "shared/json/parse.h"
+#include "shared/text/digits.h"
 
 namespace rollway::codec {
 namespace {
 
-// RapidJSON's handler. The members and items of all open containers stand on one stack, each container's
-// above the entry that will hold the container itself.
+// RapidJSON's handler. The members and items of all open containers are on one stack, where
+// they follow the entry that will hold their container.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
   Builder(std::vector<Member>& open, Arena& arena) : open_(open), arena_(arena) {}
@@ -71,16 +71,12 @@ const char* explain(rapidjson::ParseErrorCode code) {
 
 enum class Surrogate { kNone, kHigh, kLow };
 
-// Of the escape that starts `text`.
+// Classifies the escape at the start of `text`.
 Surrogate surrogate_at(std::string_view text) {
-  unsigned unit = 0;
-  if (text.size() < 6 || !text.starts_with("\\u") ||
-      std::from_chars(text.begin() + 2, text.begin() + 6, unit, 16).ptr != text.begin() + 6) {
-    return Surrogate::kNone;
-  }
-  return unit < 0xD800 || unit > 0xDFFF ? Surrogate::kNone
-         : unit < 0xDC00                ? Surrogate::kHigh
-                                        : Surrogate::kLow;
+  if (text.size() < 6 || !text.starts_with("\\u")) return Surrogate::kNone;
+  const unsigned unit = text::parse_number<unsigned>(text.substr(2, 4), 16).value_or(0);
+  if (unit < 0xD800 || unit > 0xDFFF) return Surrogate::kNone;
+  return unit < 0xDC00 ? Surrogate::kHigh : Surrogate::kLow;
 }
 
 size_t non_finite_length(std::string_view text) {
@@ -91,7 +87,7 @@ size_t non_finite_length(std::string_view text) {
   return 0;
 }
 
-// Writes `text` as strict JSON would have it. Returns whether that differs.
+// Copies `text`, replacing lone surrogates, NaN and Infinity. Returns whether it replaced any.
 bool repair(std::string_view text, std::string& out) {
   out.clear();
   bool is_changed = false;
@@ -132,7 +128,7 @@ std::optional<Value> JsonReader::read(std::string_view text, Arena& arena) {
 }
 
 std::optional<Value> JsonReader::read_strictly(std::string_view text, Arena& arena) {
-  // Strings are unescaped where they stand in this copy.
+  // Strings are unescaped in place in this copy.
   char* copy = arena.allocate(text.size() + 1);
   *std::copy(text.begin(), text.end(), copy) = '\0';
   rapidjson::InsituStringStream stream(copy);
@@ -141,7 +137,7 @@ std::optional<Value> JsonReader::read_strictly(std::string_view text, Arena& are
   // RapidJSON's own conversion of numbers crashes on absurd exponents.
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
-  // It takes any NUL for the end.
+  // RapidJSON stops at any NUL, so check that it read the whole text.
   if (!result.IsError() && stream.Tell() == text.size()) return open_[0].value;
   error_ = explain(result.IsError() ? result.Code() : rapidjson::kParseErrorDocumentRootNotSingular);
   arena.shrink(copy + text.size() + 1, copy);

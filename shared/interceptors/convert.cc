@@ -59,8 +59,7 @@ class Convert : public Interceptor {
 
 }  // namespace
 
-InterceptorType convert_interceptor() {
-  return declare<ConvertOptions, Convert>("Changes the type of fields, or of each item in them.");
-}
+constexpr InterceptorType convert_interceptor =
+    declare<ConvertOptions, Convert>("Changes the type of fields, or of each item in them.");
 
 }  // namespace rollway::interceptors

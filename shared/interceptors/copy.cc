@@ -2,9 +2,7 @@
 
 namespace rollway::interceptors {
 
-InterceptorType copy_interceptor() {
-  return declare<TransferOptions, Transfer</*kRemovesSource=*/false>>(
-      "Copies fields, and skips missing ones.");
-}
+constexpr InterceptorType copy_interceptor =
+    declare<TransferOptions, Transfer</*kRemovesSource=*/false>>("Copies fields, and skips missing ones.");
 
 }  // namespace rollway::interceptors

@@ -31,10 +31,8 @@ struct CsvOptions : topology::Options {
 };
 
 class Csv : public Parser<CsvOptions> {
- public:
   using Parser::Parser;
 
- private:
   Result parse(std::string_view text, Value& parsed, Context& context) const override {
     std::vector<Value>& values = context.items;
     if (const char* error = text::split_csv(text, dialect_, values, context.arena))
@@ -57,8 +55,7 @@ class Csv : public Parser<CsvOptions> {
 
 }  // namespace
 
-InterceptorType csv_interceptor() {
-  return declare<CsvOptions, Csv>("Reads one row of separated values into fields.");
-}
+constexpr InterceptorType csv_interceptor =
+    declare<CsvOptions, Csv>("Reads one row of separated values into fields.");
 
 }  // namespace rollway::interceptors

@@ -12,8 +12,7 @@ class Drop : public Interceptor {
 
 }  // namespace
 
-InterceptorType drop_interceptor() {
-  return declare<topology::Options, Drop>("Filters out the events that meet `when`, or all that reach it.");
-}
+constexpr InterceptorType drop_interceptor =
+    declare<topology::Options, Drop>("Filters out the events that meet `when`, or all that reach it.");
 
 }  // namespace rollway::interceptors

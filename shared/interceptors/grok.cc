@@ -25,7 +25,7 @@ struct GrokOptions : topology::Options {
   FieldRef input = input_option(*this);
   bool keep_original = keep_original_option(*this);
 
-  std::vector<Extractor::Pattern> compile() const {
+  Extractor::Rules rules() const {
     std::vector<Extractor::Pattern> compiled;
     for (const std::string& pattern : patterns) {
       const text::Grok grok = text::Grok::compile(pattern, {library.begin(), library.end()});
@@ -33,29 +33,21 @@ struct GrokOptions : topology::Options {
       for (const auto& [group, field, type] : grok.captures)
         compiled.back().captures.push_back({group, FieldRef(field), conversion_named(type)});
     }
-    return compiled;
+    return {std::move(compiled), input, keep_original, /*must_match=*/true, keep_empty};
   }
 
   void check(const topology::Findings& findings) const {
     findings.check("pattern", [&] {
-      for (const Extractor::Pattern& pattern : compile()) {
+      for (const Extractor::Pattern& pattern : rules().patterns) {
         for (const auto& capture : pattern.captures) findings.writes("pattern", capture.target.name());
       }
     });
   }
 };
 
-struct Grok : Extractor {
-  explicit Grok(const GrokOptions& options)
-      : Extractor({options.compile(), options.input, options.keep_original, /*must_match=*/true,
-                   options.keep_empty}) {}
-};
-
 }  // namespace
 
-InterceptorType grok_interceptor() {
-  return declare<GrokOptions, Grok>(
-      "Makes fields with a pattern built from named parts, such as `%{IP:client} %{INT:status:int}`.");
-}
+constexpr InterceptorType grok_interceptor = declare<GrokOptions, Extractor>(
+    "Makes fields with a pattern built from named parts, such as `%{IP:client} %{INT:status:int}`.");
 
 }  // namespace rollway::interceptors

@@ -52,8 +52,7 @@ class Host : public Interceptor {
 
 }  // namespace
 
-InterceptorType host_interceptor() {
-  return declare<HostOptions, Host>("Adds the name or the address of this machine.");
-}
+constexpr InterceptorType host_interceptor =
+    declare<HostOptions, Host>("Adds the name or the address of this machine.");
 
 }  // namespace rollway::interceptors

@@ -14,7 +14,7 @@ struct IfOptions : topology::Options {
 
 class If : public Interceptor {
  public:
-  If(const IfOptions& options, BuildContext& build)
+  If(const IfOptions& options, const BuildContext& build)
       : then_(options.then, "then", build), else_(options.otherwise, "else", build) {
     traits_ = {.is_light = then_.is_light() && else_.is_light(),
                .is_branch = true,
@@ -35,16 +35,19 @@ class If : public Interceptor {
   Chain else_;
 };
 
-}  // namespace
-
-InterceptorType if_interceptor() {
-  InterceptorType type =
-      declare<IfOptions, If>("Runs one list of interceptors or another, as `when` decides.");
-  type.declaration.check = [](const Json& options, const topology::Findings& findings) {
+// `when` is an option of every step, so IfOptions cannot check it.
+topology::Declaration declare_if(topology::ComponentKind kind, const char* help) {
+  topology::Declaration declaration = topology::declare<IfOptions>(kind, help);
+  declaration.check = [](const Json& options, const topology::Findings& findings) {
     if (!topology::read_options<StepOptions>(options).when)
       findings.error("", R"(add "when": the condition that picks "then" or "else")");
   };
-  return type;
+  return declaration;
 }
+
+}  // namespace
+
+constexpr InterceptorType if_interceptor{"Runs one list of interceptors or another, as `when` decides.",
+                                         declare_if, make<IfOptions, If>};
 
 }  // namespace rollway::interceptors

@@ -22,6 +22,7 @@ struct JoinOptions : topology::Options {
 
 }  // namespace
 
-InterceptorType join_interceptor() { return declare_editor<JoinOptions>("Turns a list into text."); }
+constexpr InterceptorType join_interceptor =
+    declare<JoinOptions, Editor<JoinOptions>>("Turns a list into text.");
 
 }  // namespace rollway::interceptors

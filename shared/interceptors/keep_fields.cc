@@ -2,9 +2,7 @@
 
 namespace rollway::interceptors {
 
-InterceptorType keep_fields_interceptor() {
-  return declare<FieldFilterOptions, FieldFilter</*kKeeps=*/true>>(
-      "Removes all other fields. The body and `@metadata` always stay.");
-}
+constexpr InterceptorType keep_fields_interceptor = declare<FieldFilterOptions, FieldFilter</*kKeeps=*/true>>(
+    "Removes all other fields. The body and `@metadata` always stay.");
 
 }  // namespace rollway::interceptors

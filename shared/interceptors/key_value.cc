@@ -221,10 +221,8 @@ class KeyValue : public Parser<KeyValueOptions> {
 
 }  // namespace
 
-InterceptorType key_value_interceptor() {
-  return declare<KeyValueOptions, KeyValue>(
-      "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words. A repeated "
-      "key gives a list.");
-}
+constexpr InterceptorType key_value_interceptor = declare<KeyValueOptions, KeyValue>(
+    "Reads pairs such as `user=ann note=\"two words\"` into fields, and skips other words. A repeated "
+    "key gives a list.");
 
 }  // namespace rollway::interceptors

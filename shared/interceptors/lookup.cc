@@ -31,13 +31,10 @@ struct LookupOptions : topology::Options {
   void check(const topology::Findings& findings) const {
     if (!table && !file) findings.error("", R"(add "table" or "file")");
   }
-};
 
-// What tells a header row from an entry: the `header` option, and the fields that are read and written.
-struct TableHeader {
-  std::optional<bool> is_present;
-  std::string_view field;
-  std::string_view target;
+  // A header row often has these as its column names.
+  std::string input_name() const { return input.path().keys().back(); }
+  std::string target_name() const { return target.value_or(input).path().keys().back(); }
 };
 
 struct Row {
@@ -125,15 +122,16 @@ bool is_column_name(std::string_view cell) {
 }
 
 // Throws Error if the first row could be either a header or an entry.
-bool starts_with_header(const std::vector<Member>& entries, size_t line, const TableHeader& header) {
+bool starts_with_header(const std::vector<Member>& entries, size_t line, const LookupOptions& options) {
   const Member& first = entries[0];
   const std::string_view value = first.value.text();
-  if (simplified(first.key) == simplified(header.field) ||
+  if (simplified(first.key) == simplified(options.input_name()) ||
       (simplified(first.key) == "key" && simplified(value) == "value") ||
-      (header.target != header.field && simplified(value) == simplified(header.target))) {
+      (options.target_name() != options.input_name() &&
+       simplified(value) == simplified(options.target_name()))) {
     return true;
   }
-  if (simplified(value) == simplified(header.field)) {
+  if (simplified(value) == simplified(options.input_name())) {
     throw Error(R"(line {}: the second column is named {}; put the keys first, or set "header")", line,
                 quote(value));
   }
@@ -151,12 +149,13 @@ bool starts_with_header(const std::vector<Member>& entries, size_t line, const T
 
 // A title or a second row of headings would turn the real header into an entry.
 void check_no_lower_header(const std::vector<Member>& entries, const std::vector<Row>& rows,
-                           const TableHeader& header) {
+                           const LookupOptions& options) {
   constexpr size_t kMaxTitleRows = 5;
   for (size_t i = 1; i < std::min(entries.size(), kMaxTitleRows + 1); ++i) {
     const Member& entry = entries[i];
-    if ((is_column_name(entry.key) || simplified(entry.key) == simplified(header.field)) &&
-        (is_column_name(entry.value.text()) || simplified(entry.value.text()) == simplified(header.target))) {
+    if ((is_column_name(entry.key) || simplified(entry.key) == simplified(options.input_name())) &&
+        (is_column_name(entry.value.text()) ||
+         simplified(entry.value.text()) == simplified(options.target_name()))) {
       throw Error(R"(line {}: {} looks like the header; delete the rows above it, or set "header")",
                   rows[i].line, quote(rows[i].text));
     }
@@ -177,7 +176,7 @@ void add_whole_number_keys(std::vector<Member>& entries) {
 
 // The entries of a two-column table as a spreadsheet saves it. They point into `text` or `arena`.
 // Throws Error, which names the line and what was found there.
-std::vector<Member> read_csv_table(std::string_view text, const TableHeader& header, Arena& arena) {
+std::vector<Member> read_csv_table(std::string_view text, const LookupOptions& options, Arena& arena) {
   if (text.find('\0') != std::string_view::npos)
     throw Error("found a NUL byte, as in UTF-16; save it as UTF-8");
   std::vector<Row> rows = rows_of(without_bom(text));
@@ -200,8 +199,8 @@ std::vector<Member> read_csv_table(std::string_view text, const TableHeader& hea
     entries.push_back({cells[0].text(), cells[1]});
   }
   if (entries.empty()) return entries;
-  if (!header.is_present) check_no_lower_header(entries, rows, header);
-  if (header.is_present ? *header.is_present : starts_with_header(entries, rows[0].line, header))
+  if (!options.header) check_no_lower_header(entries, rows, options);
+  if (options.header ? *options.header : starts_with_header(entries, rows[0].line, options))
     entries.erase(entries.begin());
   add_whole_number_keys(entries);
   return entries;
@@ -256,8 +255,7 @@ class Lookup : public Interceptor {
     try {
       const std::string name = lower(*options.file);
       if (!name.ends_with(".csv") && !name.ends_with(".tsv")) return add_table(Json::parse(text));
-      const TableHeader header{options.header, input_.path().keys().back(), target_.path().keys().back()};
-      for (const Member& row : read_csv_table(values_.copy(text), header, values_))
+      for (const Member& row : read_csv_table(values_.copy(text), options, values_))
         table_[row.key] = row.value;
     } catch (const Error& error) {
       throw Error("{}: {}", printable(*options.file), error.what());
@@ -275,8 +273,7 @@ class Lookup : public Interceptor {
 
 }  // namespace
 
-InterceptorType lookup_interceptor() {
-  return declare<LookupOptions, Lookup>("Translates a value by a table.");
-}
+constexpr InterceptorType lookup_interceptor =
+    declare<LookupOptions, Lookup>("Translates a value by a table.");
 
 }  // namespace rollway::interceptors

@@ -2,8 +2,7 @@
 
 namespace rollway::interceptors {
 
-InterceptorType lowercase_interceptor() {
-  return declare_editor<CaseOptions<'A'>>("Turns the letters A to Z to lower case.");
-}
+constexpr InterceptorType lowercase_interceptor =
+    declare<CaseOptions<'A'>, Editor<CaseOptions<'A'>>>("Turns the letters A to Z to lower case.");
 
 }  // namespace rollway::interceptors

@@ -19,10 +19,8 @@ struct ParseJsonOptions : topology::Options {
 };
 
 class ParseJson : public Parser<ParseJsonOptions> {
- public:
   using Parser::Parser;
 
- private:
   Result parse(std::string_view text, Value& parsed, Context& context) const override {
     const std::optional<Value> value = context.json.read(text, context.arena);
     if (!value) return context.fail(context.json.error());
@@ -33,9 +31,7 @@ class ParseJson : public Parser<ParseJsonOptions> {
 
 }  // namespace
 
-InterceptorType parse_json_interceptor() {
-  return declare<ParseJsonOptions, ParseJson>(
-      "Reads JSON into fields. The `json` codec then writes those in place of the body.");
-}
+constexpr InterceptorType parse_json_interceptor = declare<ParseJsonOptions, ParseJson>(
+    "Reads JSON into fields. The `json` codec then writes those in place of the body.");
 
 }  // namespace rollway::interceptors

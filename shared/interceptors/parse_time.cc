@@ -50,9 +50,7 @@ class ParseTime : public Interceptor {
 
 }  // namespace
 
-InterceptorType parse_time_interceptor() {
-  return declare<ParseTimeOptions, ParseTime>(
-      "Reads a time, and by default makes it the event's `@timestamp`.");
-}
+constexpr InterceptorType parse_time_interceptor =
+    declare<ParseTimeOptions, ParseTime>("Reads a time, and by default makes it the event's `@timestamp`.");
 
 }  // namespace rollway::interceptors

@@ -35,8 +35,7 @@ class PluginInterceptor : public Interceptor {
 
 }  // namespace
 
-InterceptorType plugin_interceptor() {
-  return declare<PluginOptions, PluginInterceptor>("An interceptor from the node's `--plugin-dir`.");
-}
+constexpr InterceptorType plugin_interceptor =
+    declare<PluginOptions, PluginInterceptor>("An interceptor from the node's `--plugin-dir`.");
 
 }  // namespace rollway::interceptors

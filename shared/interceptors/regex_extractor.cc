@@ -51,35 +51,27 @@ struct RegexExtractorOptions : topology::Options {
     output.check(findings);
   }
 
-  Extractor::Pattern pattern() const {
-    Extractor::Pattern result{regex, text::Regex(regex)};
+  Extractor::Rules rules() const {
+    Extractor::Pattern pattern{regex, text::Regex(regex)};
     size_t group = 0;
-    for (const std::string& name : fields_of(result.regex)) {
+    for (const std::string& name : fields_of(pattern.regex)) {
       ++group;
       if (name.empty()) continue;
-      result.captures.push_back({group, FieldRef(name)});
+      pattern.captures.push_back({group, FieldRef(name)});
       for (const auto& [field, format] : dates) {
-        if (field == name) result.captures.back().date.emplace(format);
+        if (field == name) pattern.captures.back().date.emplace(format);
       }
     }
-    return result;
+    Extractor::Rules rules{{std::move(pattern)}, input, keep_original};
+    rules.zone = text::Zone(zone);
+    rules.output.emplace(output);
+    return rules;
   }
-};
-
-struct RegexExtractor : Extractor {
-  explicit RegexExtractor(const RegexExtractorOptions& options)
-      : Extractor({.patterns = {options.pattern()},
-                   .input = options.input,
-                   .keep_original = options.keep_original,
-                   .zone = text::Zone(options.zone),
-                   .output = TimeOutput(options.output)}) {}
 };
 
 }  // namespace
 
-InterceptorType regex_extractor_interceptor() {
-  return declare<RegexExtractorOptions, RegexExtractor>(
-      "Makes fields of the groups in a regex's first match. An event without a match passes unmarked.");
-}
+constexpr InterceptorType regex_extractor_interceptor = declare<RegexExtractorOptions, Extractor>(
+    "Makes fields of the groups in a regex's first match. An event without a match passes unmarked.");
 
 }  // namespace rollway::interceptors

@@ -44,9 +44,7 @@ class RegexFilter : public Interceptor {
 
 }  // namespace
 
-InterceptorType regex_filter_interceptor() {
-  return declare<RegexFilterOptions, RegexFilter>(
-      "Keeps only the events in which a regex is found, or only the others.");
-}
+constexpr InterceptorType regex_filter_interceptor = declare<RegexFilterOptions, RegexFilter>(
+    "Keeps only the events in which a regex is found, or only the others.");
 
 }  // namespace rollway::interceptors

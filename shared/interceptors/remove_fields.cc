@@ -2,9 +2,8 @@
 
 namespace rollway::interceptors {
 
-InterceptorType remove_fields_interceptor() {
-  return declare<FieldFilterOptions, FieldFilter</*kKeeps=*/false>>(
-      "Removes fields, and the objects that this leaves empty. `message` is the body.");
-}
+constexpr InterceptorType remove_fields_interceptor =
+    declare<FieldFilterOptions, FieldFilter</*kKeeps=*/false>>(
+        "Removes fields, and the objects that this leaves empty. `message` is the body.");
 
 }  // namespace rollway::interceptors

@@ -2,8 +2,7 @@
 
 namespace rollway::interceptors {
 
-InterceptorType rename_interceptor() {
-  return declare<TransferOptions, Transfer</*kRemovesSource=*/true>>("Moves fields, and skips missing ones.");
-}
+constexpr InterceptorType rename_interceptor =
+    declare<TransferOptions, Transfer</*kRemovesSource=*/true>>("Moves fields, and skips missing ones.");
 
 }  // namespace rollway::interceptors

@@ -2,7 +2,6 @@
 
 #include "shared/base/text.h"
 #include "shared/base/units.h"
-#include "shared/interceptors/common/named_values.h"
 #include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"
 #include "shared/text/digits.h"
@@ -208,10 +207,8 @@ class SearchReplace : public Interceptor {
 
 }  // namespace
 
-InterceptorType search_replace_interceptor() {
-  return declare<SearchReplaceOptions, SearchReplace>(
-      "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
-      "`[withheld]`.");
-}
+constexpr InterceptorType search_replace_interceptor = declare<SearchReplaceOptions, SearchReplace>(
+    "Replaces what a regex matches. If it fails on an event that is kept, the whole text becomes "
+    "`[withheld]`.");
 
 }  // namespace rollway::interceptors

@@ -50,9 +50,7 @@ class Set : public Interceptor {
 
 }  // namespace
 
-InterceptorType set_interceptor() {
-  return declare<SetOptions, Set>(
-      "Sets fields, or the body, from templates such as `%{service}-%{level:none}`.");
-}
+constexpr InterceptorType set_interceptor =
+    declare<SetOptions, Set>("Sets fields, or the body, from templates such as `%{service}-%{level:none}`.");
 
 }  // namespace rollway::interceptors

@@ -27,6 +27,7 @@ struct SplitOptions : topology::Options {
 
 }  // namespace
 
-InterceptorType split_interceptor() { return declare_editor<SplitOptions>("Turns text into a list."); }
+constexpr InterceptorType split_interceptor =
+    declare<SplitOptions, Editor<SplitOptions>>("Turns text into a list.");
 
 }  // namespace rollway::interceptors

@@ -39,6 +39,6 @@ class Static : public Interceptor {
 
 }  // namespace
 
-InterceptorType static_interceptor() { return declare<StaticOptions, Static>("Sets fields to constants."); }
+constexpr InterceptorType static_interceptor = declare<StaticOptions, Static>("Sets fields to constants.");
 
 }  // namespace rollway::interceptors

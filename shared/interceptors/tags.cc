@@ -50,8 +50,7 @@ class Tags : public Interceptor {
 
 }  // namespace
 
-InterceptorType tags_interceptor() {
-  return declare<TagsOptions, Tags>("Adds items to a list, or removes them. An empty list is removed.");
-}
+constexpr InterceptorType tags_interceptor =
+    declare<TagsOptions, Tags>("Adds items to a list, or removes them. An empty list is removed.");
 
 }  // namespace rollway::interceptors

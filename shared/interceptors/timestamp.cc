@@ -30,8 +30,7 @@ class Timestamp : public Interceptor {
 
 }  // namespace
 
-InterceptorType timestamp_interceptor() {
-  return declare<TimestampOptions, Timestamp>("Adds the time at which the event was received.");
-}
+constexpr InterceptorType timestamp_interceptor =
+    declare<TimestampOptions, Timestamp>("Adds the time at which the event was received.");
 
 }  // namespace rollway::interceptors

@@ -12,8 +12,7 @@ struct TrimOptions : topology::Options {
 
 }  // namespace
 
-InterceptorType trim_interceptor() {
-  return declare_editor<TrimOptions>("Removes spaces, tabs and line breaks from both ends.");
-}
+constexpr InterceptorType trim_interceptor =
+    declare<TrimOptions, Editor<TrimOptions>>("Removes spaces, tabs and line breaks from both ends.");
 
 }  // namespace rollway::interceptors

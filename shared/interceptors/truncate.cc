@@ -15,8 +15,7 @@ struct TruncateOptions : topology::Options {
 
 }  // namespace
 
-InterceptorType truncate_interceptor() {
-  return declare_editor<TruncateOptions>("Cuts long text short, never inside a UTF-8 character.");
-}
+constexpr InterceptorType truncate_interceptor = declare<TruncateOptions, Editor<TruncateOptions>>(
+    "Cuts long text short, never inside a UTF-8 character.");
 
 }  // namespace rollway::interceptors

@@ -60,9 +60,7 @@ class Unnest : public Interceptor {
 
 }  // namespace
 
-InterceptorType unnest_interceptor() {
-  return declare<UnnestOptions, Unnest>(
-      "Moves the members of an object to the top of the event. A string `message` becomes the body.");
-}
+constexpr InterceptorType unnest_interceptor = declare<UnnestOptions, Unnest>(
+    "Moves the members of an object to the top of the event. A string `message` becomes the body.");
 
 }  // namespace rollway::interceptors

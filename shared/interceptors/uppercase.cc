@@ -2,8 +2,7 @@
 
 namespace rollway::interceptors {
 
-InterceptorType uppercase_interceptor() {
-  return declare_editor<CaseOptions<'a'>>("Turns the letters a to z to upper case.");
-}
+constexpr InterceptorType uppercase_interceptor =
+    declare<CaseOptions<'a'>, Editor<CaseOptions<'a'>>>("Turns the letters a to z to upper case.");
 
 }  // namespace rollway::interceptors

@@ -76,6 +76,6 @@ class Uuid : public Interceptor {
 
 }  // namespace
 
-InterceptorType uuid_interceptor() { return declare<UuidOptions, Uuid>("Gives each event a unique id."); }
+constexpr InterceptorType uuid_interceptor = declare<UuidOptions, Uuid>("Gives each event a unique id.");
 
 }  // namespace rollway::interceptors

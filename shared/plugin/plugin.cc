@@ -3,14 +3,110 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <deque>
 
+#include "schemas/rollway_plugin.h"
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
-#include "shared/plugin/host.h"
+#include "shared/codec/codec.h"
+#include "shared/event/field_path.h"
+#include "shared/event/objects.h"
+
+// The opaque types of the C interface.
+struct rollway_field {
+  rollway::FieldPath path;
+};
+
+struct rollway_call {
+  // What create() works on.
+  struct Setup {
+    const rollway::Json& options;
+    std::deque<rollway_field>& fields;
+    std::vector<std::string> asked;  // the options that the plugin has read
+    std::optional<std::string> error;
+  };
+
+  rollway::Arena& arena;
+  rollway::codec::JsonReader& json;
+  // Each is null in a call that has none. A function that needs one then does nothing.
+  Setup* setup = nullptr;
+  std::vector<rollway::Event>* emitted = nullptr;
+  rollway::Event* event = nullptr;
+  bool is_filtered = false;
+};
 
 namespace rollway::plugin {
 namespace {
+
+// The functions that a plugin calls. No exception may pass through its frames, so they are noexcept.
+
+rollway_bytes bytes_of(Value value, Arena& arena) {
+  const std::string_view text = value.is_scalar() ? value.text() : codec::value_as_json(value, arena);
+  return {text.empty() ? "" : text.data(), text.size()};
+}
+
+rollway_bytes option(rollway_call* call, const char* name) noexcept {
+  if (call->setup == nullptr) return {};
+  call->setup->asked.emplace_back(name);
+  const Json& value = call->setup->options[name];
+  return value.is_null() ? rollway_bytes{} : bytes_of(Value::of_json(value, call->arena), call->arena);
+}
+
+const rollway_field* field(rollway_call* call, const char* name, size_t size) noexcept {
+  if (call->setup == nullptr || std::string_view(name, size) == "@body") return nullptr;
+  try {
+    return &call->setup->fields.emplace_back(FieldPath({name, size}));
+  } catch (const Error& error) {
+    call->setup->error = error.what();
+    return nullptr;
+  }
+}
+
+void emit(rollway_call* call, const char* body, size_t size) noexcept {
+  if (call->emitted == nullptr) return;
+  call->event = &call->emitted->emplace_back();
+  if (body != nullptr) call->event->body = call->arena.copy({body, size});
+}
+
+rollway_bytes get(rollway_call* call, const rollway_field* field) noexcept {
+  if (call->event == nullptr) return {};
+  if (field == nullptr) return {call->event->body.data(), call->event->body.size()};
+  const Value* value = field->path.get(call->event->fields);
+  return value != nullptr ? bytes_of(*value, call->arena) : rollway_bytes{};
+}
+
+void set_text(rollway_call* call, const rollway_field* field, const char* text, size_t size) noexcept {
+  if (call->event == nullptr) return;
+  const std::string_view copy = call->arena.copy({text, size});
+  if (field == nullptr) {
+    call->event->body = copy;
+  } else {
+    call->event->fields = field->path.set_copy(call->event->fields, Value::of_text(copy), call->arena);
+  }
+}
+
+int set_json(rollway_call* call, const rollway_field* field, const char* json, size_t size) noexcept {
+  const std::optional<Value> value = call->json.read({json, size}, call->arena);
+  if (call->event == nullptr || !value || (field == nullptr && !value->is_object())) return 0;
+  Value& fields = call->event->fields;
+  fields = field == nullptr ? merge_objects(fields, *value, false, call->arena)
+                            : field->path.set_copy(fields, *value, call->arena);
+  return 1;
+}
+
+void remove(rollway_call* call, const rollway_field* field) noexcept {
+  if (call->event == nullptr) return;
+  if (field == nullptr) {
+    call->event->body = {};
+  } else {
+    call->event->fields = field->path.remove(call->event->fields, call->arena);
+  }
+}
+
+void filter(rollway_call* call) noexcept { call->is_filtered = true; }
+
+constexpr rollway_host kHost = {option, field, emit, get, set_text, set_json, remove, filter};
 
 struct Unloader {
   void operator()(void* library) const { ::dlclose(library); }
@@ -21,11 +117,10 @@ using Functions = struct rollway_plugin;
 constexpr std::string_view kSuffix = ".so";
 
 Library load(const std::string& folder, const std::string& name) {
-  if (!is_name(name)) throw Error("{} is not a plugin's name; {}", quote(name), kNameRule).at("name");
+  if (!is_name(name)) throw Error("{} is not a plugin's name; {}", quote(name), kNameRule);
   if (folder.empty()) {
     throw Error("cannot load the plugin {}: plugins load only from --plugin-dir, and none was given",
-                quote(name))
-        .at("name");
+                quote(name));
   }
   const std::string path = fmt::format("{}/{}{}", folder, name, kSuffix);
   if (!file_exists(path)) {
@@ -34,32 +129,27 @@ Library load(const std::string& folder, const std::string& name) {
       if (file.ends_with(kSuffix)) others.push_back(file.substr(0, file.size() - kSuffix.size()));
     }
     throw Error("there is no plugin {}; {}", printable(path),
-                others.empty() ? "install it there" : suggest(name, others))
-        .at("name");
+                others.empty() ? "install it there" : suggest(name, others));
   }
   Library library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
-  if (!library) throw Error("cannot load the plugin {}: {}", quote(name), printable(::dlerror())).at("name");
+  if (!library) throw Error("cannot load the plugin {}: {}", quote(name), printable(::dlerror()));
   return library;
 }
 
 const Functions& functions_of(const Library& library, Plugin::Role role, const std::string& name) {
   const auto* functions = static_cast<const Functions*>(::dlsym(library.get(), "rollway_plugin"));
-  if (functions == nullptr || functions->version == 0) {
-    throw Error("{} is not a plugin: it must define rollway_plugin, with its version", quote(name))
-        .at("name");
-  }
+  if (functions == nullptr || functions->version == 0)
+    throw Error("{} is not a plugin: it must define rollway_plugin, with its version", quote(name));
   if (functions->version > ROLLWAY_PLUGIN_VERSION) {
     throw Error(
-        "name: the plugin {} was built for version {} of the interface, but this program has version {}; "
+        "the plugin {} was built for version {} of the interface, but this program has version {}; "
         "upgrade Rollway, or build the plugin with this program's rollway_plugin.h",
         quote(name), functions->version, ROLLWAY_PLUGIN_VERSION);
   }
-  if (role == Plugin::Role::kInterceptor && functions->intercept == nullptr) {
-    throw Error("the plugin {} is not an interceptor", quote(name)).at("name");
-  }
-  if (role == Plugin::Role::kDeserializer && functions->deserialize == nullptr) {
-    throw Error("the plugin {} is not a deserializer", quote(name)).at("name");
-  }
+  if (role == Plugin::Role::kInterceptor && functions->intercept == nullptr)
+    throw Error("the plugin {} is not an interceptor", quote(name));
+  if (role == Plugin::Role::kDeserializer && functions->deserialize == nullptr)
+    throw Error("the plugin {} is not a deserializer", quote(name));
   return *functions;
 }
 
@@ -77,15 +167,13 @@ struct Plugin::Instance {
     codec::JsonReader json;
     rollway_call::Setup setup{options, fields};
     rollway_call call{arena, json, &setup};
-    const char* failure =
-        functions.create != nullptr ? functions.create(&plugin_host(), &call, &state) : nullptr;
+    const char* failure = functions.create != nullptr ? functions.create(&kHost, &call, &state) : nullptr;
     if (failure != nullptr) setup.error = printable(failure);
-    if (setup.error) throw Error("the plugin {} refused them: {}", quote(name), *setup.error).at("options");
+    if (setup.error) throw Error("the plugin {} rejected its options: {}", quote(name), *setup.error);
     for (const JsonMember& option : options.members()) {
-      if (std::find(setup.asked.begin(), setup.asked.end(), option.key) != setup.asked.end()) continue;
+      if (std::ranges::count(setup.asked, option.key) > 0) continue;
       throw Error("the plugin {} has no option {}; {}", quote(name), quote(option.key),
-                  setup.asked.empty() ? "remove it" : suggest(option.key, setup.asked))
-          .at("options");
+                  setup.asked.empty() ? "remove it" : suggest(option.key, setup.asked));
     }
   }
 
@@ -97,8 +185,8 @@ struct Plugin::Instance {
 };
 
 Plugin::Plugin(Role role, const std::string& folder, const std::string& name, const Json& options) {
-  auto instance = std::make_shared<Instance>(role, folder, name);
-  instance->create(options);
+  auto instance = in_option("name", [&] { return std::make_shared<Instance>(role, folder, name); });
+  in_option("options", [&] { instance->create(options); });
   instance_ = std::move(instance);
 }
 
@@ -114,7 +202,7 @@ size_t Plugin::deserialize(std::string_view bytes, uint64_t offset, bool at_end,
   size_t used = 0;
   const char* failure = instance_->functions.deserialize(
       instance_->state, &call, {bytes.data(), bytes.size()}, offset, at_end ? 1 : 0, &used);
-  if (failure != nullptr) throw Error("the plugin {} says: {}", quote(instance_->name), printable(failure));
+  if (failure != nullptr) throw Error("the plugin {} failed: {}", quote(instance_->name), printable(failure));
   return used;
 }
 

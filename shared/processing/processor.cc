@@ -4,56 +4,51 @@
 #include <map>
 #include <tuple>
 
-#include "shared/base/error.h"
-#include "shared/interceptors/common/chain.h"
 #include "shared/interceptors/common/dead_letter_builder.h"
 #include "shared/processing/selector.h"
+#include "shared/topology/topology.h"
 
 namespace rollway::processing {
 namespace {
 
-// The step that refused some events, whether for a limit, and why.
+using interceptors::Context, interceptors::DeadLetterBuilder, interceptors::Observer;
+using interceptors::ReplayState, interceptors::Result, interceptors::StepStats;
+
+// The step that rejected some events, whether it hit a limit, and its reason.
 using Cause = std::tuple<size_t, bool, std::string_view>;
-using Rejected = std::map<Cause, std::vector<Event>>;
 
 // Makes the context ready for the next event, and returns that event as the first step gets it.
-Event begin_event(const Event& original, bool is_replay, interceptors::Context& context) {
+Event begin_event(const Event& original, bool is_replay, Context& context) {
   Event event = original;
   context.original = &original;
   context.is_redacted = false;
   context.parsed_target = nullptr;
   context.parsed_fields.clear();
-  if (is_replay) context.replay = interceptors::ReplayState::take(event, context.arena);
+  if (is_replay) context.replay = ReplayState::take(event, context.arena);
   return event;
 }
 
 }  // namespace
 
 struct Processor::Impl {
-  Impl(const Json& source, const interceptors::HostInfo& host_info) : selector(source["selector"]) {
-    interceptors::BuildContext build{host_info, all_stats};
-    chain.emplace(source, "interceptors", build);
-    is_light = chain->is_light();
-  }
+  Impl(const topology::SourceWiring& source, const interceptors::HostInfo& host_info)
+      : chain(source.interceptors, "interceptors", {host_info, all_stats}), selector(*source.selector) {}
 
-  std::deque<interceptors::StepStats> all_stats;
-  std::optional<interceptors::Chain> chain;
+  std::deque<StepStats> all_stats;
+  interceptors::Chain chain;
   Selector selector;
-  bool is_light;
+  bool is_light = chain.is_light();
 };
 
 Processor::Processor(const Json& source, const interceptors::HostInfo& host_info)
-    : impl_(std::make_shared<Impl>(source, host_info)) {}
-
-Processor::~Processor() = default;
+    : impl_(std::make_shared<Impl>(topology::read_options<topology::SourceWiring>(source), host_info)) {}
 
 const std::vector<Processor::Destination>& Processor::channels() const { return impl_->selector.channels(); }
 
 bool Processor::is_light() const { return impl_->is_light; }
 
-Processor::Outcome Processor::run(std::unique_ptr<Batch> batch,
-                                  const interceptors::Observer& observer) const {
-  if (!impl_->chain->is_empty()) return *Run(*this, std::move(batch), observer).advance(Millis::max());
+Processor::Outcome Processor::run(std::unique_ptr<Batch> batch, const Observer& observer) const {
+  if (!impl_->chain.is_empty()) return *Run(*this, std::move(batch), observer).advance(Millis::max());
   Outcome outcome;
   impl_->selector.route(std::move(batch), outcome);
   return outcome;
@@ -62,29 +57,27 @@ Processor::Outcome Processor::run(std::unique_ptr<Batch> batch,
 Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline) const {
   // How long past the deadline the masking steps alone may take.
   constexpr Millis kMaskingTime = 3s;
-  const interceptors::Chain& chain = *impl_->chain;
+  const interceptors::Chain& chain = impl_->chain;
   Outcome outcome;
   std::unique_ptr<Batch> letters = Batch::part_of(batch, {});
   letters->pin(impl_);
-  const interceptors::Observer none;
-  interceptors::Context context(*letters, impl_->all_stats.size(), none);
+  const Observer none;
+  Context context(*letters, impl_->all_stats.size(), none);
   for (const Event& given : batch->events) {
-    // These letters are replayed, so a record of progress that came with the event must not count.
+    // These letters are replayed, so remove any replay state that came from the source.
     Event original = given;
-    interceptors::ReplayState::take(original, context.arena);
+    ReplayState::take(original, context.arena);
     Event event = begin_event(original, false, context);
     if (!chain.redacts()) {
       letters->events.push_back(event);
     } else if (const Instant time = now(); time >= deadline) {
-      letters->events.push_back(
-          interceptors::DeadLetterBuilder(chain, context).at_start(time < deadline + kMaskingTime));
-    } else if (const interceptors::Result result = chain.apply(event, context);
-               result == interceptors::Result::kDeadLetter) {
-      letters->events.push_back(interceptors::DeadLetterBuilder(chain, context).at_failure(event));
-    } else if (result == interceptors::Result::kPass) {
-      letters->events.push_back(interceptors::DeadLetterBuilder(chain, context).at_end(event));
+      letters->events.push_back(DeadLetterBuilder(chain, context).at_start(time < deadline + kMaskingTime));
+    } else if (const Result result = chain.apply(event, context); result == Result::kDeadLetter) {
+      letters->events.push_back(DeadLetterBuilder(chain, context).at_failure(event));
+    } else if (result == Result::kPass) {
+      letters->events.push_back(DeadLetterBuilder(chain, context).at_end(event));
     } else {
-      ++(result == interceptors::Result::kFilter ? outcome.filtered : outcome.dropped);
+      ++(result == Result::kFilter ? outcome.filtered : outcome.dropped);
     }
   }
   outcome.refusals.push_back(
@@ -95,7 +88,7 @@ Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline)
 struct Processor::Run::State {
   // Moves the events that pass to the front of the batch. Returns whether it reached the end.
   bool intercept(Millis slice) {
-    // A short event that hits no limit is quick, so the clock is read only after many of them.
+    // A short event is quick unless it hits a limit, so the clock is read only after many of them.
     constexpr size_t kBytesPerClockCheck = 16 * 1024;
     constexpr size_t kMinWeight = 256;
     const Instant start = now();
@@ -109,15 +102,15 @@ struct Processor::Run::State {
       const Event& original = events[next++];
       weight += std::max(original.body.size(), kMinWeight);
       Event event = begin_event(original, is_replay, context);
-      const interceptors::Result result = impl->chain->apply(event, context);
-      if (result == interceptors::Result::kPass) {
+      const Result result = impl->chain.apply(event, context);
+      if (result == Result::kPass) {
         events[kept++] = event;
-      } else if (result == interceptors::Result::kDeadLetter) {
+      } else if (result == Result::kDeadLetter) {
         rejected[{context.failed_step, context.failed_at_limit, context.reason}].push_back(
-            interceptors::DeadLetterBuilder(*impl->chain, context).at_failure(event));
+            DeadLetterBuilder(impl->chain, context).at_failure(event));
         weight = kBytesPerClockCheck;
       } else {
-        ++(result == interceptors::Result::kFilter ? outcome.filtered : outcome.dropped);
+        ++(result == Result::kFilter ? outcome.filtered : outcome.dropped);
       }
     }
     return true;
@@ -131,7 +124,7 @@ struct Processor::Run::State {
     impl->selector.route(whole, outcome);
     for (auto& [cause, events] : rejected) {
       const auto& [step, hit_limit, reason] = cause;
-      const interceptors::StepStats& stats = impl->all_stats[step];
+      const StepStats& stats = impl->all_stats[step];
       outcome.refusals.push_back({{hit_limit ? "regex_limit" : "parse_failed",
                                    fmt::format("{} ({}): {}", stats.path, stats.type, reason)},
                                   Batch::part_of(whole, std::move(events))});
@@ -141,16 +134,16 @@ struct Processor::Run::State {
 
   std::shared_ptr<const Impl> impl;
   std::unique_ptr<Batch> batch;
-  interceptors::Observer observer;
+  Observer observer;
   bool is_replay;
-  interceptors::Context context{*batch, impl->all_stats.size(), observer};
+  Context context{*batch, impl->all_stats.size(), observer};
   size_t next = 0;
   size_t kept = 0;
-  Rejected rejected;
+  std::map<Cause, std::vector<Event>> rejected;
   Outcome outcome;
 };
 
-Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, interceptors::Observer observer,
+Processor::Run::Run(const Processor& processor, std::unique_ptr<Batch> batch, Observer observer,
                     bool is_replay)
     : state_(new State{processor.impl_, std::move(batch), std::move(observer), is_replay}) {}
 
@@ -161,7 +154,7 @@ std::optional<Processor::Outcome> Processor::Run::advance(Millis slice) {
 }
 
 void Processor::report(status::Source& status) const {
-  for (const interceptors::StepStats& stats : impl_->all_stats) {
+  for (const StepStats& stats : impl_->all_stats) {
     if (const auto step = stats.report()) status.interceptors.push_back(*step);
   }
 }

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "shared/event/batch.h"
 #include "shared/event/rejection.h"
 #include "shared/interceptors/common/interceptor.h"
 #include "shared/json/json.h"
@@ -27,7 +24,7 @@ class Processor {
     BatchPtr batch;  // never empty
   };
 
-  // Every event is filtered, dropped, refused, unrouted, or on one or more routes.
+  // Every event is filtered, dropped, rejected, unrouted, or on one or more routes.
   struct Outcome {
     std::vector<Route> routes;
     std::vector<Rejection> refusals;
@@ -38,38 +35,35 @@ class Processor {
 
   struct Destination {
     std::string channel;
-    bool paces;  // whether any event can require it
+    bool paces;  // whether any event can require it, so that it can cause backpressure
   };
 
   // `source` is the source's normalised options, with "interceptors" and "selector".
   // Throws Error, whose message starts with the option's path below the source.
   Processor(const Json& source, const interceptors::HostInfo& host_info);
-  ~Processor();
 
   const std::vector<Destination>& channels() const;
 
-  // Whether its work on a batch is small and bounded whatever the events hold, so that it need not
-  // leave the event loop.
+  // Whether it is cheap whatever the events hold, so that it may run on the event loop.
   bool is_light() const;
 
-  // The resulting batches pin whatever of the processor they view.
+  // The resulting batches may point into the processor, and keep that part of it alive.
   Outcome run(std::unique_ptr<Batch> batch, const interceptors::Observer& observer = nullptr) const;
 
-  // For a stop: the dead letters of events that have not been through the interceptors. It runs them
-  // through until `deadline`, which is exact, and after that takes shorter ways. The outcome has no routes,
-  // and one refusal.
+  // At shutdown: makes dead letters of events that have not been through the interceptors. It runs all the
+  // steps until `deadline`, and then only redacts. The outcome has one rejection and no routes.
   Outcome set_aside(const BatchPtr& batch, Instant deadline) const;
 
-  // The same work in slices, so that a batch of ruinous lines cannot keep a thread from other sources or
-  // from stopping. One thread at a time may use it.
+  // run() in time slices, so that a slow batch cannot block other sources or a shutdown.
+  // One thread at a time may use it.
   class Run {
    public:
-    // Dead letters, in a replay, pass over the steps that they have been through.
+    // In a replay, dead letters skip the steps that they have been through.
     Run(const Processor& processor, std::unique_ptr<Batch> batch, interceptors::Observer observer = nullptr,
         bool is_replay = false);
     ~Run();
 
-    // Works for about `slice`, and on at least one event. Once it gives the outcome, it is spent.
+    // Works for about `slice`, and on at least one event. Do not call it again after it returns the outcome.
     std::optional<Outcome> advance(Millis slice);
 
    private:

@@ -2,70 +2,40 @@
 
 #include <algorithm>
 
-#include "shared/topology/catalog.h"
+#include "shared/processing/multiplexing.h"
+#include "shared/processing/replicating.h"
 
 namespace rollway::processing {
-namespace {
-
-void check_multiplexing(const Json& options, const topology::Findings& findings) {
-  if (options.has("default")) return;
-  findings.warning("",
-                   R"(events with an unmapped value go nowhere; add "default": [...], or [] to mean that)");
-}
-
-}  // namespace
 
 void declare_selectors(topology::Catalog& catalog) {
-  const auto channels = topology::Type::list(topology::Type::channel_name());
+  constexpr auto kKind = topology::ComponentKind::kSelector;
+  catalog.add(topology::declare<ReplicatingOptions>(kKind, "Gives every event to each channel."));
   catalog.add(
-      {topology::ComponentKind::kSelector,
-       "replicating",
-       "Gives every event to each channel.",
-       {
-           required("channels", channels, "The source waits for these, unless they are also optional."),
-           {"optional", channels, Json::list(),
-            "These never hold the source back: while one is full, it misses events, and counts them."},
-       }});
-  catalog.add({topology::ComponentKind::kSelector,
-               "multiplexing",
-               "Picks each event's channels by the value of a field.",
-               {
-                   required("field", topology::Type::field(),
-                            "The field whose value decides. It must match exactly."),
-                   {"mapping", topology::Type::map(channels), Json::object(), "The channels for each value."},
-                   {"default", channels, "The channels for events with any other value, or none."},
-                   {"optional", topology::Type::map(channels), Json::object(),
-                    "Further channels for each value, which never hold the source back."},
-               },
-               check_multiplexing});
+      topology::declare<MultiplexingOptions>(kKind, "Picks each event's channels by the value of a field."));
 }
 
-Selector::Selector(const Json& options) {
-  if (options["type"].text() == "replicating") {
-    const std::vector<std::string> optional = options["optional"].texts();
-    for (const Json& name : options["channels"].items()) {
-      const bool required = std::find(optional.begin(), optional.end(), name.text()) == optional.end();
-      add(std::vector{name.text()}, required, default_);
-    }
-    add(options["optional"], false, default_);
+Selector::Selector(const Json& normalised) {
+  if (const auto options = topology::read_options_if<ReplicatingOptions>(normalised)) {
+    for (const std::string& name : options->channels)
+      add({name}, std::ranges::count(options->optional, name) == 0, default_);
+    add(options->optional, false, default_);
     return;
   }
-  field_.emplace(options["field"].text());
-  for (const JsonMember& entry : options["mapping"].members()) add(entry.value, true, mapped_[entry.key]);
-  add(options["default"], true, default_);
-  has_default_ = options.has("default");
-  for (const JsonMember& entry : options["optional"].members()) {
-    add(entry.value, false, mapped_.try_emplace(entry.key, default_).first->second);
-  }
+  const auto options = topology::read_options<MultiplexingOptions>(normalised);
+  field_.emplace(options.field);
+  for (const auto& [value, names] : options.mapping) add(names, true, mapped_[value]);
+  has_default_ = options.fallback.has_value();
+  if (has_default_) add(*options.fallback, true, default_);
+  for (const auto& [value, names] : options.optional)
+    add(names, false, mapped_.try_emplace(value, default_).first->second);
 }
 
-void Selector::add(const Json& names, bool required, Targets& targets) {
-  for (const Json& name : names.items()) {
-    size_t channel = 0;
-    while (channel < channels_.size() && channels_[channel].channel != name.text()) ++channel;
-    if (channel == channels_.size()) channels_.push_back({name.text(), false});
-    const auto is_same = [channel](const Target& target) { return target.channel == channel; };
-    if (std::any_of(targets.begin(), targets.end(), is_same)) continue;
+void Selector::add(const std::vector<std::string>& names, bool required, Targets& targets) {
+  for (const std::string& name : names) {
+    const size_t channel =
+        std::ranges::find(channels_, name, &Processor::Destination::channel) - channels_.begin();
+    if (channel == channels_.size()) channels_.push_back({name, false});
+    if (std::ranges::count(targets, channel, &Target::channel) > 0) continue;
     targets.push_back({channel, required});
     if (required) channels_[channel].paces = true;
   }

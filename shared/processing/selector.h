@@ -15,13 +15,12 @@ void declare_selectors(topology::Catalog& catalog);
 // Decides which channels get each event. Replicating is multiplexing with no field and only a default.
 class Selector {
  public:
-  explicit Selector(const Json& options);
+  explicit Selector(const Json& normalised);
 
   const std::vector<Processor::Destination>& channels() const { return channels_; }
 
   // Adds the batch's routes, and counts the events that have none: as filtered where the topology says
-  // [], else as unrouted. A channel that gets every event gets
-  // the batch itself.
+  // [], else as unrouted. A channel that gets every event gets the batch itself, not a copy.
   void route(const BatchPtr& batch, Processor::Outcome& outcome) const;
 
  private:
@@ -32,7 +31,7 @@ class Selector {
   using Targets = std::vector<Target>;
 
   // The first mention of a channel decides whether it is required.
-  void add(const Json& names, bool required, Targets& targets);
+  void add(const std::vector<std::string>& names, bool required, Targets& targets);
   const Targets& targets_of(const Event& event) const;
   void split(const BatchPtr& batch, Processor::Outcome& outcome) const;
 

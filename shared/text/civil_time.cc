@@ -68,13 +68,6 @@ bool take_fraction(std::string_view& text, CivilTime& time) {
   return true;
 }
 
-bool take_fraction(std::string_view& text, int& milliseconds) {
-  CivilTime time;
-  if (!take_fraction(text, time)) return false;
-  milliseconds = time.millisecond;
-  return true;
-}
-
 bool take_offset(std::string_view& text, std::optional<int>& seconds) {
   seconds = 0;
   if (take_one_of(text, "Zz")) return true;

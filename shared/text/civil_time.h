@@ -25,7 +25,7 @@ struct CivilTime {
   int minute = 0;
   int second = 0;
   int millisecond = 0;
-  // Seconds east of UTC, if the text said.
+  // Seconds east of UTC, if the text gave an offset.
   std::optional<int> offset;
   // Nanoseconds past `millisecond`, from 0 to 999,999.
   int nanos = 0;
@@ -34,7 +34,7 @@ struct CivilTime {
 
   // Whether there is such a day and time in the years 0 to 9999.
   bool is_valid() const;
-  // Milliseconds since 1970, taking no offset for UTC.
+  // Milliseconds since 1970, assuming UTC if there is no offset.
   int64_t epoch_millis() const;
 };
 
@@ -44,9 +44,7 @@ constexpr int64_t kLatestTime = 253'402'300'799'999;
 
 // Each of these takes what it reads from the front of `text`.
 bool take_digits(std::string_view& text, size_t fewest, size_t most, int& number);
-// Digits after a decimal point, of which the first three count.
-bool take_fraction(std::string_view& text, int& milliseconds);
-// The same into `millisecond` and `nanos`, so that the first nine count.
+// Digits after a decimal point, into `millisecond` and `nanos`. Only the first nine count.
 bool take_fraction(std::string_view& text, CivilTime& time);
 // "Z", "UTC", "GMT", "+01", "+0100", "-01:00" or "GMT+01:00".
 bool take_offset(std::string_view& text, std::optional<int>& seconds);

@@ -3,11 +3,13 @@
 #include "shared/base/text.h"
 
 namespace rollway::text {
+namespace {
 
-std::optional<std::string_view> take_quoted(std::string_view& text, char escape, Arena& arena) {
+// Takes a quoted value from `text`, in which a doubled quote stands for one. Nullopt if it is not closed.
+std::optional<std::string_view> take_quoted(std::string_view& text, Arena& arena) {
   const char quote = text[0];
   const auto is_escape = [=](size_t at) {
-    return text[at] == escape && at + 1 < text.size() && (text[at + 1] == quote || text[at + 1] == escape);
+    return text[at] == quote && text.substr(at + 1).starts_with(quote);
   };
   size_t end = 1;
   size_t escapes = 0;
@@ -28,6 +30,8 @@ std::optional<std::string_view> take_quoted(std::string_view& text, char escape,
   return content;
 }
 
+}  // namespace
+
 const char* split_csv(std::string_view row, const CsvDialect& dialect, std::vector<Value>& values,
                       Arena& arena) {
   const auto skip_spaces = [&] {
@@ -36,7 +40,7 @@ const char* split_csv(std::string_view row, const CsvDialect& dialect, std::vect
   for (values.clear();; row.remove_prefix(dialect.separator.size())) {
     skip_spaces();
     if (dialect.quote != '\0' && row.starts_with(dialect.quote)) {
-      const std::optional<std::string_view> content = take_quoted(row, dialect.quote, arena);
+      const std::optional<std::string_view> content = take_quoted(row, arena);
       if (!content) return "a quote is not closed";
       skip_spaces();
       if (!row.empty() && !row.starts_with(dialect.separator)) return "text follows a closing quote";

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMaxExpansion = 128 * 1024;
 constexpr size_t kMaxReferences = 10'000;
 constexpr size_t kMaxDepth = 64;
-// The groups that the expansion makes are named by this and their place in its list of captures.
+// A generated group's name is this prefix and its index in the list of captures.
 constexpr std::string_view kGroupPrefix = "_grok";
 
 std::string with_dots(std::string_view field) {
@@ -45,7 +45,7 @@ class Expansion {
   std::vector<Grok::Capture> captures;
 
  private:
-  // The name in a leading (?<name>, if it is one that PCRE2 would refuse.
+  // The name in a leading (?<name>, if it is one that PCRE2 does not allow.
   static std::string_view field_of_group(std::string_view pattern) {
     if (!pattern.starts_with("(?<") || pattern.starts_with("(?<=") || pattern.starts_with("(?<!")) return {};
     const size_t close = pattern.find('>');
@@ -66,7 +66,7 @@ class Expansion {
       throw Error("{} has too many parts; write %{{NAME:field:type}}", quote(pattern.substr(0, close + 1)));
     }
     parts.resize(3);
-    if (std::find(open_.begin(), open_.end(), parts[0]) != open_.end()) {
+    if (std::ranges::count(open_, parts[0]) > 0) {
       throw Error("the pattern {} refers to itself, through {}", quote(parts[0]), join(open_, ", "));
     }
     if (parts[1].empty()) {
@@ -83,11 +83,10 @@ class Expansion {
   }
 
   const std::string& definition(const std::string& name) const {
-    for (const GrokLibrary* library : {&own_, &builtin_grok_patterns()}) {
-      if (const auto found = library->find(name); found != library->end()) return found->second;
-    }
+    if (const auto found = own_.find(name); found != own_.end()) return found->second;
+    if (const auto found = builtin_.find(name); found != builtin_.end()) return found->second;
     std::vector<std::string> names;
-    for (const GrokLibrary* library : {&own_, &builtin_grok_patterns()}) {
+    for (const GrokLibrary* library : {&own_, &builtin_}) {
       for (const auto& entry : *library) names.push_back(entry.first);
     }
     const std::string likely = closest(name, names);
@@ -97,7 +96,8 @@ class Expansion {
   }
 
   const GrokLibrary& own_;
-  std::vector<std::string> open_;
+  const GrokLibrary& builtin_ = builtin_grok_patterns();
+  std::vector<std::string> open_;  // the names being expanded, outermost first
   size_t references_ = 0;
 };
 

@@ -15,10 +15,10 @@
 namespace rollway::text {
 namespace {
 
-// PCRE2's own limit counts backtracking from one starting point. It misses the scans between, and starts
-// afresh at each point, so it bounds the time only of short subjects. Longer ones run a second build of
-// the pattern that reports each of its steps, and is stopped when they and the bytes between them have
-// used up an allowance. A unit of that is about a nanosecond.
+// PCRE2's own limit counts backtracking from one starting point. It does not count scanning, and it resets at
+// each starting point, so it bounds the time only for short subjects. Longer ones run a variant of the
+// pattern that calls count_step() at each step. The steps, and the bytes between them, use up a budget whose
+// unit is about a nanosecond.
 constexpr size_t kMaxShortSubject = 1024;
 constexpr uint32_t kBacktrackLimit = 1'000'000;
 constexpr int64_t kStepCost = 8;
@@ -101,7 +101,7 @@ bool matches_only_ascii(std::string_view pattern) {
   return is_ascii(pattern);
 }
 
-// Whether the pattern names characters beyond ASCII without holding any: by a property, a number in braces,
+// Whether an ASCII pattern refers to non-ASCII characters: by a property, a number in braces,
 // a class of spaces or line ends, or an option such as (*UCP).
 bool refers_to_non_ascii(std::string_view pattern) {
   for (size_t at = pattern.find('\\'); at != std::string_view::npos; at = pattern.find('\\', at + 2)) {
@@ -111,7 +111,7 @@ bool refers_to_non_ascii(std::string_view pattern) {
   return pattern.starts_with("(*");
 }
 
-// Where the first damaged character starts, or npos. PCRE2 checks a subject before it interprets a UTF
+// Where the first invalid character starts, or npos. PCRE2 checks a subject before it interprets a UTF
 // pattern, and the empty one does nothing else.
 size_t find_invalid_utf8(std::string_view text, pcre2_match_data* data) {
   static const Code empty = compile("", PCRE2_UTF);
@@ -122,7 +122,7 @@ size_t find_invalid_utf8(std::string_view text, pcre2_match_data* data) {
   return pcre2_get_startchar(data);
 }
 
-// The text as well-formed UTF-8 with the same offsets: itself, or a copy with SUB for each damaged byte.
+// The text as well-formed UTF-8 with the same offsets: itself, or a copy with SUB for each invalid byte.
 std::string_view to_valid_utf8(std::string_view text, std::string& copy, pcre2_match_data* data) {
   size_t at = find_invalid_utf8(text, data);
   if (at == std::string_view::npos) return text;
@@ -188,7 +188,7 @@ struct Regex::Compiled {
 
   std::string pattern;
   size_t group_count = 0;
-  // Whether the pattern speaks of characters beyond ASCII, and so means nothing on bytes.
+  // Whether the pattern refers to non-ASCII characters, and so cannot be matched by bytes.
   bool needs_characters = false;
   bool matches_only_ascii = false;
   mutable std::array<Variant, 4> variants;
@@ -200,7 +200,7 @@ Regex::Regex(std::string_view pattern, std::string_view written) {
   compiled->pattern = pattern;
   pattern = compiled->pattern;
   compiled->group_count = info<uint32_t>(compile(pattern, PCRE2_UTF, written), PCRE2_INFO_CAPTURECOUNT);
-  // The largest build: if it compiles, none fails later.
+  // This is the largest variant. If it compiles, no other can fail later.
   compile(pattern, PCRE2_UTF | PCRE2_AUTO_CALLOUT, written);
   int error = 0;
   size_t offset = 0;
@@ -239,7 +239,7 @@ struct Matcher::State {
   MatchData data;
   size_t capacity = 0;
 
-  // What PCRE2 is given: the subject, or its repaired copy.
+  // What PCRE2 is given: the subject, or a copy that is valid UTF-8.
   std::string_view scanned;
   std::string copy;
 

@@ -1,12 +1,12 @@
 #include "shared/text/template.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/json/json.h"
 #include "shared/text/civil_time.h"
+#include "shared/text/digits.h"
 
 namespace rollway::text {
 namespace {
@@ -69,7 +69,7 @@ std::vector<std::string> Template::fields() const {
 bool Template::is_constant() const { return parts_.size() == 1; }
 
 bool Template::uses_time() const {
-  return std::any_of(parts_.begin(), parts_.end(), [](const Part& part) { return part.time_unit != 0; });
+  return std::ranges::any_of(parts_, [](const Part& part) { return part.time_unit != 0; });
 }
 
 std::string_view Template::prefix() const { return *parts_[0].text; }
@@ -110,10 +110,8 @@ int64_t event_time(const Event& event, const Batch& batch) {
   if (timestamp == nullptr || !timestamp->is_scalar()) return batch.received;
   const std::string_view text = timestamp->text();
   if (const auto time = parse_iso_time(text)) return time->epoch_millis();
-  int64_t millis = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), millis);
-  const bool is_whole = error == std::errc() && end == text.end();
-  return is_whole && millis >= kEarliestTime && millis <= kLatestTime ? millis : batch.received;
+  const std::optional<int64_t> millis = parse_number<int64_t>(text);
+  return millis && millis >= kEarliestTime && millis <= kLatestTime ? *millis : batch.received;
 }
 
 }  // namespace rollway::text

@@ -8,7 +8,7 @@
 #include <charconv>
 #include <map>
 #include <span>
-#include <utility>
+#include <tuple>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
@@ -21,13 +21,13 @@ using Names = std::span<const std::string_view>;
 constexpr std::array<std::string_view, 12> kMonths = {"January",   "February", "March",    "April",
                                                       "May",       "June",     "July",     "August",
                                                       "September", "October",  "November", "December"};
-// From the day of 1 January 1970.
+// 1 January 1970 was a Thursday.
 constexpr std::array<std::string_view, 7> kWeekdays = {"Thursday", "Friday",  "Saturday", "Sunday",
                                                        "Monday",   "Tuesday", "Wednesday"};
 constexpr std::array<std::string_view, 2> kHalves = {"AM", "PM"};
 constexpr int64_t kDay = 86'400'000;
 constexpr size_t kFractionDigits = 9;
-// The most that one token writes, which is a count of seconds with its sign.
+// The longest output of a token is a count of seconds with its sign.
 constexpr size_t kMaxTokenSize = 13;
 // The letter of the token for %s, which Java lacks.
 constexpr char kEpochSeconds = '#';
@@ -112,7 +112,7 @@ std::optional<EpochTime> parse_unix(std::string_view text, int scale) {
   return time.nanos == 0 ? EpochTime{-time.millis} : EpochTime{-time.millis - 1, 1'000'000 - time.nanos};
 }
 
-// Of the day that `millis` since 1970 falls on, counting from 1.
+// Counts from 1. `millis` is since 1970.
 int day_of_year(int64_t millis) {
   const CivilTime first{.year = CivilTime::in_utc(millis).year};
   return static_cast<int>((millis - first.epoch_millis()) / kDay) + 1;
@@ -147,7 +147,7 @@ char* write_offset(int seconds, bool with_colon, char* out) {
 
 }  // namespace
 
-// What a text says, before what it leaves out is supplied.
+// The parts of a time that a text gives. resolve() fills in the missing ones.
 struct TimeFormat::Parts {
   CivilTime time;
   std::optional<int> day_of_year;
@@ -332,7 +332,7 @@ std::optional<EpochTime> TimeFormat::resolve(Parts& parts, const Zone& zone, int
   int year = time.year;
   if (!has_year_) {
     const CivilTime today = CivilTime::in_utc(now + 1000LL * time.offset.value_or(zone.offset_at(now)));
-    if (!has_day_) std::tie(time.month, time.day) = std::pair(today.month, today.day);
+    if (!has_day_) std::tie(time.month, time.day) = std::tie(today.month, today.day);
     // A sender's clock may be a little ahead, even across the new year.
     year = today.year + 1;
     while (year >= today.year && (!parts.set_year(year) || time.epoch_millis() > now + 7 * kDay)) --year;
@@ -347,7 +347,7 @@ std::optional<EpochTime> TimeFormat::resolve(Parts& parts, const Zone& zone, int
   return EpochTime{time.epoch_millis(), time.nanos};
 }
 
-std::optional<EpochTime> TimeFormat::parse_exact(std::string_view text, const Zone& zone, int64_t now) const {
+std::optional<EpochTime> TimeFormat::parse(std::string_view text, const Zone& zone, int64_t now) const {
   text = trim(text);
   std::optional<EpochTime> time;
   if (unix_scale_) {

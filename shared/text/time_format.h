@@ -22,19 +22,11 @@ class TimeFormat {
   // The time, if all of `text` is one. `zone` applies where it gives no offset, and says what an
   // abbreviation such as CET means. A missing date is today's, and a missing year the one that puts the time
   // nearest before `now`, which is in milliseconds since 1970.
-  std::optional<EpochTime> parse_exact(std::string_view text, const Zone& zone, int64_t now) const;
-  // The same in whole milliseconds since 1970.
-  std::optional<int64_t> parse(std::string_view text, const Zone& zone, int64_t now) const {
-    const std::optional<EpochTime> time = parse_exact(text, zone, now);
-    return time ? std::optional(time->millis) : std::nullopt;
-  }
+  std::optional<EpochTime> parse(std::string_view text, const Zone& zone, int64_t now) const;
 
   // A whole number for the `unix` formats, and otherwise text. `iso8601` has 3, 6 or 9 digits of fraction:
   // the fewest that lose nothing.
   Value write(EpochTime time, const Zone& zone, Arena& arena) const;
-  Value write(int64_t epoch_millis, const Zone& zone, Arena& arena) const {
-    return write(EpochTime{epoch_millis}, zone, arena);
-  }
 
  private:
   // A pattern letter and how often it is repeated, or with a count of 0 a literal character.

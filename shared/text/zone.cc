@@ -18,7 +18,7 @@ Zone::Zone(std::string_view name) {
     fixed_offset_ = *offset;
     return;
   }
-  // The library would open any file whose path it is given.
+  // Abseil would open any file whose path it is given.
   const bool is_path = name.starts_with('/') || name.find_first_of(".:") != std::string_view::npos;
   absl::TimeZone zone;
   if (name == "local") {

@@ -22,9 +22,9 @@ std::vector<std::string> differing_keys(const Json& from, const Json& to) {
 Change::Action action_for(ComponentKind kind, const std::vector<std::string>& keys) {
   if (keys.empty()) return kKept;
   if (kind == ComponentKind::kChannel) return kAdjusted;
-  const auto is_wiring = [](const std::string& key) { return key == "interceptors" || key == "selector"; };
-  return kind == ComponentKind::kSource && std::all_of(keys.begin(), keys.end(), is_wiring) ? kRewired
-                                                                                            : kReplaced;
+  const std::vector<Option> wiring = list_options<SourceWiring>();
+  const auto is_wiring = [&](const auto& key) { return std::ranges::count(wiring, key, &Option::name) > 0; };
+  return kind == ComponentKind::kSource && std::ranges::all_of(keys, is_wiring) ? kRewired : kReplaced;
 }
 
 void compare(ComponentKind kind, const Components& from, const Components& to, std::vector<Change>& changes) {

@@ -43,6 +43,12 @@ Json as_plugin(const Json& written) {
 
 }  // namespace
 
+std::vector<std::string> keys_of(const Json& object) {
+  std::vector<std::string> keys;
+  for (const JsonMember& member : object.members()) keys.push_back(member.key);
+  return keys;
+}
+
 Json Normaliser::value(const Json& written, const Type& type, const std::string& path) {
   if (is_full()) return {};
   const bool wants_object = type.form == kMap || type.form == kObject || type.form == kComponent;
@@ -116,7 +122,7 @@ Json Normaliser::options(const Json& written, const std::vector<Option>& declare
   std::map<std::string, const Json*> given;
   for (const JsonMember* member : distinct_members(written, path)) {
     std::string name = member->key;
-    if (std::find(names.begin(), names.end(), name) == names.end() && !is_full()) {
+    if (std::ranges::count(names, name) == 0 && !is_full()) {
       error(member->key_location, below(path, name), "unknown key; " + suggest(name, names));
       name = closest(name, names);
       if (written.has(name)) continue;
@@ -143,13 +149,13 @@ Json Normaliser::options(const Json& written, const std::vector<Option>& declare
 }
 
 Json Normaliser::component(const Json& written, ComponentKind kind, const std::string& path) {
-  const Declaration* declaration = catalog_.find(kind, written["type"].text());
+  const Declaration* declaration = catalog_.find(kind, type_of(written));
   if (declaration == nullptr) return unknown_component(written, kind, path);
 
   const size_t problems_before = errors_ + unresolved_;
   const size_t first_mention = mentions_.size();
   Json normal = options(written, catalog_.options_of(*declaration), path, {"type"});
-  // An interceptor is there for what it writes, so that is its author's choice even when it is a default.
+  // An interceptor exists to write its fields, so give a default one a location, and with it any warning.
   for (size_t i = first_mention; kind == ComponentKind::kInterceptor && i < mentions_.size(); ++i) {
     Mention& mention = mentions_[i];
     if (mention.form == kNewField && mention.location.line == 0) mention.location = written.location;
@@ -185,10 +191,8 @@ Json Normaliser::unknown_component(const Json& written, ComponentKind kind, cons
     corrected.set("type", likely);
     return component(corrected, kind, path);
   }
-  // The common options still say how it is wired, which spares its neighbours false errors.
-  std::vector<std::string> others;
-  for (const JsonMember& member : written.members()) others.push_back(member.key);
-  return options(written, catalog_.common(kind).options, path, others);
+  // Still read the common options, so that the components it is wired to get no false errors.
+  return options(written, catalog_.common(kind).options, path, keys_of(written));
 }
 
 void Normaliser::check(const Declaration& declaration, const Json& written, const Json& normal,
@@ -235,9 +239,8 @@ void Normaliser::warning(Location location, std::string path, std::string messag
 bool Normaliser::is_full() const { return errors_ >= kMaxDiagnostics; }
 
 std::vector<Diagnostic> Normaliser::take_diagnostics() {
-  std::stable_sort(diagnostics_.begin(), diagnostics_.end(), [](const Diagnostic& a, const Diagnostic& b) {
-    return std::pair(a.location.line, a.location.column) < std::pair(b.location.line, b.location.column);
-  });
+  const auto place = [](const Diagnostic& one) { return std::pair(one.location.line, one.location.column); };
+  std::ranges::stable_sort(diagnostics_, {}, place);
   return std::move(diagnostics_);
 }
 

@@ -15,26 +15,28 @@ struct Mention {
   Location location;
 };
 
-// Walks written JSON beside its declared type and returns its normal form. It goes on after a mistake,
-// leaving null in its place, so that one run finds them all.
+std::vector<std::string> keys_of(const Json& object);
+
+// Checks written JSON against its declared type and returns its normal form. It continues after an error,
+// leaving null in place of the value, so that one run finds all the errors.
 class Normaliser {
  public:
   Normaliser(const Catalog& catalog, const Resolver& resolver) : catalog_(catalog), resolver_(resolver) {}
 
   Json value(const Json& written, const Type& type, const std::string& path);
-  // `also` are keys that the caller deals with.
-  Json options(const Json& written, const std::vector<Option>& declared, const std::string& path,
-               const std::vector<std::string>& also = {});
 
   void error(Location location, std::string path, std::string message);
   void warning(Location location, std::string path, std::string message);
-  bool is_full() const;
+  bool is_full() const;  // whether it has stopped because of too many errors
 
   size_t error_count() const { return errors_; }
   const std::vector<Mention>& mentions() const { return mentions_; }
   std::vector<Diagnostic> take_diagnostics();
 
  private:
+  // `also` are further keys that are allowed, and that the caller handles.
+  Json options(const Json& written, const std::vector<Option>& declared, const std::string& path,
+               const std::vector<std::string>& also = {});
   Json scalar(const Json& written, const Type& type, const std::string& path);
   Json list(const Json& written, const Type& element, const std::string& path);
   Json map(const Json& written, const Type& type, const std::string& path);

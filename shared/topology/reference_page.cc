@@ -42,7 +42,7 @@ class PageWriter {
       }
     }
     text_ += "\n## Nested options\n";
-    // Writing one may add more.
+    // Writing an object's table may add further objects.
     for (size_t next = 0; next < objects_.size();) {
       const Type object = objects_[next++];
       text_ += fmt::format("\n### {}\n", object.name);
@@ -78,10 +78,7 @@ class PageWriter {
       case kComponent:
         return link(name_of(type.kind), heading_of(type.kind));
       case kObject:
-        if (std::none_of(objects_.begin(), objects_.end(),
-                         [&](const Type& seen) { return seen.name == type.name; })) {
-          objects_.push_back(type);
-        }
+        if (std::ranges::count(objects_, type.name, &Type::name) == 0) objects_.push_back(type);
         return link(type.name, type.name);
       default:
         constexpr std::array kNouns{"any JSON",     "flag",     "integer", "number", "size",

@@ -23,16 +23,16 @@ size_t end_of_reference(std::string_view text) {
   size_t depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     if (!scheme_at(text.substr(i)).empty() && ++depth > kMaxDepth)
-      throw Error("{} has over {} references within each other", quote(text), kMaxDepth);
+      throw Error("{} nests references more than {} deep", quote(text), kMaxDepth);
     if (text[i] == '}' && --depth == 0) return i;
   }
-  return std::string_view::npos;
+  throw Error("{} is not closed; add '}}', or escape it as $${{", quote(text));
 }
 
 std::string look_up(std::string_view scheme, std::string_view rest, const Resolver& resolver) {
   const size_t separator = rest.find(":-");
   const std::string name(rest.substr(0, separator));
-  if (name.empty()) throw Error("${{{}:}} names nothing; put a name after the colon", scheme);
+  if (name.empty()) throw Error("${{{}:}} has no name; put one after the colon", scheme);
   if (scheme == "node" && name != "id")
     throw Error("${{node:{}}} is unknown; use ${{node:id}}", printable(name));
   if (auto value = resolver(scheme, name)) return std::move(*value);
@@ -64,8 +64,6 @@ std::string resolve_references(std::string_view text, const Resolver& resolver) 
       continue;
     }
     const size_t close = end_of_reference(text);
-    if (close == std::string_view::npos)
-      throw Error("{} is not closed; add '}}', or escape it as $${{", quote(text));
     result += look_up(scheme, text.substr(0, close).substr(scheme.size() + 3), resolver);
     text.remove_prefix(close + 1);
   }

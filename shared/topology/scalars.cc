@@ -1,12 +1,13 @@
 #include "shared/topology/scalars.h"
 
-#include <charconv>
+#include <algorithm>
 
 #include "shared/base/address.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/event/field_path.h"
+#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 #include "shared/text/template.h"
 
@@ -27,14 +28,11 @@ int64_t within_limits(int64_t value, const Type& type) {
 
 template <typename Number>
 Number to_number(const Json& value, bool was_resolved, std::string_view noun) {
-  const std::string& text = value.text();
-  Number number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc() || end != text.data() + text.size()) {
-    throw Error("expected {}, not {}", noun, describe_value(value));
-  }
-  if (value.is_text() && !was_resolved) throw Error("expected {}; write {} without quotes", noun, text);
-  return number;
+  const std::optional<Number> number = text::parse_number<Number>(value.text());
+  if (!number) throw Error("expected {}, not {}", noun, describe_value(value));
+  if (value.is_text() && !was_resolved)
+    throw Error("expected {}; write {} without quotes", noun, value.text());
+  return *number;
 }
 
 bool to_flag(const Json& value, bool was_resolved) {
@@ -49,9 +47,7 @@ std::string to_text(const Json& value, const Type& type) {
   const std::string& text = value.text();
   switch (type.form) {
     case kChoice:
-      for (const std::string& choice : type.choices) {
-        if (choice == text) return text;
-      }
+      if (std::ranges::count(type.choices, text) > 0) return text;
       throw Error("{} is not a choice here; {}", quote(text), suggest(text, type.choices));
     case kRegex:
       return text::Regex(text).pattern();

@@ -4,7 +4,7 @@
 
 namespace rollway::topology {
 
-// The normal form of a value whose type holds no others. Throws Error, with the likely fix.
+// The normal form of a value that is not a list, a map or an object. Throws Error, with the likely fix.
 // A resolved reference is text, so with `was_resolved` text may also stand for a number or a flag.
 Json normalise_scalar(const Json& value, const Type& type, bool was_resolved);
 

@@ -12,10 +12,7 @@ Json typed(const char* type) { return Json::object({{"type", type}}); }
 Json matching(const char* pattern) { return Json::object({{"type", "string"}, {"pattern", pattern}}); }
 
 Json either(Json first, Json second) {
-  Json choices;
-  choices.push(std::move(first));
-  choices.push(std::move(second));
-  return Json::object({{"anyOf", std::move(choices)}});
+  return Json::object({{"anyOf", to_json(std::vector{std::move(first), std::move(second)})}});
 }
 
 Json pointer_to(const std::string& name) { return Json::object({{"$ref", "#/definitions/" + name}}); }

@@ -8,9 +8,26 @@
 namespace rollway::topology {
 namespace {
 
+using enum ComponentKind;
+
 constexpr int64_t kFormat = 1;
 
 auto section(ComponentKind kind) { return Type::map(Type::component(kind)); }
+
+struct TopologyOptions : Options {
+  std::optional<std::string> schema =
+      option("$schema", Type::text(), "For editors: the path of `topology.schema.json`. Rollway ignores it.");
+  int64_t format =
+      option("format", Type::integer(kFormat, kFormat), kFormat, "The version of this file's format.");
+  std::string name = required("name", Type::text(), "The topology's name in the fleet.");
+  Entries<Json> sources =
+      option("sources", section(kSource), Json::object(), "Where events come from, by name.");
+  Entries<Json> channels =
+      required("channels", section(kChannel), "The queues between sources and sinks, by name.");
+  Entries<Json> sinks = required("sinks", section(kSink), "Where events go, by name.");
+  Entries<Json> groups = option("sink_groups", section(kSinkGroup), Json::object(),
+                                "How several sinks share a channel, by name.");
+};
 
 Validation invalid(Location location, std::string path, std::string message) {
   return {std::nullopt, {{true, location, std::move(path), std::move(message)}}};
@@ -29,20 +46,18 @@ void check_names(const Json& written, const Json& document, Normaliser& normalis
   }
 }
 
-Components components_of(const Json& section) {
-  Components components;
-  for (const JsonMember& member : section.members()) components.emplace(member.key, member.value);
-  return components;
-}
-
 Topology assemble(const Json& document, const Catalog& catalog, const std::vector<Mention>& mentions) {
-  Topology topology{document["name"].text(), components_of(document["sources"]),
-                    components_of(document["channels"]), components_of(document["sinks"]),
-                    components_of(document["sink_groups"])};
+  const auto by_name = [](const Entries<Json>& entries) {
+    return Components(entries.begin(), entries.end());
+  };
+  const auto all = read_options<TopologyOptions>(document);
+  Topology topology{all.name, by_name(all.sources), by_name(all.channels), by_name(all.sinks),
+                    by_name(all.groups)};
   for (auto& [name, source] : topology.sources) {
-    if (!source.has("channels")) continue;
-    const Json selector = Json::object({{"type", "replicating"}, {"channels", source["channels"]}});
-    source.set("selector", parse_component(selector.dump(), ComponentKind::kSelector, catalog));
+    const auto channels = read_options<SourceWiring>(source).channels;
+    if (!channels) continue;
+    const Json selector = Json::object({{"type", "replicating"}, {"channels", *channels}});
+    source.set("selector", parse_component(selector.dump(), kSelector, catalog));
     source.erase("channels");
   }
   for (const Mention& mention : mentions) {
@@ -69,18 +84,7 @@ Error summarise(const std::vector<Diagnostic>& diagnostics) {
 
 }  // namespace
 
-std::vector<Option> topology_options() {
-  using enum ComponentKind;
-  return {
-      {"$schema", Type::text(), "For editors: the path of `topology.schema.json`. Rollway ignores it."},
-      {"format", Type::integer(kFormat, kFormat), kFormat, "The version of this file's format."},
-      required("name", Type::text(), "The topology's name in the fleet."),
-      {"sources", section(kSource), Json::object(), "Where events come from, by name."},
-      required("channels", section(kChannel), "The queues between sources and sinks, by name."),
-      required("sinks", section(kSink), "Where events go, by name."),
-      {"sink_groups", section(kSinkGroup), Json::object(), "How several sinks share a channel, by name."},
-  };
-}
+std::vector<Option> topology_options() { return list_options<TopologyOptions>(); }
 
 std::string Diagnostic::describe(std::string_view file) const {
   return printable(fmt::format("{}:{}:{}: {}: {}{}{}", file, location.line, location.column,
@@ -105,9 +109,12 @@ Validation validate_topology(std::string_view text, const Catalog& catalog, cons
   }
 
   Normaliser normaliser(catalog, resolver);
-  const Json document = normaliser.value(written, Type::object("topology", topology_options), "");
+  const Json document = normaliser.value(written, Type::object<TopologyOptions>("topology"), "");
   check_names(written, document, normaliser);
-  check_wiring(document, catalog, normaliser);
+  if (!normaliser.is_full()) {
+    check_wiring(document, normaliser);
+    check_fields(document, catalog, normaliser);
+  }
 
   Validation validation;
   if (normaliser.error_count() == 0) validation.topology = assemble(document, catalog, normaliser.mentions());

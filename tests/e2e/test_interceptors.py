@@ -258,8 +258,8 @@ def test_trial_compares_with_expected_lines_however_they_were_saved(trial, tmp_p
 
     assert "as expected" in compare("\ufeffa\r\nb", 0)
     assert 'expected:3: the event differs\n  event.message: expected "b", got "c"' in compare("a\nc\n", 1)
-    assert "expected:3: no event came" in compare("a\n", 1)
-    assert "an event more than expected" in compare("a\nb\nc\n", 1)
+    assert "expected:3: missing event" in compare("a\n", 1)
+    assert "unexpected extra event" in compare("a\nb\nc\n", 1)
 
 
 def test_trial_gives_a_network_source_lines_or_whole_events(trial):

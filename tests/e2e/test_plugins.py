@@ -128,7 +128,7 @@ def test_bad_plugin_rejects_the_reload_and_leaves_the_old_version_running(plugin
         (plugin("length_prefixed"), "is not an interceptor"),
         (
             plugin("anonymise_ip"),
-            'sources.in.interceptors[0].options: the plugin "anonymise_ip" refused them: add',
+            'sources.in.interceptors[0].options: the plugin "anonymise_ip" rejected its options: add',
         ),
         (plugin("anonymise_ip", field="a..b"), "has an empty name"),
         (plugin("anonymise_ip", field="a", feild="a"), 'no option "feild"'),

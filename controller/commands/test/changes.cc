@@ -7,12 +7,14 @@
 namespace rollway::commands {
 namespace {
 
+using interceptors::escape_key;
+
 bool has_members(const Json* json) { return json != nullptr && !json->members().empty(); }
 
 void compare(const std::string& path, const Json* before, const Json* after,
              std::vector<FieldChange>& changes) {
-  const auto is_open = [](const Json* json) { return json == nullptr || json->is_object(); };
-  if (!is_open(before) || !is_open(after) || (!has_members(before) && !has_members(after))) {
+  const auto may_nest = [](const Json* json) { return json == nullptr || json->is_object(); };
+  if (!may_nest(before) || !may_nest(after) || (!has_members(before) && !has_members(after))) {
     if (before == nullptr || after == nullptr || *before != *after) changes.push_back({path, before, after});
     return;
   }
@@ -23,11 +25,9 @@ void compare(const std::string& path, const Json* before, const Json* after,
     earlier[member.key] = &member.value;
   for (const JsonMember& member : (after != nullptr ? *after : none).members()) {
     const auto old = earlier.extract(member.key);
-    compare(prefix + interceptors::escape_key(member.key), old ? old.mapped() : nullptr, &member.value,
-            changes);
+    compare(prefix + escape_key(member.key), old ? old.mapped() : nullptr, &member.value, changes);
   }
-  for (const auto& [key, value] : earlier)
-    compare(prefix + interceptors::escape_key(key), value, nullptr, changes);
+  for (const auto& [key, value] : earlier) compare(prefix + escape_key(key), value, nullptr, changes);
 }
 
 }  // namespace
@@ -36,12 +36,6 @@ std::vector<FieldChange> changes_between(const Json& before, const Json& after) 
   std::vector<FieldChange> changes;
   compare("", &before, &after, changes);
   return changes;
-}
-
-Json whole_event(const Event& event) {
-  Json json = event.fields.to_json();
-  if (event.has_body()) json.set(interceptors::kBodyName, event.body);
-  return json;
 }
 
 }  // namespace rollway::commands

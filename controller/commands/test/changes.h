@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "shared/event/batch.h"
 #include "shared/json/json.h"
 
 namespace rollway::commands {
@@ -17,8 +16,5 @@ struct FieldChange {
 
 // Nested objects are compared member by member, whatever their order. The result views both arguments.
 std::vector<FieldChange> changes_between(const Json& before, const Json& after);
-
-// The event with its `@metadata`, and with its body as `@body`.
-Json whole_event(const Event& event);
 
 }  // namespace rollway::commands

@@ -21,7 +21,7 @@ Json parse_result(std::string_view text) {
     throw JsonError(json.location, R"(expected {"channels": [...], "event": {...}} on one line)");
   }
   std::vector<std::string> channels = json["channels"].texts();
-  std::sort(channels.begin(), channels.end());
+  std::ranges::sort(channels);
   json.set("channels", channels);
   return json;
 }
@@ -30,7 +30,7 @@ std::string describe(const Json* value) { return value != nullptr ? printable(va
 
 }  // namespace
 
-Expectation::Expectation(std::string path, std::FILE* err) : path_(std::move(path)), err_(err) {
+Expectation::Expectation(std::string path) : path_(std::move(path)) {
   size_t number = 0;
   for (const std::string& line : split(read_file(path_, kMaxFileSize), '\n')) {
     ++number;
@@ -45,7 +45,7 @@ Expectation::Expectation(std::string path, std::FILE* err) : path_(std::move(pat
 }
 
 void Expectation::compare(std::string_view result) {
-  if (next_ == lines_.size()) return report(path_, "an event more than expected: " + printable(result));
+  if (next_ == lines_.size()) return report(path_, "unexpected extra event: " + printable(result));
   const Line& expected = lines_[next_++];
   if (expected.text == result) return;
   const Json actual = parse_result(result);
@@ -61,15 +61,15 @@ void Expectation::compare(std::string_view result) {
 bool Expectation::finish() {
   for (; next_ < lines_.size(); ++next_) {
     report(fmt::format("{}:{}", path_, lines_[next_].number),
-           "no event came for " + printable(lines_[next_].text));
+           "missing event: " + printable(lines_[next_].text));
   }
-  if (differences_ > kMaxShown) fmt::print(err_, "and {} more differences\n", differences_ - kMaxShown);
-  if (differences_ == 0) fmt::print(err_, "as expected in {}\n", printable(path_));
+  if (differences_ > kMaxShown) fmt::print(stderr, "and {} more differences\n", differences_ - kMaxShown);
+  if (differences_ == 0) fmt::print(stderr, "as expected in {}\n", printable(path_));
   return differences_ == 0;
 }
 
 void Expectation::report(const std::string& place, const std::string& detail) {
-  if (++differences_ <= kMaxShown) fmt::print(err_, "{}: {}\n", printable(place), detail);
+  if (++differences_ <= kMaxShown) fmt::print(stderr, "{}: {}\n", printable(place), detail);
 }
 
 }  // namespace rollway::commands

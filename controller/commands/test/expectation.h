@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,10 +13,10 @@ namespace rollway::commands {
 class Expectation {
  public:
   // Throws Error.
-  Expectation(std::string path, std::FILE* err);
+  explicit Expectation(std::string path);
 
   void compare(std::string_view result);
-  // Reports the lines that no result came for. Returns whether everything was as expected.
+  // Reports the expected lines that have no result. Returns whether everything was as expected.
   bool finish();
 
  private:
@@ -30,7 +29,6 @@ class Expectation {
   void report(const std::string& place, const std::string& detail);
 
   std::string path_;
-  std::FILE* err_;
   std::vector<Line> lines_;
   size_t next_ = 0;
   size_t differences_ = 0;

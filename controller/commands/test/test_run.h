@@ -1,17 +1,17 @@
 #pragma once
 
-#include <cstdio>
 #include <map>
 #include <string>
 
+#include "shared/json/json.h"
+
 namespace rollway::commands {
 
-// The flags of `rollwayctl test`. An empty one was not given.
+// The flags of `rollwayctl test`. An empty one was not given and has no default.
 struct TestArguments {
   std::string topology;
   std::string source;
-  // "-" is standard input.
-  std::string input;
+  std::string input;  // "-" is standard input
   std::string expect;
   bool explain = false;
   bool json = false;
@@ -27,8 +27,13 @@ struct TestArguments {
   std::string plugin_dir;
 };
 
-// Runs a sample through a source's deserializer, interceptors and selector. The results go to `out`, and
-// warnings and a summary to `err`. Returns the exit status. Throws Error if it cannot run.
-int run_test(const TestArguments& arguments, std::FILE* out = stdout, std::FILE* err = stderr);
+struct TestSource {
+  std::string name;
+  Json options;
+};
+
+// Runs a sample through a source's deserializer, interceptors and selector, and prints the results and a
+// summary. Returns false if they differ from --expect. Throws Error if it cannot run.
+bool run_test(const TestArguments& arguments, const TestSource& source);
 
 }  // namespace rollway::commands

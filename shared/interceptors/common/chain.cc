@@ -44,25 +44,22 @@ std::optional<status::Step> StepStats::report() const {
   return step;
 }
 
-Chain::Chain(const std::vector<Json>& steps, std::string_view key, BuildContext& build) {
-  const std::string outer_path = build.path;
+Chain::Chain(const std::vector<Json>& steps, std::string_view key, const BuildContext& build) {
   for (const Json& options : steps) {
     const std::string place = fmt::format("{}[{}]", key, steps_.size());
     const size_t number = build.all_stats.size();
     const uint64_t fingerprint = fingerprint_of(options, build.all_stats);
     StepStats& stats = build.all_stats.emplace_back();
     stats.fingerprint = fingerprint;
-    stats.path = outer_path + place;
+    stats.path = build.path + place;
     stats.type = topology::type_of(options);
-    build.path = stats.path + ".";
     in_option(place, [&] {
       const auto step = topology::read_options<StepOptions>(options);
-      steps_.push_back({make_interceptor(options, build),
+      steps_.push_back({make_interceptor(options, {build.host_info, build.all_stats, stats.path + "."}),
                         step.when ? std::make_unique<Condition>(*step.when) : nullptr, step.on_error,
                         step.error_field.path(), number, &stats});
     });
   }
-  build.path = outer_path;
 }
 
 // Text that `parse_json` has read stays in the event, and would leak a field that this step redacted. So a

@@ -44,7 +44,7 @@ struct StepStats {
 class Chain {
  public:
   // `steps` is the value of the option `key`. Throws Error, blamed on an option below that one.
-  Chain(const std::vector<Json>& steps, std::string_view key, BuildContext& build);
+  Chain(const std::vector<Json>& steps, std::string_view key, const BuildContext& build);
 
   // Gives kPass, kFilter, kDrop or kDeadLetter.
   Result apply(Event& event, Context& context) const;

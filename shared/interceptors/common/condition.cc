@@ -63,10 +63,7 @@ Condition::Truth negation(Condition::Truth truth) {
 topology::TypeOf<Json> condition_type() { return {topology::Type::object<ConditionOptions>("condition")}; }
 
 void check_condition(const Json& condition, const std::string& key, const topology::Findings& findings) {
-  const auto is_own_test = [](const JsonMember& test) {
-    return test.key != "field" && !is_nesting(test.key);
-  };
-  if (std::ranges::none_of(condition.members(), is_own_test) &&
+  if (!tests_value(condition) && !condition.has("exists") && !condition.has("is") &&
       (condition.has("field") || condition.members().empty())) {
     findings.error(key, R"(this tests nothing; add "equals", "contains", "regex", "exists" or another test)");
   }
@@ -80,10 +77,7 @@ void check_condition(const Json& condition, const std::string& key, const topolo
 Condition::Condition(const Json& options)
     : options_(topology::read_options<ConditionOptions>(options)),
       tests_value_(tests_value(options)),
-      kinds_(kinds_of(options_.is)),
-      all_(options_.all.begin(), options_.all.end()),
-      any_(options_.any.begin(), options_.any.end()),
-      none_(options_.none.begin(), options_.none.end()) {}
+      kinds_(kinds_of(options_.is)) {}
 
 // Three-valued logic: any false test makes the result false, and otherwise any unknown one makes it unknown.
 Condition::Truth Condition::test(const Event& event, Context& context) const {

@@ -60,9 +60,9 @@ class Condition {
   unsigned kinds_;  // a bit for each Value::Kind that may pass
   std::vector<text::Regex> regexes_{options_.regex.begin(), options_.regex.end()};
   std::vector<text::Network> networks_{options_.network.begin(), options_.network.end()};
-  std::vector<Condition> all_;
-  std::vector<Condition> any_;
-  std::vector<Condition> none_;
+  std::vector<Condition> all_{options_.all.begin(), options_.all.end()};
+  std::vector<Condition> any_{options_.any.begin(), options_.any.end()};
+  std::vector<Condition> none_{options_.none.begin(), options_.none.end()};
 };
 
 }  // namespace rollway::interceptors

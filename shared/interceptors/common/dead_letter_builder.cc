@@ -72,17 +72,17 @@ Event DeadLetterBuilder::at_failure(const Event& event) {
   preview_ = event;
   redact_after(chain_, outer_.failed_step);
   if (outer_.is_redacted && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
-    redact_unparsed_before(chain_, outer_.failed_step);
+    redact_unparsed_before(outer_.failed_step);
   replace_redacted_values();
   if (redactions_.empty() && is_same(letter_, event) && is_original_safe()) return original();
-  record_steps(chain_, outer_.failed_step);
+  record_steps(outer_.failed_step);
   return finish();
 }
 
 Event DeadLetterBuilder::at_end(const Event& event) {
   if (is_original_safe()) return original();
   letter_ = event;
-  record_steps(chain_, kAllSteps);
+  record_steps(kAllSteps);
   return finish();
 }
 
@@ -118,14 +118,19 @@ Event DeadLetterBuilder::finish() {
   return letter_;
 }
 
-// Records the steps that are written before the step numbered `end` as done.
-void DeadLetterBuilder::record_steps(const Chain& chain, size_t end) {
+// Visits the steps, nested ones too, that are written before the step numbered `end`.
+void DeadLetterBuilder::for_each_step(const Chain& chain, size_t end,
+                                      FunctionRef<void(const Chain::Step&)> visit) {
   for (const Chain::Step& step : chain.steps_) {
     if (step.number >= end) return;
-    replay_.add(step.stats->fingerprint);
+    visit(step);
     if (!step.interceptor->traits().is_branch) continue;
-    for (const bool holds : {true, false}) record_steps(*step.interceptor->branch(holds), end);
+    for (const bool holds : {true, false}) for_each_step(*step.interceptor->branch(holds), end, visit);
   }
+}
+
+void DeadLetterBuilder::record_steps(size_t end) {
+  for_each_step(chain_, end, [this](const Chain::Step& step) { replay_.add(step.stats->fingerprint); });
 }
 
 // Redacts with the steps from `failing` on. Returns whether that step is in this chain.
@@ -198,35 +203,28 @@ void DeadLetterBuilder::apply(const Chain::Step& step, Event& event) {
 }
 
 // The letter keeps a body that later steps would change. It may hold what earlier steps redacted in fields.
-void DeadLetterBuilder::redact_unparsed_before(const Chain& chain, size_t failing) {
-  for (const Chain::Step& step : chain.steps_) {
-    if (step.number >= failing) return;
-    const Interceptor::Traits& traits = step.interceptor->traits();
-    if (traits.is_branch) {
-      for (const bool holds : {true, false})
-        redact_unparsed_before(*step.interceptor->branch(holds), failing);
-    } else if (traits.redacts && traits.is_cacheable) {
-      context_.fingerprint = step.stats->fingerprint;
-      letter_.body = step.interceptor->redact_unparsed(letter_.body, context_);
-    }
-  }
+void DeadLetterBuilder::redact_unparsed_before(size_t failing) {
+  for_each_step(chain_, failing, [this](const Chain::Step& step) {
+    if (!step.interceptor->traits().redacts || !step.interceptor->traits().is_cacheable) return;
+    context_.fingerprint = step.stats->fingerprint;
+    letter_.body = step.interceptor->redact_unparsed(letter_.body, context_);
+  });
 }
 
 void DeadLetterBuilder::replace_redacted_values() {
   // A value that the finished event still shows elsewhere is not a secret, and stays.
   std::string shown(has_parsed_body(*preview_) ? "" : preview_->body);
-  for_each_scalar(preview_->fields.without(kMetadata, context_.arena), [&shown](Value scalar) { shown.append("
-").append(scalar.text()); });
+  const auto add_shown = [&shown](Value scalar) { shown.append("\n").append(scalar.text()); };
+  for_each_scalar(preview_->fields.without(kMetadata, context_.arena), add_shown);
   std::vector<Redaction> secrets;
   for (const Redaction& redaction : redactions_) {
-      if (!redaction.text.empty() && find_whole(shown, redaction.text) == std::string_view::npos)
-        secrets.push_back(redaction);
+    if (!redaction.text.empty() && find_whole(shown, redaction.text) == std::string_view::npos)
+      secrets.push_back(redaction);
   }
   if (secrets.empty()) return;
   // Longest first, because one secret may contain another.
   std::ranges::stable_sort(secrets, std::greater(),
-                           [](const Redaction& redaction) {
-      return redaction.text.size(); });
+                           [](const Redaction& redaction) { return redaction.text.size(); });
   const bool is_parsed = has_parsed_body(letter_);
   if (letter_.has_body()) letter_.body = redact_value(Value::of_text(letter_.body), secrets, context_).text();
   letter_.fields = redact_value(letter_.fields, secrets, context_);

@@ -28,12 +28,13 @@ class DeadLetterBuilder {
  private:
   Event original();
   bool is_original_safe();
-  void record_steps(const Chain& chain, size_t end);
+  static void for_each_step(const Chain& chain, size_t end, FunctionRef<void(const Chain::Step&)> visit);
+  void record_steps(size_t end);
   bool redact_after(const Chain& chain, size_t failing);
   void redact_with(const Chain& chain);
   void redact_with(const Chain::Step& step);
   void apply(const Chain::Step& step, Event& event);
-  void redact_unparsed_before(const Chain& chain, size_t failing);
+  void redact_unparsed_before(size_t failing);
   void replace_redacted_values();
   Event finish();
 

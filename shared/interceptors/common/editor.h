@@ -58,9 +58,4 @@ struct CaseOptions : topology::Options {
   }
 };
 
-template <typename T>
-InterceptorType declare_editor(const char* help) {
-  return declare<T, Editor<T>>(help);
-}
-
 }  // namespace rollway::interceptors

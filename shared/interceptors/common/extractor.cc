@@ -5,7 +5,7 @@
 
 namespace rollway::interceptors {
 
-Extractor::Extractor(Rules rules) : rules_(std::move(rules)) {
+void Extractor::inspect_patterns() {
   traits_.is_cacheable = rules_.input.is_plain_field();
   for (Pattern& pattern : rules_.patterns) {
     std::set<std::string> keys;

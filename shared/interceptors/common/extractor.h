@@ -5,7 +5,7 @@
 
 namespace rollway::interceptors {
 
-// The base of `grok` and `regex_extractor`: makes fields of the captures of the first pattern that matches.
+// Implements `grok` and `regex_extractor`: makes fields of the captures of the first pattern that matches.
 class Extractor : public Interceptor {
  public:
   struct Capture {
@@ -33,11 +33,12 @@ class Extractor : public Interceptor {
     std::optional<TimeOutput> output;
   };
 
-  explicit Extractor(Rules rules);
+  explicit Extractor(const auto& options) : rules_(options.rules()) { inspect_patterns(); }
 
   Result apply(Event& event, Context& context) const override;
 
  private:
+  void inspect_patterns();
   Result extract(const Pattern& pattern, Event& event, Context& context) const;
   std::optional<Value> typed_value(const Capture& capture, Value text, Context& context) const;
 

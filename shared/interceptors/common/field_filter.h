@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "shared/interceptors/common/named_values.h"
 #include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"
 

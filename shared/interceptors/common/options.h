@@ -18,29 +18,35 @@ namespace rollway::interceptors {
 
 struct StepStats;
 
-// Shared by all the interceptors of one source, nested ones too, while they are built.
+// What an interceptor may need while it is built.
 struct BuildContext {
   const HostInfo& host_info;
-  std::deque<StepStats>& all_stats;
-  std::string path;  // of the interceptor being built, with a dot after it
+  std::deque<StepStats>& all_stats;  // of all the steps of its source
+  std::string path;                  // of the interceptor being built, with a dot after it
 };
 
 struct InterceptorType {
-  topology::Declaration declaration;
-  std::unique_ptr<Interceptor> (*make)(const Json& options, BuildContext& build);
+  const char* help;
+  topology::Declaration (*declare)(topology::ComponentKind kind, const char* help);
+  std::unique_ptr<Interceptor> (*make)(const Json& options, const BuildContext& build);
 };
+
+#define ROLLWAY_INTERCEPTOR(name) extern const InterceptorType name##_interceptor;
+#include "shared/interceptors/interceptors.def"
 
 // `Class` is constructed from `T`, its struct of options, and from the BuildContext if it needs that.
 template <typename T, typename Class>
-InterceptorType declare(const char* help) {
-  return {topology::declare<T>(topology::ComponentKind::kInterceptor, help),
-          [](const Json& options, [[maybe_unused]] BuildContext& build) -> std::unique_ptr<Interceptor> {
-            if constexpr (std::is_constructible_v<Class, T>) {
-              return std::make_unique<Class>(topology::read_options<T>(options));
-            } else {
-              return std::make_unique<Class>(topology::read_options<T>(options), build);
-            }
-          }};
+std::unique_ptr<Interceptor> make(const Json& options, [[maybe_unused]] const BuildContext& build) {
+  if constexpr (std::is_constructible_v<Class, T>) {
+    return std::make_unique<Class>(topology::read_options<T>(options));
+  } else {
+    return std::make_unique<Class>(topology::read_options<T>(options), build);
+  }
+}
+
+template <typename T, typename Class>
+constexpr InterceptorType declare(const char* help) {
+  return {help, topology::declare<T>, make<T, Class>};
 }
 
 // Type::field() and Type::new_field(), read as a FieldRef.

@@ -21,18 +21,18 @@ class Parser : public Interceptor {
   Result apply(Event& event, Context& context) const final {
     if (is_in_place_) return read_in_place(event, context);
     size_t count = 0;
-    if (options_.input.any_of(event, [&count](const Value&) { return ++count > 1; }))
+    if (input_.any_of(event, [&count](const Value&) { return ++count > 1; }))
       return context.fail("the field has several values; name one, as in items[0].text");
-    const bool reads_body = options_.input.means_body(event);
-    const bool has_text = !trim(options_.input.text(event).value_or("")).empty();
+    const bool reads_body = input_.means_body(event);
+    const bool has_text = !trim(input_.text(event).value_or("")).empty();
     const Result result = read(event, context);
     if (keep_original_.has_value() || result != Result::kPass || !has_text) return result;
     // The text stays only until a later step redacts a field. See Chain::Step::sync_parsed_text().
     if (!reads_body) {
-      context.parsed_fields.push_back(&options_.input.path());
-    } else if (!options_.target || !options_.target->is_body()) {
+      context.parsed_fields.push_back(&input_.path());
+    } else if (!target_ || !target_->is_body()) {
       mark_parsed_body(event, context.arena);
-      context.parsed_target = options_.target ? &options_.target->path() : nullptr;
+      context.parsed_target = target_ ? &target_->path() : nullptr;
     }
     return result;
   }
@@ -43,7 +43,7 @@ class Parser : public Interceptor {
  private:
   Result read_in_place(Event& event, Context& context) const {
     Result result = Result::kPass;
-    options_.input.rewrite(event, context.arena, [&](Value value) {
+    input_.rewrite(event, context.arena, [&](Value value) {
       if (result != Result::kPass || trim(value.text()).empty()) return std::optional(value);
       Value parsed;
       result = parse(value.text(), parsed, context);
@@ -53,17 +53,16 @@ class Parser : public Interceptor {
   }
 
   Result read(Event& event, Context& context) const {
-    const std::optional<std::string_view> text = options_.input.text(event);
+    const std::optional<std::string_view> text = input_.text(event);
     if (!text || trim(*text).empty()) return Result::kPass;
     Value parsed;
     if (const Result result = parse(*text, parsed, context); result != Result::kPass) return result;
-    if (!keeps_text()) options_.input.remove(event, context.arena);
-    if (options_.target) {
-      const std::optional<Value> old =
-          options_.target->is_plain_field() ? options_.target->get(event) : std::nullopt;
-      options_.target->set(
-          event, old ? merge_objects(*old, parsed, options_.preserve_existing, context.arena) : parsed,
-          context.arena);
+    if (!keeps_text()) input_.remove(event, context.arena);
+    if (target_) {
+      const std::optional<Value> old = target_->is_plain_field() ? target_->get(event) : std::nullopt;
+      target_->set(event,
+                   old ? merge_objects(*old, parsed, options_.preserve_existing, context.arena) : parsed,
+                   context.arena);
       return Result::kPass;
     }
     if (!parsed.is_object())
@@ -81,9 +80,10 @@ class Parser : public Interceptor {
 
   bool keeps_text() const { return keep_original_.value_or(true); }
 
+  const FieldRef& input_ = options_.input;
+  const std::optional<FieldRef>& target_ = options_.target;
   const std::optional<bool> keep_original_ = options_.keep_original;  // only `parse_json` has no default
-  const bool is_in_place_ =
-      options_.target && options_.input.is_plain_field() && options_.target->name() == options_.input.name();
+  const bool is_in_place_ = target_ && input_.is_plain_field() && target_->name() == input_.name();
 };
 
 }  // namespace rollway::interceptors

@@ -1,17 +1,15 @@
 #include "shared/interceptors/common/registry.h"
 
+#include <algorithm>
+
 #include "shared/interceptors/common/chain.h"
 
 namespace rollway::interceptors {
-
-#define ROLLWAY_INTERCEPTOR(name) InterceptorType name##_interceptor();
-#include "shared/interceptors/interceptors.def"
-
 namespace {
 
-constexpr std::pair<std::string_view, InterceptorType (*)()> kTypes[] = {
-#define ROLLWAY_INTERCEPTOR(name) {#name, name##_interceptor},
-#include "shared/interceptors/interceptors.def"  // NOLINT(readability-duplicate-include)
+constexpr std::pair<std::string_view, const InterceptorType*> kTypes[] = {
+#define ROLLWAY_INTERCEPTOR(name) {#name, &name##_interceptor},
+#include "shared/interceptors/interceptors.def"
 };
 
 }  // namespace
@@ -19,17 +17,17 @@ constexpr std::pair<std::string_view, InterceptorType (*)()> kTypes[] = {
 void declare_interceptors(topology::Catalog& catalog) {
   catalog.add_common(topology::declare<StepOptions>(topology::ComponentKind::kInterceptor));
   for (const auto& [name, type] : kTypes) {
-    topology::Declaration declaration = type().declaration;
+    topology::Declaration declaration = type->declare(topology::ComponentKind::kInterceptor, type->help);
     declaration.type = name;
     catalog.add(std::move(declaration));
   }
 }
 
-std::unique_ptr<Interceptor> make_interceptor(const Json& options, BuildContext& build) {
+std::unique_ptr<Interceptor> make_interceptor(const Json& options, const BuildContext& build) {
   const auto* found =
-      std::ranges::find(kTypes, topology::type_of(options), [](const auto& entry) { return entry.first; });
+      std::ranges::find(kTypes, topology::type_of(options), [](auto entry) { return entry.first; });
   ROLLWAY_CHECK(found != std::end(kTypes));
-  return found->second().make(options, build);
+  return found->second->make(options, build);
 }
 
 }  // namespace rollway::interceptors

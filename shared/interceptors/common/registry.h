@@ -7,6 +7,6 @@ namespace rollway::interceptors {
 void declare_interceptors(topology::Catalog& catalog);
 
 // `options` are normalised. Throws Error, blamed on the option at fault.
-std::unique_ptr<Interceptor> make_interceptor(const Json& options, BuildContext& build);
+std::unique_ptr<Interceptor> make_interceptor(const Json& options, const BuildContext& build);
 
 }  // namespace rollway::interceptors

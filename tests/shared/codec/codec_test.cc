@@ -24,13 +24,13 @@ std::string read_and_write(std::string_view text) {
 TEST(Codec, RawWritesTheBodyAlone) {
   Batch batch;
   batch.events = {{"a\xFF", fields(R"({"x": 1})", batch)}, {}};
-  EXPECT_EQ(Codec("raw").encode(batch, batch.arena), (Records{"a\xFF", ""}));
+  EXPECT_EQ(Codec(Codec::Form::kRaw).encode(batch, batch.arena), (Records{"a\xFF", ""}));
 }
 
 TEST(Codec, HeaderAndTextWritesFlumesForm) {
   Batch batch;
   batch.events = {{"a b", fields(R"({"@metadata": 1, "k": "x, y", "o": {"n": [1]}})", batch)}, {}};
-  EXPECT_EQ(Codec("header_and_text").encode(batch, batch.arena),
+  EXPECT_EQ(Codec(Codec::Form::kHeaderAndText).encode(batch, batch.arena),
             (Records{R"({k=x, y, o={"n":[1]}} a b)", "{} "}));
 }
 
@@ -39,7 +39,7 @@ TEST(Codec, JsonWritesTheBodyOverAMessageFieldAndHidesMetadata) {
   const Value shared = fields(R"({"message": 1, "@metadata": {"a": 1}, "x": {"@metadata": []}})", batch);
   batch.events = {{"a", shared}, {"", shared}, {{}, shared}, {{}, shared}, {"b"}, {}};
   const std::string_view bodiless = R"({"message":1,"x":{"@metadata":[]}})";
-  EXPECT_EQ(Codec("json").encode(batch, batch.arena),
+  EXPECT_EQ(Codec(Codec::Form::kJson).encode(batch, batch.arena),
             (Records{R"({"x":{"@metadata":[]},"message":"a"})", R"({"x":{"@metadata":[]},"message":""})",
                      bodiless, bodiless, R"({"message":"b"})", "{}"}));
 }
@@ -49,7 +49,8 @@ TEST(Codec, JsonCountsTheBytesThatItReplaces) {
   const Value shared = Value::of_object().with("k", Value::of_text("\xFF"), batch.arena);
   batch.events = {{"caf\xE9 closed", shared}, {"\xED\xA0\x80", shared}};
   size_t replaced = 0;
-  EXPECT_EQ(Codec("json").encode(batch, batch.arena, &replaced)[0], R"({"k":"�","message":"caf� closed"})");
+  EXPECT_EQ(Codec(Codec::Form::kJson).encode(batch, batch.arena, &replaced)[0],
+            R"({"k":"�","message":"caf� closed"})");
   EXPECT_EQ(replaced, 6);
 }
 

@@ -205,8 +205,8 @@ TEST(Lookup, SaysWhatItFoundInATableThatItCannotRead) {
       {"Nummer,Bedeutung\n1,a\n", R"(set "header" to true or false)"},
   };
   for (const auto& [table, cause] : cases) {
-    const std::string refusal = error_of(kCsvLookup + "}", table);
-    EXPECT_NE(refusal.find(cause), std::string::npos) << refusal;
+    const std::string error = build_error(kCsvLookup + "}", table);
+    EXPECT_NE(error.find(cause), std::string::npos) << error;
   }
 }
 
@@ -245,7 +245,7 @@ TEST(Validation, NamesTheMistakeAndItsFix) {
        "interceptors[0].else[0].name: "},
   };
   for (const auto& [step, fix] : cases)
-    EXPECT_NE(error_of(step).find(fix), std::string::npos) << error_of(step);
+    EXPECT_NE(build_error(step).find(fix), std::string::npos) << build_error(step);
 }
 
 }  // namespace

@@ -86,9 +86,9 @@ TEST(Condition, AppliesEachTest) {
 TEST(Condition, IsRefusedIfItTestsNothing) {
   for (const std::string condition : {"{}", R"({"field": "a"})", R"({"any": []})", R"({"not": {}})",
                                       R"({"equals": [null]})", R"({"network": "10.0.0.0/33"})"}) {
-    EXPECT_NE(error_of(R"({"type": "drop", "when": )" + condition + "}"), "") << condition;
+    EXPECT_NE(build_error(R"({"type": "drop", "when": )" + condition + "}"), "") << condition;
   }
-  EXPECT_NE(error_of(R"({"type": "if", "then": []})").find(R"(add "when")"), std::string::npos);
+  EXPECT_NE(build_error(R"({"type": "if", "then": []})").find(R"(add "when")"), std::string::npos);
 }
 
 TEST(Condition, IsDecidedByAnotherTestDespiteALimit) {

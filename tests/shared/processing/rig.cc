@@ -67,7 +67,7 @@ Texts as_json(const Batch& batch) {
   return events;
 }
 
-std::string error_of(std::string_view interceptors, const std::string& file) {
+std::string build_error(std::string_view interceptors, const std::string& file) {
   try {
     const Rig rig(interceptors, "", file);
     return "";

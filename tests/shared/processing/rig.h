@@ -36,7 +36,7 @@ class Rig {
 Texts as_json(const Batch& batch);
 
 // Why the interceptors are refused, or "".
-std::string error_of(std::string_view interceptors, const std::string& file = "");
+std::string build_error(std::string_view interceptors, const std::string& file = "");
 
 // A pattern and a text on which it hits its limit.
 inline const std::string kSlowPattern = R"("^(\\w+\\s?)+$")";

@@ -14,13 +14,13 @@ int64_t at(std::string_view time) { return parse_iso_time(time)->epoch_millis();
 
 std::string parsed(std::string_view format, std::string_view text, std::string_view zone = "UTC",
                    std::string_view now = "2024-06-15T12:00:00Z") {
-  const std::optional<int64_t> time = TimeFormat(format).parse(text, Zone(zone), at(now));
-  return time ? format_time(*time) : "none";
+  const std::optional<EpochTime> time = TimeFormat(format).parse(text, Zone(zone), at(now));
+  return time ? format_time(time->millis) : "none";
 }
 
 std::string written(std::string_view format, int64_t time, std::string_view zone = "UTC") {
   Arena arena;
-  return std::string(TimeFormat(format).write(time, Zone(zone), arena).text());
+  return std::string(TimeFormat(format).write({time}, Zone(zone), arena).text());
 }
 
 TEST(TimeFormat, ReadsTheFormsThatLogsUse) {
@@ -90,7 +90,7 @@ TEST(TimeFormat, WritesEachPart) {
 std::string converted(std::string_view format, std::string_view text, std::string_view output = "iso8601",
                       std::string_view output_zone = "UTC") {
   Arena arena;
-  const std::optional<EpochTime> time = TimeFormat(format).parse_exact(text, Zone(), 0);
+  const std::optional<EpochTime> time = TimeFormat(format).parse(text, Zone(), 0);
   return time ? std::string(TimeFormat(output).write(*time, Zone(output_zone), arena).text()) : "none";
 }
 

@@ -64,9 +64,9 @@ TEST(References, AreResolvedOnceAndOnlyTheKnownOnes) {
   EXPECT_ERROR(edited("1MiB", "${label:size"), "is not closed");
 }
 
-TEST(Validation, WiringMustLeadSomewhere) {
+TEST(Validation, WiringMustBeComplete) {
   EXPECT_ERROR(edited(R"(["a"])", R"(["b"])"), R"(there is no channel "b")");
-  EXPECT_ERROR(edited(R"(, "channels": ["a"])", ""), "leads nowhere");
+  EXPECT_ERROR(edited(R"(, "channels": ["a"])", ""), "has no channel");
   EXPECT_ERROR(edited(R"("a": {)", R"("spare": {"type": "memory"}, "a": {)"), "nothing reads this channel");
   EXPECT_ERROR(edited(R"("web",)", R"("web", "sink_groups": {"g": {"type": "failover", "sinks": ["oot"]}},)"),
                R"(did you mean "out"?)");

@@ -1,4 +1,4 @@
-#include "shared/interceptors/common/named_values.h"
+#include "shared/interceptors/common/rewrite.h"
 
 #include <algorithm>
 #include <cctype>
