@@ -141,12 +141,12 @@ class SearchReplace : public Interceptor {
   }
 
   void fail_closed(Event& event, Context& context) const override {
-    const auto hide = [](Value) { return std::optional(Value::of_text(kWithheld)); };
+    const auto withheld = [](Value) { return std::optional(Value::of_text(kWithheld)); };
     if (edits_body_ && has_parsed_body(event))
-      event.fields = everything_.rewrite(event.fields, context.arena, hide);
+      event.fields = everything_.rewrite(event.fields, context.arena, withheld);
     if (edits_body_ && event.has_body()) event.body = kWithheld;
     for (const FieldPath& field : fields_)
-      event.fields = field.rewrite(event.fields, context.arena, hide, true);
+      event.fields = field.rewrite(event.fields, context.arena, withheld, true);
   }
 
   std::string_view redact_unparsed(std::string_view text, Context& context) const override {

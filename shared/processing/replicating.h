@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "shared/topology/options.h"
 
 namespace rollway::processing {

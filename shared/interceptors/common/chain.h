@@ -1,6 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "shared/interceptors/common/condition.h"
 #include "shared/status/status.h"

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "shared/interceptors/common/options.h"
 #include "shared/text/network.h"
 

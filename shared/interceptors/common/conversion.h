@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "shared/interceptors/common/interceptor.h"
 
 namespace rollway::interceptors {

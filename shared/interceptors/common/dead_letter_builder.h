@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "shared/interceptors/common/chain.h"
 
 namespace rollway::interceptors {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "shared/interceptors/common/conversion.h"
 #include "shared/interceptors/common/times.h"
 

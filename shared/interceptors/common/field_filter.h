@@ -1,6 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"

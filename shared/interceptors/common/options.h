@@ -2,7 +2,10 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "shared/interceptors/common/interceptor.h"
 #include "shared/topology/options.h"

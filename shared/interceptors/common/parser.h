@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "shared/base/text.h"
 #include "shared/event/objects.h"
 #include "shared/interceptors/common/options.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "shared/interceptors/common/options.h"
 
 namespace rollway::interceptors {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "shared/interceptors/common/options.h"
 #include "shared/text/time_format.h"
 
