@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMaxClients = 32;
 constexpr size_t kMaxRequestSize = 16 * kKiB;
-constexpr Millis kPatience = 10s;
+constexpr Millis kClientTimeout = 10s;
 
 Fd listen_on(const std::string& address) {
   try {
@@ -28,7 +28,7 @@ class AdminServer::Client {
  public:
   Client(AdminServer& server, Fd socket)
       : server_(server), stream_(server.loop_, std::move(socket)), deadline_(server.loop_) {
-    deadline_.start(kPatience, [this] { hang_up(); });
+    deadline_.start(kClientTimeout, [this] { close(); });
     stream_.when_readable([this] { read(); });
   }
 
@@ -41,12 +41,12 @@ class AdminServer::Client {
       if (reader_.read(rest) != net::HttpRequestReader::Progress::kNeedsMore)
         return answer(reader_.request());
       if (received_ == kMaxRequestSize) throw net::HttpError(431, "the request is too large");
-      if (stream_.is_at_end()) return hang_up();
+      if (stream_.is_at_end()) return close();
       stream_.when_readable([this] { read(); });
     } catch (const net::HttpError& error) {
       finish(net::http_response(error.status, fmt::format("{}\n", error.what()), false));
     } catch (const Error&) {
-      hang_up();
+      close();
     }
   }
 
@@ -55,7 +55,7 @@ class AdminServer::Client {
       return finish(
           net::http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
     }
-    if (!server_.taps_.serves(request)) return send(admin_page(request.target, server_.node_status_));
+    if (!server_.taps_.handles(request)) return send(admin_page(request.target, server_.node_status_));
     sample_ = server_.taps_.start(request, [this](const AdminPage& page) { send(page); });
   }
 
@@ -68,10 +68,10 @@ class AdminServer::Client {
 
   void finish(std::string response) {
     stream_.write(std::move(response));
-    stream_.linger([this] { hang_up(); });
+    stream_.linger([this] { close(); });
   }
 
-  void hang_up() {
+  void close() {
     server_.clients_.remove_if([self = this](const Client& client) { return &client == self; });
   }
 
@@ -84,7 +84,7 @@ class AdminServer::Client {
 };
 
 AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status,
-                         TapRoute taps)
+                         TapEndpoint taps)
     : loop_(loop),
       node_status_(std::move(node_status)),
       taps_(std::move(taps)),

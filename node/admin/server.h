@@ -16,7 +16,7 @@ namespace rollway::admin {
 class AdminServer {
  public:
   // Throws Error if it cannot listen on `address`, which is HOST:PORT.
-  AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status, TapRoute taps);
+  AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status, TapEndpoint taps);
   ~AdminServer();
 
  private:
@@ -25,7 +25,7 @@ class AdminServer {
 
   Loop& loop_;
   std::function<Json()> node_status_;
-  TapRoute taps_;
+  TapEndpoint taps_;
   Fd socket_;
   Watch watch_;
   Timer retry_;

@@ -19,7 +19,7 @@ constexpr int64_t kMaxWaitMillis = 5000;
 // Of an event's body, and of its fields.
 constexpr size_t kMaxPartSize = 16 * kKiB;
 constexpr size_t kMaxSampleSize = 256 * kKiB;
-constexpr size_t kDeepestFields = 32;
+constexpr size_t kMaxFieldDepth = 32;
 
 // Names need no escapes, so none are undone.
 std::string parameter(const net::HttpRequest& request, const std::string& name) {
@@ -29,12 +29,12 @@ std::string parameter(const net::HttpRequest& request, const std::string& name) 
   throw net::HttpError(400, fmt::format("the query lacks {}", name));
 }
 
-int64_t number_parameter(const net::HttpRequest& request, const std::string& name, int64_t highest) {
+int64_t number_parameter(const net::HttpRequest& request, const std::string& name, int64_t max) {
   const std::string text = parameter(request, name);
   int64_t number = -1;
   const char* const end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  if (end == text.data() + text.size() && number >= 0 && number <= highest) return number;
-  throw net::HttpError(400, fmt::format("{} must be a number from 0 to {}", name, highest));
+  if (end == text.data() + text.size() && number >= 0 && number <= max) return number;
+  throw net::HttpError(400, fmt::format("{} must be a number from 0 to {}", name, max));
 }
 
 // Takes the value's size from `room`. It stops as soon as that is spent, so a huge value costs no more.
@@ -46,13 +46,13 @@ bool fits(Value value, int64_t& room, size_t depth = 0) {
     room -= member.key.size();
     return fits_item(member.value);
   };
-  return room >= 0 && depth <= kDeepestFields && std::ranges::all_of(value.items(), fits_item) &&
+  return room >= 0 && depth <= kMaxFieldDepth && std::ranges::all_of(value.items(), fits_item) &&
          std::ranges::all_of(value.members(), fits_member);
 }
 
 }  // namespace
 
-class TapRoute::Sample {
+class TapEndpoint::Sample {
  public:
   Sample(Loop& loop, size_t wanted, Millis wait, Reply reply)
       : wanted_(wanted), reply_(std::move(reply)), timer_(loop) {
@@ -101,16 +101,16 @@ class TapRoute::Sample {
   size_t bytes_ = 0;
 };
 
-TapRoute::TapRoute(Loop& loop, pipeline::Engine& engine, const std::string& token)
+TapEndpoint::TapEndpoint(Loop& loop, pipeline::Engine& engine, const std::string& token)
     : loop_(loop), engine_(engine), token_hash_(token.empty() ? "" : sha256(token)) {}
 
-bool TapRoute::serves(const net::HttpRequest& request) const {
+bool TapEndpoint::handles(const net::HttpRequest& request) const {
   return !token_hash_.empty() && request.method == "GET" &&
          (request.target == "/tap" || request.target.starts_with("/tap?"));
 }
 
 // Hashes are compared, so that the time taken does not tell the token's length either.
-void TapRoute::authorise(const net::HttpRequest& request) const {
+void TapEndpoint::authorise(const net::HttpRequest& request) const {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view header = request.header("authorization");
   const bool is_bearer = lower(header).starts_with(kScheme);
@@ -120,7 +120,7 @@ void TapRoute::authorise(const net::HttpRequest& request) const {
   throw net::HttpError(403, "that is not this node's tap token");
 }
 
-std::shared_ptr<void> TapRoute::start(const net::HttpRequest& request, Reply reply) {
+std::shared_ptr<void> TapEndpoint::start(const net::HttpRequest& request, Reply reply) {
   authorise(request);
   std::erase_if(samples_, [](const std::weak_ptr<Sample>& weak) {
     const std::shared_ptr<Sample> sample = weak.lock();

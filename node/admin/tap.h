@@ -15,14 +15,14 @@ namespace rollway::admin {
 // It copies the next N events that pass the point, and answers once it has them or M has passed:
 // {"events": [{"body", "fields", "received", "cut"}], "full"}. Events, bytes, time and the number of taps are
 // all bounded, and the flow never waits for the client.
-class TapRoute {
+class TapEndpoint {
  public:
   using Reply = std::function<void(const AdminPage& page)>;
 
   // Without a token the route does not exist.
-  TapRoute(Loop& loop, pipeline::Engine& engine, const std::string& token);
+  TapEndpoint(Loop& loop, pipeline::Engine& engine, const std::string& token);
 
-  bool serves(const net::HttpRequest& request) const;
+  bool handles(const net::HttpRequest& request) const;
   // Replies later, unless the result is let go first. Throws HttpError.
   std::shared_ptr<void> start(const net::HttpRequest& request, Reply reply);
 

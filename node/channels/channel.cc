@@ -22,26 +22,26 @@ Channel::Channel(Node& node, const std::string& topology, const std::string& nam
       label_(fmt::format("{}: channels.{}", topology, name)),
       counters_(counters),
       events_(std::move(events)),
-      spool_(node, channel_folder(node.settings.data_dir, topology, name)),
+      log_(node, channel_folder(node.settings.data_dir, topology, name)),
       capacity_(kWindow),
-      unread_{spool_.begin()},
-      saved_begin_(spool_.begin()),
-      saved_end_(spool_.end()),
+      unread_{log_.begin()},
+      saved_begin_(log_.begin()),
+      saved_end_(log_.end()),
       writing_(node.loop, label_),
       reading_(node.loop, label_),
       checkpointing_(node.loop, label_),
       progress_timer_(node.loop, [this] { write_progress(); }),
       checkpoint_timer_(node.loop) {
-  spool_.allow_reserve(false);
+  log_.allow_reserve(false);
   counters_.in += queued();
   has_news_ = has_unread();
-  if (spool_.bytes() > 0 || has_news_) wake();
+  if (log_.bytes() > 0 || has_news_) wake();
 }
 
 Channel::~Channel() {
   if (delivered() == saved_begin_) return;
   try {
-    spool_.run_now([this](storage::SegmentLog& log) { log.release(delivered()); });
+    log_.run_now([this](storage::SegmentLog& log) { log.release(delivered()); });
   } catch (const Error& error) {
     log::warning("{}; some events may repeat", error.what());
   }
@@ -55,7 +55,7 @@ void Channel::configure(const Json& options) {
   wake();
 }
 
-uint64_t Channel::used() const { return unsaved_bytes_ + (is_durable_ ? spool_.bytes() : 0); }
+uint64_t Channel::used() const { return unsaved_bytes_ + (is_durable_ ? log_.bytes() : 0); }
 
 uint64_t Channel::memory_limit() const { return is_durable_ ? std::min(capacity_, kWriteBuffer) : capacity_; }
 
@@ -112,7 +112,7 @@ void Channel::settle(uint64_t id, BatchPtr rest) {
   } else {
     entry.batch = nullptr;
     acknowledge(entry);
-    if (entry.place) progress_timer_.request();
+    if (entry.position) progress_timer_.request();
     front_.erase(found);
   }
   wake();
@@ -130,7 +130,7 @@ void Channel::close(Callback done) {
 
 uint64_t Channel::discard() {
   const uint64_t before = queued();
-  unread_ = {spool_.end()};
+  unread_ = {log_.end()};
   while (const std::optional<Delivery> delivery = take()) settle(delivery->id, nullptr);
   const uint64_t events = before - queued();
   if (events > 0) counters_.dropped["discarded"] += events;
@@ -139,7 +139,7 @@ uint64_t Channel::discard() {
 }
 
 uint64_t Channel::queued() const {
-  return cached_events_ + (spool_.end() - unread_.sequence) + unsaved_events_ + left_events_;
+  return cached_events_ + (log_.end() - unread_.sequence) + unsaved_events_ + left_events_;
 }
 
 void Channel::report(status::Channel& status) const {
@@ -148,14 +148,14 @@ void Channel::report(status::Channel& status) const {
   status.used = used();
   status.capacity = capacity_;
   status.memory_bytes = unsaved_bytes_ + cached_bytes_;
-  if (is_durable_ || spool_.bytes() > 0) status.disk_bytes = spool_.bytes();
+  if (is_durable_ || log_.bytes() > 0) status.disk_bytes = log_.bytes();
   status.damaged = lost_events_;
-  for (const storage::DiskRetry* setback : {&checkpointing_, &reading_, &writing_}) setback->report(status);
+  for (const storage::DiskRetry* retry : {&checkpointing_, &reading_, &writing_}) retry->report(status);
 }
 
 void Channel::count(const Entry& entry, int sign) {
-  (entry.place ? cached_events_ : unsaved_events_) += sign * entry.batch->events.size();
-  (entry.place ? cached_bytes_ : unsaved_bytes_) += sign * entry.batch->footprint();
+  (entry.position ? cached_events_ : unsaved_events_) += sign * entry.batch->events.size();
+  (entry.position ? cached_bytes_ : unsaved_bytes_) += sign * entry.batch->footprint();
 }
 
 void Channel::add_to_front(EntryPtr entry) {
@@ -176,7 +176,7 @@ bool Channel::can_lend_from_back() const {
 // In the front, those on disk come before those that are not.
 uint64_t Channel::delivered() const {
   const Entry* oldest = front_.empty() ? nullptr : front_.begin()->second.get();
-  return oldest != nullptr && oldest->place ? oldest->place->sequence : unread_.sequence;
+  return oldest != nullptr && oldest->position ? oldest->position->sequence : unread_.sequence;
 }
 
 uint64_t Channel::window() const { return is_durable_ ? kWindow : std::min(kWindow, capacity_); }
@@ -218,7 +218,7 @@ std::vector<Channel::EntryPtr> Channel::next_group() const {
     return bytes < limit;
   };
   auto lent = front_.end();
-  while (lent != front_.begin() && !std::prev(lent)->second->place) --lent;
+  while (lent != front_.begin() && !std::prev(lent)->second->position) --lent;
   for (; lent != front_.end(); ++lent) {
     if (!add(lent->second)) return group;
   }
@@ -236,40 +236,41 @@ void Channel::write() {
   std::vector<storage::LoggedBatch> batches;
   batches.reserve(group.size());
   for (const EntryPtr& entry : group) batches.push_back({entry->batch});
-  const auto places = std::make_shared<std::vector<storage::Place>>();
+  const auto positions = std::make_shared<std::vector<storage::LogPosition>>();
   is_writing_ = true;
   // What a stop saves may have to fit into the disk reserve.
   const wire::Compression compression = is_saving_ ? wire::Compression::kLz4 : compression_;
   const bool is_last_try = on_stopped_ != nullptr;
-  spool_.run([places, batches = std::move(batches), compression, size = segment_size()](
-                 storage::SegmentLog& log) { *places = log.append(batches, compression, size); },
-             [this, group, places, is_last_try](const std::optional<Error>& failure) {
-               is_writing_ = false;
-               has_news_ = true;
-               wake();
-               if (failure && on_stopped_) {
-                 if (is_last_try) finish_stop(failure);
-                 return;
-               }
-               if (failure) return writing_.fail(*failure, [this] { wake(); });
-               writing_.clear();
-               finish_write(group, *places);
-             });
+  log_.run([positions, batches = std::move(batches), compression, size = segment_size()](
+               storage::SegmentLog& log) { *positions = log.append(batches, compression, size); },
+           [this, group, positions, is_last_try](const std::optional<Error>& failure) {
+             is_writing_ = false;
+             has_news_ = true;
+             wake();
+             if (failure && on_stopped_) {
+               if (is_last_try) finish_stop(failure);
+               return;
+             }
+             if (failure) return writing_.fail(*failure, [this] { wake(); });
+             writing_.clear();
+             finish_write(group, *positions);
+           });
 }
 
-void Channel::finish_write(const std::vector<EntryPtr>& group, const std::vector<storage::Place>& places) {
+void Channel::finish_write(const std::vector<EntryPtr>& group,
+                           const std::vector<storage::LogPosition>& positions) {
   for (size_t i = 0; i < group.size(); ++i) {
     Entry& entry = *group[i];
-    const bool is_next = unread_.sequence == places[i].sequence;
+    const bool is_next = unread_.sequence == positions[i].sequence;
     if (entry.batch) count(entry, -1);
-    entry.place = places[i];
+    entry.position = positions[i];
     acknowledge(entry);
     if (!entry.has_left_back) {
       back_.pop_front();
       if (is_next && cached_bytes_ < window()) add_to_front(group[i]);
     }
     if (entry.has_left_back && entry.batch) count(entry, +1);
-    if (is_next) unread_ = places[entry.has_left_back ? i + 1 : i];
+    if (is_next) unread_ = positions[entry.has_left_back ? i + 1 : i];
     // It was delivered while it was being written.
     if (!entry.batch) progress_timer_.request();
   }
@@ -279,44 +280,44 @@ void Channel::read() {
   if (!wants_reading_ || is_reading_ || reading_.is_waiting() || cached_bytes_ >= window()) return;
   wants_reading_ = false;
   if (!has_unread()) return reading_.clear();
-  const auto reading = std::make_shared<storage::Reading>();
+  const auto result = std::make_shared<storage::ReadResult>();
   is_reading_ = true;
-  spool_.run(
-      [reading, from = unread_](storage::SegmentLog& log) {
-        *reading = log.read(from, kReadSize);
-        for (const storage::Damage& damage : reading->damage) log.set_aside(damage);
+  log_.run(
+      [result, from = unread_](storage::SegmentLog& log) {
+        *result = log.read(from, kReadSize);
+        for (const storage::DamagedRange& damage : result->damage) log.quarantine(damage);
       },
-      [this, reading, from = unread_](const std::optional<Error>& failure) {
+      [this, result, from = unread_](const std::optional<Error>& failure) {
         is_reading_ = false;
         wants_reading_ = failure.has_value();
         if (failure) return reading_.fail(*failure, [this] { wake(); });
         reading_.clear();
         // Stranding and discarding move the place.
-        if (unread_.sequence == from.sequence) finish_read(*reading);
+        if (unread_.sequence == from.sequence) finish_read(*result);
         has_news_ = true;
         wake();
       });
 }
 
-void Channel::finish_read(storage::Reading& reading) {
-  for (storage::LoggedBatch& logged : reading.batches) {
-    auto entry = std::make_shared<Entry>(Entry{std::move(logged.batch), nullptr, logged.place});
+void Channel::finish_read(storage::ReadResult& result) {
+  for (storage::LoggedBatch& logged : result.batches) {
+    auto entry = std::make_shared<Entry>(Entry{std::move(logged.batch), nullptr, logged.position});
     count(*entry, +1);
     add_to_front(std::move(entry));
   }
-  unread_ = reading.next;
-  if (reading.lost() > 0) counters_.dropped["damaged"] += reading.lost();
-  lost_events_ += reading.lost();
+  unread_ = result.next;
+  if (result.lost() > 0) counters_.dropped["damaged"] += result.lost();
+  lost_events_ += result.lost();
 }
 
 // Gives back the memory of every batch that can be read again just as it is.
 void Channel::finish_stranding() {
   while (!front_.empty()) {
     const auto [id, entry] = *front_.rbegin();
-    if (!ready_.contains(id) || entry->place->sequence + entry->batch->events.size() != unread_.sequence)
+    if (!ready_.contains(id) || entry->position->sequence + entry->batch->events.size() != unread_.sequence)
       break;
     count(*entry, -1);
-    unread_ = *entry->place;
+    unread_ = *entry->position;
     ready_.erase(id);
     front_.erase(id);
   }
@@ -328,7 +329,7 @@ void Channel::finish_stranding() {
 void Channel::write_progress() {
   if (is_tidying_ || delivered() <= std::max(written_begin_, saved_begin_)) return;
   try {
-    spool_.write_progress(delivered());
+    log_.write_progress(delivered());
     written_begin_ = delivered();
   } catch (const Error& error) {
     // The next checkpoint writes to the same file, and shows its failure in status.
@@ -339,8 +340,8 @@ void Channel::write_progress() {
 void Channel::plan_checkpoint() {
   if (is_checkpointing_) return;
   if (!on_closed_.empty() && !is_writing_) return checkpoint();
-  const bool frees_space = delivered() != saved_begin_ || (delivered() == spool_.end() && spool_.bytes() > 0);
-  if (checkpointing_.is_waiting() || (!frees_space && spool_.end() == saved_end_)) return;
+  const bool frees_space = delivered() != saved_begin_ || (delivered() == log_.end() && log_.bytes() > 0);
+  if (checkpointing_.is_waiting() || (!frees_space && log_.end() == saved_end_)) return;
   const bool needs_space = writing_.is_active() || (is_durable_ && used() >= capacity_);
   if (frees_space && needs_space) return checkpoint();
   if (!checkpoint_timer_.is_pending()) checkpoint_timer_.start(kCheckpointDelay, [this] { checkpoint(); });
@@ -353,13 +354,13 @@ void Channel::checkpoint() {
     for (const Callback& done : closers) node_.loop.post(done);
   };
   // A channel that has nothing on disk need not start the disk's threads.
-  if (spool_.end() == 0 && spool_.bytes() == 0) return tell_closed();
+  if (log_.end() == 0 && log_.bytes() == 0) return tell_closed();
   is_checkpointing_ = true;
   is_tidying_ = !closers.empty();
-  spool_.run(
+  log_.run(
       [sequence = delivered(), is_closing = is_tidying_](storage::SegmentLog& log) {
         log.release(sequence);
-        if (is_closing) log.tidy();
+        if (is_closing) log.remove_if_empty();
       },
       [this, tell_closed](const std::optional<Error>& failure) {
         is_checkpointing_ = is_tidying_ = false;
@@ -367,8 +368,8 @@ void Channel::checkpoint() {
         tell_closed();
         if (failure) return checkpointing_.fail(*failure, [this] { wake(); });
         checkpointing_.clear();
-        saved_begin_ = spool_.begin();
-        saved_end_ = spool_.end();
+        saved_begin_ = log_.begin();
+        saved_end_ = log_.end();
       });
 }
 

@@ -13,8 +13,8 @@
 #include "node/runtime/checkpoint_timer.h"
 #include "node/runtime/event_counters.h"
 #include "node/runtime/sink.h"
+#include "node/storage/async_log.h"
 #include "node/storage/disk_retry.h"
-#include "node/storage/spool.h"
 
 namespace rollway::channels {
 
@@ -94,13 +94,13 @@ class Channel {
   uint64_t discard();
   EventCounters& counters() { return counters_; }
   // For reading the backlog without taking it.
-  storage::Spool& spool() { return spool_; }
+  storage::AsyncLog& log() { return log_; }
 
  private:
   struct Entry {
     BatchPtr batch;  // null once delivered
     Callback on_safe;
-    std::optional<storage::Place> place;  // once it is on disk
+    std::optional<storage::LogPosition> position;  // once it is on disk
     bool has_left_back = false;
     std::shared_ptr<SourceCopy> copy;
   };
@@ -110,7 +110,7 @@ class Channel {
   void add_to_front(EntryPtr entry);
   void acknowledge(Entry& entry);
   bool must_write() const { return is_durable_ || is_saving_ || !on_stranded_.empty(); }
-  bool has_unread() const { return unread_.sequence < spool_.end(); }
+  bool has_unread() const { return unread_.sequence < log_.end(); }
   bool can_lend_from_back() const;
   uint64_t used() const;
   uint64_t delivered() const;
@@ -121,9 +121,9 @@ class Channel {
   void step();
   std::vector<EntryPtr> next_group() const;
   void write();
-  void finish_write(const std::vector<EntryPtr>& group, const std::vector<storage::Place>& places);
+  void finish_write(const std::vector<EntryPtr>& group, const std::vector<storage::LogPosition>& positions);
   void read();
-  void finish_read(storage::Reading& reading);
+  void finish_read(storage::ReadResult& result);
   void plan_checkpoint();
   void checkpoint();
   void write_progress();
@@ -138,7 +138,7 @@ class Channel {
   const std::string label_;  // starts its log lines
   EventCounters& counters_;
   Events events_;
-  storage::Spool spool_;
+  storage::AsyncLog log_;
 
   bool is_durable_ = false;
   uint64_t capacity_;
@@ -147,7 +147,7 @@ class Channel {
   std::map<uint64_t, EntryPtr> front_;  // by the id of its loans
   std::set<uint64_t> ready_;            // those of the front that are not on loan
   uint64_t next_id_ = 1;
-  storage::Place unread_;
+  storage::LogPosition unread_;
   std::list<EntryPtr> back_;
   std::map<uint64_t, EntryPtr> left_loans_;  // left to their sources while a sink held them
 

@@ -6,7 +6,7 @@ namespace rollway::channels {
 
 void Channel::start_saving() {
   is_saving_ = true;
-  spool_.allow_reserve(true);
+  log_.allow_reserve(true);
   wake();
 }
 
@@ -24,7 +24,7 @@ void Channel::leave_to_sources() {
   if (!is_leaving_) return;
   const auto leave = [this](Entry& entry) {
     // A source that is still waiting for other channels may be acknowledged at any time before the end.
-    if (entry.place || (entry.copy && (entry.copy->is_gone || !on_stopped_))) return false;
+    if (entry.position || (entry.copy && (entry.copy->is_gone || !on_stopped_))) return false;
     if (entry.copy) entry.copy->is_needed = true;
     count(entry, -1);
     left_events_ += entry.batch->events.size();
@@ -42,11 +42,11 @@ void Channel::leave_to_sources() {
 
 // A batch that is delivered after all is still acknowledged, so that it does not repeat.
 bool Channel::settle_left(uint64_t id, const BatchPtr& rest) {
-  const auto loan = left_loans_.extract(id);
-  if (!loan) return false;
+  const auto delivery = left_loans_.extract(id);
+  if (!delivery) return false;
   const size_t undelivered = rest ? rest->events.size() : 0;
-  left_events_ -= loan.mapped()->batch->events.size() - undelivered;
-  if (undelivered == 0) acknowledge(*loan.mapped());
+  left_events_ -= delivery.mapped()->batch->events.size() - undelivered;
+  if (undelivered == 0) acknowledge(*delivery.mapped());
   return true;
 }
 

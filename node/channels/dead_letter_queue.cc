@@ -11,14 +11,14 @@ constexpr size_t kReplayPart = 512 * kKiB;
 constexpr size_t kMaxDetail = 1000;
 // The blocks of its folder, its cursor and its last segment, so that the quota also bounds how many there
 // are.
-constexpr uint64_t kShelfOverhead = 12 * kKiB;
+constexpr uint64_t kQueueOverhead = 12 * kKiB;
 
 }  // namespace
 
-QueueLabel QueueLabel::from_json(const Json& note) {
-  return {{note["topology"].text(), note["channel"].text(), note["source"].text()},
-          note["reason"].text(),
-          note["awaits"].text()};
+QueueLabel QueueLabel::from_json(const Json& metadata) {
+  return {{metadata["topology"].text(), metadata["channel"].text(), metadata["source"].text()},
+          metadata["reason"].text(),
+          metadata["awaits"].text()};
 }
 
 Json QueueLabel::to_json() const {
@@ -34,39 +34,36 @@ std::string QueueLabel::folder_name() const { return fmt::format("{:016x}", chec
 
 DeadLetterQueue::DeadLetterQueue(Node& node, const std::string& folder, const QueueLabel* label,
                                  OnChange on_change)
-    : node_(node),
-      on_change_(std::move(on_change)),
-      spool_(node, folder),
-      writing_(node.loop, "dead letters") {
+    : node_(node), on_change_(std::move(on_change)), log_(node, folder), writing_(node.loop, "dead letters") {
   if (label != nullptr) {
     label_ = *label;
   } else {
-    spool_.run_now([this](storage::SegmentLog& log) { find_label(log); });
+    log_.run_now([this](storage::SegmentLog& log) { find_label(log); });
   }
 }
 
 void DeadLetterQueue::find_label(storage::SegmentLog& log) {
-  const storage::Reading oldest = log.read({}, 1);
+  const storage::ReadResult oldest = log.read({}, 1);
   if (!oldest.batches.empty()) {
-    label_ = QueueLabel::from_json(Json::parse(oldest.batches.front().note));
+    label_ = QueueLabel::from_json(Json::parse(oldest.batches.front().metadata));
     return;
   }
-  for (const storage::Damage& damage : oldest.damage) log.set_aside(damage);
+  for (const storage::DamagedRange& damage : oldest.damage) log.quarantine(damage);
   log.release(log.end());
-  log.tidy();
+  log.remove_if_empty();
   on_change_(oldest.lost());
 }
 
 uint64_t DeadLetterQueue::bytes() const {
-  return is_unused() ? 0 : kShelfOverhead + spool_.bytes() + unwritten_bytes_;
+  return is_unused() ? 0 : kQueueOverhead + log_.bytes() + unwritten_bytes_;
 }
 
 void DeadLetterQueue::put(BatchPtr batch, const std::string& detail, Callback on_safe) {
-  Json note = label_.to_json();
-  note.set("detail", detail.substr(0, kMaxDetail));
-  note.set("time", epoch_millis());
+  Json metadata = label_.to_json();
+  metadata.set("detail", detail.substr(0, kMaxDetail));
+  metadata.set("time", epoch_millis());
   const size_t bytes = wire::weigh_batch(*batch);
-  unwritten_.push_back({{std::move(batch), note.dump()}, std::move(on_safe), bytes});
+  unwritten_.push_back({{std::move(batch), metadata.dump()}, std::move(on_safe), bytes});
   unwritten_bytes_ += bytes;
   write();
 }
@@ -79,22 +76,22 @@ void DeadLetterQueue::write() {
   const size_t count = group.size();
   const uint64_t segment_size = std::min(node_.settings.dead_letter_quota / 16, 4 * kMiB);
   is_writing_ = true;
-  spool_.run([group = std::move(group), segment_size](
-                 storage::SegmentLog& log) { log.append(group, wire::Compression::kNone, segment_size); },
-             [this, count](const std::optional<Error>& failure) {
-               is_writing_ = false;
-               if (failure) return writing_.fail(*failure, [this] { write(); });
-               writing_.clear();
-               for (Unwritten& letter : std::span(unwritten_).first(count)) {
-                 unwritten_bytes_ -= letter.bytes;
-                 if (letter.on_safe) node_.loop.post(std::move(letter.on_safe));
-               }
-               unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
-               // With the end in the cursor, damage to the last letters is not taken for a torn write.
-               spool_.run([](storage::SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
-               write();
-               on_change_(0);
-             });
+  log_.run([group = std::move(group), segment_size](
+               storage::SegmentLog& log) { log.append(group, wire::Compression::kNone, segment_size); },
+           [this, count](const std::optional<Error>& failure) {
+             is_writing_ = false;
+             if (failure) return writing_.fail(*failure, [this] { write(); });
+             writing_.clear();
+             for (Unwritten& letter : std::span(unwritten_).first(count)) {
+               unwritten_bytes_ -= letter.bytes;
+               if (letter.on_safe) node_.loop.post(std::move(letter.on_safe));
+             }
+             unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
+             // With the end in the cursor, damage to the last letters is not taken for a torn write.
+             log_.run([](storage::SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
+             write();
+             on_change_(0);
+           });
 }
 
 void DeadLetterQueue::begin_clearing(Done done) {
@@ -106,14 +103,14 @@ void DeadLetterQueue::begin_clearing(Done done) {
 void DeadLetterQueue::discard(Done done) {
   begin_clearing(std::move(done));
   cleared_ = events();
-  release(spool_.end(), [this] { finish({}); });
+  release(log_.end(), [this] { finish({}); });
 }
 
 void DeadLetterQueue::replay(Done done) {
   begin_clearing(std::move(done));
-  clear_end_ = spool_.end();
+  clear_end_ = log_.end();
   cleared_ = 0;
-  part_.next = {spool_.begin()};
+  part_.next = {log_.begin()};
   replay_more();
 }
 
@@ -125,15 +122,15 @@ bool DeadLetterQueue::is_replaying(const Batch& batch) const {
 
 void DeadLetterQueue::replay_more() {
   if (refusal_ || part_.next.sequence >= clear_end_) return finish(std::exchange(refusal_, {}));
-  const auto reading = std::make_shared<storage::Reading>();
-  spool_.run(
-      [reading, from = part_.next](storage::SegmentLog& log) {
-        *reading = log.read(from, kReplayPart);
-        for (const storage::Damage& damage : reading->damage) log.set_aside(damage);
+  const auto result = std::make_shared<storage::ReadResult>();
+  log_.run(
+      [result, from = part_.next](storage::SegmentLog& log) {
+        *result = log.read(from, kReplayPart);
+        for (const storage::DamagedRange& damage : result->damage) log.quarantine(damage);
       },
-      clearing_->guard([this, reading](const std::optional<Error>& failure) {
+      clearing_->guard([this, result](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
-        part_ = std::move(*reading);
+        part_ = std::move(*result);
         offer();
       }));
 }
@@ -143,7 +140,7 @@ void DeadLetterQueue::offer() {
   size_t index = 0;
   unsafe_ = 1;
   // Letters that came back during this replay stay, or it would never end.
-  for (; index < part_.batches.size() && part_.batches[index].place.sequence < clear_end_; ++index) {
+  for (; index < part_.batches.size() && part_.batches[index].position.sequence < clear_end_; ++index) {
     const BatchPtr& batch = part_.batches[index].batch;
     const auto answer =
         replayer_ ? replayer_(label_.origin, batch, clearing_->guard([this] { count_safe(); })) : kGone;
@@ -157,7 +154,7 @@ void DeadLetterQueue::offer() {
     ++unsafe_;
     cleared_ += batch->events.size();
   }
-  if (index < part_.batches.size()) part_.next = part_.batches[index].place;
+  if (index < part_.batches.size()) part_.next = part_.batches[index].position;
   count_safe();
 }
 
@@ -169,10 +166,10 @@ void DeadLetterQueue::count_safe() {
 }
 
 void DeadLetterQueue::release(uint64_t sequence, Callback then) {
-  spool_.run(
+  log_.run(
       [sequence](storage::SegmentLog& log) {
         log.release(sequence);
-        log.tidy();
+        log.remove_if_empty();
       },
       clearing_->guard([this, then = std::move(then)](const std::optional<Error>& failure) {
         if (failure) return finish(failure);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "node/channels/dead_letters.h"
+#include "node/storage/async_log.h"
 #include "node/storage/disk_retry.h"
-#include "node/storage/spool.h"
 
 namespace rollway::channels {
 
@@ -20,7 +20,7 @@ struct QueueLabel {
   std::string awaits;
 
   // The label is in the note of every record, beside "detail" and "time".
-  static QueueLabel from_json(const Json& note);
+  static QueueLabel from_json(const Json& metadata);
   Json to_json() const;
   std::string folder_name() const;
 };
@@ -49,13 +49,13 @@ class DeadLetterQueue {
   void set_replayer(DeadLetters::Replayer replayer) { replayer_ = std::move(replayer); }
 
   const QueueLabel& label() const { return label_; }
-  uint64_t events() const { return spool_.end() - spool_.begin(); }
+  uint64_t events() const { return log_.end() - log_.begin(); }
   // What it takes on disk once all that was put is written.
   uint64_t bytes() const;
   bool has_unwritten() const { return !unwritten_.empty(); }
   bool is_unused() const { return events() == 0 && unwritten_.empty() && !is_clearing(); }
   const storage::DiskRetry& writing() const { return writing_; }
-  storage::Spool& spool() { return spool_; }
+  storage::AsyncLog& log() { return log_; }
 
  private:
   struct Unwritten {
@@ -75,7 +75,7 @@ class DeadLetterQueue {
 
   Node& node_;
   OnChange on_change_;
-  storage::Spool spool_;
+  storage::AsyncLog log_;
   QueueLabel label_;
   DeadLetters::Replayer replayer_;
 
@@ -88,7 +88,7 @@ class DeadLetterQueue {
   Done on_cleared_;
   uint64_t clear_end_ = 0;
   uint64_t cleared_ = 0;
-  storage::Reading part_;
+  storage::ReadResult part_;
   size_t unsafe_ = 0;
   std::optional<Error> refusal_;
   std::optional<Lifetime> clearing_;

@@ -11,25 +11,25 @@ namespace rollway::channels {
 
 DeadLetters::DeadLetters(Node& node)
     : node_(node), folder_(node.settings.data_dir + "/dead-letters"), review_timer_(node.loop) {
-  for (const std::string& name : storage::list_named_folders(folder_)) open_shelf(name, nullptr);
+  for (const std::string& name : storage::list_named_folders(folder_)) open_queue(name, nullptr);
   review();
 }
 
 DeadLetters::~DeadLetters() = default;
 
-DeadLetterQueue& DeadLetters::open_shelf(const std::string& name, const QueueLabel* label) {
-  if (const auto found = shelves_.find(name); found != shelves_.end()) return *found->second;
-  auto shelf = std::make_unique<DeadLetterQueue>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
+DeadLetterQueue& DeadLetters::open_queue(const std::string& name, const QueueLabel* label) {
+  if (const auto found = queues_.find(name); found != queues_.end()) return *found->second;
+  auto queue = std::make_unique<DeadLetterQueue>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
     lost_events_ += lost;
     review_timer_.start(0ms, [this] { review(); });
   });
-  shelf->set_replayer(replayer_);
-  return *(shelves_[name] = std::move(shelf));
+  queue->set_replayer(replayer_);
+  return *(queues_[name] = std::move(queue));
 }
 
 void DeadLetters::set_replayer(Replayer replayer) {
   replayer_ = std::move(replayer);
-  for (const auto& [name, shelf] : shelves_) shelf->set_replayer(replayer_);
+  for (const auto& [name, queue] : queues_) queue->set_replayer(replayer_);
 }
 
 void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback on_safe) {
@@ -38,7 +38,7 @@ void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback 
     return;
   }
   // A replayed letter that comes back must not wait for the room that it takes itself.
-  const bool has_come_back = std::any_of(shelves_.begin(), shelves_.end(), [&](const auto& named) {
+  const bool has_come_back = std::any_of(queues_.begin(), queues_.end(), [&](const auto& named) {
     return named.second->label().origin.topology == origin.topology &&
            named.second->is_replaying(*rejection.batch);
   });
@@ -60,7 +60,7 @@ void DeadLetters::admit() {
     const QueueLabel label{letter.origin, letter.rejection.cause.reason,
                            letter.rejection.cause.awaits.value_or("")};
     try {
-      open_shelf(label.folder_name(), &label)
+      open_queue(label.folder_name(), &label)
           .put(std::move(letter.rejection.batch), letter.rejection.cause.detail, std::move(letter.on_safe));
     } catch (const Error& error) {
       log::error("dead letters: {}; it keeps its events and tries again", error.what());
@@ -77,13 +77,13 @@ void DeadLetters::admit() {
 }
 
 void DeadLetters::review() {
-  std::erase_if(shelves_, [](const auto& named) { return named.second->is_unused(); });
+  std::erase_if(queues_, [](const auto& named) { return named.second->is_unused(); });
   admit();
 }
 
 uint64_t DeadLetters::bytes() const {
   uint64_t bytes = 0;
-  for (const auto& [name, shelf] : shelves_) bytes += shelf->bytes();
+  for (const auto& [name, queue] : queues_) bytes += queue->bytes();
   return bytes;
 }
 
@@ -96,17 +96,17 @@ std::string DeadLetters::quota_trouble() const {
 
 std::vector<DeadLetterQueue*> DeadLetters::queues() const {
   std::vector<DeadLetterQueue*> queues;
-  for (const auto& [name, shelf] : shelves_) {
-    if (shelf->events() > 0) queues.push_back(shelf.get());
+  for (const auto& [name, queue] : queues_) {
+    if (queue->events() > 0) queues.push_back(queue.get());
   }
   return queues;
 }
 
 std::vector<std::string> DeadLetters::awaited(const std::string& topology, const std::string& channel) const {
   std::set<std::string> names;
-  for (const auto& [name, shelf] : shelves_) {
-    const QueueLabel& label = shelf->label();
-    if (label.origin.topology != topology || label.origin.channel != channel || shelf->is_unused()) continue;
+  for (const auto& [name, queue] : queues_) {
+    const QueueLabel& label = queue->label();
+    if (label.origin.topology != topology || label.origin.channel != channel || queue->is_unused()) continue;
     if (!label.awaits.empty()) names.insert(label.awaits);
   }
   return {names.begin(), names.end()};
@@ -121,11 +121,11 @@ bool DeadLetters::release(const std::string& topology, const std::string& channe
   bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
     return is_from_there(letter.origin) && letter.rejection.cause.awaits == awaits;
   });
-  for (const auto& [name, shelf] : shelves_) {
-    if (!is_from_there(shelf->label().origin) || shelf->label().awaits != awaits) continue;
-    if (shelf->is_clearing() || shelf->has_unwritten()) has_all = false;
-    if (shelf->is_clearing() || shelf->events() == 0) continue;
-    shelf->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {
+  for (const auto& [name, queue] : queues_) {
+    if (!is_from_there(queue->label().origin) || queue->label().awaits != awaits) continue;
+    if (queue->is_clearing() || queue->has_unwritten()) has_all = false;
+    if (queue->is_clearing() || queue->events() == 0) continue;
+    queue->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {
       if (events > 0)
         log::info("{}: replayed {} dead letters that waited for {}", topology, events, quote(awaits));
       if (failure) log::warning("{}: cannot replay dead letters: {}", topology, failure->what());
@@ -138,17 +138,17 @@ bool DeadLetters::release(const std::string& topology, const std::string& channe
 void DeadLetters::close(const Callback& done) {
   // A shelf may go before its job has run, so it is letting go of the last copy that counts.
   const std::shared_ptr<void> last(nullptr, [done](void*) { done(); });
-  for (const auto& [name, shelf] : shelves_)
-    shelf->spool().run([](storage::SegmentLog&) {}, [last](const auto&) {});
+  for (const auto& [name, queue] : queues_)
+    queue->log().run([](storage::SegmentLog&) {}, [last](const auto&) {});
 }
 
 void DeadLetters::report(status::Node& status) const {
-  if (shelves_.empty() && waiting_.empty() && lost_events_ == 0) return;
+  if (queues_.empty() && waiting_.empty() && lost_events_ == 0) return;
   status::DeadLetters& letters = status.dead_letters.emplace();
-  for (const auto& [name, shelf] : shelves_) {
-    letters.events += shelf->events();
-    if (shelf->events() > 0) letters.reasons[shelf->label().reason] += shelf->events();
-    shelf->writing().report(letters);
+  for (const auto& [name, queue] : queues_) {
+    letters.events += queue->events();
+    if (queue->events() > 0) letters.reasons[queue->label().reason] += queue->events();
+    queue->writing().report(letters);
   }
   letters.bytes = bytes();
   letters.quota = node_.settings.dead_letter_quota;

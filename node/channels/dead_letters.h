@@ -68,7 +68,7 @@ class DeadLetters : public Resource {
     bool is_exempt = false;  // from the quota
   };
 
-  DeadLetterQueue& open_shelf(const std::string& name, const QueueLabel* label);
+  DeadLetterQueue& open_queue(const std::string& name, const QueueLabel* label);
   void admit();
   void review();
   uint64_t bytes() const;
@@ -77,7 +77,7 @@ class DeadLetters : public Resource {
   Node& node_;
   std::string folder_;
   Replayer replayer_;
-  std::map<std::string, std::unique_ptr<DeadLetterQueue>> shelves_;  // by the name of its folder
+  std::map<std::string, std::unique_ptr<DeadLetterQueue>> queues_;  // by the name of its folder
   std::list<Waiting> waiting_;
   int64_t full_since_ = 0;
   bool is_quota_waived_ = false;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "node/commands/client.h"
 #include "node/commands/commands.h"
+#include "node/commands/control_client.h"
 #include "node/commands/messages.h"
 #include "shared/base/error.h"
 #include "shared/base/table.h"
@@ -82,10 +82,10 @@ class LettersCommand {
     for (const Json& group : groups_.items()) {
       client_.ask_pages("letters-read", group, [](const Json& page) {
         for (const Json& batch : page["batches"].items()) {
-          std::string note = batch["note"].dump();
-          note.pop_back();
+          std::string metadata = batch["note"].dump();
+          metadata.pop_back();
           for (const Json& event : batch["events"].items())
-            fmt::print("{},\"event\":{}}}\n", note, event.text());
+            fmt::print("{},\"event\":{}}}\n", metadata, event.text());
         }
       });
     }
@@ -134,7 +134,7 @@ class LettersCommand {
   }
 
   bool is_json_;
-  BacklogClient client_;
+  ControlClient client_;
   Json groups_;
 };
 

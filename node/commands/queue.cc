@@ -1,5 +1,5 @@
-#include "node/commands/client.h"
 #include "node/commands/commands.h"
+#include "node/commands/control_client.h"
 #include "node/commands/messages.h"
 #include "shared/base/error.h"
 #include "shared/base/table.h"
@@ -132,7 +132,7 @@ class QueueCommand {
   }
 
   const BacklogArguments& arguments_;
-  BacklogClient client_;
+  ControlClient client_;
   Json queues_;
 };
 

@@ -11,13 +11,13 @@
 
 #include "node/admin/server.h"
 #include "node/commands/commands.h"
+#include "node/commands/control_server.h"
 #include "node/fleet/membership.h"
 #include "node/main/config_files.h"
 #include "node/main/identity.h"
 #include "node/main/registry.h"
 #include "node/main/signals.h"
 #include "node/pipeline/engine.h"
-#include "node/runtime/control.h"
 #include "shared/base/release.h"
 #include "shared/catalog/builtin.h"
 #include "shared/fleet/tap_token.h"
@@ -69,8 +69,9 @@ class Daemon {
     if (!node_.settings.admin.empty()) serve_admin();
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     if (!node_.settings.zookeeper.empty()) join_fleet();
-    auto& control = node_.resource<Control>();
-    control.serve("status", [this](const Json&, const Control::Reply& reply) { reply(to_json(status())); });
+    auto& control = node_.resource<ControlServer>();
+    control.serve("status",
+                  [this](const Json&, const ControlServer::Reply& reply) { reply(to_json(status())); });
     commands::serve_backlog_commands(node_, engine_);
     control.listen();
     trim_memory();
@@ -84,7 +85,7 @@ class Daemon {
   void serve_admin() {
     admin_.emplace(
         node_.loop, node_.settings.admin, [this] { return to_json(status()); },
-        admin::TapRoute(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
+        admin::TapEndpoint(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
   }
 
   status::Node status() const {
@@ -153,7 +154,7 @@ int run_node(Settings settings) {
   raise_descriptor_limit();
   make_folders(settings.data_dir);
   const Fd lock = lock_data_folder(settings.data_dir);
-  settings.id = settle_id(settings.data_dir, settings.id);
+  settings.id = resolve_node_id(settings.data_dir, settings.id);
   return Daemon(std::move(settings)).run();
 }
 

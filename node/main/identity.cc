@@ -28,7 +28,7 @@ std::string kept_id(const std::string& path) {
 
 }  // namespace
 
-std::string settle_id(const std::string& data_dir, const std::string& given) {
+std::string resolve_node_id(const std::string& data_dir, const std::string& given) {
   const std::string path = data_dir + "/node.json";
   const std::string kept = kept_id(path);
   std::string id = given.empty() ? kept : given;

@@ -1,7 +1,7 @@
 #include "node/commands/commands.h"
+#include "node/commands/control_server.h"
 #include "node/main/arguments.h"
 #include "node/main/daemon.h"
-#include "node/runtime/control.h"
 #include "shared/base/secrets.h"
 
 namespace rollway {

@@ -24,12 +24,12 @@ struct PendingCall {
   uint64_t wait = 0;
 };
 
-auto arm(const std::shared_ptr<PendingCall>& slot, Callback callback) {
-  slot->callback = std::move(callback);
-  return [weak = std::weak_ptr(slot), wait = ++slot->wait](const asio::error_code&) {
+auto arm(const std::shared_ptr<PendingCall>& pending, Callback callback) {
+  pending->callback = std::move(callback);
+  return [weak = std::weak_ptr(pending), wait = ++pending->wait](const asio::error_code&) {
     Callback due;
-    if (const auto slot = weak.lock(); slot && slot->wait == wait)
-      due = std::exchange(slot->callback, nullptr);
+    if (const auto pending = weak.lock(); pending && pending->wait == wait)
+      due = std::exchange(pending->callback, nullptr);
     if (due) due();
   };
 }

@@ -93,24 +93,23 @@ Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
 
 std::string Permissions::read(const std::string& path, size_t limit) const {
   const Fd fd = open(path, O_RDONLY);
-  struct stat facts{};
-  if (::fstat(fd.get(), &facts) != 0 || !S_ISREG(facts.st_mode))
-    throw Error("{} is not a regular file", path);
+  struct stat info{};
+  if (::fstat(fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) throw Error("{} is not a regular file", path);
   return read_all(fd, limit, path);
 }
 
 void Permissions::judge(const std::string& named, const std::string& real, FileAccess access) const {
-  const auto holds = [&](const std::string& folder) { return is_within(real, folder); };
+  const auto contains_path = [&](const std::string& folder) { return is_within(real, folder); };
   const auto subject = [&] {
     return named == real ? named : fmt::format("{}, which leads to {},", named, real);
   };
-  if (std::any_of(forbidden_.begin(), forbidden_.end(), holds)) {
+  if (std::any_of(forbidden_.begin(), forbidden_.end(), contains_path)) {
     throw Forbidden(
         "{} is closed to topologies, as are all the node's own data, plugins and credentials, and /proc",
         subject());
   }
-  if (!is_confined_ || std::ranges::any_of(writable_, holds)) return;
-  if (access == FileAccess::kRead && std::ranges::any_of(readable_, holds)) return;
+  if (!is_confined_ || std::ranges::any_of(writable_, contains_path)) return;
+  if (access == FileAccess::kRead && std::ranges::any_of(readable_, contains_path)) return;
   std::error_code failure;
   throw Forbidden("{} {}", subject(),
                   describe_path_limit(fs::is_directory(real, failure) ? real + "/" : real, access));

@@ -19,7 +19,7 @@ struct Workers::State {
 
   std::shared_ptr<Task> next() {
     std::unique_lock lock(mutex);
-    arrived.wait(lock, [this] { return ending || !tasks.empty(); });
+    has_task.wait(lock, [this] { return is_stopping || !tasks.empty(); });
     if (tasks.empty()) return nullptr;
     auto task = std::move(tasks.front());
     tasks.pop_front();
@@ -43,9 +43,9 @@ struct Workers::State {
   size_t count;
   std::vector<std::thread> threads;
   std::mutex mutex;
-  std::condition_variable arrived;
+  std::condition_variable has_task;
   std::deque<std::shared_ptr<Task>> tasks;
-  bool ending = false;
+  bool is_stopping = false;
 };
 
 Workers::Workers(Loop& loop, std::string name, size_t count)
@@ -59,18 +59,18 @@ void Workers::run(Callback job, Completion done) {
     state_->tasks.push_back(std::make_shared<State::Task>(State::Task{std::move(job), std::move(done)}));
   }
   while (state_->threads.size() < state_->count) state_->threads.emplace_back([this] { state_->work(); });
-  state_->arrived.notify_one();
+  state_->has_task.notify_one();
 }
 
 void Workers::join() {
   {
     const std::lock_guard lock(state_->mutex);
-    state_->ending = true;
+    state_->is_stopping = true;
   }
-  state_->arrived.notify_all();
+  state_->has_task.notify_all();
   for (std::thread& thread : state_->threads) thread.join();
   state_->threads.clear();
-  state_->ending = false;
+  state_->is_stopping = false;
 }
 
 size_t Workers::count() const { return state_->count; }

@@ -53,9 +53,9 @@ std::vector<std::string> list_named_folders(const std::string& path) {
 }
 
 uint64_t file_size(const std::string& path) {
-  struct stat facts{};
-  if (::stat(path.c_str(), &facts) != 0 && errno != ENOENT) throw system_error("cannot examine", path);
-  return facts.st_size;
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0 && errno != ENOENT) throw system_error("cannot examine", path);
+  return info.st_size;
 }
 
 size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out) {

@@ -17,7 +17,8 @@ struct DiskFile {
 };
 
 // Every call by which channels, dead letters and the file sink change the file system, so that a test can
-// fill the disk or cut the power. Reading needs no seam. Each blocks and throws Error; any thread may call.
+// fill the disk or cut the power. ReadResult needs no seam. Each blocks and throws Error; any thread may
+// call.
 class Disk {
  public:
   virtual ~Disk() = default;

@@ -30,13 +30,13 @@ uint64_t free_space(const Fd& file, const std::string& path) {
 DiskReserve::DiskReserve(Node& node) : path_(node.settings.data_dir + "/reserve"), timer_(node.loop) {}
 
 void DiskReserve::set_need(const std::string& topology, uint64_t bytes) {
-  const auto [need, is_new] = needs_.try_emplace(topology, bytes);
+  const auto [need, is_new] = required_.try_emplace(topology, bytes);
   if (std::exchange(need->second, bytes) != bytes || is_new) resize(false);
 }
 
-uint64_t DiskReserve::wanted() const {
+uint64_t DiskReserve::target_size() const {
   uint64_t bytes = kBaseSize;
-  for (const auto& [topology, need] : needs_) bytes += need;
+  for (const auto& [topology, need] : required_) bytes += need;
   return bytes;
 }
 
@@ -47,7 +47,7 @@ void DiskReserve::resize(bool may_shrink) {
   try {
     const DiskFile file{open_file(path_, O_RDWR | O_CREAT), path_};
     size = file_size(path_);
-    const uint64_t target = std::min(wanted(), std::max(size, (size + free_space(file.fd, path_)) / 2));
+    const uint64_t target = std::min(target_size(), std::max(size, (size + free_space(file.fd, path_)) / 2));
     if (target < size && may_shrink) {
       Disk().truncate(file, target);
       size = target;
@@ -56,16 +56,16 @@ void DiskReserve::resize(bool may_shrink) {
       if (failure != 0) throw system_error("cannot allocate", path_, failure);
       size = target;
     }
-    if (size < wanted()) {
+    if (size < target_size()) {
       throw Error("the disk has room for {} of the {} that {} should hold", format_size(size),
-                  format_size(wanted()), path_);
+                  format_size(target_size()), path_);
     }
   } catch (const Error& error) {
     trouble = fmt::format("{}; a stop on a full disk may not save everything", error.what());
     if (trouble_.empty()) log::warning("{}", trouble);
   }
   trouble_ = std::move(trouble);
-  if (size != wanted()) timer_.start(kResizeDelay, [this] { resize(true); });
+  if (size != target_size()) timer_.start(kResizeDelay, [this] { resize(true); });
 }
 
 void DiskReserve::unlock() {

@@ -30,11 +30,11 @@ class DiskReserve : public Resource {
   void report(status::Node& status) const override;
 
  private:
-  uint64_t wanted() const;
+  uint64_t target_size() const;
   void resize(bool may_shrink);
 
   const std::string path_;
-  std::map<std::string, uint64_t> needs_;
+  std::map<std::string, uint64_t> required_;
   std::string trouble_;
   std::atomic<bool> is_unlocked_ = false;
   std::mutex spending_;

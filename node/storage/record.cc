@@ -39,7 +39,7 @@ RecordReader::RecordReader(const std::string& path, uint64_t offset)
 
 std::optional<Record> RecordReader::next() {
   while (offset_ + kRecordHeaderSize <= size_) {
-    if (const std::optional<Record> record = record_here()) {
+    if (const std::optional<Record> record = parse_record()) {
       offset_ += kRecordHeaderSize + record->body.size();
       return record;
     }
@@ -50,7 +50,7 @@ std::optional<Record> RecordReader::next() {
   return std::nullopt;
 }
 
-std::optional<Record> RecordReader::record_here() {
+std::optional<Record> RecordReader::parse_record() {
   const std::string_view header = bytes_from(offset_, kRecordHeaderSize);
   if (header.size() < kRecordHeaderSize || !header.starts_with(kMagic)) return std::nullopt;
   wire::ByteReader fields(header.substr(kMagic.size()));

@@ -36,7 +36,7 @@ class RecordReader {
   uint64_t offset() const { return offset_; }
 
  private:
-  std::optional<Record> record_here();
+  std::optional<Record> parse_record();
   void seek_magic();
   std::string_view bytes_from(uint64_t offset, size_t at_least);
 

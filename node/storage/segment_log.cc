@@ -28,7 +28,7 @@ std::string cursor_record(uint64_t offset, uint64_t begin, uint64_t end) {
   return bytes;
 }
 
-std::optional<uint64_t> first_event_of(std::string_view name) {
+std::optional<uint64_t> first_sequence_of(std::string_view name) {
   if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
   uint64_t first = 0;
   const auto [end, failure] = std::from_chars(name.data(), name.data() + kSequenceDigits, first);
@@ -36,13 +36,14 @@ std::optional<uint64_t> first_event_of(std::string_view name) {
   return first;
 }
 
-void append_record(const LoggedBatch& logged, wire::Compression compression, Place place, std::string& out) {
+void append_record(const LoggedBatch& logged, wire::Compression compression, LogPosition position,
+                   std::string& out) {
   const size_t start = out.size();
   out.resize(start + kRecordHeaderSize);
-  wire::append_varint(logged.note.size(), out);
-  out += logged.note;
+  wire::append_varint(logged.metadata.size(), out);
+  out += logged.metadata;
   wire::encode_batch(*logged.batch, compression, out);
-  store_record_header({place.offset, place.sequence, static_cast<uint32_t>(logged.batch->events.size()),
+  store_record_header({position.offset, position.sequence, static_cast<uint32_t>(logged.batch->events.size()),
                        std::string_view(out).substr(start + kRecordHeaderSize)},
                       out.data() + start);
 }
@@ -51,10 +52,10 @@ void append_record(const LoggedBatch& logged, wire::Compression compression, Pla
 LoggedBatch parse_record(const Record& record) {
   try {
     wire::ByteReader body(record.body);
-    const std::string_view note = body.take(body.varint());
+    const std::string_view metadata = body.take(body.varint());
     BatchPtr batch = wire::decode_batch(body.rest(), std::numeric_limits<size_t>::max());
     if (batch->events.size() != record.events) return {};
-    return {std::move(batch), std::string(note), {record.sequence, record.offset}};
+    return {std::move(batch), std::string(metadata), {record.sequence, record.offset}};
   } catch (const Error&) {
     return {};
   }
@@ -62,16 +63,16 @@ LoggedBatch parse_record(const Record& record) {
 
 }  // namespace
 
-uint64_t Reading::lost() const {
+uint64_t ReadResult::lost() const {
   uint64_t events = 0;
-  for (const Damage& part : damage) events += part.events;
+  for (const DamagedRange& part : damage) events += part.events;
   return events;
 }
 
 SegmentLog::SegmentLog(std::shared_ptr<Disk> disk, std::string folder)
     : disk_(std::move(disk)), folder_(std::move(folder)) {
   for (const std::string& name : list_folder(folder_)) {
-    if (const auto first = first_event_of(name))
+    if (const auto first = first_sequence_of(name))
       bytes_ += segments_[*first] = file_size(segment_path(*first));
   }
   load_cursor();
@@ -80,7 +81,7 @@ SegmentLog::SegmentLog(std::shared_ptr<Disk> disk, std::string folder)
 
 bool SegmentLog::has_segments(const std::string& folder) {
   const std::vector<std::string> names = list_folder(folder);
-  return std::any_of(names.begin(), names.end(), [](const auto& name) { return first_event_of(name); });
+  return std::any_of(names.begin(), names.end(), [](const auto& name) { return first_sequence_of(name); });
 }
 
 std::string SegmentLog::segment_path(uint64_t first) const {
@@ -120,20 +121,21 @@ void SegmentLog::write_progress(Disk& disk, const std::string& folder, uint64_t 
 void SegmentLog::recover_last_segment() {
   const auto [first, size] = *segments_.rbegin();
   const std::string path = segment_path(first);
-  Place intact{first, 0};
+  LogPosition intact{first, 0};
   RecordReader reader(path, 0);
   while (const auto record = reader.next()) {
     // A segment without events must go, or the next one would have its name and follow its bytes.
     if (record->events == 0 || record->sequence < intact.sequence) continue;
     intact = {record->sequence + record->events, reader.offset()};
   }
-  // The cursor knows of more, so this is a loss and no torn write. Reading will report it.
+  // The cursor knows of more, so this is a loss and no torn write. ReadResult will report it.
   if (intact.sequence < end_) return;
   end_ = intact.sequence;
 
   if (intact.offset < size) {
     log::warning("{} ends in {} of an unfinished write, which its source sends again; {}", path,
-                 format_size(size - intact.offset), keep_copy({path, intact.offset, size - intact.offset}));
+                 format_size(size - intact.offset),
+                 save_damaged_bytes({path, intact.offset, size - intact.offset}));
   }
   if (intact.offset == 0) return remove_segment(first);
   const DiskFile file = disk_->create(path);
@@ -144,18 +146,18 @@ void SegmentLog::recover_last_segment() {
   segments_[first] = intact.offset;
 }
 
-std::vector<Place> SegmentLog::append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
-                                      uint64_t segment_size) {
+std::vector<LogPosition> SegmentLog::append(const std::vector<LoggedBatch>& batches,
+                                            wire::Compression compression, uint64_t segment_size) {
   if (!can_extend_ || segments_.rbegin()->second >= segment_size) start_segment();
   auto& [first, size] = *segments_.rbegin();
-  std::vector<Place> places{{end_, size}};
+  std::vector<LogPosition> positions{{end_, size}};
   try {
     const DiskFile file = disk_->create(segment_path(first));
     std::string bytes;
     uint64_t written = size;
     for (const LoggedBatch& logged : batches) {
-      append_record(logged, compression, places.back(), bytes);
-      places.push_back({places.back().sequence + logged.batch->events.size(), written + bytes.size()});
+      append_record(logged, compression, positions.back(), bytes);
+      positions.push_back({positions.back().sequence + logged.batch->events.size(), written + bytes.size()});
       if (bytes.size() < kWriteSize && &logged != &batches.back()) continue;
       disk_->write(file, written, bytes);
       written += bytes.size();
@@ -167,10 +169,10 @@ std::vector<Place> SegmentLog::append(const std::vector<LoggedBatch>& batches, w
     undo_append();
     throw;
   }
-  end_ = places.back().sequence;
-  bytes_ += places.back().offset - size;
-  size = places.back().offset;
-  return places;
+  end_ = positions.back().sequence;
+  bytes_ += positions.back().offset - size;
+  size = positions.back().offset;
+  return positions;
 }
 
 void SegmentLog::start_segment() {
@@ -200,50 +202,50 @@ void SegmentLog::remove_segment(uint64_t first) {
   bytes_ -= segments_.extract(first).mapped();
 }
 
-Reading SegmentLog::read(Place from, size_t budget) const {
-  Reading reading;
-  reading.next = from.sequence < begin_ ? Place{begin_} : from;
+ReadResult SegmentLog::read(LogPosition from, size_t budget) const {
+  ReadResult result;
+  result.next = from.sequence < begin_ ? LogPosition{begin_} : from;
   auto left = static_cast<int64_t>(budget);
-  while (reading.next.sequence < end_ && left > 0) read_segment(reading, left);
-  return reading;
+  while (result.next.sequence < end_ && left > 0) read_segment(result, left);
+  return result;
 }
 
-void SegmentLog::read_segment(Reading& reading, int64_t& budget) const {
-  Place& next = reading.next;
+void SegmentLog::read_segment(ReadResult& result, int64_t& budget) const {
+  LogPosition& next = result.next;
   const auto following = segments_.upper_bound(next.sequence);
   const uint64_t limit = following == segments_.end() ? end_ : following->first;
   const uint64_t first = following == segments_.begin() ? next.sequence : std::prev(following)->first;
   if (next.sequence == first) next.offset = 0;
 
   const std::string path = segment_path(first);
-  const auto lose_up_to = [&](Place place) {
-    const uint64_t size = place.offset - std::min(place.offset, next.offset);
-    reading.damage.push_back({path, next.offset, size, place.sequence - next.sequence});
+  const auto record_loss_until = [&](LogPosition position) {
+    const uint64_t size = position.offset - std::min(position.offset, next.offset);
+    result.damage.push_back({path, next.offset, size, position.sequence - next.sequence});
   };
   RecordReader reader(path, next.offset);
   while (next.sequence < limit && budget > 0) {
     const std::optional<Record> record = reader.next();
     if (!record || record->sequence + record->events > limit) {
-      lose_up_to({limit, reader.offset()});
+      record_loss_until({limit, reader.offset()});
       next = {limit};
     } else if (record->sequence < next.sequence) {
       next.offset = reader.offset();
     } else if (LoggedBatch logged = parse_record(*record); logged.batch) {
-      if (record->sequence > next.sequence) lose_up_to(logged.place);
+      if (record->sequence > next.sequence) record_loss_until(logged.position);
       next = {record->sequence + record->events, reader.offset()};
       budget -= static_cast<int64_t>(logged.batch->footprint());
-      reading.batches.push_back(std::move(logged));
+      result.batches.push_back(std::move(logged));
     }
   }
 }
 
-void SegmentLog::set_aside(const Damage& damage) {
+void SegmentLog::quarantine(const DamagedRange& damage) {
   log::error("{} is damaged at byte {}: {} events are lost, and the rest is delivered; {}", damage.path,
-             damage.offset, damage.events, keep_copy(damage));
+             damage.offset, damage.events, save_damaged_bytes(damage));
 }
 
 // Returns what became of the bytes, for a message.
-std::string SegmentLog::keep_copy(const Damage& damage) {
+std::string SegmentLog::save_damaged_bytes(const DamagedRange& damage) {
   if (damage.size == 0) return "their bytes are missing";
   const std::string copy = fmt::format("{}.{}{}", damage.path, damage.offset, kDamagedSuffix);
   try {
@@ -278,7 +280,7 @@ void SegmentLog::release(uint64_t sequence) {
   if (unsaved) throw Error(*unsaved);
 }
 
-void SegmentLog::tidy() {
+void SegmentLog::remove_if_empty() {
   if (!segments_.empty() || begin_ != end_ || !file_exists(folder_)) return;
   // Otherwise a power loss could bring a segment back without the cursor that says it is delivered.
   disk_->sync_folder(folder_);

@@ -13,29 +13,29 @@
 namespace rollway::storage {
 
 // Where a batch starts in a log. Events are numbered in order of arrival.
-struct Place {
+struct LogPosition {
   uint64_t sequence = 0;
   uint64_t offset = 0;  // in its segment; 0 makes a reader search
 };
 
 struct LoggedBatch {
   BatchPtr batch;
-  std::string note;
-  Place place;  // filled in by read()
+  std::string metadata;
+  LogPosition position;  // filled in by read()
 };
 
 // Events that should be in a log and are not, and the bytes that stand in their place.
-struct Damage {
+struct DamagedRange {
   std::string path;
   uint64_t offset = 0;
   uint64_t size = 0;
   uint64_t events = 0;
 };
 
-struct Reading {
+struct ReadResult {
   std::vector<LoggedBatch> batches;
-  std::vector<Damage> damage;
-  Place next;
+  std::vector<DamagedRange> damage;
+  LogPosition next;
 
   uint64_t lost() const;
 };
@@ -60,18 +60,18 @@ class SegmentLog {
 
   // Appends all or none, with one sync, to a new segment if the last has reached `segment_size`.
   // Returns the place of each batch, and then the place after them.
-  std::vector<Place> append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
-                            uint64_t segment_size);
+  std::vector<LogPosition> append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
+                                  uint64_t segment_size);
 
   // Reads on from `from` until the batches take `budget` bytes of memory. It changes nothing.
-  Reading read(Place from, size_t budget) const;
+  ReadResult read(LogPosition from, size_t budget) const;
   // Logs the loss, and keeps a copy of the bytes if the disk has room.
-  void set_aside(const Damage& damage);
+  void quarantine(const DamagedRange& damage);
 
   // Saves that all before `sequence` is done with, and removes the segments that hold nothing else.
   void release(uint64_t sequence);
   // Removes the folder, if it holds neither events nor anything set aside.
-  void tidy();
+  void remove_if_empty();
 
   // Notes in the cursor, without a sync, that all before `sequence` is done with. That survives `kill -9`.
   // `end` is a value of end(). It may run during any call on that folder's log except tidy().
@@ -86,8 +86,8 @@ class SegmentLog {
   void start_segment();
   void undo_append();
   void remove_segment(uint64_t first);
-  void read_segment(Reading& reading, int64_t& budget) const;
-  std::string keep_copy(const Damage& damage);
+  void read_segment(ReadResult& result, int64_t& budget) const;
+  std::string save_damaged_bytes(const DamagedRange& damage);
   std::string segment_path(uint64_t first) const;
 
   std::shared_ptr<Disk> disk_;

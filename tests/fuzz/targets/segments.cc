@@ -25,7 +25,7 @@ storage::LoggedBatch two_events() {
   return {batch, "note"};
 }
 
-std::string mended(std::string bytes) {
+std::string with_valid_checksums(std::string bytes) {
   for (size_t at = bytes.find(kMagic);
        at != std::string::npos && at + storage::kRecordHeaderSize <= bytes.size();
        at = bytes.find(kMagic, at + 1)) {
@@ -54,18 +54,18 @@ void fuzz(std::string_view input) {
   const Scratch folder;
   for (const char* name : kFiles) {
     const std::string_view bytes = input.substr(0, input.find(kMarker));
-    overwrite(folder / name, mended(std::string(bytes)));
+    overwrite(folder / name, with_valid_checksums(std::string(bytes)));
     input.remove_prefix(std::min(input.size(), bytes.size() + kMarker.size()));
   }
   // Whatever it found, it takes more, delivers that last, and accounts for every event that it counted.
   storage::SegmentLog log(std::make_shared<FaultyDisk>(), folder.path());
   if (log.end() > storage::kMaxSequence) throw Error("the log has run out of numbers");
-  const storage::Place added = log.append({two_events()}, wire::Compression::kNone, kMiB).front();
-  const storage::Reading reading = log.read({}, kGiB);
-  uint64_t events = reading.lost();
-  for (const storage::LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
+  const storage::LogPosition added = log.append({two_events()}, wire::Compression::kNone, kMiB).front();
+  const storage::ReadResult result = log.read({}, kGiB);
+  uint64_t events = result.lost();
+  for (const storage::LoggedBatch& logged : result.batches) events += logged.batch->events.size();
   ROLLWAY_CHECK(events == log.end() - log.begin());
-  ROLLWAY_CHECK(!reading.batches.empty() && reading.batches.back().place.sequence == added.sequence);
+  ROLLWAY_CHECK(!result.batches.empty() && result.batches.back().position.sequence == added.sequence);
   log.release(log.end());
   ROLLWAY_CHECK(log.bytes() == 0);
 }

@@ -11,10 +11,10 @@ struct MemoryChannel : testing::Test, ChannelRig {
 
 TEST_F(MemoryChannel, AcknowledgesOnlyWhatASinkHasDelivered) {
   put(3);
-  const Delivery loan = await_loan();
+  const Delivery delivery = await_delivery();
   turn();
   EXPECT_EQ(acknowledged, 0);
-  deliver(loan);
+  deliver(delivery);
   EXPECT_EQ(acknowledged, 0) << "never from inside a call";
   await_safe();
 }
@@ -27,19 +27,19 @@ TEST_F(MemoryChannel, NeverTouchesTheDisk) {
   EXPECT_TRUE(list_folder(scratch.path()).empty());
 }
 
-TEST_F(MemoryChannel, CountsLoansAgainstItsCapacityAndSaysWhenThereIsRoom) {
+TEST_F(MemoryChannel, CountsBatchesInFlightAgainstItsCapacityAndSaysWhenThereIsRoom) {
   put(1, 20'000);
-  const Delivery loan = await_loan();
+  const Delivery delivery = await_delivery();
   EXPECT_FALSE(channel->has_room());
-  deliver(loan);
+  deliver(delivery);
   run_until([&] { return room_calls > 0; });
   EXPECT_TRUE(channel->has_room());
 }
 
 TEST_F(MemoryChannel, TheRestOfABatchKeepsItsPlace) {
   for (int i = 0; i < 3; ++i) put(4);
-  const Delivery first = await_loan();
-  const Delivery second = await_loan();
+  const Delivery first = await_delivery();
+  const Delivery second = await_delivery();
   channel->settle(second.id, second.batch);
   channel->settle(first.id, Batch::part_of(first.batch, {first.batch->events[3]}));
   counters.out += 3;
@@ -56,8 +56,8 @@ TEST_F(MemoryChannel, AcknowledgesAnEmptyBatch) {
 
 TEST_F(MemoryChannel, StrandingSyncsEverythingWhateverTheCapacityAndFreesTheMemory) {
   for (int i = 0; i < 20; ++i) put(10, 1000);
-  const Delivery loan = await_loan();
-  channel->settle(loan.id, loan.batch);
+  const Delivery delivery = await_delivery();
+  channel->settle(delivery.id, delivery.batch);
   await(&Channel::strand);
   EXPECT_EQ(acknowledged, 200);
   EXPECT_EQ(status()["memory_bytes"].integer(), 0);
@@ -66,7 +66,7 @@ TEST_F(MemoryChannel, StrandingSyncsEverythingWhateverTheCapacityAndFreesTheMemo
   EXPECT_EQ(drain(), range(0, 200));
 }
 
-TEST_F(MemoryChannel, StrandingWaitsOutAFullDisk) {
+TEST_F(MemoryChannel, StrandingRetriesOnAFullDisk) {
   disk->space = 0;
   put(5);
   bool is_stranded = false;
@@ -108,9 +108,9 @@ TEST_F(FileChannel, SharesOneSyncBetweenTheBatchesThatWait) {
 
 TEST_F(FileChannel, ACleanStopRepeatsNothing) {
   for (int i = 0; i < 5; ++i) put_safely(10);
-  deliver(await_loan());
-  deliver(await_loan());
-  await_loan();
+  deliver(await_delivery());
+  deliver(await_delivery());
+  await_delivery();
   stop();
   open();
   EXPECT_EQ(channel->queued(), 30);
@@ -118,10 +118,10 @@ TEST_F(FileChannel, ACleanStopRepeatsNothing) {
   EXPECT_EQ(drain(), range(0, 60));
 }
 
-TEST_F(FileChannel, ABatchThatIsStillOutIsNotPassedByLaterOnes) {
+TEST_F(FileChannel, TheCursorDoesNotPassABatchInFlight) {
   for (int i = 0; i < 3; ++i) put_safely(1);
-  await_loan();
-  channel->settle(await_loan().id, nullptr);
+  await_delivery();
+  channel->settle(await_delivery().id, nullptr);
   stop();
   open();
   EXPECT_EQ(drain().front(), 0);
@@ -138,7 +138,7 @@ TEST_F(FileChannel, StopsAtItsCapacityAndReturnsSpaceAsItDrains) {
   configure("file", 256 * kKiB);
   while (channel->has_room()) put_safely(10, 500);
   EXPECT_NEAR(size_of_folder(folder), 256 * kKiB, 6 * kKiB);
-  while (channel->queued() > static_cast<uint64_t>(sent / 2)) deliver(await_loan());
+  while (channel->queued() > static_cast<uint64_t>(sent / 2)) deliver(await_delivery());
   run_until([&] { return room_calls > 0; });
   EXPECT_LT(size_of_folder(folder), 250 * kKiB);
   run_until([&] { return status()["disk_bytes"].integer() < 170 * kKiB; });
@@ -171,7 +171,7 @@ TEST_F(FileChannel, HoldsLittleOfALongBacklogInMemory) {
   await_safe();
   while (channel->queued() > 0) {
     EXPECT_LT(status()["memory_bytes"].integer(), 5 * kMiB);
-    deliver(await_loan());
+    deliver(await_delivery());
   }
   EXPECT_EQ(delivered, range(0, 6000));
 }
@@ -204,7 +204,7 @@ TEST_F(FileChannel, StrayFilesAreNoBacklog) {
   EXPECT_EQ(drain(), range(0, 1));
 }
 
-TEST_F(FileChannel, AFullDiskGivesBackpressureAndHealsWhenSpaceReturns) {
+TEST_F(FileChannel, AFullDiskGivesBackpressureAndRecoversWhenSpaceReturns) {
   // Nothing, the cursor alone, and part of a record.
   for (const int space : {0, 48, 300}) {
     disk->space = space;
@@ -238,14 +238,14 @@ TEST_F(FileChannel, EventsFlowPastAFullDiskToASinkThatAnswers) {
 
 struct AnyChannel : testing::Test, ChannelRig {};
 
-TEST_F(AnyChannel, BecomingAFileChannelAcknowledgesWhatIsOnLoan) {
+TEST_F(AnyChannel, BecomingAFileChannelAcknowledgesBatchesInFlight) {
   open("memory");
   put(5);
   put(5);
-  const Delivery loan = await_loan();
+  const Delivery delivery = await_delivery();
   configure("file");
   await_safe();
-  deliver(loan);
+  deliver(delivery);
   stop();
   open();
   EXPECT_EQ(drain(), range(0, 10));
@@ -254,31 +254,32 @@ TEST_F(AnyChannel, BecomingAFileChannelAcknowledgesWhatIsOnLoan) {
 TEST_F(AnyChannel, KeepsEveryEventInOrderThroughRandomChangesAndFaults) {
   std::mt19937 random(7);
   open();
-  std::vector<Delivery> loans;
+  std::vector<Delivery> deliveries;
   const auto await_disk = [&] {
     bool is_done = false;
-    channel->spool().run([](storage::SegmentLog&) {}, [&](const auto&) { is_done = true; });
+    channel->log().run([](storage::SegmentLog&) {}, [&](const auto&) { is_done = true; });
     run_until([&] { return is_done; });
   };
-  const auto give_back = [&] {
-    for (const Delivery& loan : std::exchange(loans, {})) channel->settle(loan.id, loan.batch);
+  const auto requeue_all = [&] {
+    for (const Delivery& delivery : std::exchange(deliveries, {}))
+      channel->settle(delivery.id, delivery.batch);
   };
   for (int round = 0; round < 3000; ++round) {
     const unsigned choice = random() % 100;
     if (choice < 25) {
       if (channel->has_room()) put(1 + random() % 5, random() % 2000);
     } else if (choice < 50) {
-      if (auto loan = channel->take()) loans.push_back(*loan);
+      if (auto delivery = channel->take()) deliveries.push_back(*delivery);
     } else if (choice < 70) {
-      if (loans.empty()) continue;
-      deliver(loans.front());
-      loans.erase(loans.begin());
+      if (deliveries.empty()) continue;
+      deliver(deliveries.front());
+      deliveries.erase(deliveries.begin());
     } else if (choice < 73) {
-      give_back();
+      requeue_all();
     } else if (choice < 77) {
       configure(random() % 2 == 0 ? "file" : "memory", 4 * kKiB << random() % 6);
     } else if (choice < 78) {
-      give_back();
+      requeue_all();
       channel->strand(nullptr);
     } else if (choice < 79) {
       disk->first_failure = disk->last_failure = disk->steps + 1 + random() % 5;
@@ -287,7 +288,7 @@ TEST_F(AnyChannel, KeepsEveryEventInOrderThroughRandomChangesAndFaults) {
     }
     ASSERT_EQ(channel->queued(), sent - delivered.size());
   }
-  give_back();
+  requeue_all();
   EXPECT_EQ(drain(), range(0, sent));
   await_safe();
   disk->last_failure = 0;

@@ -11,12 +11,12 @@ namespace {
 using enum FaultyDisk::Crash;
 
 // Fills segments, drains them, strands, stops and starts again. `taken` counts what has gone to the sink.
-void live_a_life(ChannelRig& rig, std::atomic<int>& taken) {
+void run_scenario(ChannelRig& rig, std::atomic<int>& taken) {
   const auto deliver = [&](int batches) {
     for (int i = 0; i < batches; ++i) {
-      const Delivery loan = rig.await_loan();
-      taken += loan.batch->events.size();
-      rig.deliver(loan);
+      const Delivery delivery = rig.await_delivery();
+      taken += delivery.batch->events.size();
+      rig.deliver(delivery);
     }
   };
   rig.open("file", 4 * kKiB);
@@ -35,37 +35,37 @@ void live_a_life(ChannelRig& rig, std::atomic<int>& taken) {
 }
 
 TEST(Crash, AtEveryStepLosesNothingThatWasAcknowledged) {
-  struct Moment {
+  struct CrashPoint {
     FaultyDisk::Image image;
     int acknowledged;
     int taken;
-    auto operator<=>(const Moment&) const = default;
+    auto operator<=>(const CrashPoint&) const = default;
   };
-  std::set<Moment> moments;
+  std::set<CrashPoint> points;
   std::atomic<int> taken = 0;
   ChannelRig rig;
   std::mutex mutex;  // the loop writes progress while a worker syncs
   rig.disk->before_step = [&] {
     const std::lock_guard lock(mutex);
     for (const auto crash : {kAllLost, kHalfWritten, kZeroed, kAllKept}) {
-      moments.insert({rig.disk->after(crash), rig.acknowledged, taken});
+      points.insert({rig.disk->after(crash), rig.acknowledged, taken});
     }
   };
-  live_a_life(rig, taken);
+  run_scenario(rig, taken);
   rig.stop();
   ASSERT_GT(rig.disk->steps, 40);
 
-  for (const Moment& moment : moments) {
+  for (const CrashPoint& point : points) {
     ChannelRig after;
-    FaultyDisk::restore(moment.image, rig.scratch.path(), after.scratch.path());
+    FaultyDisk::restore(point.image, rig.scratch.path(), after.scratch.path());
     after.open();
     after.sent = after.acknowledged = 1000;
     after.put_safely(1);
     Numbers found = after.drain();
     ASSERT_EQ(found.back(), 1000);
     found.pop_back();
-    const Numbers owed = range(std::min(moment.taken, moment.acknowledged), moment.acknowledged);
-    EXPECT_TRUE(std::includes(found.begin(), found.end(), owed.begin(), owed.end()));
+    const Numbers required = range(std::min(point.taken, point.acknowledged), point.acknowledged);
+    EXPECT_TRUE(std::includes(found.begin(), found.end(), required.begin(), required.end()));
     EXPECT_EQ(found, found.empty() ? found : range(found.front(), found.back() + 1));
     EXPECT_EQ(after.counters.dropped["damaged"], 0) << "a crash is not damage";
   }
@@ -75,8 +75,8 @@ TEST(Crash, AKillRepeatsNothingThatWasDeliveredEvenWhileSyncsHang) {
   ChannelRig rig;
   rig.open();
   for (int i = 0; i < 3; ++i) rig.put_safely(2);
-  const Delivery first = rig.await_loan();
-  const Delivery second = rig.await_loan();
+  const Delivery first = rig.await_delivery();
+  const Delivery second = rig.await_delivery();
   std::promise<void> release;
   const std::shared_future<void> released = release.get_future().share();
   for (size_t i = 0; i < rig.node.disk.count(); ++i)
@@ -90,14 +90,14 @@ TEST(Crash, AKillRepeatsNothingThatWasDeliveredEvenWhileSyncsHang) {
   EXPECT_TRUE(is_written);
 }
 
-TEST(DiskError, AtEveryStepIsRiddenOutWithNoLossOrRepeat) {
+TEST(DiskError, AtEveryStepCausesNoLossOrRepeat) {
   for (int step = 1;; ++step) {
     std::atomic<int> taken = 0;
     ChannelRig rig;
     // Every other time, the step that would undo the failed one fails too.
     rig.disk->first_failure = step;
     rig.disk->last_failure = step + step % 2;
-    live_a_life(rig, taken);
+    run_scenario(rig, taken);
     const bool has_failed = rig.disk->steps >= step;
     rig.disk->last_failure = 0;
     rig.stop();

@@ -16,13 +16,13 @@ struct DamagedBacklog : testing::Test, ChannelRig {
     stop();
   }
 
-  struct Spot {
+  struct RecordSpan {
     std::string path;
     size_t offset = 0;
     size_t size = 0;
   };
 
-  Spot record_of(uint64_t event) const {
+  RecordSpan record_of(uint64_t event) const {
     for (const std::string& path : segments()) {
       storage::RecordReader reader(path, 0);
       while (const auto record = reader.next()) {
@@ -32,7 +32,7 @@ struct DamagedBacklog : testing::Test, ChannelRig {
     throw Error("event {} is not on disk", event);
   }
 
-  int first_event_of(size_t segment) const {
+  int first_sequence_of(size_t segment) const {
     return storage::RecordReader(segments().at(segment), 0).next()->sequence;
   }
 
@@ -43,8 +43,8 @@ struct DamagedBacklog : testing::Test, ChannelRig {
   }
 
   void flip(uint64_t event, size_t at) const {
-    const Spot spot = record_of(event);
-    edit(spot.path, [&](std::string& bytes) { bytes[spot.offset + at] ^= 2; });
+    const RecordSpan span = record_of(event);
+    edit(span.path, [&](std::string& bytes) { bytes[span.offset + at] ^= 2; });
   }
 
   void tear_last_record() const {
@@ -66,14 +66,14 @@ struct DamagedBacklog : testing::Test, ChannelRig {
 };
 
 TEST_F(DamagedBacklog, AFlippedBitAndATornEndCostTheirRecordsOnly) {
-  const Spot spot = record_of(500);
-  flip(500, spot.size - 3);
+  const RecordSpan span = record_of(500);
+  flip(500, span.size - 3);
   tear_last_record();
   expect_delivered(range(0, 500) + range(501, 999));
   const std::vector<std::string> copies = files_in(folder, ".damaged");
   ASSERT_EQ(copies.size(), 2);
-  EXPECT_EQ(copies[0], fmt::format("{}.{}.damaged", spot.path, spot.offset));
-  EXPECT_EQ(storage::file_size(copies[0]), spot.size);
+  EXPECT_EQ(copies[0], fmt::format("{}.{}.damaged", span.path, span.offset));
+  EXPECT_EQ(storage::file_size(copies[0]), span.size);
 }
 
 TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderCostsOneRecord) {
@@ -87,43 +87,43 @@ TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderCostsOneRecord) {
 }
 
 TEST_F(DamagedBacklog, AZeroedStartOfASegmentCostsOnlyTheRecordsThere) {
-  const int first = first_event_of(1);
+  const int first = first_sequence_of(1);
   edit(segments()[1], [](std::string& bytes) { std::fill_n(bytes.begin(), 64, '\0'); });
   expect_delivered(all_but(first, first + 1));
 }
 
 TEST_F(DamagedBacklog, AZeroedSegmentCostsItsEvents) {
-  const Numbers expected = all_but(first_event_of(1), first_event_of(2));
+  const Numbers expected = all_but(first_sequence_of(1), first_sequence_of(2));
   edit(segments()[1], [](std::string& bytes) { bytes.assign(bytes.size(), '\0'); });
   expect_delivered(expected);
 }
 
 TEST_F(DamagedBacklog, AShortenedSegmentCostsItsEnd) {
-  const Numbers expected = all_but(3, first_event_of(1));
+  const Numbers expected = all_but(3, first_sequence_of(1));
   edit(segments()[0], [size = record_of(3).offset + 1](std::string& bytes) { bytes.resize(size); });
   expect_delivered(expected);
 }
 
 TEST_F(DamagedBacklog, AMissingFirstSegmentIsCounted) {
-  const Numbers expected = all_but(0, first_event_of(1));
+  const Numbers expected = all_but(0, first_sequence_of(1));
   disk->remove(segments().front());
   expect_delivered(expected);
 }
 
 TEST_F(DamagedBacklog, AMissingMiddleSegmentIsCounted) {
-  const Numbers expected = all_but(first_event_of(1), first_event_of(2));
+  const Numbers expected = all_but(first_sequence_of(1), first_sequence_of(2));
   disk->remove(segments()[1]);
   expect_delivered(expected);
 }
 
 TEST_F(DamagedBacklog, AMissingLastSegmentIsCounted) {
-  const Numbers expected = range(0, first_event_of(segments().size() - 1));
+  const Numbers expected = range(0, first_sequence_of(segments().size() - 1));
   disk->remove(segments().back());
   expect_delivered(expected);
 }
 
 TEST_F(DamagedBacklog, AnEmptiedLastSegmentIsCounted) {
-  const Numbers expected = range(0, first_event_of(segments().size() - 1));
+  const Numbers expected = range(0, first_sequence_of(segments().size() - 1));
   overwrite(segments().back(), "");
   expect_delivered(expected);
 }
@@ -133,7 +133,7 @@ TEST_F(DamagedBacklog, TheLossOfEverySegmentIsCounted) {
   expect_delivered({});
 }
 
-TEST_F(DamagedBacklog, AnUnfinishedWriteIsSetAsideAndCostsNothing) {
+TEST_F(DamagedBacklog, AnUnfinishedWriteIsQuarantinedAndLosesNothing) {
   edit(segments().back(), [](std::string& bytes) { bytes += bytes.substr(0, 50); });
   expect_delivered(range(0, 1000));
   EXPECT_EQ(files_in(folder, ".damaged").size(), 1);
@@ -144,27 +144,27 @@ TEST_F(DamagedBacklog, AnEmptyNewSegmentCostsNothing) {
   expect_delivered(range(0, 1000));
 }
 
-TEST_F(DamagedBacklog, ARecordInTheWrongPlaceIsNotBelieved) {
-  const Spot spot = record_of(5);
-  edit(spot.path, [&](std::string& bytes) {
-    bytes.replace(spot.offset, spot.size, bytes.substr(spot.offset + 3 * spot.size, spot.size));
+TEST_F(DamagedBacklog, ARecordAtTheWrongOffsetIsDamage) {
+  const RecordSpan span = record_of(5);
+  edit(span.path, [&](std::string& bytes) {
+    bytes.replace(span.offset, span.size, bytes.substr(span.offset + 3 * span.size, span.size));
   });
   expect_delivered(all_but(5, 6));
 }
 
 TEST_F(DamagedBacklog, ARecordThatHoldsNoBatchCostsOnlyItself) {
-  const Spot spot = record_of(5);
-  edit(spot.path, [&](std::string& bytes) {
-    const std::string body(spot.size - storage::kRecordHeaderSize, 'x');
-    bytes.replace(spot.offset + storage::kRecordHeaderSize, body.size(), body);
-    storage::store_record_header({spot.offset, 5, 1, body}, &bytes[spot.offset]);
+  const RecordSpan span = record_of(5);
+  edit(span.path, [&](std::string& bytes) {
+    const std::string body(span.size - storage::kRecordHeaderSize, 'x');
+    bytes.replace(span.offset + storage::kRecordHeaderSize, body.size(), body);
+    storage::store_record_header({span.offset, 5, 1, body}, &bytes[span.offset]);
   });
   expect_delivered(all_but(5, 6));
 }
 
 TEST_F(DamagedBacklog, DamageToWhatWasDeliveredIsNoLoss) {
   open();
-  for (int i = 0; i < 10; ++i) deliver(await_loan());
+  for (int i = 0; i < 10; ++i) deliver(await_delivery());
   stop();
   flip(9, 50);
   expect_delivered(range(0, 1000));
@@ -182,7 +182,7 @@ TEST_F(DamagedBacklog, ABadCursorRepeatsRatherThanLoses) {
   expect_delivered(range(0, 1000));
 }
 
-TEST_F(DamagedBacklog, DamageIsPassedEvenWithNoRoomToSetItAside) {
+TEST_F(DamagedBacklog, DamageIsSkippedEvenWithNoRoomToQuarantineIt) {
   flip(500, 50);
   disk->space = -kMiB;
   open();

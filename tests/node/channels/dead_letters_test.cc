@@ -165,7 +165,7 @@ TEST_F(DeadLetterStore, AReplayEndsEvenIfEveryLetterComesBackToAFullQuota) {
   EXPECT_EQ(replayed, range(0, sent - 4));
 }
 
-TEST_F(DeadLetterStore, WaitsOutAFullDisk) {
+TEST_F(DeadLetterStore, RetriesOnAFullDisk) {
   disk->space = 0;
   put(2);
   run_until([&] { return status().has("trouble"); });
@@ -185,7 +185,7 @@ TEST_F(DeadLetterStore, DamageCostsOnlyTheLettersThere) {
   EXPECT_EQ(status()["damaged"].integer(), 2);
 }
 
-TEST_F(DeadLetterStore, AShelfWithNothingIntactIsSetAsideAndUsedAgain) {
+TEST_F(DeadLetterStore, AQueueWithNothingIntactIsQuarantinedAndUsedAgain) {
   put(2, "late");
   await_safe();
   bool is_closed = false;

@@ -114,31 +114,31 @@ struct ChannelRig : NodeRig {
   }
 
   // Asks only when the channel says that there may be something, as a sink does.
-  Delivery await_loan() {
-    std::optional<Delivery> loan = channel->take();
-    while (!loan) {
-      await_news();
-      loan = channel->take();
+  Delivery await_delivery() {
+    std::optional<Delivery> delivery = channel->take();
+    while (!delivery) {
+      await_data();
+      delivery = channel->take();
     }
-    return *loan;
+    return *delivery;
   }
 
-  void await_news() {
+  void await_data() {
     run_until([this, seen = data_calls] { return data_calls > seen; });
   }
 
-  void deliver(const Delivery& loan) {
-    delivered = std::move(delivered) + numbers_of(*loan.batch);
-    counters.out += loan.batch->events.size();
-    channel->settle(loan.id, nullptr);
+  void deliver(const Delivery& delivery) {
+    delivered = std::move(delivered) + numbers_of(*delivery.batch);
+    counters.out += delivery.batch->events.size();
+    channel->settle(delivery.id, nullptr);
   }
 
   const Numbers& drain() {
     while (channel->queued() > 0) {
-      if (const std::optional<Delivery> loan = channel->take()) {
-        deliver(*loan);
+      if (const std::optional<Delivery> delivery = channel->take()) {
+        deliver(*delivery);
       } else {
-        await_news();
+        await_data();
       }
     }
     EXPECT_EQ(counters.in, counters.out + counters.dropped["damaged"] + counters.dropped["discarded"]);

@@ -72,7 +72,7 @@ TEST(Permissions, ANodeOfAFleetReadsOnlyLogsAndItsSettingsAndWritesNothing) {
   EXPECT_NO_THROW(alone.open(root / "a", O_RDWR));
 }
 
-TEST(Permissions, TheNodesOwnAffairsAreAlwaysClosed) {
+TEST(Permissions, TheNodesOwnFilesAndCredentialsAreAlwaysForbidden) {
   const Scratch root;
   const Permissions permissions(Settings{.data_dir = root / "data", .allow_env = {"*"}});
   EXPECT_ERROR(permissions.check_path(root / "data/positions"), "closed to topologies");

@@ -12,14 +12,14 @@
 namespace rollway::storage {
 
 // A SegmentLog for the loop: it runs jobs on the log, one at a time and in order, on the disk workers.
-class Spool {
+class AsyncLog {
  public:
   using Job = std::function<void(SegmentLog& log)>;
 
   // Opens the log, which blocks. Throws Error.
-  Spool(Node& node, const std::string& folder);
+  AsyncLog(Node& node, const std::string& folder);
   // Waits for a job that has begun, and drops the others, so the folder may be opened again at once.
-  ~Spool();
+  ~AsyncLog();
 
   // The job must own what it uses. `done` never runs inside this call, nor after destruction.
   void run(Job job, Completion done);
@@ -45,7 +45,7 @@ class Spool {
   };
 
   void start_next();
-  void note_extent();
+  void update_extent();
 
   Node& node_;
   const std::string folder_;

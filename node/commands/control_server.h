@@ -13,14 +13,14 @@ namespace rollway {
 // The Unix socket control.sock in the data folder, through which local commands reach a running node.
 // A request is one line: a command's name, then optionally a space and JSON. The answer is one JSON
 // document, {"failed": MESSAGE} for an error. Only the node's own user can connect.
-class Control : public Resource {
+class ControlServer : public Resource {
  public:
   using Reply = std::function<void(const Json& answer)>;
   // It may reply later. If it throws Error, that is the answer.
   using Handler = std::function<void(const Json& request, const Reply& reply)>;
 
-  explicit Control(Node& node);
-  ~Control() override;
+  explicit ControlServer(Node& node);
+  ~ControlServer() override;
 
   void serve(const std::string& command, Handler handler);
   void listen();

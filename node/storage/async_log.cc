@@ -1,49 +1,51 @@
-#include "node/storage/spool.h"
+#include "node/storage/async_log.h"
 
 #include <mutex>
 
 namespace rollway::storage {
 
-struct Spool::Shared {
+struct AsyncLog::Shared {
   SegmentLog log;
   std::mutex mutex;
   bool is_abandoned = false;
 };
 
-Spool::Spool(Node& node, const std::string& folder)
+AsyncLog::AsyncLog(Node& node, const std::string& folder)
     : node_(node),
       folder_(folder),
       disk_(std::make_shared<ReserveDisk>(node.resource<NodeDisk>().disk, node.resource<DiskReserve>())),
       shared_(new Shared{{disk_, folder}}) {
-  note_extent();
+  update_extent();
 }
 
-Spool::~Spool() {
+AsyncLog::~AsyncLog() {
   const std::lock_guard lock(shared_->mutex);
   shared_->is_abandoned = true;
 }
 
-void Spool::run(Job job, Completion done) {
+void AsyncLog::run(Job job, Completion done) {
   tasks_.push_back({std::move(job), std::move(done)});
   if (tasks_.size() == 1) start_next();
 }
 
-void Spool::run_now(const Job& job) {
+void AsyncLog::run_now(const Job& job) {
   const std::lock_guard lock(shared_->mutex);
   job(shared_->log);
-  if (tasks_.empty()) note_extent();
+  if (tasks_.empty()) update_extent();
 }
 
-void Spool::write_progress(uint64_t sequence) { SegmentLog::write_progress(*disk_, folder_, sequence, end_); }
+void AsyncLog::write_progress(uint64_t sequence) {
+  SegmentLog::write_progress(*disk_, folder_, sequence, end_);
+}
 
-void Spool::start_next() {
+void AsyncLog::start_next() {
   node_.disk.run(
       [shared = shared_, job = std::move(tasks_.front().job)] {
         const std::lock_guard lock(shared->mutex);
         if (!shared->is_abandoned) job(shared->log);
       },
       lifetime_.guard([this](const std::optional<Error>& failure) {
-        note_extent();
+        update_extent();
         const Completion done = std::move(tasks_.front().done);
         tasks_.pop_front();
         if (!tasks_.empty()) start_next();
@@ -51,7 +53,7 @@ void Spool::start_next() {
       }));
 }
 
-void Spool::note_extent() {
+void AsyncLog::update_extent() {
   begin_ = shared_->log.begin();
   end_ = shared_->log.end();
   bytes_ = shared_->log.bytes();

@@ -1,4 +1,4 @@
-#include "node/commands/service.h"
+#include "node/commands/handlers.h"
 #include "node/pipeline/join.h"
 #include "shared/base/text.h"
 #include "shared/log/log.h"
@@ -25,7 +25,7 @@ class Queues {
  public:
   Queues(Node& node, ChannelAccess access) : data_dir_(node.settings.data_dir), access_(std::move(access)) {}
 
-  void list(const Json& /*request*/, const Control::Reply& reply) const {
+  void list(const Json& /*request*/, const ControlServer::Reply& reply) const {
     Json queues = Json::list();
     for (const std::string& topology : channels::stored_topologies(data_dir_)) {
       for (const std::string& name : channels::stored_channels(data_dir_, topology)) {
@@ -42,19 +42,19 @@ class Queues {
     reply(Json::object({{"queues", std::move(queues)}}));
   }
 
-  void check(const Json& request, const Control::Reply& reply) const {
+  void check(const Json& request, const ControlServer::Reply& reply) const {
     const ChannelName name(request);
     channels::Channel* channel = access_.find(name.topology, name.name);
     if (channel == nullptr) return reply(Json::object());
     answer_from(
-        channel->spool(),
+        channel->log(),
         [from = place_of(request)](const storage::SegmentLog& log) {
-          const storage::Reading reading = log.read(from, kCheckedAtOnce);
+          const storage::ReadResult result = log.read(from, kCheckedAtOnce);
           uint64_t events = 0;
-          for (const storage::LoggedBatch& logged : reading.batches) events += logged.batch->events.size();
-          Json answer = page_after(reading, log);
+          for (const storage::LoggedBatch& logged : result.batches) events += logged.batch->events.size();
+          Json answer = page_after(result, log);
           answer.set("intact", events);
-          for (const storage::Damage& damage : reading.damage) {
+          for (const storage::DamagedRange& damage : result.damage) {
             answer.at("damage").push(Json::object({{"file", damage.path},
                                                    {"offset", damage.offset},
                                                    {"bytes", damage.size},
@@ -66,7 +66,7 @@ class Queues {
   }
 
   // A batch leaves one channel only when the other has synced it.
-  void move(const Json& request, const Control::Reply& reply) const {
+  void move(const Json& request, const ControlServer::Reply& reply) const {
     const ChannelName from_name(request["from"]);
     const ChannelName to_name(request["to"]);
     channels::Channel* from = find_idle(from_name);
@@ -75,31 +75,31 @@ class Queues {
     if (to == nullptr) throw Error("this node runs no channel {}; name one that it does", to_name.text());
     if (from->queued() == 0) return from->close([reply] { reply(Json::object()); });
 
-    std::vector<Delivery> loans;
-    for (size_t bytes = 0; bytes < kMovedAtOnce; bytes += loans.back().batch->footprint()) {
-      std::optional<Delivery> loan = from->take();
-      if (!loan) break;
-      loans.push_back(std::move(*loan));
+    std::vector<Delivery> deliveries;
+    for (size_t bytes = 0; bytes < kMovedAtOnce; bytes += deliveries.back().batch->footprint()) {
+      std::optional<Delivery> delivery = from->take();
+      if (!delivery) break;
+      deliveries.push_back(std::move(*delivery));
     }
-    if (loans.empty()) return await_reading(*from, reply);
+    if (deliveries.empty()) return await_reading(*from, reply);
 
     uint64_t events = 0;
-    for (const Delivery& loan : loans) events += loan.batch->events.size();
+    for (const Delivery& delivery : deliveries) events += delivery.batch->events.size();
     const bool is_one_ledger = &from->counters() == &to->counters();
     (is_one_ledger ? to->counters().copied : to->counters().in) += events;
-    const Callback on_safe = pipeline::after_calls(loans.size(), [=, access = access_] {
+    const Callback on_safe = pipeline::after_calls(deliveries.size(), [=, access = access_] {
       channels::Channel& lender = *access.find(from_name.topology, from_name.name);
-      for (const Delivery& loan : loans) lender.settle(loan.id, nullptr);
+      for (const Delivery& delivery : deliveries) lender.settle(delivery.id, nullptr);
       is_one_ledger ? lender.counters().copied -= events : lender.counters().out += events;
       if (lender.queued() > 0) return reply(Json::object({{"events", events}, {"more", true}}));
       // An empty channel may be gone by the next request.
       lender.close([=] { reply(Json::object({{"events", events}})); });
     });
-    for (const Delivery& loan : loans) to->put(loan.batch, on_safe);
+    for (const Delivery& delivery : deliveries) to->put(delivery.batch, on_safe);
     to->strand(nullptr);
   }
 
-  void discard(const Json& request, const Control::Reply& reply) const {
+  void discard(const Json& request, const ControlServer::Reply& reply) const {
     const ChannelName name(request);
     channels::Channel* channel = find_idle(name);
     if (channel == nullptr) return reply(Json::object());
@@ -117,7 +117,7 @@ class Queues {
     channel->report(status);
     queue.set("state", access_.state(name.topology, name.name));
     queue.set("events", channel->queued());
-    queue.set("bytes", channel->spool().bytes());
+    queue.set("bytes", channel->log().bytes());
     if (status.trouble) queue.set("trouble", *status.trouble);
   }
 
@@ -131,12 +131,12 @@ class Queues {
     return channel;
   }
 
-  static void await_reading(channels::Channel& channel, const Control::Reply& reply) {
+  static void await_reading(channels::Channel& channel, const ControlServer::Reply& reply) {
     status::Channel status;
     channel.report(status);
     if (status.trouble) throw Error(*status.trouble);
     answer_from(
-        channel.spool(), [](const storage::SegmentLog&) { return Json::object({{"more", true}}); }, reply);
+        channel.log(), [](const storage::SegmentLog&) { return Json::object({{"more", true}}); }, reply);
   }
 
   std::string data_dir_;

@@ -1,4 +1,4 @@
-#include "node/commands/client.h"
+#include "node/commands/control_client.h"
 
 #include <grp.h>
 #include <sys/stat.h>
@@ -7,16 +7,16 @@
 #include <thread>
 
 #include "node/channels/dead_letters.h"
-#include "node/commands/service.h"
+#include "node/commands/handlers.h"
 
 namespace rollway::commands {
 namespace {
 
 // Files made by root would be closed to a node that runs as its own user.
 void become_owner_of(const std::string& data_dir) {
-  struct stat facts{};
-  if (::geteuid() != 0 || ::stat(data_dir.c_str(), &facts) != 0 || facts.st_uid == 0) return;
-  if (::setgroups(0, nullptr) != 0 || ::setgid(facts.st_gid) != 0 || ::setuid(facts.st_uid) != 0) {
+  struct stat info{};
+  if (::geteuid() != 0 || ::stat(data_dir.c_str(), &info) != 0 || info.st_uid == 0) return;
+  if (::setgroups(0, nullptr) != 0 || ::setgid(info.st_gid) != 0 || ::setuid(info.st_uid) != 0) {
     throw system_error("cannot act as the owner of", data_dir);
   }
 }
@@ -24,9 +24,9 @@ void become_owner_of(const std::string& data_dir) {
 }  // namespace
 
 // As much of a node as the requests need.
-class BacklogClient::StandIn {
+class ControlClient::OfflineNode {
  public:
-  explicit StandIn(const std::string& data_dir) : lock_(lock_data_folder(data_dir)), node_({data_dir}) {
+  explicit OfflineNode(const std::string& data_dir) : lock_(lock_data_folder(data_dir)), node_({data_dir}) {
     add_queue_requests(node_,
                        {[this](const auto& topology, const auto& name) { return &open(topology, name); },
                         [](const auto&, const auto&) { return "stopped"; }},
@@ -34,7 +34,7 @@ class BacklogClient::StandIn {
     add_letter_requests(node_, handlers_);
   }
 
-  ~StandIn() {
+  ~OfflineNode() {
     size_t open = channels_.size();
     for (const auto& [name, channel] : channels_) channel->close([&open] { --open; });
     node_.loop.run_until([&open] { return open == 0; }, node_.settings.stop_timeout);
@@ -42,7 +42,7 @@ class BacklogClient::StandIn {
 
   Json ask(const std::string& command, const Json& request) {
     if (command == "letters-replay")
-      node_.resource<channels::DeadLetters>().set_replayer(std::bind_front(&StandIn::replay, this));
+      node_.resource<channels::DeadLetters>().set_replayer(std::bind_front(&OfflineNode::replay, this));
     handlers_.at(command)(request, [this](const Json& answer) {
       answer_ = answer;
       node_.loop.post([this] { node_.loop.stop(); });
@@ -80,25 +80,25 @@ class BacklogClient::StandIn {
   Handlers handlers_;
 };
 
-BacklogClient::BacklogClient(std::string data_dir) : data_dir_(std::move(data_dir)) {
+ControlClient::ControlClient(std::string data_dir) : data_dir_(std::move(data_dir)) {
   if (ask_node(data_dir_, "status")) return;
   if (!file_exists(data_dir_ + "/lock")) {
     throw Error("no node has run in {}; give the --data-dir that rollwayd is started with", data_dir_);
   }
   become_owner_of(data_dir_);
-  stand_in_ = std::make_unique<StandIn>(data_dir_);
+  offline_ = std::make_unique<OfflineNode>(data_dir_);
 }
 
-BacklogClient::~BacklogClient() = default;
+ControlClient::~ControlClient() = default;
 
-Json BacklogClient::ask(const std::string& command, const Json& request) {
-  if (stand_in_) return stand_in_->ask(command, request);
+Json ControlClient::ask(const std::string& command, const Json& request) {
+  if (offline_) return offline_->ask(command, request);
   std::optional<Json> answer = ask_node(data_dir_, command, request);
   if (!answer) throw Error("the node in {} has stopped; run the command again to finish", data_dir_);
   return std::move(*answer);
 }
 
-void BacklogClient::ask_pages(const std::string& command, Json request,
+void ControlClient::ask_pages(const std::string& command, Json request,
                               const std::function<void(const Json& page)>& take) {
   for (bool has_more = true; has_more;) {
     const Json page = ask(command, request);

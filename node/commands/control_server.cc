@@ -1,4 +1,4 @@
-#include "node/runtime/control.h"
+#include "node/commands/control_server.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMaxRequestSize = 64 * kKiB;
 constexpr size_t kMaxAnswerSize = 256 * kMiB;
-constexpr Millis kClientPatience = 30s;
+constexpr Millis kClientTimeout = 30s;
 
 // A socket's path may have only 107 bytes, so it is reached through a descriptor of its folder.
 struct SocketAddress {
@@ -31,14 +31,14 @@ struct SocketAddress {
 
 }  // namespace
 
-class Control::Client {
+class ControlServer::Client {
  public:
-  Client(Control& control, Fd socket)
+  Client(ControlServer& control, Fd socket)
       : control_(control),
         socket_(std::move(socket)),
         watch_(control.node_.loop, socket_.get()),
         deadline_(control.node_.loop) {
-    deadline_.start(kClientPatience, [this] { hang_up(); });
+    deadline_.start(kClientTimeout, [this] { close(); });
     watch_.when_readable([this] { read(); });
   }
 
@@ -46,14 +46,14 @@ class Control::Client {
   void read() {
     std::array<char, 4 * kKiB> block;
     const ssize_t count = ::read(socket_.get(), block.data(), block.size());
-    if (count == 0 || (count < 0 && errno != EAGAIN) || text_.size() > kMaxRequestSize) return hang_up();
+    if (count == 0 || (count < 0 && errno != EAGAIN) || text_.size() > kMaxRequestSize) return close();
     if (count > 0) text_.append(block.data(), count);
     if (text_.find('\n') == std::string::npos) return watch_.when_readable([this] { read(); });
 
     deadline_.cancel();
     const Reply reply = lifetime_.guard([this](const Json& answer) {
       text_ = answer.dump() + '\n';
-      deadline_.start(kClientPatience, [this] { hang_up(); });
+      deadline_.start(kClientTimeout, [this] { close(); });
       watch_.when_writable([this] { write(); });
     });
     try {
@@ -71,13 +71,13 @@ class Control::Client {
   void write() {
     const ssize_t count = ::send(socket_.get(), text_.data(), text_.size(), MSG_NOSIGNAL);
     if (count > 0) text_.erase(0, count);
-    if (text_.empty() || (count < 0 && errno != EAGAIN)) return hang_up();
+    if (text_.empty() || (count < 0 && errno != EAGAIN)) return close();
     watch_.when_writable([this] { write(); });
   }
 
-  void hang_up() { control_.clients_.erase(this); }
+  void close() { control_.clients_.erase(this); }
 
-  Control& control_;
+  ControlServer& control_;
   Fd socket_;
   Watch watch_;
   Timer deadline_;
@@ -85,19 +85,22 @@ class Control::Client {
   Lifetime lifetime_;
 };
 
-Control::Control(Node& node) : node_(node), retry_(node.loop) {}
+ControlServer::ControlServer(Node& node) : node_(node), retry_(node.loop) {}
 
-Control::~Control() {
+ControlServer::~ControlServer() {
   if (socket_) ::unlink((node_.settings.data_dir + "/control.sock").c_str());
 }
 
-void Control::serve(const std::string& command, Handler handler) { handlers_[command] = std::move(handler); }
+void ControlServer::serve(const std::string& command, Handler handler) {
+  handlers_[command] = std::move(handler);
+}
 
-void Control::listen() {
-  const SocketAddress place(node_.settings.data_dir);
-  ::unlink(place.address.sun_path);
+void ControlServer::listen() {
+  const SocketAddress position(node_.settings.data_dir);
+  ::unlink(position.address.sun_path);
   socket_ = Fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (::fchmod(socket_.get(), 0600) != 0 || ::bind(socket_.get(), place.get(), sizeof place.address) != 0 ||
+  if (::fchmod(socket_.get(), 0600) != 0 ||
+      ::bind(socket_.get(), position.get(), sizeof position.address) != 0 ||
       ::listen(socket_.get(), 16) != 0) {
     throw system_error("cannot listen on", node_.settings.data_dir + "/control.sock");
   }
@@ -105,7 +108,7 @@ void Control::listen() {
   accept();
 }
 
-void Control::accept() {
+void ControlServer::accept() {
   while (Fd socket{::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
     auto client = std::make_unique<Client>(*this, std::move(socket));
     Client* const key = client.get();
@@ -117,10 +120,10 @@ void Control::accept() {
 }
 
 std::optional<Json> ask_node(const std::string& data_dir, const std::string& command, const Json& request) {
-  const SocketAddress place(data_dir);
+  const SocketAddress position(data_dir);
   const std::string name = data_dir + "/control.sock";
   const Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (::connect(socket.get(), place.get(), sizeof place.address) != 0) {
+  if (::connect(socket.get(), position.get(), sizeof position.address) != 0) {
     if (errno == ENOENT || errno == ECONNREFUSED) return std::nullopt;
     throw system_error("cannot connect to", name);
   }

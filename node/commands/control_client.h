@@ -10,12 +10,12 @@ namespace rollway::commands {
 
 // Sends a command's requests to the node that runs in a data folder. If none does, it locks the folder and
 // serves them itself, as the folder's owner.
-class BacklogClient {
+class ControlClient {
  public:
-  explicit BacklogClient(std::string data_dir);
-  ~BacklogClient();
+  explicit ControlClient(std::string data_dir);
+  ~ControlClient();
 
-  bool is_node_running() const { return stand_in_ == nullptr; }
+  bool is_node_running() const { return offline_ == nullptr; }
 
   // Blocks for the answer. Throws Error.
   Json ask(const std::string& command, const Json& request = {});
@@ -23,10 +23,10 @@ class BacklogClient {
   void ask_pages(const std::string& command, Json request, const std::function<void(const Json& page)>& take);
 
  private:
-  class StandIn;
+  class OfflineNode;
 
   std::string data_dir_;
-  std::unique_ptr<StandIn> stand_in_;
+  std::unique_ptr<OfflineNode> offline_;
 };
 
 }  // namespace rollway::commands
