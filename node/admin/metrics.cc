@@ -1,105 +1,47 @@
 #include "node/admin/metrics.h"
 
-#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#include <array>
-#include <map>
+#include <functional>
 
+#include "shared/base/error.h"
+#include "shared/base/file.h"
 #include "shared/base/text.h"
+#include "shared/base/units.h"
 
 namespace rollway::admin {
 namespace {
 
-// The part of the status of which a metric has one series each.
-enum class Scope { kNode, kTopology, kSource, kStep, kChannel, kSink, kHost };
+using status::Channel, status::Events, status::Host, status::Sink, status::Source, status::Step,
+    status::Topology;
 
-enum class Form {
-  kNumber,    // absent when the key is
-  kCount,     // 0 when the key is absent
-  kSeconds,   // from milliseconds
-  kPresence,  // 1 when the key is there and not false
-  kByReason,  // a series for each member
+const Millis kStartTime(epoch_millis());
+
+struct ProcessUsage {
+  Millis cpu_time;
+  uint64_t max_descriptors = 0;
+  uint64_t descriptors = 0;
+  std::optional<int64_t> resident_bytes;
 };
 
-struct Metric {
-  Scope scope;
-  std::string_view name;  // a counter if it ends in _total
-  std::string_view key;   // with dots for nesting
-  Form form;
-  std::string_view help;
-};
-
-using enum Scope;
-using enum Form;
-
-// clang-format off
-constexpr auto kMetrics = std::to_array<Metric>({
-  {kNode, "process_cpu_seconds_total", "process.cpu_ms", kSeconds, "CPU time used."},
-  {kNode, "process_resident_memory_bytes", "process.resident_bytes", kNumber, "Resident memory."},
-  {kNode, "process_open_fds", "process.descriptors", kNumber, "Open descriptors."},
-  {kNode, "process_max_fds", "process.most_descriptors", kNumber, "The limit on open descriptors."},
-  {kNode, "process_start_time_seconds", "process.started", kSeconds, "When the node started."},
-  {kNode, "rollway_config_error", "config.error", kPresence, "1 while a --config file cannot be used."},
-  {kNode, "rollway_zookeeper_trouble", "zookeeper.trouble", kPresence, "1 while the node is cut off from its fleet."},
-  {kNode, "rollway_dead_letters", "dead_letters.reasons", kByReason, "Dead letters that are kept."},
-  {kNode, "rollway_dead_letters_bytes", "dead_letters.bytes", kCount, "What dead letters take of their quota."},
-  {kNode, "rollway_dead_letters_quota_bytes", "dead_letters.quota", kNumber, "--dead-letter-quota, while there are dead letters."},
-  {kNode, "rollway_dead_letters_trouble", "dead_letters.trouble", kPresence, "1 while a full quota or disk holds up dead letters."},
-
-  {kTopology, "rollway_topology_desired_version", "desired", kCount, "The version that should run, or 0."},
-  {kTopology, "rollway_topology_running_version", "running", kCount, "The version that runs, or 0."},
-  {kTopology, "rollway_topology_error", "error", kPresence, "1 while a version or a changed file is rejected."},
-  {kTopology, "rollway_topology_reload_timestamp_seconds", "reload.at", kSeconds, "When the running version took over."},
-  {kTopology, "rollway_events_in_total", "events.in", kCount, "Events from sources, backlogs found on disk and replays."},
-  {kTopology, "rollway_events_copied_total", "events.copied", kCount, "Further copies made for several channels."},
-  {kTopology, "rollway_events_out_total", "events.out", kCount, "Events that a destination acknowledged."},
-  {kTopology, "rollway_events_queued", "events.queued", kCount, "Events on their way through the node."},
-  {kTopology, "rollway_events_filtered_total", "events.filtered", kCount, "Events that the topology left out on purpose."},
-  {kTopology, "rollway_events_dead_lettered_total", "events.dead_lettered", kCount, "Events that became dead letters."},
-  {kTopology, "rollway_events_dropped_total", "events.dropped", kCount, "Events that were lost."},
-  {kTopology, "rollway_dead_letter_reasons_total", "dead_lettered", kByReason, "Events that became dead letters, by reason."},
-  {kTopology, "rollway_drop_reasons_total", "dropped", kByReason, "Events that were lost, by reason."},
-
-  {kSource, "rollway_source_events_total", "in", kCount, "Events read or received."},
-  {kSource, "rollway_source_blocked", "blocked_since", kPresence, "1 while a full channel holds the source up."},
-  {kSource, "rollway_source_trouble", "trouble", kPresence, "1 while something is wrong; status says what."},
-  {kSource, "rollway_source_files", "file_count", kNumber, "Files that are followed."},
-  {kSource, "rollway_source_lag_bytes", "lag", kNumber, "Bytes of its files that are not yet acknowledged."},
-  {kSource, "rollway_source_lost_bytes_total", "lost_bytes", kCount, "Bytes that vanished before they were read."},
-  {kSource, "rollway_source_vanished_files_total", "vanished_files", kCount, "Files that went while they were not watched, with no rotation found."},
-  {kSource, "rollway_source_truncated_records_total", "reading.truncated_records", kCount, "Records cut at max_record."},
-  {kSource, "rollway_source_connections", "connections", kNumber, "Connected clients."},
-  {kSource, "rollway_source_failed_connections_total", "failed_connections", kCount, "Connections closed for a fault."},
-  {kSource, "rollway_source_certificate_expiry_timestamp_seconds", "certificate_expires", kSeconds, "When its certificate expires."},
-
-  {kStep, "rollway_interceptor_filtered_total", "filtered", kCount, "Events that it left out."},
-  {kStep, "rollway_interceptor_unmatched_total", "unmatched", kCount, "Events that its pattern did not match."},
-  {kStep, "rollway_interceptor_failed_total", "failed", kCount, "Events that it could not process."},
-
-  {kChannel, "rollway_channel_events", "queued", kCount, "Events held, with those that sinks are sending."},
-  {kChannel, "rollway_channel_used_bytes", "used", kCount, "What counts against its capacity."},
-  {kChannel, "rollway_channel_capacity_bytes", "capacity", kNumber, "Its capacity."},
-  {kChannel, "rollway_channel_memory_bytes", "memory_bytes", kCount, "Memory held."},
-  {kChannel, "rollway_channel_disk_bytes", "disk_bytes", kCount, "Disk space held."},
-  {kChannel, "rollway_channel_stranded", "stranded", kPresence, "1 for a backlog that no sink reads."},
-  {kChannel, "rollway_channel_trouble", "trouble", kPresence, "1 while its disk is full or failing."},
-
-  {kSink, "rollway_sink_events_total", "out", kCount, "Events that its destination acknowledged."},
-  {kSink, "rollway_sink_events_in_flight", "in_flight", kCount, "Events sent and not yet acknowledged."},
-  {kSink, "rollway_sink_last_ack_timestamp_seconds", "last_ack", kSeconds, "When its destination last acknowledged."},
-  {kSink, "rollway_sink_trouble", "trouble", kPresence, "1 while it cannot deliver; status says why."},
-  {kSink, "rollway_sink_certificate_expiry_timestamp_seconds", "certificate_expires", kSeconds, "When its certificate expires."},
-
-  {kHost, "rollway_sink_host_connected", "connected", kPresence, "1 while the sink is connected to this host."},
-  {kHost, "rollway_sink_host_sent_bytes_total", "bytes_sent", kCount, "Bytes sent to this host."},
-});
-// clang-format on
-
-// A part of the status, with the labels that name it.
-struct Subject {
-  std::string labels;
-  const Json* status;
-};
+ProcessUsage process_usage() {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const auto millis = [](const timeval& time) { return Millis(time.tv_sec * 1000 + time.tv_usec / 1000); };
+  ProcessUsage process{millis(usage.ru_utime) + millis(usage.ru_stime), limit.rlim_cur};
+  try {
+    process.resident_bytes =
+        std::stoll(split(read_file("/proc/self/statm", kKiB), ' ').at(1)) * ::getpagesize();
+    process.descriptors = list_folder("/proc/self/fd").size();
+  } catch (const Error&) {
+    // Reading these takes a descriptor, and a node that has run out needs its other metrics most.
+    process.descriptors = process.max_descriptors;
+  }
+  return process;
+}
 
 std::string with_label(const std::string& labels, std::string_view name, const std::string& value) {
   // Through JSON, for its repair of text that is not UTF-8, which would spoil the whole scrape.
@@ -109,75 +51,156 @@ std::string with_label(const std::string& labels, std::string_view name, const s
   return fmt::format("{}{}{}=\"{}\"", labels, labels.empty() ? "" : ",", name, escaped);
 }
 
-std::vector<Subject> members_of(const std::vector<Subject>& parents, std::string_view key,
-                                std::string_view label) {
-  std::vector<Subject> subjects;
-  for (const Subject& parent : parents) {
-    for (const JsonMember& member : (*parent.status)[key].members()) {
-      subjects.push_back({with_label(parent.labels, label, member.key), &member.value});
-    }
+// Parts of the status, each with the labels of its series.
+template <typename T>
+using Labelled = std::vector<std::pair<std::string, const T*>>;
+
+// The entries of a map in each of `parents`, with their keys as one more label.
+template <typename T, typename Parent>
+Labelled<T> children(const Labelled<Parent>& parents, auto member, std::string_view label) {
+  Labelled<T> parts;
+  for (const auto& [labels, parent] : parents) {
+    for (const auto& [name, part] : parent->*member)
+      parts.emplace_back(with_label(labels, label, name), &part);
   }
-  return subjects;
+  return parts;
 }
 
-std::map<Scope, std::vector<Subject>> subjects_of(const Json& status) {
-  std::map<Scope, std::vector<Subject>> subjects;
-  subjects[kNode] = {{"", &status}};
-  subjects[kTopology] = members_of(subjects[kNode], "topologies", "topology");
-  subjects[kSource] = members_of(subjects[kTopology], "sources", "source");
-  subjects[kChannel] = members_of(subjects[kTopology], "channels", "channel");
-  subjects[kSink] = members_of(subjects[kTopology], "sinks", "sink");
-  subjects[kHost] = members_of(subjects[kSink], "hosts", "host");
-  for (const Subject& source : subjects[kSource]) {
-    for (const Json& step : (*source.status)["interceptors"].items()) {
-      subjects[kStep].push_back({with_label(source.labels, "step", step["step"].text()), &step});
-    }
-  }
-  return subjects;
-}
-
-std::string sample(std::string_view name, const std::string& labels, std::string_view value) {
-  return labels.empty() ? fmt::format("{} {}\n", name, value)
-                        : fmt::format("{}{{{}}} {}\n", name, labels, value);
-}
-
-std::string samples_of(const Metric& metric, const Subject& subject) {
-  const Json* value = subject.status;
-  for (const std::string& key : split(metric.key, '.')) value = &(*value)[key];
-  const auto one = [&](std::string_view text) { return sample(metric.name, subject.labels, text); };
-  if (metric.form == kPresence)
-    return one(value->is_null() || (value->is_flag() && !value->flag()) ? "0" : "1");
-  if (metric.form == kByReason) {
+// Nothing for nullopt, a series for each reason in a map, seconds for Millis, and 0 or 1 for a flag.
+template <typename T>
+std::string samples(std::string_view name, const std::string& labels, const T& value) {
+  if constexpr (requires { value.has_value(); }) {
+    return value ? samples(name, labels, *value) : "";
+  } else if constexpr (std::is_same_v<T, status::ByName<int64_t>>) {
     std::string text;
-    for (const JsonMember& member : value->members()) {
-      text += sample(metric.name, with_label(subject.labels, "reason", member.key), member.value.text());
-    }
+    for (const auto& [reason, count] : value)
+      text += samples(name, with_label(labels, "reason", reason), count);
     return text;
+  } else if constexpr (std::is_same_v<T, Millis>) {
+    return samples(name, labels, fmt::format("{:.3f}", value.count() / 1000.0));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return samples(name, labels, int{value});
+  } else {
+    return fmt::format("{}{} {}\n", name, labels.empty() ? "" : "{" + labels + "}", value);
   }
-  if (!value->is_number()) return metric.form == kCount ? one("0") : "";
-  return metric.form == kSeconds ? one(fmt::format("{:.3f}", value->real() / 1000)) : one(value->text());
 }
 
-std::string family(std::string_view name, std::string_view help, const std::string& samples) {
-  if (samples.empty()) return "";
-  return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n{3}", name, help,
-                     name.ends_with("_total") ? "counter" : "gauge", samples);
+// A metric is a counter if its name ends in _total. One without samples is left out.
+struct MetricsPage {
+  void add_samples(std::string_view name, const std::string& lines, std::string_view help) {
+    const char* type = name.ends_with("_total") ? "counter" : "gauge";
+    if (!lines.empty()) text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n{3}", name, help, type, lines);
+  }
+  void add(std::string_view name, const auto& value, std::string_view help) {
+    add_samples(name, samples(name, "", value), help);
+  }
+  // `get` is a pointer to a member of the parts, or a function of one part.
+  void add(std::string_view name, const auto& parts, auto get, std::string_view help) {
+    std::string lines;
+    for (const auto& [labels, part] : parts) lines += samples(name, labels, std::invoke(get, *part));
+    add_samples(name, lines, help);
+  }
+
+  std::string text;
+};
+
+auto is_set(auto member) {
+  return [member](const auto& part) { return (part.*member).has_value(); };
 }
+auto timestamp(auto member) {
+  return [member](const auto& part) { return std::optional<Millis>(part.*member); };
+}
+std::optional<Millis> reload_time(const Topology& topology) {
+  return topology.reload ? std::optional<Millis>(topology.reload->at) : std::nullopt;
+}
+int64_t truncated_records(const Source& source) { return source.reading.truncated_records; }
+int64_t disk_bytes(const Channel& channel) { return channel.disk_bytes.value_or(0); }
 
 }  // namespace
 
-std::string format_metrics(const Json& status) {
-  const std::string identity =
-      with_label(with_label("", "node", status["id"].text()), "version", status["version"].text());
-  std::string text =
-      family("rollway_node_info", "The node's id and release.", sample("rollway_node_info", identity, "1"));
-  std::map<Scope, std::vector<Subject>> subjects = subjects_of(status);
-  for (const Metric& metric : kMetrics) {
-    std::string samples;
-    for (const Subject& subject : subjects[metric.scope]) samples += samples_of(metric, subject);
-    text += family(metric.name, metric.help, samples);
+std::string format_metrics(const status::Node& node) {
+  const ProcessUsage process = process_usage();
+  const status::DeadLetters dead_letters = node.dead_letters.value_or(status::DeadLetters());
+  const auto quota = node.dead_letters ? std::optional(dead_letters.quota) : std::nullopt;
+  const auto topologies =
+      children<Topology, status::Node>({{"", &node}}, &status::Node::topologies, "topology");
+  const auto sources = children<Source>(topologies, &Topology::sources, "source");
+  const auto channels = children<Channel>(topologies, &Topology::channels, "channel");
+  const auto sinks = children<Sink>(topologies, &Topology::sinks, "sink");
+  const auto hosts = children<Host>(sinks, &Sink::hosts, "host");
+  Labelled<Events> events;
+  for (const auto& [labels, topology] : topologies) events.emplace_back(labels, &topology->events);
+  Labelled<Step> steps;
+  for (const auto& [labels, source] : sources) {
+    for (const Step& step : source->interceptors)
+      steps.emplace_back(with_label(labels, "step", step.step), &step);
   }
-  return text;
+
+  MetricsPage page;
+  const std::string identity = with_label(with_label("", "node", node.id), "version", node.version);
+  page.add_samples("rollway_node_info", samples("rollway_node_info", identity, 1),
+                   "The node's id and release.");
+  // clang-format off
+  page.add("process_cpu_seconds_total", process.cpu_time, "CPU time used.");
+  page.add("process_resident_memory_bytes", process.resident_bytes, "Resident memory.");
+  page.add("process_open_fds", process.descriptors, "Open descriptors.");
+  page.add("process_max_fds", process.max_descriptors, "The limit on open descriptors.");
+  page.add("process_start_time_seconds", kStartTime, "When the node started.");
+  page.add("rollway_config_error", node.config && node.config->error, "1 while a --config file cannot be used.");
+  page.add("rollway_zookeeper_trouble", node.zookeeper && node.zookeeper->trouble, "1 while the node cannot reach its fleet.");
+  page.add("rollway_dead_letters", dead_letters.reasons, "Dead letters that are kept.");
+  page.add("rollway_dead_letters_bytes", dead_letters.bytes, "What dead letters take of their quota.");
+  page.add("rollway_dead_letters_quota_bytes", quota, "--dead-letter-quota, while there are dead letters.");
+  page.add("rollway_dead_letters_trouble", dead_letters.trouble.has_value(), "1 while a full quota or disk blocks dead letters.");
+
+  page.add("rollway_topology_desired_version", topologies, &Topology::desired, "The version that should run, or 0.");
+  page.add("rollway_topology_running_version", topologies, &Topology::running, "The version that runs, or 0.");
+  page.add("rollway_topology_error", topologies, is_set(&Topology::error), "1 while a version or a changed file is rejected.");
+  page.add("rollway_topology_reload_timestamp_seconds", topologies, reload_time, "When the running version took over.");
+  page.add("rollway_events_in_total", events, &Events::in, "Events from sources, backlogs found on disk and replays.");
+  page.add("rollway_events_copied_total", events, &Events::copied, "Further copies made for several channels.");
+  page.add("rollway_events_out_total", events, &Events::out, "Events that a destination acknowledged.");
+  page.add("rollway_events_queued", events, &Events::queued, "Events on their way through the node.");
+  page.add("rollway_events_filtered_total", events, &Events::filtered, "Events that the topology left out on purpose.");
+  page.add("rollway_events_dead_lettered_total", events, &Events::dead_lettered, "Events that became dead letters.");
+  page.add("rollway_events_dropped_total", events, &Events::dropped, "Events that were lost.");
+  page.add("rollway_dead_letter_reasons_total", topologies, &Topology::dead_lettered, "Events that became dead letters, by reason.");
+  page.add("rollway_drop_reasons_total", topologies, &Topology::dropped, "Events that were lost, by reason.");
+
+  page.add("rollway_source_events_total", sources, &Source::in, "Events read or received.");
+  page.add("rollway_source_blocked", sources, is_set(&Source::blocked_since), "1 while a full channel blocks the source.");
+  page.add("rollway_source_trouble", sources, is_set(&Source::trouble), "1 while something is wrong; status says what.");
+  page.add("rollway_source_files", sources, &Source::file_count, "Files that are followed.");
+  page.add("rollway_source_lag_bytes", sources, &Source::lag, "Bytes of its files that are not yet acknowledged.");
+  page.add("rollway_source_lost_bytes_total", sources, &Source::lost_bytes, "Bytes that vanished before they were read.");
+  page.add("rollway_source_vanished_files_total", sources, &Source::vanished_files, "Files that went while they were not watched, with no rotation found.");
+  page.add("rollway_source_truncated_records_total", sources, truncated_records, "Records cut at max_record.");
+  page.add("rollway_source_connections", sources, &Source::connections, "Connected clients.");
+  page.add("rollway_source_failed_connections_total", sources, &Source::failed_connections, "Connections closed for a fault.");
+  page.add("rollway_source_certificate_expiry_timestamp_seconds", sources, timestamp(&Source::certificate_expires), "When its certificate expires.");
+
+  page.add("rollway_interceptor_filtered_total", steps, &Step::filtered, "Events that it left out.");
+  page.add("rollway_interceptor_unmatched_total", steps, &Step::unmatched, "Events that its pattern did not match.");
+  page.add("rollway_interceptor_failed_total", steps, &Step::failed, "Events that it could not process.");
+
+  page.add("rollway_channel_events", channels, &Channel::queued, "Events held, with those that sinks are sending.");
+  page.add("rollway_channel_used_bytes", channels, &Channel::used, "What counts against its capacity.");
+  page.add("rollway_channel_capacity_bytes", channels, &Channel::capacity, "Its capacity.");
+  page.add("rollway_channel_memory_bytes", channels, &Channel::memory_bytes, "Memory held.");
+  page.add("rollway_channel_disk_bytes", channels, disk_bytes, "Disk space held.");
+  page.add("rollway_channel_stranded", channels, &Channel::stranded, "1 for a backlog that no sink reads.");
+  page.add("rollway_channel_trouble", channels, is_set(&Channel::trouble), "1 while its disk is full or failing.");
+
+  page.add("rollway_sink_events_total", sinks, &Sink::out, "Events that its destination acknowledged.");
+  page.add("rollway_sink_events_in_flight", sinks, &Sink::in_flight, "Events sent and not yet acknowledged.");
+  page.add("rollway_sink_last_ack_timestamp_seconds", sinks, timestamp(&Sink::last_ack), "When its destination last acknowledged.");
+  page.add("rollway_sink_trouble", sinks, is_set(&Sink::trouble), "1 while it cannot deliver; status says why.");
+  page.add("rollway_sink_certificate_expiry_timestamp_seconds", sinks, timestamp(&Sink::certificate_expires), "When its certificate expires.");
+
+  page.add("rollway_sink_host_connected", hosts, &Host::connected, "1 while the sink is connected to this host.");
+  page.add("rollway_sink_host_sent_bytes_total", hosts, &Host::bytes_sent, "Bytes sent to this host.");
+  // clang-format on
+  return page.text;
 }
 
 }  // namespace rollway::admin

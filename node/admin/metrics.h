@@ -1,15 +1,10 @@
 #pragma once
 
-#include <string>
-
-#include "shared/json/json.h"
+#include "shared/status/status.h"
 
 namespace rollway::admin {
 
-// A node's status in Prometheus's text format. docs/monitoring.md lists the metrics.
-std::string format_metrics(const Json& status);
-
-// What this process uses, as format_metrics() expects it under "process".
-Json process_status();
+// A node's status and this process's resource usage, in Prometheus's text format. See docs/monitoring.md.
+std::string format_metrics(const status::Node& node);
 
 }  // namespace rollway::admin

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <string_view>
 
-#include "shared/json/json.h"
+#include "shared/status/status.h"
 
 namespace rollway::admin {
 
@@ -14,7 +12,9 @@ struct AdminPage {
   std::string_view content_type = "text/plain; charset=utf-8";
 };
 
-// What --admin answers to a GET. `node_status` is asked only if the page needs it.
-AdminPage admin_page(std::string_view target, const std::function<Json()>& node_status);
+using StatusGetter = std::function<status::Node()>;
+
+// The response to a GET. `node_status` is called only if the page needs it.
+AdminPage admin_page(std::string_view target, const StatusGetter& node_status);
 
 }  // namespace rollway::admin

@@ -26,8 +26,7 @@ Fd listen_on(const std::string& address) {
 
 class AdminServer::Client {
  public:
-  Client(AdminServer& server, Fd socket)
-      : server_(server), stream_(server.loop_, std::move(socket)), deadline_(server.loop_) {
+  Client(AdminServer& server, Fd socket) : server_(server), stream_(server.loop_, std::move(socket)) {
     deadline_.start(kClientTimeout, [this] { close(); });
     stream_.when_readable([this] { read(); });
   }
@@ -77,27 +76,22 @@ class AdminServer::Client {
 
   AdminServer& server_;
   net::Stream stream_;
-  Timer deadline_;
+  Timer deadline_{server_.loop_};
   net::HttpRequestReader reader_;
   size_t received_ = 0;
   std::shared_ptr<void> sample_;
 };
 
-AdminServer::AdminServer(Loop& loop, const std::string& address, std::function<Json()> node_status,
-                         TapEndpoint taps)
-    : loop_(loop),
-      node_status_(std::move(node_status)),
-      taps_(std::move(taps)),
-      socket_(listen_on(address)),
-      watch_(loop, socket_.get()),
-      retry_(loop) {
+AdminServer::AdminServer(Loop& loop, const std::string& address, StatusGetter node_status, TapEndpoint taps)
+    : loop_(loop), node_status_(std::move(node_status)), taps_(std::move(taps)), socket_(listen_on(address)) {
   log::info("serving metrics and status on http://{}/", net::local_endpoint(socket_).address().text());
   watch_.when_readable([this] { accept(); });
 }
 
 AdminServer::~AdminServer() = default;
 
-// One a turn, so that a burst of connections neither holds up the loop nor evicts a client before it is read.
+// Accepts one connection in each turn of the loop, so that a burst neither blocks the loop nor evicts a
+// client before its request is read.
 void AdminServer::accept() {
   try {
     net::Endpoint peer;

@@ -16,17 +16,17 @@ namespace {
 constexpr size_t kMaxTaps = 4;
 constexpr int64_t kMaxEvents = 100;
 constexpr int64_t kMaxWaitMillis = 5000;
-// Of an event's body, and of its fields.
+// Applies to an event's body and to its fields, separately.
 constexpr size_t kMaxPartSize = 16 * kKiB;
 constexpr size_t kMaxSampleSize = 256 * kKiB;
 constexpr size_t kMaxFieldDepth = 32;
 
-// Names need no escapes, so none are undone.
+// Valid names need no percent-encoding, so it decodes none.
 std::string parameter(const net::HttpRequest& request, const std::string& name) {
   for (const std::string& pair : split(request.target.substr(request.target.find('?') + 1), '&')) {
     if (pair.starts_with(name + "=")) return pair.substr(name.size() + 1);
   }
-  throw net::HttpError(400, fmt::format("the query lacks {}", name));
+  throw net::HttpError(400, fmt::format("the query has no parameter {}", name));
 }
 
 int64_t number_parameter(const net::HttpRequest& request, const std::string& name, int64_t max) {
@@ -37,7 +37,7 @@ int64_t number_parameter(const net::HttpRequest& request, const std::string& nam
   throw net::HttpError(400, fmt::format("{} must be a number from 0 to {}", name, max));
 }
 
-// Takes the value's size from `room`. It stops as soon as that is spent, so a huge value costs no more.
+// Subtracts the value's size from `room`. It stops once that is negative, so a huge value takes no longer.
 bool fits(Value value, int64_t& room, size_t depth = 0) {
   constexpr int64_t kOverhead = 8;
   room -= kOverhead + value.text().size();
@@ -84,7 +84,7 @@ class TapEndpoint::Sample {
     return json;
   }
 
-  // The reply is made outside the data path.
+  // Replies from a timer, outside the data path.
   void finish_in(Millis delay) {
     timer_.start(delay, [this] {
       tap.reset();
@@ -109,14 +109,14 @@ bool TapEndpoint::handles(const net::HttpRequest& request) const {
          (request.target == "/tap" || request.target.starts_with("/tap?"));
 }
 
-// Hashes are compared, so that the time taken does not tell the token's length either.
+// Hashes are compared, so that the time taken does not reveal the token's length either.
 void TapEndpoint::authorise(const net::HttpRequest& request) const {
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view header = request.header("authorization");
   const bool is_bearer = lower(header).starts_with(kScheme);
   const std::string offered = sha256(is_bearer ? trim(header.substr(kScheme.size())) : "");
   if (CRYPTO_memcmp(offered.data(), token_hash_.data(), token_hash_.size()) == 0) return;
-  log::warning("--admin: refused a tap that lacks this node's token");
+  log::warning("--admin: refused a tap with a missing or wrong token");
   throw net::HttpError(403, "that is not this node's tap token");
 }
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-
 #include "node/admin/pages.h"
 #include "node/net/http/request_reader.h"
 #include "node/pipeline/engine.h"
@@ -14,16 +10,16 @@ namespace rollway::admin {
 //
 // It copies the next N events that pass the point, and answers once it has them or M has passed:
 // {"events": [{"body", "fields", "received", "cut"}], "full"}. Events, bytes, time and the number of taps are
-// all bounded, and the flow never waits for the client.
+// all bounded, and the data path never waits for the client.
 class TapEndpoint {
  public:
   using Reply = std::function<void(const AdminPage& page)>;
 
-  // Without a token the route does not exist.
+  // Without a token the endpoint does not exist.
   TapEndpoint(Loop& loop, pipeline::Engine& engine, const std::string& token);
 
   bool handles(const net::HttpRequest& request) const;
-  // Replies later, unless the result is let go first. Throws HttpError.
+  // Replies later, unless the result is destroyed first. Throws HttpError.
   std::shared_ptr<void> start(const net::HttpRequest& request, Reply reply);
 
  private:

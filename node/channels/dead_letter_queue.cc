@@ -7,51 +7,41 @@
 namespace rollway::channels {
 namespace {
 
-constexpr size_t kReplayPart = 512 * kKiB;
-constexpr size_t kMaxDetail = 1000;
-// The blocks of its folder, its cursor and its last segment, so that the quota also bounds how many there
-// are.
+using storage::SegmentLog;
+
+constexpr size_t kReplayChunkSize = 512 * kKiB;
+constexpr size_t kMaxDetailSize = 1000;
+// The blocks of a queue's folder, cursor and last segment. It makes the quota bound the number of queues too.
 constexpr uint64_t kQueueOverhead = 12 * kKiB;
 
 }  // namespace
 
-QueueLabel QueueLabel::from_json(const Json& metadata) {
-  return {{metadata["topology"].text(), metadata["channel"].text(), metadata["source"].text()},
-          metadata["reason"].text(),
-          metadata["awaits"].text()};
+std::string DeadLetterLabel::folder_name() const {
+  return fmt::format("{:016x}", checksum(to_json(*this).dump()));
 }
 
-Json QueueLabel::to_json() const {
-  Json json = Json::object({{"topology", origin.topology}});
-  if (!origin.channel.empty()) json.set("channel", origin.channel);
-  if (!origin.source.empty()) json.set("source", origin.source);
-  json.set("reason", reason);
-  if (!awaits.empty()) json.set("awaits", awaits);
-  return json;
-}
-
-std::string QueueLabel::folder_name() const { return fmt::format("{:016x}", checksum(to_json().dump())); }
-
-DeadLetterQueue::DeadLetterQueue(Node& node, const std::string& folder, const QueueLabel* label,
-                                 OnChange on_change)
-    : node_(node), on_change_(std::move(on_change)), log_(node, folder), writing_(node.loop, "dead letters") {
+DeadLetterQueue::DeadLetterQueue(Node& node, const std::string& folder, const DeadLetterLabel* label,
+                                 const DeadLetters::Replayer& replayer, OnChange on_change)
+    : node_(node), replayer_(replayer), on_change_(std::move(on_change)), log_(node, folder) {
   if (label != nullptr) {
     label_ = *label;
   } else {
-    log_.run_now([this](storage::SegmentLog& log) { find_label(log); });
+    log_.run_now([this](SegmentLog& log) { load_label(log); });
   }
 }
 
-void DeadLetterQueue::find_label(storage::SegmentLog& log) {
+void DeadLetterQueue::load_label(SegmentLog& log) {
   const storage::ReadResult oldest = log.read({}, 1);
   if (!oldest.batches.empty()) {
-    label_ = QueueLabel::from_json(Json::parse(oldest.batches.front().metadata));
+    label_ = from_json<DeadLetterLabel>(Json::parse(oldest.batches.front().metadata));
+    label_.detail.reset();
+    label_.time.reset();
     return;
   }
-  for (const storage::DamagedRange& damage : oldest.damage) log.quarantine(damage);
+  log.quarantine(oldest);
   log.release(log.end());
   log.remove_if_empty();
-  on_change_(oldest.lost());
+  on_change_(oldest.lost);
 }
 
 uint64_t DeadLetterQueue::bytes() const {
@@ -59,119 +49,112 @@ uint64_t DeadLetterQueue::bytes() const {
 }
 
 void DeadLetterQueue::put(BatchPtr batch, const std::string& detail, Callback on_safe) {
-  Json metadata = label_.to_json();
-  metadata.set("detail", detail.substr(0, kMaxDetail));
-  metadata.set("time", epoch_millis());
+  DeadLetterLabel metadata = label_;
+  metadata.detail = detail.substr(0, kMaxDetailSize);
+  metadata.time = epoch_millis();
   const size_t bytes = wire::weigh_batch(*batch);
-  unwritten_.push_back({{std::move(batch), metadata.dump()}, std::move(on_safe), bytes});
+  unwritten_.push_back({{std::move(batch), to_json(metadata).dump()}, std::move(on_safe), bytes});
   unwritten_bytes_ += bytes;
   write();
 }
 
 void DeadLetterQueue::write() {
-  if (is_writing_ || writing_.is_waiting() || unwritten_.empty()) return;
-  std::vector<storage::LoggedBatch> group;
-  group.reserve(unwritten_.size());
-  for (const Unwritten& letter : unwritten_) group.push_back(letter.logged);
-  const size_t count = group.size();
+  if (is_writing_ || write_retry_.is_waiting() || unwritten_.empty()) return;
+  std::vector<storage::LoggedBatch> batches;
+  batches.reserve(unwritten_.size());
+  for (const Unwritten& item : unwritten_) batches.push_back(item.logged);
   const uint64_t segment_size = std::min(node_.settings.dead_letter_quota / 16, 4 * kMiB);
   is_writing_ = true;
-  log_.run([group = std::move(group), segment_size](
-               storage::SegmentLog& log) { log.append(group, wire::Compression::kNone, segment_size); },
-           [this, count](const std::optional<Error>& failure) {
+  log_.run([=, batches = std::move(batches)](
+               SegmentLog& log) { log.append(batches, wire::Compression::kNone, segment_size); },
+           [this, count = unwritten_.size()](const std::optional<Error>& failure) {
              is_writing_ = false;
-             if (failure) return writing_.fail(*failure, [this] { write(); });
-             writing_.clear();
-             for (Unwritten& letter : std::span(unwritten_).first(count)) {
-               unwritten_bytes_ -= letter.bytes;
-               if (letter.on_safe) node_.loop.post(std::move(letter.on_safe));
+             if (failure) return write_retry_.fail(*failure, [this] { write(); });
+             write_retry_.clear();
+             for (Unwritten& item : std::span(unwritten_).first(count)) {
+               unwritten_bytes_ -= item.bytes;
+               if (item.on_safe) node_.loop.post(std::move(item.on_safe));
              }
              unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
-             // With the end in the cursor, damage to the last letters is not taken for a torn write.
-             log_.run([](storage::SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
+             // Saves the log's end in the cursor, so that damage to the last batch is not taken for a torn
+             // write.
+             log_.run([](SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
              write();
              on_change_(0);
            });
 }
 
-void DeadLetterQueue::begin_clearing(Done done) {
-  if (is_clearing()) finish(Error("another command took these letters over"));
-  on_cleared_ = std::move(done);
-  clearing_.emplace();
+void DeadLetterQueue::start_operation(Done done) {
+  if (has_operation()) finish(Error("another command started to replay or discard these dead letters"));
+  on_done_ = std::move(done);
+  operation_.emplace();
 }
 
 void DeadLetterQueue::discard(Done done) {
-  begin_clearing(std::move(done));
-  cleared_ = events();
+  start_operation(std::move(done));
+  done_events_ = events();
   release(log_.end(), [this] { finish({}); });
 }
 
 void DeadLetterQueue::replay(Done done) {
-  begin_clearing(std::move(done));
-  clear_end_ = log_.end();
-  cleared_ = 0;
-  part_.next = {log_.begin()};
-  replay_more();
+  start_operation(std::move(done));
+  // Events that are rejected again during this replay stay in the queue, or the replay would never end.
+  replay_end_ = log_.end();
+  done_events_ = 0;
+  chunk_.next = {log_.begin()};
+  read_chunk();
 }
 
 bool DeadLetterQueue::is_replaying(const Batch& batch) const {
-  return std::any_of(part_.batches.begin(), part_.batches.end(), [&](const storage::LoggedBatch& logged) {
+  return std::ranges::any_of(chunk_.batches, [&](const storage::LoggedBatch& logged) {
     return logged.batch->received == batch.received && logged.batch->origin == batch.origin;
   });
 }
 
-void DeadLetterQueue::replay_more() {
-  if (refusal_ || part_.next.sequence >= clear_end_) return finish(std::exchange(refusal_, {}));
-  const auto result = std::make_shared<storage::ReadResult>();
-  log_.run(
-      [result, from = part_.next](storage::SegmentLog& log) {
-        *result = log.read(from, kReplayPart);
-        for (const storage::DamagedRange& damage : result->damage) log.quarantine(damage);
-      },
-      clearing_->guard([this, result](const std::optional<Error>& failure) {
-        if (failure) return finish(failure);
-        part_ = std::move(*result);
-        offer();
-      }));
+void DeadLetterQueue::read_chunk() {
+  if (replay_failure_ || chunk_.next.sequence >= replay_end_)
+    return finish(std::exchange(replay_failure_, {}));
+  log_.call([from = chunk_.next](SegmentLog& log) { return log.read_and_quarantine(from, kReplayChunkSize); },
+            operation_->guard([this](const std::optional<Error>& failure, storage::ReadResult& result) {
+              if (failure) return finish(failure);
+              chunk_ = std::move(result);
+              replay_chunk();
+            }));
 }
 
-void DeadLetterQueue::offer() {
-  using enum DeadLetters::Offer;
-  size_t index = 0;
-  unsafe_ = 1;
-  // Letters that came back during this replay stay, or it would never end.
-  for (; index < part_.batches.size() && part_.batches[index].position.sequence < clear_end_; ++index) {
-    const BatchPtr& batch = part_.batches[index].batch;
-    const auto answer =
-        replayer_ ? replayer_(label_.origin, batch, clearing_->guard([this] { count_safe(); })) : kGone;
-    if (answer == kGone) {
-      const LetterOrigin& origin = label_.origin;
-      refusal_ = Error("the {} {}/{} does not run; start it, or discard its letters",
-                       origin.channel.empty() ? "source" : "channel", origin.topology,
-                       origin.channel.empty() ? origin.source : origin.channel);
+void DeadLetterQueue::replay_chunk() {
+  const LetterOrigin origin{label_.topology, label_.channel, label_.source};
+  const Callback on_safe = operation_->guard([this] { acknowledge(); });
+  unacknowledged_ = 1;  // for this call, so that the chunk outlives the loop
+  auto next = chunk_.batches.begin();
+  for (; next != chunk_.batches.end() && next->position.sequence < replay_end_; ++next) {
+    if (!replayer_ || replayer_(origin, next->batch, on_safe) == DeadLetters::Offer::kGone) {
+      replay_failure_ = Error("the {} {}/{} does not run; start it, or discard its dead letters",
+                              origin.channel.empty() ? "source" : "channel", origin.topology,
+                              origin.channel.empty() ? origin.source : origin.channel);
       break;
     }
-    ++unsafe_;
-    cleared_ += batch->events.size();
+    ++unacknowledged_;
+    done_events_ += next->batch->events.size();
   }
-  if (index < part_.batches.size()) part_.next = part_.batches[index].position;
-  count_safe();
+  if (next != chunk_.batches.end()) chunk_.next = next->position;
+  acknowledge();
 }
 
-void DeadLetterQueue::count_safe() {
-  if (--unsafe_ > 0) return;
-  part_.batches.clear();
-  on_change_(part_.lost());
-  release(part_.next.sequence, [this] { replay_more(); });
+void DeadLetterQueue::acknowledge() {
+  if (--unacknowledged_ > 0) return;
+  chunk_.batches.clear();
+  on_change_(chunk_.lost);
+  release(chunk_.next.sequence, [this] { read_chunk(); });
 }
 
 void DeadLetterQueue::release(uint64_t sequence, Callback then) {
   log_.run(
-      [sequence](storage::SegmentLog& log) {
+      [sequence](SegmentLog& log) {
         log.release(sequence);
         log.remove_if_empty();
       },
-      clearing_->guard([this, then = std::move(then)](const std::optional<Error>& failure) {
+      operation_->guard([this, then = std::move(then)](const std::optional<Error>& failure) {
         if (failure) return finish(failure);
         on_change_(0);
         then();
@@ -179,11 +162,10 @@ void DeadLetterQueue::release(uint64_t sequence, Callback then) {
 }
 
 void DeadLetterQueue::finish(const std::optional<Error>& failure) {
-  refusal_.reset();
-  clearing_.reset();
-  part_ = {};
-  node_.loop.post(
-      [done = std::exchange(on_cleared_, nullptr), events = cleared_, failure] { done(events, failure); });
+  replay_failure_.reset();
+  operation_.reset();
+  chunk_ = {};
+  node_.loop.post(std::bind_front(std::exchange(on_done_, nullptr), done_events_, failure));
   on_change_(0);
 }
 

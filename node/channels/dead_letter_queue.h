@@ -1,27 +1,24 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "node/channels/dead_letters.h"
 #include "node/storage/async_log.h"
 #include "node/storage/disk_retry.h"
 
 namespace rollway::channels {
 
-// What all the letters of a shelf have in common.
-struct QueueLabel {
-  LetterOrigin origin;
+// The metadata of a stored batch of dead letters. Without `detail` and `time` it is the label of a queue:
+// what all its dead letters have in common. A queue's folder is named by a hash of its label's JSON, so the
+// order of the keys must not change.
+struct DeadLetterLabel {
+  std::string topology;
+  std::string channel;
+  std::string source;
   std::string reason;
   std::string awaits;
+  std::optional<std::string> detail;
+  std::optional<int64_t> time;
+  ROLLWAY_RECORD((topology), (channel, source, reason, awaits, detail, time))
 
-  // The label is in the note of every record, beside "detail" and "time".
-  static QueueLabel from_json(const Json& metadata);
-  Json to_json() const;
   std::string folder_name() const;
 };
 
@@ -29,32 +26,33 @@ struct QueueLabel {
 // Its callbacks never run from inside a call to it.
 class DeadLetterQueue {
  public:
-  // How many events were replayed or discarded, and what kept the others from it.
+  // How many events were replayed or discarded, and why the others were not.
   using Done = std::function<void(uint64_t events, const std::optional<Error>& failure)>;
   // Called when it has less on disk or less to do, with the events just lost to damage.
   using OnChange = std::function<void(uint64_t lost)>;
 
-  // Without a label, it takes that of its oldest intact letter, or sets all aside if there is none.
-  DeadLetterQueue(Node& node, const std::string& folder, const QueueLabel* label, OnChange on_change);
+  // Without a label, it takes that of its oldest intact batch, or quarantines everything if there is none.
+  // `replayer` must outlive it.
+  DeadLetterQueue(Node& node, const std::string& folder, const DeadLetterLabel* label,
+                  const DeadLetters::Replayer& replayer, OnChange on_change);
 
   void put(BatchPtr batch, const std::string& detail, Callback on_safe);
 
-  // These cover the letters that are synced by now. Each ends the one that is under way, if any, since a
-  // replay may wait for its destination for ever.
+  // These operations cover the dead letters that are synced by now. Each cancels the one that is under way,
+  // if any, since a replay may wait for its destination for ever.
   void replay(Done done);
   void discard(Done done);
-  bool is_clearing() const { return on_cleared_ != nullptr; }
+  bool has_operation() const { return on_done_ != nullptr; }
   // Whether the batch seems to be part of one that is being replayed, and so is still counted here.
   bool is_replaying(const Batch& batch) const;
-  void set_replayer(DeadLetters::Replayer replayer) { replayer_ = std::move(replayer); }
 
-  const QueueLabel& label() const { return label_; }
+  const DeadLetterLabel& label() const { return label_; }
   uint64_t events() const { return log_.end() - log_.begin(); }
-  // What it takes on disk once all that was put is written.
+  // Its size on disk once every batch is written.
   uint64_t bytes() const;
   bool has_unwritten() const { return !unwritten_.empty(); }
-  bool is_unused() const { return events() == 0 && unwritten_.empty() && !is_clearing(); }
-  const storage::DiskRetry& writing() const { return writing_; }
+  bool is_unused() const { return events() == 0 && unwritten_.empty() && !has_operation(); }
+  const storage::DiskRetry& write_retry() const { return write_retry_; }
   storage::AsyncLog& log() { return log_; }
 
  private:
@@ -64,34 +62,34 @@ class DeadLetterQueue {
     size_t bytes = 0;
   };
 
-  void find_label(storage::SegmentLog& log);
+  void load_label(storage::SegmentLog& log);
   void write();
-  void begin_clearing(Done done);
-  void replay_more();
-  void offer();
-  void count_safe();
+  void start_operation(Done done);
+  void read_chunk();
+  void replay_chunk();
+  void acknowledge();
   void release(uint64_t sequence, Callback then);
   void finish(const std::optional<Error>& failure);
 
   Node& node_;
+  const DeadLetters::Replayer& replayer_;
   OnChange on_change_;
   storage::AsyncLog log_;
-  QueueLabel label_;
-  DeadLetters::Replayer replayer_;
+  DeadLetterLabel label_;
 
   std::vector<Unwritten> unwritten_;
   uint64_t unwritten_bytes_ = 0;
   bool is_writing_ = false;
-  storage::DiskRetry writing_;
+  storage::DiskRetry write_retry_{node_.loop, "dead letters"};
 
-  // A replay reads a part, offers its batches, and releases them together once all are safe.
-  Done on_cleared_;
-  uint64_t clear_end_ = 0;
-  uint64_t cleared_ = 0;
-  storage::ReadResult part_;
-  size_t unsafe_ = 0;
-  std::optional<Error> refusal_;
-  std::optional<Lifetime> clearing_;
+  Done on_done_;
+  uint64_t done_events_ = 0;
+  std::optional<Lifetime> operation_;  // guards the callbacks of the current replay or discard
+  // A replay reads a chunk, passes its batches to the replayer, and releases them once all are acknowledged.
+  storage::ReadResult chunk_;
+  size_t unacknowledged_ = 0;
+  uint64_t replay_end_ = 0;
+  std::optional<Error> replay_failure_;
 };
 
 }  // namespace rollway::channels

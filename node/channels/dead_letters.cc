@@ -9,27 +9,21 @@
 
 namespace rollway::channels {
 
-DeadLetters::DeadLetters(Node& node)
-    : node_(node), folder_(node.settings.data_dir + "/dead-letters"), review_timer_(node.loop) {
+DeadLetters::DeadLetters(Node& node) : node_(node) {
   for (const std::string& name : storage::list_named_folders(folder_)) open_queue(name, nullptr);
-  review();
+  sweep();
 }
 
 DeadLetters::~DeadLetters() = default;
 
-DeadLetterQueue& DeadLetters::open_queue(const std::string& name, const QueueLabel* label) {
+DeadLetterQueue& DeadLetters::open_queue(const std::string& name, const DeadLetterLabel* label) {
   if (const auto found = queues_.find(name); found != queues_.end()) return *found->second;
-  auto queue = std::make_unique<DeadLetterQueue>(node_, folder_ + "/" + name, label, [this](uint64_t lost) {
+  const auto on_change = [this](uint64_t lost) {
     lost_events_ += lost;
-    review_timer_.start(0ms, [this] { review(); });
-  });
-  queue->set_replayer(replayer_);
+    sweep_timer_.start(0ms, [this] { sweep(); });
+  };
+  auto queue = std::make_unique<DeadLetterQueue>(node_, folder_ + "/" + name, label, replayer_, on_change);
   return *(queues_[name] = std::move(queue));
-}
-
-void DeadLetters::set_replayer(Replayer replayer) {
-  replayer_ = std::move(replayer);
-  for (const auto& [name, queue] : queues_) queue->set_replayer(replayer_);
 }
 
 void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback on_safe) {
@@ -37,59 +31,54 @@ void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback 
     if (on_safe) node_.loop.post(std::move(on_safe));
     return;
   }
-  // A replayed letter that comes back must not wait for the room that it takes itself.
-  const bool has_come_back = std::any_of(queues_.begin(), queues_.end(), [&](const auto& named) {
-    return named.second->label().origin.topology == origin.topology &&
-           named.second->is_replaying(*rejection.batch);
+  // A replayed batch that is rejected again must not wait for the quota that its stored copy occupies.
+  const bool is_replayed = std::ranges::any_of(queues_, [&](const auto& named) {
+    return named.second->label().topology == origin.topology && named.second->is_replaying(*rejection.batch);
   });
-  waiting_.insert(has_come_back ? waiting_.begin() : waiting_.end(),
-                  {origin, std::move(rejection), std::move(on_safe), has_come_back});
-  admit();
+  waiting_.insert(is_replayed ? waiting_.begin() : waiting_.end(),
+                  {origin, std::move(rejection), std::move(on_safe), is_replayed});
+  store_waiting();
 }
 
 void DeadLetters::waive_quota() {
   is_quota_waived_ = true;
-  admit();
+  store_waiting();
 }
 
-void DeadLetters::admit() {
-  const int64_t quota = node_.settings.dead_letter_quota;
-  while (!waiting_.empty() &&
-         (is_quota_waived_ || waiting_.front().is_exempt || static_cast<int64_t>(bytes()) < quota)) {
-    Waiting& letter = waiting_.front();
-    const QueueLabel label{letter.origin, letter.rejection.cause.reason,
-                           letter.rejection.cause.awaits.value_or("")};
-    try {
-      open_queue(label.folder_name(), &label)
-          .put(std::move(letter.rejection.batch), letter.rejection.cause.detail, std::move(letter.on_safe));
-    } catch (const Error& error) {
-      log::error("dead letters: {}; it keeps its events and tries again", error.what());
-      return review_timer_.start(1s, [this] { review(); });
+void DeadLetters::store_waiting() {
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    auto& [origin, rejection, on_safe, is_exempt] = waiting_.front();
+    if (!is_quota_waived_ && !is_exempt && bytes() >= node_.settings.dead_letter_quota) {
+      if (!full_since_) log::error("{}", quota_trouble());
+      full_since_ = full_since_.value_or(epoch_millis());
+      return;
     }
-    waiting_.pop_front();
+    const auto& [reason, detail, awaits] = rejection.cause;
+    const DeadLetterLabel label{origin.topology, origin.channel, origin.source, reason, awaits.value_or("")};
+    try {
+      open_queue(label.folder_name(), &label).put(std::move(rejection.batch), detail, std::move(on_safe));
+    } catch (const Error& error) {
+      log::error("dead letters: {}; keeping the events and retrying", error.what());
+      return sweep_timer_.start(1s, [this] { sweep(); });
+    }
   }
-  if (waiting_.empty()) {
-    full_since_ = 0;
-  } else if (full_since_ == 0) {
-    full_since_ = epoch_millis();
-    log::error("{}", quota_trouble());
-  }
+  full_since_.reset();
 }
 
-void DeadLetters::review() {
+void DeadLetters::sweep() {
   std::erase_if(queues_, [](const auto& named) { return named.second->is_unused(); });
-  admit();
+  store_waiting();
 }
 
-uint64_t DeadLetters::bytes() const {
-  uint64_t bytes = 0;
+int64_t DeadLetters::bytes() const {
+  int64_t bytes = 0;
   for (const auto& [name, queue] : queues_) bytes += queue->bytes();
   return bytes;
 }
 
 std::string DeadLetters::quota_trouble() const {
   return fmt::format(
-      "the dead letters have filled their quota of {}, which holds up sources; replay or discard them with "
+      "the dead letters have filled their quota of {}, which blocks sources; replay or discard them with "
       "`rollwayd dead-letters`, or raise --dead-letter-quota",
       format_size(node_.settings.dead_letter_quota));
 }
@@ -105,8 +94,8 @@ std::vector<DeadLetterQueue*> DeadLetters::queues() const {
 std::vector<std::string> DeadLetters::awaited(const std::string& topology, const std::string& channel) const {
   std::set<std::string> names;
   for (const auto& [name, queue] : queues_) {
-    const QueueLabel& label = queue->label();
-    if (label.origin.topology != topology || label.origin.channel != channel || queue->is_unused()) continue;
+    const DeadLetterLabel& label = queue->label();
+    if (label.topology != topology || label.channel != channel || queue->is_unused()) continue;
     if (!label.awaits.empty()) names.insert(label.awaits);
   }
   return {names.begin(), names.end()};
@@ -114,48 +103,47 @@ std::vector<std::string> DeadLetters::awaited(const std::string& topology, const
 
 bool DeadLetters::release(const std::string& topology, const std::string& channel,
                           const std::string& awaits) {
-  // A source's letters have no channel, and name their source in `awaits`.
-  const auto is_from_there = [&](const LetterOrigin& origin) {
+  const auto matches = [&](const auto& origin) {
     return origin.topology == topology && origin.channel == channel;
   };
-  bool has_all = std::none_of(waiting_.begin(), waiting_.end(), [&](const Waiting& letter) {
-    return is_from_there(letter.origin) && letter.rejection.cause.awaits == awaits;
+  bool is_complete = std::ranges::none_of(waiting_, [&](const Waiting& waiting) {
+    return matches(waiting.origin) && waiting.rejection.cause.awaits == awaits;
   });
   for (const auto& [name, queue] : queues_) {
-    if (!is_from_there(queue->label().origin) || queue->label().awaits != awaits) continue;
-    if (queue->is_clearing() || queue->has_unwritten()) has_all = false;
-    if (queue->is_clearing() || queue->events() == 0) continue;
+    if (!matches(queue->label()) || queue->label().awaits != awaits) continue;
+    if (queue->has_operation() || queue->has_unwritten()) is_complete = false;
+    if (queue->has_operation() || queue->events() == 0) continue;
     queue->replay([topology, awaits](uint64_t events, const std::optional<Error>& failure) {
       if (events > 0)
         log::info("{}: replayed {} dead letters that waited for {}", topology, events, quote(awaits));
       if (failure) log::warning("{}: cannot replay dead letters: {}", topology, failure->what());
     });
   }
-  return has_all;
+  return is_complete;
 }
 
-// Whatever was asked of a shelf before is done when a job behind it is.
+// A log runs its jobs in order, so an empty job ends after all earlier writes. A queue may be destroyed
+// before that job runs, so `done` is called when the last completion is destroyed, whether it ran or not.
 void DeadLetters::close(const Callback& done) {
-  // A shelf may go before its job has run, so it is letting go of the last copy that counts.
-  const std::shared_ptr<void> last(nullptr, [done](void*) { done(); });
+  const std::shared_ptr<void> pending(nullptr, [done](void*) { done(); });
   for (const auto& [name, queue] : queues_)
-    queue->log().run([](storage::SegmentLog&) {}, [last](const auto&) {});
+    queue->log().run([](storage::SegmentLog&) {}, [pending](const auto&) {});
 }
 
 void DeadLetters::report(status::Node& status) const {
   if (queues_.empty() && waiting_.empty() && lost_events_ == 0) return;
-  status::DeadLetters& letters = status.dead_letters.emplace();
+  status::DeadLetters& report = status.dead_letters.emplace();
   for (const auto& [name, queue] : queues_) {
-    letters.events += queue->events();
-    if (queue->events() > 0) letters.reasons[queue->label().reason] += queue->events();
-    queue->writing().report(letters);
+    report.events += queue->events();
+    if (queue->events() > 0) report.reasons[queue->label().reason] += queue->events();
+    queue->write_retry().report(report);
   }
-  letters.bytes = bytes();
-  letters.quota = node_.settings.dead_letter_quota;
-  letters.damaged = lost_events_;
-  if (full_since_ == 0) return;
-  letters.trouble = quota_trouble();
-  letters.trouble_since = full_since_;
+  report.bytes = bytes();
+  report.quota = node_.settings.dead_letter_quota;
+  report.damaged = lost_events_;
+  if (!full_since_) return;
+  report.trouble = quota_trouble();
+  report.trouble_since = full_since_;
 }
 
 }  // namespace rollway::channels

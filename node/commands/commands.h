@@ -1,25 +1,34 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 #include <vector>
 
-#include "node/pipeline/engine.h"
-
+// The local commands of rollwayd. Each prints its result and returns the exit status, or throws Error.
 namespace rollway::commands {
 
-struct BacklogArguments {
-  std::string data_dir;
-  std::string action;
+// rollwayd NAME [ACTION [OPERAND...]] [--json]
+struct CommandLine {
+  std::string name;
+  std::string action = "list";
   std::vector<std::string> operands;
   bool json = false;
 };
 
-// `rollwayd queue` and `rollwayd dead-letters`. They go through the node that runs in the data folder, or
-// else hold the folder themselves. Each prints its result and returns the exit status, or throws Error.
-int run_queue_command(const BacklogArguments& arguments);
-int run_dead_letters_command(const BacklogArguments& arguments);
+int run_status(const std::string& data_dir);
+// These two also work while no node runs.
+int run_queue(const std::string& data_dir, const CommandLine& line);
+int run_dead_letters(const std::string& data_dir, const CommandLine& line);
 
-// Has a running node answer them.
-void serve_backlog_commands(Node& node, pipeline::Engine& engine);
+// Prints what is wrong with a command line and how the command is used, and returns the exit status.
+inline int wrong_usage(std::string_view problem, std::string_view usage) {
+  fmt::print(stderr, "rollwayd: {}\n\n{}", problem, usage);
+  return 2;
+}
+
+inline std::string format_events(int64_t count) {
+  return fmt::format("{} event{}", count, count == 1 ? "" : "s");
+}
 
 }  // namespace rollway::commands

@@ -1,49 +1,57 @@
 #pragma once
 
-#include <functional>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <list>
 #include <map>
-#include <memory>
-#include <optional>
-#include <string>
 
-#include "node/runtime/node.h"
+#include "node/runtime/loop.h"
+#include "shared/base/file.h"
+#include "shared/json/record.h"
 
-namespace rollway {
+// Local commands reach a running node through the Unix socket control.sock in its data folder, which only the
+// node's own user can open. A request is one line: its name, then optionally a space and JSON. The response
+// is one JSON document.
+namespace rollway::commands {
 
-// The Unix socket control.sock in the data folder, through which local commands reach a running node.
-// A request is one line: a command's name, then optionally a space and JSON. The answer is one JSON
-// document, {"failed": MESSAGE} for an error. Only the node's own user can connect.
-class ControlServer : public Resource {
- public:
-  using Reply = std::function<void(const Json& answer)>;
-  // It may reply later. If it throws Error, that is the answer.
-  using Handler = std::function<void(const Json& request, const Reply& reply)>;
-
-  explicit ControlServer(Node& node);
-  ~ControlServer() override;
-
-  void serve(const std::string& command, Handler handler);
-  void listen();
-
- private:
-  class Client;
-  void accept();
-
-  Node& node_;
-  std::map<std::string, Handler> handlers_;
-  Fd socket_;
-  std::optional<Watch> watch_;
-  Timer retry_;
-  std::map<Client*, std::unique_ptr<Client>> clients_;
+// The response to a request that failed.
+struct Failure {
+  std::optional<std::string> failed;
+  ROLLWAY_RECORD((), (failed))
 };
 
-// Asks the node that runs in `data_dir`, and blocks for its answer; nullopt if none runs there.
-// Throws Error if the command failed.
-std::optional<Json> ask_node(const std::string& data_dir, const std::string& command,
-                             const Json& request = {});
+using Reply = std::function<void(const Json& response)>;
+// By the request's name. A handler may reply later. If it throws Error, the response is a Failure.
+using Handlers = std::map<std::string, std::function<void(const Json& request, const Reply& reply)>>;
 
-// Takes the lock that makes a data folder one process's own, for as long as the result lives.
-// Throws Error, naming the holder's process id.
-Fd lock_data_folder(const std::string& data_dir);
+// A socket's path may have only 107 bytes, so it is reached through a descriptor of its folder.
+struct ControlAddress {
+  explicit ControlAddress(const std::string& data_dir);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
 
-}  // namespace rollway
+  std::string path;  // for messages
+  Fd folder;
+  sockaddr_un address{AF_UNIX, {}};
+};
+
+class ControlServer {
+ public:
+  // Throws Error if it cannot listen.
+  ControlServer(Loop& loop, const std::string& data_dir, Handlers handlers);
+  ~ControlServer();
+
+ private:
+  class Connection;
+  void accept();
+
+  Loop& loop_;
+  const Handlers handlers_;
+  std::string path_;
+  Fd socket_;
+  std::optional<Watch> watch_;
+  Timer retry_{loop_};
+  std::list<Connection> connections_;
+};
+
+}  // namespace rollway::commands

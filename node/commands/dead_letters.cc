@@ -2,11 +2,8 @@
 
 #include "node/commands/commands.h"
 #include "node/commands/control_client.h"
-#include "node/commands/messages.h"
-#include "shared/base/error.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
-#include "shared/base/units.h"
 
 namespace rollway::commands {
 namespace {
@@ -18,140 +15,122 @@ constexpr std::string_view kUsage = R"(Usage:
   rollwayd dead-letters discard FILTER...    delete them
 
 A FILTER is TOPOLOGY, TOPOLOGY/CHANNEL, TOPOLOGY/SOURCE, reason=REASON, awaits=TOPIC or all.
-Letters must match every filter.
+A dead letter must match every filter.
 )";
+constexpr const char* kNoDeadLetters = "There are no dead letters.\n";
 
-std::string origin_of(const Json& group) {
-  return group["topology"].text() + "/" + group[group.has("channel") ? "channel" : "source"].text();
+std::string origin_of(const DeadLetterGroup& group) {
+  return group.topology + "/" + (group.channel.empty() ? group.source : group.channel);
 }
 
-std::string name_of(const Json& group) {
-  const std::string awaits = group.has("awaits") ? " " + printable(group["awaits"].text()) : "";
-  return fmt::format("{} ({}{})", origin_of(group), group["reason"].text(), awaits);
+std::string name_of(const DeadLetterGroup& group) {
+  const std::string awaits = group.awaits.empty() ? "" : " " + printable(group.awaits);
+  return fmt::format("{} ({}{})", origin_of(group), group.reason, awaits);
 }
 
 // The filters that select a group.
-std::vector<std::string> filters_of(const Json& group) {
-  std::vector<std::string> filters{group["topology"].text(), origin_of(group),
-                                   "reason=" + group["reason"].text()};
-  if (group.has("awaits")) filters.push_back("awaits=" + group["awaits"].text());
+std::vector<std::string> filters_of(const DeadLetterGroup& group) {
+  std::vector<std::string> filters{group.topology, origin_of(group), "reason=" + group.reason};
+  if (!group.awaits.empty()) filters.push_back("awaits=" + group.awaits);
   return filters;
 }
 
-bool holds(const std::vector<std::string>& texts, const std::string& text) {
-  return std::find(texts.begin(), texts.end(), text) != texts.end();
-}
-
-class LettersCommand {
+class DeadLettersCommand {
  public:
-  explicit LettersCommand(const BacklogArguments& arguments)
-      : is_json_(arguments.json),
-        client_(arguments.data_dir),
-        groups_(client_.ask("letters-list")["dead_letters"]) {
-    std::vector<Json>& groups = groups_.items();
-    std::sort(groups.begin(), groups.end(),
-              [](const Json& a, const Json& b) { return name_of(a) < name_of(b); });
-    for (const std::string& filter : arguments.operands) narrow(filter);
+  DeadLettersCommand(const std::string& data_dir, const CommandLine& line) : line_(line), client_(data_dir) {
+    std::ranges::sort(groups_, {}, name_of);
+    for (const std::string& filter : line.operands) apply(filter);
   }
 
   int list() {
     std::vector<std::vector<std::string>> rows{
         {"ORIGIN", "REASON", "AWAITS", "EVENTS", "SIZE", "OLDEST", "DETAIL"}};
-    for (Json& group : groups_.items()) {
-      Json request = group;
-      request.set("first", true);
-      const Json page = client_.ask("letters-read", request);
-      for (const Json& batch : page["batches"].items()) {
-        group.set("oldest", batch["note"]["time"]);
-        group.set("detail", batch["note"]["detail"]);
+    for (DeadLetterGroup& group : groups_) {
+      const auto page =
+          client_.call<DeadLetterPage>("letters-read", group.label(), PageRequest{.first = true});
+      if (!page.batches.empty()) {
+        group.oldest = page.batches.front().note.time;
+        group.detail = page.batches.front().note.detail;
       }
-      rows.push_back({origin_of(group), group["reason"].text(), group["awaits"].text(),
-                      group["events"].text(), format_size(group["bytes"].integer()),
-                      group.has("oldest") ? format_time(group["oldest"].integer()) : "",
-                      group["detail"].text()});
+      rows.push_back({origin_of(group), group.reason, group.awaits, std::to_string(group.events.value_or(0)),
+                      format_size(group.bytes.value_or(0)), group.oldest ? format_time(*group.oldest) : "",
+                      group.detail.value_or("")});
     }
-    if (is_json_) {
-      fmt::print("{}\n", Json::object({{"dead_letters", groups_}}).dump());
-    } else {
-      fmt::print("{}", rows.size() > 1 ? format_table(rows) : kNothing);
-    }
+    const std::string text = groups_.empty() ? kNoDeadLetters : format_table(rows);
+    fmt::print("{}", line_.json ? to_json(DeadLetterList{groups_}).dump() + "\n" : text);
     return 0;
   }
 
   int show() {
-    for (const Json& group : groups_.items()) {
-      client_.ask_pages("letters-read", group, [](const Json& page) {
-        for (const Json& batch : page["batches"].items()) {
-          std::string metadata = batch["note"].dump();
-          metadata.pop_back();
-          for (const Json& event : batch["events"].items())
-            fmt::print("{},\"event\":{}}}\n", metadata, event.text());
-        }
-      });
-    }
+    const auto print = [](const DeadLetterPage& page) {
+      for (const DeadLetterBatch& batch : page.batches) {
+        std::string metadata = to_json(batch.note).dump();
+        metadata.pop_back();  // the closing brace
+        for (const std::string& event : batch.events) fmt::print("{},\"event\":{}}}\n", metadata, event);
+      }
+    };
+    for (const DeadLetterGroup& group : groups_)
+      client_.read_pages<DeadLetterPage>("letters-read", group.label(), print);
     return 0;
   }
 
   // `done` is the action's past tense, and the key of the total in JSON.
-  int clear(const std::string& action, const std::string& done) {
+  int replay_or_discard(const std::string& done) {
     int64_t total = 0;
     int status = 0;
-    for (const Json& group : groups_.items()) {
-      const Json answer = client_.ask("letters-" + action, group);
-      const int64_t events = answer["events"].integer();
+    for (const DeadLetterGroup& group : groups_) {
+      const auto [events, more, trouble] = client_.call<Progress>("letters-" + line_.action, group.label());
       total += events;
-      if (!is_json_ && events > 0)
-        fmt::print("{} {} of {}.\n", done, count_of_events(events), name_of(group));
-      if (!answer.has("trouble")) continue;
-      fmt::print(stderr, "rollwayd: cannot {} {}: {}\n", action, name_of(group), answer["trouble"].text());
+      if (!line_.json && events > 0)
+        fmt::print("{} {} of {}.\n", done, format_events(events), name_of(group));
+      if (!trouble) continue;
+      fmt::print(stderr, "rollwayd: cannot {} {}: {}\n", line_.action, name_of(group), *trouble);
       status = 1;
     }
-    if (is_json_) {
+    if (line_.json) {
       fmt::print("{}\n", Json::object({{lower(done), total}}).dump());
-    } else if (groups_.items().empty()) {
-      fmt::print("{}", kNothing);
-    } else if (action == "replay" && total > 0 && !client_.is_node_running()) {
+    } else if (groups_.empty()) {
+      fmt::print("{}", kNoDeadLetters);
+    } else if (line_.action == "replay" && total > 0 && !client_.is_node_running()) {
       fmt::print("They go out when the node starts.\n");
     }
     return status;
   }
 
  private:
-  static constexpr const char* kNothing = "There are no dead letters.\n";
-
-  void narrow(const std::string& filter) {
+  void apply(const std::string& filter) {
     std::vector<std::string> known;
-    for (const Json& group : groups_.items()) {
+    for (const DeadLetterGroup& group : groups_) {
       for (const std::string& other : filters_of(group)) {
-        if (!holds(known, other)) known.push_back(other);
+        if (std::ranges::count(known, other) == 0) known.push_back(other);
       }
     }
-    if (holds(known, filter)) {
-      std::erase_if(groups_.items(), [&](const Json& group) { return !holds(filters_of(group), filter); });
+    if (std::ranges::count(known, filter) > 0) {
+      std::erase_if(groups_,
+                    [&](const auto& group) { return std::ranges::count(filters_of(group), filter) == 0; });
     } else if (filter != "all" && !known.empty()) {
       throw Error("no dead letters match {}; {}", quote(filter), suggest(filter, known));
     }
   }
 
-  bool is_json_;
+  const CommandLine& line_;
   ControlClient client_;
-  Json groups_;
+  std::vector<DeadLetterGroup> groups_ = client_.call<DeadLetterList>("letters-list").dead_letters;
 };
 
 }  // namespace
 
-int run_dead_letters_command(const BacklogArguments& arguments) {
-  const std::string action = arguments.action.empty() ? "list" : arguments.action;
-  if (action == "list") return LettersCommand(arguments).list();
-  if (action == "show") return LettersCommand(arguments).show();
-  if (action == "replay") return LettersCommand(arguments).clear(action, "Replayed");
-  if (action == "discard") {
-    if (arguments.operands.empty()) return wrong_usage("discard needs a filter, or all", kUsage);
-    return LettersCommand(arguments).clear(action, "Discarded");
+int run_dead_letters(const std::string& data_dir, const CommandLine& line) {
+  const auto command = [&] { return DeadLettersCommand(data_dir, line); };
+  if (line.action == "list") return command().list();
+  if (line.action == "show") return command().show();
+  if (line.action == "replay") return command().replay_or_discard("Replayed");
+  if (line.action == "discard") {
+    if (line.operands.empty()) return wrong_usage("discard needs a filter, or all", kUsage);
+    return command().replay_or_discard("Discarded");
   }
-  return wrong_usage(fmt::format("{} is not an action; {}", quote(action),
-                                 suggest(action, {"list", "show", "replay", "discard"})),
-                     kUsage);
+  const std::string hint = suggest(line.action, {"list", "show", "replay", "discard"});
+  return wrong_usage(fmt::format("{} is not an action; {}", quote(line.action), hint), kUsage);
 }
 
 }  // namespace rollway::commands

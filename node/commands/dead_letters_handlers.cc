@@ -1,75 +1,69 @@
-#include "node/channels/dead_letter_queue.h"
 #include "node/commands/handlers.h"
 #include "shared/codec/codec.h"
 
 namespace rollway::commands {
 namespace {
 
-constexpr size_t kShownAtOnce = 256 * kKiB;
+using channels::DeadLetterLabel;
+using channels::DeadLetterQueue;
 
-// A request names a shelf by its label. Null if it has been emptied meanwhile.
-channels::DeadLetterQueue* find_queue(Node& node, const Json& request) {
-  const std::string name = channels::QueueLabel::from_json(request).folder_name();
-  for (channels::DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
-    if (queue->label().folder_name() == name) return queue;
+constexpr size_t kPageSize = 256 * kKiB;
+
+void list(Node& node, const Json& /*request*/, const Reply& reply) {
+  DeadLetterList list;
+  for (DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
+    const DeadLetterLabel& label = queue->label();
+    list.dead_letters.push_back({label.topology, label.channel, label.source, label.reason, label.awaits,
+                                 queue->events(), queue->log().bytes()});
   }
-  return nullptr;
+  reply(to_json(list));
 }
 
-void list(Node& node, const Json& /*request*/, const ControlServer::Reply& reply) {
-  Json groups = Json::list();
-  for (channels::DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
-    Json& group = groups.push(queue->label().to_json());
-    group.set("events", queue->events());
-    group.set("bytes", queue->log().bytes());
-  }
-  reply(Json::object({{"dead_letters", std::move(groups)}}));
-}
-
-// With "first", only the note of the oldest batch. Events stay text, since they may nest deeper than Json.
-Json read_page(const storage::SegmentLog& log, storage::LogPosition from, bool is_first_only) {
-  const storage::ReadResult result = log.read(from, is_first_only ? 1 : kShownAtOnce);
-  Json page = page_after(result, log);
+DeadLetterPage read_page(const PageRequest& request, const storage::SegmentLog& log) {
+  const storage::ReadResult result = log.read(request.place, request.first ? 1 : kPageSize);
+  DeadLetterPage page{result.next.sequence < log.end(), result.next};
   for (const storage::LoggedBatch& logged : result.batches) {
-    Json& batch = page.at("batches").push(Json::object({{"note", Json::parse(logged.metadata)}}));
-    if (is_first_only) break;
-    for (const Event& event : logged.batch->events) batch.at("events").push(codec::event_as_json(event));
+    page.batches.push_back({from_json<DeadLetterLabel>(Json::parse(logged.metadata))});
+    if (request.first) break;
+    for (const Event& event : logged.batch->events)
+      page.batches.back().events.push_back(codec::event_as_json(event));
   }
   return page;
 }
 
-void read_letters(Node& node, const Json& request, const ControlServer::Reply& reply) {
-  channels::DeadLetterQueue* queue = find_queue(node, request);
-  if (queue == nullptr) return reply(Json::object());
-  answer_from(
-      queue->log(),
-      [from = place_of(request), is_first_only = request["first"].flag()](const storage::SegmentLog& log) {
-        return read_page(log, from, is_first_only);
-      },
-      reply);
+void read(DeadLetterQueue& queue, const Json& request, const Reply& reply) {
+  reply_from_log(queue.log(), std::bind_front(read_page, from_json<PageRequest>(request)), reply);
 }
 
-void clear(Node& node, void (channels::DeadLetterQueue::*how)(channels::DeadLetterQueue::Done),
-           const Json& request, const ControlServer::Reply& reply) {
-  channels::DeadLetterQueue* queue = find_queue(node, request);
-  if (queue == nullptr) return reply(Json::object());
-  if (how == &channels::DeadLetterQueue::replay && queue->is_clearing()) {
-    return reply(Json::object({{"trouble", "they are being replayed, and wait for their destination"}}));
+void reply_progress(const Reply& reply, uint64_t events, const std::optional<Error>& failure) {
+  reply(to_json(failure ? Progress{.events = events, .trouble = failure->what()} : Progress{events}));
+}
+
+void replay(DeadLetterQueue& queue, const Json& /*request*/, const Reply& reply) {
+  if (!queue.has_operation()) return queue.replay(std::bind_front(reply_progress, reply));
+  reply_progress(reply, 0, Error("they are already being replayed, and wait for their destination"));
+}
+
+void discard(DeadLetterQueue& queue, const Json& /*request*/, const Reply& reply) {
+  queue.discard(std::bind_front(reply_progress, reply));
+}
+
+// Passes the queue that a request names to `handler`. The response is empty if that queue has been emptied.
+void with_queue(Node& node, decltype(&read) handler, const Json& request, const Reply& reply) {
+  const std::string name = from_json<DeadLetterGroup>(request).label().folder_name();
+  for (DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
+    if (queue->label().folder_name() == name) return handler(*queue, request, reply);
   }
-  (queue->*how)([reply](uint64_t events, const std::optional<Error>& failure) {
-    Json answer = Json::object({{"events", events}});
-    if (failure) answer.set("trouble", failure->what());
-    reply(answer);
-  });
+  reply(Json::object());
 }
 
 }  // namespace
 
-void add_letter_requests(Node& node, Handlers& handlers) {
+void add_dead_letters_handlers(Node& node, Handlers& handlers) {
   handlers["letters-list"] = std::bind_front(list, std::ref(node));
-  handlers["letters-read"] = std::bind_front(read_letters, std::ref(node));
-  handlers["letters-replay"] = std::bind_front(clear, std::ref(node), &channels::DeadLetterQueue::replay);
-  handlers["letters-discard"] = std::bind_front(clear, std::ref(node), &channels::DeadLetterQueue::discard);
+  handlers["letters-read"] = std::bind_front(with_queue, std::ref(node), read);
+  handlers["letters-replay"] = std::bind_front(with_queue, std::ref(node), replay);
+  handlers["letters-discard"] = std::bind_front(with_queue, std::ref(node), discard);
 }
 
 }  // namespace rollway::commands

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-
 #include "node/channels/channel.h"
 #include "node/commands/control_server.h"
+#include "node/commands/requests.h"
 
-// The requests behind the commands. Each does a bounded piece of work and keeps no state, so a command
-// that is interrupted leaves nothing half done, and a running node is never held up for long.
+// The node's side of the local commands. Each request does a bounded piece of work and keeps no state, so an
+// interrupted command leaves nothing half done, and a running node is never blocked for long.
 namespace rollway::commands {
 
-// How the requests reach channels: through the engine, or by opening them.
+// How the handlers reach channels: through the engine, or by opening them.
 struct ChannelAccess {
   // Null if there is no such channel. May throw Error.
   std::function<channels::Channel*(const std::string& topology, const std::string& name)> find;
@@ -19,17 +16,17 @@ struct ChannelAccess {
   std::function<std::string(const std::string& topology, const std::string& name)> state;
 };
 
-using Handlers = std::map<std::string, ControlServer::Handler>;
+void add_queue_handlers(Node& node, const ChannelAccess& access, Handlers& handlers);
+void add_dead_letters_handlers(Node& node, Handlers& handlers);
 
-void add_queue_requests(Node& node, const ChannelAccess& access, Handlers& handlers);
-void add_letter_requests(Node& node, Handlers& handlers);
-
-// Answers with what `job` returns, or throws, when it has had its turn on the spool.
-void answer_from(storage::AsyncLog& log, std::function<Json(const storage::SegmentLog& log)> job,
-                 const ControlServer::Reply& reply);
-
-// A long reading goes in pages. An answer with "more" names the place from which the next request starts.
-storage::LogPosition place_of(const Json& request);
-Json page_after(const storage::ReadResult& result, const storage::SegmentLog& log);
+// Runs `job` on the log, and replies with the record that it returns or the Error that it throws.
+void reply_from_log(storage::AsyncLog& log, auto job, const Reply& reply) {
+  // The deleter replies, so that there is a response even if the log is destroyed before the job runs.
+  const std::shared_ptr<Json> response(new Json(Json::object()),
+                                       [reply](Json* json) { reply(*std::unique_ptr<Json>(json)); });
+  log.call(std::move(job), [response](const std::optional<Error>& failure, const auto& record) {
+    *response = failure ? to_json(Failure{failure->what()}) : to_json(record);
+  });
+}
 
 }  // namespace rollway::commands

@@ -6,151 +6,128 @@
 namespace rollway::commands {
 namespace {
 
-constexpr size_t kMovedAtOnce = 2 * kMiB;
-constexpr size_t kCheckedAtOnce = 2 * kMiB;
+using channels::Channel;
 
-// {"topology", "channel"} in a request.
-struct ChannelName {
-  explicit ChannelName(const Json& json) : topology(json["topology"].text()), name(json["channel"].text()) {
-    if (!is_name(topology) || !is_name(name))
-      throw Error("{} cannot name a channel; {}", quote(text()), kNameRule);
-  }
-  std::string text() const { return topology + "/" + name; }
+// What one request moves or checks.
+constexpr size_t kChunkSize = 2 * kMiB;
 
-  std::string topology;
-  std::string name;
-};
+const ChannelName& validated(const ChannelName& name) {
+  if (is_name(name.topology) && is_name(name.channel)) return name;
+  throw Error("{} cannot name a channel; {}", quote(name.text()), kNameRule);
+}
 
-class Queues {
- public:
-  Queues(Node& node, ChannelAccess access) : data_dir_(node.settings.data_dir), access_(std::move(access)) {}
+Channel* find(const ChannelAccess& access, const ChannelName& name) {
+  return access.find(validated(name).topology, name.channel);
+}
 
-  void list(const Json& /*request*/, const ControlServer::Reply& reply) const {
-    Json queues = Json::list();
-    for (const std::string& topology : channels::stored_topologies(data_dir_)) {
-      for (const std::string& name : channels::stored_channels(data_dir_, topology)) {
-        Json queue = Json::object({{"topology", topology}, {"channel", name}});
-        try {
-          describe(ChannelName(queue), queue);
-        } catch (const Error& error) {
-          queue.set("state", "unreadable");
-          queue.set("trouble", error.what());
-        }
-        if (queue["events"].integer() > 0 || queue.has("trouble")) queues.push(std::move(queue));
-      }
-    }
-    reply(Json::object({{"queues", std::move(queues)}}));
-  }
+// The same, but it throws Error for a channel that sinks still read.
+Channel* find_idle(const ChannelAccess& access, const ChannelName& name) {
+  Channel* channel = find(access, name);
+  const std::string state = access.state(name.topology, name.channel);
+  if (state == "running")
+    throw Error("{} is running; first remove it from its topology, or stop the node", name.text());
+  if (state == "draining") throw Error("{} is still draining; try again in a few seconds", name.text());
+  return channel;
+}
 
-  void check(const Json& request, const ControlServer::Reply& reply) const {
-    const ChannelName name(request);
-    channels::Channel* channel = access_.find(name.topology, name.name);
-    if (channel == nullptr) return reply(Json::object());
-    answer_from(
-        channel->log(),
-        [from = place_of(request)](const storage::SegmentLog& log) {
-          const storage::ReadResult result = log.read(from, kCheckedAtOnce);
-          uint64_t events = 0;
-          for (const storage::LoggedBatch& logged : result.batches) events += logged.batch->events.size();
-          Json answer = page_after(result, log);
-          answer.set("intact", events);
-          for (const storage::DamagedRange& damage : result.damage) {
-            answer.at("damage").push(Json::object({{"file", damage.path},
-                                                   {"offset", damage.offset},
-                                                   {"bytes", damage.size},
-                                                   {"events", damage.events}}));
-          }
-          return answer;
-        },
-        reply);
-  }
+std::optional<std::string> trouble_of(const Channel& channel) {
+  status::Channel status;
+  channel.report(status);
+  return status.trouble;
+}
 
-  // A batch leaves one channel only when the other has synced it.
-  void move(const Json& request, const ControlServer::Reply& reply) const {
-    const ChannelName from_name(request["from"]);
-    const ChannelName to_name(request["to"]);
-    channels::Channel* from = find_idle(from_name);
-    if (from == nullptr) return reply(Json::object());
-    channels::Channel* to = access_.find(to_name.topology, to_name.name);
-    if (to == nullptr) throw Error("this node runs no channel {}; name one that it does", to_name.text());
-    if (from->queued() == 0) return from->close([reply] { reply(Json::object()); });
-
-    std::vector<Delivery> deliveries;
-    for (size_t bytes = 0; bytes < kMovedAtOnce; bytes += deliveries.back().batch->footprint()) {
-      std::optional<Delivery> delivery = from->take();
-      if (!delivery) break;
-      deliveries.push_back(std::move(*delivery));
-    }
-    if (deliveries.empty()) return await_reading(*from, reply);
-
-    uint64_t events = 0;
-    for (const Delivery& delivery : deliveries) events += delivery.batch->events.size();
-    const bool is_one_ledger = &from->counters() == &to->counters();
-    (is_one_ledger ? to->counters().copied : to->counters().in) += events;
-    const Callback on_safe = pipeline::after_calls(deliveries.size(), [=, access = access_] {
-      channels::Channel& lender = *access.find(from_name.topology, from_name.name);
-      for (const Delivery& delivery : deliveries) lender.settle(delivery.id, nullptr);
-      is_one_ledger ? lender.counters().copied -= events : lender.counters().out += events;
-      if (lender.queued() > 0) return reply(Json::object({{"events", events}, {"more", true}}));
-      // An empty channel may be gone by the next request.
-      lender.close([=] { reply(Json::object({{"events", events}})); });
-    });
-    for (const Delivery& delivery : deliveries) to->put(delivery.batch, on_safe);
-    to->strand(nullptr);
-  }
-
-  void discard(const Json& request, const ControlServer::Reply& reply) const {
-    const ChannelName name(request);
-    channels::Channel* channel = find_idle(name);
-    if (channel == nullptr) return reply(Json::object());
-    const uint64_t events = channel->discard();
-    if (access_.state(name.topology, name.name) != "stopped")
-      log::warning("{}: {} events were discarded by hand", name.text(), events);
-    channel->close([reply, events] { reply(Json::object({{"events", events}})); });
-  }
-
- private:
-  void describe(const ChannelName& name, Json& queue) const {
-    channels::Channel* channel = access_.find(name.topology, name.name);
+QueueInfo describe(const ChannelAccess& access, const std::string& topology, const std::string& name) {
+  try {
+    Channel* channel = access.find(topology, name);
     if (channel == nullptr) throw Error("the node could not open it; its log says why");
-    status::Channel status;
-    channel->report(status);
-    queue.set("state", access_.state(name.topology, name.name));
-    queue.set("events", channel->queued());
-    queue.set("bytes", channel->log().bytes());
-    if (status.trouble) queue.set("trouble", *status.trouble);
+    const std::string state = access.state(topology, name);
+    return {topology, name, state, channel->queued(), channel->log().bytes(), trouble_of(*channel)};
+  } catch (const Error& error) {
+    return {.topology = topology, .channel = name, .state = "unreadable", .trouble = error.what()};
   }
+}
 
-  channels::Channel* find_idle(const ChannelName& name) const {
-    channels::Channel* channel = access_.find(name.topology, name.name);
-    const std::string state = channel == nullptr ? "" : access_.state(name.topology, name.name);
-    if (state == "running") {
-      throw Error("{} is running; first remove it from its topology, or stop the node", name.text());
+void list(const std::string& data_dir, const ChannelAccess& access, const Json& /*request*/,
+          const Reply& reply) {
+  QueueList list;
+  for (const std::string& topology : channels::stored_topologies(data_dir)) {
+    for (const std::string& name : channels::stored_channels(data_dir, topology)) {
+      QueueInfo queue = describe(access, topology, name);
+      if (queue.events > 0 || queue.trouble) list.queues.push_back(std::move(queue));
     }
-    if (state == "draining") throw Error("{} is still draining; try again in a few seconds", name.text());
-    return channel;
+  }
+  reply(to_json(list));
+}
+
+CheckPage check_page(const PageRequest& request, const storage::SegmentLog& log) {
+  const storage::ReadResult result = log.read(request.place, kChunkSize);
+  CheckPage page{result.next.sequence < log.end(), result.next, 0, result.damage};
+  for (const storage::LoggedBatch& logged : result.batches) page.intact += logged.batch->events.size();
+  return page;
+}
+
+void check(const ChannelAccess& access, const Json& request, const Reply& reply) {
+  Channel* channel = find(access, from_json<ChannelName>(request));
+  if (channel == nullptr) return reply(Json::object());
+  reply_from_log(channel->log(), std::bind_front(check_page, from_json<PageRequest>(request)), reply);
+}
+
+// A batch leaves one channel only when the other has synced it.
+void move(const ChannelAccess& access, const Json& request, const Reply& reply) {
+  const auto names = from_json<MoveRequest>(request);
+  validated(names.to);
+  Channel* from = find_idle(access, names.from);
+  if (from == nullptr) return reply(Json::object());
+  Channel* to = find(access, names.to);
+  if (to == nullptr) throw Error("this node runs no channel {}; name one that it runs", names.to.text());
+  if (from->queued() == 0) return from->close([reply] { reply(Json::object()); });
+
+  std::vector<Delivery> deliveries;
+  uint64_t events = 0;
+  for (size_t bytes = 0; bytes < kChunkSize; bytes += deliveries.back().batch->footprint()) {
+    std::optional<Delivery> delivery = from->take();
+    if (!delivery) break;
+    events += deliveries.emplace_back(std::move(*delivery)).batch->events.size();
+  }
+  if (deliveries.empty()) {
+    if (const auto trouble = trouble_of(*from)) throw Error(*trouble);
+    // take() has started a read. This job runs after it, and has the client ask again.
+    return reply_from_log(
+        from->log(), [](const storage::SegmentLog&) { return Progress{.more = true}; }, reply);
   }
 
-  static void await_reading(channels::Channel& channel, const ControlServer::Reply& reply) {
-    status::Channel status;
-    channel.report(status);
-    if (status.trouble) throw Error(*status.trouble);
-    answer_from(
-        channel.log(), [](const storage::SegmentLog&) { return Json::object({{"more", true}}); }, reply);
-  }
+  // The counters must add up while both channels hold the events. Within a topology they are copies.
+  const bool shares_counters = &from->counters() == &to->counters();
+  (shares_counters ? to->counters().copied : to->counters().in) += events;
+  const Callback on_safe = pipeline::after_calls(deliveries.size(), [=] {
+    Channel& source = *find(access, names.from);
+    for (const Delivery& delivery : deliveries) source.settle(delivery.id, nullptr);
+    shares_counters ? source.counters().copied -= events : source.counters().out += events;
+    if (source.queued() > 0) return reply(to_json(Progress{.events = events, .more = true}));
+    // An empty channel may be gone by the next request, so close it now.
+    source.close([=] { reply(to_json(Progress{events})); });
+  });
+  for (const Delivery& delivery : deliveries) to->put(delivery.batch, on_safe);
+  to->strand(nullptr);
+}
 
-  std::string data_dir_;
-  ChannelAccess access_;
-};
+void discard(const ChannelAccess& access, const Json& request, const Reply& reply) {
+  const auto name = from_json<ChannelName>(request);
+  Channel* channel = find_idle(access, name);
+  if (channel == nullptr) return reply(Json::object());
+  const uint64_t events = channel->discard();
+  if (access.state(name.topology, name.channel) != "stopped")
+    log::warning("{}: `rollwayd queue discard` deleted {} events", name.text(), events);
+  channel->close([reply, events] { reply(to_json(Progress{events})); });
+}
 
 }  // namespace
 
-void add_queue_requests(Node& node, const ChannelAccess& access, Handlers& handlers) {
-  const Queues queues(node, access);
-  handlers["queue-list"] = std::bind_front(&Queues::list, queues);
-  handlers["queue-check"] = std::bind_front(&Queues::check, queues);
-  handlers["queue-move"] = std::bind_front(&Queues::move, queues);
-  handlers["queue-discard"] = std::bind_front(&Queues::discard, queues);
+void add_queue_handlers(Node& node, const ChannelAccess& access, Handlers& handlers) {
+  handlers["queue-list"] = std::bind_front(list, node.settings.data_dir, access);
+  handlers["queue-check"] = std::bind_front(check, access);
+  handlers["queue-move"] = std::bind_front(move, access);
+  handlers["queue-discard"] = std::bind_front(discard, access);
 }
 
 }  // namespace rollway::commands

@@ -71,7 +71,7 @@ class Flags {
 
 log::Level parse_level(const std::string& text) {
   const std::vector<std::string> names{"debug", "info", "warning", "error"};
-  const auto found = std::find(names.begin(), names.end(), lower(text));
+  const auto found = std::ranges::find(names, lower(text));
   if (found == names.end()) throw Error("{} is not a level; {}", quote(text), suggest(text, names));
   return static_cast<log::Level>(found - names.begin());
 }
@@ -122,7 +122,7 @@ void declare_node_flags(Flags& flags, Arguments& arguments, std::vector<std::str
              [&arguments](const std::string& text) {
                if (text != "text" && text != "json")
                  throw Error("{} is not a format; use text or json", quote(text));
-               arguments.logs_json = text == "json";
+               arguments.log_format = text == "json" ? log::Format::kJson : log::Format::kText;
              });
 }
 
@@ -130,10 +130,10 @@ void declare_commands(CLI::App& app, Arguments& arguments) {
   const auto declare = [&](const std::string& name, const std::string& help, const std::string& actions) {
     CLI::App* command =
         app.add_subcommand(name, help)->fallthrough()->footer("Name the node with --data-dir DIR.");
-    command->add_flag("--json", arguments.json, "Print JSON.");
+    command->add_flag("--json", arguments.command.json, "Print JSON.");
     if (actions.empty()) return;
-    command->add_option("action", arguments.action, actions);
-    command->add_option("operands", arguments.operands, "What to act on.");
+    command->add_option("action", arguments.command.action, actions);
+    command->add_option("operands", arguments.command.operands, "What to act on.");
   };
   declare("status", "Print the running node's status as JSON.", "");
   declare("queue", "Work on the backlogs of stopped or removed channels.",
@@ -156,21 +156,17 @@ void take_labels(const std::vector<std::string>& labels, Settings& settings) {
 void check(const Arguments& arguments) {
   const Settings& settings = arguments.settings;
   if (settings.data_dir.empty()) throw CLI::RequiredError("--data-dir DIR");
-  if (!arguments.command.empty()) return;
-  if (settings.config.empty() && settings.zookeeper.empty()) {
+  if (!arguments.command.name.empty()) return;
+  if (settings.config.empty() && settings.zookeeper.empty())
     throw CLI::RequiredError("Either --zookeeper HOSTS or --config FILE");
-  }
-  if (!settings.config.empty() && !settings.zookeeper.empty()) {
-    throw CLI::ValidationError("--config", "it cannot go with --zookeeper; give one of them");
-  }
+  if (!settings.config.empty() && !settings.zookeeper.empty())
+    throw CLI::ValidationError("--config", "it cannot be used with --zookeeper; give one of them");
   if (settings.once && settings.config.empty())
     throw CLI::ValidationError("--once", "it needs --config FILE");
-  if (!settings.tap_token_file.empty() && settings.admin.empty()) {
+  if (!settings.tap_token_file.empty() && settings.admin.empty())
     throw CLI::ValidationError("--tap-token-file", "it needs --admin HOST:PORT");
-  }
-  if (!settings.id.empty() && !is_name(settings.id)) {
+  if (!settings.id.empty() && !is_name(settings.id))
     throw CLI::ValidationError("--id", fmt::format("{} cannot be an id; {}", quote(settings.id), kNameRule));
-  }
 }
 
 }  // namespace
@@ -186,8 +182,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   declare_commands(app, arguments);
   try {
     app.parse(argc, argv);
-    if (!app.get_subcommands().empty()) arguments.command = app.get_subcommands().front()->get_name();
-    // ROLLWAY_ZOOKEEPER is often set for rollwayctl's sake, and must not get in the way of --config.
+    if (!app.get_subcommands().empty()) arguments.command.name = app.get_subcommands().front()->get_name();
+    // ROLLWAY_ZOOKEEPER is often set for rollwayctl, and must not conflict with --config.
     const char* fleet = std::getenv("ROLLWAY_ZOOKEEPER");
     Settings& settings = arguments.settings;
     if (!settings.config.empty() && fleet != nullptr && settings.zookeeper == fleet)

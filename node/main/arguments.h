@@ -1,9 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
+#include "node/commands/commands.h"
 #include "node/runtime/settings.h"
 #include "shared/log/log.h"
 
@@ -14,15 +13,11 @@ struct Arguments {
   // Set if there is nothing left to do: help or a usage error has been printed.
   std::optional<int> exit_status;
 
-  // "" to run a node; otherwise "status", "queue" or "dead-letters".
-  std::string command;
-  std::string action;
-  std::vector<std::string> operands;
-  bool json = false;
+  commands::CommandLine command;  // without a name, it runs a node
 
   Settings settings;
   log::Level log_level = log::Level::kInfo;
-  bool logs_json = false;
+  log::Format log_format = log::Format::kText;
 };
 
 Arguments parse_arguments(int argc, const char* const* argv);

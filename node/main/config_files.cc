@@ -8,8 +8,8 @@
 namespace rollway {
 namespace {
 
-// Looking at the file itself follows editors' renames and Kubernetes' swapped symlinks alike.
-constexpr Millis kPoll = 500ms;
+// Unlike inotify, polling the path notices both an editor's rename and Kubernetes' swapped symlink.
+constexpr Millis kPollInterval = 500ms;
 
 }  // namespace
 
@@ -17,9 +17,9 @@ ConfigFiles::ConfigFiles(Node& node, pipeline::Engine& engine) : engine_(engine)
   for (const std::string& path : node.settings.config) files_.push_back({path});
   reload();
   for (const File& file : files_) {
-    if (!file.error.empty()) throw Error("cannot run {}", file.path);
+    if (file.error) throw Error("cannot run {}", file.path);
   }
-  if (!node.settings.once) timer_.start(kPoll, [this] { poll(); });
+  if (!node.settings.once) timer_.start(kPollInterval, [this] { poll(); });
 }
 
 void ConfigFiles::reload() {
@@ -30,33 +30,30 @@ void ConfigFiles::reload() {
 void ConfigFiles::poll() {
   bool has_loaded = false;
   for (File& file : files_) {
-    if (file_version(file.path) == file.stamp) continue;
+    if (file_version(file.path) == file.disk_version) continue;
     load(file);
     has_loaded = true;
   }
   if (has_loaded) ++loads_;
-  timer_.start(kPoll, [this] { poll(); });
+  timer_.start(kPollInterval, [this] { poll(); });
 }
 
 void ConfigFiles::load(File& file) {
-  file.stamp = file_version(file.path);
+  file.disk_version = file_version(file.path);
   try {
     std::string text = read_file(file.path, topology::kMaxTopologySize);
     if (text != file.text) ++file.version;
     file.text = std::move(text);
     run(file);
-    file.error.clear();
+    file.error.reset();
   } catch (const Error& error) {
-    file.error = error.what();
-    if (file.name.empty()) {
-      log::error("{}", file.error);
-    } else {
-      engine_.reject(file.name, file.version, file.error);
-    }
+    file.error = error;
+    if (file.name.empty()) return log::error("{}", error.what());
+    engine_.reject(file.name, file.version, error.what());
   }
 }
 
-std::string ConfigFiles::name_in(const File& file) const {
+std::string ConfigFiles::validate(const File& file) const {
   const topology::Validation validation = topology::validate_topology(file.text, engine_.catalog());
   std::vector<std::string> errors;
   for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
@@ -75,8 +72,8 @@ std::string ConfigFiles::name_in(const File& file) const {
 }
 
 void ConfigFiles::run(File& file) {
-  const std::string name = name_in(file);
-  // A renamed topology must give up its files and ports before its successor can have them.
+  const std::string name = validate(file);
+  // A renamed topology must release its files and ports before the new one can open them.
   const bool is_renamed = !file.name.empty() && name != file.name;
   if (is_renamed) engine_.withdraw(file.name);
   try {
@@ -96,7 +93,7 @@ void ConfigFiles::run(File& file) {
 void ConfigFiles::report(status::Node& status) const {
   status.config = {loads_};
   for (const File& file : files_) {
-    if (!file.error.empty()) status.config->error = redact(file.error);
+    if (file.error) status.config->error = redact(file.error->what());
   }
 }
 

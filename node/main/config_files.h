@@ -1,15 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "node/pipeline/engine.h"
-#include "shared/status/status.h"
 
 namespace rollway {
 
-// Runs the topologies that --config names, and follows their files. A topology's version counts the
-// different texts that its file has had since the node started.
+// Runs the topologies that --config names, and reloads them when their files change. A topology's version
+// counts the different texts that its file has had since the node started.
 class ConfigFiles {
  public:
   // Throws Error if any of them cannot run. Later, a bad file only leaves the old version running.
@@ -21,11 +17,11 @@ class ConfigFiles {
  private:
   struct File {
     std::string path;
-    std::string stamp;
+    std::string disk_version;  // from file_version()
     std::string text;
     int64_t version = 0;
-    std::string error;
-    // What runs.
+    std::optional<Error> error;
+    // The topology that runs from it.
     std::string name;
     std::string running_text;
     int64_t running_version = 0;
@@ -34,7 +30,8 @@ class ConfigFiles {
   void poll();
   void load(File& file);
   void run(File& file);
-  std::string name_in(const File& file) const;
+  // Returns the topology's name. Throws Error.
+  std::string validate(const File& file) const;
 
   pipeline::Engine& engine_;
   std::vector<File> files_;

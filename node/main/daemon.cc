@@ -6,18 +6,17 @@
 
 #include <algorithm>
 #include <csignal>
-#include <optional>
 #include <thread>
 
 #include "node/admin/server.h"
-#include "node/commands/commands.h"
-#include "node/commands/control_server.h"
+#include "node/commands/handlers.h"
 #include "node/fleet/membership.h"
 #include "node/main/config_files.h"
 #include "node/main/identity.h"
 #include "node/main/registry.h"
 #include "node/main/signals.h"
 #include "node/pipeline/engine.h"
+#include "node/storage/data_lock.h"
 #include "shared/base/release.h"
 #include "shared/catalog/builtin.h"
 #include "shared/fleet/tap_token.h"
@@ -42,14 +41,15 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// A library stuck in a name lookup, or a dead disk, must not keep the process. Stored state bears a kill.
+// A library stuck in a name lookup, or a dead disk, must not keep the process alive. Stored state
+// survives being killed.
 void exit_after(std::chrono::seconds limit) {
   // The alarm ends the process even if the log is blocked.
   std::signal(SIGALRM, [](int) { _exit(1); });
   alarm(limit.count());
   std::thread([limit] {
     std::this_thread::sleep_for(limit - 100ms);
-    log::error("the stop has not ended within {}, so the node exits now; events may be lost or repeat",
+    log::error("the stop did not finish within {}, so the node exits now; events may be lost or repeat",
                format_duration(limit));
   }).detach();
 }
@@ -59,9 +59,7 @@ class Daemon {
   explicit Daemon(Settings settings)
       : node_(std::move(settings)),
         signals_(node_.loop, [this](int number) { on_signal(number); }),
-        engine_(node_, catalog::builtin_catalog(), builtin_factories()),
-        trim_timer_(node_.loop),
-        finish_timer_(node_.loop) {}
+        engine_(node_, catalog::builtin_catalog(), builtin_factories()) {}
 
   int run() {
     log::info("rollwayd {} starts as {}", release(), node_.settings.id);
@@ -69,11 +67,7 @@ class Daemon {
     if (!node_.settings.admin.empty()) serve_admin();
     if (!node_.settings.config.empty()) config_files_.emplace(node_, engine_);
     if (!node_.settings.zookeeper.empty()) join_fleet();
-    auto& control = node_.resource<ControlServer>();
-    control.serve("status",
-                  [this](const Json&, const ControlServer::Reply& reply) { reply(to_json(status())); });
-    commands::serve_backlog_commands(node_, engine_);
-    control.listen();
+    serve_commands();
     trim_memory();
     if (node_.settings.once) await_finish();
     node_.loop.run();
@@ -84,8 +78,18 @@ class Daemon {
  private:
   void serve_admin() {
     admin_.emplace(
-        node_.loop, node_.settings.admin, [this] { return to_json(status()); },
+        node_.loop, node_.settings.admin, [this] { return status(); },
         admin::TapEndpoint(node_.loop, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
+  }
+
+  void serve_commands() {
+    commands::Handlers handlers;
+    handlers["status"] = [this](const Json&, const commands::Reply& reply) { reply(to_json(status())); };
+    const commands::ChannelAccess access{std::bind_front(&pipeline::Engine::find_channel, &engine_),
+                                         std::bind_front(&pipeline::Engine::channel_state, &engine_)};
+    commands::add_queue_handlers(node_, access, handlers);
+    commands::add_dead_letters_handlers(node_, handlers);
+    control_.emplace(node_.loop, node_.settings.data_dir, std::move(handlers));
   }
 
   status::Node status() const {
@@ -111,7 +115,7 @@ class Daemon {
     }
   }
 
-  // Gives back what a burst left behind.
+  // Returns to the system the memory that a burst left free.
   void trim_memory() {
     malloc_trim(0);
     trim_timer_.start(10s, [this] { trim_memory(); });
@@ -137,12 +141,13 @@ class Daemon {
 
   Node node_;
   Signals signals_;
+  std::optional<commands::ControlServer> control_;
   pipeline::Engine engine_;
   std::optional<ConfigFiles> config_files_;
   std::optional<fleet::Membership> membership_;
   std::optional<admin::AdminServer> admin_;
-  Timer trim_timer_;
-  Timer finish_timer_;
+  Timer trim_timer_{node_.loop};
+  Timer finish_timer_{node_.loop};
   bool is_stopping_ = false;
   int exit_status_ = 0;
 };
@@ -153,7 +158,7 @@ int run_node(Settings settings) {
   tune_allocator();
   raise_descriptor_limit();
   make_folders(settings.data_dir);
-  const Fd lock = lock_data_folder(settings.data_dir);
+  const Fd lock = storage::lock_data_folder(settings.data_dir);
   settings.id = resolve_node_id(settings.data_dir, settings.id);
   return Daemon(std::move(settings)).run();
 }

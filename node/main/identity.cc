@@ -1,40 +1,37 @@
 #include "node/main/identity.h"
 
+#include "node/storage/state_file.h"
 #include "shared/base/address.h"
 #include "shared/base/error.h"
-#include "shared/base/file.h"
 #include "shared/base/text.h"
-#include "shared/base/units.h"
-#include "shared/json/parse.h"
+#include "shared/json/record.h"
 
 namespace rollway {
 namespace {
 
-constexpr int64_t kFormat = 1;
+struct Identity {
+  std::string id;
+  ROLLWAY_RECORD((id), ())
+};
 
-std::string kept_id(const std::string& path) {
-  if (!file_exists(path)) return "";
-  Json record;
+std::string load_id(const std::string& path) {
   try {
-    record = Json::parse(read_file(path, 4 * kKiB));
-  } catch (const JsonError& error) {
-    throw Error("{} is damaged ({}); delete it, and start once with --id", path, error.what());
+    return from_json<Identity>(storage::load_state(path)).id;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::kGeneral) throw;
+    throw Error("{}; delete it, and start once with --id", error.what());
   }
-  if (record["format"].integer() > kFormat) {
-    throw Error("{} was written by a newer release of Rollway; run that one", path);
-  }
-  return record["id"].text();
 }
 
 }  // namespace
 
 std::string resolve_node_id(const std::string& data_dir, const std::string& given) {
   const std::string path = data_dir + "/node.json";
-  const std::string kept = kept_id(path);
-  std::string id = given.empty() ? kept : given;
+  const std::string saved = load_id(path);
+  std::string id = given.empty() ? saved : given;
   if (id.empty()) id = host_name();
   if (!is_name(id)) throw Error("{} cannot be the node's id; give --id, and {}", quote(id), kNameRule);
-  if (id != kept) replace_file(path, Json::object({{"format", kFormat}, {"id", id}}).dump() + "\n");
+  if (id != saved) storage::save_state(path, to_json(Identity{id}));
   return id;
 }
 

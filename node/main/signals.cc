@@ -10,8 +10,8 @@
 namespace rollway {
 namespace {
 
-Fd divert_signals() {
-  // Both come back as an error of the write, where they are handled.
+Fd open_signal_fd() {
+  // When these are ignored, the write fails with an error, which its caller handles.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;
@@ -26,7 +26,7 @@ Fd divert_signals() {
 }  // namespace
 
 Signals::Signals(Loop& loop, std::function<void(int number)> handler)
-    : handler_(std::move(handler)), fd_(divert_signals()), watch_(loop, fd_.get()) {
+    : handler_(std::move(handler)), fd_(open_signal_fd()), watch_(loop, fd_.get()) {
   wait();
 }
 

@@ -4,24 +4,22 @@ namespace rollway {
 namespace {
 
 constexpr Millis kMinInterval = 40ms;
-// How long the timer leaves for the next request to start the write instead.
+// The timer fires this much late, so that under steady traffic a request starts the write before it does.
 constexpr Millis kSlack = 10ms;
 
 }  // namespace
 
 void CheckpointTimer::request() {
-  if (is_posted_) return;
+  if (soon_.is_scheduled()) return;
   const Instant time = now();
   if (time >= not_before_) {
-    is_posted_ = true;
-    loop_.post(lifetime_.guard([this] { fire(); }));
+    soon_.schedule();
   } else if (!timer_.is_pending()) {
     timer_.start(std::chrono::floor<Millis>(not_before_ - time) + kSlack, [this] { fire(); });
   }
 }
 
 void CheckpointTimer::fire() {
-  is_posted_ = false;
   timer_.cancel();
   not_before_ = now() + kMinInterval;
   write_();

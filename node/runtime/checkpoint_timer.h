@@ -12,19 +12,18 @@ namespace rollway {
 class CheckpointTimer {
  public:
   // `write` runs on the loop, never from inside a call. It must not destroy the timer.
-  CheckpointTimer(Loop& loop, Callback write) : loop_(loop), write_(std::move(write)), timer_(loop) {}
+  CheckpointTimer(Loop& loop, Callback write)
+      : write_(std::move(write)), timer_(loop), soon_(loop, [this] { fire(); }) {}
 
   void request();
 
  private:
   void fire();
 
-  Loop& loop_;
   Callback write_;
   Instant not_before_;
-  bool is_posted_ = false;
   Timer timer_;
-  Lifetime lifetime_;
+  DeferredCall soon_;
 };
 
 }  // namespace rollway

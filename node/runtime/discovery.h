@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "node/runtime/node.h"
 
 namespace rollway {
@@ -15,7 +10,7 @@ struct Discovery : Resource {
 
   explicit Discovery(Node& /*node*/) {}
 
-  // Tells `listener` the sorted host:port list, never from inside this call: first the one remembered in
+  // Calls `listener` with the sorted host:port list, never from inside this call: first the one saved in
   // the data folder, then each change, for as long as the result is kept. Null without ZooKeeper.
   std::function<std::shared_ptr<void>(const std::string& topology, const std::string& source,
                                       Listener listener)>

@@ -12,8 +12,8 @@
 namespace rollway {
 namespace {
 
-// A callback that waits. Asio may already have queued a completion when its wait is cancelled, so each
-// wait has a number, and only the newest counts.
+// The callback of a pending wait. Asio may already have queued a completion when its wait is cancelled, so
+// each wait has a number, and only the newest counts.
 struct PendingCall {
   void clear() {
     ++wait;

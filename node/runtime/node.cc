@@ -7,7 +7,7 @@
 
 namespace rollway {
 
-// A source may keep every core busy, and the extra worker still serves the others.
+// A source may keep every core busy, so one extra worker serves the other sources.
 Node::Node(Settings given)
     : settings(std::move(given)),
       permissions(settings),

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where the path leads. Unlike weakly_canonical, it follows a link whose target does not exist yet,
+// Resolves a path. Unlike weakly_canonical, it follows a link whose target does not exist yet,
 // because creating the file would.
 std::string real_path(const std::string& path) {
   constexpr int kMaxLinks = 40;
@@ -34,8 +34,6 @@ bool is_within(std::string_view path, std::string_view folder) {
   if (folder.ends_with('/')) folder.remove_suffix(1);
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
-
-std::string descriptor_path(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
 
 }  // namespace
 
@@ -69,9 +67,8 @@ void Permissions::check_env(const std::string& name) const {
   const auto matches = [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   };
-  if (std::none_of(allow_env_.begin(), allow_env_.end(), matches)) {
+  if (std::ranges::none_of(allow_env_, matches))
     throw Forbidden("this node may not read the variable {0}; start rollwayd with --allow-env {0}", name);
-  }
 }
 
 void Permissions::check_path(const std::string& path, FileAccess access) const {
@@ -80,13 +77,13 @@ void Permissions::check_path(const std::string& path, FileAccess access) const {
 }
 
 Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
-  // Creating and truncating happen as the file opens, so they need the verdict beforehand too.
+  // Creating and truncating happen as the file opens, so the path is also checked beforehand.
   const FileAccess access =
       (flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) != 0 ? FileAccess::kWrite : FileAccess::kRead;
   if ((flags & (O_CREAT | O_TRUNC)) != 0) check_path(path, access);
   Fd fd = open_file(path, flags | O_NONBLOCK | O_NOCTTY, mode);
   std::error_code failure;
-  const fs::path opened = fs::read_symlink(descriptor_path(fd), failure);
+  const fs::path opened = fs::read_symlink(fmt::format("/proc/self/fd/{}", fd.get()), failure);
   judge(path, failure ? real_path(path) : opened.string(), access);
   return fd;
 }
@@ -103,7 +100,7 @@ void Permissions::judge(const std::string& named, const std::string& real, FileA
   const auto subject = [&] {
     return named == real ? named : fmt::format("{}, which leads to {},", named, real);
   };
-  if (std::any_of(forbidden_.begin(), forbidden_.end(), contains_path)) {
+  if (std::ranges::any_of(forbidden_, contains_path)) {
     throw Forbidden(
         "{} is closed to topologies, as are all the node's own data, plugins and credentials, and /proc",
         subject());

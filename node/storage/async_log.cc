@@ -1,7 +1,5 @@
 #include "node/storage/async_log.h"
 
-#include <mutex>
-
 namespace rollway::storage {
 
 struct AsyncLog::Shared {
@@ -32,10 +30,6 @@ void AsyncLog::run_now(const Job& job) {
   const std::lock_guard lock(shared_->mutex);
   job(shared_->log);
   if (tasks_.empty()) update_extent();
-}
-
-void AsyncLog::write_progress(uint64_t sequence) {
-  SegmentLog::write_progress(*disk_, folder_, sequence, end_);
 }
 
 void AsyncLog::start_next() {

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <list>
-#include <memory>
-#include <string>
 
 #include "node/storage/disk_reserve.h"
 #include "node/storage/segment_log.h"
@@ -23,16 +19,23 @@ class AsyncLog {
 
   // The job must own what it uses. `done` never runs inside this call, nor after destruction.
   void run(Job job, Completion done);
+  // The same for a job that returns a value. It calls `done(failure, value)`.
+  template <typename Function, typename Done>
+  void call(Function job, Done done) {
+    const auto value = std::make_shared<std::invoke_result_t<Function, SegmentLog&>>();
+    run([value, job = std::move(job)](SegmentLog& log) { *value = job(log); },
+        [value, done = std::move(done)](const auto& failure) mutable { done(failure, *value); });
+  }
   // Runs a job on this thread, ahead of those that wait. Throws what it throws.
   void run_now(const Job& job);
 
   // SegmentLog::write_progress(), on this thread. It does not wait for a job that runs. Throws Error.
-  void write_progress(uint64_t sequence);
+  void write_progress(uint64_t sequence) { SegmentLog::write_progress(*disk_, folder_, sequence, end_); }
 
-  // Whether its writes may spend the disk reserve at a stop. They may unless this says otherwise.
+  // Whether its writes may spend the disk reserve at a stop. By default they may.
   void allow_reserve(bool is_allowed) { disk_->may_spend = is_allowed; }
 
-  // As the last job left them.
+  // The log's values after the last job.
   uint64_t begin() const { return begin_; }
   uint64_t end() const { return end_; }
   uint64_t bytes() const { return bytes_; }

@@ -39,9 +39,8 @@ void Disk::rename(const std::string& from, const std::string& to) {
 }
 
 void Disk::remove(const std::string& path) {
-  if (std::remove(path.c_str()) != 0 && errno != ENOENT && errno != ENOTEMPTY) {
+  if (std::remove(path.c_str()) != 0 && errno != ENOENT && errno != ENOTEMPTY)
     throw system_error("cannot remove", path);
-  }
 }
 
 std::vector<std::string> list_named_folders(const std::string& path) {
@@ -56,17 +55,6 @@ uint64_t file_size(const std::string& path) {
   struct stat info{};
   if (::stat(path.c_str(), &info) != 0 && errno != ENOENT) throw system_error("cannot examine", path);
   return info.st_size;
-}
-
-size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out) {
-  size_t done = 0;
-  while (done < size) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::pread(file.fd.get(), out + done, size - done, offset + done));
-    if (count < 0) throw system_error("cannot read", file.path);
-    if (count == 0) break;
-    done += count;
-  }
-  return done;
 }
 
 }  // namespace rollway::storage

@@ -1,13 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "node/runtime/node.h"
-#include "shared/base/file.h"
+#include "shared/base/file_bytes.h"
 
 namespace rollway::storage {
 
@@ -17,7 +11,7 @@ struct DiskFile {
 };
 
 // Every call by which channels, dead letters and the file sink change the file system, so that a test can
-// fill the disk or cut the power. ReadResult needs no seam. Each blocks and throws Error; any thread may
+// fill the disk or cut the power. Reads do not go through it. Each blocks and throws Error; any thread may
 // call.
 class Disk {
  public:
@@ -43,11 +37,12 @@ struct NodeDisk : Resource {
   std::shared_ptr<Disk> disk = std::make_shared<Disk>();
 };
 
-// The folders in `path` that a topology could have named, sorted. Stray files are passed over.
+// The folders in `path` that a topology could have named, sorted. Other entries are skipped.
 std::vector<std::string> list_named_folders(const std::string& path);
 // 0 for a missing file.
 uint64_t file_size(const std::string& path);
-// Reads up to `size` bytes into `out`, and returns how many there were.
-size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out);
+inline size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out) {
+  return rollway::read_at(file.fd, offset, out, size, file.path);
+}
 
 }  // namespace rollway::storage

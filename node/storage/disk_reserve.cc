@@ -27,8 +27,6 @@ uint64_t free_space(const Fd& file, const std::string& path) {
 
 }  // namespace
 
-DiskReserve::DiskReserve(Node& node) : path_(node.settings.data_dir + "/reserve"), timer_(node.loop) {}
-
 void DiskReserve::set_need(const std::string& topology, uint64_t bytes) {
   const auto [need, is_new] = required_.try_emplace(topology, bytes);
   if (std::exchange(need->second, bytes) != bytes || is_new) resize(false);
@@ -43,10 +41,10 @@ uint64_t DiskReserve::target_size() const {
 void DiskReserve::resize(bool may_shrink) {
   if (is_unlocked_) return;
   uint64_t size = 0;
-  std::string trouble;
   try {
     const DiskFile file{open_file(path_, O_RDWR | O_CREAT), path_};
     size = file_size(path_);
+    // At most half of the space that would be free without the reserve, unless it is larger already.
     const uint64_t target = std::min(target_size(), std::max(size, (size + free_space(file.fd, path_)) / 2));
     if (target < size && may_shrink) {
       Disk().truncate(file, target);
@@ -60,11 +58,12 @@ void DiskReserve::resize(bool may_shrink) {
       throw Error("the disk has room for {} of the {} that {} should hold", format_size(size),
                   format_size(target_size()), path_);
     }
+    trouble_.reset();
   } catch (const Error& error) {
-    trouble = fmt::format("{}; a stop on a full disk may not save everything", error.what());
-    if (trouble_.empty()) log::warning("{}", trouble);
+    const std::string trouble =
+        fmt::format("{}; a stop on a full disk may not save everything", error.what());
+    if (!std::exchange(trouble_, trouble)) log::warning("{}", trouble);
   }
-  trouble_ = std::move(trouble);
   if (size != target_size()) timer_.start(kResizeDelay, [this] { resize(true); });
 }
 
@@ -78,10 +77,6 @@ bool DiskReserve::spend(uint64_t bytes) {
   const std::lock_guard lock(spending_);
   const uint64_t size = file_size(path_);
   return size > 0 && ::truncate(path_.c_str(), size - std::min(size, bytes)) == 0;
-}
-
-void DiskReserve::report(status::Node& status) const {
-  if (!trouble_.empty()) status.reserve.trouble = trouble_;
 }
 
 template <typename Action>

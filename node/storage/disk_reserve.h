@@ -1,24 +1,19 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <map>
-#include <memory>
 #include <mutex>
-#include <string>
 
 #include "node/storage/disk.h"
-#include "shared/status/status.h"
 
 namespace rollway::storage {
 
-// Space in the data folder that is set aside for a clean stop on a full disk: the file `reserve`, which
+// Space in the data folder that is reserved for a clean stop on a full disk: the file `reserve`, which
 // holds no data. It grows to what the topologies need, but never past half of the free space. It stays from
 // one run to the next, since the disk may be full at the start.
 class DiskReserve : public Resource {
  public:
   // Touches no file.
-  explicit DiskReserve(Node& node);
+  explicit DiskReserve(Node& node) : path_(node.settings.data_dir + "/reserve"), timer_(node.loop) {}
 
   // The most that this topology's channels may have to write at a stop.
   void set_need(const std::string& topology, uint64_t bytes);
@@ -27,21 +22,21 @@ class DiskReserve : public Resource {
   // Gives up to `bytes` back to the file system. False if it is locked or used up. Any thread may call.
   bool spend(uint64_t bytes);
 
-  void report(status::Node& status) const override;
+  void report(status::Node& status) const override { status.reserve.trouble = trouble_; }
 
  private:
   uint64_t target_size() const;
   void resize(bool may_shrink);
 
   const std::string path_;
-  std::map<std::string, uint64_t> required_;
-  std::string trouble_;
+  std::map<std::string, uint64_t> required_;  // by topology
+  std::optional<std::string> trouble_;
   std::atomic<bool> is_unlocked_ = false;
   std::mutex spending_;
   Timer timer_;
 };
 
-// A Disk that answers a lack of space by spending some of the reserve and trying again. It spends only what
+// A Disk that spends some of the reserve and retries when it runs out of space. It spends only what
 // each write needs, so that other programs have little chance to take the space first.
 class ReserveDisk : public Disk {
  public:
@@ -59,6 +54,7 @@ class ReserveDisk : public Disk {
   std::atomic<bool> may_spend = true;
 
  private:
+  // Runs `action`, and for as long as it finds the disk full, frees `bytes` of the reserve and runs it again.
   template <typename Action>
   auto with_space(uint64_t bytes, Action action);
 

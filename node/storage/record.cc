@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "shared/base/file_bytes.h"
 #include "shared/base/hash.h"
 #include "shared/wire/bytes.h"
 
@@ -15,7 +16,7 @@ constexpr uint32_t kVersion = 1;
 constexpr size_t kCheckedSize = kRecordHeaderSize - sizeof(uint64_t);
 constexpr size_t kReadAhead = 16 * kKiB;
 
-// Seeded with its place, so that a record quoted inside an event is not taken for one after damage.
+// Seeded with the offset, so that a search after damage does not accept a record quoted inside an event.
 uint64_t header_checksum(const char* header, uint64_t offset) {
   return checksum({header, kCheckedSize}, offset);
 }
@@ -60,7 +61,7 @@ std::optional<Record> RecordReader::parse_record() {
   const auto body_checksum = fields.fixed<uint64_t>();
   if (fields.fixed<uint64_t>() != header_checksum(header.data(), offset_)) return std::nullopt;
   if (version != kVersion) {
-    throw Error(
+    throw NewerFormat(
         "{} has format {}, and this release reads format {}; run a newer release, or move its folder away",
         file_.path, version, kVersion);
   }
@@ -87,7 +88,7 @@ std::string_view RecordReader::bytes_from(uint64_t offset, size_t at_least) {
   if (offset < buffered_offset_ || offset + at_least > buffered_offset_ + buffered_.size()) {
     const size_t size = std::max(at_least, kReadAhead);
     if (buffer_.size() < size) buffer_.resize(size);
-    buffered_ = {buffer_.data(), read_at(file_, offset, size, buffer_.data())};
+    buffered_ = {buffer_.data(), rollway::read_at(file_.fd, offset, buffer_.data(), size, file_.path)};
     buffered_offset_ = offset;
   }
   return buffered_.substr(offset - buffered_offset_);

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "node/storage/disk.h"
 
 // The checksummed frame that every file of a queue consists of: see schemas/segments.md.
@@ -24,7 +19,7 @@ struct Record {
 // Fills in the kRecordHeaderSize bytes at `header`.
 void store_record_header(const Record& record, char* header);
 
-// Finds a file's intact records, and steps over whatever lies between them. A missing file has none.
+// Finds a file's intact records, and skips the bytes between them. A missing file has none.
 class RecordReader {
  public:
   RecordReader(const std::string& path, uint64_t offset);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "node/storage/record.h"
+#include "shared/base/file_bytes.h"
 #include "shared/log/log.h"
 #include "shared/wire/bytes.h"
 
@@ -48,7 +49,7 @@ void append_record(const LoggedBatch& logged, wire::Compression compression, Log
                       out.data() + start);
 }
 
-// Its batch is null if the body, for all its good checksum, is not what the header says.
+// The batch is null if the body has a valid checksum but does not match its header.
 LoggedBatch parse_record(const Record& record) {
   try {
     wire::ByteReader body(record.body);
@@ -63,12 +64,6 @@ LoggedBatch parse_record(const Record& record) {
 
 }  // namespace
 
-uint64_t ReadResult::lost() const {
-  uint64_t events = 0;
-  for (const DamagedRange& part : damage) events += part.events;
-  return events;
-}
-
 SegmentLog::SegmentLog(std::shared_ptr<Disk> disk, std::string folder)
     : disk_(std::move(disk)), folder_(std::move(folder)) {
   for (const std::string& name : list_folder(folder_)) {
@@ -80,8 +75,8 @@ SegmentLog::SegmentLog(std::shared_ptr<Disk> disk, std::string folder)
 }
 
 bool SegmentLog::has_segments(const std::string& folder) {
-  const std::vector<std::string> names = list_folder(folder);
-  return std::any_of(names.begin(), names.end(), [](const auto& name) { return first_sequence_of(name); });
+  return std::ranges::any_of(list_folder(folder),
+                             [](auto& name) { return first_sequence_of(name).has_value(); });
 }
 
 std::string SegmentLog::segment_path(uint64_t first) const {
@@ -124,11 +119,11 @@ void SegmentLog::recover_last_segment() {
   LogPosition intact{first, 0};
   RecordReader reader(path, 0);
   while (const auto record = reader.next()) {
-    // A segment without events must go, or the next one would have its name and follow its bytes.
+    // A segment without events must be removed, or the next one would get its name and append to it.
     if (record->events == 0 || record->sequence < intact.sequence) continue;
     intact = {record->sequence + record->events, reader.offset()};
   }
-  // The cursor knows of more, so this is a loss and no torn write. ReadResult will report it.
+  // The cursor says that more was synced, so this is damage and not a torn write. read() will report it.
   if (intact.sequence < end_) return;
   end_ = intact.sequence;
 
@@ -221,6 +216,7 @@ void SegmentLog::read_segment(ReadResult& result, int64_t& budget) const {
   const auto record_loss_until = [&](LogPosition position) {
     const uint64_t size = position.offset - std::min(position.offset, next.offset);
     result.damage.push_back({path, next.offset, size, position.sequence - next.sequence});
+    result.lost += result.damage.back().events;
   };
   RecordReader reader(path, next.offset);
   while (next.sequence < limit && budget > 0) {
@@ -239,33 +235,41 @@ void SegmentLog::read_segment(ReadResult& result, int64_t& budget) const {
   }
 }
 
-void SegmentLog::quarantine(const DamagedRange& damage) {
-  log::error("{} is damaged at byte {}: {} events are lost, and the rest is delivered; {}", damage.path,
-             damage.offset, damage.events, save_damaged_bytes(damage));
+void SegmentLog::quarantine(const ReadResult& result) {
+  for (const DamagedRange& damage : result.damage) {
+    log::error("{} is damaged at byte {}: {} events are lost, and the rest is delivered; {}", damage.file,
+               damage.offset, damage.events, save_damaged_bytes(damage));
+  }
 }
 
-// Returns what became of the bytes, for a message.
+ReadResult SegmentLog::read_and_quarantine(LogPosition from, size_t budget) {
+  ReadResult result = read(from, budget);
+  quarantine(result);
+  return result;
+}
+
+// Returns the outcome, for a message.
 std::string SegmentLog::save_damaged_bytes(const DamagedRange& damage) {
-  if (damage.size == 0) return "their bytes are missing";
-  const std::string copy = fmt::format("{}.{}{}", damage.path, damage.offset, kDamagedSuffix);
+  if (damage.bytes == 0) return "their bytes are missing";
+  const std::string copy = fmt::format("{}.{}{}", damage.file, damage.offset, kDamagedSuffix);
   try {
     std::vector<std::string> older = list_folder(folder_);
     std::erase_if(older, [](const std::string& name) { return !name.ends_with(kDamagedSuffix); });
     if (older.size() >= kMaxDamagedFiles) disk_->remove(folder_ + "/" + older.front());
-    std::string bytes(std::min(damage.size, kMaxDamagedFileSize), '\0');
-    const DiskFile segment{open_file(damage.path, O_RDONLY), damage.path};
-    bytes.resize(read_at(segment, damage.offset, bytes.size(), bytes.data()));
+    const size_t size = std::min(damage.bytes, kMaxDamagedFileSize);
+    const std::string bytes =
+        rollway::read_at(open_file(damage.file, O_RDONLY), damage.offset, size, damage.file);
     disk_->write(disk_->create(copy), 0, bytes);
-    return "the bytes are set aside in " + copy;
+    return "the damaged bytes are saved in " + copy;
   } catch (const Error& error) {
-    return fmt::format("the bytes could not be set aside: {}", error.what());
+    return fmt::format("the damaged bytes could not be saved: {}", error.what());
   }
 }
 
 void SegmentLog::release(uint64_t sequence) {
   begin_ = std::clamp(sequence, begin_, end_);
   if (!file_exists(folder_) && segments_.empty()) return;
-  // Even without a saved cursor the space must come back, or a full disk might never heal.
+  // Even without a saved cursor the space must be freed, or a full disk might never recover.
   std::optional<Error> unsaved;
   try {
     save_cursor();

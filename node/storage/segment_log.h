@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "node/storage/disk.h"
 #include "shared/event/batch.h"
 #include "shared/wire/batch_encoding.h"
@@ -16,6 +10,7 @@ namespace rollway::storage {
 struct LogPosition {
   uint64_t sequence = 0;
   uint64_t offset = 0;  // in its segment; 0 makes a reader search
+  ROLLWAY_RECORD((sequence, offset), ())
 };
 
 struct LoggedBatch {
@@ -24,32 +19,32 @@ struct LoggedBatch {
   LogPosition position;  // filled in by read()
 };
 
-// Events that should be in a log and are not, and the bytes that stand in their place.
+// Bytes of a segment that cannot be read, and the number of events that were lost there.
 struct DamagedRange {
-  std::string path;
+  std::string file;
   uint64_t offset = 0;
-  uint64_t size = 0;
+  uint64_t bytes = 0;
   uint64_t events = 0;
+  ROLLWAY_RECORD((file, offset, bytes, events), ())
 };
 
 struct ReadResult {
   std::vector<LoggedBatch> batches;
   std::vector<DamagedRange> damage;
+  uint64_t lost = 0;  // the events in `damage`
   LogPosition next;
-
-  uint64_t lost() const;
 };
 
 // A durable queue of batches in one folder, as schemas/segments.md specifies it.
 //
 // Batches are durable when append() returns. Since events are numbered, opening reads only the last
-// segment, and a gap in the numbers tells exactly how many events damage has cost. It holds no descriptor
+// segment, and a gap in the numbers tells exactly how many events were lost to damage. It holds no descriptor
 // between calls, and creates nothing before the first append.
 //
 // Every call blocks and may throw Error, after which the log is still usable. One thread at a time.
 class SegmentLog {
  public:
-  // Cuts off a write that a crash tore. A log in a newer format is refused and left untouched.
+  // Truncates a write that a crash left unfinished. A log in a newer format is refused and left untouched.
   SegmentLog(std::shared_ptr<Disk> disk, std::string folder);
 
   // The first event that is not released, and the next to be appended.
@@ -59,21 +54,22 @@ class SegmentLog {
   uint64_t bytes() const { return bytes_; }
 
   // Appends all or none, with one sync, to a new segment if the last has reached `segment_size`.
-  // Returns the place of each batch, and then the place after them.
+  // Returns the position of each batch, and then the position after them.
   std::vector<LogPosition> append(const std::vector<LoggedBatch>& batches, wire::Compression compression,
                                   uint64_t segment_size);
 
   // Reads on from `from` until the batches take `budget` bytes of memory. It changes nothing.
   ReadResult read(LogPosition from, size_t budget) const;
-  // Logs the loss, and keeps a copy of the bytes if the disk has room.
-  void quarantine(const DamagedRange& damage);
+  // Logs each loss, and copies the damaged bytes to a file of their own if the disk has room.
+  void quarantine(const ReadResult& result);
+  ReadResult read_and_quarantine(LogPosition from, size_t budget);
 
-  // Saves that all before `sequence` is done with, and removes the segments that hold nothing else.
+  // Syncs the cursor at `sequence`, and removes the segments that lie wholly before it.
   void release(uint64_t sequence);
-  // Removes the folder, if it holds neither events nor anything set aside.
+  // Removes the folder, if it holds neither events nor quarantined bytes.
   void remove_if_empty();
 
-  // Notes in the cursor, without a sync, that all before `sequence` is done with. That survives `kill -9`.
+  // Moves the cursor to `sequence` without a sync, which is enough to survive `kill -9`.
   // `end` is a value of end(). It may run during any call on that folder's log except tidy().
   static void write_progress(Disk& disk, const std::string& folder, uint64_t sequence, uint64_t end);
 
@@ -92,11 +88,11 @@ class SegmentLog {
 
   std::shared_ptr<Disk> disk_;
   std::string folder_;
-  std::map<uint64_t, uint64_t> segments_;  // from the first event of each to its size
+  std::map<uint64_t, uint64_t> segments_;  // the size of each, by its first sequence number
   uint64_t begin_ = 0;
   uint64_t end_ = 0;
   uint64_t bytes_ = 0;
-  // False for a segment from before a restart or a failure, whose end is never trusted with more.
+  // False after a restart or a failed write: the last segment may end in garbage, so a new one is started.
   bool can_extend_ = false;
 };
 

@@ -1,21 +1,16 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "node/runtime/node.h"
 
 namespace rollway::storage {
 
-// What the node keeps of its fleet in the data folder, so that it can start without ZooKeeper:
-// small records, replaced whole and durably, off the loop.
+// Small named records in the data folder's `fleet` folder. Each is replaced whole and durably, off the loop.
 class StateStore {
  public:
   // `on_saved` is called whenever nothing is left to save.
-  StateStore(Node& node, Callback on_saved);
+  StateStore(Node& node, Callback on_saved) : node_(node), on_saved_(std::move(on_saved)) {}
 
-  // Null if it is missing, or damaged, which is logged. Throws NewerFormat.
+  // Null if it is missing or damaged. Damage is logged. Throws NewerFormat.
   Json load(const std::string& name) const;
   // The names of the records that start with `prefix`, without it.
   std::vector<std::string> list(const std::string& prefix) const;
@@ -29,11 +24,11 @@ class StateStore {
   void save_next();
 
   Node& node_;
-  const std::string folder_;
+  const std::string folder_ = node_.settings.data_dir + "/fleet";
   Callback on_saved_;
-  std::map<std::string, std::string> unsaved_;  // by path; "" removes
+  std::map<std::string, Json> unsaved_;  // by path
   bool is_saving_ = false;
-  Timer retry_;
+  Timer retry_{node_.loop};
   Lifetime lifetime_;
 };
 

@@ -33,7 +33,7 @@ def topology(log, out):
     ("words", "message"),
     [
         ([], "Either --zookeeper HOSTS or --config FILE"),
-        (["--config", "a.json", "--zookeeper", "127.0.0.1:1"], "cannot go with --zookeeper"),
+        (["--config", "a.json", "--zookeeper", "127.0.0.1:1"], "cannot be used with --zookeeper"),
         (["--zookeeper", "127.0.0.1:1", "--once"], "needs --config"),
         (["--config", "a.json", "--label", "role"], "expected KEY=VALUE"),
         (["--config", "a.json", "--id", "../x"], "cannot be an id"),
@@ -95,7 +95,7 @@ def test_a_data_folder_of_a_newer_release_is_refused_and_left_alone(tmp_path, to
 
     result = rollwayd("--config", write_topology(tmp_path / "a.json", topology), "--data-dir", record.parent)
 
-    assert (result.returncode, "newer release" in result.stderr) == (1, True)
+    assert (result.returncode, "upgrade Rollway" in result.stderr) == (1, True)
     assert record.read_text() == '{"format": 2, "id": "a"}'
 
 

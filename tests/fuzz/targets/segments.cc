@@ -1,5 +1,5 @@
 // A queue's folder: its cursor and two segments, separated in the input by a marker. The checksums of
-// whatever looks like a record are mended first, so that mutations reach what the records claim.
+// whatever looks like a record are corrected first, so that mutations reach what the records claim.
 
 #include <algorithm>
 #include <array>
@@ -62,7 +62,7 @@ void fuzz(std::string_view input) {
   if (log.end() > storage::kMaxSequence) throw Error("the log has run out of numbers");
   const storage::LogPosition added = log.append({two_events()}, wire::Compression::kNone, kMiB).front();
   const storage::ReadResult result = log.read({}, kGiB);
-  uint64_t events = result.lost();
+  uint64_t events = result.lost;
   for (const storage::LoggedBatch& logged : result.batches) events += logged.batch->events.size();
   ROLLWAY_CHECK(events == log.end() - log.begin());
   ROLLWAY_CHECK(!result.batches.empty() && result.batches.back().position.sequence == added.sequence);

@@ -7,8 +7,10 @@
 namespace rollway::admin {
 namespace {
 
+status::Node parse_status(std::string_view text) { return from_json<status::Node>(Json::parse(text)); }
+
 std::string readiness(std::string_view status) {
-  const AdminPage page = admin_page("/readyz", [&] { return Json::parse(status); });
+  const AdminPage page = admin_page("/readyz", [&] { return parse_status(status); });
   return std::to_string(page.status) + " " + page.body;
 }
 
@@ -36,15 +38,15 @@ TEST(Readiness, ANodeWithNothingToRunIsReadyOnceItsFleetHasAnswered) {
 }
 
 TEST(Metrics, LabelValuesStayText) {
-  Json status;
-  status.at("topologies").at("web").at("dropped").set("a\"b\\c\nd\xFF", 2);
+  status::Node status;
+  status.topologies["web"].dropped["a\"b\\c\nd\xFF"] = 2;
   EXPECT_TRUE(
       has_line(format_metrics(status),
                "rollway_drop_reasons_total{topology=\"web\",reason=\"a\\\"b\\\\c\\nd\xEF\xBF\xBD\"} 2"));
 }
 
 TEST(Metrics, CountersStartAtZeroAndUnknownTimesAreLeftOut) {
-  const std::string text = format_metrics(Json::parse(
+  const std::string text = format_metrics(parse_status(
       R"({"topologies": {"web": {"sinks": {"new": {}, "old": {"last_ack": 1714979289123, "trouble": "down"}}}}})"));
   EXPECT_TRUE(has_line(text, R"(rollway_sink_events_total{topology="web",sink="new"} 0)"));
   EXPECT_TRUE(has_line(text, R"(rollway_sink_trouble{topology="web",sink="new"} 0)"));

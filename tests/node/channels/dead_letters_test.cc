@@ -139,7 +139,7 @@ TEST_F(DeadLetterStore, LettersStayWhenTheirOriginIsGone) {
   await_safe();
   answer = kGone;
   EXPECT_EQ(clear(&DeadLetterQueue::replay),
-            "the channel web/main does not run; start it, or discard its letters");
+            "the channel web/main does not run; start it, or discard its dead letters");
   answer = kTaken;
   EXPECT_EQ(clear(&DeadLetterQueue::replay), "2");
 }

@@ -67,7 +67,7 @@ struct NodeRig {
   }
 
   void run_until(const std::function<bool()>& condition) {
-    if (!node.loop.run_until(condition, 60s)) throw Error("the test waited in vain");
+    if (!node.loop.run_until(condition, 60s)) throw Error("the test timed out");
   }
 
   // Runs what is posted already, and what that posts.
@@ -84,7 +84,7 @@ struct NodeRig {
   Node node;
 };
 
-// One channel, with a source that numbers its events and a sink that notes them.
+// One channel, with a source that numbers its events and a sink that records them.
 struct ChannelRig : NodeRig {
   void open(const char* type = "file", int64_t capacity = kMiB) {
     channel.reset();
