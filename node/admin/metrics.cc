@@ -18,31 +18,6 @@ using status::Channel, status::Events, status::Host, status::Sink, status::Sourc
 
 const Millis kStartTime(epoch_millis());
 
-struct ProcessUsage {
-  Millis cpu_time;
-  uint64_t max_descriptors = 0;
-  uint64_t descriptors = 0;
-  std::optional<int64_t> resident_bytes;
-};
-
-ProcessUsage process_usage() {
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  const auto millis = [](const timeval& time) { return Millis(time.tv_sec * 1000 + time.tv_usec / 1000); };
-  ProcessUsage process{millis(usage.ru_utime) + millis(usage.ru_stime), limit.rlim_cur};
-  try {
-    process.resident_bytes =
-        std::stoll(split(read_file("/proc/self/statm", kKiB), ' ').at(1)) * ::getpagesize();
-    process.descriptors = list_folder("/proc/self/fd").size();
-  } catch (const Error&) {
-    // Reading these takes a descriptor, and a node that has run out needs its other metrics most.
-    process.descriptors = process.max_descriptors;
-  }
-  return process;
-}
-
 std::string with_label(const std::string& labels, std::string_view name, const std::string& value) {
   // Through JSON, for its repair of text that is not UTF-8, which would spoil the whole scrape.
   const std::string text = Json::parse(Json(value).dump()).text();
@@ -104,6 +79,25 @@ struct MetricsPage {
   std::string text;
 };
 
+void add_process_metrics(MetricsPage& page) {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  const auto millis = [](const timeval& time) { return Millis(time.tv_sec * 1000 + time.tv_usec / 1000); };
+  page.add("process_cpu_seconds_total", millis(usage.ru_utime) + millis(usage.ru_stime), "CPU time used.");
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  try {
+    const int64_t pages = std::stoll(split(read_file("/proc/self/statm", kKiB), ' ').at(1));
+    page.add("process_resident_memory_bytes", pages * ::getpagesize(), "Resident memory.");
+    page.add("process_open_fds", list_folder("/proc/self/fd").size(), "Open descriptors.");
+  } catch (const Error&) {
+    // Reading these takes a descriptor, and a node that has run out needs its other metrics most.
+    page.add("process_open_fds", limit.rlim_cur, "Open descriptors.");
+  }
+  page.add("process_max_fds", limit.rlim_cur, "The limit on open descriptors.");
+  page.add("process_start_time_seconds", kStartTime, "When the node started.");
+}
+
 auto is_set(auto member) {
   return [member](const auto& part) { return (part.*member).has_value(); };
 }
@@ -119,11 +113,10 @@ int64_t disk_bytes(const Channel& channel) { return channel.disk_bytes.value_or(
 }  // namespace
 
 std::string format_metrics(const status::Node& node) {
-  const ProcessUsage process = process_usage();
   const status::DeadLetters dead_letters = node.dead_letters.value_or(status::DeadLetters());
   const auto quota = node.dead_letters ? std::optional(dead_letters.quota) : std::nullopt;
-  const auto topologies =
-      children<Topology, status::Node>({{"", &node}}, &status::Node::topologies, "topology");
+  const Labelled<status::Node> root{{"", &node}};
+  const auto topologies = children<Topology>(root, &status::Node::topologies, "topology");
   const auto sources = children<Source>(topologies, &Topology::sources, "source");
   const auto channels = children<Channel>(topologies, &Topology::channels, "channel");
   const auto sinks = children<Sink>(topologies, &Topology::sinks, "sink");
@@ -140,12 +133,8 @@ std::string format_metrics(const status::Node& node) {
   const std::string identity = with_label(with_label("", "node", node.id), "version", node.version);
   page.add_samples("rollway_node_info", samples("rollway_node_info", identity, 1),
                    "The node's id and release.");
+  add_process_metrics(page);
   // clang-format off
-  page.add("process_cpu_seconds_total", process.cpu_time, "CPU time used.");
-  page.add("process_resident_memory_bytes", process.resident_bytes, "Resident memory.");
-  page.add("process_open_fds", process.descriptors, "Open descriptors.");
-  page.add("process_max_fds", process.max_descriptors, "The limit on open descriptors.");
-  page.add("process_start_time_seconds", kStartTime, "When the node started.");
   page.add("rollway_config_error", node.config && node.config->error, "1 while a --config file cannot be used.");
   page.add("rollway_zookeeper_trouble", node.zookeeper && node.zookeeper->trouble, "1 while the node cannot reach its fleet.");
   page.add("rollway_dead_letters", dead_letters.reasons, "Dead letters that are kept.");
@@ -173,7 +162,7 @@ std::string format_metrics(const status::Node& node) {
   page.add("rollway_source_files", sources, &Source::file_count, "Files that are followed.");
   page.add("rollway_source_lag_bytes", sources, &Source::lag, "Bytes of its files that are not yet acknowledged.");
   page.add("rollway_source_lost_bytes_total", sources, &Source::lost_bytes, "Bytes that vanished before they were read.");
-  page.add("rollway_source_vanished_files_total", sources, &Source::vanished_files, "Files that went while they were not watched, with no rotation found.");
+  page.add("rollway_source_vanished_files_total", sources, &Source::vanished_files, "Files that disappeared while they were not watched, with no rotation found.");
   page.add("rollway_source_truncated_records_total", sources, truncated_records, "Records cut at max_record.");
   page.add("rollway_source_connections", sources, &Source::connections, "Connected clients.");
   page.add("rollway_source_failed_connections_total", sources, &Source::failed_connections, "Connections closed for a fault.");

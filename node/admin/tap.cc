@@ -122,10 +122,7 @@ void TapEndpoint::authorise(const net::HttpRequest& request) const {
 
 std::shared_ptr<void> TapEndpoint::start(const net::HttpRequest& request, Reply reply) {
   authorise(request);
-  std::erase_if(samples_, [](const std::weak_ptr<Sample>& weak) {
-    const std::shared_ptr<Sample> sample = weak.lock();
-    return !sample || !sample->tap;
-  });
+  std::erase_if(samples_, [](const auto& sample) { return sample.expired() || !sample.lock()->tap; });
   if (samples_.size() >= kMaxTaps)
     throw net::HttpError(429, fmt::format("{} taps are open already; end one", kMaxTaps));
   const std::string topology = parameter(request, "topology");

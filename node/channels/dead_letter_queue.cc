@@ -76,8 +76,7 @@ void DeadLetterQueue::write() {
                if (item.on_safe) node_.loop.post(std::move(item.on_safe));
              }
              unwritten_.erase(unwritten_.begin(), unwritten_.begin() + count);
-             // Saves the log's end in the cursor, so that damage to the last batch is not taken for a torn
-             // write.
+             // With the end in the cursor, damage to the last batch is not taken for a torn write.
              log_.run([](SegmentLog& log) { log.release(log.begin()); }, [](const auto&) {});
              write();
              on_change_(0);

@@ -19,8 +19,7 @@ class DeadLetterQueue;
 struct DeadLetterLabel;
 
 // The node's durable store of events that could not be processed or delivered, within a quota.
-// Those of one origin, reason and awaited topic share a DeadLetterQueue, and are replayed or discarded
-// together.
+// Those of one origin, reason and awaited topic share a DeadLetterQueue, which replays or discards them.
 class DeadLetters : public Resource {
  public:
   enum class Offer { kTaken, kGone };

@@ -1,5 +1,7 @@
 #include "node/storage/async_log.h"
 
+#include <mutex>
+
 namespace rollway::storage {
 
 struct AsyncLog::Shared {

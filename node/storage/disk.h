@@ -11,8 +11,7 @@ struct DiskFile {
 };
 
 // Every call by which channels, dead letters and the file sink change the file system, so that a test can
-// fill the disk or cut the power. Reads do not go through it. Each blocks and throws Error; any thread may
-// call.
+// fill the disk or cut the power. Reads bypass it. Each call blocks and throws Error. Any thread may use it.
 class Disk {
  public:
   virtual ~Disk() = default;

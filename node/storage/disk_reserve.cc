@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "shared/log/log.h"
 
@@ -32,7 +31,7 @@ void DiskReserve::set_need(const std::string& topology, uint64_t bytes) {
   if (std::exchange(need->second, bytes) != bytes || is_new) resize(false);
 }
 
-uint64_t DiskReserve::target_size() const {
+uint64_t DiskReserve::required_size() const {
   uint64_t bytes = kBaseSize;
   for (const auto& [topology, need] : required_) bytes += need;
   return bytes;
@@ -45,18 +44,19 @@ void DiskReserve::resize(bool may_shrink) {
     const DiskFile file{open_file(path_, O_RDWR | O_CREAT), path_};
     size = file_size(path_);
     // At most half of the space that would be free without the reserve, unless it is larger already.
-    const uint64_t target = std::min(target_size(), std::max(size, (size + free_space(file.fd, path_)) / 2));
-    if (target < size && may_shrink) {
-      Disk().truncate(file, target);
-      size = target;
-    } else if (target > size) {
+    const uint64_t limit = std::max(size, (size + free_space(file.fd, path_)) / 2);
+    const uint64_t target = std::min(required_size(), limit);
+    if (target > size) {
       const int failure = ::posix_fallocate(file.fd.get(), size, target - size);
       if (failure != 0) throw system_error("cannot allocate", path_, failure);
       size = target;
+    } else if (target < size && may_shrink) {
+      Disk().truncate(file, target);
+      size = target;
     }
-    if (size < target_size()) {
+    if (size < required_size()) {
       throw Error("the disk has room for {} of the {} that {} should hold", format_size(size),
-                  format_size(target_size()), path_);
+                  format_size(required_size()), path_);
     }
     trouble_.reset();
   } catch (const Error& error) {
@@ -64,7 +64,7 @@ void DiskReserve::resize(bool may_shrink) {
         fmt::format("{}; a stop on a full disk may not save everything", error.what());
     if (!std::exchange(trouble_, trouble)) log::warning("{}", trouble);
   }
-  if (size != target_size()) timer_.start(kResizeDelay, [this] { resize(true); });
+  if (size != required_size()) timer_.start(kResizeDelay, [this] { resize(true); });
 }
 
 void DiskReserve::unlock() {

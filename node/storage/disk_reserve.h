@@ -25,7 +25,7 @@ class DiskReserve : public Resource {
   void report(status::Node& status) const override { status.reserve.trouble = trouble_; }
 
  private:
-  uint64_t target_size() const;
+  uint64_t required_size() const;
   void resize(bool may_shrink);
 
   const std::string path_;

@@ -94,9 +94,8 @@ void SegmentLog::load_cursor() {
   }
   if (!is_found && !segments_.empty()) {
     begin_ = end_ = segments_.begin()->first;
-    log::warning(
-        "{}/cursor is missing or damaged; the queue starts from its oldest event, so some may repeat",
-        folder_);
+    log::warning("{}/cursor is missing or damaged; starting at the oldest event, so some may repeat",
+                 folder_);
   }
 }
 

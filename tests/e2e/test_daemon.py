@@ -118,7 +118,7 @@ def test_only_one_node_holds_a_data_folder(nodes, topology):
     assert f"in use by process {node.status()['pid']}" in result.stderr
 
 
-def test_a_changed_file_is_taken_up_with_no_signal(nodes, log, out, topology):
+def test_a_changed_file_is_reloaded_with_no_signal(nodes, log, out, topology):
     node = nodes.run(topology)
 
     write_topology(node.config, pipeline(tail(log.path), file_sink(out, codec="json")))

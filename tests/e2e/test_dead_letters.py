@@ -15,7 +15,7 @@ def broken(log, tmp_path):
 
 
 @pytest.fixture
-def mended(log, tmp_path):
+def fixed(log, tmp_path):
     return pipeline(tail(log.path), file_sink(tmp_path / "%{app:other}.out"))
 
 
@@ -51,20 +51,20 @@ def test_letters_survive_a_kill_and_read_the_same_with_the_node_up_or_down(node,
     assert {letter["reason"] for letter in shown} == {"missing_field"}
 
 
-def test_letters_replay_once_the_cause_is_mended(node, log, mended, delivered):
+def test_letters_replay_once_the_cause_is_fixed(node, log, fixed, delivered):
     assert letters(node, "replay", "--json") == {"replayed": 3}
     assert node.status()["dead_letters"]["events"] == 3, "refused again, so kept"
-    node.reload(mended)
+    node.reload(fixed)
     assert letters(node, "replay", "main/queue") == "Replayed 3 events of main/queue (missing_field).\n"
     assert log.audit(delivered()).exact
     assert letters(node) == "There are no dead letters.\n"
 
 
-def test_a_stopped_nodes_letters_go_out_at_its_start(node, log, mended, delivered):
+def test_a_stopped_nodes_letters_go_out_at_its_start(node, log, fixed, delivered):
     node.stop()
     assert "They go out when the node starts" in letters(node, "replay")
     assert letters(node, "list", "--json") == {"dead_letters": []}
-    node.configure(mended).start()
+    node.configure(fixed).start()
     assert log.wait_delivered(delivered).exact
 
 
@@ -82,13 +82,13 @@ def test_discarding_needs_a_filter_that_matches(node):
     assert not list(node.data_dir.glob("dead-letters/*"))
 
 
-def test_a_full_quota_slows_the_source_and_loses_nothing(nodes, log, broken, mended, delivered):
+def test_a_full_quota_slows_the_source_and_loses_nothing(nodes, log, broken, fixed, delivered):
     log.write(150_000)
     node = nodes.run(broken, "--dead-letter-quota", "1MiB")
     node.wait_for(lambda: "trouble" in node.status().get("dead_letters", {}), "a full quota")
     node.wait_topology(lambda status: "blocked_since" in status["sources"]["in"], "a blocked source")
     assert sum(path.stat().st_size for path in node.data_dir.glob("dead-letters/*/*")) < 1.5 * 2**20
-    node.reload(mended)
+    node.reload(fixed)
 
     def replay():
         letters(node, "replay")

@@ -107,7 +107,7 @@ def test_a_full_channel_stops_its_source_within_the_capacity(nodes, log, out):
     assert log.wait_delivered(lambda: read_lines(out)).exact
 
 
-def test_a_disk_that_takes_no_writes_holds_events_back_and_heals(nodes, log, out):
+def test_a_disk_that_takes_no_writes_holds_events_back_and_recovers(nodes, log, out):
     node = backlog(nodes, log)
     pid = node.status()["pid"]
     limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
@@ -122,7 +122,7 @@ def test_a_disk_that_takes_no_writes_holds_events_back_and_heals(nodes, log, out
     assert log.wait_delivered(lambda: read_lines(out)).exact
 
 
-def test_damage_is_found_by_check_then_set_aside_and_counted(nodes, log, out):
+def test_damage_is_found_by_check_then_quarantined_and_counted(nodes, log, out):
     node = backlog(nodes, log, batches=5)
     assert "500 events intact, no damage" in queue(node, "check")
     node.stop()

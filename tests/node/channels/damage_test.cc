@@ -65,7 +65,7 @@ struct DamagedBacklog : testing::Test, ChannelRig {
   static Numbers all_but(int from, int to) { return range(0, from) + range(to, 1000); }
 };
 
-TEST_F(DamagedBacklog, AFlippedBitAndATornEndCostTheirRecordsOnly) {
+TEST_F(DamagedBacklog, AFlippedBitAndATornEndLoseTheirRecordsOnly) {
   const RecordSpan span = record_of(500);
   flip(500, span.size - 3);
   tear_last_record();
@@ -76,7 +76,7 @@ TEST_F(DamagedBacklog, AFlippedBitAndATornEndCostTheirRecordsOnly) {
   EXPECT_EQ(storage::file_size(copies[0]), span.size);
 }
 
-TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderCostsOneRecord) {
+TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderLosesOneRecord) {
   Numbers expected = range(0, 1000);
   for (size_t at = 0; at < storage::kRecordHeaderSize; ++at) {
     flip(10 * at + 5, at);
@@ -86,19 +86,19 @@ TEST_F(DamagedBacklog, AFlippedBitAnywhereInAHeaderCostsOneRecord) {
   EXPECT_EQ(files_in(folder, ".damaged").size(), 16) << "copies are bounded";
 }
 
-TEST_F(DamagedBacklog, AZeroedStartOfASegmentCostsOnlyTheRecordsThere) {
+TEST_F(DamagedBacklog, AZeroedStartOfASegmentLosesOnlyTheRecordsThere) {
   const int first = first_sequence_of(1);
   edit(segments()[1], [](std::string& bytes) { std::fill_n(bytes.begin(), 64, '\0'); });
   expect_delivered(all_but(first, first + 1));
 }
 
-TEST_F(DamagedBacklog, AZeroedSegmentCostsItsEvents) {
+TEST_F(DamagedBacklog, AZeroedSegmentLosesItsEvents) {
   const Numbers expected = all_but(first_sequence_of(1), first_sequence_of(2));
   edit(segments()[1], [](std::string& bytes) { bytes.assign(bytes.size(), '\0'); });
   expect_delivered(expected);
 }
 
-TEST_F(DamagedBacklog, AShortenedSegmentCostsItsEnd) {
+TEST_F(DamagedBacklog, ATruncatedSegmentLosesItsEnd) {
   const Numbers expected = all_but(3, first_sequence_of(1));
   edit(segments()[0], [size = record_of(3).offset + 1](std::string& bytes) { bytes.resize(size); });
   expect_delivered(expected);
@@ -139,7 +139,7 @@ TEST_F(DamagedBacklog, AnUnfinishedWriteIsQuarantinedAndLosesNothing) {
   EXPECT_EQ(files_in(folder, ".damaged").size(), 1);
 }
 
-TEST_F(DamagedBacklog, AnEmptyNewSegmentCostsNothing) {
+TEST_F(DamagedBacklog, AnEmptyNewSegmentLosesNothing) {
   overwrite(folder + "/00000000000000001000.seg", "");
   expect_delivered(range(0, 1000));
 }
@@ -152,7 +152,7 @@ TEST_F(DamagedBacklog, ARecordAtTheWrongOffsetIsDamage) {
   expect_delivered(all_but(5, 6));
 }
 
-TEST_F(DamagedBacklog, ARecordThatHoldsNoBatchCostsOnlyItself) {
+TEST_F(DamagedBacklog, ARecordThatHoldsNoBatchLosesOnlyItself) {
   const RecordSpan span = record_of(5);
   edit(span.path, [&](std::string& bytes) {
     const std::string body(span.size - storage::kRecordHeaderSize, 'x');

@@ -73,6 +73,13 @@ struct DeadLetterStore : testing::Test, NodeRig {
   Numbers replayed;
 };
 
+TEST(DeadLetterLabel, KeepsTheJsonWhoseHashNamesStoredFolders) {
+  EXPECT_EQ(to_json(DeadLetterLabel{"web", "main", "", "missing_topic", "late"}).dump(),
+            R"({"topology":"web","channel":"main","reason":"missing_topic","awaits":"late"})");
+  EXPECT_EQ(to_json(DeadLetterLabel{"web", "", "in", "unprocessed"}).dump(),
+            R"({"topology":"web","source":"in","reason":"unprocessed"})");
+}
+
 TEST_F(DeadLetterStore, CostsNothingWhileEmpty) {
   EXPECT_TRUE(status().is_null());
   EXPECT_TRUE(list_folder(scratch.path()).empty());
