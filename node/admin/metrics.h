@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "shared/status/status.h"
 
 namespace rollway::admin {

@@ -1,5 +1,7 @@
 #include "node/admin/pages.h"
 
+#include <fmt/core.h>
+
 #include "node/admin/metrics.h"
 #include "shared/base/text.h"
 

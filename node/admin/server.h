@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <string>
 
 #include "node/admin/tap.h"
 #include "node/runtime/loop.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "node/admin/pages.h"
 #include "node/net/http/request_reader.h"
 #include "node/pipeline/engine.h"

@@ -1,5 +1,7 @@
 #include "node/channels/channel.h"
 
+#include <algorithm>
+
 #include "shared/catalog/channels/file.h"
 #include "shared/catalog/channels/memory.h"
 #include "shared/log/log.h"

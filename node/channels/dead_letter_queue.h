@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "node/channels/dead_letters.h"
 #include "node/storage/async_log.h"
 #include "node/storage/disk_retry.h"

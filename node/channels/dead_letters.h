@@ -1,6 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "node/runtime/sink.h"
 

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
 #include "node/channels/memory.h"
 #include "node/runtime/checkpoint_timer.h"
 #include "node/runtime/event_counters.h"

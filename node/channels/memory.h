@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <list>
+#include <map>
+#include <memory>
+#include <optional>
 #include <set>
+#include <vector>
 
 #include "node/runtime/sink.h"
 #include "node/storage/segment_log.h"

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // The local commands of rollwayd. Each prints its result and returns the exit status, or throws Error.

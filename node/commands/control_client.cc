@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "node/commands/handlers.h"
 #include "node/storage/data_lock.h"

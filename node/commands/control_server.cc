@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
+
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"

@@ -3,8 +3,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <functional>
 #include <list>
 #include <map>
+#include <optional>
+#include <string>
 
 #include "node/runtime/loop.h"
 #include "shared/base/file.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "node/channels/channel.h"
 #include "node/commands/control_server.h"
 #include "node/commands/requests.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "node/channels/dead_letter_queue.h"
 
 // The records of the control socket. A node may be a release older than the command, so the keys must stay.

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <list>
+#include <memory>
+#include <string>
 
 #include "node/storage/disk_reserve.h"
 #include "node/storage/segment_log.h"

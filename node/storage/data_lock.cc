@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <cerrno>
+
 #include "shared/base/error.h"
 
 namespace rollway::storage {

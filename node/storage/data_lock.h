@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "shared/base/file.h"
 
 namespace rollway::storage {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
 #include "node/runtime/node.h"
 #include "shared/base/backoff.h"
 

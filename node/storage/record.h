@@ -1,5 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "node/storage/disk.h"
 
 // The checksummed frame that every file of a queue consists of: see schemas/segments.md.

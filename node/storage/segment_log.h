@@ -1,5 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "node/storage/disk.h"
 #include "shared/event/batch.h"
 #include "shared/wire/batch_encoding.h"

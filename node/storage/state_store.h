@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <string>
+#include <vector>
+
 #include "node/runtime/node.h"
 
 namespace rollway::storage {
