@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "node/commands/handlers.h"
+#include "node/channels/dead_letters.h"
 #include "node/storage/data_lock.h"
 
 namespace rollway::commands {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "node/commands/requests.h"
+#include "node/commands/handlers.h"
 
 namespace rollway::commands {
 

@@ -1,13 +1,20 @@
+// `rollwayd dead-letters`: the records that it exchanges with a node, the node's handlers, and the command.
 #include <algorithm>
 
+#include "node/channels/dead_letter_queue.h"
 #include "node/commands/commands.h"
 #include "node/commands/control_client.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
+#include "shared/codec/codec.h"
 
 namespace rollway::commands {
 namespace {
 
+using channels::DeadLetterLabel;
+using channels::DeadLetterQueue;
+
+constexpr size_t kPageSize = 256 * kKiB;
 constexpr std::string_view kUsage = R"(Usage:
   rollwayd dead-letters list [FILTER...]     how many there are, by origin and reason
   rollwayd dead-letters show [FILTER...]     each event, as a line of JSON
@@ -18,6 +25,88 @@ A FILTER is TOPOLOGY, TOPOLOGY/CHANNEL, TOPOLOGY/SOURCE, reason=REASON, awaits=T
 A dead letter must match every filter.
 )";
 constexpr const char* kNoDeadLetters = "There are no dead letters.\n";
+
+// A DeadLetterQueue: its label, and its size.
+struct DeadLetterGroup {
+  std::string topology;
+  std::string channel;
+  std::string source;
+  std::string reason;
+  std::string awaits;
+  std::optional<uint64_t> events;
+  std::optional<uint64_t> bytes;
+  std::optional<int64_t> oldest;  // `dead-letters list` fills in these two
+  std::optional<std::string> detail;
+  ROLLWAY_RECORD((topology), (channel, source, reason, awaits, events, bytes, oldest, detail))
+
+  DeadLetterLabel label() const { return {topology, channel, source, reason, awaits}; }
+};
+
+struct DeadLetterList {
+  std::vector<DeadLetterGroup> dead_letters;
+  ROLLWAY_RECORD((dead_letters), ())
+};
+
+struct DeadLetterBatch {
+  DeadLetterLabel note;
+  std::vector<std::string> events;  // as JSON text, since an event may nest deeper than a Json can
+  ROLLWAY_RECORD((note), (events))
+};
+
+struct DeadLetterPage {
+  bool more = false;
+  storage::LogPosition place;
+  std::vector<DeadLetterBatch> batches;
+  ROLLWAY_RECORD((more, place), (batches))
+};
+
+void handle_list(Node& node, const Json& /*request*/, const Reply& reply) {
+  DeadLetterList list;
+  for (DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
+    const DeadLetterLabel& label = queue->label();
+    list.dead_letters.push_back({label.topology, label.channel, label.source, label.reason, label.awaits,
+                                 queue->events(), queue->log().bytes()});
+  }
+  reply(to_json(list));
+}
+
+DeadLetterPage read_page(const PageRequest& request, const storage::SegmentLog& log) {
+  const storage::ReadResult result = log.read(request.place, request.first ? 1 : kPageSize);
+  DeadLetterPage page{result.next.sequence < log.end(), result.next};
+  for (const storage::LoggedBatch& logged : result.batches) {
+    page.batches.push_back({from_json<DeadLetterLabel>(Json::parse(logged.metadata))});
+    if (request.first) break;
+    for (const Event& event : logged.batch->events)
+      page.batches.back().events.push_back(codec::event_as_json(event));
+  }
+  return page;
+}
+
+void handle_read(DeadLetterQueue& queue, const Json& request, const Reply& reply) {
+  reply_from_log(queue.log(), std::bind_front(read_page, from_json<PageRequest>(request)), reply);
+}
+
+void reply_progress(const Reply& reply, uint64_t events, const std::optional<Error>& failure) {
+  reply(to_json(failure ? Progress{.events = events, .trouble = failure->what()} : Progress{events}));
+}
+
+void handle_replay(DeadLetterQueue& queue, const Json& /*request*/, const Reply& reply) {
+  if (!queue.has_operation()) return queue.replay(std::bind_front(reply_progress, reply));
+  reply_progress(reply, 0, Error("they are already being replayed, and wait for their destination"));
+}
+
+void handle_discard(DeadLetterQueue& queue, const Json& /*request*/, const Reply& reply) {
+  queue.discard(std::bind_front(reply_progress, reply));
+}
+
+// Passes the queue that a request names to `handler`. The response is empty if that queue has been emptied.
+void with_queue(Node& node, decltype(&handle_read) handler, const Json& request, const Reply& reply) {
+  const std::string name = from_json<DeadLetterGroup>(request).label().folder_name();
+  for (DeadLetterQueue* queue : node.resource<channels::DeadLetters>().queues()) {
+    if (queue->label().folder_name() == name) return handler(*queue, request, reply);
+  }
+  reply(Json::object());
+}
 
 std::string origin_of(const DeadLetterGroup& group) {
   return group.topology + "/" + (group.channel.empty() ? group.source : group.channel);
@@ -119,6 +208,13 @@ class DeadLettersCommand {
 };
 
 }  // namespace
+
+void add_dead_letters_handlers(Node& node, Handlers& handlers) {
+  handlers["letters-list"] = std::bind_front(handle_list, std::ref(node));
+  handlers["letters-read"] = std::bind_front(with_queue, std::ref(node), handle_read);
+  handlers["letters-replay"] = std::bind_front(with_queue, std::ref(node), handle_replay);
+  handlers["letters-discard"] = std::bind_front(with_queue, std::ref(node), handle_discard);
+}
 
 int run_dead_letters(const std::string& data_dir, const CommandLine& line) {
   const auto command = [&] { return DeadLettersCommand(data_dir, line); };

@@ -7,11 +7,26 @@
 
 #include "node/channels/channel.h"
 #include "node/commands/control_server.h"
-#include "node/commands/requests.h"
 
 // The node's side of the local commands. Each request does a bounded piece of work and keeps no state, so an
 // interrupted command leaves nothing half done, and a running node is never blocked for long.
+// The node may be of an older release than the command, so the keys of the records must not change.
 namespace rollway::commands {
+
+// A log is read in pages. If a page has `more`, the next request starts at its `place`.
+struct PageRequest {
+  storage::LogPosition place;
+  bool first = false;  // only the metadata of the oldest batch
+  ROLLWAY_RECORD((place), (first))
+};
+
+// What one request moved, replayed or discarded.
+struct Progress {
+  uint64_t events = 0;
+  bool more = false;  // send the request again
+  std::optional<std::string> trouble;
+  ROLLWAY_RECORD((), (events, more, trouble))
+};
 
 // How the handlers reach channels: through the engine, or by opening them.
 struct ChannelAccess {
