@@ -4,6 +4,7 @@
 
 #include "controller/console/output.h"
 #include "shared/base/text.h"
+#include "shared/catalog/sources/syslog.h"
 #include "shared/topology/diff.h"
 
 namespace rollway::commands {
@@ -12,14 +13,20 @@ namespace {
 using enum topology::Change::Action;
 
 // Why the component's connections end, or "" if it has none or they outlive the change.
-std::string why_closed(const topology::Change& change, const Json& old) {
+std::string why_closed(const topology::Change& change, const Json& old, const Json& next) {
   const bool is_connected =
       old.has("listen") || old.has("hosts") || old.has("discover") || old.has("brokers");
   if (!is_connected || (change.action != kRemoved && change.action != kReplaced)) return "";
   if (change.action == kRemoved) return "it is removed";
+  const auto is_udp = [](const Json& source) {
+    using catalog::sources::SyslogOptions;
+    const auto syslog = topology::read_options_if<SyslogOptions>(source);
+    return syslog && syslog->transport == SyslogOptions::Transport::kUdp;
+  };
+  if (is_udp(next) && !is_udp(old)) return "it stops listening on TCP";
   const std::vector<std::string> deciding =
       change.kind == topology::ComponentKind::kSource
-          ? std::vector<std::string>{"type", "listen", "protocol", "tls", "brokers", "topics", "group"}
+          ? std::vector<std::string>{"type", "listen", "tls", "brokers", "topics", "group"}
           : std::vector<std::string>{"type",    "hosts", "discover",   "tls",
                                      "brokers", "sasl",  "properties", "compression"};
   const auto key =
@@ -52,7 +59,9 @@ Json foresee(const model::DocumentPtr& current, const model::DocumentPtr& next,
     }
     const bool is_source = change.kind == topology::ComponentKind::kSource;
     const Json& old = (is_source ? from.sources : from.sinks).at(change.name);
-    const std::string why = why_closed(change, old);
+    const std::string why =
+        why_closed(change, old,
+                   is_source && change.action == kReplaced ? next->topology.sources.at(change.name) : Json());
     if (why.empty()) continue;
     Json& closing = result.at("closes").push(Json::object({{"component", change.path()}, {"why", why}}));
     if (old.has("listen")) closing.set("connections", total(statuses, "sources", change.name, "connections"));

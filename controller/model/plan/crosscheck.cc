@@ -6,6 +6,7 @@
 
 #include "controller/model/plan/traffic.h"
 #include "shared/base/text.h"
+#include "shared/catalog/sources/syslog.h"
 
 namespace rollway::model {
 namespace {
@@ -40,9 +41,18 @@ void check_routes(const Traffic& before, const Traffic& after, const std::string
   }
 }
 
+using Transport = catalog::sources::SyslogOptions::Transport;
+
+Transport transport_of(const Json& source) {
+  const auto syslog = topology::read_options_if<catalog::sources::SyslogOptions>(source);
+  return syslog ? syslog->transport : Transport::kTcp;
+}
+
 bool share_a_port(const Receiver& a, const Receiver& b) {
   if (!a.address || !b.address || a.address->port == 0 || a.address->port != b.address->port) return false;
-  if (((*a.options)["protocol"].text() == "udp") != ((*b.options)["protocol"].text() == "udp")) return false;
+  const Transport first = transport_of(*a.options);
+  const Transport second = transport_of(*b.options);
+  if (first != second && first != Transport::kBoth && second != Transport::kBoth) return false;
   return a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard();
 }
 

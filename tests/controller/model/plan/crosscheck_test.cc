@@ -73,6 +73,17 @@ TEST(Crosscheck, TwoListenersClashOnlyOnOneNode) {
                                              "the node will reject the later one (on a)"});
 }
 
+std::string syslog_on(const std::string& transport) {
+  return fmt::format(R"("type": "syslog", "listen": "0.0.0.0:514", "transport": "{}")", transport);
+}
+
+TEST(Crosscheck, TcpAndUdpMayShareAPort) {
+  const DocumentPtr udp = document("new", syslog_on("udp"), kNull);
+  EXPECT_EQ(warnings(udp, document("old", syslog_on("tcp"), kNull), "a"), Lines{});
+  EXPECT_EQ(warnings(udp, document("old", listen("0.0.0.0:514"), kNull), "a"), Lines{});
+  EXPECT_EQ(warnings(udp, document("old", syslog_on("both"), kNull), "a").size(), 1);
+}
+
 TEST(Crosscheck, TwoSourcesOnTheSameFilesAreNoticedThroughPatternsAndLabels) {
   const DocumentPtr added = document("new", tail("/logs/${label:app}.log"), kNull);
   const auto beside = [&](const std::string& source) {
@@ -109,6 +120,17 @@ TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
   EXPECT_EQ(closes(listen("0.0.0.0:1") + R"(, "idle_timeout": "5s")"), "[]");
   EXPECT_EQ(closes(listen("0.0.0.0:2")),
             R"([{"component":"sources.in","why":"its \"listen\" changes","connections":40}])");
+}
+
+TEST(Consequences, ConnectionsCloseWhenSyslogStopsListeningOnTcp) {
+  const auto closes = [&](const std::string& transport) {
+    return commands::foresee(document("hub", syslog_on("both"), kNull),
+                             document("hub", syslog_on(transport), kNull), {})["closes"]
+        .items()
+        .size();
+  };
+  EXPECT_EQ(closes("tcp"), 0);
+  EXPECT_EQ(closes("udp"), 1);
 }
 
 TEST(Fitness, AnOlderReleaseAndEachLimitAreNamed) {
