@@ -13,8 +13,8 @@ Directory::Directory(Node& node, ZooKeeperThread& zookeeper, storage::StateStore
     : node_(node),
       zookeeper_(zookeeper),
       state_store_(state_store),
-      remembered_(state_store.load(kRecord)["topologies"]),
-      settling_(node.loop),
+      saved_(state_store.load(kRecord)["topologies"]),
+      reconnect_grace_(node.loop),
       refresh_(node.loop) {
   node_.resource<Discovery>().follow = std::bind_front(&Directory::follow, this);
 }
@@ -31,7 +31,7 @@ std::shared_ptr<void> Directory::follow(const std::string& topology, const std::
 
 void Directory::update(const View& view) {
   if (const int64_t old = std::exchange(session_, view.session); old != 0 && old != session_) {
-    settling_.start(node_.settings.session_timeout + 5s, [this] { refresh(); });
+    reconnect_grace_.start(node_.settings.session_timeout + 5s, [this] { refresh(); });
   }
   live_ = view.listeners;
   refresh();
@@ -40,23 +40,23 @@ void Directory::update(const View& view) {
 void Directory::refresh() {
   std::erase_if(subscriptions_, [](const auto& subscription) { return subscription.expired(); });
   std::set<std::string> followed;
-  bool has_news = false;
+  bool has_changed = false;
   // A listener may subscribe or unsubscribe.
   for (const std::weak_ptr<Subscription>& weak : std::vector(subscriptions_)) {
     const std::shared_ptr<Subscription> subscription = weak.lock();
     if (!subscription) continue;
     followed.insert(subscription->topology);
-    const std::vector<std::string> known = remembered_[subscription->topology][subscription->source].texts();
+    const std::vector<std::string> known = saved_[subscription->topology][subscription->source].texts();
     std::set<std::string> found = live_[subscription->topology][subscription->source];
-    if (found.empty() || settling_.is_pending()) found.insert(known.begin(), known.end());
+    if (found.empty() || reconnect_grace_.is_pending()) found.insert(known.begin(), known.end());
     const std::vector addresses(found.begin(), found.end());
     if (addresses != known) {
-      remembered_.at(subscription->topology).set(subscription->source, addresses);
-      has_news = true;
+      saved_.at(subscription->topology).set(subscription->source, addresses);
+      has_changed = true;
     }
     if (std::exchange(subscription->told, addresses) != addresses) subscription->listener(addresses);
   }
-  if (has_news) state_store_.save(kRecord, Json::object({{"topologies", remembered_}}));
+  if (has_changed) state_store_.save(kRecord, Json::object({{"topologies", saved_}}));
   if (std::exchange(followed_, followed) != followed) zookeeper_.follow(followed);
 }
 

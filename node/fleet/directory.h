@@ -41,9 +41,9 @@ class Directory {
   std::vector<std::weak_ptr<Subscription>> subscriptions_;
   std::set<std::string> followed_;
   decltype(View::listeners) live_;
-  Json remembered_;  // addresses, by topology and source
+  Json saved_;  // addresses, by topology and source
   int64_t session_ = 0;
-  Timer settling_;
+  Timer reconnect_grace_;
   Timer refresh_;
 };
 

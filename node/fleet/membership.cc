@@ -16,7 +16,7 @@ namespace {
 constexpr Millis kStartGrace = 1500ms;
 constexpr Millis kIdleStatus = 30s;
 // Trouble that comes and goes must not flood ZooKeeper.
-constexpr Millis kCalmestChange = 1s;
+constexpr Millis kMinReportInterval = 1s;
 // Less the room for what Registration adds.
 constexpr size_t kMaxStatusSize = 16 * kKiB - 256;
 constexpr const char* kSecuredRecord = "secured";
@@ -31,8 +31,8 @@ zookeeper::ClientOptions options_of(const Settings& settings, const std::string&
 }
 
 // The link to ZooKeeper, for the node's local status.
-struct Link : Resource {
-  explicit Link(Node& /*node*/) {}
+struct ZooKeeperStatus : Resource {
+  explicit ZooKeeperStatus(Node& /*node*/) {}
 
   void report(status::Node& status) const override {
     status.zookeeper = {trouble.empty()};
@@ -44,26 +44,26 @@ struct Link : Resource {
 
 }  // namespace
 
-struct Membership::Parts {
-  Parts(Node& node, pipeline::Engine& engine, const std::string& credentials)
+struct Membership::Impl {
+  Impl(Node& node, pipeline::Engine& engine, const std::string& credentials)
       : node(node),
         engine(engine),
-        link(node.resource<Link>()),
+        connection(node.resource<ZooKeeperStatus>()),
         digest(credentials.empty() ? "" : digest_of(credentials)),
         profile(make_profile(node.settings, engine.catalog())),
         state_store(node, [this] { report_if_due(); }),
         zookeeper(node.loop, options_of(node.settings, credentials), node.settings.id, profile,
-                  {[this](const View& view) { see(view); }, [this] { report_within(0ms); },
+                  {[this](const View& view) { on_view(view); }, [this] { report_within(0ms); },
                    [this](const Error& error) { on_fatal(error); },
-                   [this](const std::string& trouble) { link.trouble = trouble; }}),
-        follower(node, engine, zookeeper, state_store, [this] { report_within(0ms); }),
+                   [this](const std::string& trouble) { connection.trouble = trouble; }}),
+        reconciler(node, engine, zookeeper, state_store, [this] { report_within(0ms); }),
         directory(node, zookeeper, state_store),
         was_secured(!state_store.load(kSecuredRecord).is_null()),
         grace(node.loop),
         next_report(node.loop) {}
 
-  void see(const View& view) {
-    link.trouble.clear();
+  void on_view(const View& view) {
+    connection.trouble.clear();
     if (has_stopped) return;
     const bool is_trusted = trusts(view.access);
     std::string news = view.config_problem;
@@ -77,10 +77,10 @@ struct Membership::Parts {
       report_within(0ms);
     }
     if (is_trusted) {
-      follower.obey(view);
+      reconciler.update(view);
       directory.update(view);
     }
-    questions = is_trusted ? view.questions : std::set<std::string>();
+    explain_paths = is_trusted ? view.explain_paths : std::set<std::string>();
     interval = view.observed_every.value_or(kIdleStatus);
     if (std::exchange(observation, view.observation) < view.observation) {
       report_within(interval > 1s ? random_between(0ms, interval) : 0ms);
@@ -116,8 +116,8 @@ struct Membership::Parts {
   Json full_status() {
     status::Node status = engine.status();
     status.zookeeper.reset();
-    follower.annotate(status);
-    for (const std::string& path : questions) status.explanations[path] = engine.explain(path);
+    reconciler.annotate(status);
+    for (const std::string& path : explain_paths) status.explanations[path] = engine.explain(path);
     status.at = epoch_millis();
     if (!problem.empty()) status.problem = problem;
     status.stopped = has_stopped;
@@ -128,14 +128,14 @@ struct Membership::Parts {
 
   Node& node;
   pipeline::Engine& engine;
-  Link& link;
+  ZooKeeperStatus& connection;
   const std::string digest;
   const Json profile;
   std::function<void(const Error&)> on_fatal;
 
   storage::StateStore state_store;
   ZooKeeperThread zookeeper;
-  Reconciler follower;
+  Reconciler reconciler;
   Directory directory;
 
   bool was_secured;
@@ -146,7 +146,7 @@ struct Membership::Parts {
   RecentEvents recent;
   Millis interval = kIdleStatus;
   int64_t observation = 0;
-  std::set<std::string> questions;
+  std::set<std::string> explain_paths;
   Instant last_report;
   std::optional<Instant> report_due;
   Timer next_report;
@@ -154,32 +154,31 @@ struct Membership::Parts {
 };
 
 Membership::Membership(Node& node, pipeline::Engine& engine)
-    : parts_(std::make_unique<Parts>(node, engine, load_credentials(node.settings.zookeeper_auth_file))) {}
+    : impl_(std::make_unique<Impl>(node, engine, load_credentials(node.settings.zookeeper_auth_file))) {}
 
 Membership::~Membership() = default;
 
 void Membership::start(std::function<void(const Error&)> on_fatal) {
-  Parts& parts = *parts_;
-  parts.on_fatal = std::move(on_fatal);
-  parts.engine.on_change(parts.lifetime.guard(
-      [&parts] { parts.report_within(std::max<Millis>(0ms, kCalmestChange - since(parts.last_report))); }));
-  parts.grace.start(kStartGrace, [&parts] { parts.follower.run_remembered(); });
-  parts.zookeeper.start();
+  Impl& impl = *impl_;
+  impl.on_fatal = std::move(on_fatal);
+  impl.engine.on_change(impl.lifetime.guard(
+      [&impl] { impl.report_within(std::max<Millis>(0ms, kMinReportInterval - since(impl.last_report))); }));
+  impl.grace.start(kStartGrace, [&impl] { impl.reconciler.run_saved(); });
+  impl.zookeeper.start();
 }
 
 void Membership::announce_stop() {
-  Parts& parts = *parts_;
-  parts.has_stopped = true;
-  parts.grace.cancel();
-  parts.follower.stop();
-  parts.zookeeper.report(fit_status(parts.full_status(), kMaxStatusSize), {});
+  Impl& impl = *impl_;
+  impl.has_stopped = true;
+  impl.grace.cancel();
+  impl.reconciler.stop();
+  impl.zookeeper.report(fit_status(impl.full_status(), kMaxStatusSize), {});
 }
 
 void Membership::stop(Millis limit) {
-  Parts& parts = *parts_;
-  parts.zookeeper.leave(fit_status(parts.full_status(), kMaxStatusSize), parts.node.settings.ephemeral,
-                        limit);
-  parts.node.loop.run_until([&parts] { return !parts.state_store.is_saving(); }, 1s);
+  Impl& impl = *impl_;
+  impl.zookeeper.leave(fit_status(impl.full_status(), kMaxStatusSize), impl.node.settings.ephemeral, limit);
+  impl.node.loop.run_until([&impl] { return !impl.state_store.is_saving(); }, 1s);
 }
 
 }  // namespace rollway::fleet

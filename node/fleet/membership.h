@@ -26,8 +26,8 @@ class Membership {
   void stop(Millis limit);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace rollway::fleet

@@ -26,7 +26,7 @@ std::string instance_of(const std::string& data_dir) {
 }
 
 // Each allowed folder as it was given, and where it leads.
-std::vector<std::string> spellings_of(const std::vector<std::string>& paths) {
+std::vector<std::string> with_real_paths(const std::vector<std::string>& paths) {
   std::vector<std::string> spellings = paths;
   for (const std::string& path : paths) {
     std::string real(PATH_MAX, '\0');
@@ -61,8 +61,8 @@ Json make_profile(const Settings& settings, const topology::Catalog& catalog) {
        settings.plugin_dir.empty() ? std::vector<std::string>() : list_folder(settings.plugin_dir)},
       {"allow", Json::object({{"exec", settings.allow_exec},
                               {"env", settings.allow_env},
-                              {"path", spellings_of(settings.allow_path)},
-                              {"read", spellings_of(read_only_folders(settings))}})},
+                              {"path", with_real_paths(settings.allow_path)},
+                              {"read", with_real_paths(read_only_folders(settings))}})},
   });
 }
 

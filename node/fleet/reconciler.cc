@@ -23,45 +23,46 @@ Reconciler::Reconciler(Node& node, pipeline::Engine& engine, ZooKeeperThread& zo
   for (const std::string& name : state_store_.list(kPrefix)) {
     const Json record = state_store_.load(kPrefix + name);
     try {
-      if (record.has("current")) courses_[name] = {copy_of(record["current"]), copy_of(record["settled"])};
+      if (record.has("current"))
+        topologies_[name] = {parse_saved(record["current"]), parse_saved(record["settled"])};
     } catch (const Error& error) {
       log::warning("the saved copy of topology {} is damaged: {}; waiting for ZooKeeper", name, error.what());
     }
   }
 }
 
-std::optional<Reconciler::Copy> Reconciler::copy_of(const Json& json) {
+std::optional<Reconciler::LocalVersion> Reconciler::parse_saved(const Json& json) {
   if (json.is_null()) return std::nullopt;
-  Copy copy{Assignment::from_json(json), json["text"].text()};
-  if (sha256(copy.text) != copy.assignment.edition.hash) throw Error("its text does not match its hash");
+  LocalVersion copy{Assignment::from_json(json), json["text"].text()};
+  if (sha256(copy.text) != copy.assignment.version.hash) throw Error("its text does not match its hash");
   return copy;
 }
 
-void Reconciler::run_remembered() {
-  for (auto& [name, course] : courses_) {
-    if (!course.current || course.is_running) continue;
-    if (course.wanted) {
-      fall_back(name, course);
+void Reconciler::run_saved() {
+  for (auto& [name, state] : topologies_) {
+    if (!state.current || state.is_running) continue;
+    if (state.wanted) {
+      fall_back(name, state);
     } else {
-      course.wanted = course.current->assignment;
-      pursue(name);
+      state.wanted = state.current->assignment;
+      reconcile(name);
     }
   }
 }
 
-void Reconciler::obey(const View& view) {
+void Reconciler::update(const View& view) {
   static const Targets kNone;
-  for (const auto& [name, targets] : view.targets) courses_.try_emplace(name);
-  for (auto& [name, course] : courses_) {
-    Held held;
-    if (course.current) held.current = course.current->assignment;
-    if (course.settled) held.settled = course.settled->assignment;
+  for (const auto& [name, targets] : view.targets) topologies_.try_emplace(name);
+  for (auto& [name, state] : topologies_) {
+    LocalState local;
+    if (state.current) local.current = state.current->assignment;
+    if (state.previous) local.previous = state.previous->assignment;
     const auto targets = view.targets.find(name);
     const auto wanted = assign(identity_, name, targets == view.targets.end() ? kNone : targets->second,
-                               view.config ? &*view.config : nullptr, held);
-    if (wanted == course.wanted && (wanted || !course.current)) continue;
-    course.wanted = wanted;
-    pursue(name);
+                               view.config ? &*view.config : nullptr, local);
+    if (wanted == state.wanted && (wanted || !state.current)) continue;
+    state.wanted = wanted;
+    reconcile(name);
   }
 }
 
@@ -70,103 +71,104 @@ void Reconciler::stop() {
   retry_.cancel();
 }
 
-void Reconciler::pursue(const std::string& name) {
-  Course& course = courses_.at(name);
-  if (!course.wanted) {
+void Reconciler::reconcile(const std::string& name) {
+  TopologyState& state = topologies_.at(name);
+  if (!state.wanted) {
     engine_.withdraw(name);
-    course = {.is_fetching = course.is_fetching, .last_rejection = course.last_rejection};
-    remember(name, course);
+    state = {.is_fetching = state.is_fetching, .last_rejection = state.last_rejection};
+    save(name, state);
     return on_change_();
   }
-  const Assignment wanted = *course.wanted;
-  for (const auto* copy : {&course.current, &course.settled, &course.refused}) {
-    if (*copy && (*copy)->assignment.edition.hash == wanted.edition.hash && !(*copy)->text.empty()) {
-      return attempt(name, {wanted, (*copy)->text});
+  const Assignment wanted = *state.wanted;
+  for (const auto* copy : {&state.current, &state.previous, &state.rejected}) {
+    if (*copy && (*copy)->assignment.version.hash == wanted.version.hash && !(*copy)->text.empty()) {
+      return apply(name, {wanted, (*copy)->text});
     }
   }
   // Changes that come meanwhile collapse to the newest.
-  if (std::exchange(course.is_fetching, true)) return;
-  zookeeper_.fetch(name, wanted.edition,
+  if (std::exchange(state.is_fetching, true)) return;
+  zookeeper_.fetch(name, wanted.version,
                    [=, this](const std::string& text, const std::optional<Error>& failure) {
                      if (is_stopped_) return;
-                     Course& now = courses_.at(name);
+                     TopologyState& now = topologies_.at(name);
                      now.is_fetching = false;
-                     if (!now.wanted || now.wanted->edition != wanted.edition) return pursue(name);
-                     if (failure) return refuse(name, {*now.wanted}, failure->what());
-                     attempt(name, {*now.wanted, text});
+                     if (!now.wanted || now.wanted->version != wanted.version) return reconcile(name);
+                     if (failure) return reject(name, {*now.wanted}, failure->what());
+                     apply(name, {*now.wanted, text});
                    });
 }
 
-void Reconciler::attempt(const std::string& name, Copy copy) {
-  Course& course = courses_.at(name);
+void Reconciler::apply(const std::string& name, LocalVersion copy) {
+  TopologyState& state = topologies_.at(name);
   const Assignment& assignment = copy.assignment;
   const bool is_running_it =
-      course.is_running && !course.refused && course.current->assignment.edition == assignment.edition;
+      state.is_running && !state.rejected && state.current->assignment.version == assignment.version;
   try {
-    if (!is_running_it) engine_.apply(name, assignment.edition.version, copy.text);
+    if (!is_running_it) engine_.apply(name, assignment.version.number, copy.text);
   } catch (const Error& error) {
-    return refuse(name, std::move(copy), error.what());
+    return reject(name, std::move(copy), error.what());
   }
-  course.is_running = true;
-  course.refused.reset();
+  state.is_running = true;
+  state.rejected.reset();
   const bool is_trial = !assignment.rollout.empty();
-  if (is_trial) course.answered = assignment.rollout;
+  if (is_trial) state.last_rollout = assignment.rollout;
   // That a trial has become stable is no news, and a whole fleet would tell it at once.
-  const bool is_news = !is_running_it || is_trial || assignment.target != course.current->assignment.target ||
-                       assignment.is_pinned != course.current->assignment.is_pinned;
-  if (!course.current || course.current->assignment != assignment) {
-    if (!is_trial) course.settled.reset();
-    if (is_trial && course.current && course.current->assignment.rollout.empty()) {
-      course.settled = std::move(course.current);
+  const bool has_changed = !is_running_it || is_trial ||
+                           assignment.target != state.current->assignment.target ||
+                           assignment.is_pinned != state.current->assignment.is_pinned;
+  if (!state.current || state.current->assignment != assignment) {
+    if (!is_trial) state.previous.reset();
+    if (is_trial && state.current && state.current->assignment.rollout.empty()) {
+      state.previous = std::move(state.current);
     }
-    course.current = std::move(copy);
-    remember(name, course);
+    state.current = std::move(copy);
+    save(name, state);
   }
-  if (is_news) on_change_();
+  if (has_changed) on_change_();
 }
 
-void Reconciler::refuse(const std::string& name, Copy copy, const std::string& reason) {
-  Course& course = courses_.at(name);
-  const int64_t version = copy.assignment.edition.version;
-  if (!copy.assignment.rollout.empty()) course.answered = copy.assignment.rollout;
+void Reconciler::reject(const std::string& name, LocalVersion copy, const std::string& reason) {
+  TopologyState& state = topologies_.at(name);
+  const int64_t number = copy.assignment.version.number;
+  if (!copy.assignment.rollout.empty()) state.last_rollout = copy.assignment.rollout;
   const std::string error = redact(reason);
-  const bool is_news = !course.refused || course.refused->assignment != copy.assignment ||
-                       course.last_rejection.value_or(status::RejectedVersion()).error != error;
-  if (is_news) course.last_rejection = {version, error, epoch_millis()};
-  if (copy.text.empty()) engine_.reject(name, version, reason);
-  course.refused = std::move(copy);
-  if (course.current && !course.is_running) fall_back(name, course);
-  if (is_news) on_change_();
+  const bool has_changed = !state.rejected || state.rejected->assignment != copy.assignment ||
+                           state.last_rejection.value_or(status::RejectedVersion()).error != error;
+  if (has_changed) state.last_rejection = {number, error, epoch_millis()};
+  if (copy.text.empty()) engine_.reject(name, number, reason);
+  state.rejected = std::move(copy);
+  if (state.current && !state.is_running) fall_back(name, state);
+  if (has_changed) on_change_();
 
   // What stood in the way may pass: a port is freed, a secret's file appears.
   if (retry_.is_pending()) return;
   retry_.start(random_between(20s, 40s), [this] {
-    for (const auto& [refused_name, other] : courses_) {
-      if (other.refused) pursue(refused_name);
+    for (const auto& [rejected_name, other] : topologies_) {
+      if (other.rejected) reconcile(rejected_name);
     }
   });
 }
 
 // Runs the remembered version for as long as the wanted one is awaited or cannot run.
-void Reconciler::fall_back(const std::string& name, Course& course) {
-  const VersionRef& wanted = course.wanted->edition;
-  if (course.current->assignment.edition.hash == wanted.hash) return;
+void Reconciler::fall_back(const std::string& name, TopologyState& state) {
+  const VersionRef& wanted = state.wanted->version;
+  if (state.current->assignment.version.hash == wanted.hash) return;
   try {
-    engine_.apply(name, course.current->assignment.edition.version, course.current->text);
-    course.is_running = true;
+    engine_.apply(name, state.current->assignment.version.number, state.current->text);
+    state.is_running = true;
   } catch (const Error& error) {
     log::warning("topology {}: its last good version cannot run either: {}", name, error.what());
   }
-  if (course.refused) {
-    engine_.reject(name, wanted.version, course.last_rejection.value_or(status::RejectedVersion()).error);
+  if (state.rejected) {
+    engine_.reject(name, wanted.number, state.last_rejection.value_or(status::RejectedVersion()).error);
   } else {
-    engine_.expect(name, wanted.version);
+    engine_.expect(name, wanted.number);
   }
 }
 
-void Reconciler::remember(const std::string& name, const Course& course) {
+void Reconciler::save(const std::string& name, const TopologyState& state) {
   Json record;
-  for (const auto& [key, copy] : {std::pair{"current", &course.current}, {"settled", &course.settled}}) {
+  for (const auto& [key, copy] : {std::pair{"current", &state.current}, {"settled", &state.previous}}) {
     if (*copy) record.set(key, (*copy)->assignment.to_json()).set("text", (*copy)->text);
   }
   state_store_.save(kPrefix + name, record);
@@ -174,15 +176,15 @@ void Reconciler::remember(const std::string& name, const Course& course) {
 
 void Reconciler::annotate(status::Node& status) const {
   for (auto& [name, topology] : status.topologies) {
-    const auto found = courses_.find(name);
-    if (found == courses_.end()) continue;
-    const Course& course = found->second;
-    if (course.is_running) topology.hash = course.current->assignment.edition.hash;
-    if (course.wanted) topology.target = course.wanted->target;
-    topology.pinned = course.wanted && course.wanted->is_pinned;
-    topology.trial = course.wanted && !course.wanted->rollout.empty();
-    if (!course.answered.empty()) topology.rollout = course.answered;
-    topology.last_rejection = course.last_rejection;
+    const auto found = topologies_.find(name);
+    if (found == topologies_.end()) continue;
+    const TopologyState& state = found->second;
+    if (state.is_running) topology.hash = state.current->assignment.version.hash;
+    if (state.wanted) topology.target = state.wanted->target;
+    topology.pinned = state.wanted && state.wanted->is_pinned;
+    topology.trial = state.wanted && !state.wanted->rollout.empty();
+    if (!state.last_rollout.empty()) topology.rollout = state.last_rollout;
+    topology.last_rejection = state.last_rejection;
   }
 }
 

@@ -19,8 +19,8 @@ class Reconciler {
              storage::StateStore& state_store, Callback on_change);
 
   // Runs the remembered version of each topology that runs none yet.
-  void run_remembered();
-  void obey(const View& view);
+  void run_saved();
+  void update(const View& view);
   // Changes nothing from now on.
   void stop();
 
@@ -28,37 +28,37 @@ class Reconciler {
   void annotate(status::Node& status) const;
 
  private:
-  struct Copy {
+  struct LocalVersion {
     Assignment assignment;
     std::string text;
   };
 
-  struct Course {
-    std::optional<Copy> current;  // the last that ran
-    std::optional<Copy> settled;  // the one before it, while it is a rollout's trial
+  struct TopologyState {
+    std::optional<LocalVersion> current;   // the last that ran
+    std::optional<LocalVersion> previous;  // the one before it, while it is a rollout's trial
     bool is_running = false;
 
     std::optional<Assignment> wanted;
     bool is_fetching = false;
-    std::optional<Copy> refused;  // without a text if that could not be fetched
+    std::optional<LocalVersion> rejected;  // without a text if that could not be fetched
 
-    std::string answered;  // the last rollout whose version was tried
+    std::string last_rollout;  // the last rollout whose version was tried
     std::optional<status::RejectedVersion> last_rejection;
   };
 
-  static std::optional<Copy> copy_of(const Json& json);
-  void pursue(const std::string& name);
-  void attempt(const std::string& name, Copy copy);
-  void refuse(const std::string& name, Copy copy, const std::string& reason);
-  void fall_back(const std::string& name, Course& course);
-  void remember(const std::string& name, const Course& course);
+  static std::optional<LocalVersion> parse_saved(const Json& json);
+  void reconcile(const std::string& name);
+  void apply(const std::string& name, LocalVersion copy);
+  void reject(const std::string& name, LocalVersion copy, const std::string& reason);
+  void fall_back(const std::string& name, TopologyState& state);
+  void save(const std::string& name, const TopologyState& state);
 
   const Identity identity_;
   pipeline::Engine& engine_;
   ZooKeeperThread& zookeeper_;
   storage::StateStore& state_store_;
   Callback on_change_;
-  std::map<std::string, Course> courses_;
+  std::map<std::string, TopologyState> topologies_;
   bool is_stopped_ = false;
   Timer retry_;
 };

@@ -11,7 +11,7 @@ using enum zookeeper::Operation::Kind;
 Registration::Registration(Store& store, std::string id, Json profile)
     : store_(store), id_(std::move(id)), profile_(std::move(profile)) {}
 
-bool Registration::enrol() {
+bool Registration::claim_id() {
   const int64_t session = store_.client.session();
   const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   if (live && live->owner == session) return true;
@@ -50,7 +50,7 @@ void Registration::count_crashes() {
   crashes_ = last["crashes"].integer() + (last.is_null() || last["stopped"].flag() ? 0 : 1);
 }
 
-bool Registration::owes_status() {
+bool Registration::is_status_due() {
   const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   return live && live->change != answered_;
 }

@@ -24,9 +24,9 @@ class Registration {
   Registration(Store& store, std::string id, Json profile);
 
   // Whether this session holds the id, after doing what it can to that end. Throws DuplicateNode.
-  bool enrol();
+  bool claim_id();
   // Whether the status must be written: once for each session, and to answer a nudge.
-  bool owes_status();
+  bool is_status_due();
 
   void write_status(Json status);
   // `sources` has, by topology, the address of each source that listens.

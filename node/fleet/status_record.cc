@@ -59,14 +59,14 @@ void cut_to_counters(Json& topology) {
 void cut_to_state(Json& topology) { keep_only(topology, {"desired", "running", "state", "rollout"}); }
 
 // In the order in which they give up their details.
-enum class Need { kCalm, kTroubled, kAskedAbout, kOnTrial };
+enum class Priority { kHealthy, kTroubled, kAskedAbout, kOnTrial };
 
-Need need_of(const std::string& name, const Json& status) {
+Priority priority_of(const std::string& name, const Json& status) {
   const Json& topology = status["topologies"][name];
-  if (topology["trial"].flag()) return Need::kOnTrial;
+  if (topology["trial"].flag()) return Priority::kOnTrial;
   for (const JsonMember& answer : status["explanations"].members()) {
     for (const Json& reader : answer.value.items()) {
-      if (reader["topology"].text() == name) return Need::kAskedAbout;
+      if (reader["topology"].text() == name) return Priority::kAskedAbout;
     }
   }
   bool is_troubled =
@@ -76,7 +76,7 @@ Need need_of(const std::string& name, const Json& status) {
     for (const JsonMember& component : topology[section].members())
       is_troubled = is_troubled || component.value.has("trouble");
   }
-  return is_troubled ? Need::kTroubled : Need::kCalm;
+  return is_troubled ? Priority::kTroubled : Priority::kHealthy;
 }
 
 // Leaves nothing but a name and a version of those that run what they should.
@@ -102,21 +102,21 @@ void cut_down(Json& status, size_t limit) {
     if (fits()) return;
   }
 
-  std::map<Need, std::set<std::string>> names;
+  std::map<Priority, std::set<std::string>> names;
   for (const JsonMember& topology : status["topologies"].members()) {
     // An outage troubles them all, and a few told in full say more than all of them by name alone.
     constexpr size_t kMaxTroubled = 8;
-    const Need need = need_of(topology.key, status);
-    const bool is_one_of_many = need == Need::kTroubled && names[need].size() == kMaxTroubled;
-    names[is_one_of_many ? Need::kCalm : need].insert(topology.key);
+    const Priority priority = priority_of(topology.key, status);
+    const bool is_one_of_many = priority == Priority::kTroubled && names[priority].size() == kMaxTroubled;
+    names[is_one_of_many ? Priority::kHealthy : priority].insert(topology.key);
   }
-  for (const auto& [need, alike] : names) {
-    if (need == Need::kOnTrial) status.erase("explanations");
+  for (const auto& [priority, alike] : names) {
+    if (priority == Priority::kOnTrial) status.erase("explanations");
     for (const auto cut : {cut_to_counters, cut_to_state}) {
       for (const std::string& name : alike) cut(status.at("topologies").at(name));
       if (fits()) return;
     }
-    if (need != Need::kOnTrial) move_to_brief(status, alike);
+    if (priority != Priority::kOnTrial) move_to_brief(status, alike);
     if (fits()) return;
   }
   keep_only(status, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});

@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kObservedWrites = 200;
 constexpr Millis kFastestStatus = 500ms;
 // Their answers share the status record.
-constexpr size_t kMaxQuestions = 4;
+constexpr size_t kMaxExplainPaths = 4;
 
 // The readable records in a folder, each with the transaction that wrote it.
 std::vector<std::pair<Json, int64_t>> records_in(Store& store, const std::string& folder) {
@@ -39,8 +39,8 @@ void read_observers(Store& store, const std::string& id, View& view) {
     observed += observer["count"].integer();
     if (observer.has("nodes") && std::find(ids.begin(), ids.end(), id) == ids.end()) continue;
     view.observation = std::max(view.observation, change);
-    if (observer.has("explain") && view.questions.size() < kMaxQuestions) {
-      view.questions.insert(observer["explain"].text());
+    if (observer.has("explain") && view.explain_paths.size() < kMaxExplainPaths) {
+      view.explain_paths.insert(observer["explain"].text());
     }
   }
   if (view.observation == 0) return;

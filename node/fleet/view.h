@@ -22,7 +22,7 @@ struct View {
   std::optional<Millis> observed_every;
   int64_t observation = 0;
   // The files that those commands ask about.
-  std::set<std::string> questions;
+  std::set<std::string> explain_paths;
 
   // The addresses of the followed topologies' live listeners, by topology and source.
   std::map<std::string, std::map<std::string, std::set<std::string>>> listeners;

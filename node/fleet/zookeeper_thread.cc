@@ -17,7 +17,7 @@ namespace {
 
 struct Fetch {
   std::string topology;
-  VersionRef edition;
+  VersionRef version;
   ZooKeeperThread::Fetched done;
 };
 
@@ -55,24 +55,24 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
   bool await_end(Millis limit) {
     std::unique_lock lock(mutex_);
     const auto has_ended = [this] { return has_ended_; };
-    if (is_enrolled_ && signal_.wait_for(lock, limit, has_ended)) return true;
+    if (is_registered_ && signal_.wait_for(lock, limit, has_ended)) return true;
     store_.client.interrupt();
     return signal_.wait_for(lock, 200ms, has_ended);
   }
 
   void run() {
-    while (!is_leaving() || is_enrolled_) {
+    while (!is_leaving() || is_registered_) {
       try {
         const uint64_t seen = store_.client.changes();
-        if (!turn()) break;
-        complaint_.clear();
+        if (!do_pending_work()) break;
+        last_error_.clear();
         store_.client.wait(seen, 1min);
       } catch (const DuplicateNode& error) {
         post([this, error] { events_.on_fatal(error); });
         break;
       } catch (const Error& error) {
         if (is_leaving()) break;
-        rest_after(error);
+        pause_after(error);
       }
     }
     store_.client.close();
@@ -85,7 +85,7 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
   zookeeper::ClientOptions with_reports(zookeeper::ClientOptions options) {
     options.on_trouble = [this, hosts = options.hosts](const std::string& trouble) {
       if (trouble.empty()) return log::info("ZooKeeper at {} is back", hosts);
-      is_enrolled_ = false;
+      is_registered_ = false;
       post([this, trouble] { events_.on_trouble(trouble); });
       log::warning("ZooKeeper at {} is out of reach: {}; running topologies go on", hosts, trouble);
     };
@@ -93,9 +93,9 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
   }
 
   // Does all that is due. False once the node has left.
-  bool turn() {
-    is_enrolled_ = registration_.enrol();
-    if (!is_enrolled_) return !is_leaving();
+  bool do_pending_work() {
+    is_registered_ = registration_.claim_id();
+    if (!is_registered_) return !is_leaving();
     std::unique_lock lock(mutex_);
     const Json status = std::exchange(mailbox_.status, {});
     const Mailbox mail = mailbox_;
@@ -109,7 +109,7 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
     for (const Fetch& fetch : mail.fetches) serve(fetch);
     registration_.write_listeners(mail.listeners);
     post([this, view = read_view(store_, id_, mail.followed)] { events_.on_view(view); });
-    if (registration_.owes_status()) post([this] { events_.on_status_wanted(); });
+    if (registration_.is_status_due()) post([this] { events_.on_status_wanted(); });
     return true;
   }
 
@@ -117,7 +117,7 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
     std::string text;
     std::optional<Error> failure;
     try {
-      text = store_.text(fetch.topology, fetch.edition);
+      text = store_.text(fetch.topology, fetch.version);
     } catch (const Unreachable&) {
       throw;
     } catch (const Error& error) {
@@ -128,11 +128,11 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
     mailbox_.fetches.pop_front();
   }
 
-  void rest_after(const Error& error) {
-    if (std::exchange(complaint_, error.what()) != error.what()) {
-      log::error("{}; running topologies go on", complaint_);
+  void pause_after(const Error& error) {
+    if (std::exchange(last_error_, error.what()) != error.what()) {
+      log::error("{}; running topologies go on", last_error_);
     }
-    post([this, trouble = complaint_] { events_.on_trouble(trouble); });
+    post([this, trouble = last_error_] { events_.on_trouble(trouble); });
     std::unique_lock lock(mutex_);
     signal_.wait_for(lock, random_between(1s, 4s), [this] { return mailbox_.is_leaving; });
   }
@@ -159,11 +159,11 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
   std::condition_variable signal_;
   Mailbox mailbox_;
   bool has_ended_ = false;
-  std::atomic<bool> is_enrolled_ = false;
+  std::atomic<bool> is_registered_ = false;
 
   Store store_;
   Registration registration_;
-  std::string complaint_;
+  std::string last_error_;
 };
 
 ZooKeeperThread::ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id,
@@ -195,8 +195,8 @@ void ZooKeeperThread::follow(std::set<std::string> topologies) {
   worker_->deliver([&](Mailbox& mail) { mail.followed = std::move(topologies); });
 }
 
-void ZooKeeperThread::fetch(const std::string& topology, const VersionRef& edition, Fetched done) {
-  worker_->deliver([&](Mailbox& mail) { mail.fetches.push_back({topology, edition, std::move(done)}); });
+void ZooKeeperThread::fetch(const std::string& topology, const VersionRef& version, Fetched done) {
+  worker_->deliver([&](Mailbox& mail) { mail.fetches.push_back({topology, version, std::move(done)}); });
 }
 
 void ZooKeeperThread::leave(Json status, bool deregister, Millis limit) {

@@ -36,7 +36,7 @@ class ZooKeeperThread {
   void follow(std::set<std::string> topologies);
 
   // Reads a version's text and checks its hash. It waits out an outage.
-  void fetch(const std::string& topology, const VersionRef& edition, Fetched done);
+  void fetch(const std::string& topology, const VersionRef& version, Fetched done);
 
   // Writes the last status, removes the node's records if asked to, and ends the session.
   // It gives up after `limit`. Nothing is called back afterwards.

@@ -12,27 +12,27 @@ bool is_in_force(const Assignment& entry, const Identity& node, const Targets& t
 
 // For a node that no target claims. A target that has never had a stable version says nothing about
 // what nodes ran before it: they may have it from before ZooKeeper was wiped.
-std::optional<Assignment> keep_or_drop(const Targets& targets, const Held& held) {
-  if (!held.current) return std::nullopt;
-  const Target* const target = targets.find(held.current->target);
-  if (target == nullptr) return held.current;
-  if (!held.current->rollout.empty()) return keep_or_drop(targets, {held.settled});
-  return target->stable || target->is_withdrawn ? std::nullopt : held.current;
+std::optional<Assignment> keep_or_drop(const Targets& targets, const LocalState& local) {
+  if (!local.current) return std::nullopt;
+  const Target* const target = targets.find(local.current->target);
+  if (target == nullptr) return local.current;
+  if (!local.current->rollout.empty()) return keep_or_drop(targets, {local.previous});
+  return target->stable || target->is_withdrawn ? std::nullopt : local.current;
 }
 
 }  // namespace
 
 std::optional<Assignment> assign(const Identity& node, const std::string& topology, const Targets& targets,
-                                 const Config* config, const Held& held) {
-  if (!targets.problems.empty()) return held.current;
-  std::optional<Assignment> entry = config == nullptr ? held.current : std::nullopt;
+                                 const Config* config, const LocalState& local) {
+  if (!targets.problems.empty()) return local.current;
+  std::optional<Assignment> entry = config == nullptr ? local.current : std::nullopt;
   if (config != nullptr && config->contains(topology)) entry = config->at(topology);
   if (entry && is_in_force(*entry, node, targets)) {
     entry->before = {};
     return entry;
   }
   if (const Target* const owner = targets.owner(node)) return Assignment{owner->stable, owner->name};
-  return keep_or_drop(targets, held);
+  return keep_or_drop(targets, local);
 }
 
 }  // namespace rollway::fleet

@@ -8,10 +8,10 @@
 namespace rollway::fleet {
 
 // What a node remembers of a topology that it runs.
-struct Held {
+struct LocalState {
   std::optional<Assignment> current;
   // While `current` is a rollout's trial: what it ran before, if anything.
-  std::optional<Assignment> settled;
+  std::optional<Assignment> previous;
 };
 
 // What the node should run of one topology, or nullopt for nothing. `config` is null if its config
@@ -20,6 +20,6 @@ struct Held {
 // A pin comes first, then the entry of a rollout under way, then the stable version of the oldest target
 // that matches. So one write to a target ends a rollout on all its nodes, either way.
 std::optional<Assignment> assign(const Identity& node, const std::string& topology, const Targets& targets,
-                                 const Config* config, const Held& held);
+                                 const Config* config, const LocalState& local);
 
 }  // namespace rollway::fleet

@@ -10,34 +10,39 @@ namespace {
 
 constexpr size_t kHashDigits = 64;
 
-RolloutPolicy pace_of(const Json& json) {
+RolloutPolicy policy_from_json(const Json& json) {
   return {json["all_at_once"].flag(),      json["canaries"].integer(),  json["batch"].integer(),
           json["batch_is_percent"].flag(), json["bake_ms"].millis(),    json["stall_limit_ms"].millis(),
           json["timeout_ms"].millis(),     json["auto_rollback"].flag()};
 }
 
-Json json_of(const RolloutPolicy& pace) {
-  return Json::object({{"all_at_once", pace.all_at_once},
-                       {"canaries", pace.canaries},
-                       {"batch", pace.batch},
-                       {"batch_is_percent", pace.batch_is_percent},
-                       {"bake_ms", pace.bake.count()},
-                       {"stall_limit_ms", pace.stall_limit.count()},
-                       {"timeout_ms", pace.timeout.count()},
-                       {"auto_rollback", pace.auto_rollback}});
+Json json_of(const RolloutPolicy& policy) {
+  return Json::object({{"all_at_once", policy.all_at_once},
+                       {"canaries", policy.canaries},
+                       {"batch", policy.batch},
+                       {"batch_is_percent", policy.batch_is_percent},
+                       {"bake_ms", policy.bake.count()},
+                       {"stall_limit_ms", policy.stall_limit.count()},
+                       {"timeout_ms", policy.timeout.count()},
+                       {"auto_rollback", policy.auto_rollback}});
 }
 
 Rollout rollout_of(const Json& json) {
-  return {json["id"].text(),     VersionRef::from_json(json), Members::from_json(json["members"]),
-          pace_of(json["pace"]), json["author"].text(),       json["started"].integer(),
-          json["driver"].text(), json["halted"].text()};
+  return {json["id"].text(),
+          VersionRef::from_json(json),
+          Members::from_json(json["members"]),
+          policy_from_json(json["pace"]),
+          json["author"].text(),
+          json["started"].integer(),
+          json["driver"].text(),
+          json["halted"].text()};
 }
 
 Json json_of(const Rollout& rollout) {
-  Json json = rollout.edition.to_json();
+  Json json = rollout.version.to_json();
   json.set("id", rollout.id);
   json.set("members", rollout.members.to_json());
-  json.set("pace", json_of(rollout.pace));
+  json.set("pace", json_of(rollout.policy));
   json.set("author", rollout.author);
   json.set("started", rollout.started);
   json.set("driver", rollout.driver);
@@ -48,21 +53,21 @@ Json json_of(const Rollout& rollout) {
 }  // namespace
 
 VersionRef VersionRef::from_json(const Json& json) {
-  VersionRef edition{json["version"].integer(), json["hash"].text()};
-  if (!edition || edition.hash.size() != kHashDigits || !is_name(edition.hash)) {
+  VersionRef version{json["version"].integer(), json["hash"].text()};
+  if (!version || version.hash.size() != kHashDigits || !is_name(version.hash)) {
     throw Error("it lacks a version's number or hash");
   }
-  return edition;
+  return version;
 }
 
-Json VersionRef::to_json() const { return Json::object({{"version", version}, {"hash", hash}}); }
+Json VersionRef::to_json() const { return Json::object({{"version", number}, {"hash", hash}}); }
 
 Target Target::from_json(std::string name, const Json& json) {
   Target target{std::move(name), json["rank"].integer(), Members::from_json(json["members"])};
   if (json.has("stable")) target.stable = VersionRef::from_json(json["stable"]);
   target.is_withdrawn = json["withdrawn"].flag();
-  for (const Json& edition : json["earlier"].items())
-    target.earlier.push_back(VersionRef::from_json(edition));
+  for (const Json& version : json["earlier"].items())
+    target.earlier.push_back(VersionRef::from_json(version));
   target.rolled_back = json["rolled_back"].texts();
   if (json.has("rollout")) target.rollout = rollout_of(json["rollout"]);
   target.last = json["last"];
@@ -71,7 +76,7 @@ Target Target::from_json(std::string name, const Json& json) {
 
 Json Target::to_json() const {
   Json json = Json::object({{"rank", rank}, {"members", members.to_json()}, {"earlier", Json::list()}});
-  for (const VersionRef& edition : earlier) json.at("earlier").push(edition.to_json());
+  for (const VersionRef& version : earlier) json.at("earlier").push(version.to_json());
   if (stable) json.set("stable", stable.to_json());
   if (is_withdrawn) json.set("withdrawn", true);
   json.set("rolled_back", rolled_back);
@@ -93,8 +98,8 @@ const Target* Targets::owner(const Identity& node) const {
 }
 
 bool Targets::admits(const Target& target, const Members& members, const Identity& node) const {
-  const Target* const keeper = owner(node);
-  return members.match(node) && (keeper == nullptr || keeper->rank >= target.rank);
+  const Target* const current_owner = owner(node);
+  return members.match(node) && (current_owner == nullptr || current_owner->rank >= target.rank);
 }
 
 Assignment Assignment::from_json(const Json& json) {
@@ -103,7 +108,7 @@ Assignment Assignment::from_json(const Json& json) {
 }
 
 Json Assignment::to_json() const {
-  Json json = edition.to_json();
+  Json json = version.to_json();
   json.set("target", target);
   if (!rollout.empty()) json.set("rollout", rollout);
   if (is_pinned) json.set("pinned", true);

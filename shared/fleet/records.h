@@ -14,12 +14,12 @@ namespace rollway::fleet {
 
 // A stored version of a topology. The hash decides: numbers start again if ZooKeeper is wiped.
 struct VersionRef {
-  int64_t version = 0;
+  int64_t number = 0;
   std::string hash;
 
   static VersionRef from_json(const Json& json);
   Json to_json() const;
-  explicit operator bool() const { return version > 0; }
+  explicit operator bool() const { return number > 0; }
   bool operator==(const VersionRef&) const = default;
 };
 
@@ -38,9 +38,9 @@ struct RolloutPolicy {
 // A rollout that has begun and not ended.
 struct Rollout {
   std::string id;
-  VersionRef edition;
+  VersionRef version;
   Members members;  // they become the target's when it succeeds
-  RolloutPolicy pace;
+  RolloutPolicy policy;
   std::string author;
   int64_t started = 0;
   std::string driver;  // a token of the command that drives it; resuming replaces it
@@ -79,7 +79,7 @@ struct Targets {
 
 // What one node runs of one topology, and why. With a rollout or a pin, it is an entry of its config.
 struct Assignment {
-  VersionRef edition;
+  VersionRef version;
   std::string target;
   std::string rollout;  // it lapses when this rollout ends
   bool is_pinned = false;

@@ -14,7 +14,7 @@ using enum zookeeper::Operation::Kind;
 
 constexpr int64_t kMaxParts = 64;
 
-zookeeper::ClientOptions beneath_chroot(zookeeper::ClientOptions options) {
+zookeeper::ClientOptions under_fleet_root(zookeeper::ClientOptions options) {
   options.root += layout::kRootName;
   return options;
 }
@@ -33,7 +33,7 @@ void add_target(Targets& targets, const std::string& name, const zookeeper::Znod
 
 }  // namespace
 
-Store::Store(zookeeper::ClientOptions options) : client(beneath_chroot(std::move(options))) {}
+Store::Store(zookeeper::ClientOptions options) : client(under_fleet_root(std::move(options))) {}
 
 Access Store::access() {
   const zookeeper::ZnodePtr root = client.read(layout::kRoot);
@@ -70,24 +70,24 @@ std::map<std::string, Targets> Store::targets_of(const std::vector<std::string>&
   return result;
 }
 
-Json Store::version(const std::string& topology, int64_t number) {
+Json Store::read_version(const std::string& topology, int64_t number) {
   const std::string path = layout::version(topology, number);
   const zookeeper::ZnodePtr znode = client.read_once({path}).front();
   if (!znode) throw Error("{0}@{1} is not stored; see rollwayctl history {0}", topology, number);
   return parse_versioned(znode->data, client.absolute(path));
 }
 
-std::string Store::text(const std::string& topology, const VersionRef& edition) {
-  const Json record = version(topology, edition.version);
+std::string Store::text(const std::string& topology, const VersionRef& version) {
+  const Json record = read_version(topology, version.number);
   std::vector<std::string> paths;
   for (int64_t n = 0; n < std::min(record["parts"].integer(), kMaxParts); ++n) {
-    paths.push_back(layout::part(topology, edition.hash, n));
+    paths.push_back(layout::part(topology, version.hash, n));
   }
   std::string text = record["text"].text();
   for (const zookeeper::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
-  if (sha256(text) != edition.hash) {
+  if (sha256(text) != version.hash) {
     throw Error("the stored text of {}@{} does not match its hash, so it was altered; publish it again",
-                topology, edition.version);
+                topology, version.number);
   }
   return text;
 }
@@ -150,16 +150,16 @@ Json readable_record(const zookeeper::ZnodePtr& znode) {
   }
 }
 
-std::vector<zookeeper::Transaction> in_portions(zookeeper::Transaction operations) {
+std::vector<zookeeper::Transaction> split_transaction(zookeeper::Transaction operations) {
   // The rest is room for a step that guards the portion.
   constexpr size_t kPortion = zookeeper::kMaxTransactionSize / 2;
   std::vector<zookeeper::Transaction> portions;
   size_t size = 0;
   for (zookeeper::Operation& operation : operations) {
-    size += zookeeper::weight(operation);
+    size += zookeeper::encoded_size(operation);
     if (portions.empty() || size > kPortion) {
       portions.emplace_back();
-      size = zookeeper::weight(operation);
+      size = zookeeper::encoded_size(operation);
     }
     portions.back().push_back(std::move(operation));
   }

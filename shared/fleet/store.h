@@ -23,9 +23,9 @@ class Store {
   std::map<std::string, Targets> all_targets();
 
   // A version's record. Throws Error if it is missing or damaged.
-  Json version(const std::string& topology, int64_t number);
+  Json read_version(const std::string& topology, int64_t number);
   // Its text. Throws Error unless that has the edition's hash.
-  std::string text(const std::string& topology, const VersionRef& edition);
+  std::string text(const std::string& topology, const VersionRef& version);
 
   // Steps for client.commit(), with the ACL that the path should have.
   zookeeper::Operation create(const std::string& path, std::string data);
@@ -51,6 +51,6 @@ Json readable_record(const zookeeper::ZnodePtr& znode);
 Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view subject);
 
 // Cuts independent operations into as few transactions as ZooKeeper takes.
-std::vector<zookeeper::Transaction> in_portions(zookeeper::Transaction operations);
+std::vector<zookeeper::Transaction> split_transaction(zookeeper::Transaction operations);
 
 }  // namespace rollway::fleet

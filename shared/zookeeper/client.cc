@@ -36,7 +36,7 @@ std::vector<std::vector<std::string>> Client::list_each(const std::vector<std::s
 bool Client::commit(Transaction transaction) {
   size_t size = 0;
   for (Operation& operation : transaction) {
-    size += weight(operation);
+    size += encoded_size(operation);
     operation.path = absolute(operation.path);
   }
   if (size > kMaxTransactionSize) {

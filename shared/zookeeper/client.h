@@ -49,7 +49,7 @@ class Client {
 
   // Before the first request.
   void add_credentials(std::string text) { connection_.options.credentials.push_back(std::move(text)); }
-  void set_patience(Millis patience) { connection_.options.patience = patience; }
+  void set_connect_timeout(Millis patience) { connection_.options.patience = patience; }
   std::string absolute(const std::string& path) const;
 
  private:

@@ -33,11 +33,11 @@ Handle& Connection::connect(Instant since) {
   for (;;) {
     try {
       if (!handle_) open();
-      Instant hopeless;
+      Instant expiry;
       Handle::State state{};
       await(std::min(now() + 1s, since + options.patience), [&] {
         state = state_;
-        hopeless = state_since_ + options.session_timeout;
+        expiry = state_since_ + options.session_timeout;
         return state != Handle::State::kConnecting;
       });
       if (state == Handle::State::kConnected) {
@@ -52,23 +52,23 @@ Handle& Connection::connect(Instant since) {
       }
       report(state == Handle::State::kEnded ? "the session expired" : "no server answers");
       // Only a server reports an expiry, and a wiped one refuses the old session for ever.
-      if (state == Handle::State::kEnded || now() >= hopeless) close();
+      if (state == Handle::State::kEnded || now() >= expiry) close();
     } catch (const Unreachable& failure) {
       await(now(), [] { return true; });  // passes an interruption on
       has_failed_ = true;
       report(failure.what());
       pause(options.jitter + 500ms);
     }
-    give_up_if_late(since);
+    throw_if_timed_out(since);
   }
 }
 
 void Connection::after_loss(Instant since) {
   pause(100ms);
-  give_up_if_late(since);
+  throw_if_timed_out(since);
 }
 
-void Connection::give_up_if_late(Instant since) const {
+void Connection::throw_if_timed_out(Instant since) const {
   if (now() < since + options.patience) return;
   throw Unreachable("cannot reach ZooKeeper at {} within {}: {}; check the address, and that it runs",
                     options.hosts, format_duration(options.patience),

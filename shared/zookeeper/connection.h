@@ -62,7 +62,7 @@ class Connection {
 
  private:
   void open();
-  void give_up_if_late(Instant since) const;
+  void throw_if_timed_out(Instant since) const;
   void report(const std::string& trouble);
   void pause(Millis longest);
 

@@ -51,7 +51,7 @@ using Transaction = std::vector<Operation>;
 constexpr size_t kMaxTransactionSize = 900'000;
 
 // About how many bytes the operation takes in a request.
-inline size_t weight(const Operation& operation) {
+inline size_t encoded_size(const Operation& operation) {
   return 256 + operation.path.size() + operation.data.size() + 128 * operation.acl.size();
 }
 

@@ -19,7 +19,7 @@ Json export_topology(fleet::Store& store, const std::string& name, fleet::Target
   if (!targets.problems.empty()) throw Error("cannot export: {}", targets.problems.front());
   Json json = Json::object({{"versions", Json::list()}, {"targets", Json::object()}});
   for (const int64_t number : model::numbers_in(store, fleet::layout::versions(name))) {
-    const Json record = store.version(name, number);
+    const Json record = store.read_version(name, number);
     Json& version = json.at("versions").push(Json::object({{"version", number}}));
     for (const char* key : {"hash", "author", "time", "message"}) version.set(key, record[key]);
     version.set("text", store.text(name, {number, record["hash"].text()}));
@@ -72,9 +72,9 @@ void check_export(const Json& backup) {
   for (const auto& [name, topology, location] : backup["topologies"].members()) {
     check_name(name);
     for (const Json& version : topology["versions"].items()) {
-      const fleet::VersionRef edition = fleet::VersionRef::from_json(version);
-      if (sha256(version["text"].text()) == edition.hash) continue;
-      throw Error("the text of {} does not match its hash", console::version_name(name, edition.version));
+      const fleet::VersionRef ref = fleet::VersionRef::from_json(version);
+      if (sha256(version["text"].text()) == ref.hash) continue;
+      throw Error("the text of {} does not match its hash", console::version_name(name, ref.number));
     }
     for (const JsonMember& target : topology["targets"].members())
       check_name(fleet::Target::from_json(target.key, target.value).name);
@@ -149,7 +149,7 @@ void restore_targets(fleet::Store& store, const std::string& name, const Json& t
     for (const Json& entry : target.value["history"].items()) {
       writes.push_back(store.create(fmt::format("{}/{}", folder, writes.size() + 1), dump_versioned(entry)));
     }
-    for (zookeeper::Transaction& portion : fleet::in_portions(std::move(writes)))
+    for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(writes)))
       store.client.commit(std::move(portion));
   }
 }

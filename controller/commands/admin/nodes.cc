@@ -17,7 +17,7 @@ int run_pin(console::Call& call) {
   fleet::Store& store = call.store();
   model::NodeWatcher watcher(store);
   const model::NodeReport node = model::find_node(watcher.refresh(), id);
-  const fleet::VersionRef edition = model::find_version(store, name);
+  const fleet::VersionRef version = model::find_version(store, name);
   const fleet::Targets targets = store.targets(name.topology);
   const fleet::Target* const owner = targets.owner(node.identity);
   if (owner == nullptr) {
@@ -26,24 +26,24 @@ int run_pin(console::Call& call) {
         "--target NEW --nodes {1}",
         name.topology, id);
   }
-  const model::Remarks obstacles =
-      model::find_obstacles(model::load_version(store, name.topology, edition), {{id, node}}, {id});
+  const model::NodeMessages obstacles =
+      model::check_compatibility(model::load_version(store, name.topology, version), {{id, node}}, {id});
   if (!obstacles.empty()) throw Error("{} cannot run {}: {}", id, call.operands[1], obstacles.begin()->first);
   const auto pin = [&](const std::string&, fleet::Config& config) {
-    config[name.topology] = {edition, owner->name, "", true};
+    config[name.topology] = {version, owner->name, "", true};
   };
   if (!model::edit_configs(
           store, {id}, pin,
-          zookeeper::Operation{kCheck, fleet::layout::version(name.topology, edition.version)})) {
+          zookeeper::Operation{kCheck, fleet::layout::version(name.topology, version.number)})) {
     throw Error("{} has just been pruned", call.operands[1]);
   }
-  call.say(fmt::format("pinned {} at {}{}", id, console::version_name(name.topology, edition.version),
+  call.say(fmt::format("pinned {} at {}{}", id, console::version_name(name.topology, version.number),
                        node.live ? "" : "; it is offline, and will take that up on its return"));
   const auto problems =
       model::await_convergence(store, watcher, name.topology, {id}, call.duration("timeout", 60s));
   for (const std::string& problem : problems) call.say(problem);
   call.answer(Json::object(
-      {{"node", id}, {"topology", name.topology}, {"version", edition.version}, {"problems", problems}}));
+      {{"node", id}, {"topology", name.topology}, {"version", version.number}, {"problems", problems}}));
   return problems.empty() ? console::kDone : console::kRefused;
 }
 

@@ -26,14 +26,14 @@ std::set<int64_t> versions_in_use(fleet::Store& store, const std::string& topolo
   std::set<int64_t> used;
   for (const fleet::Target& target : targets.all) {
     guards.push_back({kCheck, fleet::layout::target(topology, target.name), *target.revision});
-    used.insert(target.stable.version);
-    if (target.rollout) used.insert(target.rollout->edition.version);
+    used.insert(target.stable.number);
+    if (target.rollout) used.insert(target.rollout->version.number);
     const std::vector<fleet::VersionRef> ways =
-        model::ways_back(target, model::numbers_in(store, fleet::layout::versions(topology)));
-    if (!ways.empty()) used.insert(ways.back().version);
+        model::rollback_candidates(target, model::numbers_in(store, fleet::layout::versions(topology)));
+    if (!ways.empty()) used.insert(ways.back().number);
   }
   for (const auto& [id, config] : model::read_configs(store)) {
-    if (config.contains(topology)) used.insert(config.at(topology).edition.version);
+    if (config.contains(topology)) used.insert(config.at(topology).version.number);
   }
   for (const auto& [id, node] : nodes) {
     for (const char* key : {"running", "desired"}) used.insert(node.topology(topology)[key].integer());
@@ -48,7 +48,7 @@ void remove_leftovers(fleet::Store& store, const std::string& topology,
   const std::vector<std::string> parts = store.client.list(fleet::layout::parts(topology));
   for (const int64_t version :
        parts.empty() ? std::vector<int64_t>() : model::numbers_in(store, fleet::layout::versions(topology))) {
-    kept_hashes.insert(store.version(topology, version)["hash"].text());
+    kept_hashes.insert(store.read_version(topology, version)["hash"].text());
   }
   for (const std::string& name : parts) {
     const std::string hash = name.substr(0, name.find('-'));
@@ -66,7 +66,7 @@ void remove_leftovers(fleet::Store& store, const std::string& topology,
           {kRemove, fmt::format("{}/{}", fleet::layout::history(topology, target), entries[i])});
     }
   }
-  for (zookeeper::Transaction& portion : fleet::in_portions(std::move(removals)))
+  for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(removals)))
     store.client.commit(std::move(portion));
 }
 
@@ -87,7 +87,7 @@ std::vector<int64_t> prune(console::Call& call, model::NodeWatcher& watcher, con
       hashes.insert(
           fleet::readable_record(store.client.read_once({removals.back().path}).front())["hash"].text());
     }
-    for (zookeeper::Transaction& portion : fleet::in_portions(std::move(removals))) {
+    for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(removals))) {
       portion.insert(portion.begin(), guards.begin(), guards.end());
       if (!store.client.commit(std::move(portion)))
         throw Error("{} has changed meanwhile; try again", topology);

@@ -15,24 +15,24 @@ namespace {
 
 constexpr const char* kDefaultName = "app";
 
-Starter starter_of(const console::Call& call, const std::string& file) {
-  Starter starter{call.text("name")};
+InitOptions options_of(const console::Call& call, const std::string& file) {
+  InitOptions options{call.text("name")};
   if (!call.has("name"))
-    starter.name = file == "-" ? kDefaultName : std::filesystem::path(file).stem().string();
-  if (!is_name(starter.name)) {
-    throw UsageError("{} cannot be a topology's name; give --name, and {}", quote(starter.name), kNameRule);
+    options.name = file == "-" ? kDefaultName : std::filesystem::path(file).stem().string();
+  if (!is_name(options.name)) {
+    throw UsageError("{} cannot be a topology's name; give --name, and {}", quote(options.name), kNameRule);
   }
   for (const std::string& path : call.texts("path")) {
     if (path.empty()) throw UsageError("--path: expected a file or a glob, such as '/var/log/app/*.log'");
-    starter.paths.push_back(std::filesystem::absolute(path).lexically_normal());
+    options.paths.push_back(std::filesystem::absolute(path).lexically_normal());
   }
-  if (starter.paths.empty()) starter.paths = {fmt::format("/var/log/{}/*.log", starter.name)};
+  if (options.paths.empty()) options.paths = {fmt::format("/var/log/{}/*.log", options.name)};
   for (const std::string& broker : split(join(call.texts("brokers"), ","), ',')) {
-    if (!trim(broker).empty()) starter.brokers.emplace_back(trim(broker));
+    if (!trim(broker).empty()) options.brokers.emplace_back(trim(broker));
   }
-  if (call.has("topic") && starter.brokers.empty()) throw UsageError("--topic needs --brokers HOST:PORT");
-  starter.topic = call.has("topic") ? call.text("topic") : starter.name;
-  return starter;
+  if (call.has("topic") && options.brokers.empty()) throw UsageError("--topic needs --brokers HOST:PORT");
+  options.topic = call.has("topic") ? call.text("topic") : options.name;
+  return options;
 }
 
 // The word as a shell must be given it.
@@ -44,24 +44,24 @@ std::string shell_word(const std::string& word) {
 int run_init(console::Call& call) {
   const std::string fallback = (call.has("name") ? call.text("name") : kDefaultName) + ".json";
   const std::string file = call.operands.empty() ? fallback : call.operands[0];
-  const Starter starter = starter_of(call, file);
-  const std::string text = starter_topology(starter);
-  for (const topology::Diagnostic& diagnostic : model::examine(text).diagnostics) {
+  const InitOptions options = options_of(call, file);
+  const std::string text = starter_topology(options);
+  for (const topology::Diagnostic& diagnostic : model::validate(text).diagnostics) {
     if (diagnostic.is_error) throw UsageError("{}: {}", diagnostic.path, diagnostic.message);
   }
   if (file == "-") {
-    call.answer(Json::object({{"topology", starter.name}, {"text", text}}));
+    call.answer(Json::object({{"topology", options.name}, {"text", text}}));
     if (!call.wants_json()) console::print(text);
     return console::kDone;
   }
   if (file_exists(file)) throw Error("{} exists already; name another file, or remove it", file);
   write_all(open_file(file, O_WRONLY | O_CREAT | O_EXCL, 0666), text, file);
-  call.say(fmt::format("Wrote {}: {} to {}.", file, console::some_of(starter.paths),
-                       starter.brokers.empty() ? "the console" : "the Kafka topic " + starter.topic));
+  call.say(fmt::format("Wrote {}: {} to {}.", file, console::some_of(options.paths),
+                       options.brokers.empty() ? "the console" : "the Kafka topic " + options.topic));
   call.say(fmt::format("  Run it here:  rollwayd --config {} --data-dir ./data", shell_word(file)));
   call.say(
-      fmt::format("  Roll it out:  rollwayctl apply {} --selector role={}", shell_word(file), starter.name));
-  call.answer(Json::object({{"topology", starter.name}, {"file", file}}));
+      fmt::format("  Roll it out:  rollwayctl apply {} --selector role={}", shell_word(file), options.name));
+  call.answer(Json::object({{"topology", options.name}, {"file", file}}));
   return console::kDone;
 }
 

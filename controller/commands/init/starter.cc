@@ -69,11 +69,11 @@ std::string list_of(std::vector<std::string> texts) {
 
 }  // namespace
 
-std::string starter_topology(const Starter& starter) {
-  const std::string topic = Json(starter.topic).dump();
-  const std::string sink = starter.brokers.empty() ? fmt::format(kConsole, topic)
-                                                   : fmt::format(kKafka, list_of(starter.brokers), topic);
-  return fmt::format(kTopology, Json(starter.name).dump(), list_of(starter.paths), sink);
+std::string starter_topology(const InitOptions& options) {
+  const std::string topic = Json(options.topic).dump();
+  const std::string sink = options.brokers.empty() ? fmt::format(kConsole, topic)
+                                                   : fmt::format(kKafka, list_of(options.brokers), topic);
+  return fmt::format(kTopology, Json(options.name).dump(), list_of(options.paths), sink);
 }
 
 }  // namespace rollway::commands

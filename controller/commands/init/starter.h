@@ -5,7 +5,7 @@
 
 namespace rollway::commands {
 
-struct Starter {
+struct InitOptions {
   std::string name;
   std::vector<std::string> paths;
   std::vector<std::string> brokers;  // with none, events go to the console
@@ -13,6 +13,6 @@ struct Starter {
 };
 
 // A first topology, with comments that explain it and show the usual next steps.
-std::string starter_topology(const Starter& starter);
+std::string starter_topology(const InitOptions& options);
 
 }  // namespace rollway::commands

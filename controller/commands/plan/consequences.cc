@@ -43,8 +43,8 @@ int64_t total(const std::vector<Json>& statuses, const char* section, const std:
 
 }  // namespace
 
-Json foresee(const model::DocumentPtr& current, const model::DocumentPtr& next,
-             const std::vector<Json>& statuses) {
+Json predict_reload(const model::DocumentPtr& current, const model::DocumentPtr& next,
+                    const std::vector<Json>& statuses) {
   static const topology::Topology kNothing;
   const topology::Topology& from = current ? current->topology : kNothing;
   Json result = Json::object({{"closes", Json::list()}, {"strands", Json::list()}});

@@ -11,8 +11,8 @@ namespace rollway::commands {
 // `statuses` has each node's status of the topology. The result is
 // {"kept", "added", "removed", "replaced", "rewired", "adjusted": [component...],
 //  "closes": [{"component", "connections", "why"}], "strands": [{"channel", "events"}]}.
-Json foresee(const model::DocumentPtr& current, const model::DocumentPtr& next,
-             const std::vector<Json>& statuses);
+Json predict_reload(const model::DocumentPtr& current, const model::DocumentPtr& next,
+                    const std::vector<Json>& statuses);
 
 std::vector<std::string> describe_consequences(const Json& consequences);
 

@@ -4,8 +4,8 @@
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/plan/crosscheck.h"
-#include "controller/model/plan/scope.h"
-#include "controller/model/plan/traffic.h"
+#include "controller/model/plan/relay_graph.h"
+#include "controller/model/plan/target_nodes.h"
 #include "controller/model/versions/difference.h"
 #include "controller/model/versions/version_store.h"
 #include "shared/base/text.h"
@@ -33,7 +33,8 @@ Json plan_groups(const std::string& topology, const std::vector<std::string>& id
     std::vector<Json> statuses;
     for (const std::string& id : members) statuses.push_back(nodes.at(id).topology(topology));
     const auto& runs = placement.at(members.front()).topologies;
-    Json& group = groups.push(foresee(runs.contains(topology) ? runs.at(topology) : nullptr, next, statuses));
+    Json& group =
+        groups.push(predict_reload(runs.contains(topology) ? runs.at(topology) : nullptr, next, statuses));
     group.set("nodes", members);
     if (running != 0) group.set("running", running);
     if (!next) group.set("withdrawn", true);
@@ -48,8 +49,8 @@ Json plan(console::Call& call, const std::string& topology, const model::Documen
   const fleet::Targets targets = store.targets(topology);
   const fleet::Target target = model::choose_target(topology, targets, call.text("target"));
   const fleet::Members members = model::choose_members(call, topology, target);
-  model::Scope scope =
-      model::find_scope(topology, targets, target, members, nodes, model::read_configs(store));
+  model::TargetNodes scope =
+      model::find_target_nodes(topology, targets, target, members, nodes, model::read_configs(store));
   if (!next) scope.live.insert(scope.live.end(), scope.pinned.begin(), scope.pinned.end());
   if (!next) scope.pinned.clear();
   const model::DocumentPtr stable = stable_document(store, topology, target);
@@ -60,7 +61,7 @@ Json plan(console::Call& call, const std::string& topology, const model::Documen
   model::Placement after = model::with_document(model::with_document(placement, scope.live, topology, next),
                                                 scope.leaving, topology, nullptr);
   std::vector<std::string> obstacles;
-  if (next) obstacles = model::describe_remarks(model::find_obstacles(*next, nodes, scope.live));
+  if (next) obstacles = model::describe_messages(model::check_compatibility(*next, nodes, scope.live));
   if (scope.live.empty()) obstacles.push_back("no live node is among " + members.describe());
 
   Json result = Json::object(
@@ -71,10 +72,10 @@ Json plan(console::Call& call, const std::string& topology, const model::Documen
        {"groups", groups},
        {"offline", scope.offline},
        {"pinned", scope.pinned},
-       {"notes", model::describe_bystanders(scope)},
-       {"warnings", model::describe_remarks(model::crosscheck(placement, after, topology))},
+       {"notes", model::describe_skipped(scope)},
+       {"warnings", model::describe_messages(model::crosscheck(placement, after, topology))},
        {"obstacles", obstacles}});
-  if (stable) result.set("stable", target.stable.version);
+  if (stable) result.set("stable", target.stable.number);
   const std::vector<int64_t> versions = model::numbers_in(store, fleet::layout::versions(topology));
   result.set("newest", versions.empty() ? 0 : versions.back());
   placement = std::move(after);
@@ -112,7 +113,7 @@ int run_plan(console::Call& call) {
   documents = in_rollout_order(call, std::move(documents));
   model::NodeWatcher watcher(call.store());
   if (const auto ids = model::serving(watcher.refresh()); ids.size() <= model::NodeWatcher::kSmallFleet)
-    watcher.roll_call(ids, 1s);
+    watcher.request_status(ids, 1s);
   const model::Nodes& nodes = watcher.refresh();
   model::DocumentCache stored(call.store());
   model::Placement placement = model::read_placement(stored, nodes);
@@ -146,7 +147,7 @@ std::vector<model::Document> in_rollout_order(console::Call& call, std::vector<m
 }
 
 std::vector<console::Command> plan_commands() {
-  std::vector<console::Flag> flags = model::scope_flags();
+  std::vector<console::Flag> flags = model::target_flags();
   flags.push_back({"withdraw", "", "Plan to take the topology off its nodes."});
   return {{"plan",
            "FILE...",

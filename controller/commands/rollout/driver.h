@@ -8,7 +8,7 @@
 
 #include "controller/commands/rollout/gate.h"
 #include "controller/commands/rollout/progress.h"
-#include "controller/model/plan/scope.h"
+#include "controller/model/plan/target_nodes.h"
 #include "controller/model/rollout/lock.h"
 
 namespace rollway::commands {
@@ -19,7 +19,7 @@ struct Outcome {
   std::string reason;
   std::vector<std::string> nodes;               // those touched
   std::map<std::string, std::string> unproven;  // why, by node
-  model::Scope scope;
+  model::TargetNodes scope;
 
   bool is_success() const { return kind == "done" || kind == "unchanged"; }
 };
@@ -38,12 +38,12 @@ class Driver {
  private:
   std::optional<Outcome> step();
   std::optional<Outcome> advance();
-  void touch(const std::set<std::string>& silent);
-  bool is_still_ours();
-  void let_pinned_go(const model::Nodes& nodes);
-  std::vector<std::string> with_verdict(Verdict::Kind kind) const;
+  void start_wave(const std::set<std::string>& silent);
+  bool reload_target();
+  void exclude_pinned_nodes(const model::Nodes& nodes);
+  std::vector<std::string> nodes_with(GateResult::Kind kind) const;
   std::string describe_waiting() const;
-  model::Scope scope();
+  model::TargetNodes scope();
   void close_wave();
 
   std::optional<Outcome> succeed();

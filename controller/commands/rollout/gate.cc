@@ -9,7 +9,7 @@
 namespace rollway::commands {
 namespace {
 
-using enum Verdict::Kind;
+using enum GateResult::Kind;
 
 // A sink that holds events and has had no answer for this long was stuck before the rollout.
 constexpr int64_t kLongSilence = 2000;
@@ -57,36 +57,35 @@ Gate::Gate(std::string topology, fleet::Rollout rollout, Json before)
       crashes_(before_["crashes"].integer()),
       started_(before_["started"].integer()) {}
 
-const Verdict& Gate::judge(const model::NodeReport* node) {
-  if (verdict_.kind == kFailed) return verdict_;
+const GateResult& Gate::evaluate(const model::NodeReport* node) {
+  if (result_.kind == kFailed) return result_;
   if (node == nullptr || (node->status["stopped"].flag() && (node->is_current || !node->live))) {
-    return verdict_ = {kLeft, "it was stopped"};
+    return result_ = {kLeft, "it was stopped"};
   }
   if (!node->live) {
-    if (before_["silent"].flag() && !has_answered_) return verdict_ = {kLeft, "it was gone already"};
-    return verdict_ = {kFailed, "it died, or lost ZooKeeper"};
+    if (before_["silent"].flag() && !has_answered_) return result_ = {kLeft, "it was gone already"};
+    return result_ = {kFailed, "it died, or lost ZooKeeper"};
   }
   if (node->is_current && std::exchange(judged_, node->status_change) != node->status_change) {
-    verdict_ = judge_status(node->status);
+    result_ = judge_status(node->status);
   }
-  return verdict_;
+  return result_;
 }
 
-Verdict Gate::judge_status(const Json& status) {
+GateResult Gate::judge_status(const Json& status) {
   const Json& topology = status["topologies"][topology_];
   started_ = status["started"].integer();
   // A node that was silent may have died before the rollout came.
   if (before_["silent"].flag() && !has_answered_) crashes_ = status["crashes"].integer();
   if (status["crashes"].integer() > crashes_) return {kFailed, "it died, and was started again"};
-  if (topology["rollout"].text() != rollout_.id ||
-      topology["desired"].integer() != rollout_.edition.version) {
+  if (topology["rollout"].text() != rollout_.id || topology["desired"].integer() != rollout_.version.number) {
     return {kLoading, status["problem"].text()};
   }
   has_answered_ = true;
   if (topology["state"].text() == "rejected")
     return {kFailed, "it rejected the version: " + topology["error"].text()};
-  if (topology["running"].integer() != rollout_.edition.version) return {kLoading};
-  if (rollout_.pace.bake == 0ms) return {kPassed};
+  if (topology["running"].integer() != rollout_.version.number) return {kLoading};
+  if (rollout_.policy.bake == 0ms) return {kPassed};
 
   const int64_t time = status["at"].integer();
   if (std::exchange(process_, started_) != started_) {
@@ -104,28 +103,28 @@ Verdict Gate::judge_status(const Json& status) {
 void Gate::follow_sinks(const Json& topology, int64_t time) {
   std::map<std::string, Stall> stalls;
   for (const auto& [name, sink, location] : topology["sinks"].members()) {
-    const int64_t held = sink["in_flight"].integer();
-    if (!sink.has("trouble") && (held == 0 || sink["out"] != previous_["sinks"][name]["out"])) continue;
+    const int64_t local = sink["in_flight"].integer();
+    if (!sink.has("trouble") && (local == 0 || sink["out"] != previous_["sinks"][name]["out"])) continue;
     stalls[name] = {
         stalls_.contains(name) ? stalls_.at(name).since : time,
-        sink.has("trouble") ? sink["trouble"].text() : console::counted(held, "event") + " unacknowledged"};
+        sink.has("trouble") ? sink["trouble"].text() : console::counted(local, "event") + " unacknowledged"};
   }
   stalls_ = std::move(stalls);
 }
 
-Verdict Gate::judge_delivery(const Json& topology, int64_t time) {
-  const bool is_baked = time - running_since_ >= rollout_.pace.bake.count() && samples_ >= kMinSamples;
+GateResult Gate::judge_delivery(const Json& topology, int64_t time) {
+  const bool is_baked = time - running_since_ >= rollout_.policy.bake.count() && samples_ >= kMinSamples;
   if (std::string jump = jump_in_losses(topology, is_baked); !jump.empty()) return {kFailed, std::move(jump)};
   std::string waiting;
   for (const auto& [sink, stall] : stalls_) {
     if (is_excused(sink, topology)) continue;
-    if (time - stall.since >= rollout_.pace.stall_limit.count()) {
+    if (time - stall.since >= rollout_.policy.stall_limit.count()) {
       return {kFailed, fmt::format("sinks.{} has not delivered for {}: {}", sink,
-                                   format_duration(rollout_.pace.stall_limit), stall.how)};
+                                   format_duration(rollout_.policy.stall_limit), stall.how)};
     }
     waiting = fmt::format("sinks.{}: {}", sink, stall.how);
   }
-  if (verdict_.kind == kPassed) return {kPassed, doubts(topology), !waiting.empty()};
+  if (result_.kind == kPassed) return {kPassed, doubts(topology), !waiting.empty()};
   if (!is_baked || !waiting.empty()) return {kBaking, waiting};
   return {kPassed, doubts(topology)};
 }

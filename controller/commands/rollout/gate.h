@@ -12,7 +12,7 @@ namespace rollway::commands {
 // knows which faults were there before. `is_silent` is that it did not answer a roll call.
 Json health_before(const model::NodeReport& node, const std::string& topology, bool is_silent);
 
-struct Verdict {
+struct GateResult {
   enum class Kind {
     kLoading,  // it has not answered this rollout yet
     kBaking,
@@ -35,8 +35,8 @@ class Gate {
   Gate(std::string topology, fleet::Rollout rollout, Json before);
 
   // `node` is null once its records are gone.
-  const Verdict& judge(const model::NodeReport* node);
-  const Verdict& verdict() const { return verdict_; }
+  const GateResult& evaluate(const model::NodeReport* node);
+  const GateResult& result() const { return result_; }
   // When the process that it last heard from started. Another process begins the bake again.
   int64_t started() const { return started_; }
 
@@ -46,8 +46,8 @@ class Gate {
     std::string how;
   };
 
-  Verdict judge_status(const Json& status);
-  Verdict judge_delivery(const Json& topology, int64_t time);
+  GateResult judge_status(const Json& status);
+  GateResult judge_delivery(const Json& topology, int64_t time);
   void follow_sinks(const Json& topology, int64_t time);
   bool is_excused(const std::string& sink, const Json& topology) const;
   std::string jump_in_losses(const Json& topology, bool is_baked) const;
@@ -59,7 +59,7 @@ class Gate {
 
   int64_t crashes_;
   int64_t started_;
-  Verdict verdict_;
+  GateResult result_;
   int64_t judged_ = 0;  // the change of the last status seen
   bool has_answered_ = false;
 

@@ -3,7 +3,7 @@
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/plan/crosscheck.h"
-#include "controller/model/plan/scope.h"
+#include "controller/model/plan/target_nodes.h"
 #include "controller/model/rollout/convergence.h"
 #include "controller/model/rollout/transitions.h"
 #include "shared/base/text.h"
@@ -12,8 +12,8 @@ namespace rollway::commands {
 namespace {
 
 // The nodes that a change of the target reaches: its members, and those of its rollout.
-std::vector<std::string> reach_of(const fleet::Targets& targets, const fleet::Target& target,
-                                  const model::Nodes& nodes) {
+std::vector<std::string> affected_nodes(const fleet::Targets& targets, const fleet::Target& target,
+                                        const model::Nodes& nodes) {
   std::vector<std::string> ids;
   for (const auto& [id, node] : nodes) {
     if (targets.admits(target, target.members, node.identity) ||
@@ -26,8 +26,8 @@ std::vector<std::string> reach_of(const fleet::Targets& targets, const fleet::Ta
 
 // Changes the target in one write, ahead of any rollout, and waits for its nodes to follow.
 // `change` returns the history's entry, or null if there is nothing to do.
-int recall(console::Call& call, const std::string& topology,
-           const std::function<Json(fleet::Target&)>& change) {
+int change_target(console::Call& call, const std::string& topology,
+                  const std::function<Json(fleet::Target&)>& change) {
   fleet::Store& store = call.store();
   const Millis limit = call.duration("timeout", 60s);
   model::require_topology(store, topology);
@@ -48,9 +48,9 @@ int recall(console::Call& call, const std::string& topology,
   if (before.rollout) model::clear_rollout(store, topology, *before.rollout);
 
   model::NodeWatcher watcher(store);
-  const std::vector<std::string> reached = reach_of(targets, before, watcher.refresh());
+  const std::vector<std::string> reached = affected_nodes(targets, before, watcher.refresh());
   if (entry["event"].text() == "withdrawn") {
-    model::sweep_configs(store, topology, [&](const fleet::Assignment& pin) {
+    model::remove_entries(store, topology, [&](const fleet::Assignment& pin) {
       return pin.is_pinned && pin.target == before.name;
     });
   }
@@ -58,10 +58,9 @@ int recall(console::Call& call, const std::string& topology,
                        entry.is_null() ? "nothing to do" : describe_entry(topology, entry)));
   const std::vector<std::string> problems =
       model::await_convergence(store, watcher, topology, reached, limit);
-  const model::Scope scope = model::find_scope(topology, targets, before, before.members, watcher.refresh(),
-                                               model::read_configs(store));
-  for (const std::string& line : problems.empty() ? model::describe_bystanders(scope) : problems)
-    call.say(line);
+  const model::TargetNodes scope = model::find_target_nodes(topology, targets, before, before.members,
+                                                            watcher.refresh(), model::read_configs(store));
+  for (const std::string& line : problems.empty() ? model::describe_skipped(scope) : problems) call.say(line);
 
   Json answer = Json::object({{"topology", topology},
                               {"target", before.name},
@@ -85,7 +84,7 @@ std::string topology_named(const console::Call& call) {
 
 int run_rollback(console::Call& call) {
   const std::string topology = topology_named(call);
-  return recall(call, topology, [&](fleet::Target& target) {
+  return change_target(call, topology, [&](fleet::Target& target) {
     if (target.rollout) return model::cancel(target, "rolled_back", call.text("message"));
     return model::step_back(target, model::numbers_in(call.store(), fleet::layout::versions(topology)),
                             call.text("message"));
@@ -98,14 +97,14 @@ void warn_of_senders(console::Call& call, const std::string& topology, const fle
   model::DocumentCache stored(call.store());
   const model::Placement before = model::read_placement(stored, nodes);
   const model::Placement after = model::with_document(
-      before, reach_of(call.store().targets(topology), target, nodes), topology, nullptr);
-  for (const std::string& warning : model::describe_remarks(model::crosscheck(before, after, "")))
+      before, affected_nodes(call.store().targets(topology), target, nodes), topology, nullptr);
+  for (const std::string& warning : model::describe_messages(model::crosscheck(before, after, "")))
     call.warn(warning);
 }
 
 int run_withdraw(console::Call& call) {
   const std::string topology = topology_named(call);
-  return recall(call, topology, [&](fleet::Target& target) {
+  return change_target(call, topology, [&](fleet::Target& target) {
     if (!target.stable && !target.rollout) return Json();
     warn_of_senders(call, topology, target);
     return model::withdraw(target, call.text("message"));
@@ -115,7 +114,7 @@ int run_withdraw(console::Call& call) {
 }  // namespace
 
 int abort_rollout(console::Call& call, const std::string& topology) {
-  return recall(call, topology, [&](fleet::Target& target) {
+  return change_target(call, topology, [&](fleet::Target& target) {
     if (!target.rollout) throw Error("the target {} of {} has no rollout to abort", target.name, topology);
     return model::cancel(target, "aborted", "");
   });

@@ -2,10 +2,10 @@
 
 #include "controller/commands/plan/plan.h"
 #include "controller/commands/rollout/commands.h"
-#include "controller/commands/rollout/launch.h"
+#include "controller/commands/rollout/start.h"
 #include "controller/commands/versions/commands.h"
 #include "controller/console/output.h"
-#include "controller/model/plan/scope.h"
+#include "controller/model/plan/target_nodes.h"
 #include "shared/base/hash.h"
 
 namespace rollway::commands {
@@ -15,34 +15,34 @@ int run_rollout(console::Call& call) {
   if (call.has("resume") && call.has("abort")) throw UsageError("give --resume or --abort, not both");
   const model::VersionName name = model::VersionName::parse(call.operands[0]);
   policy_of(call, {});
-  const fleet::VersionRef edition = model::find_version(call.store(), name);
+  const fleet::VersionRef version = model::find_version(call.store(), name);
   if (name.version != 0 && (call.has("resume") || call.has("abort"))) {
     const fleet::Target target =
         model::choose_target(name.topology, call.store().targets(name.topology), call.text("target"));
-    if (target.rollout && target.rollout->edition != edition) {
+    if (target.rollout && target.rollout->version != version) {
       throw Error("the unfinished rollout is of {}, not {}",
-                  console::version_name(name.topology, target.rollout->edition.version), call.operands[0]);
+                  console::version_name(name.topology, target.rollout->version.number), call.operands[0]);
     }
   }
   if (call.has("abort")) return abort_rollout(call, name.topology);
   model::DocumentCache stored(call.store());
-  const Launched launched = call.has("resume")
-                                ? resume(call, name.topology)
-                                : launch(call, stored, *stored.get(name.topology, edition), edition, false);
-  call.answer(launched.report);
-  return launched.is_success ? console::kDone : console::kRefused;
+  const RolloutReport result =
+      call.has("resume") ? resume_rollout(call, name.topology)
+                         : start_rollout(call, stored, *stored.get(name.topology, version), version, false);
+  call.answer(result.report);
+  return result.is_success ? console::kDone : console::kRefused;
 }
 
 // What would refuse a file's rollout, found before any file is published.
-void check_ahead(console::Call& call, const model::Document& document) {
+void check_before_publishing(console::Call& call, const model::Document& document) {
   const std::string& name = document.topology.name;
   const fleet::Target target = model::choose_target(name, call.store().targets(name), call.text("target"));
   model::choose_members(call, name, target);
   const auto& bad = target.rolled_back;
   if (!call.has("force") && std::find(bad.begin(), bad.end(), sha256(document.text)) != bad.end()) {
     throw Error(
-        "the content of {} was rolled back on the target {}; see why with rollwayctl history {}, and "
-        "change it or give --force",
+        "the content of {} was rolled back on the target {}; see why with rollwayctl history {}, and change "
+        "it or give --force",
         document.origin, target.name, name);
   }
 }
@@ -52,7 +52,7 @@ int run_apply(console::Call& call) {
     throw UsageError("--if-version goes with one file only");
   policy_of(call, {});
   const std::vector<model::Document> documents = in_rollout_order(call, model::load_files(call.operands));
-  for (const model::Document& document : documents) check_ahead(call, document);
+  for (const model::Document& document : documents) check_before_publishing(call, document);
   model::DocumentCache stored(call.store());
   Json reports = Json::list();
   bool is_success = true;
@@ -61,9 +61,10 @@ int run_apply(console::Call& call) {
       call.say(document.origin + " was not applied");
       continue;
     }
-    const Launched launched = launch(call, stored, document, publish_as_asked(call, document).edition, true);
-    reports.push(launched.report);
-    is_success = launched.is_success;
+    const RolloutReport result =
+        start_rollout(call, stored, document, publish_document(call, document).version, true);
+    reports.push(result.report);
+    is_success = result.is_success;
   }
   // The last rollout is the one that decided.
   Json answer = reports.items().back();
@@ -73,7 +74,7 @@ int run_apply(console::Call& call) {
 }
 
 std::vector<console::Flag> flags_with(std::vector<console::Flag> own) {
-  for (const std::vector<console::Flag>& shared : {model::scope_flags(), policy_flags()})
+  for (const std::vector<console::Flag>& shared : {model::target_flags(), policy_flags()})
     own.insert(own.end(), shared.begin(), shared.end());
   return own;
 }

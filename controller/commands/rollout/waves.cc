@@ -22,11 +22,11 @@ int rank_as_canary(const model::NodeReport& node, const std::string& topology) {
 
 }  // namespace
 
-size_t wave_size(const fleet::RolloutPolicy& pace, size_t passed, size_t members) {
-  if (pace.all_at_once) return members;
-  if (passed == 0 && pace.canaries > 0) return pace.canaries;
-  if (pace.batch == 0) return std::max<size_t>(1, passed) * kGrowth;
-  return pace.batch_is_percent ? std::max<size_t>(1, members * pace.batch / 100) : pace.batch;
+size_t wave_size(const fleet::RolloutPolicy& policy, size_t passed, size_t members) {
+  if (policy.all_at_once) return members;
+  if (passed == 0 && policy.canaries > 0) return policy.canaries;
+  if (policy.batch == 0) return std::max<size_t>(1, passed) * kGrowth;
+  return policy.batch_is_percent ? std::max<size_t>(1, members * policy.batch / 100) : policy.batch;
 }
 
 std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t size,

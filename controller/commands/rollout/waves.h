@@ -9,7 +9,7 @@ namespace rollway::commands {
 
 // How many of `members` nodes the next wave may take, once `passed` of them have passed.
 // Until one has, it is the canaries' number. Growing waves go 1, 4, 20, 100, 500.
-size_t wave_size(const fleet::RolloutPolicy& pace, size_t passed, size_t members);
+size_t wave_size(const fleet::RolloutPolicy& policy, size_t passed, size_t members);
 
 // The next wave. Nodes that are healthy and busy come first, since they prove most.
 std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t size,

@@ -5,7 +5,7 @@
 #include "controller/commands/versions/commands.h"
 #include "controller/console/output.h"
 #include "controller/model/nodes/node_watcher.h"
-#include "controller/model/nodes/overview.h"
+#include "controller/model/nodes/troubles.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 

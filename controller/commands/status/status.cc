@@ -2,7 +2,7 @@
 
 #include "controller/commands/status/display.h"
 #include "controller/console/output.h"
-#include "controller/model/nodes/overview.h"
+#include "controller/model/nodes/troubles.h"
 
 namespace rollway::commands {
 namespace {
@@ -12,11 +12,11 @@ int run_status(console::Call& call) {
   model::Nodes chosen;
   if (!call.operands.empty()) {
     const std::string& id = call.operands[0];
-    if (model::find_node(watcher.refresh(), id).is_serving()) watcher.roll_call({id}, 2s);
+    if (model::find_node(watcher.refresh(), id).is_serving()) watcher.request_status({id}, 2s);
     chosen.emplace(id, model::find_node(watcher.refresh(), id));
   } else if (const auto ids = model::serving(watcher.refresh());
              ids.size() <= model::NodeWatcher::kSmallFleet) {
-    watcher.roll_call(ids, 700ms);
+    watcher.request_status(ids, 700ms);
   }
   const Json overview = model::read_overview(call.store(), chosen.empty() ? watcher.refresh() : chosen);
   call.answer(overview);

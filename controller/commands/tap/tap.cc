@@ -1,6 +1,6 @@
 #include "controller/commands/tap/tap.h"
 
-#include "controller/commands/tap/target.h"
+#include "controller/commands/tap/point.h"
 #include "controller/console/output.h"
 #include "controller/http/http.h"
 #include "shared/base/text.h"
@@ -11,7 +11,7 @@ namespace {
 
 // The node answers each request after this long, or sooner with as many events as were asked for.
 constexpr Millis kRound = 1s;
-constexpr Millis kPatience = 15s;
+constexpr Millis kRequestTimeout = 15s;
 constexpr int64_t kMaxRate = 100;
 
 // A node's --admin endpoint.
@@ -20,7 +20,7 @@ class Endpoint {
   explicit Endpoint(Address address) : address_(std::move(address)) {}
 
   Json get(const http::Request& request) const {
-    const http::Response response = http::get(address_, request, kPatience);
+    const http::Response response = http::get(address_, request, kRequestTimeout);
     if (response.status == 200 && response.type.starts_with("application/json"))
       return Json::parse(response.body);
     if (response.status == 404 && request.path == "/tap") {
@@ -76,11 +76,11 @@ int run_tap(console::Call& call) {
     throw Error("the --admin address of {} leads to {}; give the right HOST:PORT as the node", node,
                 quote(status["id"].text()));
   }
-  const TapPoint aim = find_point(status, call.operands.size() > 1 ? call.operands[1] : "");
+  const TapPoint point = find_point(status, call.operands.size() > 1 ? call.operands[1] : "");
   const auto sample = [&](int64_t events, Millis wait) {
     return endpoint.get({"/tap",
-                         {{"topology", aim.topology},
-                          {"point", aim.point},
+                         {{"topology", point.topology},
+                          {"point", point.point},
                           {"events", std::to_string(events)},
                           {"wait_ms", std::to_string(wait.count())}},
                          {{"Authorization", "Bearer " + token}}});
@@ -89,7 +89,7 @@ int run_tap(console::Call& call) {
   // A wrong token is refused before anything is promised.
   sample(0, 0ms);
   remark(fmt::format("Showing up to {} a second at {}/{} on {}.", console::counted(rate, "event"),
-                     aim.topology, aim.point, status["id"].text()));
+                     point.topology, point.point, status["id"].text()));
 
   console::catch_interrupts();
   int64_t shown = 0;

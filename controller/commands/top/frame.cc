@@ -4,7 +4,7 @@
 #include <span>
 
 #include "controller/console/output.h"
-#include "controller/model/nodes/overview.h"
+#include "controller/model/nodes/troubles.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"

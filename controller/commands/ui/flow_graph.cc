@@ -2,20 +2,21 @@
 
 #include "controller/commands/ui/reports.h"
 #include "controller/model/diagrams/layout.h"
-#include "controller/model/nodes/hops.h"
+#include "controller/model/nodes/receiver_index.h"
 
 namespace rollway::commands {
 namespace {
 
 class FlowGraph {
  public:
-  explicit FlowGraph(const Sight& sight) : sight_(sight), hops_(sight.nodes) {}
+  explicit FlowGraph(const Snapshot& snapshot) : snapshot_(snapshot), receivers_(snapshot.nodes) {}
 
   void add(const model::NodeReport& node, const std::string& topology) {
     const std::string from = topology_box(topology);
     if (!node.is_serving()) return;
     for (const JsonMember& sink : node.topology(topology)["sinks"].members()) {
-      const std::optional<double> rate = sight_.meter.rate(node.identity.id, topology, "sinks." + sink.key);
+      const std::optional<double> rate =
+          snapshot_.meter.rate(node.identity.id, topology, "sinks." + sink.key);
       for (const auto& [to, share] : destinations(node, topology, sink)) {
         Json& figures = arrows_[{from, to}];
         add_rate(figures, rate ? std::optional(*rate * share) : std::nullopt);
@@ -56,8 +57,9 @@ class FlowGraph {
     std::map<std::string, double> shares;
     double total = 0;
     for (const JsonMember& host : hosts) {
-      const model::SourceOnNode* const receiver = hops_.find(node, host.key);
-      const double bytes = sight_.meter.byte_rate(node.identity.id, topology, sink.key, host.key).value_or(0);
+      const model::SourceOnNode* const receiver = receivers_.find(node, host.key);
+      const double bytes =
+          snapshot_.meter.byte_rate(node.identity.id, topology, sink.key, host.key).value_or(0);
       shares[receiver != nullptr ? topology_box(receiver->topology) : outside_box(type, host.key)] += bytes;
       total += bytes;
     }
@@ -70,7 +72,7 @@ class FlowGraph {
                              const std::string& sink) {
     try {
       const model::DocumentPtr document =
-          sight_.documents.get(topology, model::running_version(node, topology));
+          snapshot_.documents.get(topology, model::running_version(node, topology));
       const topology::Components& sinks = document->topology.sinks;
       return sinks.contains(sink) ? model::detail_of(sinks.at(sink)) : "";
     } catch (const Unreachable&) {
@@ -80,8 +82,8 @@ class FlowGraph {
     }
   }
 
-  const Sight& sight_;
-  const model::Hops hops_;
+  const Snapshot& snapshot_;
+  const model::ReceiverIndex receivers_;
   std::map<std::string, model::Box> boxes_;
   std::map<std::pair<std::string, std::string>, Json> arrows_;
   std::set<std::array<std::string, 3>> troubled_;
@@ -89,9 +91,9 @@ class FlowGraph {
 
 }  // namespace
 
-Json flow_graph(const Sight& sight) {
-  FlowGraph graph(sight);
-  for (const auto& [id, node] : sight.nodes) {
+Json flow_graph(const Snapshot& snapshot) {
+  FlowGraph graph(snapshot);
+  for (const auto& [id, node] : snapshot.nodes) {
     for (const JsonMember& topology : node.status["topologies"].members()) {
       if (topology.value.has("running")) graph.add(node, topology.key);
     }

@@ -37,17 +37,17 @@ void add_trouble(Json& figures, const model::NodeReport& node, const std::string
   if (!figures.has("trouble")) figures.set("trouble", fmt::format("{}: {}", node.identity.id, trouble));
 }
 
-Json live_graph(const Sight& sight, const std::string& topology, const fleet::VersionRef& edition,
+Json live_graph(const Snapshot& snapshot, const std::string& topology, const fleet::VersionRef& version,
                 const std::vector<const model::NodeReport*>& nodes) {
-  Json graph = model::lay_out(model::diagram_of(sight.documents.get(topology, edition)->topology));
+  Json graph = model::lay_out(model::diagram_of(snapshot.documents.get(topology, version)->topology));
   int64_t count = 0;
   for (const model::NodeReport* node : nodes) {
-    if (!node->is_serving() || !model::runs(*node, topology, edition)) continue;
+    if (!node->is_serving() || !model::runs(*node, topology, version)) continue;
     ++count;
-    for (Json& box : graph.at("boxes").items()) add_node(box, sight.meter, *node, topology);
+    for (Json& box : graph.at("boxes").items()) add_node(box, snapshot.meter, *node, topology);
   }
   graph.set("topology", topology);
-  graph.set("version", edition.version);
+  graph.set("version", version.number);
   graph.set("nodes", count);
   return graph;
 }

@@ -1,5 +1,5 @@
 #include "controller/commands/ui/reports.h"
-#include "controller/model/nodes/overview.h"
+#include "controller/model/nodes/troubles.h"
 
 namespace rollway::commands {
 namespace {
@@ -19,9 +19,9 @@ Json node_row(const model::Meter& meter, const model::NodeReport& node) {
   return row;
 }
 
-Json graph_on(const Sight& sight, const model::NodeReport& node, const std::string& topology) {
+Json graph_on(const Snapshot& snapshot, const model::NodeReport& node, const std::string& topology) {
   try {
-    return live_graph(sight, topology, model::running_version(node, topology), {&node});
+    return live_graph(snapshot, topology, model::running_version(node, topology), {&node});
   } catch (const Unreachable&) {
     throw;
   } catch (const Error& error) {
@@ -31,20 +31,20 @@ Json graph_on(const Sight& sight, const model::NodeReport& node, const std::stri
 
 }  // namespace
 
-Json node_rows(const Sight& sight) {
+Json node_rows(const Snapshot& snapshot) {
   Json rows = Json::list();
-  for (const auto& [id, node] : sight.nodes) rows.push(node_row(sight.meter, node));
+  for (const auto& [id, node] : snapshot.nodes) rows.push(node_row(snapshot.meter, node));
   return rows;
 }
 
-Json node_report(const Sight& sight, const std::string& id) {
-  const model::NodeReport& node = model::find_node(sight.nodes, id);
-  Json report = node_row(sight.meter, node);
+Json node_report(const Snapshot& snapshot, const std::string& id) {
+  const model::NodeReport& node = model::find_node(snapshot.nodes, id);
+  Json report = node_row(snapshot.meter, node);
   report.set("host", fleet::readable_record(node.live)["host"]);
   report.set("status", node.status);
   report.set("graphs", Json::list());
   for (const JsonMember& topology : node.status["topologies"].members()) {
-    if (topology.value.has("running")) report.at("graphs").push(graph_on(sight, node, topology.key));
+    if (topology.value.has("running")) report.at("graphs").push(graph_on(snapshot, node, topology.key));
   }
   return report;
 }

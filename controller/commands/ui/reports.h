@@ -9,7 +9,7 @@
 namespace rollway::commands {
 
 // The fleet at one moment.
-struct Sight {
+struct Snapshot {
   fleet::Store& store;
   model::DocumentCache& documents;
   const model::Nodes& nodes;
@@ -17,19 +17,19 @@ struct Sight {
 };
 
 // A row for each node: its versions, its load and what is wrong with it.
-Json node_rows(const Sight& sight);
+Json node_rows(const Snapshot& snapshot);
 // The same of one node, with its status and the graph of each topology that it runs.
-Json node_report(const Sight& sight, const std::string& id);
+Json node_report(const Snapshot& snapshot, const std::string& id);
 
 // A row for each topology: its load, how many nodes run each version, its targets and their rollouts.
-Json topology_rows(const Sight& sight);
+Json topology_rows(const Snapshot& snapshot);
 
 // A version laid out as a graph, with the sums of those among `nodes` that run it.
-Json live_graph(const Sight& sight, const std::string& topology, const fleet::VersionRef& edition,
+Json live_graph(const Snapshot& snapshot, const std::string& topology, const fleet::VersionRef& version,
                 const std::vector<const model::NodeReport*>& nodes);
 
 // The whole fleet laid out as a graph: a box for each topology and each outside destination.
-Json flow_graph(const Sight& sight);
+Json flow_graph(const Snapshot& snapshot);
 
 // Adds a rate to an object's "rate", which stays absent while none is known.
 void add_rate(Json& figures, std::optional<double> rate);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char* kDefaultAddress = "127.0.0.1:7480";
 // Once the page is up, an outage should show on it soon.
-constexpr Millis kPatience = 5s;
+constexpr Millis kConnectTimeout = 5s;
 
 Address address_of(const console::Call& call) {
   try {
@@ -33,7 +33,7 @@ int run_ui(console::Call& call) {
   fleet::Store& store = call.store();
   // A fleet that cannot be read is an error now, and not a page that says so.
   store.client.list(fleet::layout::kNodes);
-  store.client.set_patience(kPatience);
+  store.client.set_connect_timeout(kConnectTimeout);
 
   console::catch_interrupts();
   Website site(store, call.text("zookeeper"), names);
@@ -45,7 +45,7 @@ int run_ui(console::Call& call) {
   const std::string url = fmt::format("http://{}/", server.address().text());
   call.say(fmt::format("The fleet is at {} until you press Ctrl-C.", url));
   call.answer(Json::object({{"url", url}}));
-  while (console::pause_for(1s)) site.rest_if_unwatched();
+  while (console::pause_for(1s)) site.stop_observing_if_idle();
   return console::kDone;
 }
 

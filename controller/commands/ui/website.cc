@@ -14,7 +14,7 @@ namespace rollway::commands {
 namespace {
 
 constexpr std::string_view kApi = "/api/";
-constexpr Millis kUnwatched = 15s;
+constexpr Millis kIdleTimeout = 15s;
 // In an outage each request waits for ZooKeeper, and the others must not pile up behind it.
 constexpr Millis kMaxQueue = 10s;
 
@@ -92,15 +92,15 @@ http::Response Website::answer(const http::Request& request) {
   }
 }
 
-void Website::rest_if_unwatched() {
+void Website::stop_observing_if_idle() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || !last_look_ || since(*last_look_) < kUnwatched) return;
-  last_look_.reset();
+  if (!lock || !last_request_ || since(*last_request_) < kIdleTimeout) return;
+  last_request_.reset();
   meter_ = {};
   try {
     watcher_.observe({});
   } catch (const Unreachable&) {
-    last_look_ = now();
+    last_request_ = now();
   }
 }
 
@@ -115,24 +115,24 @@ Json Website::report(const std::string& name, const http::Pairs& query) {
 }
 
 Json Website::fleet() {
-  const Sight sight{store_, documents_, watcher_.refresh(), meter_};
-  meter_.update(sight.nodes);
-  last_look_ = now();
+  const Snapshot snapshot{store_, documents_, watcher_.refresh(), meter_};
+  meter_.update(snapshot.nodes);
+  last_request_ = now();
   Json report = Json::object({{"zookeeper", zookeeper_},
                               {"release", release()},
                               {"at", epoch_millis()},
-                              {"observed", watcher_.observe(model::serving(sight.nodes))}});
-  report.set("nodes", node_rows(sight));
-  report.set("topologies", topology_rows(sight));
-  report.set("flow", flow_graph(sight));
+                              {"observed", watcher_.observe(model::serving(snapshot.nodes))}});
+  report.set("nodes", node_rows(snapshot));
+  report.set("topologies", topology_rows(snapshot));
+  report.set("flow", flow_graph(snapshot));
   return report;
 }
 
 Json Website::graph(const std::string& topology, int64_t version) {
-  const Sight sight{store_, documents_, watcher_.refresh(), meter_};
+  const Snapshot snapshot{store_, documents_, watcher_.refresh(), meter_};
   std::vector<const model::NodeReport*> nodes;
-  for (const auto& [id, node] : sight.nodes) nodes.push_back(&node);
-  return live_graph(sight, topology, model::find_version(store_, {topology, version}), nodes);
+  for (const auto& [id, node] : snapshot.nodes) nodes.push_back(&node);
+  return live_graph(snapshot, topology, model::find_version(store_, {topology, version}), nodes);
 }
 
 // Without the versions' changes, which take reading every text.
@@ -148,17 +148,17 @@ Json Website::history(const std::string& topology) {
   return entries;
 }
 
-Json Website::changes(const std::string& topology, int64_t version) {
-  const fleet::VersionRef edition = model::find_version(store_, {topology, version});
+Json Website::changes(const std::string& topology, int64_t number) {
+  const fleet::VersionRef version = model::find_version(store_, {topology, number});
   const std::vector<int64_t> numbers = model::numbers_in(store_, fleet::layout::versions(topology));
-  const auto place = std::lower_bound(numbers.begin(), numbers.end(), edition.version);
+  const auto place = std::lower_bound(numbers.begin(), numbers.end(), version.number);
   const int64_t previous = place == numbers.begin() ? 0 : *std::prev(place);
   const model::Document from =
       previous == 0 ? model::Document()
                     : *documents_.get(topology, model::find_version(store_, {topology, previous}));
-  const model::Document to = *documents_.get(topology, edition);
+  const model::Document to = *documents_.get(topology, version);
   return Json::object({{"from", previous},
-                       {"to", edition.version},
+                       {"to", version.number},
                        {"changes", model::difference(from, to)},
                        {"text", to.text}});
 }

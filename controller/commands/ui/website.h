@@ -26,7 +26,7 @@ class Website {
   http::Response answer(const http::Request& request);
 
   // Lets the nodes go back to reporting seldom, once no browser is looking.
-  void rest_if_unwatched();
+  void stop_observing_if_idle();
 
  private:
   Json report(const std::string& name, const http::Pairs& query);
@@ -44,7 +44,7 @@ class Website {
   model::NodeWatcher watcher_;
   model::Meter meter_;
   model::DocumentCache documents_;
-  std::optional<Instant> last_look_;
+  std::optional<Instant> last_request_;
 };
 
 }  // namespace rollway::commands

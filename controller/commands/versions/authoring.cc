@@ -8,7 +8,7 @@ namespace {
 
 topology::Validation examine_file(const std::string& path) {
   try {
-    return model::examine(model::read_topology_file(path));
+    return model::validate(model::read_topology_file(path));
   } catch (const Error& error) {
     return {std::nullopt, {{true, {1, 1}, "", error.what()}}};
   }
@@ -39,10 +39,10 @@ int run_validate(console::Call& call) {
 
 int run_publish(console::Call& call) {
   const model::Document document = model::load_files(call.operands).front();
-  const auto [edition, is_new] = publish_as_asked(call, document);
+  const auto [version, is_new] = publish_document(call, document);
   call.answer(Json::object({{"topology", document.topology.name},
-                            {"version", edition.version},
-                            {"hash", edition.hash},
+                            {"version", version.number},
+                            {"hash", version.hash},
                             {"new", is_new}}));
   return console::kDone;
 }
@@ -60,12 +60,12 @@ std::vector<console::Flag> publish_flags() {
           {"if-version", "N", "Refuse unless N is the newest stored version; 0 means none."}};
 }
 
-model::Publication publish_as_asked(console::Call& call, const model::Document& document) {
+model::Publication publish_document(console::Call& call, const model::Document& document) {
   const auto expected = call.has("if-version") ? std::optional(call.number("if-version", 0)) : std::nullopt;
   const std::string& name = document.topology.name;
   model::Publication result =
       model::publish(call.store(), name, document.text, call.text("message"), expected);
-  const std::string version = console::version_name(name, result.edition.version);
+  const std::string version = console::version_name(name, result.version.number);
   call.say(result.is_new ? "published " + version : version + " has this content already");
   return result;
 }

@@ -10,9 +10,9 @@ namespace {
 
 Json summary_of(const fleet::Target& target) {
   Json json = Json::object({{"target", target.name}, {"members", target.members.to_json()}});
-  if (target.stable) json.set("stable", target.stable.version);
+  if (target.stable) json.set("stable", target.stable.number);
   if (target.is_withdrawn) json.set("withdrawn", true);
-  if (target.rollout) json.set("rolling_out", target.rollout->edition.version);
+  if (target.rollout) json.set("rolling_out", target.rollout->version.number);
   return json;
 }
 
@@ -26,9 +26,9 @@ int run_list(console::Call& call) {
     const std::string newest = std::to_string(versions.back());
     Json summaries = Json::list();
     for (const fleet::Target& target : targets.all) {
-      std::string stable = target.stable ? std::to_string(target.stable.version) : "none";
+      std::string stable = target.stable ? std::to_string(target.stable.number) : "none";
       if (target.is_withdrawn) stable = "withdrawn";
-      if (target.rollout) stable += fmt::format(", rolling out {}", target.rollout->edition.version);
+      if (target.rollout) stable += fmt::format(", rolling out {}", target.rollout->version.number);
       rows.push_back({name, newest, target.name, stable, target.members.describe()});
       summaries.push(summary_of(target));
     }
@@ -48,7 +48,7 @@ Json version_history(fleet::Store& store, const std::string& name) {
   for (const int64_t number : model::numbers_in(store, fleet::layout::versions(name))) {
     Json& version = versions.push(Json::object({{"version", number}}));
     try {
-      version = model::about_version(number, store.version(name, number));
+      version = model::about_version(number, store.read_version(name, number));
       model::Document document = model::load_version(store, name, {number, version["hash"].text()});
       if (previous)
         version.set("changes", model::summarise_difference(model::difference(*previous, document)));
@@ -88,9 +88,9 @@ int run_history(console::Call& call) {
 
 int run_show(console::Call& call) {
   const model::VersionName name = model::VersionName::parse(call.operands[0]);
-  const fleet::VersionRef edition = model::find_version(call.store(), name);
-  const std::string text = call.store().text(name.topology, edition);
-  Json about = model::about_version(edition.version, call.store().version(name.topology, edition.version));
+  const fleet::VersionRef version = model::find_version(call.store(), name);
+  const std::string text = call.store().text(name.topology, version);
+  Json about = model::about_version(version.number, call.store().read_version(name.topology, version.number));
   about.set("topology", name.topology);
   about.set("text", text);
   call.answer(about);

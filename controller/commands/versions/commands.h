@@ -15,7 +15,7 @@ std::vector<console::Command> browsing_commands();
 
 // What `apply` shares with `publish`.
 std::vector<console::Flag> publish_flags();
-model::Publication publish_as_asked(console::Call& call, const model::Document& document);
+model::Publication publish_document(console::Call& call, const model::Document& document);
 
 // One entry of a target's history as a sentence, without its time and author.
 std::string describe_entry(const std::string& topology, const Json& entry);

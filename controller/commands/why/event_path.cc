@@ -21,13 +21,13 @@ std::string events(const Json& count) { return console::counted(count.integer(),
 }  // namespace
 
 // A topology on a node, and how far its sentences are indented.
-struct EventPath::Spot {
+struct EventPath::Position {
   const model::NodeReport& node;
   const std::string& topology;
   size_t depth;
 
   const Json& status() const { return node.topology(topology); }
-  Spot deeper() const { return {node, topology, depth + 1}; }
+  Position deeper() const { return {node, topology, depth + 1}; }
   std::string name(const std::string& part) const { return fmt::format("{} on {}", part, node.identity.id); }
 };
 
@@ -43,28 +43,29 @@ void EventPath::follow(const model::SourceOnNode& source, size_t depth) {
   }
   visited_nodes.insert(source.node);
   blockage.clear();
-  const Spot spot{nodes_.at(source.node), source.topology, depth};
-  const Json& status = spot.status()["sources"][source.source];
+  const Position position{nodes_.at(source.node), source.topology, depth};
+  const Json& status = position.status()["sources"][source.source];
   if (status.has("blocked_since")) {
     say(depth, fmt::format("The source has been waiting for room for {}.",
                            console::age_of(status["blocked_since"].integer())));
   }
-  tell_interceptors(spot, status);
-  tell_losses(spot);
-  const model::Diagram diagram = diagram_of_(spot.node, source.topology);
+  tell_interceptors(position, status);
+  tell_losses(position);
+  const model::Diagram diagram = diagram_of_(position.node, source.topology);
   for (const model::Arrow& arrow : diagram.arrows) {
-    if (arrow.from == "sources." + source.source) tell_channel(spot, diagram, arrow);
+    if (arrow.from == "sources." + source.source) tell_channel(position, diagram, arrow);
   }
-  if (const Json& letters = spot.node.status["dead_letters"]; letters.has("trouble")) {
+  if (const Json& letters = position.node.status["dead_letters"]; letters.has("trouble")) {
     say(depth, fmt::format("The dead letters are in trouble: {}.", letters["trouble"].text()));
     if (blockage.empty())
-      blockage = fmt::format("{}: {}", spot.name("the dead letters"), letters["trouble"].text());
+      blockage = fmt::format("{}: {}", position.name("the dead letters"), letters["trouble"].text());
   }
-  if (spot.node.status["cut"].flag()) say(depth, "This node's status is too long, so it leaves details out.");
+  if (position.node.status["cut"].flag())
+    say(depth, "This node's status is too long, so it leaves details out.");
   followed_[key] = blockage;
 }
 
-void EventPath::tell_interceptors(const Spot& spot, const Json& source) {
+void EventPath::tell_interceptors(const Position& position, const Json& source) {
   for (const Json& step : source["interceptors"].items()) {
     const std::string name = fmt::format("{} ({})", step["step"].text(), step["type"].text());
     std::vector<std::string> deeds;
@@ -74,33 +75,35 @@ void EventPath::tell_interceptors(const Spot& spot, const Json& source) {
     if (step.has("failed"))
       deeds.push_back(fmt::format("failed on {} ({})", events(step["failed"]), step["error"].text()));
     if (deeds.empty()) continue;
-    say(spot.depth, fmt::format("Of all that the source took, {} {}.", name, join(deeds, ", and ")));
-    if (step.has("filtered")) leaks.push_back("filtered by " + spot.name(name));
+    say(position.depth, fmt::format("Of all that the source took, {} {}.", name, join(deeds, ", and ")));
+    if (step.has("filtered")) leaks.push_back("filtered by " + position.name(name));
   }
 }
 
-void EventPath::tell_losses(const Spot& spot) {
-  const Json& status = spot.status();
+void EventPath::tell_losses(const Position& position) {
+  const Json& status = position.status();
   if (status.has("dropped")) {
-    say(spot.depth, fmt::format("The topology has dropped events: {}.", by_reason(status["dropped"])));
-    leaks.push_back(spot.name("dropped"));
+    say(position.depth, fmt::format("The topology has dropped events: {}.", by_reason(status["dropped"])));
+    leaks.push_back(position.name("dropped"));
   }
   if (status.has("dead_lettered")) {
-    say(spot.depth, fmt::format("The topology has made dead letters: {}. See rollwayd dead-letters there.",
-                                by_reason(status["dead_lettered"])));
-    leaks.push_back(spot.name("among the dead letters"));
+    say(position.depth,
+        fmt::format("The topology has made dead letters: {}. See rollwayd dead-letters there.",
+                    by_reason(status["dead_lettered"])));
+    leaks.push_back(position.name("among the dead letters"));
   }
 }
 
-void EventPath::tell_channel(const Spot& spot, const model::Diagram& diagram, const model::Arrow& arrow) {
-  const Json& channel = spot.status()["channels"][arrow.to.substr(arrow.to.find('.') + 1)];
+void EventPath::tell_channel(const Position& position, const model::Diagram& diagram,
+                             const model::Arrow& arrow) {
+  const Json& channel = position.status()["channels"][arrow.to.substr(arrow.to.find('.') + 1)];
   const int64_t queued = channel["queued"].integer();
-  say(spot.depth,
+  say(position.depth,
       fmt::format("{} ({}) takes {} and holds {}.", arrow.to, channel["type"].text(),
                   arrow.label.empty() ? "every event" : fmt::format("some events ({})", arrow.label),
                   queued == 0 ? "none now" : std::to_string(queued)));
   if (channel.has("trouble"))
-    say(spot.depth + 1, fmt::format("It is in trouble: {}.", channel["trouble"].text()));
+    say(position.depth + 1, fmt::format("It is in trouble: {}.", channel["trouble"].text()));
 
   // One sink that works is enough.
   const std::string before = blockage;
@@ -109,13 +112,13 @@ void EventPath::tell_channel(const Spot& spot, const model::Diagram& diagram, co
     if (next.from != arrow.to) continue;
     const auto sink = std::find_if(diagram.boxes.begin(), diagram.boxes.end(),
                                    [&](const model::Box& box) { return box.id == next.to; });
-    obstacles.push_back(tell_sink(spot.deeper(), *sink));
+    obstacles.push_back(tell_sink(position.deeper(), *sink));
   }
   std::string obstacle;
   if (!obstacles.empty() && std::count(obstacles.begin(), obstacles.end(), "") == 0) {
     obstacle = obstacles.front();
   } else if (channel.has("trouble")) {
-    obstacle = fmt::format("{}: {}", spot.name(arrow.to), channel["trouble"].text());
+    obstacle = fmt::format("{}: {}", position.name(arrow.to), channel["trouble"].text());
   }
   blockage = before.empty() && !arrow.is_optional ? obstacle : before;
   if (channel["type"].text() != "file" || queued == 0) return;
@@ -123,34 +126,34 @@ void EventPath::tell_channel(const Spot& spot, const model::Diagram& diagram, co
   if (stored_blockage.empty()) stored_blockage = obstacle;
 }
 
-std::string EventPath::tell_sink(const Spot& spot, const model::Box& box) {
-  const Json& sink = spot.status()["sinks"][box.name];
+std::string EventPath::tell_sink(const Position& position, const model::Box& box) {
+  const Json& sink = position.status()["sinks"][box.name];
   const std::string name =
       fmt::format("{} ({}{}{})", box.id, box.type, box.detail.empty() ? "" : " to ", box.detail);
   std::string obstacle;
   if (sink.has("trouble")) {
     const std::string age = console::age_of(sink["trouble_since"].integer());
-    say(spot.depth, fmt::format("{} has been blocked for {}: {}.", name, age, sink["trouble"].text()));
-    obstacle = fmt::format("{}, for {}: {}", spot.name(box.id), age, sink["trouble"].text());
+    say(position.depth, fmt::format("{} has been blocked for {}: {}.", name, age, sink["trouble"].text()));
+    obstacle = fmt::format("{}, for {}: {}", position.name(box.id), age, sink["trouble"].text());
   } else if (sink.has("last_ack")) {
-    say(spot.depth, fmt::format("{} has delivered {}, the last {} ago.", name, events(sink["out"]),
-                                console::age_of(sink["last_ack"].integer())));
+    say(position.depth, fmt::format("{} has delivered {}, the last {} ago.", name, events(sink["out"]),
+                                    console::age_of(sink["last_ack"].integer())));
   } else {
-    say(spot.depth, fmt::format("{} has delivered nothing yet.", name));
+    say(position.depth, fmt::format("{} has delivered nothing yet.", name));
   }
   // What is wrong beyond a host is the cause, and the sink's own trouble only its effect.
   std::string cause;
   bool has_open_host = false;
   for (const JsonMember& host : sink["hosts"].members()) {
-    const std::string beyond = tell_host(spot.deeper(), host.key, host.value);
+    const std::string beyond = tell_host(position.deeper(), host.key, host.value);
     has_open_host |= beyond.empty() && host.value["connected"].flag();
     if (cause.empty()) cause = beyond;
   }
   return cause.empty() || has_open_host ? obstacle : cause;
 }
 
-std::string EventPath::tell_host(const Spot& spot, const std::string& address, const Json& host) {
-  const model::SourceOnNode* const receiver = hops_.find(spot.node, address);
+std::string EventPath::tell_host(const Position& position, const std::string& address, const Json& host) {
+  const model::SourceOnNode* const receiver = receivers_.find(position.node, address);
   std::string sentence = address;
   if (receiver == nullptr) {
     sentence += " is no known listener of this fleet";
@@ -159,8 +162,8 @@ std::string EventPath::tell_host(const Spot& spot, const std::string& address, c
   }
   const model::NodeReport* const next = receiver == nullptr ? nullptr : &nodes_.at(receiver->node);
   if (next != nullptr && !next->is_serving()) {
-    say(spot.depth, fmt::format("{}, which is offline and was last heard {} ago.", sentence,
-                                console::age_of(next->heard_at)));
+    say(position.depth, fmt::format("{}, which is offline and was last heard {} ago.", sentence,
+                                    console::age_of(next->heard_at)));
     return host["connected"].flag() ? "" : fmt::format("{}, which is offline", receiver->node);
   }
   if (host.has("blocked_since")) {
@@ -169,9 +172,9 @@ std::string EventPath::tell_host(const Spot& spot, const std::string& address, c
   } else if (!host["connected"].flag() && host.has("error")) {
     sentence += fmt::format(", and is out of reach: {}", host["error"].text());
   }
-  say(spot.depth, sentence + ".");
+  say(position.depth, sentence + ".");
   blockage.clear();
-  if (next != nullptr) follow(*receiver, spot.depth + 1);
+  if (next != nullptr) follow(*receiver, position.depth + 1);
   if (blockage.empty() && host.has("blocked_since"))
     return fmt::format("{}, which does not acknowledge", address);
   return blockage;

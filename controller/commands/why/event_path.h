@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "controller/commands/why/explanation.h"
-#include "controller/model/nodes/hops.h"
+#include "controller/model/nodes/receiver_index.h"
 
 namespace rollway::commands {
 
@@ -14,7 +14,7 @@ namespace rollway::commands {
 class EventPath {
  public:
   EventPath(const model::Nodes& nodes, const DiagramOf& diagram_of)
-      : nodes_(nodes), hops_(nodes), diagram_of_(diagram_of) {}
+      : nodes_(nodes), receivers_(nodes), diagram_of_(diagram_of) {}
 
   void follow(const model::SourceOnNode& source, size_t depth);
 
@@ -30,18 +30,18 @@ class EventPath {
   std::set<std::string> visited_nodes;
 
  private:
-  struct Spot;
+  struct Position;
 
-  void tell_interceptors(const Spot& spot, const Json& source);
-  void tell_losses(const Spot& spot);
-  void tell_channel(const Spot& spot, const model::Diagram& diagram, const model::Arrow& arrow);
+  void tell_interceptors(const Position& position, const Json& source);
+  void tell_losses(const Position& position);
+  void tell_channel(const Position& position, const model::Diagram& diagram, const model::Arrow& arrow);
   // These return what holds events up there or beyond, or "".
-  std::string tell_sink(const Spot& spot, const model::Box& sink);
-  std::string tell_host(const Spot& spot, const std::string& address, const Json& host);
+  std::string tell_sink(const Position& position, const model::Box& sink);
+  std::string tell_host(const Position& position, const std::string& address, const Json& host);
   void say(size_t depth, const std::string& sentence);
 
   const model::Nodes& nodes_;
-  const model::Hops hops_;
+  const model::ReceiverIndex receivers_;
   const DiagramOf& diagram_of_;
   // The blockage at or beyond each source that has been followed.
   std::map<std::string, std::string> followed_;

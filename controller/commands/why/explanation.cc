@@ -27,7 +27,7 @@ std::string describe_file(const Json& file) {
       file.has("trouble") ? fmt::format(" It is in trouble: {}.", file["trouble"].text()) : "");
 }
 
-void judge(const Json& files, const EventPath& way, Explanation& story) {
+void judge(const Json& files, const EventPath& way, Explanation& explanation) {
   int64_t awaited = 0;
   std::string trouble;
   for (const Json& file : files.items()) {
@@ -35,8 +35,8 @@ void judge(const Json& files, const EventPath& way, Explanation& story) {
     if (trouble.empty()) trouble = file["trouble"].text();
   }
   const auto conclude = [&](const char* verdict, std::string summary) {
-    story.verdict = verdict;
-    story.summary = std::move(summary);
+    explanation.verdict = verdict;
+    explanation.summary = std::move(summary);
   };
   if (awaited > 0 && !way.blockage.empty()) {
     conclude("blocked", fmt::format("Its lines are held up at {}.", way.blockage));
@@ -45,20 +45,19 @@ void judge(const Json& files, const EventPath& way, Explanation& story) {
   } else if (!trouble.empty()) {
     conclude("unreadable", fmt::format("It cannot be read: {}.", trouble));
   } else if (awaited > 0) {
-    conclude("under_way",
-             fmt::format("It is being read, with {} still to be acknowledged. A last line waits for "
-                         "its line end, and a multiline record for its timeout.",
-                         console::counted(awaited, "byte")));
+    conclude("under_way", fmt::format("It is being read, with {} still to be acknowledged. A last line waits "
+                                      "for its line end, and a multiline record for its timeout.",
+                                      console::counted(awaited, "byte")));
   } else if (way.stored > 0) {
     conclude("under_way", fmt::format("All of it is read, and its last lines may be among {} queued on disk.",
                                       console::counted(way.stored, "event")));
   } else {
     conclude("delivered", "All that is to be read of it is read and acknowledged.");
     if (!way.blockage.empty())
-      story.summary += fmt::format(" New lines would be held up at {}.", way.blockage);
+      explanation.summary += fmt::format(" New lines would be held up at {}.", way.blockage);
   }
   if (!way.leaks.empty())
-    story.summary += fmt::format(" A missing line may have been {}.", join(way.leaks, ", or "));
+    explanation.summary += fmt::format(" A missing line may have been {}.", join(way.leaks, ", or "));
 }
 
 Explanation tell_reader(const model::Nodes& nodes, const model::NodeReport& node, const Json& reader,
@@ -80,24 +79,25 @@ Explanation tell_reader(const model::Nodes& nodes, const model::NodeReport& node
             fmt::format("It is not read: {}.", file["skipped"].text()),
             {fmt::format("{}, but {}.", match, file["skipped"].text())}};
   }
-  Explanation story{.lines = {match + (file.has("skipped") ? ", but " + file["skipped"].text() : "") + "."}};
+  Explanation explanation{
+      .lines = {match + (file.has("skipped") ? ", but " + file["skipped"].text() : "") + "."}};
   for (const Json& generation : file["files"].items())
-    story.lines.push_back("  " + describe_file(generation));
+    explanation.lines.push_back("  " + describe_file(generation));
   if (file.has("lost")) {
-    story.lines.push_back(fmt::format("  {} of it were gone before they could be read.",
-                                      console::counted(file["lost"].integer(), "byte")));
+    explanation.lines.push_back(fmt::format("  {} of it were gone before they could be read.",
+                                            console::counted(file["lost"].integer(), "byte")));
   }
   if (file["vanished"].flag()) {
-    story.lines.emplace_back(
+    explanation.lines.emplace_back(
         "  An earlier file of this name was removed while it was not watched, so its last lines may be "
         "lost.");
   }
   EventPath way(nodes, diagram_of);
   way.follow(source, 1);
-  story.lines.insert(story.lines.end(), way.lines.begin(), way.lines.end());
-  story.receivers.assign(way.visited_nodes.begin(), way.visited_nodes.end());
-  judge(file["files"], way, story);
-  return story;
+  explanation.lines.insert(explanation.lines.end(), way.lines.begin(), way.lines.end());
+  explanation.receivers.assign(way.visited_nodes.begin(), way.visited_nodes.end());
+  judge(file["files"], way, explanation);
+  return explanation;
 }
 
 // What the node does read, among which the reader may spot a slip.
@@ -120,28 +120,28 @@ std::vector<std::string> tell_other_sources(const model::NodeReport& node, const
 
 Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node, const Json& readers,
                          const DiagramOf& diagram_of) {
-  Explanation story{"unmatched",
-                    fmt::format("It is not read: no source on {} matches it.", node.identity.id)};
-  if (readers.items().empty()) story.lines = tell_other_sources(node, diagram_of);
+  Explanation explanation{"unmatched",
+                          fmt::format("It is not read: no source on {} matches it.", node.identity.id)};
+  if (readers.items().empty()) explanation.lines = tell_other_sources(node, diagram_of);
   std::set<std::string> receivers;
   for (const Json& reader : readers.items()) {
     const Explanation part = tell_reader(nodes, node, reader, diagram_of);
-    story.lines.insert(story.lines.end(), part.lines.begin(), part.lines.end());
+    explanation.lines.insert(explanation.lines.end(), part.lines.begin(), part.lines.end());
     receivers.insert(part.receivers.begin(), part.receivers.end());
-    if (rank_of(part.verdict) >= rank_of(story.verdict)) continue;
-    story.verdict = part.verdict;
-    story.summary = part.summary;
+    if (rank_of(part.verdict) >= rank_of(explanation.verdict)) continue;
+    explanation.verdict = part.verdict;
+    explanation.summary = part.summary;
   }
   for (const JsonMember& topology : node.status["topologies"].members()) {
     if (topology.value["state"].text() != "rejected") continue;
-    story.lines.push_back(
+    explanation.lines.push_back(
         fmt::format("{} is not in effect, because the node rejected it: {}.",
                     console::version_name(topology.key, topology.value["desired"].integer()),
                     topology.value["error"].text()));
   }
   receivers.erase(node.identity.id);
-  story.receivers.assign(receivers.begin(), receivers.end());
-  return story;
+  explanation.receivers.assign(receivers.begin(), receivers.end());
+  return explanation;
 }
 
 }  // namespace rollway::commands

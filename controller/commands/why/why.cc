@@ -29,7 +29,7 @@ const model::NodeReport& ask(model::NodeWatcher& watcher, const std::string& id,
     }
     if (!watcher.observe({id}))
       throw Error("asking a node needs an operator's credentials; give --zookeeper-auth-file");
-    is_fresh = watcher.roll_call({id}, limit - since(start)).empty();
+    is_fresh = watcher.request_status({id}, limit - since(start)).empty();
   }
 }
 
@@ -55,25 +55,25 @@ int run_why(console::Call& call) {
     nodes[id] = node;
     return explain_file(nodes, node, readers, running);
   };
-  Explanation story = tell();
-  if (!story.receivers.empty()) {
+  Explanation explanation = tell();
+  if (!explanation.receivers.empty()) {
     // What the collectors last wrote may be half a minute old.
     watcher.ask_about("");
-    const std::vector<std::string> silent = watcher.roll_call(story.receivers, limit);
+    const std::vector<std::string> silent = watcher.request_status(explanation.receivers, limit);
     if (!silent.empty()) call.warn(fmt::format("no fresh status came from {}", console::some_of(silent)));
-    story = tell();
+    explanation = tell();
   }
 
   call.answer(Json::object({{"node", id},
                             {"path", path},
-                            {"verdict", story.verdict},
-                            {"summary", story.summary},
-                            {"story", story.lines},
+                            {"verdict", explanation.verdict},
+                            {"summary", explanation.summary},
+                            {"story", explanation.lines},
                             {"readers", readers}}));
   if (call.wants_json()) return console::kDone;
-  call.say(story.summary);
+  call.say(explanation.summary);
   call.say("");
-  for (const std::string& line : story.lines) call.say(line);
+  for (const std::string& line : explanation.lines) call.say(line);
   return console::kDone;
 }
 

@@ -52,7 +52,7 @@ bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
       if (config != old) writes.push_back(store.put(paths[i], znodes[i], fleet::dump_config(config)));
     }
     if (!writes.empty()) store.ensure(fleet::layout::kConfigs);
-    for (zookeeper::Transaction& portion : fleet::in_portions(std::move(writes))) {
+    for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(writes))) {
       if (guard) portion.insert(portion.begin(), *guard);
       if (store.client.commit(std::move(portion))) continue;
       is_guarded = !guard || store.client.commit({*guard});
@@ -63,10 +63,10 @@ bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
   return is_guarded;
 }
 
-void sweep_configs(fleet::Store& store, const std::string& topology,
-                   const std::function<bool(const fleet::Assignment& entry)>& is_spent) {
+void remove_entries(fleet::Store& store, const std::string& topology,
+                    const std::function<bool(const fleet::Assignment& entry)>& is_obsolete) {
   const auto holds_one = [&](const fleet::Config& config) {
-    return config.contains(topology) && is_spent(config.at(topology));
+    return config.contains(topology) && is_obsolete(config.at(topology));
   };
   std::vector<std::string> ids;
   for (const auto& [id, config] : read_configs(store)) {

@@ -24,9 +24,9 @@ bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
                   const std::function<void(const std::string& id, fleet::Config& config)>& edit,
                   const std::optional<zookeeper::Operation>& guard = std::nullopt);
 
-// Removes a topology's entries for which `is_spent` holds, from all nodes.
-void sweep_configs(fleet::Store& store, const std::string& topology,
-                   const std::function<bool(const fleet::Assignment& entry)>& is_spent);
+// Removes a topology's entries for which `is_obsolete` holds, from all nodes.
+void remove_entries(fleet::Store& store, const std::string& topology,
+                    const std::function<bool(const fleet::Assignment& entry)>& is_obsolete);
 
 // Repeats `attempt`, which reads, decides and commits, until it wins. Throws Error if it never does.
 void until_committed(std::string_view subject, const std::function<bool()>& attempt);

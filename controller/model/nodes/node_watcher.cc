@@ -76,7 +76,7 @@ bool NodeWatcher::observe(const std::vector<std::string>& ids) {
   Json record =
       Json::object({{"count", ids.size() > kMaxNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
   if (ids.size() <= kMaxNamed) record.set("nodes", ids);
-  if (!question_.empty()) record.set("explain", question_);
+  if (!explain_path_.empty()) record.set("explain", explain_path_);
   const std::string data = dump_versioned(record);
   observed_ = {ids.begin(), ids.end()};
   try {
@@ -96,7 +96,7 @@ void NodeWatcher::observe_at_least(const std::vector<std::string>& ids) {
   observe(is_covered ? std::vector(observed_.begin(), observed_.end()) : ids);
 }
 
-std::vector<std::string> NodeWatcher::roll_call(const std::vector<std::string>& ids, Millis limit) {
+std::vector<std::string> NodeWatcher::request_status(const std::vector<std::string>& ids, Millis limit) {
   ++calls_;
   if (!observe(ids) || ids.empty()) return {};
   const zookeeper::ZnodePtr call = store_.client.read(observer_);

@@ -47,17 +47,17 @@ class NodeWatcher {
   void observe_at_least(const std::vector<std::string>& ids);
   // From the next call that observes nodes, they also say what they do with the file at `path`, under
   // "explanations" in their status. "" asks nothing.
-  void ask_about(std::string path) { question_ = std::move(path); }
+  void ask_about(std::string path) { explain_path_ = std::move(path); }
   // Observes the nodes, and waits until each has written anew or `limit` has passed.
   // Returns those that have not.
-  std::vector<std::string> roll_call(const std::vector<std::string>& ids, Millis limit);
+  std::vector<std::string> request_status(const std::vector<std::string>& ids, Millis limit);
 
  private:
   fleet::Store& store_;
   const std::string observer_;
   std::set<std::string> observed_;
   int64_t calls_ = 0;
-  std::string question_;
+  std::string explain_path_;
   Nodes nodes_;
 };
 

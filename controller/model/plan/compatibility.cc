@@ -36,9 +36,9 @@ std::vector<std::string> steps_of(const std::string& path) {
   return steps;
 }
 
-class Inspection {
+class CompatibilityCheck {
  public:
-  Inspection(const fleet::Identity& node, const Json& profile) : node_(node), profile_(profile) {}
+  CompatibilityCheck(const fleet::Identity& node, const Json& profile) : node_(node), profile_(profile) {}
 
   void value(const Json& json, const topology::Type& type, const std::string& path) {
     using enum topology::Type::Form;
@@ -65,8 +65,9 @@ class Inspection {
       note(path, "the node may not run commands; start rollwayd with --allow-exec");
     }
     if (type == "spooldir" && json["on_complete"].text() != "keep")
-      file(localise(json["directory"].text(), node_) + "/", path + ".on_complete", FileAccess::kWrite);
-    if (type == "plugin") plugin(localise(json["name"].text(), node_), path);
+      file(resolve_for_node(json["directory"].text(), node_) + "/", path + ".on_complete",
+           FileAccess::kWrite);
+    if (type == "plugin") plugin(resolve_for_node(json["name"].text(), node_), path);
     options(json, catalog().options_of(*declaration), path);
   }
 
@@ -79,7 +80,8 @@ class Inspection {
           option.name == "path" && option.type.form == topology::Type::Form::kTemplate;
       const std::string place = path + "." + option.name;
       value(json[option.name], option.type, place);
-      if (is_path_template) file(localise(json[option.name].text(), node_), place, FileAccess::kWrite);
+      if (is_path_template)
+        file(resolve_for_node(json[option.name].text(), node_), place, FileAccess::kWrite);
     }
   }
 
@@ -135,9 +137,9 @@ class Inspection {
 
 }  // namespace
 
-std::vector<std::string> describe_remarks(const Remarks& remarks) {
+std::vector<std::string> describe_messages(const NodeMessages& messages) {
   std::vector<std::string> lines;
-  for (const auto& [sentence, ids] : remarks) {
+  for (const auto& [sentence, ids] : messages) {
     lines.push_back(ids.empty()
                         ? sentence
                         : fmt::format("{} (on {})", sentence, console::some_of({ids.begin(), ids.end()})));
@@ -145,7 +147,7 @@ std::vector<std::string> describe_remarks(const Remarks& remarks) {
   return lines;
 }
 
-std::string localise(const std::string& text, const fleet::Identity& node) {
+std::string resolve_for_node(const std::string& text, const fleet::Identity& node) {
   try {
     return topology::resolve_references(text, std::bind_front(known_value, std::cref(node)));
   } catch (const Error&) {
@@ -153,29 +155,30 @@ std::string localise(const std::string& text, const fleet::Identity& node) {
   }
 }
 
-std::vector<std::string> find_obstacles(const Document& document, const fleet::Identity& node,
-                                        const Json& profile) {
+std::vector<std::string> check_compatibility(const Document& document, const fleet::Identity& node,
+                                             const Json& profile) {
   using enum topology::ComponentKind;
-  Inspection inspection(node, profile);
+  CompatibilityCheck check(node, profile);
   const topology::Topology& topology = document.topology;
-  for (const auto& [name, json] : topology.sources) inspection.component(json, kSource, "sources." + name);
-  for (const auto& [name, json] : topology.channels) inspection.component(json, kChannel, "channels." + name);
-  for (const auto& [name, json] : topology.sinks) inspection.component(json, kSink, "sinks." + name);
+  for (const auto& [name, json] : topology.sources) check.component(json, kSource, "sources." + name);
+  for (const auto& [name, json] : topology.channels) check.component(json, kChannel, "channels." + name);
+  for (const auto& [name, json] : topology.sinks) check.component(json, kSink, "sinks." + name);
   for (const auto& [name, json] : topology.sink_groups)
-    inspection.component(json, kSinkGroup, "sink_groups." + name);
-  return std::move(inspection.obstacles);
+    check.component(json, kSinkGroup, "sink_groups." + name);
+  return std::move(check.obstacles);
 }
 
-Remarks find_obstacles(const Document& document, const Nodes& nodes, const std::vector<std::string>& ids) {
-  Remarks remarks;
+NodeMessages check_compatibility(const Document& document, const Nodes& nodes,
+                                 const std::vector<std::string>& ids) {
+  NodeMessages messages;
   for (const std::string& id : ids) {
     const NodeReport& node = nodes.at(id);
     const Json profile = fleet::readable_record(node.live);
     if (profile.is_null()) continue;
-    for (const std::string& obstacle : find_obstacles(document, node.identity, profile))
-      remarks[obstacle].insert(id);
+    for (const std::string& obstacle : check_compatibility(document, node.identity, profile))
+      messages[obstacle].insert(id);
   }
-  return remarks;
+  return messages;
 }
 
 }  // namespace rollway::model

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "controller/model/plan/traffic.h"
+#include "controller/model/plan/relay_graph.h"
 #include "shared/base/text.h"
 #include "shared/catalog/sources/syslog.h"
 
@@ -12,30 +12,30 @@ namespace rollway::model {
 namespace {
 
 // For each source that listens, those to which its events go on.
-using Onward = std::map<std::string, std::set<std::string>>;
+using NextHops = std::map<std::string, std::set<std::string>>;
 
-void check_routes(const Traffic& before, const Traffic& after, const std::string& topology,
-                  Remarks& remarks) {
+void check_links(const RelayGraph& before, const RelayGraph& after, const std::string& topology,
+                 NodeMessages& messages) {
   std::map<std::string, const Receiver*> served;  // by destination
-  for (const Route& route : before.routes) {
-    if (!route.receivers.empty()) served.emplace(route.destination, route.receivers.front());
+  for (const RelayLink& link : before.links) {
+    if (!link.receivers.empty()) served.emplace(link.destination, link.receivers.front());
   }
-  for (const Route& route : after.routes) {
-    const std::string& id = route.site->identity.id;
-    const auto was = served.find(route.destination);
-    if (route.receivers.empty() && was != served.end()) {
-      remarks[fmt::format("{} would lose its receiver, {}; move the senders first", route.name(),
-                          was->second->name())]
+  for (const RelayLink& link : after.links) {
+    const std::string& id = link.node->identity.id;
+    const auto was = served.find(link.destination);
+    if (link.receivers.empty() && was != served.end()) {
+      messages[fmt::format("{} would lose its receiver, {}; move the senders first", link.name(),
+                           was->second->name())]
           .insert(id);
-    } else if (route.receivers.empty() && route.topology == topology) {
-      remarks[fmt::format("{} sends to {}, where no live node has a relay source", route.name(),
-                          route.destination)]
+    } else if (link.receivers.empty() && link.topology == topology) {
+      messages[fmt::format("{} sends to {}, where no live node has a relay source", link.name(),
+                           link.destination)]
           .insert(id);
     }
-    for (const Receiver* const receiver : route.receivers) {
-      if (receiver->options->has("tls") == route.options->has("tls")) continue;
-      if (route.topology != topology && receiver->topology != topology) continue;
-      remarks[fmt::format("{} sends to {}, and only one of them has tls", route.name(), receiver->name())]
+    for (const Receiver* const receiver : link.receivers) {
+      if (receiver->options->has("tls") == link.options->has("tls")) continue;
+      if (link.topology != topology && receiver->topology != topology) continue;
+      messages[fmt::format("{} sends to {}, and only one of them has tls", link.name(), receiver->name())]
           .insert(id);
     }
   }
@@ -56,19 +56,19 @@ bool share_a_port(const Receiver& a, const Receiver& b) {
   return a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard();
 }
 
-void check_ports(const Traffic& traffic, const std::string& topology, Remarks& remarks) {
-  for (const Receiver& ours : traffic.receivers) {
+void check_ports(const RelayGraph& graph, const std::string& topology, NodeMessages& messages) {
+  for (const Receiver& ours : graph.receivers) {
     if (ours.topology != topology) continue;
-    for (const Receiver& other : traffic.receivers) {
-      if (other.site != ours.site || other.topology == topology || !share_a_port(ours, other)) continue;
-      remarks[fmt::format("{} and {} both listen on port {}; the node will reject the later one", ours.name(),
-                          other.name(), ours.address->port)]
-          .insert(ours.site->identity.id);
+    for (const Receiver& other : graph.receivers) {
+      if (other.node != ours.node || other.topology == topology || !share_a_port(ours, other)) continue;
+      messages[fmt::format("{} and {} both listen on port {}; the node will reject the later one",
+                           ours.name(), other.name(), ours.address->port)]
+          .insert(ours.node->identity.id);
     }
   }
 }
 
-struct Reading {
+struct FilePattern {
   std::string topology;
   std::string name;
   std::string pattern;
@@ -81,7 +81,7 @@ bool matches(const std::string& pattern, const std::string& path) {
 }
 
 // Whether `wide` reads all that `narrow` names.
-bool covers(const Reading& wide, const Reading& narrow) {
+bool covers(const FilePattern& wide, const FilePattern& narrow) {
   const std::string file_name = narrow.pattern.substr(narrow.pattern.rfind('/') + 1);
   return matches(wide.pattern, narrow.pattern) &&
          std::none_of(wide.excluded.begin(), wide.excluded.end(), [&](const std::string& pattern) {
@@ -89,25 +89,25 @@ bool covers(const Reading& wide, const Reading& narrow) {
          });
 }
 
-void check_files(const Site& site, const std::string& topology, Remarks& remarks) {
-  std::vector<Reading> readings;
-  for (const auto& [name, document] : site.topologies) {
+void check_files(const PlacedNode& node, const std::string& topology, NodeMessages& messages) {
+  std::vector<FilePattern> patterns_read;
+  for (const auto& [name, document] : node.topologies) {
     for (const auto& [source, options] : document->topology.sources) {
       std::vector<std::string> patterns = options["paths"].texts();
       if (options.has("directory")) patterns.push_back(options["directory"].text() + "/*");
       for (const std::string& pattern : patterns) {
-        readings.push_back({name, fmt::format("{} sources.{}", name, source),
-                            localise(pattern, site.identity), options["exclude"].texts()});
+        patterns_read.push_back({name, fmt::format("{} sources.{}", name, source),
+                                 resolve_for_node(pattern, node.identity), options["exclude"].texts()});
       }
     }
   }
-  for (const Reading& a : readings) {
-    for (const Reading& b : readings) {
+  for (const FilePattern& a : patterns_read) {
+    for (const FilePattern& b : patterns_read) {
       if (a.name >= b.name || (a.topology != topology && b.topology != topology)) continue;
       if (a.pattern.find(kUnknown) != std::string::npos || (!covers(a, b) && !covers(b, a))) continue;
-      remarks[fmt::format("{} and {} both read {}, so its lines are sent twice", a.name, b.name,
-                          covers(a, b) ? b.pattern : a.pattern)]
-          .insert(site.identity.id);
+      messages[fmt::format("{} and {} both read {}, so its lines are sent twice", a.name, b.name,
+                           covers(a, b) ? b.pattern : a.pattern)]
+          .insert(node.identity.id);
     }
   }
 }
@@ -120,51 +120,51 @@ bool names_channel(const Json& selector, const std::string& channel) {
                      [&](const JsonMember& member) { return names_channel(member.value, channel); });
 }
 
-Onward onward_of(const Traffic& traffic) {
-  Onward onward;
-  for (const Route& route : traffic.routes) {
-    for (const auto& [source, options] : route.site->topologies.at(route.topology)->topology.sources) {
-      if (!options.has("listen") || !names_channel(options["selector"], (*route.options)["channel"].text()))
+NextHops next_hops_of(const RelayGraph& graph) {
+  NextHops next_hops;
+  for (const RelayLink& link : graph.links) {
+    for (const auto& [source, options] : link.node->topologies.at(link.topology)->topology.sources) {
+      if (!options.has("listen") || !names_channel(options["selector"], (*link.options)["channel"].text()))
         continue;
-      auto& next = onward[fmt::format("{} sources.{}", route.topology, source)];
-      for (const Receiver* const receiver : route.receivers) next.insert(receiver->name());
+      auto& next = next_hops[fmt::format("{} sources.{}", link.topology, source)];
+      for (const Receiver* const receiver : link.receivers) next.insert(receiver->name());
     }
   }
-  return onward;
+  return next_hops;
 }
 
 // Extends `trail` until it returns to its start.
-bool closes(const Onward& onward, std::vector<std::string>& trail, std::set<std::string>& seen) {
-  if (!onward.contains(trail.back())) return false;
-  for (const std::string& next : onward.at(trail.back())) {
-    trail.push_back(next);
-    if (next == trail.front() || (seen.insert(next).second && closes(onward, trail, seen))) return true;
-    trail.pop_back();
+bool find_cycle(const NextHops& next_hops, std::vector<std::string>& path, std::set<std::string>& seen) {
+  if (!next_hops.contains(path.back())) return false;
+  for (const std::string& next : next_hops.at(path.back())) {
+    path.push_back(next);
+    if (next == path.front() || (seen.insert(next).second && find_cycle(next_hops, path, seen))) return true;
+    path.pop_back();
   }
   return false;
 }
 
-void check_cycles(const Traffic& traffic, const std::string& topology, Remarks& remarks) {
-  const Onward onward = onward_of(traffic);
-  for (const auto& [start, next] : onward) {
-    std::vector<std::string> trail{start};
+void check_cycles(const RelayGraph& graph, const std::string& topology, NodeMessages& messages) {
+  const NextHops next_hops = next_hops_of(graph);
+  for (const auto& [start, next] : next_hops) {
+    std::vector<std::string> path{start};
     std::set<std::string> seen;
-    if (start.starts_with(topology + " ") && closes(onward, trail, seen)) {
-      remarks.try_emplace("events would go round in a cycle: " + join(trail, " -> "));
+    if (start.starts_with(topology + " ") && find_cycle(next_hops, path, seen)) {
+      messages.try_emplace("events would go round in a cycle: " + join(path, " -> "));
     }
   }
 }
 
 }  // namespace
 
-Remarks crosscheck(const Placement& before, const Placement& after, const std::string& topology) {
-  const Traffic traffic(after);
-  Remarks remarks;
-  check_routes(Traffic(before), traffic, topology, remarks);
-  check_ports(traffic, topology, remarks);
-  for (const auto& [id, site] : after) check_files(site, topology, remarks);
-  check_cycles(traffic, topology, remarks);
-  return remarks;
+NodeMessages crosscheck(const Placement& before, const Placement& after, const std::string& topology) {
+  const RelayGraph graph(after);
+  NodeMessages messages;
+  check_links(RelayGraph(before), graph, topology, messages);
+  check_ports(graph, topology, messages);
+  for (const auto& [id, node] : after) check_files(node, topology, messages);
+  check_cycles(graph, topology, messages);
+  return messages;
 }
 
 }  // namespace rollway::model

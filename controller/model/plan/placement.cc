@@ -5,8 +5,8 @@ namespace {
 
 DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std::string& topology) {
   try {
-    const fleet::VersionRef edition = running_version(node, topology);
-    return edition ? documents.get(topology, edition) : nullptr;
+    const fleet::VersionRef version = running_version(node, topology);
+    return version ? documents.get(topology, version) : nullptr;
   } catch (const Unreachable&) {
     throw;
   } catch (const Error&) {
@@ -21,10 +21,11 @@ Placement read_placement(DocumentCache& documents, const Nodes& nodes) {
   for (const auto& [id, node] : nodes) {
     if (!node.is_serving()) continue;
     const Json profile = fleet::readable_record(node.live);
-    Site& site = placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
+    PlacedNode& node =
+        placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
     for (const JsonMember& topology : node.status["topologies"].members()) {
       if (DocumentPtr document = try_load(documents, node, topology.key))
-        site.topologies[topology.key] = std::move(document);
+        node.topologies[topology.key] = std::move(document);
     }
   }
   return placement;

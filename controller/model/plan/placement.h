@@ -11,13 +11,13 @@
 namespace rollway::model {
 
 // One live node, and what it runs or would run.
-struct Site {
+struct PlacedNode {
   fleet::Identity identity;
   std::set<std::string> host_names;  // those by which a sink may address it
   std::map<std::string, DocumentPtr> topologies;
 };
 
-using Placement = std::map<std::string, Site>;
+using Placement = std::map<std::string, PlacedNode>;
 
 // What the live nodes run now. A version that is gone or unreadable is left out.
 Placement read_placement(DocumentCache& documents, const Nodes& nodes);

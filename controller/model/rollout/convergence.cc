@@ -13,7 +13,7 @@ namespace {
 bool has_answered(const Json& status, const std::optional<fleet::Assignment>& wanted,
                   const fleet::Targets& targets) {
   if (wanted)
-    return status["desired"].integer() == wanted->edition.version && status["state"].text() != "pending";
+    return status["desired"].integer() == wanted->version.number && status["state"].text() != "pending";
   if (!status.has("desired")) return true;
   // After a failed first rollout, a node returns to what it ran before ZooKeeper was wiped.
   const fleet::Target* const target = targets.find(status["target"].text());
@@ -58,7 +58,7 @@ std::vector<std::string> await_convergence(fleet::Store& store, NodeWatcher& wat
 }
 
 void clear_rollout(fleet::Store& store, const std::string& topology, const fleet::Rollout& ended) {
-  sweep_configs(store, topology, [&](const fleet::Assignment& entry) { return entry.rollout == ended.id; });
+  remove_entries(store, topology, [&](const fleet::Assignment& entry) { return entry.rollout == ended.id; });
   break_lock(store, topology, ended);
 }
 

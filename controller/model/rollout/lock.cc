@@ -55,8 +55,7 @@ Error TopologyLock::refusal() {
     return Error("cannot lock {}: another command is at work on it; try again", topology_);
   return Error(
       "a rollout of {} is in progress: {} (process {}) began it {} ago; wait for it, or stop it with "
-      "rollwayctl "
-      "rollout {} --abort. A killed command lets go within {}",
+      "rollwayctl rollout {} --abort. A killed command lets go within {}",
       topology_, holder["author"].text(), holder["pid"].integer(), console::age_of(holder["time"].integer()),
       topology_, format_duration(console::kCommandSession));
 }

@@ -20,10 +20,10 @@ void remember(std::vector<T>& list, const T& item) {
   if (list.size() > kMaxRemembered) list.erase(list.begin());
 }
 
-Json entry_for(const std::string& event, const fleet::VersionRef& edition, const fleet::VersionRef& stable,
+Json entry_for(const std::string& event, const fleet::VersionRef& version, const fleet::VersionRef& stable,
                const std::string& reason) {
-  Json entry = Json::object({{"event", event}, {"version", edition.version}});
-  if (stable) entry.set("stable", stable.version);
+  Json entry = Json::object({{"event", event}, {"version", version.number}});
+  if (stable) entry.set("stable", stable.number);
   if (!reason.empty()) entry.set("reason", reason.substr(0, kMaxReason));
   return entry;
 }
@@ -33,39 +33,40 @@ Json entry_for(const std::string& event, const fleet::VersionRef& edition, const
 Json complete(fleet::Target& target, size_t nodes) {
   const fleet::Rollout rollout = *std::exchange(target.rollout, std::nullopt);
   if (target.stable) remember(target.earlier, target.stable);
-  std::erase(target.earlier, rollout.edition);
-  std::erase(target.rolled_back, rollout.edition.hash);
-  target.stable = rollout.edition;
+  std::erase(target.earlier, rollout.version);
+  std::erase(target.rolled_back, rollout.version.hash);
+  target.stable = rollout.version;
   target.members = rollout.members;
   target.is_withdrawn = false;
-  Json entry = entry_for("rolled_out", rollout.edition, target.stable, "");
+  Json entry = entry_for("rolled_out", rollout.version, target.stable, "");
   entry.set("nodes", nodes);
   return entry;
 }
 
 Json cancel(fleet::Target& target, const std::string& event, const std::string& reason) {
-  const fleet::VersionRef edition = std::exchange(target.rollout, std::nullopt)->edition;
-  if (event == "rolled_back" && edition.hash != target.stable.hash)
-    remember(target.rolled_back, edition.hash);
-  return entry_for(event, edition, target.stable, reason);
+  const fleet::VersionRef version = std::exchange(target.rollout, std::nullopt)->version;
+  if (event == "rolled_back" && version.hash != target.stable.hash)
+    remember(target.rolled_back, version.hash);
+  return entry_for(event, version, target.stable, reason);
 }
 
 Json halt(fleet::Target& target, const std::string& reason) {
   target.rollout->halted = reason.substr(0, kMaxReason);
-  return entry_for("halted", target.rollout->edition, target.stable, reason);
+  return entry_for("halted", target.rollout->version, target.stable, reason);
 }
 
-std::vector<fleet::VersionRef> ways_back(const fleet::Target& target, const std::vector<int64_t>& stored) {
+std::vector<fleet::VersionRef> rollback_candidates(const fleet::Target& target,
+                                                   const std::vector<int64_t>& stored) {
   std::vector<fleet::VersionRef> ways = target.earlier;
-  std::erase_if(ways, [&](const fleet::VersionRef& edition) {
-    return edition.hash == target.stable.hash ||
-           std::find(stored.begin(), stored.end(), edition.version) == stored.end();
+  std::erase_if(ways, [&](const fleet::VersionRef& version) {
+    return version.hash == target.stable.hash ||
+           std::find(stored.begin(), stored.end(), version.number) == stored.end();
   });
   return ways;
 }
 
 Json step_back(fleet::Target& target, const std::vector<int64_t>& stored, const std::string& reason) {
-  target.earlier = ways_back(target, stored);
+  target.earlier = rollback_candidates(target, stored);
   if (target.earlier.empty()) {
     throw Error(
         "no earlier version has run well on the target {}; to stop the topology, use rollwayctl withdraw",
@@ -80,7 +81,7 @@ Json step_back(fleet::Target& target, const std::vector<int64_t>& stored, const 
 }
 
 Json withdraw(fleet::Target& target, const std::string& reason) {
-  const fleet::VersionRef left = target.stable ? target.stable : target.rollout->edition;
+  const fleet::VersionRef left = target.stable ? target.stable : target.rollout->version;
   if (target.stable) remember(target.earlier, target.stable);
   target.stable = {};
   target.rollout.reset();
@@ -88,8 +89,8 @@ Json withdraw(fleet::Target& target, const std::string& reason) {
   return entry_for("withdrawn", left, {}, reason);
 }
 
-Json refusal(const fleet::VersionRef& edition, const std::string& reason) {
-  return entry_for("refused", edition, {}, reason);
+Json refusal(const fleet::VersionRef& version, const std::string& reason) {
+  return entry_for("refused", version, {}, reason);
 }
 
 bool save_target(fleet::Store& store, const std::string& topology, fleet::Target& target, Json entry,

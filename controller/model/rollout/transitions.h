@@ -16,12 +16,13 @@ Json cancel(fleet::Target& target, const std::string& event, const std::string& 
 // The rollout stays as it is, for an operator to look at.
 Json halt(fleet::Target& target, const std::string& reason);
 // The earlier versions that are among `stored` and differ from the stable one. A rollback takes the last.
-std::vector<fleet::VersionRef> ways_back(const fleet::Target& target, const std::vector<int64_t>& stored);
+std::vector<fleet::VersionRef> rollback_candidates(const fleet::Target& target,
+                                                   const std::vector<int64_t>& stored);
 // Throws Error if there is no way back.
 Json step_back(fleet::Target& target, const std::vector<int64_t>& stored, const std::string& reason);
 Json withdraw(fleet::Target& target, const std::string& reason);
 // A version that never reached a node.
-Json refusal(const fleet::VersionRef& edition, const std::string& reason);
+Json refusal(const fleet::VersionRef& version, const std::string& reason);
 
 // Writes the target, with the entry unless that is null, if nobody has since it was read and if `guards`
 // hold. The target is then as stored.

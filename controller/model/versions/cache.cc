@@ -14,14 +14,14 @@ fleet::VersionRef running_version(const NodeReport& node, const std::string& top
   return {status["running"].integer(), status["hash"].text()};
 }
 
-bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& edition) {
+bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& version) {
   const fleet::VersionRef running = running_version(node, topology);
-  return running.version == edition.version &&
-         (running.hash.empty() || edition.hash.empty() || running.hash == edition.hash);
+  return running.number == version.number &&
+         (running.hash.empty() || version.hash.empty() || running.hash == version.hash);
 }
 
-DocumentPtr DocumentCache::get(const std::string& topology, const fleet::VersionRef& edition) {
-  const std::string key = fmt::format("{}@{} {}", topology, edition.version, edition.hash);
+DocumentPtr DocumentCache::get(const std::string& topology, const fleet::VersionRef& version) {
+  const std::string key = fmt::format("{}@{} {}", topology, version.number, version.hash);
   if (const auto found = documents_.find(key); found != documents_.end()) return found->second;
   std::erase_if(failures_, [](const auto& failure) { return since(failure.second.time) > kFailureLife; });
   if (failures_.contains(key)) throw Error(failures_.at(key).error);
@@ -30,8 +30,8 @@ DocumentPtr DocumentCache::get(const std::string& topology, const fleet::Version
     bytes_ = 0;
   }
   try {
-    fleet::VersionRef whole = edition;
-    if (whole.hash.empty()) whole.hash = store_.version(topology, edition.version)["hash"].text();
+    fleet::VersionRef whole = version;
+    if (whole.hash.empty()) whole.hash = store_.read_version(topology, version.number)["hash"].text();
     const auto document = std::make_shared<const Document>(load_version(store_, topology, whole));
     bytes_ += document->text.size();
     return documents_[key] = document;

@@ -13,7 +13,7 @@ using DocumentPtr = std::shared_ptr<const Document>;
 
 // The version of a topology that a node says it runs; none if it runs none. A crowded status gives no hash.
 fleet::VersionRef running_version(const NodeReport& node, const std::string& topology);
-bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& edition);
+bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& version);
 
 // Stored versions, each read and parsed once, for commands that look at the same ones again and again.
 class DocumentCache {
@@ -21,7 +21,7 @@ class DocumentCache {
   explicit DocumentCache(fleet::Store& store) : store_(store) {}
 
   // Without a hash, whatever is stored under that number. Throws as load_version does.
-  DocumentPtr get(const std::string& topology, const fleet::VersionRef& edition);
+  DocumentPtr get(const std::string& topology, const fleet::VersionRef& version);
 
  private:
   struct Failure {

@@ -45,7 +45,7 @@ std::string read_topology_file(const std::string& path) {
   return text;
 }
 
-topology::Validation examine(const std::string& text) {
+topology::Validation validate(const std::string& text) {
   topology::Validation validation = topology::validate_topology(text, catalog());
   if (validation.topology) find_passwords(Json::parse(text), "", validation.diagnostics);
   return validation;
@@ -56,7 +56,7 @@ std::vector<Document> load_files(const std::vector<std::string>& paths) {
   std::vector<std::string> invalid;
   for (const std::string& path : paths) {
     const std::string text = read_topology_file(path);
-    topology::Validation validation = examine(text);
+    topology::Validation validation = validate(text);
     for (const topology::Diagnostic& diagnostic : validation.diagnostics)
       console::print(diagnostic.describe(path) + "\n", stderr);
     if (!validation.topology) {
@@ -76,8 +76,8 @@ std::vector<Document> load_files(const std::vector<std::string>& paths) {
   return documents;
 }
 
-Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& edition) {
-  Document document{console::version_name(topology, edition.version), store.text(topology, edition)};
+Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& version) {
+  Document document{console::version_name(topology, version.number), store.text(topology, version)};
   try {
     document.topology = topology::parse_topology(document.text, catalog());
   } catch (const Error& error) {

@@ -20,13 +20,13 @@ struct Document {
 std::string read_topology_file(const std::string& path);
 
 // Validation's diagnostics, and a warning for each password that is written out.
-topology::Validation examine(const std::string& text);
+topology::Validation validate(const std::string& text);
 
 // Prints every diagnostic of every file, and then throws Error if any is invalid.
 std::vector<Document> load_files(const std::vector<std::string>& paths);
 
 // Throws Error if this release cannot read it.
-Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& edition);
+Document load_version(fleet::Store& store, const std::string& topology, const fleet::VersionRef& version);
 
 // The file of that name if there is one, and else the stored NAME[@VERSION].
 Document load_file_or_version(console::Call& call, const std::string& operand);

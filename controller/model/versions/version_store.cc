@@ -15,9 +15,9 @@ namespace {
 constexpr size_t kPart = 384 * kKiB;
 constexpr size_t kMaxMessage = 4 * kKiB;
 
-bool is_intact(fleet::Store& store, const std::string& topology, const fleet::VersionRef& edition) {
+bool is_intact(fleet::Store& store, const std::string& topology, const fleet::VersionRef& version) {
   try {
-    store.text(topology, edition);
+    store.text(topology, version);
     return true;
   } catch (const Unreachable&) {
     throw;
@@ -75,7 +75,7 @@ fleet::VersionRef find_version(fleet::Store& store, const VersionName& name) {
   require_topology(store, name.topology);
   const int64_t version =
       name.version != 0 ? name.version : numbers_in(store, fleet::layout::versions(name.topology)).back();
-  return {version, store.version(name.topology, version)["hash"].text()};
+  return {version, store.read_version(name.topology, version)["hash"].text()};
 }
 
 Publication publish(fleet::Store& store, const std::string& topology, const std::string& text,

@@ -29,7 +29,7 @@ void require_topology(fleet::Store& store, const std::string& topology);
 fleet::VersionRef find_version(fleet::Store& store, const VersionName& name);
 
 struct Publication {
-  fleet::VersionRef edition;
+  fleet::VersionRef version;
   bool is_new = false;
 };
 

@@ -12,25 +12,26 @@ namespace {
 
 const Identity kNode{"web-1", {{"role", "web"}}};
 
-VersionRef edition(int64_t version) { return {version, sha256(std::to_string(version))}; }
+VersionRef version(int64_t version) { return {version, sha256(std::to_string(version))}; }
 
 Target target(const std::string& name, int64_t rank, const std::string& selector, int64_t stable) {
-  return {name, rank, Members::parse("", selector), stable == 0 ? VersionRef() : edition(stable)};
+  return {name, rank, Members::parse("", selector), stable == 0 ? VersionRef() : version(stable)};
 }
 
 Target rolling(Target base, int64_t version, const std::string& selector = "") {
-  base.rollout = Rollout{"r1", edition(version), Members::parse("", selector)};
+  base.rollout = Rollout{"r1", version(version), Members::parse("", selector)};
   return base;
 }
 
-Assignment stable(int64_t version) { return {edition(version), "prod"}; }
-Assignment trial(int64_t version) { return {edition(version), "prod", "r1"}; }
-Assignment pin(int64_t version) { return {edition(version), "prod", "", true}; }
+Assignment stable(int64_t version) { return {version(version), "prod"}; }
+Assignment trial(int64_t version) { return {version(version), "prod", "r1"}; }
+Assignment pin(int64_t version) { return {version(version), "prod", "", true}; }
 
 // The version to run, or 0. No entry stands for a config record that is missing.
-int64_t assigned(std::vector<Target> targets, const std::optional<Config>& config, const Held& held = {}) {
-  const auto result = assign(kNode, "web", {std::move(targets)}, config ? &*config : nullptr, held);
-  return result ? result->edition.version : 0;
+int64_t assigned(std::vector<Target> targets, const std::optional<Config>& config,
+                 const LocalState& local = {}) {
+  const auto result = assign(kNode, "web", {std::move(targets)}, config ? &*config : nullptr, local);
+  return result ? result->version.number : 0;
 }
 
 TEST(Assignment, TheOldestMatchingTargetGivesTheStableVersion) {
@@ -109,12 +110,12 @@ TEST(Access, ADigestIsTheOneThatZooKeeperComputes) {
   EXPECT_EQ(digest_of("super:test"), "super:D/InIHSb7yEEbrWz8b9l71RjZJU=");
 }
 
-TEST(Portions, EachFitsARequestAndNoneIsLost) {
+TEST(SplitTransaction, EachFitsARequestAndNoneIsLost) {
   const zookeeper::Transaction many(
       3000, {zookeeper::Operation::Kind::kSet, "config/node", 0, std::string(1000, 'x')});
   size_t operations = 0;
-  for (const zookeeper::Transaction& portion : in_portions(many)) {
-    EXPECT_LT(portion.size() * zookeeper::weight(many.front()), zookeeper::kMaxTransactionSize);
+  for (const zookeeper::Transaction& portion : split_transaction(many)) {
+    EXPECT_LT(portion.size() * zookeeper::encoded_size(many.front()), zookeeper::kMaxTransactionSize);
     operations += portion.size();
   }
   EXPECT_EQ(operations, many.size());

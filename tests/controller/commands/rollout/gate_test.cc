@@ -7,7 +7,7 @@
 namespace rollway::commands {
 namespace {
 
-using enum Verdict::Kind;
+using enum GateResult::Kind;
 
 // A node that writes a status each second, and a rollout of version 2 with a bake of 3 s.
 class GateTest : public testing::Test {
@@ -25,8 +25,8 @@ class GateTest : public testing::Test {
   static void add(Json& counter, int64_t amount) { counter = counter.integer() + amount; }
 
   void begin(bool is_silent = false) {
-    const fleet::RolloutPolicy pace{.bake = 3s, .stall_limit = 5s};
-    gate_.emplace("web", fleet::Rollout{"r2", {2, ""}, {}, pace}, health_before(node_, "web", is_silent));
+    const fleet::RolloutPolicy policy{.bake = 3s, .stall_limit = 5s};
+    gate_.emplace("web", fleet::Rollout{"r2", {2, ""}, {}, policy}, health_before(node_, "web", is_silent));
   }
 
   void take_up() {
@@ -36,7 +36,7 @@ class GateTest : public testing::Test {
   }
 
   // Seconds in each of which 100 events come in, and `fate` counts `count` of them.
-  Verdict run(int seconds, const char* fate = "out", int64_t count = 100) {
+  GateResult run(int seconds, const char* fate = "out", int64_t count = 100) {
     for (int second = 0; second < seconds; ++second) {
       add(node_.status.at("at"), 1000);
       add(web().at("events").at("in"), 100);
@@ -44,9 +44,9 @@ class GateTest : public testing::Test {
       if (fate == std::string("out")) add(sink().at("out"), count);
       if (fate == std::string("queued")) add(sink().at("in_flight"), count);
       ++node_.status_change;
-      if (gate_) gate_->judge(&node_);
+      if (gate_) gate_->evaluate(&node_);
     }
-    return gate_ ? gate_->verdict() : Verdict();
+    return gate_ ? gate_->result() : GateResult();
   }
 
   model::NodeReport node_;
@@ -60,7 +60,7 @@ TEST_F(GateTest, ANodePassesAfterDeliveringForTheBake) {
   sink().set("in_flight", 50);
   EXPECT_EQ(run(3).kind, kBaking);
   EXPECT_EQ(run(1).kind, kPassed);
-  EXPECT_EQ(gate_->verdict().reason, "");
+  EXPECT_EQ(gate_->result().reason, "");
 }
 
 TEST_F(GateTest, APlannedRestartIsNoticedAndBeginsTheBakeAgain) {
@@ -137,7 +137,7 @@ TEST_F(GateTest, AFilterThatLetsNothingThroughPassesAsUnproven) {
   begin();
   take_up();
   EXPECT_EQ(run(4, "filtered").kind, kPassed);
-  EXPECT_EQ(gate_->verdict().reason, "it delivered none of what it read");
+  EXPECT_EQ(gate_->result().reason, "it delivered none of what it read");
 }
 
 TEST_F(GateTest, APlannedRestartBakesAnewAndACrashFails) {
@@ -162,10 +162,10 @@ TEST_F(GateTest, ANodeThatWasSilentIsExcusedOnlyUntilItAnswers) {
   EXPECT_EQ(run(1).kind, kFailed);
 }
 
-std::vector<size_t> waves_of(const fleet::RolloutPolicy& pace, size_t members) {
+std::vector<size_t> waves_of(const fleet::RolloutPolicy& policy, size_t members) {
   std::vector<size_t> waves;
   for (size_t passed = 0; passed < members; passed += waves.back()) {
-    waves.push_back(std::min(members - passed, wave_size(pace, passed, members)));
+    waves.push_back(std::min(members - passed, wave_size(policy, passed, members)));
   }
   return waves;
 }

@@ -12,7 +12,7 @@ constexpr const char* kDown = R"({"connected": false, "error": "refused"})";
 constexpr const char* kBlocked = R"({"trouble": "Kafka is down"})";
 
 // Every node runs the topology t: sources.in to channels.q to sinks.out.
-class StoryTest : public testing::Test {
+class ExplanationTest : public testing::Test {
  protected:
   void run(const std::string& id, const std::string& sink,
            const std::string& channel = R"({"type": "memory"})") {
@@ -40,7 +40,7 @@ class StoryTest : public testing::Test {
   model::Nodes nodes;
 };
 
-TEST_F(StoryTest, OneCollectorThatWorksIsEnough) {
+TEST_F(ExplanationTest, OneCollectorThatWorksIsEnough) {
   run("east", kBlocked);
   run("west", "{}");
   relay(kUp, kUp);
@@ -49,7 +49,7 @@ TEST_F(StoryTest, OneCollectorThatWorksIsEnough) {
   EXPECT_EQ(tell(0).receivers, (std::vector<std::string>{"east", "west"}));
 }
 
-TEST_F(StoryTest, TheFurthestBlockedHopIsTheCause) {
+TEST_F(ExplanationTest, TheFurthestBlockedHopIsTheCause) {
   run("east", kBlocked);
   run("west", "{}");
   relay(kUp, kDown);
@@ -58,7 +58,7 @@ TEST_F(StoryTest, TheFurthestBlockedHopIsTheCause) {
   EXPECT_NE(tell(0).summary.find("New lines would be held up at sinks.out on east"), std::string::npos);
 }
 
-TEST_F(StoryTest, AcknowledgedLinesOnADiskAreNotCalledDelivered) {
+TEST_F(ExplanationTest, AcknowledgedLinesOnADiskAreNotCalledDelivered) {
   run("east", "{}", R"({"type": "file", "queued": 3})");
   run("west", "{}");
   relay(kUp, kUp);
@@ -68,14 +68,14 @@ TEST_F(StoryTest, AcknowledgedLinesOnADiskAreNotCalledDelivered) {
   EXPECT_NE(tell(0).summary.find("sinks.out on east"), std::string::npos) << tell(0).summary;
 }
 
-TEST_F(StoryTest, AnOfflineCollectorIsNamed) {
+TEST_F(ExplanationTest, AnOfflineCollectorIsNamed) {
   run("east", "{}");
   nodes["east"].live = nullptr;
   relay(kDown, kDown);
   EXPECT_EQ(tell(5).summary, "Its lines are held up at east, which is offline.");
 }
 
-TEST_F(StoryTest, ALoopOfRelaysIsToldOnce) {
+TEST_F(ExplanationTest, ALoopOfRelaysIsToldOnce) {
   relay(kUp, kDown);
   run("east", R"({"hosts": {"agent:1": {"connected": true}}})");
   EXPECT_EQ(tell(5).receivers, std::vector<std::string>{"east"});

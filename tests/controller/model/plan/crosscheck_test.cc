@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "controller/commands/plan/consequences.h"
-#include "controller/model/plan/traffic.h"
+#include "controller/model/plan/relay_graph.h"
 
 namespace rollway::model {
 namespace {
@@ -32,7 +32,7 @@ std::string send(const std::string& address) {
 Lines warnings(const DocumentPtr& added, const DocumentPtr& present, const std::string& node) {
   const Placement empty{{"a", {{"a", {{"app", "shop"}}}, {"a"}}}, {"b", {{"b"}, {"b"}}}};
   const Placement before = with_document(empty, {node}, present->topology.name, present);
-  return describe_remarks(
+  return describe_messages(
       crosscheck(before, with_document(before, {"a"}, added->topology.name, added), added->topology.name));
 }
 
@@ -115,7 +115,7 @@ TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
   const DocumentPtr hub = document("hub", listen("0.0.0.0:1"), kNull);
   const std::vector statuses(2, Json::parse(R"({"sources": {"in": {"connections": 20}}})"));
   const auto closes = [&](const std::string& source) {
-    return commands::foresee(hub, document("hub", source, kNull), statuses)["closes"].dump();
+    return commands::predict_reload(hub, document("hub", source, kNull), statuses)["closes"].dump();
   };
   EXPECT_EQ(closes(listen("0.0.0.0:1") + R"(, "idle_timeout": "5s")"), "[]");
   EXPECT_EQ(closes(listen("0.0.0.0:2")),
@@ -124,8 +124,8 @@ TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
 
 TEST(Consequences, ConnectionsCloseWhenSyslogStopsListeningOnTcp) {
   const auto closes = [&](const std::string& transport) {
-    return commands::foresee(document("hub", syslog_on("both"), kNull),
-                             document("hub", syslog_on(transport), kNull), {})["closes"]
+    return commands::predict_reload(document("hub", syslog_on("both"), kNull),
+                                    document("hub", syslog_on(transport), kNull), {})["closes"]
         .items()
         .size();
   };
@@ -133,13 +133,13 @@ TEST(Consequences, ConnectionsCloseWhenSyslogStopsListeningOnTcp) {
   EXPECT_EQ(closes("udp"), 1);
 }
 
-TEST(Fitness, AnOlderReleaseAndEachLimitAreNamed) {
+TEST(Compatibility, AnOlderReleaseAndEachLimitAreNamed) {
   const Json profile =
       Json::parse(R"({"version": "0.0.9", "allow": {"exec": false, "env": ["APP_*"], "path": ["/logs/"]},
       "components": {"source": ["tail", "exec"], "channel": ["memory"], "sink": ["null"], "selector": ["replicating"],
                      "deserializer": ["line", "plugin"]}})");
   const auto obstacles = [&](const std::string& source) {
-    return find_obstacles(*document("web", source, kNull), {"a"}, profile);
+    return check_compatibility(*document("web", source, kNull), {"a"}, profile);
   };
   EXPECT_EQ(obstacles(tail("/logs/${env:APP_NAME}/${label:dc:-any}.log")), Lines{});
   EXPECT_EQ(obstacles(tail("/logs/../etc/x")),
@@ -159,12 +159,12 @@ TEST(Fitness, AnOlderReleaseAndEachLimitAreNamed) {
           R"(sources.in.deserializer: the node has no plugin "frames"; put frames.so in its --plugin-dir)"});
 }
 
-TEST(Fitness, ReadingAndWritingEachNameTheirFlag) {
+TEST(Compatibility, ReadingAndWritingEachNameTheirFlag) {
   const Json profile = Json::parse(R"({"allow": {"path": ["/out"], "read": ["/var/log"]},
       "components": {"source": ["tail", "spooldir"], "channel": ["memory"], "sink": ["null", "file"],
                      "selector": ["replicating"], "deserializer": ["line"]}})");
   const auto advice = [&](const std::string& source, const std::string& sink = kNull) {
-    Lines lines = find_obstacles(*document("web", source, sink), {"a"}, profile);
+    Lines lines = check_compatibility(*document("web", source, sink), {"a"}, profile);
     for (std::string& line : lines) line = line.substr(0, line.find(':')) + line.substr(line.rfind(" --"));
     return lines;
   };

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "controller/model/nodes/hops.h"
 #include "controller/model/nodes/meter.h"
+#include "controller/model/nodes/receiver_index.h"
 #include "tests/support/node_reports.h"
 
 namespace rollway::model {
@@ -55,7 +55,7 @@ TEST_F(MeterTest, ARestartAClockThatGoesBackAndGoingOfflineLeaveNoRate) {
   EXPECT_EQ(rate("in"), std::nullopt);
 }
 
-TEST(Hops, AnAddressLeadsToTheOneNodeThatCanHaveIt) {
+TEST(ReceiverIndex, AnAddressLeadsToTheOneNodeThatCanHaveIt) {
   Nodes nodes;
   const auto listen = [&](const char* id, const char* address, const char* profile) {
     put_node(
@@ -69,14 +69,14 @@ TEST(Hops, AnAddressLeadsToTheOneNodeThatCanHaveIt) {
   listen("near", "127.0.0.1:7500", R"({"host": "web-1"})");
   listen("far", "127.0.0.1:7600", R"({"host": "web-2"})");
   const NodeReport& sender = put_node(nodes, "agent", "{}", R"({"host": "web-1"})");
-  const Hops hops(nodes);
+  const ReceiverIndex receivers(nodes);
   const std::map<std::string, std::string> expected{
       {"c1:7400", "c1"},       {"c2.example:7400", "c2"}, {"hub.east.example:7400", "c1"},
       {"10.0.0.1:7400", "c1"}, {"10.0.0.3:7400", "gone"}, {"localhost:7500", "near"},
       {"hub:7400", ""},        {"10.0.0.2:7400", ""},     {"c1:7401", ""},
       {"127.0.0.1:7600", ""},  {"web-2:7600", ""},        {"${env:HUB}", ""}};
   for (const auto& [address, id] : expected) {
-    const SourceOnNode* const found = hops.find(sender, address);
+    const SourceOnNode* const found = receivers.find(sender, address);
     EXPECT_EQ(found == nullptr ? "" : found->node, id) << address;
   }
 }

@@ -1,4 +1,4 @@
-#include "controller/model/plan/scope.h"
+#include "controller/model/plan/target_nodes.h"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ bool is_defined(const fleet::Target& target) {
 
 }  // namespace
 
-std::vector<console::Flag> scope_flags() {
+std::vector<console::Flag> target_flags() {
   return {
       {"target", "T", "The target, such as staging. With one target, or for \"default\", leave it out."},
       {"nodes", "A,B", "The target's members, by id."},
@@ -72,10 +72,10 @@ fleet::Members choose_members(const console::Call& call, const std::string& topo
   return members;
 }
 
-Scope find_scope(const std::string& topology, const fleet::Targets& targets, const fleet::Target& target,
-                 const fleet::Members& members, const Nodes& nodes,
-                 const std::map<std::string, fleet::Config>& configs) {
-  Scope scope;
+TargetNodes find_target_nodes(const std::string& topology, const fleet::Targets& targets,
+                              const fleet::Target& target, const fleet::Members& members, const Nodes& nodes,
+                              const std::map<std::string, fleet::Config>& configs) {
+  TargetNodes scope;
   for (const auto& [id, node] : nodes) {
     const fleet::Target* const owner = targets.owner(node.identity);
     const fleet::Assignment* const entry = entry_of(configs, id, topology);
@@ -95,7 +95,7 @@ Scope find_scope(const std::string& topology, const fleet::Targets& targets, con
   return scope;
 }
 
-std::vector<std::string> describe_bystanders(const Scope& scope) {
+std::vector<std::string> describe_skipped(const TargetNodes& scope) {
   std::vector<std::string> lines;
   const auto add = [&lines](const std::vector<std::string>& ids, std::string_view what) {
     if (!ids.empty()) lines.push_back(fmt::format("{}: {}", what, console::some_of(ids)));

@@ -1,4 +1,4 @@
-#include "controller/model/plan/traffic.h"
+#include "controller/model/plan/relay_graph.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@ namespace rollway::model {
 namespace {
 
 std::optional<Address> address_of(const Json& written, const fleet::Identity& node) {
-  const std::string text = localise(written.text(), node);
+  const std::string text = resolve_for_node(written.text(), node);
   try {
     return text.find(kUnknown) == std::string::npos ? std::optional(Address::parse(text)) : std::nullopt;
   } catch (const Error&) {
@@ -22,21 +22,21 @@ bool is_relay(const Json& options) { return options["type"].text() == "relay"; }
 bool accepts(const Receiver& receiver, const Address& address, bool is_known_host) {
   if (!receiver.address) return true;
   return receiver.address->port == address.port &&
-         (!is_known_host || receiver.site->host_names.contains(address.host));
+         (!is_known_host || receiver.node->host_names.contains(address.host));
 }
 
-void add_routes(Traffic& traffic, const Route& blank, const std::set<std::string>& known_hosts) {
+void add_links(RelayGraph& graph, const RelayLink& blank, const std::set<std::string>& known_hosts) {
   const auto add = [&](std::string destination, const std::function<bool(const Receiver&)>& reaches) {
-    Route& route = traffic.routes.emplace_back(blank);
-    route.destination = std::move(destination);
-    for (const Receiver& receiver : traffic.receivers) {
-      if (is_relay(*receiver.options) && reaches(receiver)) route.receivers.push_back(&receiver);
+    RelayLink& link = graph.links.emplace_back(blank);
+    link.destination = std::move(destination);
+    for (const Receiver& receiver : graph.receivers) {
+      if (is_relay(*receiver.options) && reaches(receiver)) link.receivers.push_back(&receiver);
     }
   };
-  const fleet::Identity& node = blank.site->identity;
+  const fleet::Identity& node = blank.node->identity;
   if (const Json& discover = (*blank.options)["discover"]; !discover.is_null()) {
-    const std::string topology = localise(discover["topology"].text(), node);
-    const std::string source = localise(discover["source"].text(), node);
+    const std::string topology = resolve_for_node(discover["topology"].text(), node);
+    const std::string source = resolve_for_node(discover["source"].text(), node);
     add(fmt::format("the source {} of {}", source, topology),
         [&](const Receiver& receiver) { return receiver.topology == topology && receiver.source == source; });
   }
@@ -50,16 +50,16 @@ void add_routes(Traffic& traffic, const Route& blank, const std::set<std::string
 }
 
 // The destinations in `sender` that `receiver` serves.
-std::set<std::string> links(const DocumentPtr& sender, const DocumentPtr& receiver) {
+std::set<std::string> served_destinations(const DocumentPtr& sender, const DocumentPtr& receiver) {
   std::set<std::string> destinations;
   if (!sender || !receiver) return destinations;
   const Placement placement{
       {"", {{}, {}, {{sender->topology.name, sender}, {receiver->topology.name, receiver}}}}};
-  const Traffic traffic(placement);
-  for (const Route& route : traffic.routes) {
-    for (const Receiver* const end : route.receivers) {
-      if (route.topology == sender->topology.name && end->topology == receiver->topology.name) {
-        destinations.insert(route.destination);
+  const RelayGraph graph(placement);
+  for (const RelayLink& link : graph.links) {
+    for (const Receiver* const end : link.receivers) {
+      if (link.topology == sender->topology.name && end->topology == receiver->topology.name) {
+        destinations.insert(link.destination);
       }
     }
   }
@@ -74,32 +74,34 @@ struct Step {
 // Whether the sender must move first: the receiver drops something that it uses, and has all that it will
 // use.
 bool must_leave_first(const Step& sender, const Step& receiver) {
-  return links(sender.current, receiver.current) != links(sender.current, receiver.next) &&
-         links(sender.next, receiver.current) == links(sender.next, receiver.next);
+  return served_destinations(sender.current, receiver.current) !=
+             served_destinations(sender.current, receiver.next) &&
+         served_destinations(sender.next, receiver.current) ==
+             served_destinations(sender.next, receiver.next);
 }
 
 bool goes_before(const Step& a, const Step& b) {
-  return must_leave_first(a, b) || (!links(b.next, a.next).empty() && !must_leave_first(b, a));
+  return must_leave_first(a, b) || (!served_destinations(b.next, a.next).empty() && !must_leave_first(b, a));
 }
 
 }  // namespace
 
-Traffic::Traffic(const Placement& placement) {
+RelayGraph::RelayGraph(const Placement& placement) {
   std::set<std::string> known_hosts;
-  for (const auto& [id, site] : placement) {
-    known_hosts.insert(site.host_names.begin(), site.host_names.end());
-    for (const auto& [topology, document] : site.topologies) {
+  for (const auto& [id, node] : placement) {
+    known_hosts.insert(node.host_names.begin(), node.host_names.end());
+    for (const auto& [topology, document] : node.topologies) {
       for (const auto& [source, options] : document->topology.sources) {
         if (!options.has("listen")) continue;
         receivers.push_back(
-            {&site, topology, source, &options, address_of(options["listen"], site.identity)});
+            {&node, topology, source, &options, address_of(options["listen"], node.identity)});
       }
     }
   }
-  for (const auto& [id, site] : placement) {
-    for (const auto& [topology, document] : site.topologies) {
+  for (const auto& [id, node] : placement) {
+    for (const auto& [topology, document] : node.topologies) {
       for (const auto& [sink, options] : document->topology.sinks) {
-        if (is_relay(options)) add_routes(*this, {&site, topology, sink, &options}, known_hosts);
+        if (is_relay(options)) add_links(*this, {&node, topology, sink, &options}, known_hosts);
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "controller/model/nodes/hops.h"
+#include "controller/model/nodes/receiver_index.h"
 
 #include <optional>
 #include <set>
@@ -27,7 +27,7 @@ std::string loopback_of(const Json& profile) { return "loopback of " + profile["
 
 }  // namespace
 
-Hops::Hops(const Nodes& nodes) {
+ReceiverIndex::ReceiverIndex(const Nodes& nodes) {
   for (const auto& [id, node] : nodes) {
     for (const JsonMember& topology : node.status["topologies"].members()) {
       for (const JsonMember& source : topology.value["sources"].members()) {
@@ -38,7 +38,7 @@ Hops::Hops(const Nodes& nodes) {
   }
 }
 
-void Hops::add(const NodeReport& node, const SourceOnNode& receiver, const std::string& listen) {
+void ReceiverIndex::add(const NodeReport& node, const SourceOnNode& receiver, const std::string& listen) {
   const std::optional<Address> address = readable(listen);
   if (!address) return;
   const Json profile = fleet::readable_record(node.live);
@@ -56,7 +56,7 @@ void Hops::add(const NodeReport& node, const SourceOnNode& receiver, const std::
   }
 }
 
-const SourceOnNode* Hops::find(const NodeReport& sender, const std::string& text) const {
+const SourceOnNode* ReceiverIndex::find(const NodeReport& sender, const std::string& text) const {
   const std::optional<Address> address = readable(text);
   if (!address) return nullptr;
   std::vector hosts{address->host, without_domain(address->host)};

@@ -13,14 +13,15 @@ std::vector<console::Flag> policy_flags();
 // `base`, with what the flags change. Throws UsageError.
 fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy base);
 
-struct Launched {
+struct RolloutReport {
   bool is_success;
   Json report;
 };
 
 // With `is_repeatable`, as for CI, an interrupted rollout of the same version is resumed.
-Launched launch(console::Call& call, model::DocumentCache& stored, const model::Document& document,
-                const fleet::VersionRef& edition, bool is_repeatable);
-Launched resume(console::Call& call, const std::string& topology);
+RolloutReport start_rollout(console::Call& call, model::DocumentCache& stored,
+                            const model::Document& document, const fleet::VersionRef& version,
+                            bool is_repeatable);
+RolloutReport resume_rollout(console::Call& call, const std::string& topology);
 
 }  // namespace rollway::commands

@@ -1,4 +1,4 @@
-#include "controller/commands/tap/target.h"
+#include "controller/commands/tap/point.h"
 
 #include "controller/console/output.h"
 #include "shared/base/text.h"
@@ -14,8 +14,8 @@ Address admin_address(const std::string& id, const Json& profile, const std::str
     throw Error("{} has --admin with port 0; give the HOST:PORT from its log as the node", id);
   if (address.is_loopback() && host != machine) {
     throw Error(
-        "{0} serves --admin only on the loopback of {1}; run this there, or forward the port with "
-        "ssh -L {2}:{3} {1} and run: rollwayctl tap localhost:{2}",
+        "{0} serves --admin only on the loopback of {1}; run this there, or forward the port with ssh -L "
+        "{2}:{3} {1} and run: rollwayctl tap localhost:{2}",
         id, host, address.port, address.text());
   }
   if (address.is_wildcard()) address.host = profile["advertise"].text();

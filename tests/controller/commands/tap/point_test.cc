@@ -1,4 +1,4 @@
-#include "controller/commands/tap/target.h"
+#include "controller/commands/tap/point.h"
 
 #include <gtest/gtest.h>
 
@@ -9,7 +9,7 @@ namespace {
 
 std::string address(const char* profile) { return admin_address("n", Json::parse(profile), "here").text(); }
 
-TEST(Aim, TheAdminAddressIsTheOneThatThisMachineCanReach) {
+TEST(TapTarget, TheAdminAddressIsTheOneThatThisMachineCanReach) {
   EXPECT_EQ(address(R"({"admin": "0.0.0.0:9", "host": "there"})"), "there:9");
   EXPECT_EQ(address(R"({"admin": "[::]:9", "host": "there", "advertise": "10.0.0.1"})"), "10.0.0.1:9");
   EXPECT_EQ(address(R"({"admin": "127.0.0.1:9", "host": "here"})"), "127.0.0.1:9");
@@ -17,7 +17,7 @@ TEST(Aim, TheAdminAddressIsTheOneThatThisMachineCanReach) {
   EXPECT_ERROR(address(R"({"host": "there"})"), "start it with --admin");
 }
 
-TEST(Aim, APointMayBeShortenedWhileItNamesOnlyOne) {
+TEST(TapTarget, APointMayBeShortenedWhileItNamesOnlyOne) {
   const Json status = Json::parse(R"({"id": "n", "topologies": {
     "a": {"sources": {"in": {}}, "channels": {"q": {}, "old": {"stranded": true}}, "sinks": {"out": {}}},
     "b": {"sources": {"in": {}}, "channels": {"r": {}}, "sinks": {"end": {}}}}})");

@@ -1,4 +1,4 @@
-#include "controller/model/nodes/overview.h"
+#include "controller/model/nodes/troubles.h"
 
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
@@ -20,8 +20,8 @@ void add_assignment(Json& node, const fleet::Identity& identity, const std::stri
   Json& status = node.at("topologies").at(topology);
   // With its config record lost, a node rightly keeps its pin.
   const bool is_holding = config == nullptr && status["pinned"].flag();
-  if (status["desired"].integer() != wanted->edition.version && !is_holding) {
-    status.set("desired", wanted->edition.version);
+  if (status["desired"].integer() != wanted->version.number && !is_holding) {
+    status.set("desired", wanted->version.number);
     status.set("state", "pending");
     status.set("target", wanted->target);
     status.erase("error");
@@ -57,7 +57,7 @@ Json describe_target(fleet::Store& store, const std::string& topology, const fle
                      const std::map<std::string, fleet::Config>& configs) {
   Json json =
       Json::object({{"topology", topology}, {"target", target.name}, {"members", target.members.describe()}});
-  if (target.stable) json.set("stable", target.stable.version);
+  if (target.stable) json.set("stable", target.stable.number);
   if (target.is_withdrawn) json.set("withdrawn", true);
   if (!target.last.is_null()) json.set("last", target.last);
   if (!target.rollout) return json;
@@ -67,7 +67,7 @@ Json describe_target(fleet::Store& store, const std::string& topology, const fle
     if (config.contains(topology) && config.at(topology).rollout == rollout.id) touched.push(id);
   }
   const char* const state = is_driven(store, topology, rollout) ? "running" : "interrupted";
-  Json& about = json.set("rollout", Json::object({{"version", rollout.edition.version},
+  Json& about = json.set("rollout", Json::object({{"version", rollout.version.number},
                                                   {"state", rollout.halted.empty() ? state : "halted"},
                                                   {"author", rollout.author},
                                                   {"started", rollout.started},

@@ -15,9 +15,9 @@ struct SourceOnNode {
 
 // Tells which node is behind the address that a sink sends to. It looks no name up: the host must be the
 // node's id, its host's name, what it advertises or what it listens on, with or without a domain.
-class Hops {
+class ReceiverIndex {
  public:
-  explicit Hops(const Nodes& nodes);
+  explicit ReceiverIndex(const Nodes& nodes);
 
   // Null for an address that is no node's, or that several live nodes could have.
   const SourceOnNode* find(const NodeReport& sender, const std::string& address) const;

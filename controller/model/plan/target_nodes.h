@@ -12,7 +12,7 @@
 namespace rollway::model {
 
 // --target, --nodes, --selector and --retarget.
-std::vector<console::Flag> scope_flags();
+std::vector<console::Flag> target_flags();
 
 // The named target, or the only one, or else a new "default". One that is not stored has no revision.
 // Throws Error if several could be meant, or a record is unreadable.
@@ -23,7 +23,7 @@ fleet::Target choose_target(const std::string& topology, const fleet::Targets& t
 fleet::Members choose_members(const console::Call& call, const std::string& topology,
                               const fleet::Target& target);
 
-struct Scope {
+struct TargetNodes {
   std::vector<std::string> live;     // those that a rollout touches
   std::vector<std::string> offline;  // also those named that have never registered
   std::vector<std::string> pinned;
@@ -31,11 +31,11 @@ struct Scope {
   std::vector<std::string> leaving;  // the target's now, and not among the members
 };
 
-Scope find_scope(const std::string& topology, const fleet::Targets& targets, const fleet::Target& target,
-                 const fleet::Members& members, const Nodes& nodes,
-                 const std::map<std::string, fleet::Config>& configs);
+TargetNodes find_target_nodes(const std::string& topology, const fleet::Targets& targets,
+                              const fleet::Target& target, const fleet::Members& members, const Nodes& nodes,
+                              const std::map<std::string, fleet::Config>& configs);
 
 // A line for each kind of node that is left alone.
-std::vector<std::string> describe_bystanders(const Scope& scope);
+std::vector<std::string> describe_skipped(const TargetNodes& scope);
 
 }  // namespace rollway::model

@@ -14,7 +14,7 @@ namespace rollway::model {
 
 // A source that listens.
 struct Receiver {
-  const Site* site;
+  const PlacedNode* node;
   std::string topology;
   std::string source;
   const Json* options;
@@ -24,8 +24,8 @@ struct Receiver {
 };
 
 // One destination of a relay sink.
-struct Route {
-  const Site* site;
+struct RelayLink {
+  const PlacedNode* node;
   std::string topology;
   std::string sink;
   const Json* options;
@@ -36,13 +36,13 @@ struct Route {
 };
 
 // It points into the placement and into itself.
-struct Traffic {
-  explicit Traffic(const Placement& placement);
-  Traffic(const Traffic&) = delete;
-  Traffic& operator=(const Traffic&) = delete;
+struct RelayGraph {
+  explicit RelayGraph(const Placement& placement);
+  RelayGraph(const RelayGraph&) = delete;
+  RelayGraph& operator=(const RelayGraph&) = delete;
 
   std::vector<Receiver> receivers;
-  std::vector<Route> routes;
+  std::vector<RelayLink> links;
 };
 
 // The order in which to roll out `next`, as indices: a receiver before those who will send to it, and
