@@ -1,7 +1,6 @@
 #include "controller/console/command.h"
 
 #include <pwd.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +10,7 @@
 #include <thread>
 
 #include "controller/console/output.h"
+#include "shared/base/address.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
@@ -78,9 +78,8 @@ int64_t parse_number(std::string_view text, std::string_view subject, int64_t lo
 std::string author() {
   if (const char* const given = std::getenv("ROLLWAY_AUTHOR")) return given;
   const passwd* const user = ::getpwuid(::getuid());
-  utsname machine{};
-  ::uname(&machine);
-  return (user != nullptr ? user->pw_name : std::to_string(::getuid())) + "@" + machine.nodename;
+
+  return (user != nullptr ? user->pw_name : std::to_string(::getuid())) + "@" + host_name();
 }
 
 void catch_interrupts() {

@@ -16,10 +16,10 @@ constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 constexpr int kUnreachable = 3;
 
-// What a killed command holds in ZooKeeper is let go after this long.
+// A command's session timeout. If the command is killed, its lock expires after this long.
 constexpr Millis kCommandSession = 6s;
 
-// One run of a command: what was typed, the fleet, and where its words go.
+// One run of a command: its arguments, its connection to the fleet, and its output.
 // The getters throw UsageError for a value that cannot be read.
 class Call {
  public:
@@ -39,6 +39,10 @@ class Call {
 
   // A line for a person: on standard output, or with --json on standard error. It is made printable.
   void say(std::string_view line) const;
+  template <typename First, typename... Rest>
+  void say(fmt::format_string<First, Rest...> format, First&& first, Rest&&... rest) const {
+    say(fmt::format(format, std::forward<First>(first), std::forward<Rest>(rest)...));
+  }
   void warn(std::string_view line) const;
   // Printed only with --json.
   void answer(const Json& json) const;
@@ -53,7 +57,7 @@ struct Flag {
   std::string help;
 };
 
-// A command is declared beside its code. controller/cli lists them, and parses for them.
+// A command is declared beside its code. controller/main lists the commands, and parses their arguments.
 struct Command {
   std::string name;
   // As in a usage line: "NODE NAME@VERSION", "[NODE]", "FILE...". It also says how many it takes.
@@ -70,7 +74,7 @@ int64_t parse_number(std::string_view text, std::string_view subject, int64_t lo
 // "alice@laptop", or ROLLWAY_AUTHOR.
 std::string author();
 
-// Makes the first SIGINT or SIGTERM a request to stop, which was_interrupted() tells of.
+// Makes the first SIGINT or SIGTERM a request to stop, after which was_interrupted() is true.
 void catch_interrupts();
 bool was_interrupted();
 // Sleeps, and returns false as soon as it is interrupted.

@@ -14,7 +14,7 @@ namespace rollway::console {
 
 void print(std::string_view text, std::FILE* stream) {
   const bool is_written = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
-  // A reader that has left, such as head, is no reason to leave a rollout half done.
+  // A closed pipe, as after head, must not stop a rollout halfway.
   if ((!is_written || std::fflush(stream) != 0) && stream == stdout && errno != EPIPE) {
     throw system_error("cannot write", "the output");
   }
@@ -58,6 +58,11 @@ std::string moment(int64_t time) {
 
 std::string version_name(const std::string& topology, int64_t version) {
   return fmt::format("{}@{}", topology, version);
+}
+
+Json merged(Json object, const Json& more) {
+  for (const JsonMember& member : more.members()) object.set(member.key, member.value);
+  return object;
 }
 
 }  // namespace rollway::console

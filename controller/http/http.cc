@@ -42,9 +42,9 @@ Response get(const Address& address, const Request& request, Millis limit) {
                  });
   if (result) return {result->status, result->get_header_value("Content-Type"), std::move(body)};
   if (result.error() == httplib::Error::Canceled) {
-    throw Error("the answer from {} is longer than {}", address.text(), format_size(kMaxResponseSize));
+    throw Error("the response from {} is larger than {}", address.text(), format_size(kMaxResponseSize));
   }
-  if (result.error() == httplib::Error::Read) throw Error("{} gave no answer in HTTP", address.text());
+  if (result.error() == httplib::Error::Read) throw Error("{} sent no HTTP response", address.text());
   throw Error("cannot connect to {}", address.text());
 }
 
@@ -60,7 +60,8 @@ Server::Server(const Address& address, const Pairs& headers, Handler handler)
   server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server.set_socket_options(reuse_address).set_tcp_nodelay(true).set_keep_alive_timeout(1);
   server.set_default_headers({headers.begin(), headers.end()});
-  // No body is ever read, so a connection serves one request: a body must not pass for the next.
+  // No body is ever read, so a connection serves one request: otherwise a body could be
+  // parsed as the next request.
   server.set_keep_alive_max_count(1);
   server.set_pre_routing_handler([handler = std::move(handler)](const auto& asked, httplib::Response& out) {
     const Response response = answer(asked, handler);

@@ -8,7 +8,7 @@
 #include "shared/base/address.h"
 #include "shared/base/time.h"
 
-// The little HTTP that rollwayctl speaks: GET, as a client and as a server.
+// A minimal HTTP client and server, for GET only.
 namespace rollway::http {
 
 using Pairs = std::map<std::string, std::string>;

@@ -1,7 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
-#include "controller/main/commands.h"
+#include "controller/commands/commands.h"
+#include "controller/console/output.h"
 #include "shared/base/release.h"
 #include "shared/base/text.h"
 
@@ -17,6 +18,58 @@ constexpr const char* kFooter = R"(Examples:
 
 Each command has its own --help.
 Exit status: 0 done; 1 refused, invalid or rolled back; 2 wrong usage; 3 ZooKeeper unreachable.)";
+
+struct CommandGroup {
+  std::string title;
+  std::vector<console::Command> commands;
+};
+
+// In the order of --help.
+std::vector<CommandGroup> all_commands() {
+  return {
+      {"Writing topologies",
+       {commands::init_command(), commands::validate_command(), commands::publish_command(),
+        commands::schema_command(), commands::test_command(), commands::graph_command(),
+        commands::import_command()}},
+      {"Changing the fleet",
+       {commands::plan_command(), commands::apply_command(), commands::rollout_command(),
+        commands::rollback_command(), commands::withdraw_command()}},
+      {"Seeing the fleet",
+       {commands::status_command(), commands::top_command(), commands::why_command(), commands::tap_command(),
+        commands::ui_command(), commands::list_command(), commands::history_command(),
+        commands::show_command(), commands::diff_command()}},
+      {"Maintenance",
+       {commands::pin_command(), commands::unpin_command(), commands::forget_command(),
+        commands::prune_command(), commands::export_command(), commands::restore_command(),
+        commands::secure_command()}},
+  };
+}
+
+void check_operands(const console::Command& command, const console::Call& call) {
+  size_t fewest = 0;
+  size_t most = 0;
+  for (const std::string& word : split(command.operands, ' ')) {
+    if (word.empty()) continue;
+    if (!word.starts_with('[')) ++fewest;
+    most = word.find("...") == std::string::npos ? most + 1 : SIZE_MAX;
+  }
+  if (call.operands.size() >= fewest && call.operands.size() <= most) return;
+  throw UsageError("{} takes {}, as in: rollwayctl {}", command.name,
+                   command.operands.empty() ? "no operands" : command.operands, command.examples.front());
+}
+
+// Runs the command, reports what it throws, and returns the exit status.
+int execute(const console::Command& command, console::Call& call) {
+  try {
+    check_operands(command, call);
+    return command.run(call);
+  } catch (const Error& error) {
+    console::print(fmt::format("rollwayctl: {}\n", printable(error.what())), stderr);
+    call.answer(Json::object({{"error", error.what()}}));
+    if (error.kind() == Error::Kind::kUsage) return console::kWrongUsage;
+    return error.kind() == Error::Kind::kUnreachable ? console::kUnreachable : console::kRefused;
+  }
+}
 
 CLI::Option* declare(CLI::App& app, const console::Flag& flag, console::Call& call) {
   const std::string names = (flag.name == "message" ? "-m,--" : "--") + flag.name;

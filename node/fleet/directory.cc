@@ -13,9 +13,9 @@ Directory::Directory(Node& node, ZooKeeperThread& zookeeper, storage::StateStore
     : node_(node),
       zookeeper_(zookeeper),
       state_store_(state_store),
-      saved_(state_store.load(kRecord)["topologies"]),
+      saved_(from_json<SavedAddresses>(state_store.load(kRecord))),
       reconnect_grace_(node.loop),
-      refresh_(node.loop) {
+      refresh_(node.loop, [this] { refresh(); }) {
   node_.resource<Discovery>().follow = std::bind_front(&Directory::follow, this);
 }
 
@@ -25,7 +25,7 @@ std::shared_ptr<void> Directory::follow(const std::string& topology, const std::
                                         Discovery::Listener listener) {
   auto subscription = std::make_shared<Subscription>(Subscription{topology, source, std::move(listener)});
   subscriptions_.push_back(subscription);
-  refresh_.start(0ms, [this] { refresh(); });
+  refresh_.schedule();
   return subscription;
 }
 
@@ -46,33 +46,30 @@ void Directory::refresh() {
     const std::shared_ptr<Subscription> subscription = weak.lock();
     if (!subscription) continue;
     followed.insert(subscription->topology);
-    const std::vector<std::string> known = saved_[subscription->topology][subscription->source].texts();
+    std::vector<std::string>& known = saved_.topologies[subscription->topology][subscription->source];
     std::set<std::string> found = live_[subscription->topology][subscription->source];
     if (found.empty() || reconnect_grace_.is_pending()) found.insert(known.begin(), known.end());
     const std::vector addresses(found.begin(), found.end());
-    if (addresses != known) {
-      saved_.at(subscription->topology).set(subscription->source, addresses);
-      has_changed = true;
-    }
-    if (std::exchange(subscription->told, addresses) != addresses) subscription->listener(addresses);
+    has_changed |= std::exchange(known, addresses) != addresses;
+    if (std::exchange(subscription->addresses, addresses) != addresses) subscription->listener(addresses);
   }
-  if (has_changed) state_store_.save(kRecord, Json::object({{"topologies", saved_}}));
+  if (has_changed) state_store_.save(kRecord, to_json(saved_));
   if (std::exchange(followed_, followed) != followed) zookeeper_.follow(followed);
 }
 
-Json advertised_listeners(const Json& status, const std::string& advertise, const std::string& host_name) {
-  Json listeners;
-  for (const JsonMember& topology : status["topologies"].members()) {
-    for (const JsonMember& source : topology.value["sources"].members()) {
-      if (!source.value["listen"].is_text()) continue;
+status::ByName<Listeners> advertised_listeners(const status::Node& status, const std::string& advertise,
+                                               const std::string& host_name) {
+  status::ByName<Listeners> listeners;
+  for (const auto& [topology_name, topology] : status.topologies) {
+    for (const auto& [name, source] : topology.sources) {
+      if (!source.listen) continue;
       try {
-        Address address = Address::parse(source.value["listen"].text());
-        if (address.is_wildcard() || !advertise.empty())
-          address.host = advertise.empty() ? host_name : advertise;
-        listeners.at(topology.key).set(source.key, address.text());
+        Address address = Address::parse(*source.listen);
+        if (address.is_wildcard()) address.host = host_name;
+        if (!advertise.empty()) address.host = advertise;
+        listeners[topology_name].sources[name] = address.text();
       } catch (const Error&) {
-        // What is not host:port cannot be connected to.
-        continue;
+        continue;  // status hides an address that came from a secret
       }
     }
   }

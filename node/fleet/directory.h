@@ -14,8 +14,9 @@ namespace rollway::fleet {
 
 // Serves Discovery from the fleet's listener records.
 //
-// Data must not depend on ZooKeeper, so a list never becomes empty, and after this node has had to
-// register again it only grows until the others have had the time to do the same.
+// Delivery must not depend on ZooKeeper, so a list of addresses never becomes empty. After this node's
+// session was replaced, lists only grow for a while, because the other nodes may still have to register
+// again.
 class Directory {
  public:
   Directory(Node& node, ZooKeeperThread& zookeeper, storage::StateStore& state_store);
@@ -28,7 +29,12 @@ class Directory {
     std::string topology;
     std::string source;
     Discovery::Listener listener;
-    std::vector<std::string> told;
+    std::vector<std::string> addresses;  // as last given to the listener
+  };
+
+  struct SavedAddresses {
+    status::ByName<status::ByName<std::vector<std::string>>> topologies;  // by topology and source
+    ROLLWAY_RECORD((topologies), ())
   };
 
   std::shared_ptr<void> follow(const std::string& topology, const std::string& source,
@@ -41,13 +47,14 @@ class Directory {
   std::vector<std::weak_ptr<Subscription>> subscriptions_;
   std::set<std::string> followed_;
   decltype(View::listeners) live_;
-  Json saved_;  // addresses, by topology and source
+  SavedAddresses saved_;
   int64_t session_ = 0;
   Timer reconnect_grace_;
-  Timer refresh_;
+  DeferredCall refresh_;
 };
 
 // For the node's own record: by topology, the address at which others reach each source that listens.
-Json advertised_listeners(const Json& status, const std::string& advertise, const std::string& host_name);
+status::ByName<Listeners> advertised_listeners(const status::Node& status, const std::string& advertise,
+                                               const std::string& host_name);
 
 }  // namespace rollway::fleet

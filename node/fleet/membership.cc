@@ -12,12 +12,12 @@
 namespace rollway::fleet {
 namespace {
 
-// A remembered version may have been rolled back since, so ZooKeeper gets a moment to say so first.
+// A saved version may have been rolled back since, so a starting node first waits briefly for ZooKeeper.
 constexpr Millis kStartGrace = 1500ms;
-constexpr Millis kIdleStatus = 30s;
+constexpr Millis kIdleReportInterval = 30s;
 // Trouble that comes and goes must not flood ZooKeeper.
 constexpr Millis kMinReportInterval = 1s;
-// Less the room for what Registration adds.
+// 256 bytes are left for the keys that Registration adds.
 constexpr size_t kMaxStatusSize = 16 * kKiB - 256;
 constexpr const char* kSecuredRecord = "secured";
 
@@ -30,16 +30,15 @@ zookeeper::ClientOptions options_of(const Settings& settings, const std::string&
   return options;
 }
 
-// The link to ZooKeeper, for the node's local status.
+// The state of the connection, for the node's local status.
 struct ZooKeeperStatus : Resource {
   explicit ZooKeeperStatus(Node& /*node*/) {}
 
   void report(status::Node& status) const override {
-    status.zookeeper = {trouble.empty()};
-    if (!trouble.empty()) status.zookeeper->trouble = trouble;
+    status.zookeeper = status::ZooKeeper{!trouble, trouble};
   }
 
-  std::string trouble = "not registered yet";
+  std::optional<std::string> trouble = "not registered yet";
 };
 
 }  // namespace
@@ -59,21 +58,21 @@ struct Membership::Impl {
         reconciler(node, engine, zookeeper, state_store, [this] { report_within(0ms); }),
         directory(node, zookeeper, state_store),
         was_secured(!state_store.load(kSecuredRecord).is_null()),
-        grace(node.loop),
+        start_grace(node.loop),
         next_report(node.loop) {}
 
   void on_view(const View& view) {
-    connection.trouble.clear();
+    connection.trouble.reset();
     if (has_stopped) return;
     const bool is_trusted = trusts(view.access);
-    std::string news = view.config_problem;
+    std::optional<std::string> latest = view.config_problem;
     for (const auto& [name, targets] : view.targets) {
-      if (!targets.problems.empty()) news = targets.problems.front();
+      if (!targets.problems.empty()) latest = targets.problems.front();
     }
     if (!is_trusted)
-      news = "the fleet is no longer secured, so this node takes no orders; run rollwayctl secure";
-    if (std::exchange(problem, news) != news) {
-      if (!news.empty()) log::warning("{}; running topologies go on", news);
+      latest = "the fleet is no longer secured, so this node ignores its assignments; run rollwayctl secure";
+    if (std::exchange(problem, latest) != latest) {
+      if (problem) log::warning("{}; running topologies are not affected", *problem);
       report_within(0ms);
     }
     if (is_trusted) {
@@ -81,17 +80,16 @@ struct Membership::Impl {
       directory.update(view);
     }
     explain_paths = is_trusted ? view.explain_paths : std::set<std::string>();
-    interval = view.observed_every.value_or(kIdleStatus);
+    interval = view.observed_every.value_or(kIdleReportInterval);
     if (std::exchange(observation, view.observation) < view.observation) {
       report_within(interval > 1s ? random_between(0ms, interval) : 0ms);
     }
   }
 
-  // A wiped ensemble is open to all, and whoever wrote to it first would command the fleet.
+  // A wiped ensemble is open to all, and whoever wrote to it first would control the fleet.
   bool trusts(const Access& access) {
-    const bool is_secured = std::count(access.nodes.begin(), access.nodes.end(), digest) +
-                                std::count(access.operators.begin(), access.operators.end(), digest) >
-                            0;
+    const bool is_secured =
+        std::ranges::count(access.nodes, digest) + std::ranges::count(access.operators, digest) > 0;
     if (is_secured && !std::exchange(was_secured, true)) state_store.save(kSecuredRecord, Json::object());
     return is_secured || !was_secured || digest.empty();
   }
@@ -105,32 +103,31 @@ struct Membership::Impl {
   // A version is reported only once a restart would run it too.
   void report_if_due() {
     if (has_stopped || !report_due || next_report.is_pending() || state_store.is_saving()) return;
-    Json status = full_status();
-    Json listeners = advertised_listeners(status, node.settings.advertise, profile["host"].text());
-    zookeeper.report(fit_status(std::move(status), kMaxStatusSize), std::move(listeners));
+    const status::Node status = full_status();
+    zookeeper.report(fit_status(status, kMaxStatusSize),
+                     advertised_listeners(status, node.settings.advertise, profile.host));
     last_report = now();
     report_due.reset();
     report_within(random_between(interval * 4 / 5, interval * 6 / 5));
   }
 
-  Json full_status() {
+  status::Node full_status() {
     status::Node status = engine.status();
     status.zookeeper.reset();
     reconciler.annotate(status);
     for (const std::string& path : explain_paths) status.explanations[path] = engine.explain(path);
     status.at = epoch_millis();
-    if (!problem.empty()) status.problem = problem;
+    status.problem = problem;
     status.stopped = has_stopped;
-    Json json = to_json(status);
-    recent.annotate(json, now());
-    return json;
+    recent.annotate(status, now());
+    return status;
   }
 
   Node& node;
   pipeline::Engine& engine;
   ZooKeeperStatus& connection;
   const std::string digest;
-  const Json profile;
+  const Profile profile;
   std::function<void(const Error&)> on_fatal;
 
   storage::StateStore state_store;
@@ -140,11 +137,11 @@ struct Membership::Impl {
 
   bool was_secured;
   bool has_stopped = false;
-  std::string problem;
-  Timer grace;
+  std::optional<std::string> problem;
+  Timer start_grace;
 
   RecentEvents recent;
-  Millis interval = kIdleStatus;
+  Millis interval = kIdleReportInterval;
   int64_t observation = 0;
   std::set<std::string> explain_paths;
   Instant last_report;
@@ -163,14 +160,14 @@ void Membership::start(std::function<void(const Error&)> on_fatal) {
   impl.on_fatal = std::move(on_fatal);
   impl.engine.on_change(impl.lifetime.guard(
       [&impl] { impl.report_within(std::max<Millis>(0ms, kMinReportInterval - since(impl.last_report))); }));
-  impl.grace.start(kStartGrace, [&impl] { impl.reconciler.run_saved(); });
+  impl.start_grace.start(kStartGrace, [&impl] { impl.reconciler.run_saved(); });
   impl.zookeeper.start();
 }
 
 void Membership::announce_stop() {
   Impl& impl = *impl_;
   impl.has_stopped = true;
-  impl.grace.cancel();
+  impl.start_grace.cancel();
   impl.reconciler.stop();
   impl.zookeeper.report(fit_status(impl.full_status(), kMaxStatusSize), {});
 }

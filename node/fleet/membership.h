@@ -8,8 +8,8 @@
 
 namespace rollway::fleet {
 
-// The node's place in a fleet: it registers in ZooKeeper, runs what is assigned to it, reports its status
-// and fills in Discovery. ZooKeeper is spoken to on a thread of its own, so the loop never waits for it.
+// Makes the node a member of a fleet: it registers in ZooKeeper, runs what is assigned to it, reports its
+// status and serves Discovery. All calls to ZooKeeper are on another thread, so the loop never waits for it.
 class Membership {
  public:
   // Throws Error for a bad --zookeeper, unreadable credentials or a data folder of a newer release.
@@ -20,7 +20,7 @@ class Membership {
   // `on_fatal` is called on the loop if another live node has this id.
   void start(std::function<void(const Error&)> on_fatal);
 
-  // Before Engine::stop(): takes no more orders, and tells the fleet that this stop is planned.
+  // Before Engine::stop(): ignores further assignments, and tells the fleet that this stop is planned.
   void announce_stop();
   // After it: reports the final counters and ends the session, within about `limit`.
   void stop(Millis limit);

@@ -1,13 +1,12 @@
 #include "node/fleet/profile.h"
 
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
-#include <climits>
-#include <cstdlib>
+#include <filesystem>
 
 #include "node/runtime/permissions.h"
+#include "shared/base/address.h"
 #include "shared/base/file.h"
 #include "shared/base/hash.h"
 #include "shared/base/random.h"
@@ -25,45 +24,33 @@ std::string instance_of(const std::string& data_dir) {
       .substr(0, 16);
 }
 
-// Each allowed folder as it was given, and where it leads.
+// Each folder as it was given, and with its symbolic links resolved.
 std::vector<std::string> with_real_paths(const std::vector<std::string>& paths) {
   std::vector<std::string> spellings = paths;
   for (const std::string& path : paths) {
-    std::string real(PATH_MAX, '\0');
-    if (::realpath(path.c_str(), real.data()) == nullptr) continue;
-    real.resize(real.find('\0'));
-    if (real != path) spellings.push_back(std::move(real));
+    std::error_code failure;
+    const std::string real = std::filesystem::canonical(path, failure);
+    if (!failure && real != path) spellings.push_back(real);
   }
   return spellings;
 }
 
 }  // namespace
 
-Json make_profile(const Settings& settings, const topology::Catalog& catalog) {
-  utsname machine{};
-  ::uname(&machine);
-  Json components;
-  for (const topology::Declaration& declaration : catalog.all()) {
-    components.at(topology::name_of(declaration.kind)).push(declaration.type);
-  }
-  Json labels = Json::object();
-  for (const auto& [key, value] : settings.labels) labels.set(key, value);
-  return Json::object({
-      {"instance", instance_of(settings.data_dir)},
-      {"host", static_cast<const char*>(machine.nodename)},
-      {"advertise", settings.advertise},
-      {"admin", settings.admin},
-      {"pid", ::getpid()},
-      {"version", release()},
-      {"labels", labels},
-      {"components", components},
-      {"plugins",
-       settings.plugin_dir.empty() ? std::vector<std::string>() : list_folder(settings.plugin_dir)},
-      {"allow", Json::object({{"exec", settings.allow_exec},
-                              {"env", settings.allow_env},
-                              {"path", with_real_paths(settings.allow_path)},
-                              {"read", with_real_paths(read_only_folders(settings))}})},
-  });
+Profile make_profile(const Settings& settings, const topology::Catalog& catalog) {
+  Profile profile{.instance = instance_of(settings.data_dir),
+                  .host = host_name(),
+                  .advertise = settings.advertise,
+                  .admin = settings.admin,
+                  .pid = ::getpid(),
+                  .version = release(),
+                  .labels = settings.labels,
+                  .allow = {settings.allow_exec, settings.allow_env, with_real_paths(settings.allow_path),
+                            with_real_paths(read_only_folders(settings))}};
+  for (const topology::Declaration& declaration : catalog.all())
+    profile.components[std::string(topology::name_of(declaration.kind))].push_back(declaration.type);
+  if (!settings.plugin_dir.empty()) profile.plugins = list_folder(settings.plugin_dir);
+  return profile;
 }
 
 }  // namespace rollway::fleet

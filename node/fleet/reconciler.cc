@@ -33,9 +33,9 @@ Reconciler::Reconciler(Node& node, pipeline::Engine& engine, ZooKeeperThread& zo
 
 std::optional<Reconciler::LocalVersion> Reconciler::parse_saved(const Json& json) {
   if (json.is_null()) return std::nullopt;
-  LocalVersion copy{Assignment::from_json(json), json["text"].text()};
-  if (sha256(copy.text) != copy.assignment.version.hash) throw Error("its text does not match its hash");
-  return copy;
+  LocalVersion saved{Assignment::from_json(json), json["text"].text()};
+  if (sha256(saved.text) != saved.assignment.version.hash) throw Error("its text does not match its hash");
+  return saved;
 }
 
 void Reconciler::run_saved() {
@@ -80,39 +80,40 @@ void Reconciler::reconcile(const std::string& name) {
     return on_change_();
   }
   const Assignment wanted = *state.wanted;
-  for (const auto* copy : {&state.current, &state.previous, &state.rejected}) {
-    if (*copy && (*copy)->assignment.version.hash == wanted.version.hash && !(*copy)->text.empty()) {
-      return apply(name, {wanted, (*copy)->text});
+  for (const auto* candidate : {&state.current, &state.previous, &state.rejected}) {
+    if (*candidate && (*candidate)->assignment.version.hash == wanted.version.hash &&
+        !(*candidate)->text.empty()) {
+      return apply(name, {wanted, (*candidate)->text});
     }
   }
-  // Changes that come meanwhile collapse to the newest.
+  // One fetch at a time. If the assignment changes meanwhile, its callback starts again with the newest.
   if (std::exchange(state.is_fetching, true)) return;
-  zookeeper_.fetch(name, wanted.version,
-                   [=, this](const std::string& text, const std::optional<Error>& failure) {
-                     if (is_stopped_) return;
-                     TopologyState& now = topologies_.at(name);
-                     now.is_fetching = false;
-                     if (!now.wanted || now.wanted->version != wanted.version) return reconcile(name);
-                     if (failure) return reject(name, {*now.wanted}, failure->what());
-                     apply(name, {*now.wanted, text});
-                   });
+  auto on_fetched = [=, this](const std::string& text, const std::optional<Error>& failure) {
+    if (is_stopped_) return;
+    TopologyState& latest = topologies_.at(name);
+    latest.is_fetching = false;
+    if (!latest.wanted || latest.wanted->version != wanted.version) return reconcile(name);
+    if (failure) return reject(name, {*latest.wanted}, failure->what());
+    apply(name, {*latest.wanted, text});
+  };
+  zookeeper_.fetch(name, wanted.version, std::move(on_fetched));
 }
 
-void Reconciler::apply(const std::string& name, LocalVersion copy) {
+void Reconciler::apply(const std::string& name, LocalVersion candidate) {
   TopologyState& state = topologies_.at(name);
-  const Assignment& assignment = copy.assignment;
+  const Assignment& assignment = candidate.assignment;
   const bool is_running_it =
       state.is_running && !state.rejected && state.current->assignment.version == assignment.version;
   try {
-    if (!is_running_it) engine_.apply(name, assignment.version.number, copy.text);
+    if (!is_running_it) engine_.apply(name, assignment.version.number, candidate.text);
   } catch (const Error& error) {
-    return reject(name, std::move(copy), error.what());
+    return reject(name, std::move(candidate), error.what());
   }
   state.is_running = true;
   state.rejected.reset();
   const bool is_trial = !assignment.rollout.empty();
   if (is_trial) state.last_rollout = assignment.rollout;
-  // That a trial has become stable is no news, and a whole fleet would tell it at once.
+  // A trial that becomes stable is not reported: the whole fleet would write its status at once.
   const bool has_changed = !is_running_it || is_trial ||
                            assignment.target != state.current->assignment.target ||
                            assignment.is_pinned != state.current->assignment.is_pinned;
@@ -121,26 +122,27 @@ void Reconciler::apply(const std::string& name, LocalVersion copy) {
     if (is_trial && state.current && state.current->assignment.rollout.empty()) {
       state.previous = std::move(state.current);
     }
-    state.current = std::move(copy);
+    state.current = std::move(candidate);
     save(name, state);
   }
   if (has_changed) on_change_();
 }
 
-void Reconciler::reject(const std::string& name, LocalVersion copy, const std::string& reason) {
+void Reconciler::reject(const std::string& name, LocalVersion candidate, const std::string& reason) {
   TopologyState& state = topologies_.at(name);
-  const int64_t number = copy.assignment.version.number;
-  if (!copy.assignment.rollout.empty()) state.last_rollout = copy.assignment.rollout;
+  const int64_t number = candidate.assignment.version.number;
+  if (!candidate.assignment.rollout.empty()) state.last_rollout = candidate.assignment.rollout;
   const std::string error = redact(reason);
-  const bool has_changed = !state.rejected || state.rejected->assignment != copy.assignment ||
-                           state.last_rejection.value_or(status::RejectedVersion()).error != error;
+  // last_rejection is always set while `rejected` is.
+  const bool has_changed = !state.rejected || state.rejected->assignment != candidate.assignment ||
+                           state.last_rejection->error != error;
   if (has_changed) state.last_rejection = {number, error, epoch_millis()};
-  if (copy.text.empty()) engine_.reject(name, number, reason);
-  state.rejected = std::move(copy);
+  if (candidate.text.empty()) engine_.reject(name, number, reason);
+  state.rejected = std::move(candidate);
   if (state.current && !state.is_running) fall_back(name, state);
   if (has_changed) on_change_();
 
-  // What stood in the way may pass: a port is freed, a secret's file appears.
+  // Retry, because the cause may go away: a port is freed, a secret's file appears.
   if (retry_.is_pending()) return;
   retry_.start(random_between(20s, 40s), [this] {
     for (const auto& [rejected_name, other] : topologies_) {
@@ -149,7 +151,7 @@ void Reconciler::reject(const std::string& name, LocalVersion copy, const std::s
   });
 }
 
-// Runs the remembered version for as long as the wanted one is awaited or cannot run.
+// Runs the saved version while the wanted one is being fetched or is rejected.
 void Reconciler::fall_back(const std::string& name, TopologyState& state) {
   const VersionRef& wanted = state.wanted->version;
   if (state.current->assignment.version.hash == wanted.hash) return;
@@ -160,7 +162,7 @@ void Reconciler::fall_back(const std::string& name, TopologyState& state) {
     log::warning("topology {}: its last good version cannot run either: {}", name, error.what());
   }
   if (state.rejected) {
-    engine_.reject(name, wanted.number, state.last_rejection.value_or(status::RejectedVersion()).error);
+    engine_.reject(name, wanted.number, state.last_rejection->error);
   } else {
     engine_.expect(name, wanted.number);
   }
@@ -168,8 +170,8 @@ void Reconciler::fall_back(const std::string& name, TopologyState& state) {
 
 void Reconciler::save(const std::string& name, const TopologyState& state) {
   Json record;
-  for (const auto& [key, copy] : {std::pair{"current", &state.current}, {"settled", &state.previous}}) {
-    if (*copy) record.set(key, (*copy)->assignment.to_json()).set("text", (*copy)->text);
+  for (const auto& [key, saved] : {std::pair{"current", &state.current}, {"settled", &state.previous}}) {
+    if (*saved) record.set(key, (*saved)->assignment.to_json()).set("text", (*saved)->text);
   }
   state_store_.save(kPrefix + name, record);
 }

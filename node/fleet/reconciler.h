@@ -11,14 +11,15 @@
 
 namespace rollway::fleet {
 
-// Makes the engine run what the fleet assigns, and remembers what last ran well.
+// Makes the engine run what the fleet assigns. It saves the last version that ran of each topology, so that
+// the node can start without ZooKeeper.
 class Reconciler {
  public:
-  // Loads what is remembered. `on_change` is called when what annotate() adds has changed.
+  // Loads the saved versions. `on_change` is called when what annotate() adds has changed.
   Reconciler(Node& node, pipeline::Engine& engine, ZooKeeperThread& zookeeper,
              storage::StateStore& state_store, Callback on_change);
 
-  // Runs the remembered version of each topology that runs none yet.
+  // Runs the saved version of each topology that runs none yet.
   void run_saved();
   void update(const View& view);
   // Changes nothing from now on.
@@ -40,7 +41,7 @@ class Reconciler {
 
     std::optional<Assignment> wanted;
     bool is_fetching = false;
-    std::optional<LocalVersion> rejected;  // without a text if that could not be fetched
+    std::optional<LocalVersion> rejected;  // its text is empty if the fetch failed
 
     std::string last_rollout;  // the last rollout whose version was tried
     std::optional<status::RejectedVersion> last_rejection;
@@ -48,8 +49,8 @@ class Reconciler {
 
   static std::optional<LocalVersion> parse_saved(const Json& json);
   void reconcile(const std::string& name);
-  void apply(const std::string& name, LocalVersion copy);
-  void reject(const std::string& name, LocalVersion copy, const std::string& reason);
+  void apply(const std::string& name, LocalVersion candidate);
+  void reject(const std::string& name, LocalVersion candidate, const std::string& reason);
   void fall_back(const std::string& name, TopologyState& state);
   void save(const std::string& name, const TopologyState& state);
 

@@ -3,51 +3,54 @@
 #include "shared/base/text.h"
 #include "shared/json/versioned.h"
 #include "shared/log/log.h"
+#include "shared/status/status.h"
 
 namespace rollway::fleet {
 
 using enum zookeeper::Operation::Kind;
 
-Registration::Registration(Store& store, std::string id, Json profile)
+Registration::Registration(Store& store, std::string id, Profile profile)
     : store_(store), id_(std::move(id)), profile_(std::move(profile)) {}
 
 bool Registration::claim_id() {
   const int64_t session = store_.client.session();
   const zookeeper::ZnodePtr live = store_.client.read(layout::live(id_));
   if (live && live->owner == session) return true;
-  if (const Json holder = readable_record(live);
-      live && live->owner != 0 && holder["instance"] != profile_["instance"]) {
+  if (const auto holder = read_record<Profile>(live);
+      live && live->owner != 0 && holder.instance != profile_.instance) {
     challenge(*live, holder);
     return false;
   }
   store_.ensure(layout::node(id_));
   if (!crashes_) count_crashes();
-  if (!store_.client.commit(store_.claim(layout::live(id_), live, dump_versioned(profile_)))) return false;
+  if (!store_.client.commit(store_.claim(layout::live(id_), live, dump_versioned(to_json(profile_)))))
+    return false;
   log::info("registered as {} in ZooKeeper, session {}", id_, session_text(session));
   challenge_.reset();
   return true;
 }
 
-void Registration::challenge(const zookeeper::Znode& live, const Json& holder) {
+void Registration::challenge(const zookeeper::Znode& live, const Profile& holder) {
   const zookeeper::ZnodePtr status = store_.client.read(layout::status(id_));
   const int64_t status_change = status ? status->change : 0;
-  const std::string who = fmt::format("process {} on {}", holder["pid"].integer(), holder["host"].text());
+  const std::string who = fmt::format("process {} on {}", holder.pid, holder.host);
   if (!challenge_ || challenge_->holder != live.owner) {
     if (!store_.client.commit({{kSet, layout::live(id_), live.version, live.data}})) return;
     challenge_ = {live.owner, status_change};
     log::warning("the id {} is held by {}; waiting to see whether that is still alive", id_, who);
-  } else if (status_change != challenge_->status_change && !readable_record(status)["stopped"].flag()) {
+  } else if (status_change != challenge_->status_change && !read_record<status::Node>(status).stopped) {
     const std::string message =
         fmt::format("another live node has the id {}: {}; give this one its own with --id", quote(id_), who);
-    // A node that has been working under this id goes on with its data, and waits for the id.
+    // A node that was registered under this id before keeps delivering, and retries.
     if (crashes_) throw Error(message);
     throw DuplicateNode(message);
   }
 }
 
 void Registration::count_crashes() {
-  const Json last = readable_record(store_.client.read_once({layout::status(id_)}).front());
-  crashes_ = last["crashes"].integer() + (last.is_null() || last["stopped"].flag() ? 0 : 1);
+  const auto last =
+      read_record<std::optional<status::Node>>(store_.client.read_once({layout::status(id_)}).front());
+  crashes_ = last ? last->crashes.value_or(0) + (last->stopped ? 0 : 1) : 0;
 }
 
 bool Registration::is_status_due() {
@@ -69,18 +72,18 @@ void Registration::write_status(Json status) {
   }
 }
 
-void Registration::write_listeners(const Json& sources) {
-  for (const JsonMember& topology : listed_.members()) {
-    if (sources.has(topology.key)) continue;
-    store_.client.commit({{kRemove, layout::listeners(topology.key) + "/" + id_}});
+void Registration::write_listeners(const std::map<std::string, Listeners>& listeners) {
+  for (const auto& [topology, record] : listed_) {
+    if (!listeners.contains(topology))
+      store_.client.commit({{kRemove, layout::listeners(topology) + "/" + id_}});
   }
-  listed_ = sources;
-  for (const JsonMember& topology : sources.members()) {
-    const std::string path = layout::listeners(topology.key) + "/" + id_;
-    const std::string data = dump_versioned(Json::object({{"sources", topology.value}}));
+  listed_ = listeners;
+  for (const auto& [topology, record] : listeners) {
+    const std::string path = layout::listeners(topology) + "/" + id_;
+    const std::string data = dump_versioned(to_json(record));
     const zookeeper::ZnodePtr read = store_.client.read(path);
     if (read && read->owner == store_.client.session() && read->data == data) continue;
-    store_.ensure(layout::listeners(topology.key));
+    store_.ensure(layout::listeners(topology));
     store_.client.commit(store_.claim(path, read, data));
   }
 }

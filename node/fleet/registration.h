@@ -16,36 +16,37 @@ class DuplicateNode : public Error {
 
 // The records that a node writes about itself. It belongs to the ZooKeeper thread.
 //
-// `live` outlasts a killed process by the session timeout. The profile's "instance" names the machine's
-// boot and the data folder, whose lock this process holds: so a record with our instance is a dead
-// predecessor's and is taken over at once. Any other holder is nudged, and answers if it is alive.
+// The ephemeral `live` znode outlasts a killed process by the session timeout. Its `instance` identifies the
+// machine's boot and the data folder, whose lock this process holds. So a record with our instance is from a
+// dead predecessor, and is replaced at once. Any other holder is challenged: we rewrite its `live` znode, and
+// if it is alive it answers by writing its status.
 class Registration {
  public:
-  Registration(Store& store, std::string id, Json profile);
+  Registration(Store& store, std::string id, Profile profile);
 
-  // Whether this session holds the id, after doing what it can to that end. Throws DuplicateNode.
+  // Tries to register, and returns whether this session holds the id. Throws DuplicateNode.
   bool claim_id();
-  // Whether the status must be written: once for each session, and to answer a nudge.
+  // Whether the status must be written: once for each session, and to answer a challenge.
   bool is_status_due();
 
   void write_status(Json status);
-  // `sources` has, by topology, the address of each source that listens.
-  void write_listeners(const Json& sources);
-  // Removes the node's records, as if it had never been there.
+  // By topology. Records of other topologies are removed.
+  void write_listeners(const std::map<std::string, Listeners>& listeners);
+  // Removes all the node's records.
   void deregister();
 
  private:
-  void challenge(const zookeeper::Znode& live, const Json& holder);
+  void challenge(const zookeeper::Znode& live, const Profile& holder);
   void count_crashes();
 
   Store& store_;
   const std::string id_;
-  const Json profile_;
+  const Profile profile_;
   const int64_t started_ = epoch_millis();
 
   std::optional<int64_t> crashes_;
   int64_t answered_ = 0;  // the change of `live` that the status was last written after
-  Json listed_;
+  std::map<std::string, Listeners> listed_;
 
   struct Challenge {
     int64_t holder;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <map>
 #include <set>
 #include <utility>
@@ -11,7 +10,7 @@ namespace rollway::fleet {
 namespace {
 
 constexpr Millis kRecentWindow = 3s;
-constexpr Millis kClosestSamples = 250ms;
+constexpr Millis kMinSampleInterval = 250ms;
 constexpr std::array kSections{"sources", "channels", "sinks"};
 
 void shorten(Json& json, size_t most_items, size_t longest_text) {
@@ -22,34 +21,30 @@ void shorten(Json& json, size_t most_items, size_t longest_text) {
 }
 
 void keep_only(Json& object, std::initializer_list<std::string_view> keys) {
-  std::erase_if(object.members(), [&](const JsonMember& member) {
-    return std::find(keys.begin(), keys.end(), member.key) == keys.end();
-  });
-}
-
-void for_sections(Json& topology, const std::function<void(Json& section)>& change) {
-  for (const char* section : kSections) {
-    if (topology.has(section)) change(topology.at(section));
-  }
+  std::erase_if(object.members(),
+                [&](const JsonMember& member) { return std::ranges::count(keys, member.key) == 0; });
 }
 
 void cut_component_details(Json& topology) {
-  for_sections(topology, [](Json& section) {
-    for (JsonMember& component : section.members()) {
+  for (const char* section : kSections) {
+    for (JsonMember& component : topology.at(section).members()) {
       keep_only(component.value, {"type", "in", "out", "in_flight", "last_ack", "queued", "stranded", "lag",
                                   "connections", "listen", "trouble", "trouble_since", "blocked_since"});
     }
-  });
+  }
 }
 
 void cut_quiet_components(Json& topology) {
-  for_sections(topology, [](Json& section) {
-    std::erase_if(section.members(), [](const JsonMember& component) {
-      return !component.value.has("trouble") && component.value["in_flight"].integer() == 0;
+  constexpr size_t kMaxKept = 8;
+  for (const char* section : kSections) {
+    std::vector<JsonMember>& components = topology.at(section).members();
+    std::erase_if(components, [](const JsonMember& component) {
+      // Sources and channels report trouble under the same key as sinks.
+      const auto sink = from_json<status::Sink>(component.value);
+      return !sink.trouble && sink.in_flight == 0;
     });
-    constexpr size_t kMaxKept = 8;
-    if (section.members().size() > kMaxKept) section.members().resize(kMaxKept);
-  });
+    if (components.size() > kMaxKept) components.resize(kMaxKept);
+  }
 }
 
 void cut_to_counters(Json& topology) {
@@ -58,96 +53,98 @@ void cut_to_counters(Json& topology) {
 
 void cut_to_state(Json& topology) { keep_only(topology, {"desired", "running", "state", "rollout"}); }
 
-// In the order in which they give up their details.
+// Topologies lose their details in this order.
 enum class Priority { kHealthy, kTroubled, kAskedAbout, kOnTrial };
 
-Priority priority_of(const std::string& name, const Json& status) {
-  const Json& topology = status["topologies"][name];
-  if (topology["trial"].flag()) return Priority::kOnTrial;
-  for (const JsonMember& answer : status["explanations"].members()) {
-    for (const Json& reader : answer.value.items()) {
-      if (reader["topology"].text() == name) return Priority::kAskedAbout;
-    }
+Priority priority_of(const std::string& name, const status::Node& status) {
+  const status::Topology& topology = status.topologies.at(name);
+  if (topology.trial) return Priority::kOnTrial;
+  for (const auto& [path, readers] : status.explanations) {
+    if (std::ranges::count(readers, name, &status::FileReader::topology) > 0) return Priority::kAskedAbout;
   }
-  bool is_troubled =
-      topology.has("error") || topology["state"].text() != "running" ||
-      topology["events"]["dropped"].integer() + topology["events"]["dead_lettered"].integer() > 0;
-  for (const char* section : kSections) {
-    for (const JsonMember& component : topology[section].members())
-      is_troubled = is_troubled || component.value.has("trouble");
-  }
+  const auto has_trouble = [](const auto& components) {
+    return std::ranges::any_of(components,
+                               [](const auto& entry) { return entry.second.trouble.has_value(); });
+  };
+  const bool is_troubled = topology.error || topology.state != status::State::kRunning ||
+                           topology.events.dropped + topology.events.dead_lettered > 0 ||
+                           has_trouble(topology.sources) || has_trouble(topology.channels) ||
+                           has_trouble(topology.sinks);
   return is_troubled ? Priority::kTroubled : Priority::kHealthy;
 }
 
-// Leaves nothing but a name and a version of those that run what they should.
-void move_to_brief(Json& status, const std::set<std::string>& names) {
-  Json brief = status["brief"];
-  std::erase_if(status.at("topologies").members(), [&](const JsonMember& topology) {
-    const bool is_moved = names.contains(topology.key) && topology.value["state"].text() == "running";
-    if (is_moved) brief.set(topology.key, topology.value["running"]);
-    return is_moved;
-  });
-  if (!brief.is_null()) status.set("brief", std::move(brief));
+// Leaves only the name and the version of those that run what they should.
+void move_to_brief(Json& json, const status::Node& status, const std::set<std::string>& names) {
+  for (const std::string& name : names) {
+    const status::Topology& topology = status.topologies.at(name);
+    if (topology.state != status::State::kRunning) continue;
+    json.at("brief").set(name, topology.running);
+    json.at("topologies").erase(name);
+  }
 }
 
-void cut_down(Json& status, size_t limit) {
-  const auto fits = [&] { return status.dump().size() <= limit; };
+// The cuts work on the JSON, because a struct cannot tell a counter that was left out from one that is 0.
+void cut_down(Json& json, const status::Node& status, size_t limit) {
+  const auto fits = [&] { return json.dump().size() <= limit; };
   if (fits()) return;
-  status.set("cut", true);
+  json.set("cut", true);
   constexpr std::array<void (*)(Json&), 4> kCuts{[](Json& topology) { shorten(topology, 10, 1000); },
                                                  [](Json& topology) { shorten(topology, 2, 300); },
                                                  cut_component_details, cut_quiet_components};
   for (const auto cut : kCuts) {
-    for (JsonMember& topology : status.at("topologies").members()) cut(topology.value);
+    for (JsonMember& topology : json.at("topologies").members()) cut(topology.value);
     if (fits()) return;
   }
 
   std::map<Priority, std::set<std::string>> names;
-  for (const JsonMember& topology : status["topologies"].members()) {
-    // An outage troubles them all, and a few told in full say more than all of them by name alone.
+  for (const auto& [name, topology] : status.topologies) {
+    // In an outage all have trouble, and the details of a few are more useful than the names of all.
     constexpr size_t kMaxTroubled = 8;
-    const Priority priority = priority_of(topology.key, status);
+    const Priority priority = priority_of(name, status);
     const bool is_one_of_many = priority == Priority::kTroubled && names[priority].size() == kMaxTroubled;
-    names[is_one_of_many ? Priority::kHealthy : priority].insert(topology.key);
+    names[is_one_of_many ? Priority::kHealthy : priority].insert(name);
   }
   for (const auto& [priority, alike] : names) {
-    if (priority == Priority::kOnTrial) status.erase("explanations");
+    if (priority == Priority::kOnTrial) json.erase("explanations");
     for (const auto cut : {cut_to_counters, cut_to_state}) {
-      for (const std::string& name : alike) cut(status.at("topologies").at(name));
+      for (const std::string& name : alike) cut(json.at("topologies").at(name));
       if (fits()) return;
     }
-    if (priority != Priority::kOnTrial) move_to_brief(status, alike);
+    if (priority != Priority::kOnTrial) move_to_brief(json, status, alike);
     if (fits()) return;
   }
-  keep_only(status, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});
+  keep_only(json, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});
   for (const char* list : {"brief", "topologies"}) {
-    while (!fits() && !status[list].members().empty()) status.at(list).members().pop_back();
+    while (!fits() && !json[list].members().empty()) json.at(list).members().pop_back();
   }
 }
 
 }  // namespace
 
-Json fit_status(Json status, size_t limit) {
-  cut_down(status, limit);
-  // The result is kept until the next, and a copy has none of the room that the details took.
-  return {std::as_const(status)};
+Json fit_status(const status::Node& status, size_t limit) {
+  Json json = to_json(status);
+  cut_down(json, status, limit);
+  // The result is kept until the next status. Copying it frees the memory that the cut details took.
+  return {std::as_const(json)};
 }
 
-void RecentEvents::annotate(Json& status, Instant time) {
+void RecentEvents::annotate(status::Node& status, Instant time) {
   while (samples_.size() > 1 && time - samples_[1].time >= kRecentWindow) samples_.pop_front();
   Sample sample{time};
-  for (JsonMember& topology : status.at("topologies").members()) {
-    Counts& counts = sample.counts[topology.key];
-    for (size_t i = 0; i < kCounters.size(); ++i)
-      counts[i] = topology.value["events"][kCounters[i]].integer();
+  for (auto& [name, topology] : status.topologies) {
+    const status::Events& events = sample.events[name] = topology.events;
     if (samples_.empty()) continue;
-    Sample& old = samples_.front();
-    Json recent = Json::object({{"ms", std::chrono::duration_cast<Millis>(time - old.time).count()}});
-    for (size_t i = 0; i < kCounters.size(); ++i)
-      recent.set(kCounters[i], std::max<int64_t>(0, counts[i] - old.counts[topology.key][i]));
-    topology.value.set("recent", std::move(recent));
+    const status::Events& old = samples_.front().events[name];
+    const auto growth = [&](auto counter) { return std::max<int64_t>(0, events.*counter - old.*counter); };
+    using status::Events;
+    topology.recent = status::Recent{(time - samples_.front().time) / 1ms,
+                                     growth(&Events::in),
+                                     growth(&Events::out),
+                                     growth(&Events::queued),
+                                     growth(&Events::dead_lettered),
+                                     growth(&Events::dropped)};
   }
-  if (samples_.empty() || time - samples_.back().time >= kClosestSamples)
+  if (samples_.empty() || time - samples_.back().time >= kMinSampleInterval)
     samples_.push_back(std::move(sample));
 }
 

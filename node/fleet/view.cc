@@ -6,21 +6,13 @@ namespace rollway::fleet {
 namespace {
 
 // The most status writes a second that observers may cause, across the fleet.
-constexpr int64_t kObservedWrites = 200;
-constexpr Millis kFastestStatus = 500ms;
-// Their answers share the status record.
+constexpr int64_t kMaxWritesPerSecond = 200;
+constexpr Millis kMinStatusInterval = 500ms;
+// The explanations must fit into the status record.
 constexpr size_t kMaxExplainPaths = 4;
 
-// The readable records in a folder, each with the transaction that wrote it.
-std::vector<std::pair<Json, int64_t>> records_in(Store& store, const std::string& folder) {
-  std::vector<std::pair<Json, int64_t>> records;
-  for (const zookeeper::ZnodePtr& znode :
-       store.client.read_each(layout::under(folder, store.client.list(folder)))) {
-    if (Json record = readable_record(znode); !record.is_null()) {
-      records.emplace_back(std::move(record), znode->change);
-    }
-  }
-  return records;
+std::vector<zookeeper::ZnodePtr> read_children(Store& store, const std::string& folder) {
+  return store.client.read_each(layout::under(folder, store.client.list(folder)));
 }
 
 void read_config(Store& store, const std::string& id, View& view) {
@@ -34,25 +26,24 @@ void read_config(Store& store, const std::string& id, View& view) {
 
 void read_observers(Store& store, const std::string& id, View& view) {
   int64_t observed = 0;
-  for (const auto& [observer, change] : records_in(store, layout::kObservers)) {
-    const std::vector<std::string> ids = observer["nodes"].texts();
-    observed += observer["count"].integer();
-    if (observer.has("nodes") && std::find(ids.begin(), ids.end(), id) == ids.end()) continue;
-    view.observation = std::max(view.observation, change);
-    if (observer.has("explain") && view.explain_paths.size() < kMaxExplainPaths) {
-      view.explain_paths.insert(observer["explain"].text());
-    }
+  for (const zookeeper::ZnodePtr& znode : read_children(store, layout::kObservers)) {
+    const auto observer = read_record<std::optional<Observer>>(znode);
+    if (!observer) continue;
+    observed += observer->count;
+    if (observer->nodes && std::ranges::count(*observer->nodes, id) == 0) continue;
+    view.observation = std::max(view.observation, znode->change);
+    if (observer->explain && view.explain_paths.size() < kMaxExplainPaths)
+      view.explain_paths.insert(*observer->explain);
   }
   if (view.observation == 0) return;
-  view.observed_every = std::max(kFastestStatus, Millis(1000 * observed / kObservedWrites));
+  view.observed_every = std::max(kMinStatusInterval, Millis(1000 * observed / kMaxWritesPerSecond));
 }
 
 void read_listeners(Store& store, const std::string& topology, View& view) {
   auto& sources = view.listeners[topology];
-  for (const auto& [listener, change] : records_in(store, layout::listeners(topology))) {
-    for (const JsonMember& source : listener["sources"].members()) {
-      sources[source.key].insert(source.value.text());
-    }
+  for (const zookeeper::ZnodePtr& znode : read_children(store, layout::listeners(topology))) {
+    for (const auto& [source, address] : read_record<Listeners>(znode).sources)
+      sources[source].insert(address);
   }
 }
 

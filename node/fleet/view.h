@@ -9,13 +9,13 @@
 
 namespace rollway::fleet {
 
-// All that ZooKeeper says to one node, as of one moment.
+// A consistent snapshot of the records that concern one node.
 struct View {
   int64_t session = 0;
   Access access;
   std::map<std::string, Targets> targets;  // by topology
   std::optional<Config> config;            // none if it is missing or unreadable
-  std::string config_problem;
+  std::optional<std::string> config_problem;
 
   // While a command observes this node: how often it wants the status, and a number that differs for
   // each new request.

@@ -24,7 +24,7 @@ struct Fetch {
 // What the loop has left for the thread.
 struct Mailbox {
   Json status;
-  Json listeners;
+  std::map<std::string, Listeners> listeners;
   std::set<std::string> followed;
   std::deque<Fetch> fetches;
   bool is_leaving = false;
@@ -35,7 +35,7 @@ struct Mailbox {
 
 class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
  public:
-  Worker(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Json profile, Events events)
+  Worker(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Profile profile, Events events)
       : loop_(loop),
         id_(id),
         events_(std::move(events)),
@@ -65,7 +65,7 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
       try {
         const uint64_t seen = store_.client.changes();
         if (!do_pending_work()) break;
-        last_error_.clear();
+        last_error_.reset();
         store_.client.wait(seen, 1min);
       } catch (const DuplicateNode& error) {
         post([this, error] { events_.on_fatal(error); });
@@ -83,16 +83,17 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
 
  private:
   zookeeper::ClientOptions with_reports(zookeeper::ClientOptions options) {
-    options.on_trouble = [this, hosts = options.hosts](const std::string& trouble) {
-      if (trouble.empty()) return log::info("ZooKeeper at {} is back", hosts);
+    options.on_trouble = [this, hosts = options.hosts](const std::optional<std::string>& trouble) {
+      if (!trouble) return log::info("ZooKeeper at {} is back", hosts);
       is_registered_ = false;
-      post([this, trouble] { events_.on_trouble(trouble); });
-      log::warning("ZooKeeper at {} is out of reach: {}; running topologies go on", hosts, trouble);
+      post([this, trouble] { events_.on_trouble(*trouble); });
+      log::warning("ZooKeeper at {} is unreachable: {}; running topologies are not affected", hosts,
+                   *trouble);
     };
     return options;
   }
 
-  // Does all that is due. False once the node has left.
+  // Returns false once the node has left.
   bool do_pending_work() {
     is_registered_ = registration_.claim_id();
     if (!is_registered_) return !is_leaving();
@@ -115,24 +116,17 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
 
   void serve(const Fetch& fetch) {
     std::string text;
-    std::optional<Error> failure;
-    try {
-      text = store_.text(fetch.topology, fetch.version);
-    } catch (const Unreachable&) {
-      throw;
-    } catch (const Error& error) {
-      failure = error;
-    }
+    const std::optional<Error> failure = try_read([&] { text = store_.text(fetch.topology, fetch.version); });
     post([done = fetch.done, text = std::move(text), failure] { done(text, failure); });
     const std::lock_guard lock(mutex_);
     mailbox_.fetches.pop_front();
   }
 
   void pause_after(const Error& error) {
-    if (std::exchange(last_error_, error.what()) != error.what()) {
-      log::error("{}; running topologies go on", last_error_);
-    }
-    post([this, trouble = last_error_] { events_.on_trouble(trouble); });
+    const std::string trouble = error.what();
+    if (std::exchange(last_error_, trouble) != trouble)
+      log::error("{}; running topologies are not affected", trouble);
+    post([this, trouble] { events_.on_trouble(trouble); });
     std::unique_lock lock(mutex_);
     signal_.wait_for(lock, random_between(1s, 4s), [this] { return mailbox_.is_leaving; });
   }
@@ -163,11 +157,11 @@ class ZooKeeperThread::Worker : public std::enable_shared_from_this<Worker> {
 
   Store store_;
   Registration registration_;
-  std::string last_error_;
+  std::optional<std::string> last_error_;  // so that it is logged once
 };
 
 ZooKeeperThread::ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id,
-                                 Json profile, Events events)
+                                 Profile profile, Events events)
     : worker_(std::make_shared<Worker>(loop, std::move(options), id, std::move(profile), std::move(events))) {
 }
 
@@ -184,7 +178,7 @@ void ZooKeeperThread::start() {
   });
 }
 
-void ZooKeeperThread::report(Json status, Json listeners) {
+void ZooKeeperThread::report(Json status, std::map<std::string, Listeners> listeners) {
   worker_->deliver([&](Mailbox& mail) {
     mail.status = std::move(status);
     mail.listeners = std::move(listeners);

@@ -12,7 +12,7 @@
 
 namespace rollway::fleet {
 
-// The thread that speaks to ZooKeeper for the loop. It keeps the node registered through any outage.
+// The thread that makes all calls to ZooKeeper. It keeps the node registered through any outage.
 // The loop calls it and is called back by it, and never waits for it except in leave().
 class ZooKeeperThread {
  public:
@@ -20,22 +20,22 @@ class ZooKeeperThread {
     std::function<void(const View& view)> on_view;
     Callback on_status_wanted;
     std::function<void(const Error&)> on_fatal;
-    // Why no views come, until the next one does.
+    // Why no views arrive. The trouble is over with the next view.
     std::function<void(const std::string& trouble)> on_trouble;
   };
   using Fetched = std::function<void(const std::string& text, const std::optional<Error>& failure)>;
 
-  ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Json profile,
+  ZooKeeperThread(Loop& loop, zookeeper::ClientOptions options, const std::string& id, Profile profile,
                   Events events);
   ~ZooKeeperThread();
 
   void start();
 
-  // Each replaces what was given before and is not written yet.
-  void report(Json status, Json listeners);
+  // Each call replaces an earlier one that has not been written yet.
+  void report(Json status, std::map<std::string, Listeners> listeners);
   void follow(std::set<std::string> topologies);
 
-  // Reads a version's text and checks its hash. It waits out an outage.
+  // Reads a version's text and checks its hash. In an outage it retries until ZooKeeper is back.
   void fetch(const std::string& topology, const VersionRef& version, Fetched done);
 
   // Writes the last status, removes the node's records if asked to, and ends the session.
@@ -44,7 +44,7 @@ class ZooKeeperThread {
 
  private:
   class Worker;
-  // Shared with the thread, which is left behind if it hangs in a name lookup.
+  // Shared with the thread, which is detached if it hangs in a name lookup.
   std::shared_ptr<Worker> worker_;
   std::thread thread_;
 };

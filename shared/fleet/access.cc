@@ -51,17 +51,13 @@ std::string digest_of(const std::string& credentials) {
          std::string(base64.begin(), base64.begin() + size);
 }
 
-Access Access::from_json(const Json& json) { return {json["operators"].texts(), json["nodes"].texts()}; }
-
-Json Access::to_json() const { return Json::object({{"operators", operators}, {"nodes", nodes}}); }
-
 zookeeper::Acl Access::acl_for(const std::string& path) const {
   using enum zookeeper::Grant::Rights;
   const std::string top = path.substr(0, path.find('/'));
-  const bool is_of_nodes = top == layout::kNodes || top == layout::kListeners;
+  const bool nodes_may_write = top == layout::kNodes || top == layout::kListeners;
   zookeeper::Acl acl;
   for (const std::string& digest : operators) acl.push_back({digest, kAll});
-  for (const std::string& digest : nodes) acl.push_back({digest, is_of_nodes ? kReadWrite : kRead});
+  for (const std::string& digest : nodes) acl.push_back({digest, nodes_may_write ? kReadWrite : kRead});
   return acl;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "shared/json/json.h"
+#include "shared/json/record.h"
 #include "shared/zookeeper/znode.h"
 
 namespace rollway::fleet {
@@ -22,15 +22,13 @@ std::string load_credentials(const std::string& file);
 // The name under which an ACL knows "user:password".
 std::string digest_of(const std::string& credentials);
 
-// Who may do what. ZooKeeper's ACLs are not inherited, so the root record holds this for all who create.
+// Who may do what. ZooKeeper's ACLs are not inherited, so whoever creates a znode reads this
+// from the root record.
 struct Access {
   std::vector<std::string> operators;  // digests
   std::vector<std::string> nodes;
+  ROLLWAY_RECORD((operators, nodes), ())
 
-  static Access from_json(const Json& json);
-  Json to_json() const;
-
-  bool is_secured() const { return !operators.empty(); }
   zookeeper::Acl acl_for(const std::string& path) const;
 };
 

@@ -40,7 +40,7 @@ Members Members::parse(std::string_view nodes, std::string_view selector) {
 }
 
 Members Members::from_json(const Json& json) {
-  // Anything unreadable must not pass for "all nodes".
+  // A damaged record must not be read as "all nodes".
   if (!json["nodes"].is_list() || !json["selector"].is_text()) throw Error("it names no members");
   return parse(join(json["nodes"].texts(), ","), json["selector"].text());
 }
@@ -51,7 +51,7 @@ Json Members::to_json() const {
 
 bool Members::match(const Identity& node) const {
   if (!nodes_.empty() && !nodes_.contains(node.id)) return false;
-  return std::all_of(terms_.begin(), terms_.end(), [&](const Term& term) {
+  return std::ranges::all_of(terms_, [&](const Term& term) {
     const auto label = node.labels.find(term.key);
     return (label != node.labels.end() && label->second == term.value) == term.is_equal;
   });

@@ -10,43 +10,26 @@ namespace {
 
 constexpr size_t kHashDigits = 64;
 
-RolloutPolicy policy_from_json(const Json& json) {
-  return {json["all_at_once"].flag(),      json["canaries"].integer(),  json["batch"].integer(),
-          json["batch_is_percent"].flag(), json["bake_ms"].millis(),    json["stall_limit_ms"].millis(),
-          json["timeout_ms"].millis(),     json["auto_rollback"].flag()};
-}
-
-Json json_of(const RolloutPolicy& policy) {
-  return Json::object({{"all_at_once", policy.all_at_once},
-                       {"canaries", policy.canaries},
-                       {"batch", policy.batch},
-                       {"batch_is_percent", policy.batch_is_percent},
-                       {"bake_ms", policy.bake.count()},
-                       {"stall_limit_ms", policy.stall_limit.count()},
-                       {"timeout_ms", policy.timeout.count()},
-                       {"auto_rollback", policy.auto_rollback}});
-}
-
 Rollout rollout_of(const Json& json) {
   return {json["id"].text(),
           VersionRef::from_json(json),
           Members::from_json(json["members"]),
-          policy_from_json(json["pace"]),
+          from_json<RolloutPolicy>(json["pace"]),
           json["author"].text(),
           json["started"].integer(),
           json["driver"].text(),
-          json["halted"].text()};
+          from_json<std::optional<std::string>>(json["halted"])};
 }
 
 Json json_of(const Rollout& rollout) {
   Json json = rollout.version.to_json();
   json.set("id", rollout.id);
   json.set("members", rollout.members.to_json());
-  json.set("pace", json_of(rollout.policy));
+  json.set("pace", to_json(rollout.policy));
   json.set("author", rollout.author);
   json.set("started", rollout.started);
   json.set("driver", rollout.driver);
-  if (!rollout.halted.empty()) json.set("halted", rollout.halted);
+  if (rollout.halted) json.set("halted", *rollout.halted);
   return json;
 }
 
@@ -70,7 +53,7 @@ Target Target::from_json(std::string name, const Json& json) {
     target.earlier.push_back(VersionRef::from_json(version));
   target.rolled_back = json["rolled_back"].texts();
   if (json.has("rollout")) target.rollout = rollout_of(json["rollout"]);
-  target.last = json["last"];
+  target.last = rollway::from_json<std::optional<HistoryEntry>>(json["last"]);
   return target;
 }
 
@@ -81,12 +64,12 @@ Json Target::to_json() const {
   if (is_withdrawn) json.set("withdrawn", true);
   json.set("rolled_back", rolled_back);
   if (rollout) json.set("rollout", json_of(*rollout));
-  if (!last.is_null()) json.set("last", last);
+  if (last) json.set("last", rollway::to_json(*last));
   return json;
 }
 
 const Target* Targets::find(const std::string& name) const {
-  const auto found = std::find_if(all.begin(), all.end(), [&](const Target& t) { return t.name == name; });
+  const auto found = std::ranges::find(all, name, &Target::name);
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -104,7 +87,7 @@ bool Targets::admits(const Target& target, const Members& members, const Identit
 
 Assignment Assignment::from_json(const Json& json) {
   return {VersionRef::from_json(json), json["target"].text(), json["rollout"].text(), json["pinned"].flag(),
-          json["before"]};
+          rollway::from_json<std::optional<Baseline>>(json["before"])};
 }
 
 Json Assignment::to_json() const {
@@ -112,7 +95,7 @@ Json Assignment::to_json() const {
   json.set("target", target);
   if (!rollout.empty()) json.set("rollout", rollout);
   if (is_pinned) json.set("pinned", true);
-  if (!before.is_null()) json.set("before", before);
+  if (before) json.set("before", rollway::to_json(*before));
   return json;
 }
 

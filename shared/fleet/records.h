@@ -7,9 +7,10 @@
 
 #include "shared/base/error.h"
 #include "shared/fleet/members.h"
-#include "shared/json/json.h"
+#include "shared/json/record.h"
 
-// The records that say what each node should run. Every from_json() throws Error for a damaged record.
+// The fleet's records in ZooKeeper: see schemas/records.md. Times are milliseconds since 1970.
+// Those that decide what a node runs have their own from_json(), which throws Error for a damaged record.
 namespace rollway::fleet {
 
 // A stored version of a topology. The hash decides: numbers start again if ZooKeeper is wiped.
@@ -23,16 +24,31 @@ struct VersionRef {
   bool operator==(const VersionRef&) const = default;
 };
 
-// How fast a rollout goes, and how it judges.
+// A version's record. A large text is stored in `parts` instead.
+struct StoredVersion {
+  std::string author;
+  int64_t time = 0;
+  std::string message;
+  std::string hash;
+  size_t size = 0;
+  std::string text;
+  int64_t parts = 0;
+  ROLLWAY_RECORD((author, time, message, hash, size), (text, parts))
+};
+
+// How fast a rollout goes, and when a node fails it.
 struct RolloutPolicy {
   bool all_at_once = false;
   int64_t canaries = 1;
   int64_t batch = 0;  // 0 lets the waves grow
   bool batch_is_percent = false;
-  Millis bake = 10s;
-  Millis stall_limit = 10s;
-  Millis timeout = 60s;  // for each wave, beyond its bake
+  Millis bake_ms = 10s;
+  Millis stall_limit_ms = 10s;
+  Millis timeout_ms = 60s;  // for each wave, beyond its bake
   bool auto_rollback = true;
+  ROLLWAY_RECORD((all_at_once, canaries, batch, batch_is_percent, bake_ms, stall_limit_ms, timeout_ms,
+                  auto_rollback),
+                 ())
 };
 
 // A rollout that has begun and not ended.
@@ -43,8 +59,36 @@ struct Rollout {
   RolloutPolicy policy;
   std::string author;
   int64_t started = 0;
-  std::string driver;  // a token of the command that drives it; resuming replaces it
-  std::string halted;  // why it stopped without rolling back, or ""
+  std::string driver;                 // a token of the command that drives it; resuming replaces it
+  std::optional<std::string> halted;  // why it stopped without rolling back
+};
+
+// One change of a target.
+struct HistoryEntry {
+  enum class Event {
+    kUnknown,
+    kRolledOut,
+    kRolledBack,
+    kHalted,
+    kAborted,
+    kSuperseded,
+    kRefused,
+    kWithdrawn,
+    kReinstated
+  };
+  friend constexpr auto enum_names(Event) {
+    return std::array{"unknown",    "rolled_out", "rolled_back", "halted",    "aborted",
+                      "superseded", "refused",    "withdrawn",   "reinstated"};
+  }
+
+  Event event = Event::kUnknown;
+  int64_t version = 0;
+  int64_t stable = 0;  // the target's stable version afterwards
+  std::string reason;
+  size_t nodes = 0;
+  std::string author;
+  int64_t time = 0;
+  ROLLWAY_RECORD((event, version, author, time), (stable, reason, nodes))
 };
 
 struct Target {
@@ -56,7 +100,7 @@ struct Target {
   std::vector<VersionRef> earlier;       // what was stable before, oldest first
   std::vector<std::string> rolled_back;  // hashes
   std::optional<Rollout> rollout;
-  Json last;  // its newest history entry
+  std::optional<HistoryEntry> last;  // its newest history entry
 
   // The znode's version when it was read; none if it is not stored yet.
   std::optional<int32_t> revision;
@@ -77,13 +121,27 @@ struct Targets {
   bool admits(const Target& target, const Members& members, const Identity& node) const;
 };
 
+// A node's health before a rollout reached it. It is stored, so that a resumed rollout still knows which
+// faults are not its own.
+struct Baseline {
+  bool silent = false;  // the node did not answer a request for its status
+  int64_t started = 0;
+  int64_t crashes = 0;
+  int64_t in = 0;
+  int64_t lost = 0;  // dropped or dead-lettered
+  double loss_share = 0;
+  std::vector<std::string> stuck;  // sinks
+  ROLLWAY_RECORD((silent, started, crashes, in, lost, loss_share, stuck), ())
+  bool operator==(const Baseline&) const = default;
+};
+
 // What one node runs of one topology, and why. With a rollout or a pin, it is an entry of its config.
 struct Assignment {
   VersionRef version;
   std::string target;
   std::string rollout;  // it lapses when this rollout ends
   bool is_pinned = false;
-  Json before;  // the node's health before the rollout touched it
+  std::optional<Baseline> before;
 
   static Assignment from_json(const Json& json);
   Json to_json() const;
@@ -94,6 +152,45 @@ struct Assignment {
 using Config = std::map<std::string, Assignment>;
 Config parse_config(std::string_view data, std::string_view subject);
 std::string dump_config(const Config& config);
+
+// A node's `live` record: who it is, and what it can run.
+struct Profile {
+  // Its --allow-* flags.
+  struct Allow {
+    bool exec = false;
+    std::vector<std::string> env;
+    std::vector<std::string> path;
+    std::optional<std::vector<std::string>> read;  // none from a release without --allow-read
+    ROLLWAY_RECORD((exec, env, path), (read))
+  };
+
+  std::string instance;  // identifies the machine's boot and the data folder
+  std::string host;
+  std::string advertise;
+  std::string admin;
+  int64_t pid = 0;
+  std::string version;
+  std::map<std::string, std::string> labels;
+  std::map<std::string, std::vector<std::string>> components;  // types, by kind
+  std::vector<std::string> plugins;
+  Allow allow;
+  ROLLWAY_RECORD((instance, host, advertise, admin, pid, version, labels, components, plugins, allow), ())
+};
+
+// A command's request for frequent statuses.
+struct Observer {
+  size_t count = 0;                               // of the observed nodes
+  int64_t call = 0;                               // a new number makes them write at once
+  std::optional<std::vector<std::string>> nodes;  // none means all
+  std::optional<std::string> explain;             // a file that they should explain
+  ROLLWAY_RECORD((count, call), (nodes, explain))
+};
+
+// Where one topology listens on one node.
+struct Listeners {
+  std::map<std::string, std::string> sources;  // addresses, by source
+  ROLLWAY_RECORD((sources), ())
+};
 
 // "0x100002a", as ZooKeeper's own tools write it.
 std::string session_text(int64_t session);

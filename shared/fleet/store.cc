@@ -38,7 +38,7 @@ Store::Store(zookeeper::ClientOptions options) : client(under_fleet_root(std::mo
 Access Store::access() {
   const zookeeper::ZnodePtr root = client.read(layout::kRoot);
   if (!root || root->data.empty()) return {};
-  return Access::from_json(record_unless_damaged(root, client.absolute(layout::kRoot)));
+  return from_json<Access>(record_unless_damaged(root, client.absolute(layout::kRoot)));
 }
 
 Targets Store::targets(const std::string& topology) { return targets_of({topology})[topology]; }
@@ -63,27 +63,26 @@ std::map<std::string, Targets> Store::targets_of(const std::vector<std::string>&
       if (znodes[next]) add_target(targets, name, *znodes[next], client.absolute(paths[next]));
       ++next;
     }
-    std::sort(targets.all.begin(), targets.all.end(), [](const Target& a, const Target& b) {
-      return std::tie(a.rank, a.name) < std::tie(b.rank, b.name);
-    });
+    std::ranges::sort(targets.all, {},
+                      [](const Target& target) { return std::tie(target.rank, target.name); });
   }
   return result;
 }
 
-Json Store::read_version(const std::string& topology, int64_t number) {
+StoredVersion Store::read_version(const std::string& topology, int64_t number) {
   const std::string path = layout::version(topology, number);
   const zookeeper::ZnodePtr znode = client.read_once({path}).front();
   if (!znode) throw Error("{0}@{1} is not stored; see rollwayctl history {0}", topology, number);
-  return parse_versioned(znode->data, client.absolute(path));
+  return from_json<StoredVersion>(parse_versioned(znode->data, client.absolute(path)));
 }
 
 std::string Store::text(const std::string& topology, const VersionRef& version) {
-  const Json record = read_version(topology, version.number);
+  const StoredVersion record = read_version(topology, version.number);
   std::vector<std::string> paths;
-  for (int64_t n = 0; n < std::min(record["parts"].integer(), kMaxParts); ++n) {
+  for (int64_t n = 0; n < std::min(record.parts, kMaxParts); ++n) {
     paths.push_back(layout::part(topology, version.hash, n));
   }
-  std::string text = record["text"].text();
+  std::string text = record.text;
   for (const zookeeper::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
   if (sha256(text) != version.hash) {
     throw Error("the stored text of {}@{} does not match its hash, so it was altered; publish it again",
@@ -108,6 +107,14 @@ zookeeper::Transaction Store::claim(const std::string& path, const zookeeper::Zn
   steps.push_back(create(path, std::move(data)));
   steps.back().kind = kCreateEphemeral;
   return steps;
+}
+
+bool Store::commit_in_parts(zookeeper::Transaction operations, const zookeeper::Transaction& guards) {
+  for (zookeeper::Transaction& part : split_transaction(std::move(operations))) {
+    part.insert(part.begin(), guards.begin(), guards.end());
+    if (!client.commit(std::move(part))) return false;
+  }
+  return true;
 }
 
 void Store::ensure(const std::string& path) {
@@ -144,26 +151,36 @@ Json record_unless_damaged(const zookeeper::ZnodePtr& znode, std::string_view su
 
 Json readable_record(const zookeeper::ZnodePtr& znode) {
   try {
-    return znode ? parse_versioned(znode->data, "") : Json();
-  } catch (const Error&) {
+    return record_unless_damaged(znode, "");
+  } catch (const NewerFormat&) {
     return {};
   }
 }
 
+std::optional<Error> try_read(const std::function<void()>& read) {
+  try {
+    read();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::kUnreachable) throw;
+    return error;
+  }
+}
+
 std::vector<zookeeper::Transaction> split_transaction(zookeeper::Transaction operations) {
-  // The rest is room for a step that guards the portion.
-  constexpr size_t kPortion = zookeeper::kMaxTransactionSize / 2;
-  std::vector<zookeeper::Transaction> portions;
+  // The other half is room for guards.
+  constexpr size_t kMaxPartSize = zookeeper::kMaxTransactionSize / 2;
+  std::vector<zookeeper::Transaction> parts;
   size_t size = 0;
   for (zookeeper::Operation& operation : operations) {
     size += zookeeper::encoded_size(operation);
-    if (portions.empty() || size > kPortion) {
-      portions.emplace_back();
+    if (parts.empty() || size > kMaxPartSize) {
+      parts.emplace_back();
       size = zookeeper::encoded_size(operation);
     }
-    portions.back().push_back(std::move(operation));
+    parts.back().push_back(std::move(operation));
   }
-  return portions;
+  return parts;
 }
 
 }  // namespace rollway::fleet

@@ -8,15 +8,15 @@
 namespace rollway::fleet {
 
 std::string load_tap_token(const std::string& file) {
-  constexpr size_t kMin = 16;
+  constexpr size_t kMinSize = 16;
   const std::optional<std::string> token = read_secret(file, kTapTokenVariable);
   if (!token) return "";
   const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
-  if (token->size() < kMin || !std::all_of(token->begin(), token->end(), is_visible)) {
+  if (token->size() < kMinSize || !std::ranges::all_of(*token, is_visible)) {
     throw Error(
         "{} holds no tap token; write one word of at least {} ASCII characters, as from: openssl rand -hex "
         "16",
-        file.empty() ? kTapTokenVariable : file, kMin);
+        file.empty() ? kTapTokenVariable : file, kMinSize);
   }
   return *token;
 }

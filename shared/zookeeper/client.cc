@@ -40,7 +40,7 @@ bool Client::commit(Transaction transaction) {
     operation.path = absolute(operation.path);
   }
   if (size > kMaxTransactionSize) {
-    throw Error("cannot write {}: {} is more than ZooKeeper takes at once", transaction.front().path,
+    throw Error("cannot write {}: {} is too large for one ZooKeeper request", transaction.front().path,
                 format_size(static_cast<int64_t>(size)));
   }
   return transaction.empty() || commit_absolute(transaction);
@@ -76,7 +76,7 @@ void Client::wait(uint64_t seen, Millis limit) {
 }
 
 std::vector<Client::Result> Client::exchange(Instant since, size_t count, const Send& send) {
-  // Shared, because replies still come after an interruption.
+  // Shared, because replies still arrive after an interruption has ended this call.
   struct Round {
     std::vector<Result> results;
     size_t answered = 0;
@@ -103,7 +103,7 @@ std::vector<Client::Result> Client::exchange(Instant since, size_t count, const 
     }
   }
   const auto is_lost = [](const Result& result) { return result.answer == Answer::kLost; };
-  if (std::any_of(round->results.begin(), round->results.end(), is_lost)) connection_.after_loss(since);
+  if (std::ranges::any_of(round->results, is_lost)) connection_.after_loss(since);
   return std::move(round->results);
 }
 
@@ -128,8 +128,8 @@ std::vector<ZnodePtr> Client::fetch(const std::vector<std::string>& paths, Read 
     const Connection::Cache& cache = read == Read::kChildren ? connection_.listings : connection_.data;
     for (size_t i = 0; i < paths.size(); ++i) {
       std::string path = absolute(paths[i]);
-      if (const auto kept = cache.find(path); kept != cache.end()) {
-        znodes[i] = kept->second;
+      if (const auto cached = cache.find(path); cached != cache.end()) {
+        znodes[i] = cached->second;
       } else {
         wanted.push_back({i, std::move(path)});
       }
@@ -156,8 +156,9 @@ std::vector<ZnodePtr> Client::fetch(const std::vector<std::string>& paths, Read 
 void Client::request(Handle& handle, const std::string& path, Read read, bool was_missing,
                      Handle::Reply reply) {
   if (read == Read::kDataOnce) return handle.get(path, false, std::move(reply));
-  // Kept on the library's thread, so that the event of a later change cannot overtake it.
-  auto keep = [this, path, read, was_missing, reply = std::move(reply)](Answer answer, ZnodePtr znode) {
+  // Cached on the library's thread, so that the event of a later change cannot overtake it.
+  auto cache_and_reply = [this, path, read, was_missing, reply = std::move(reply)](Answer answer,
+                                                                                   ZnodePtr znode) {
     if (znode || (was_missing && answer == Answer::kMissing)) {
       const std::lock_guard lock(connection_.mutex);
       (read == Read::kChildren ? connection_.listings : connection_.data)[path] = znode;
@@ -165,11 +166,11 @@ void Client::request(Handle& handle, const std::string& path, Read read, bool wa
     reply(answer, std::move(znode));
   };
   if (was_missing) {
-    handle.watch_existence(path, std::move(keep));
+    handle.watch_existence(path, std::move(cache_and_reply));
   } else if (read == Read::kChildren) {
-    handle.watch_children(path, std::move(keep));
+    handle.watch_children(path, std::move(cache_and_reply));
   } else {
-    handle.get(path, true, std::move(keep));
+    handle.get(path, true, std::move(cache_and_reply));
   }
 }
 
@@ -180,11 +181,11 @@ bool Client::commit_absolute(const Transaction& transaction) {
   };
   const Answer answer = exchange_one(ask, &was_repeated).answer;
   check(answer, "write", transaction.back().path);
-  return answer == Answer::kDone || (was_repeated && has_happened(transaction));
+  return answer == Answer::kDone || (was_repeated && was_applied(transaction));
 }
 
 // A repeated transaction conflicts with itself if the first one went through, and only its answer was lost.
-bool Client::has_happened(const Transaction& transaction) {
+bool Client::was_applied(const Transaction& transaction) {
   const auto writes = [](const Operation& operation) { return operation.kind != Operation::Kind::kCheck; };
   const auto last = std::find_if(transaction.rbegin(), transaction.rend(), writes);
   if (last == transaction.rend()) return false;
@@ -196,7 +197,7 @@ bool Client::has_happened(const Transaction& transaction) {
 
 void Client::check(Answer answer, std::string_view action, const std::string& path) const {
   if (answer == Answer::kFailed)
-    throw Error("cannot {} {}: ZooKeeper finds the request invalid", action, path);
+    throw Error("cannot {} {}: ZooKeeper rejected the request as invalid", action, path);
   if (answer != Answer::kDenied) return;
   if (connection_.options.credentials.empty()) {
     throw Forbidden(

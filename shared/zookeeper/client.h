@@ -7,10 +7,10 @@
 
 namespace rollway::zookeeper {
 
-// A blocking ZooKeeper client that rides out lost connections and expired sessions.
+// A blocking ZooKeeper client that retries through lost connections and expired sessions.
 //
-// What it reads it keeps and watches, so reading again costs nothing until it changes. Callers therefore
-// need no event handlers: they note changes(), read all that they need, act, and wait() for the next change.
+// It caches and watches what it reads, so a repeated read costs nothing until the znode changes. Callers need
+// no event handlers: they note changes(), read all that they need, act, and wait() for the next change.
 // Paths are relative to the root, which is "". Calls throw Unreachable, Forbidden or Error.
 // One thread calls it; any may call wake() and interrupt().
 class Client {
@@ -22,7 +22,7 @@ class Client {
   // The plural forms send all their requests at once.
   ZnodePtr read(const std::string& path);
   std::vector<ZnodePtr> read_each(const std::vector<std::string>& paths);
-  // Neither kept nor watched, for what is large.
+  // Neither cached nor watched, for large znodes.
   std::vector<ZnodePtr> read_once(const std::vector<std::string>& paths);
   // A missing znode has no children.
   std::vector<std::string> list(const std::string& path);
@@ -35,7 +35,7 @@ class Client {
   // Does nothing if the znode is missing.
   void set_acl(const std::string& path, const Acl& acl);
 
-  // Grows when anything read may have changed. If it stands still across reads, they saw one moment.
+  // Grows when anything read may have changed. Reads between two equal values form a consistent snapshot.
   uint64_t changes();
   // Returns when changes() is no longer `seen`, or after `limit`.
   void wait(uint64_t seen, Millis limit);
@@ -49,7 +49,7 @@ class Client {
 
   // Before the first request.
   void add_credentials(std::string text) { connection_.options.credentials.push_back(std::move(text)); }
-  void set_connect_timeout(Millis patience) { connection_.options.patience = patience; }
+  void set_connect_timeout(Millis timeout) { connection_.options.patience = timeout; }
   std::string absolute(const std::string& path) const;
 
  private:
@@ -65,7 +65,7 @@ class Client {
   std::vector<ZnodePtr> fetch(const std::vector<std::string>& paths, Read read);
   void request(Handle& handle, const std::string& path, Read read, bool was_missing, Handle::Reply reply);
   bool commit_absolute(const Transaction& transaction);
-  bool has_happened(const Transaction& transaction);
+  bool was_applied(const Transaction& transaction);
   void check(Answer answer, std::string_view action, const std::string& path) const;
 
   Connection connection_;

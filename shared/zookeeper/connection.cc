@@ -42,19 +42,19 @@ Handle& Connection::connect(Instant since) {
       });
       if (state == Handle::State::kConnected) {
         const auto authenticate = [this](const std::string& text) { return handle_->authenticate(text); };
-        if (is_fresh_ && !std::all_of(options.credentials.begin(), options.credentials.end(), authenticate)) {
+        if (is_fresh_ && !std::ranges::all_of(options.credentials, authenticate)) {
           close();
           continue;
         }
         if (std::exchange(is_fresh_, false) && has_failed_) pause(options.jitter);
-        report("");
+        report(std::nullopt);
         return *handle_;
       }
       report(state == Handle::State::kEnded ? "the session expired" : "no server answers");
       // Only a server reports an expiry, and a wiped one refuses the old session for ever.
       if (state == Handle::State::kEnded || now() >= expiry) close();
     } catch (const Unreachable& failure) {
-      await(now(), [] { return true; });  // passes an interruption on
+      await(now(), [] { return true; });  // throws if the cause was interrupt()
       has_failed_ = true;
       report(failure.what());
       pause(options.jitter + 500ms);
@@ -72,7 +72,7 @@ void Connection::throw_if_timed_out(Instant since) const {
   if (now() < since + options.patience) return;
   throw Unreachable("cannot reach ZooKeeper at {} within {}: {}; check the address, and that it runs",
                     options.hosts, format_duration(options.patience),
-                    trouble_.empty() ? "the connection was lost" : trouble_);
+                    trouble_.value_or("the connection was lost"));
 }
 
 bool Connection::await(Instant deadline, const std::function<bool()>& done) {
@@ -124,7 +124,7 @@ void Connection::close() {
   has_failed_ = true;
 }
 
-void Connection::report(const std::string& trouble) {
+void Connection::report(const std::optional<std::string>& trouble) {
   if (std::exchange(trouble_, trouble) != trouble && options.on_trouble) options.on_trouble(trouble);
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "shared/zookeeper/handle.h"
@@ -20,14 +21,14 @@ struct ClientOptions {
   Millis patience = 10s;
   // The longest random pause before a replaced session is used, so that a fleet does not return at once.
   Millis jitter = 0ms;
-  // Told why ZooKeeper is out of reach, and "" when it is back.
-  std::function<void(const std::string& trouble)> on_trouble = nullptr;
+  // Called with the reason when ZooKeeper becomes unreachable, and with nullopt when it is back.
+  std::function<void(const std::optional<std::string>& trouble)> on_trouble = nullptr;
 };
 
 // Splits "HOSTS[/chroot]" into `hosts` and `root`. A host without a port gets 2181. Throws Error.
 ClientOptions parse_ensemble(std::string_view text);
 
-// A session that is replaced whenever it expires or stays out of reach, and what it has read.
+// A session that is replaced whenever it expires or stays unreachable, and the cache of what it has read.
 // One thread calls it; any may call wake() and interrupt().
 class Connection {
  public:
@@ -35,10 +36,10 @@ class Connection {
 
   explicit Connection(ClientOptions options) : options(std::move(options)) {}
 
-  // Waits for a connected session. Throws Unreachable once `since` is longer ago than the patience.
+  // Waits for a connected session. Throws Unreachable when the connect timeout has passed, from `since`.
   Handle& connect(Instant since);
 
-  // Paces the repetition of a lost request, and throws like connect().
+  // Pauses before a lost request is retried, and throws like connect().
   void after_loss(Instant since);
   // Ends the session.
   void close();
@@ -63,7 +64,7 @@ class Connection {
  private:
   void open();
   void throw_if_timed_out(Instant since) const;
-  void report(const std::string& trouble);
+  void report(const std::optional<std::string>& trouble);
   void pause(Millis longest);
 
   std::condition_variable changed_;
@@ -73,7 +74,7 @@ class Connection {
 
   bool is_fresh_ = false;
   bool has_failed_ = false;
-  std::string trouble_;
+  std::optional<std::string> trouble_;
   // Last, so that its thread ends before what it uses.
   std::unique_ptr<Handle> handle_;
 };

@@ -53,7 +53,7 @@ class NativeAcl {
   ACL_vector vector_{};
 };
 
-// A request under way. The library holds it as a raw pointer, from send() until finish().
+// A request in flight. The library holds it as a raw pointer, from send() until finish().
 struct Request {
   Handle::Reply reply;
   std::vector<zoo_op_result_t> results = {};
@@ -105,7 +105,7 @@ void on_event(zhandle_t* /*handle*/, int type, int state, const char* path, void
   }
 }
 
-// The library repeats itself twenty times a second in an outage; Client says what matters, once.
+// In an outage the library logs twenty times a second. Connection reports each change of state once.
 void on_log(const char* message) { log::debug("zookeeper: {}", message); }
 
 }  // namespace

@@ -72,5 +72,5 @@ def test_a_node_that_cannot_run_a_version_is_found_before_any_is_touched(web, ct
         "sources.in.paths[0]",
     ]
     assert all(obstacle.endswith("(on node-2)") for obstacle in obstacles)
-    assert "no node was touched" in web.apply(topology, expect=1)["error"]
+    assert "no node was changed" in web.apply(topology, expect=1)["error"]
     assert not any("version 1" in node.log() for node in nodes)

@@ -11,9 +11,11 @@ namespace rollway {
 inline model::NodeReport& put_node(model::Nodes& nodes, const std::string& id, const std::string& status,
                                    const std::string& profile = "{}") {
   model::NodeReport& node =
-      nodes[id] = {.identity = {id}, .status = Json::parse(status), .heard_at = epoch_millis()};
+      nodes[id] = {.identity = {id}, .raw_status = Json::parse(status), .heard_at = epoch_millis()};
+  node.status = from_json<status::Node>(node.raw_status);
   if (!profile.empty())
     node.live = std::make_shared<zookeeper::Znode>(zookeeper::Znode{dump_versioned(Json::parse(profile))});
+  node.profile = fleet::read_record<fleet::Profile>(node.live);
   node.is_current = node.live != nullptr;
   return node;
 }

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "controller/commands/admin/commands.h"
+#include "controller/commands/commands.h"
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/nodes/node_watcher.h"
@@ -28,27 +28,25 @@ std::set<int64_t> versions_in_use(fleet::Store& store, const std::string& topolo
     guards.push_back({kCheck, fleet::layout::target(topology, target.name), *target.revision});
     used.insert(target.stable.number);
     if (target.rollout) used.insert(target.rollout->version.number);
-    const std::vector<fleet::VersionRef> ways =
-        model::rollback_candidates(target, model::numbers_in(store, fleet::layout::versions(topology)));
-    if (!ways.empty()) used.insert(ways.back().number);
+    const auto candidates = model::rollback_candidates(target, model::list_versions(store, topology));
+    if (!candidates.empty()) used.insert(candidates.back().number);
   }
-  for (const auto& [id, config] : model::read_configs(store)) {
-    if (config.contains(topology)) used.insert(config.at(topology).version.number);
-  }
-  for (const auto& [id, node] : nodes) {
-    for (const char* key : {"running", "desired"}) used.insert(node.topology(topology)[key].integer());
-  }
+  for (const auto& [id, entry] : model::read_configs(store).entries(topology))
+    used.insert(entry.version.number);
+  for (const auto& [id, node] : nodes)
+    used.insert({node.topology(topology).running, node.topology(topology).desired});
   return used;
 }
 
+// Removes the parts of no version, and the oldest history entries.
 void remove_leftovers(fleet::Store& store, const std::string& topology,
                       const std::set<std::string>& pruned_hashes) {
   zookeeper::Transaction removals;
   std::set<std::string> kept_hashes;
   const std::vector<std::string> parts = store.client.list(fleet::layout::parts(topology));
   for (const int64_t version :
-       parts.empty() ? std::vector<int64_t>() : model::numbers_in(store, fleet::layout::versions(topology))) {
-    kept_hashes.insert(store.read_version(topology, version)["hash"].text());
+       parts.empty() ? std::vector<int64_t>() : model::list_versions(store, topology)) {
+    kept_hashes.insert(store.read_version(topology, version).hash);
   }
   for (const std::string& name : parts) {
     const std::string hash = name.substr(0, name.find('-'));
@@ -66,17 +64,16 @@ void remove_leftovers(fleet::Store& store, const std::string& topology,
           {kRemove, fmt::format("{}/{}", fleet::layout::history(topology, target), entries[i])});
     }
   }
-  for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(removals)))
-    store.client.commit(std::move(portion));
+  store.commit_in_parts(std::move(removals));
 }
 
-std::vector<int64_t> prune(console::Call& call, model::NodeWatcher& watcher, const std::string& topology,
+std::vector<int64_t> prune(Call& call, model::NodeWatcher& watcher, const std::string& topology,
                            size_t keep) {
   fleet::Store& store = call.store();
   model::TopologyLock lock(store, topology, "", 0ms);
   zookeeper::Transaction guards;
   const std::set<int64_t> used = versions_in_use(store, topology, watcher.refresh(), guards);
-  std::vector<int64_t> versions = model::numbers_in(store, fleet::layout::versions(topology));
+  std::vector<int64_t> versions = model::list_versions(store, topology);
   versions.resize(versions.size() - std::min(keep, versions.size()));
   std::erase_if(versions, [&](int64_t version) { return used.contains(version); });
   if (!call.has("dry-run")) {
@@ -84,21 +81,18 @@ std::vector<int64_t> prune(console::Call& call, model::NodeWatcher& watcher, con
     zookeeper::Transaction removals;
     for (const int64_t version : versions) {
       removals.push_back({kRemove, fleet::layout::version(topology, version)});
-      hashes.insert(
-          fleet::readable_record(store.client.read_once({removals.back().path}).front())["hash"].text());
+      const zookeeper::ZnodePtr record = store.client.read_once({removals.back().path}).front();
+      hashes.insert(fleet::read_record<fleet::StoredVersion>(record).hash);
     }
-    for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(removals))) {
-      portion.insert(portion.begin(), guards.begin(), guards.end());
-      if (!store.client.commit(std::move(portion)))
-        throw Error("{} has changed meanwhile; try again", topology);
-    }
+    if (!store.commit_in_parts(std::move(removals), guards))
+      throw Error("{} has changed meanwhile; try again", topology);
     remove_leftovers(store, topology, hashes);
   }
   lock.release();
   return versions;
 }
 
-int run_prune(console::Call& call) {
+int run_prune(Call& call) {
   const int64_t keep = call.number("keep", 10, 1);
   for (const std::string& name : call.operands) model::require_topology(call.store(), name);
   model::NodeWatcher watcher(call.store());
@@ -119,14 +113,14 @@ int run_prune(console::Call& call) {
 
 }  // namespace
 
-std::vector<console::Command> pruning_commands() {
+Command prune_command() {
   return {
-      {"prune",
-       "[NAME...]",
-       "Remove old versions, but none that is in use or that a rollback would return to.",
-       {{"keep", "N", "How many of the newest stay in any case (10)."}, {"dry-run", "", "Only say which."}},
-       {"prune", "prune web --keep 3"},
-       run_prune}};
+      "prune",
+      "[NAME...]",
+      "Remove old versions, but none that is in use or that a rollback would return to.",
+      {{"keep", "N", "How many of the newest stay in any case (10)."}, {"dry-run", "", "Only say which."}},
+      {"prune", "prune web --keep 3"},
+      run_prune};
 }
 
 }  // namespace rollway::commands

@@ -1,5 +1,4 @@
-#include "controller/commands/graph/graph.h"
-
+#include "controller/commands/commands.h"
 #include "controller/commands/graph/printers.h"
 #include "controller/console/output.h"
 #include "controller/model/versions/document.h"
@@ -8,7 +7,7 @@
 namespace rollway::commands {
 namespace {
 
-int run_graph(console::Call& call) {
+int run_graph(Call& call) {
   const std::map<std::string, std::string (*)(const model::Diagram&)> printers{
       {"text", as_text}, {"dot", as_dot}, {"mermaid", as_mermaid}};
   const auto printer = printers.find(call.has("format") ? lower(call.text("format")) : "text");
@@ -17,7 +16,7 @@ int run_graph(console::Call& call) {
   }
   const model::Document document = model::load_file_or_version(call, call.operands[0]);
   const model::Diagram diagram = model::diagram_of(document.topology);
-  Json json = diagram.to_json();
+  Json json = to_json(diagram);
   json.set("topology", document.topology.name);
   call.answer(json);
   if (!call.wants_json()) console::print(printer->second(diagram));
@@ -26,7 +25,7 @@ int run_graph(console::Call& call) {
 
 }  // namespace
 
-console::Command graph_command() {
+Command graph_command() {
   return {"graph",
           "FILE|NAME[@VERSION]",
           "Draw a topology, from a file or a stored version.",

@@ -9,6 +9,8 @@
 namespace rollway::commands {
 namespace {
 
+using enum model::Box::Kind;
+
 std::string headline(const model::Box& box) {
   return printable(fmt::format("{}  {}{}{}", box.id, box.type, box.detail.empty() ? "" : "  ", box.detail));
 }
@@ -47,13 +49,13 @@ std::string as_text(const model::Diagram& diagram) {
 
   std::vector<std::string> blocks;
   for (const model::Box& box : diagram.boxes) {
-    if (box.kind == "sink") continue;
+    if (box.kind == kSink) continue;
     std::string block = headline(box) + "\n";
     if (!box.steps.empty()) block += fmt::format("│   {}\n", join(box.steps, " → "));
     for (const model::Arrow* arrow : leaving[box.id]) {
       const model::Box& next = *boxes.at(arrow->to);
       block += fmt::format("{}─▶ {}{}\n", arrow == leaving[box.id].back() ? "└" : "├",
-                           next.kind == "sink" ? headline(next) : next.id,
+                           next.kind == kSink ? headline(next) : next.id,
                            arrow->label.empty() ? "" : fmt::format("  [{}]", printable(arrow->label)));
     }
     blocks.push_back(std::move(block));
@@ -67,11 +69,11 @@ std::string as_dot(const model::Diagram& diagram) {
       "  edge [fontname=\"sans-serif\", fontsize=10];\n";
   for (const model::Box& box : diagram.boxes) {
     text += fmt::format("  \"{}\" [label=\"{}\"{}];\n", box.id, join(lines_of(box, escape_dot), "\\n"),
-                        box.kind == "channel" ? ", shape=cylinder" : "");
+                        box.kind == kChannel ? ", shape=cylinder" : "");
   }
   for (const model::Arrow& arrow : diagram.arrows) {
     const std::string look =
-        fmt::format(" [label=\"{}\"{}]", escape_dot(arrow.label), arrow.is_optional ? ", style=dashed" : "");
+        fmt::format(" [label=\"{}\"{}]", escape_dot(arrow.label), arrow.optional ? ", style=dashed" : "");
     text += fmt::format("  \"{}\" -> \"{}\"{};\n", arrow.from, arrow.to, arrow.label.empty() ? "" : look);
   }
   return text + "}\n";
@@ -84,10 +86,10 @@ std::string as_mermaid(const model::Diagram& diagram) {
   for (const model::Box& box : diagram.boxes) {
     const size_t number = numbers.emplace(box.id, numbers.size() + 1).first->second;
     const std::string label = fmt::format("\"{}\"", join(lines_of(box, escape_mermaid), "<br>"));
-    text += fmt::format("  n{}[{}]\n", number, box.kind == "channel" ? fmt::format("({})", label) : label);
+    text += fmt::format("  n{}[{}]\n", number, box.kind == kChannel ? fmt::format("({})", label) : label);
   }
   for (const model::Arrow& arrow : diagram.arrows) {
-    text += fmt::format("  n{} {}{} n{}\n", numbers.at(arrow.from), arrow.is_optional ? "-.->" : "-->",
+    text += fmt::format("  n{} {}{} n{}\n", numbers.at(arrow.from), arrow.optional ? "-.->" : "-->",
                         arrow.label.empty() ? "" : fmt::format("|\"{}\"|", escape_mermaid(arrow.label)),
                         numbers.at(arrow.to));
   }

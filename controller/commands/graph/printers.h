@@ -4,7 +4,7 @@
 
 #include "controller/model/diagrams/diagram.h"
 
-// A topology's diagram in three languages. In each, the topology's own text stays text.
+// A topology's diagram in three languages. Each escapes the text that comes from the topology.
 namespace rollway::commands {
 
 std::string as_text(const model::Diagram& diagram);

@@ -1,4 +1,4 @@
-#include "controller/commands/import/import.h"
+#include "controller/commands/commands.h"
 
 #include <algorithm>
 

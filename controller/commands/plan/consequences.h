@@ -1,19 +1,42 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "controller/model/plan/placement.h"
+#include "controller/model/versions/cache.h"
 
 namespace rollway::commands {
 
-// What a reload to `next` does on a group of nodes that run `current`; either may be null, for nothing.
-// `statuses` has each node's status of the topology. The result is
-// {"kept", "added", "removed", "replaced", "rewired", "adjusted": [component...],
-//  "closes": [{"component", "connections", "why"}], "strands": [{"channel", "events"}]}.
-Json predict_reload(const model::DocumentPtr& current, const model::DocumentPtr& next,
-                    const std::vector<Json>& statuses);
+// What a reload does on a group of nodes that run the same version.
+struct Consequences {
+  struct Closed {
+    std::string component;
+    std::string why;
+    std::optional<int64_t> connections;  // known only for a source that listens
+    ROLLWAY_RECORD((component, why), (connections))
+  };
+  struct Stranded {
+    std::string channel;
+    int64_t events = 0;
+    ROLLWAY_RECORD((channel, events), ())
+  };
 
-std::vector<std::string> describe_consequences(const Json& consequences);
+  std::vector<Closed> closes;
+  std::vector<Stranded> strands;
+  std::vector<std::string> kept, added, removed, replaced, rewired, adjusted;  // components
+  std::vector<std::string> nodes;
+  int64_t running = 0;
+  bool withdrawn = false;
+  ROLLWAY_RECORD((closes, strands, nodes),
+                 (kept, added, removed, replaced, rewired, adjusted, running, withdrawn))
+};
+
+// Either document may be null, for no topology. `statuses` has each node's status of the topology.
+// The caller fills in `nodes` and `running`.
+Consequences predict_reload(const model::DocumentPtr& current, const model::DocumentPtr& next,
+                            const std::vector<status::Topology>& statuses);
+
+std::vector<std::string> describe_consequences(const Consequences& consequences);
 
 }  // namespace rollway::commands

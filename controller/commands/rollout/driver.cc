@@ -3,19 +3,20 @@
 #include <algorithm>
 
 #include "controller/commands/rollout/waves.h"
-#include "controller/commands/versions/commands.h"
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/rollout/convergence.h"
-#include "controller/model/rollout/transitions.h"
+#include "controller/model/versions/history.h"
 #include "shared/base/units.h"
 
 namespace rollway::commands {
 namespace {
 
+using console::some_of;
 using enum GateResult::Kind;
+using enum Outcome::Kind;
 
-// A large wave answers at the pace that the fleet's budget for status writes allows.
+// The fleet's status writes are rate-limited, so a large wave takes longer to answer.
 Millis status_timeout(size_t nodes) { return 2s + nodes * 6ms; }
 
 }  // namespace
@@ -31,13 +32,12 @@ Driver::Driver(console::Call& call, model::NodeWatcher& watcher, model::Topology
       rollout_(*target_.rollout) {}
 
 Outcome Driver::run() {
-  for (const auto& [id, config] : model::read_configs(store_)) {
-    if (!config.contains(topology_) || config.at(topology_).rollout != rollout_.id) continue;
-    gates_.try_emplace(id, topology_, rollout_, config.at(topology_).before);
+  for (const auto& [id, entry] : model::read_configs(store_).entries(topology_)) {
+    if (entry.rollout != rollout_.id) continue;
+    gates_.try_emplace(id, topology_, rollout_, entry.before.value_or(fleet::Baseline()));
     wave_.push_back(id);
   }
-  if (!wave_.empty())
-    progress_.say(fmt::format("wave {}: touched before: {}", ++waves_, console::some_of(wave_)));
+  if (!wave_.empty()) progress_.say(fmt::format("wave {}: updated before: {}", ++waves_, some_of(wave_)));
   total_ = scope().live.size();
   for (;;) {
     const uint64_t seen = store_.client.changes();
@@ -48,11 +48,11 @@ Outcome Driver::run() {
 
 std::optional<Outcome> Driver::step() {
   if (!reload_target()) {
-    const Json& last = target_.last;
-    if (last.is_null() || target_.rollout) return outcome("overtaken", "its record was changed or lost");
-    return outcome("overtaken", fmt::format("{} {}", last["author"].text(), describe_entry(topology_, last)));
+    const std::optional<fleet::HistoryEntry>& last = target_.last;
+    if (!last || target_.rollout) return outcome(kOvertaken, "its record was changed or lost");
+    return outcome(kOvertaken, last->author + " " + model::describe_entry(topology_, *last));
   }
-  if (console::was_interrupted()) return outcome("interrupted");
+  if (console::was_interrupted()) return outcome(kInterrupted);
   lock_.keep();
 
   const model::Nodes& nodes = watcher_.refresh();
@@ -67,11 +67,11 @@ std::optional<Outcome> Driver::step() {
   }
   const std::string waiting = describe_waiting();
   if (waiting.empty()) return advance();
-  if (since(std::max(wave_start_, last_restart_)) > rollout_.policy.bake + rollout_.policy.timeout) {
-    return fail(fmt::format("the wave did not pass within {}: {}", format_duration(rollout_.policy.timeout),
-                            waiting));
+  if (since(std::max(wave_start_, last_restart_)) > rollout_.policy.bake_ms + rollout_.policy.timeout_ms) {
+    return fail(fmt::format("the wave did not pass within {}: {}",
+                            format_duration(rollout_.policy.timeout_ms), waiting));
   }
-  if (rollout_.policy.bake > 0ms) watcher_.observe_at_least(observed);
+  if (rollout_.policy.bake_ms > 0ms) watcher_.observe_at_least(observed);
   progress_.show(nodes_with(kPassed).size(), total_, fmt::format("wave {}: {}", waves_, waiting));
   return std::nullopt;
 }
@@ -86,63 +86,60 @@ bool Driver::reload_target() {
 // A status may still show a pin that has been lifted, so the config decides.
 void Driver::exclude_pinned_nodes(const model::Nodes& nodes) {
   const auto seems_pinned = [&](const auto& gate) {
-    return nodes.contains(gate.first) && nodes.at(gate.first).topology(topology_)["pinned"].flag();
+    return nodes.contains(gate.first) && nodes.at(gate.first).topology(topology_).pinned;
   };
-  if (std::none_of(gates_.begin(), gates_.end(), seems_pinned)) return;
-  const std::map<std::string, fleet::Config> configs = model::read_configs(store_);
-  std::erase_if(gates_, [&](const auto& gate) {
-    const fleet::Assignment* const entry = model::entry_of(configs, gate.first, topology_);
-    return entry != nullptr && entry->is_pinned;
-  });
+  if (std::ranges::none_of(gates_, seems_pinned)) return;
+  for (const auto& [id, entry] : model::read_configs(store_).entries(topology_)) {
+    if (entry.is_pinned) gates_.erase(id);
+  }
 }
 
 std::optional<Outcome> Driver::advance() {
   close_wave();
-  std::vector<std::string> untouched = scope().live;
-  total_ = untouched.size();
-  std::erase_if(untouched, [this](const std::string& id) { return gates_.contains(id); });
-  if (untouched.empty()) return succeed();
+  std::vector<std::string> remaining = scope().live;
+  total_ = remaining.size();
+  std::erase_if(remaining, [this](const std::string& id) { return gates_.contains(id); });
+  if (remaining.empty()) return succeed();
   const size_t size = wave_size(rollout_.policy, nodes_with(kPassed).size(), total_);
-  // The choice rests on who is busy, and the baseline must be of now. One node with no bake needs neither.
-  const bool is_small = untouched.size() <= model::NodeWatcher::kSmallFleet;
-  const bool is_foregone = total_ == 1 && rollout_.policy.bake == 0ms;
+  // Fresh statuses are needed to pick busy nodes, and for the baselines. One node with no bake needs neither.
+  const bool is_small = remaining.size() <= model::NodeWatcher::kSmallFleet;
+  const bool is_trivial = total_ == 1 && rollout_.policy.bake_ms == 0ms;
   std::vector<std::string> silent;
-  if (is_small && !is_foregone) silent = watcher_.request_status(untouched, status_timeout(untouched.size()));
+  if (is_small && !is_trivial) silent = watcher_.request_status(remaining, status_timeout(remaining.size()));
   const model::Nodes& nodes = watcher_.refresh();
-  std::erase_if(untouched,
+  std::erase_if(remaining,
                 [&](const std::string& id) { return !nodes.contains(id) || !nodes.at(id).is_serving(); });
-  wave_ = choose_wave(untouched, size, nodes, topology_);
+  wave_ = choose_wave(remaining, size, nodes, topology_);
   if (wave_.empty()) return std::nullopt;
-  if (!is_small && rollout_.policy.bake > 0ms)
+  if (!is_small && rollout_.policy.bake_ms > 0ms)
     silent = watcher_.request_status(wave_, status_timeout(wave_.size()));
   start_wave({silent.begin(), silent.end()});
-  watcher_.observe(rollout_.policy.bake > 0ms ? wave_ : std::vector<std::string>());
+  watcher_.observe(rollout_.policy.bake_ms > 0ms ? wave_ : std::vector<std::string>());
   return std::nullopt;
 }
 
 void Driver::start_wave(const std::set<std::string>& silent) {
   const fleet::Targets targets = store_.targets(topology_);
   const model::Nodes& nodes = watcher_.refresh();
-  std::map<std::string, Json> befores;
+  std::map<std::string, fleet::Baseline> baselines;
   const auto assign = [&](const std::string& id, fleet::Config& config) {
-    befores.erase(id);
+    baselines.erase(id);
     if (!nodes.contains(id)) return;
     const model::NodeReport& node = nodes.at(id);
     if (config.contains(topology_) && config.at(topology_).is_pinned &&
         targets.owner(node.identity) != nullptr)
       return;
-    befores[id] = health_before(node, topology_, silent.contains(id));
-    config[topology_] = {rollout_.version, target_.name, rollout_.id, false, befores[id]};
+    baselines[id] = baseline_of(node, topology_, silent.contains(id));
+    config[topology_] = {rollout_.version, target_.name, rollout_.id, false, baselines[id]};
   };
   const zookeeper::Operation guard{zookeeper::Operation::Kind::kCheck,
                                    fleet::layout::target(topology_, target_.name), *target_.revision};
-  if (!model::edit_configs(store_, wave_, assign, guard)) return wave_.clear();
-  for (auto& [id, before] : befores) gates_.try_emplace(id, topology_, rollout_, std::move(before));
+  if (!model::edit_configs(store_, wave_, assign, {guard})) return wave_.clear();
+  for (auto& [id, before] : baselines) gates_.try_emplace(id, topology_, rollout_, std::move(before));
   wave_start_ = now();
   const bool is_canary =
       !rollout_.policy.all_at_once && rollout_.policy.canaries > 0 && nodes_with(kPassed).empty();
-  progress_.say(
-      fmt::format("wave {}{}: {}", ++waves_, is_canary ? " (canary)" : "", console::some_of(wave_)));
+  progress_.say(fmt::format("wave {}{}: {}", ++waves_, is_canary ? " (canary)" : "", some_of(wave_)));
 }
 
 void Driver::close_wave() {
@@ -155,8 +152,7 @@ void Driver::close_wave() {
     if (result.reason.empty()) continue;
     messages[(result.kind == kPassed ? "unproven, as " : "left out, as ") + result.reason].push_back(id);
   }
-  for (const auto& [remark, ids] : messages)
-    progress_.say(fmt::format("  {}: {}", remark, console::some_of(ids)));
+  for (const auto& [remark, ids] : messages) progress_.say(fmt::format("  {}: {}", remark, some_of(ids)));
   if (passed == 0) return;
   progress_.say(fmt::format("wave {} passed in {}: {} of {} done", waves_,
                             format_duration(since(wave_start_)), nodes_with(kPassed).size(),
@@ -179,52 +175,51 @@ std::string Driver::describe_waiting() const {
     const std::string& reason = gates_.at(id).result().reason;
     if (!reason.empty()) return fmt::format("{}: {}", id, reason);
   }
-  return loading.empty() ? "baking " + console::some_of(waiting)
-                         : "waiting for " + console::some_of(waiting) + " to run it";
+  return loading.empty() ? "baking " + some_of(waiting) : "waiting for " + some_of(waiting) + " to run it";
 }
 
 model::TargetNodes Driver::scope() {
   const fleet::Targets targets = store_.targets(topology_);
-  return model::find_target_nodes(topology_, targets, target_, rollout_.members, watcher_.refresh(),
-                                  model::read_configs(store_));
+  return model::find_target_nodes(store_, topology_, targets, target_, rollout_.members, watcher_.refresh());
 }
 
 std::optional<Outcome> Driver::succeed() {
   const size_t passed = nodes_with(kPassed).size();
-  // That says nothing against the content.
-  if (passed == 0) return fail("no node is left to run it; they were stopped or pinned", "aborted");
-  Outcome result = outcome("done");
+  // Aborted and not rolled back, because the content is not at fault.
+  if (passed == 0)
+    return fail("no node is left to run it; they were stopped or pinned", model::Event::kAborted);
+  Outcome result = outcome(kDone);
   fleet::Target next = target_;
   if (!model::save_target(store_, topology_, next, model::complete(next, passed))) return std::nullopt;
-  model::clear_rollout(store_, topology_, rollout_);
-  for (const std::string& problem :
-       model::await_convergence(store_, watcher_, topology_, result.scope.leaving, rollout_.policy.timeout)) {
-    progress_.say(problem);
-  }
+  clean_up(result.scope.leaving);
   return result;
 }
 
-std::optional<Outcome> Driver::fail(const std::string& reason, const std::string& event) {
+std::optional<Outcome> Driver::fail(const std::string& reason, model::Event event) {
   const bool rolls_back = rollout_.policy.auto_rollback;
   fleet::Target next = target_;
   if (!model::save_target(store_, topology_, next,
                           rolls_back ? model::cancel(next, event, reason) : model::halt(next, reason))) {
     return std::nullopt;
   }
-  Outcome result = outcome(rolls_back ? "rolled_back" : "halted", reason);
+  Outcome result = outcome(rolls_back ? kRolledBack : kHalted, reason);
   if (!rolls_back) return result;
-  if (!result.nodes.empty()) progress_.say("rolling back " + console::some_of(result.nodes));
-  model::clear_rollout(store_, topology_, rollout_);
-  for (const std::string& problem :
-       model::await_convergence(store_, watcher_, topology_, result.nodes, rollout_.policy.timeout)) {
-    progress_.say(problem);
-  }
+  if (!result.nodes.empty()) progress_.say("rolling back " + some_of(result.nodes));
+  clean_up(result.nodes);
   return result;
 }
 
-Outcome Driver::outcome(std::string kind, std::string reason) {
+// Removes the ended rollout's records, and waits for the nodes whose version changes with its end.
+void Driver::clean_up(const std::vector<std::string>& ids) {
+  model::clear_rollout(store_, topology_, rollout_);
+  const Millis limit = rollout_.policy.timeout_ms;
+  for (const std::string& problem : model::await_convergence(store_, watcher_, topology_, ids, limit))
+    progress_.say(problem);
+}
+
+Outcome Driver::outcome(Outcome::Kind kind, std::string reason) {
   watcher_.observe({});
-  Outcome result{std::move(kind), std::move(reason), {}, {}, scope()};
+  Outcome result{kind, std::move(reason), {}, {}, scope()};
   for (const auto& [id, gate] : gates_) {
     if (gate.result().kind != kLeft) result.nodes.push_back(id);
     if (gate.result().kind == kPassed && !gate.result().reason.empty())

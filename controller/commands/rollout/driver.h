@@ -10,23 +10,29 @@
 #include "controller/commands/rollout/progress.h"
 #include "controller/model/plan/target_nodes.h"
 #include "controller/model/rollout/lock.h"
+#include "controller/model/rollout/transitions.h"
 
 namespace rollway::commands {
 
 struct Outcome {
-  // "done", "unchanged", "rolled_back", "halted", "interrupted", or "overtaken" by another command.
-  std::string kind;
+  // kOvertaken means that another command ended the rollout.
+  enum class Kind { kDone, kUnchanged, kRolledBack, kHalted, kInterrupted, kOvertaken };
+  friend constexpr auto enum_names(Kind) {
+    return std::array{"done", "unchanged", "rolled_back", "halted", "interrupted", "overtaken"};
+  }
+
+  Kind kind;
   std::string reason;
-  std::vector<std::string> nodes;               // those touched
+  std::vector<std::string> nodes;               // those that were updated
   std::map<std::string, std::string> unproven;  // why, by node
   model::TargetNodes scope;
 
-  bool is_success() const { return kind == "done" || kind == "unchanged"; }
+  bool is_success() const { return kind == Kind::kDone || kind == Kind::kUnchanged; }
 };
 
 // Takes a rollout that is stored in its target through its waves, to its end.
 //
-// It keeps nothing that matters to itself: the touched nodes are those whose config names the rollout.
+// All state that matters is in ZooKeeper: the updated nodes are those whose config names the rollout.
 // So beginning and resuming are the same, and the command may be killed at any point.
 class Driver {
  public:
@@ -39,6 +45,7 @@ class Driver {
   std::optional<Outcome> step();
   std::optional<Outcome> advance();
   void start_wave(const std::set<std::string>& silent);
+  // False if this driver no longer has the rollout.
   bool reload_target();
   void exclude_pinned_nodes(const model::Nodes& nodes);
   std::vector<std::string> nodes_with(GateResult::Kind kind) const;
@@ -46,10 +53,11 @@ class Driver {
   model::TargetNodes scope();
   void close_wave();
 
+  // These two return nullopt if the target has just changed, so that the next step looks again.
   std::optional<Outcome> succeed();
-  // `event` is as for cancel().
-  std::optional<Outcome> fail(const std::string& reason, const std::string& event = "rolled_back");
-  Outcome outcome(std::string kind, std::string reason = "");
+  std::optional<Outcome> fail(const std::string& reason, model::Event event = model::Event::kRolledBack);
+  void clean_up(const std::vector<std::string>& ids);
+  Outcome outcome(Outcome::Kind kind, std::string reason = "");
 
   fleet::Store& store_;
   model::NodeWatcher& watcher_;

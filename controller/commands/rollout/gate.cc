@@ -11,18 +11,16 @@ namespace {
 
 using enum GateResult::Kind;
 
-// A sink that holds events and has had no answer for this long was stuck before the rollout.
-constexpr int64_t kLongSilence = 2000;
-// Losses count as a jump beyond this share of the events, and twice the share of before.
+// A sink with events in flight and no acknowledgement for this long was stuck before the rollout.
+constexpr int64_t kStuckMillis = 2000;
+// Losses count as a jump above this share of the events, and above twice their share before the rollout.
 constexpr double kMinJump = 0.01;
-// So many losses need not wait for the end of the bake.
+// This many losses fail a node that had none before, without waiting for the end of the bake.
 constexpr int64_t kClearLoss = 5;
 // The first status may still show the old version's acknowledgements.
 constexpr int kMinSamples = 3;
 
-int64_t losses_of(const Json& counters) {
-  return counters["dropped"].integer() + counters["dead_lettered"].integer();
-}
+int64_t losses_of(const auto& counters) { return counters.dropped + counters.dead_lettered; }
 
 double share(int64_t part, int64_t whole) {
   return part <= 0 ? 0 : static_cast<double>(part) / static_cast<double>(std::max(part, whole));
@@ -30,142 +28,136 @@ double share(int64_t part, int64_t whole) {
 
 }  // namespace
 
-Json health_before(const model::NodeReport& node, const std::string& topology, bool is_silent) {
-  const Json& status = node.topology(topology);
-  // Some event has been waiting since before the recent ones came.
-  const bool has_backlog = status["events"]["queued"].integer() > status["recent"]["in"].integer();
-  Json stuck = Json::list();
-  for (const auto& [name, sink, location] : status["sinks"].members()) {
-    const bool is_unanswered = sink["in_flight"].integer() > 0 &&
-                               node.status["at"].integer() - sink["last_ack"].integer() > kLongSilence;
-    if (sink.has("trouble") || (is_unanswered && has_backlog)) stuck.push(name);
+fleet::Baseline baseline_of(const model::NodeReport& node, const std::string& topology, bool is_silent) {
+  const status::Topology& status = node.topology(topology);
+  const status::Events& events = status.events;
+  const status::Recent recent = status.recent.value_or(status::Recent());
+  fleet::Baseline before{is_silent || !node.is_current, node.status.started.value_or(0),
+                         node.status.crashes.value_or(0), events.in, losses_of(events)};
+  before.loss_share = recent.in > 0 ? share(losses_of(recent), recent.in) : share(before.lost, events.in);
+  // More events are queued than came in recently, so some have been waiting for longer.
+  const bool has_backlog = events.queued > recent.in;
+  for (const auto& [name, sink] : status.sinks) {
+    const int64_t silence = node.status.at.value_or(0) - sink.last_ack.value_or(0);
+    if (sink.trouble || (sink.in_flight > 0 && silence > kStuckMillis && has_backlog))
+      before.stuck.push_back(name);
   }
-  const Json& window = status["recent"]["in"].integer() > 0 ? status["recent"] : status["events"];
-  return Json::object({{"silent", is_silent || !node.is_current},
-                       {"started", node.status["started"].integer()},
-                       {"crashes", node.status["crashes"].integer()},
-                       {"in", status["events"]["in"].integer()},
-                       {"lost", losses_of(status["events"])},
-                       {"loss_share", share(losses_of(window), window["in"].integer())},
-                       {"stuck", stuck}});
+  return before;
 }
 
-Gate::Gate(std::string topology, fleet::Rollout rollout, Json before)
+Gate::Gate(std::string topology, fleet::Rollout rollout, fleet::Baseline before)
     : topology_(std::move(topology)),
       rollout_(std::move(rollout)),
       before_(std::move(before)),
-      crashes_(before_["crashes"].integer()),
-      started_(before_["started"].integer()) {}
+      crashes_(before_.crashes),
+      started_(before_.started) {}
 
 const GateResult& Gate::evaluate(const model::NodeReport* node) {
   if (result_.kind == kFailed) return result_;
-  if (node == nullptr || (node->status["stopped"].flag() && (node->is_current || !node->live))) {
+  if (node == nullptr || (node->status.stopped && (node->is_current || !node->live)))
     return result_ = {kLeft, "it was stopped"};
-  }
   if (!node->live) {
-    if (before_["silent"].flag() && !has_answered_) return result_ = {kLeft, "it was gone already"};
+    if (before_.silent && !has_answered_) return result_ = {kLeft, "it was gone already"};
     return result_ = {kFailed, "it died, or lost ZooKeeper"};
   }
-  if (node->is_current && std::exchange(judged_, node->status_change) != node->status_change) {
-    result_ = judge_status(node->status);
-  }
+  if (node->is_current && std::exchange(evaluated_, node->status_change) != node->status_change)
+    result_ = evaluate_status(node->status);
   return result_;
 }
 
-GateResult Gate::judge_status(const Json& status) {
-  const Json& topology = status["topologies"][topology_];
-  started_ = status["started"].integer();
+GateResult Gate::evaluate_status(const status::Node& status) {
+  const status::Topology& topology = model::entry_or_empty(status.topologies, topology_);
+  started_ = status.started.value_or(0);
   // A node that was silent may have died before the rollout came.
-  if (before_["silent"].flag() && !has_answered_) crashes_ = status["crashes"].integer();
-  if (status["crashes"].integer() > crashes_) return {kFailed, "it died, and was started again"};
-  if (topology["rollout"].text() != rollout_.id || topology["desired"].integer() != rollout_.version.number) {
-    return {kLoading, status["problem"].text()};
-  }
+  if (before_.silent && !has_answered_) crashes_ = status.crashes.value_or(0);
+  if (status.crashes > crashes_) return {kFailed, "it died, and was started again"};
+  if (topology.rollout != rollout_.id || topology.desired != rollout_.version.number)
+    return {kLoading, status.problem.value_or("")};
   has_answered_ = true;
-  if (topology["state"].text() == "rejected")
-    return {kFailed, "it rejected the version: " + topology["error"].text()};
-  if (topology["running"].integer() != rollout_.version.number) return {kLoading};
-  if (rollout_.policy.bake == 0ms) return {kPassed};
+  if (topology.state == status::State::kRejected)
+    return {kFailed, "it rejected the version: " + topology.error.value_or("")};
+  if (topology.running != rollout_.version.number) return {kLoading};
+  if (rollout_.policy.bake_ms == 0ms) return {kPassed};
 
-  const int64_t time = status["at"].integer();
+  const int64_t time = status.at.value_or(0);
   if (std::exchange(process_, started_) != started_) {
     running_since_ = time;
     samples_ = 0;
-    first_ = previous_ = topology;
+    first_events_ = topology.events;
+    previous_sinks_ = topology.sinks;
     stalls_.clear();
   }
   ++samples_;
-  follow_sinks(topology, time);
-  previous_ = topology;
-  return judge_delivery(topology, time);
+  update_stalls(topology, time);
+  return evaluate_delivery(topology, time);
 }
 
-void Gate::follow_sinks(const Json& topology, int64_t time) {
+// A sink stalls while it reports trouble, or has events in flight and delivers none.
+void Gate::update_stalls(const status::Topology& topology, int64_t time) {
   std::map<std::string, Stall> stalls;
-  for (const auto& [name, sink, location] : topology["sinks"].members()) {
-    const int64_t local = sink["in_flight"].integer();
-    if (!sink.has("trouble") && (local == 0 || sink["out"] != previous_["sinks"][name]["out"])) continue;
-    stalls[name] = {
-        stalls_.contains(name) ? stalls_.at(name).since : time,
-        sink.has("trouble") ? sink["trouble"].text() : console::counted(local, "event") + " unacknowledged"};
+  for (const auto& [name, sink] : topology.sinks) {
+    const bool has_progress = !previous_sinks_.contains(name) || sink.out != previous_sinks_.at(name).out;
+    if (!sink.trouble && (sink.in_flight == 0 || has_progress)) continue;
+    stalls[name] = {stalls_.contains(name) ? stalls_.at(name).since : time,
+                    sink.trouble.value_or(console::counted(sink.in_flight, "event") + " unacknowledged")};
   }
   stalls_ = std::move(stalls);
+  previous_sinks_ = topology.sinks;
 }
 
-GateResult Gate::judge_delivery(const Json& topology, int64_t time) {
-  const bool is_baked = time - running_since_ >= rollout_.policy.bake.count() && samples_ >= kMinSamples;
-  if (std::string jump = jump_in_losses(topology, is_baked); !jump.empty()) return {kFailed, std::move(jump)};
+GateResult Gate::evaluate_delivery(const status::Topology& topology, int64_t time) {
+  const fleet::RolloutPolicy& policy = rollout_.policy;
+  const bool is_baked = time - running_since_ >= policy.bake_ms.count() && samples_ >= kMinSamples;
+  if (const auto jump = jump_in_losses(topology, is_baked)) return {kFailed, *jump};
   std::string waiting;
   for (const auto& [sink, stall] : stalls_) {
-    if (is_excused(sink, topology)) continue;
-    if (time - stall.since >= rollout_.policy.stall_limit.count()) {
+    if (was_stuck_before(sink, topology)) continue;
+    if (time - stall.since >= policy.stall_limit_ms.count()) {
       return {kFailed, fmt::format("sinks.{} has not delivered for {}: {}", sink,
-                                   format_duration(rollout_.policy.stall_limit), stall.how)};
+                                   format_duration(policy.stall_limit_ms), stall.reason)};
     }
-    waiting = fmt::format("sinks.{}: {}", sink, stall.how);
+    waiting = fmt::format("sinks.{}: {}", sink, stall.reason);
   }
-  if (result_.kind == kPassed) return {kPassed, doubts(topology), !waiting.empty()};
+  if (result_.kind == kPassed) return {kPassed, why_unproven(topology), !waiting.empty()};
   if (!is_baked || !waiting.empty()) return {kBaking, waiting};
-  return {kPassed, doubts(topology)};
+  return {kPassed, why_unproven(topology)};
 }
 
-// It was stuck before, or it may be one that was, under a new name.
-bool Gate::is_excused(const std::string& sink, const Json& topology) const {
-  const std::vector<std::string> added = topology["reload"]["added"].texts();
-  const bool is_new = std::find(added.begin(), added.end(), "sinks." + sink) != added.end();
-  const std::vector<std::string> stuck = before_["stuck"].texts();
-  return std::any_of(stuck.begin(), stuck.end(), [&](const std::string& old) {
-    return old == sink || (is_new && !topology["sinks"].has(old));
+// Also true for a new sink if a stuck one is gone, because it may have been renamed.
+bool Gate::was_stuck_before(const std::string& sink, const status::Topology& topology) const {
+  const bool is_new = topology.reload && std::ranges::count(topology.reload->added, "sinks." + sink) > 0;
+  return std::ranges::any_of(before_.stuck, [&](const std::string& old) {
+    return old == sink || (is_new && !topology.sinks.contains(old));
   });
 }
 
-std::string Gate::jump_in_losses(const Json& topology, bool is_baked) const {
-  const bool is_same_process = process_ == before_["started"].integer();
-  const int64_t lost = losses_of(topology["events"]) - (is_same_process ? before_["lost"].integer() : 0);
-  const int64_t in = topology["events"]["in"].integer() - (is_same_process ? before_["in"].integer() : 0);
-  const double usual = before_["loss_share"].real();
-  // What the old version was about to lose is still being counted as the new one starts.
-  const bool is_time = is_baked || (usual == 0 && lost >= kClearLoss);
-  if (!is_time || share(lost, in) <= std::max(kMinJump, 2 * usual)) return "";
+std::optional<std::string> Gate::jump_in_losses(const status::Topology& topology, bool is_baked) const {
+  const bool is_same_process = process_ == before_.started;
+  const int64_t lost = losses_of(topology.events) - (is_same_process ? before_.lost : 0);
+  const int64_t in = topology.events.in - (is_same_process ? before_.in : 0);
+  const double usual = before_.loss_share;
+  // The old version's last losses are still being counted as the new one starts, so an early share is too
+  // high.
+  const bool can_decide = is_baked || (usual == 0 && lost >= kClearLoss);
+  if (!can_decide || share(lost, in) <= std::max(kMinJump, 2 * usual)) return std::nullopt;
   std::vector<std::string> reasons;
-  for (const char* kind : {"dropped", "dead_lettered"}) {
-    for (const JsonMember& reason : topology[kind].members()) reasons.push_back(reason.key);
+  for (const auto* counts : {&topology.dropped, &topology.dead_lettered}) {
+    for (const auto& [reason, count] : *counts) reasons.push_back(reason);
   }
   return fmt::format("{} of {} were dropped or became dead letters ({}), against {:.1f}% before", lost,
                      console::counted(std::max(in, lost), "event"), join(reasons, ", "), 100 * usual);
 }
 
-std::string Gate::doubts(const Json& topology) const {
+std::string Gate::why_unproven(const status::Topology& topology) const {
   for (const auto& [sink, stall] : stalls_) {
-    if (is_excused(sink, topology)) return fmt::format("sinks.{} was failing before, and still is", sink);
+    if (was_stuck_before(sink, topology))
+      return fmt::format("sinks.{} was failing before, and still is", sink);
   }
-  for (const auto& [name, source, location] : topology["sources"].members()) {
-    if (source.has("trouble"))
-      return fmt::format("sources.{} has trouble: {}", name, source["trouble"].text());
+  for (const auto& [name, source] : topology.sources) {
+    if (source.trouble) return fmt::format("sources.{} has trouble: {}", name, *source.trouble);
   }
-  if (topology["events"]["out"] != first_["events"]["out"]) return "";
-  return topology["events"]["in"] == first_["events"]["in"] ? "it was idle"
-                                                            : "it delivered none of what it read";
+  if (topology.events.out != first_events_.out) return "";
+  return topology.events.in == first_events_.in ? "it was idle" : "it delivered none of what it read";
 }
 
 }  // namespace rollway::commands

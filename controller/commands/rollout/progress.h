@@ -6,7 +6,7 @@
 
 namespace rollway::commands {
 
-// A rollout's running commentary. On a terminal the current state is one line that is redrawn;
+// Prints a rollout's progress. On a terminal the current state is one line that is redrawn;
 // elsewhere it is a plain line now and then.
 class Progress {
  public:

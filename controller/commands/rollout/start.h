@@ -5,17 +5,18 @@
 #include "controller/console/command.h"
 #include "controller/model/versions/cache.h"
 
-// From what was typed to a rollout's end. Both report as they go, and throw Error for a refusal, which
-// touches no node.
+// What `apply` and `rollout` share. Both functions drive a rollout to its end, and print its progress.
+// If they refuse to begin, they throw Error, and no node has changed.
 namespace rollway::commands {
 
-std::vector<console::Flag> policy_flags();
+// A command's own flags, then those of the target and the policy.
+std::vector<console::Flag> with_rollout_flags(std::vector<console::Flag> flags);
 // `base`, with what the flags change. Throws UsageError.
 fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy base);
 
 struct RolloutReport {
   bool is_success;
-  Json report;
+  Json json;
 };
 
 // With `is_repeatable`, as for CI, an interrupted rollout of the same version is resumed.

@@ -9,15 +9,12 @@ constexpr size_t kGrowth = 4;
 
 // Lower is better.
 int rank_as_canary(const model::NodeReport& node, const std::string& topology) {
-  const Json& status = node.topology(topology);
-  const auto& sinks = status["sinks"].members();
+  const status::Topology& status = node.topology(topology);
   if (!node.is_current) return 4;
-  if (std::any_of(sinks.begin(), sinks.end(),
-                  [](const JsonMember& sink) { return sink.value.has("trouble"); })) {
+  if (std::ranges::any_of(status.sinks, [](const auto& sink) { return sink.second.trouble.has_value(); }))
     return 3;
-  }
-  if (status["recent"]["out"].integer() > 0) return 0;
-  return status["events"]["out"].integer() > 0 ? 1 : 2;
+  if (status.recent && status.recent->out > 0) return 0;
+  return status.events.out > 0 ? 1 : 2;
 }
 
 }  // namespace
@@ -29,14 +26,13 @@ size_t wave_size(const fleet::RolloutPolicy& policy, size_t passed, size_t membe
   return policy.batch_is_percent ? std::max<size_t>(1, members * policy.batch / 100) : policy.batch;
 }
 
-std::vector<std::string> choose_wave(std::vector<std::string> untouched, size_t size,
+std::vector<std::string> choose_wave(std::vector<std::string> remaining, size_t size,
                                      const model::Nodes& nodes, const std::string& topology) {
-  if (untouched.size() <= size) return untouched;
-  std::stable_sort(untouched.begin(), untouched.end(), [&](const std::string& a, const std::string& b) {
-    return rank_as_canary(nodes.at(a), topology) < rank_as_canary(nodes.at(b), topology);
-  });
-  untouched.resize(size);
-  return untouched;
+  if (remaining.size() <= size) return remaining;
+  std::ranges::stable_sort(remaining, {},
+                           [&](const auto& id) { return rank_as_canary(nodes.at(id), topology); });
+  remaining.resize(size);
+  return remaining;
 }
 
 }  // namespace rollway::commands

@@ -5,11 +5,11 @@
 
 namespace rollway::commands {
 
-Address admin_address(const std::string& id, const Json& profile, const std::string& machine) {
-  if (profile["admin"].text().empty())
+Address admin_address(const std::string& id, const fleet::Profile& profile, const std::string& machine) {
+  if (profile.admin.empty())
     throw Error("{} cannot be tapped; start it with --admin and --tap-token-file", id);
-  Address address = Address::parse(profile["admin"].text());
-  const std::string& host = profile["host"].text();
+  Address address = Address::parse(profile.admin);
+  const std::string& host = profile.host;
   if (address.port == 0)
     throw Error("{} has --admin with port 0; give the HOST:PORT from its log as the node", id);
   if (address.is_loopback() && host != machine) {
@@ -18,29 +18,29 @@ Address admin_address(const std::string& id, const Json& profile, const std::str
         "{2}:{3} {1} and run: rollwayctl tap localhost:{2}",
         id, host, address.port, address.text());
   }
-  if (address.is_wildcard()) address.host = profile["advertise"].text();
+  if (address.is_wildcard()) address.host = profile.advertise;
   if (address.host.empty()) address.host = host == machine ? "localhost" : host;
   return address;
 }
 
-TapPoint find_point(const Json& status, const std::string& wanted) {
+TapPoint find_point(const status::Node& status, const std::string& wanted) {
   std::vector<std::string> all;
   std::vector<std::string> matches;
-  for (const JsonMember& topology : status["topologies"].members()) {
-    for (const std::string section : {"sources", "channels", "sinks"}) {
-      for (const JsonMember& component : topology.value[section].members()) {
-        if (component.value.has("stranded") || component.value.has("draining")) continue;
-        const std::string point = section + "." + component.key;
-        const std::string prefix = topology.key + "/";
-        all.push_back(prefix + point);
-        const std::string own = wanted.starts_with(prefix) ? wanted.substr(prefix.size()) : wanted;
-        if (own == point || own == component.key || (own.empty() && section == "channels")) {
-          matches.push_back(all.back());
-        }
-      }
+  const auto add = [&](const std::string& topology, const std::string& section, const std::string& name) {
+    const std::string prefix = topology + "/";
+    const std::string point = section + "." + name;
+    all.push_back(prefix + point);
+    const std::string own = wanted.starts_with(prefix) ? wanted.substr(prefix.size()) : wanted;
+    if (own == point || own == name || (own.empty() && section == "channels")) matches.push_back(all.back());
+  };
+  for (const auto& [topology_name, topology] : status.topologies) {
+    for (const auto& [name, source] : topology.sources) add(topology_name, "sources", name);
+    for (const auto& [name, channel] : topology.channels) {
+      if (!channel.stranded && !channel.draining) add(topology_name, "channels", name);
     }
+    for (const auto& [name, sink] : topology.sinks) add(topology_name, "sinks", name);
   }
-  const std::string& id = status["id"].text();
+  const std::string& id = status.id;
   if (all.empty()) throw Error("{} runs no topology", id);
   if (matches.empty()) throw Error("{} has no point {}; it has {}", id, quote(wanted), console::some_of(all));
   if (matches.size() > 1)

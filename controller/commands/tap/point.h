@@ -9,7 +9,7 @@
 namespace rollway::commands {
 
 // Where `machine` reaches the node with this profile. Throws Error, with what to do, if it cannot.
-Address admin_address(const std::string& id, const Json& profile, const std::string& machine);
+Address admin_address(const std::string& id, const fleet::Profile& profile, const std::string& machine);
 
 struct TapPoint {
   std::string topology;
@@ -18,6 +18,6 @@ struct TapPoint {
 
 // The one point of a node's status that `wanted` names, as "[TOPOLOGY/][sources.|channels.|sinks.]NAME".
 // "" stands for the node's only channel. Throws Error, listing the choices.
-TapPoint find_point(const Json& status, const std::string& wanted);
+TapPoint find_point(const status::Node& status, const std::string& wanted);
 
 }  // namespace rollway::commands

@@ -1,5 +1,4 @@
-#include "controller/commands/tap/tap.h"
-
+#include "controller/commands/commands.h"
 #include "controller/commands/tap/point.h"
 #include "controller/console/output.h"
 #include "controller/http/http.h"
@@ -14,29 +13,34 @@ constexpr Millis kRound = 1s;
 constexpr Millis kRequestTimeout = 15s;
 constexpr int64_t kMaxRate = 100;
 
-// A node's --admin endpoint.
-class Endpoint {
- public:
-  explicit Endpoint(Address address) : address_(std::move(address)) {}
-
-  Json get(const http::Request& request) const {
-    const http::Response response = http::get(address_, request, kRequestTimeout);
-    if (response.status == 200 && response.type.starts_with("application/json"))
-      return Json::parse(response.body);
-    if (response.status == 404 && request.path == "/tap") {
-      throw Error("the node at {} has no tap token; start it with --tap-token-file", address_.text());
-    }
-    if (response.status == 200) throw Error("{} is not the --admin address of a node", address_.text());
-    constexpr size_t kMaxReason = 500;
-    throw Error("{} answers {}: {}", address_.text(), response.status,
-                trim(response.body).substr(0, kMaxReason));
-  }
-
- private:
-  Address address_;
+// A node's answer to /tap.
+struct Sample {
+  std::vector<Json> events;
+  bool full = false;  // it came early, with all the events that were asked for
+  ROLLWAY_RECORD((events, full), ())
 };
 
-Address address_of(console::Call& call, const std::string& operand) {
+struct SampledEvent {
+  std::optional<std::string> body;
+  Json fields;
+  bool cut = false;
+  ROLLWAY_RECORD((), (body, fields, cut))
+};
+
+// From a node's --admin endpoint.
+Json get_json(const Address& address, const http::Request& request) {
+  const http::Response response = http::get(address, request, kRequestTimeout);
+  if (response.status == 200 && response.type.starts_with("application/json"))
+    return Json::parse(response.body);
+  if (response.status == 404 && request.path == "/tap")
+    throw Error("the node at {} has no tap token; start it with --tap-token-file", address.text());
+  if (response.status == 200) throw Error("{} is not the --admin address of a node", address.text());
+  constexpr size_t kMaxReason = 500;
+  throw Error("{} answers {}: {}", address.text(), response.status,
+              trim(response.body).substr(0, kMaxReason));
+}
+
+Address address_of(Call& call, const std::string& operand) {
   if (!is_name(operand)) {
     try {
       return Address::parse(operand);
@@ -48,19 +52,20 @@ Address address_of(console::Call& call, const std::string& operand) {
   const model::NodeReport& node = model::find_node(watcher.refresh(), operand);
   if (!node.is_serving())
     throw Error("{} is offline, and was last heard {} ago", operand, console::age_of(node.heard_at));
-  return admin_address(operand, fleet::readable_record(node.live), host_name());
+  return admin_address(operand, node.profile, host_name());
 }
 
-void show(const console::Call& call, const Json& event) {
-  if (call.wants_json()) return call.answer(event);
+void show(const Call& call, const Json& json) {
+  if (call.wants_json()) return call.answer(json);
+  const auto event = from_json<SampledEvent>(json);
   std::vector<std::string> parts;
-  if (event.has("body")) parts.push_back(event["body"].text());
-  if (!event["fields"].members().empty()) parts.push_back(event["fields"].dump());
-  if (event["cut"].flag()) parts.emplace_back("[cut]");
+  if (event.body) parts.push_back(*event.body);
+  if (!event.fields.is_empty()) parts.push_back(event.fields.dump());
+  if (event.cut) parts.emplace_back("[cut]");
   call.say(join(parts, "  "));
 }
 
-int run_tap(console::Call& call) {
+int run_tap(Call& call) {
   const int64_t count = call.number("count", INT64_MAX, 1);
   const int64_t rate = call.number("rate", 10, 1);
   if (rate > kMaxRate) throw UsageError("--rate: a node gives at most {} events a second", kMaxRate);
@@ -70,36 +75,36 @@ int run_tap(console::Call& call) {
     throw UsageError("tap needs the node's token; give --token-file or set {}", fleet::kTapTokenVariable);
 
   const std::string& node = call.operands[0];
-  const Endpoint endpoint(address_of(call, node));
-  const Json status = endpoint.get({"/status"});
-  if (is_name(node) && status["id"].text() != node) {
+  const Address address = address_of(call, node);
+  const auto status = from_json<status::Node>(get_json(address, {"/status"}));
+  if (is_name(node) && status.id != node) {
     throw Error("the --admin address of {} leads to {}; give the right HOST:PORT as the node", node,
-                quote(status["id"].text()));
+                quote(status.id));
   }
   const TapPoint point = find_point(status, call.operands.size() > 1 ? call.operands[1] : "");
   const auto sample = [&](int64_t events, Millis wait) {
-    return endpoint.get({"/tap",
-                         {{"topology", point.topology},
-                          {"point", point.point},
-                          {"events", std::to_string(events)},
-                          {"wait_ms", std::to_string(wait.count())}},
-                         {{"Authorization", "Bearer " + token}}});
+    const http::Pairs query{{"topology", point.topology},
+                            {"point", point.point},
+                            {"events", std::to_string(events)},
+                            {"wait_ms", std::to_string(wait.count())}};
+    return from_json<Sample>(get_json(address, {"/tap", query, {{"Authorization", "Bearer " + token}}}));
   };
   const auto remark = [](const std::string& line) { console::print(printable(line) + "\n", stderr); };
-  // A wrong token is refused before anything is promised.
+  // Checks the token before anything is printed.
   sample(0, 0ms);
   remark(fmt::format("Showing up to {} a second at {}/{} on {}.", console::counted(rate, "event"),
-                     point.topology, point.point, status["id"].text()));
+                     point.topology, point.point, status.id));
 
   console::catch_interrupts();
   int64_t shown = 0;
   for (const Instant start = now(); shown < count && since(start) < length && !console::was_interrupted() &&
                                     !console::has_reader_left();) {
     const Instant round = now();
-    const Json answer = sample(std::min(rate, count - shown), std::clamp(length - since(start), 0ms, kRound));
-    for (const Json& event : answer["events"].items()) show(call, event);
-    shown += answer["events"].items().size();
-    if (answer["full"].flag() && shown < count) console::pause_for(kRound - since(round));
+    const Sample answer =
+        sample(std::min(rate, count - shown), std::clamp(length - since(start), 0ms, kRound));
+    for (const Json& event : answer.events) show(call, event);
+    shown += answer.events.size();
+    if (answer.full && shown < count) console::pause_for(kRound - since(round));
   }
   if (shown == 0) remark("No event passed.");
   return console::kDone;
@@ -107,7 +112,7 @@ int run_tap(console::Call& call) {
 
 }  // namespace
 
-console::Command tap_command() {
+Command tap_command() {
   return {"tap",
           "NODE [POINT]",
           "Sample the events that pass a source, channel or sink. NODE may be its --admin HOST:PORT.",

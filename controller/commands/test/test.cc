@@ -1,4 +1,4 @@
-#include "controller/commands/test/test.h"
+#include "controller/commands/commands.h"
 
 #include "controller/commands/test/test_run.h"
 #include "shared/base/address.h"

@@ -56,11 +56,10 @@ Frame Frame::take(const model::Nodes& nodes, const model::Meter& meter, const st
   for (const std::string& id : ids) {
     const model::NodeReport& node = nodes.at(id);
     ++(node.is_serving() ? frame.live : frame.offline);
-    for (const auto& [name, status, location] : node.status["topologies"].members()) {
+    for (const auto& [name, status] : node.status.topologies) {
       if (!node.is_serving() || (!topology.empty() && name != topology)) continue;
       const model::Load load = meter.load(node, name);
-      frame.rows.push_back(
-          {id, name, load, 1, status["running"].integer(), node.heard_at, model::troubles_of(status)});
+      frame.rows.push_back({id, name, load, 1, status.running, node.heard_at, model::troubles_of(status)});
       Row& sum = sums.try_emplace(name, Row{"", name, {}, 0}).first->second;
       sum.load += load;
       ++sum.count;
@@ -68,38 +67,31 @@ Frame Frame::take(const model::Nodes& nodes, const model::Meter& meter, const st
   }
   for (const auto& [name, sum] : sums) frame.topologies.push_back(sum);
   // A blocked node has the lowest rates, and must not be the first to fall off the screen.
-  std::stable_sort(frame.rows.begin(), frame.rows.end(), [&](const Row& a, const Row& b) {
-    const auto rank = [&](const Row& row) {
-      return std::pair(order != "node" && !row.troubles.empty(), weight_of(row, order));
-    };
-    return rank(a) > rank(b);
+  std::ranges::stable_sort(frame.rows, std::greater(), [&](const Row& row) {
+    return std::pair(order != "node" && !row.troubles.empty(), weight_of(row, order));
   });
   return frame;
 }
 
 Json Frame::to_json() const {
-  Json json = Json::object({{"at", at},
-                            {"live", live},
-                            {"offline", offline},
-                            {"topologies", Json::list()},
-                            {"nodes", Json::list()}});
-  for (const Row& sum : topologies) {
-    Json& item = json.at("topologies").push(sum.load.to_json());
-    item.set("topology", sum.topology);
-    item.set("nodes", sum.count);
-  }
+  Json sums = Json::list();
+  for (const Row& sum : topologies)
+    sums.push(console::merged(sum.load.to_json(),
+                              Json::object({{"topology", sum.topology}, {"nodes", sum.count}})));
+  Json nodes = Json::list();
   for (const Row& row : rows) {
-    Json& item = json.at("nodes").push(row.load.to_json());
+    Json& item = nodes.push(row.load.to_json());
     item.set("node", row.node);
     item.set("topology", row.topology);
     if (row.version != 0) item.set("running", row.version);
     item.set("heard_at", row.heard_at);
     item.set("troubles", row.troubles);
   }
-  return json;
+  return Json::object(
+      {{"at", at}, {"live", live}, {"offline", offline}, {"topologies", sums}, {"nodes", nodes}});
 }
 
-std::vector<std::string> Frame::lines(size_t most_lines) const {
+std::vector<std::string> Frame::lines(size_t max_lines) const {
   std::vector lines{
       fmt::format("{}  {} live, {} offline", console::moment(at), console::counted(live, "node"), offline)};
   if (rows.empty()) {
@@ -112,7 +104,7 @@ std::vector<std::string> Frame::lines(size_t most_lines) const {
   append_table(table, lines);
 
   // Beside its rows, the table takes a blank line and its headings, and one more to say what is left out.
-  const size_t room = most_lines - std::min(most_lines, lines.size() + 2);
+  const size_t room = max_lines - std::min(max_lines, lines.size() + 2);
   const size_t shown = rows.size() <= room ? rows.size() : std::max<size_t>(room, 2) - 1;
   table = {with_headings({"NODE", "TOPOLOGY"})};
   table.front().insert(table.front().end(), {"HEARD", "TROUBLE"});

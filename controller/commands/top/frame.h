@@ -7,7 +7,7 @@
 
 namespace rollway::commands {
 
-// One look at the rates.
+// What `top` shows at one moment.
 struct Frame {
   // A topology on a node, or with no node the topology's sum.
   struct Row {
@@ -26,8 +26,8 @@ struct Frame {
   static std::vector<std::string> orders();
 
   Json to_json() const;
-  // It leaves out the last nodes if it would be longer than `most_lines`.
-  std::vector<std::string> lines(size_t most_lines) const;
+  // It leaves out the last nodes if it would be longer than `max_lines`.
+  std::vector<std::string> lines(size_t max_lines) const;
 
   int64_t at = 0;
   size_t live = 0;

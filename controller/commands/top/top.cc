@@ -1,10 +1,10 @@
-#include "controller/commands/top/top.h"
-
 #include <algorithm>
 
+#include "controller/commands/commands.h"
 #include "controller/commands/top/frame.h"
 #include "controller/commands/top/screen.h"
 #include "controller/console/output.h"
+#include "controller/model/plan/target_nodes.h"
 #include "controller/model/versions/version_store.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
@@ -18,7 +18,7 @@ constexpr Millis kMaxWarmUp = 8s;
 // The nodes that were asked for, and their rates.
 class Sampler {
  public:
-  Sampler(console::Call& call, fleet::Members members, std::string topology)
+  Sampler(Call& call, fleet::Members members, std::string topology)
       : call_(call), members_(std::move(members)), topology_(std::move(topology)), watcher_(call.store()) {
     for (const std::string& id : members_.named()) model::find_node(watcher_.refresh(), id);
   }
@@ -29,7 +29,8 @@ class Sampler {
     std::vector<std::string> ids;
     std::vector<std::string> live;
     for (const auto& [id, node] : nodes) {
-      if (!members_.match(node.identity) || (!topology_.empty() && node.topology(topology_).is_null()))
+      if (!members_.match(node.identity) ||
+          (!topology_.empty() && !node.status.topologies.contains(topology_)))
         continue;
       ids.push_back(id);
       if (node.is_serving()) live.push_back(id);
@@ -41,21 +42,13 @@ class Sampler {
   }
 
  private:
-  console::Call& call_;
+  Call& call_;
   const fleet::Members members_;
   const std::string topology_;
   model::NodeWatcher watcher_;
   model::Meter meter_;
   bool has_warned_ = false;
 };
-
-fleet::Members members_of(const console::Call& call) {
-  try {
-    return fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
-}
 
 // A rate takes two statuses, and a script that asks for one frame should not get an empty one.
 void warm_up(Sampler& sampler, const std::string& order) {
@@ -66,7 +59,7 @@ void warm_up(Sampler& sampler, const std::string& order) {
   }
 }
 
-int run_top(console::Call& call) {
+int run_top(Call& call) {
   const std::string order = call.has("sort") ? lower(call.text("sort")) : "in";
   if (std::ranges::count(Frame::orders(), order) == 0) {
     throw UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
@@ -75,7 +68,7 @@ int run_top(console::Call& call) {
   if (interval < kMinInterval)
     throw UsageError("--interval: give at least {}", format_duration(kMinInterval));
   const int64_t count = call.number("count", 0, 1);
-  fleet::Members members = members_of(call);
+  fleet::Members members = model::parse_members(call);
   const std::string topology =
       call.operands.empty() ? "" : model::VersionName::parse(call.operands[0]).topology;
   if (!topology.empty()) model::require_topology(call.store(), topology);
@@ -94,7 +87,7 @@ int run_top(console::Call& call) {
 
 }  // namespace
 
-console::Command top_command() {
+Command top_command() {
   return {"top",
           "[NAME]",
           "Show live rates and backlogs, of all topologies or of one.",

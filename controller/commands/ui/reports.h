@@ -5,7 +5,7 @@
 #include "controller/model/nodes/meter.h"
 #include "controller/model/versions/cache.h"
 
-// What the page is told, as JSON.
+// The JSON that the page gets from /api/.
 namespace rollway::commands {
 
 // The fleet at one moment.
@@ -30,10 +30,5 @@ Json live_graph(const Snapshot& snapshot, const std::string& topology, const fle
 
 // The whole fleet laid out as a graph: a box for each topology and each outside destination.
 Json flow_graph(const Snapshot& snapshot);
-
-// Adds a rate to an object's "rate", which stays absent while none is known.
-void add_rate(Json& figures, std::optional<double> rate);
-// Counts one more node as "troubled", and keeps the first "trouble" as an example.
-void add_trouble(Json& figures, const model::NodeReport& node, const std::string& trouble);
 
 }  // namespace rollway::commands

@@ -1,5 +1,4 @@
-#include "controller/commands/ui/ui.h"
-
+#include "controller/commands/commands.h"
 #include "controller/commands/ui/website.h"
 #include "shared/base/text.h"
 
@@ -10,7 +9,7 @@ constexpr const char* kDefaultAddress = "127.0.0.1:7480";
 // Once the page is up, an outage should show on it soon.
 constexpr Millis kConnectTimeout = 5s;
 
-Address address_of(const console::Call& call) {
+Address address_of(const Call& call) {
   try {
     return Address::parse(call.has("listen") ? call.text("listen") : kDefaultAddress);
   } catch (const Error& error) {
@@ -26,12 +25,12 @@ http::Server serve(const Address& address, Website& site) {
   }
 }
 
-int run_ui(console::Call& call) {
+int run_ui(Call& call) {
   const Address address = address_of(call);
   std::vector<std::string> names = split(join(call.texts("allow-host"), ","), ',');
   names.push_back(address.host);
   fleet::Store& store = call.store();
-  // A fleet that cannot be read is an error now, and not a page that says so.
+  // Fails at once if the fleet cannot be read, instead of serving a page that shows the error.
   store.client.list(fleet::layout::kNodes);
   store.client.set_connect_timeout(kConnectTimeout);
 
@@ -43,7 +42,7 @@ int run_ui(console::Call& call) {
         "the page has no login: whoever reaches this address can read the fleet's status and topologies");
   }
   const std::string url = fmt::format("http://{}/", server.address().text());
-  call.say(fmt::format("The fleet is at {} until you press Ctrl-C.", url));
+  call.say("The fleet is at {} until you press Ctrl-C.", url);
   call.answer(Json::object({{"url", url}}));
   while (console::pause_for(1s)) site.stop_observing_if_idle();
   return console::kDone;
@@ -51,7 +50,7 @@ int run_ui(console::Call& call) {
 
 }  // namespace
 
-console::Command ui_command() {
+Command ui_command() {
   return {
       "ui",
       "",

@@ -4,9 +4,9 @@
 
 #include "controller/commands/ui/page_files.h"
 #include "controller/commands/ui/reports.h"
-#include "controller/commands/versions/commands.h"
 #include "controller/model/versions/difference.h"
 #include "controller/model/versions/history.h"
+#include "controller/model/versions/version_store.h"
 #include "shared/base/release.h"
 #include "shared/base/text.h"
 
@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kApi = "/api/";
 constexpr Millis kIdleTimeout = 15s;
 // In an outage each request waits for ZooKeeper, and the others must not pile up behind it.
-constexpr Millis kMaxQueue = 10s;
+constexpr Millis kMaxLockWait = 10s;
 
 std::string type_of(const std::string& path) {
   if (path.ends_with(".js")) return "text/javascript; charset=utf-8";
@@ -28,7 +28,7 @@ http::Response json_response(int status, const Json& json) {
   return {status, "application/json; charset=utf-8", json.dump()};
 }
 
-http::Response refusal(int status, const std::string& reason) {
+http::Response error_response(int status, const std::string& reason) {
   return json_response(status, Json::object({{"error", reason}}));
 }
 
@@ -53,9 +53,7 @@ bool is_own_host(const std::string& header, const std::vector<std::string>& name
   const bool has_port = header.find(':') != std::string::npos && !header.ends_with(']');
   try {
     const std::string host = Address::parse(lower(has_port ? header : header + ":80")).host;
-    return host == "localhost" || is_ip_address(host) ||
-           std::any_of(names.begin(), names.end(),
-                       [&](const std::string& name) { return lower(name) == host; });
+    return host == "localhost" || is_ip_address(host) || std::ranges::count(names, host, lower) > 0;
   } catch (const Error&) {
     return false;
   }
@@ -71,24 +69,21 @@ Website::Website(fleet::Store& store, std::string zookeeper, std::vector<std::st
 
 http::Response Website::answer(const http::Request& request) {
   if (const std::string host = value_in(request.headers, "host"); !is_own_host(host, host_names_)) {
-    return refusal(403,
-                   fmt::format("the page is not served as {}; add the name with --allow-host", quote(host)));
+    return error_response(
+        403, fmt::format("the page is not served as {}; add the name with --allow-host", quote(host)));
   }
   if (const auto file = files_.find(request.path == "/" ? "/index.html" : request.path);
       file != files_.end()) {
     return {200, type_of(file->first), std::string(file->second)};
   }
-  if (!request.path.starts_with(kApi)) return refusal(404, "there is no such page");
-  const std::unique_lock lock(mutex_, kMaxQueue);
-  if (!lock) return refusal(503, "ZooKeeper is slow to answer");
+  if (!request.path.starts_with(kApi)) return error_response(404, "there is no such page");
+  const std::unique_lock lock(mutex_, kMaxLockWait);
+  if (!lock) return error_response(503, "ZooKeeper is slow to answer");
   try {
     return json_response(200, report(request.path.substr(kApi.size()), request.query));
-  } catch (const UsageError& error) {
-    return refusal(400, error.what());
-  } catch (const Unreachable& error) {
-    return refusal(503, error.what());
   } catch (const Error& error) {
-    return refusal(404, error.what());
+    if (error.kind() == Error::Kind::kUsage) return error_response(400, error.what());
+    return error_response(error.kind() == Error::Kind::kUnreachable ? 503 : 404, error.what());
   }
 }
 
@@ -135,14 +130,21 @@ Json Website::graph(const std::string& topology, int64_t version) {
   return live_graph(snapshot, topology, model::find_version(store_, {topology, version}), nodes);
 }
 
-// Without the versions' changes, which take reading every text.
+// It leaves out what each version changed, because that needs every version's text.
 Json Website::history(const std::string& topology) {
   model::require_topology(store_, topology);
-  Json entries = model::target_history(store_, topology, "");
-  for (Json& entry : entries.items()) entry.set("what", describe_entry(topology, entry));
-  for (const int64_t number : model::numbers_in(store_, fleet::layout::versions(topology))) {
-    entries.push(model::about_version(
-        number, fleet::readable_record(store_.client.read(fleet::layout::version(topology, number)))));
+  Json entries = Json::list();
+  for (const std::string& target : store_.client.list(fleet::layout::targets(topology))) {
+    for (const fleet::HistoryEntry& entry : model::read_history(store_, topology, target)) {
+      Json& json = entries.push(to_json(entry));
+      json.set("target", target);
+      json.set("what", model::describe_entry(topology, entry));
+    }
+  }
+  for (const int64_t number : model::list_versions(store_, topology)) {
+    const zookeeper::ZnodePtr znode = store_.client.read(fleet::layout::version(topology, number));
+    const auto record = fleet::read_record<std::optional<fleet::StoredVersion>>(znode);
+    entries.push(record ? model::about_version(number, *record) : Json::object({{"version", number}}));
   }
   model::sort_by_time(entries);
   return entries;
@@ -150,8 +152,8 @@ Json Website::history(const std::string& topology) {
 
 Json Website::changes(const std::string& topology, int64_t number) {
   const fleet::VersionRef version = model::find_version(store_, {topology, number});
-  const std::vector<int64_t> numbers = model::numbers_in(store_, fleet::layout::versions(topology));
-  const auto place = std::lower_bound(numbers.begin(), numbers.end(), version.number);
+  const std::vector<int64_t> numbers = model::list_versions(store_, topology);
+  const auto place = std::ranges::lower_bound(numbers, version.number);
   const int64_t previous = place == numbers.begin() ? 0 : *std::prev(place);
   const model::Document from =
       previous == 0 ? model::Document()
@@ -159,7 +161,7 @@ Json Website::changes(const std::string& topology, int64_t number) {
   const model::Document to = *documents_.get(topology, version);
   return Json::object({{"from", previous},
                        {"to", version.number},
-                       {"changes", model::difference(from, to)},
+                       {"changes", to_json(model::difference(from, to))},
                        {"text", to.text}});
 }
 

@@ -11,11 +11,11 @@
 
 namespace rollway::commands {
 
-// The headers of every response: the page may load and ask nothing but its own origin, and make no markup.
+// The headers of every response. The page may request only its own origin, and may not build HTML from text.
 http::Pairs page_headers();
 
 // Whether a request's Host is one that no other site can have: an IP address, localhost, or among `names`.
-// A name that a stranger has pointed at this machine would let the stranger's page read the fleet.
+// This stops DNS rebinding, by which another site's page could read the fleet.
 bool is_own_host(const std::string& header, const std::vector<std::string>& names);
 
 // Answers the browser: the page's files, and under /api/ the fleet. Any thread may call it.
@@ -25,7 +25,7 @@ class Website {
 
   http::Response answer(const http::Request& request);
 
-  // Lets the nodes go back to reporting seldom, once no browser is looking.
+  // Returns the nodes to their idle reporting interval, once no browser has asked for a while.
   void stop_observing_if_idle();
 
  private:

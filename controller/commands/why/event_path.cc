@@ -8,15 +8,17 @@
 namespace rollway::commands {
 namespace {
 
-std::string by_reason(const Json& counts) {
+using console::age_of;
+using model::entry_or_empty;
+
+std::string by_reason(const status::ByName<int64_t>& counts) {
   std::vector<std::string> parts;
-  for (const JsonMember& reason : counts.members()) {
-    parts.push_back(fmt::format("{} as {}", reason.value.integer(), reason.key));
-  }
+  parts.reserve(counts.size());
+  for (const auto& [reason, count] : counts) parts.push_back(fmt::format("{} as {}", count, reason));
   return join(parts, ", ");
 }
 
-std::string events(const Json& count) { return console::counted(count.integer(), "event"); }
+std::string events(int64_t count) { return console::counted(count, "event"); }
 
 }  // namespace
 
@@ -26,7 +28,7 @@ struct EventPath::Position {
   const std::string& topology;
   size_t depth;
 
-  const Json& status() const { return node.topology(topology); }
+  const status::Topology& status() const { return node.topology(topology); }
   Position deeper() const { return {node, topology, depth + 1}; }
   std::string name(const std::string& part) const { return fmt::format("{} on {}", part, node.identity.id); }
 };
@@ -42,142 +44,132 @@ void EventPath::follow(const model::SourceOnNode& source, size_t depth) {
     return;
   }
   visited_nodes.insert(source.node);
-  blockage.clear();
-  const Position position{nodes_.at(source.node), source.topology, depth};
-  const Json& status = position.status()["sources"][source.source];
-  if (status.has("blocked_since")) {
-    say(depth, fmt::format("The source has been waiting for room for {}.",
-                           console::age_of(status["blocked_since"].integer())));
-  }
-  tell_interceptors(position, status);
-  tell_losses(position);
-  const model::Diagram diagram = diagram_of_(position.node, source.topology);
+  blockage.reset();
+  const Position at{nodes_.at(source.node), source.topology, depth};
+  const status::Source& status = entry_or_empty(at.status().sources, source.source);
+  if (status.blocked_since)
+    say(depth, fmt::format("The source has been waiting for room for {}.", age_of(*status.blocked_since)));
+  describe_interceptors(at, status);
+  describe_losses(at);
+  const model::Diagram diagram = diagram_of_(at.node, source.topology);
   for (const model::Arrow& arrow : diagram.arrows) {
-    if (arrow.from == "sources." + source.source) tell_channel(position, diagram, arrow);
+    if (arrow.from == "sources." + source.source) describe_channel(at, diagram, arrow);
   }
-  if (const Json& letters = position.node.status["dead_letters"]; letters.has("trouble")) {
-    say(depth, fmt::format("The dead letters are in trouble: {}.", letters["trouble"].text()));
-    if (blockage.empty())
-      blockage = fmt::format("{}: {}", position.name("the dead letters"), letters["trouble"].text());
+  if (const auto& letters = at.node.status.dead_letters; letters && letters->trouble) {
+    say(depth, fmt::format("The dead letters are in trouble: {}.", *letters->trouble));
+    if (!blockage) blockage = fmt::format("{}: {}", at.name("the dead letters"), *letters->trouble);
   }
-  if (position.node.status["cut"].flag())
-    say(depth, "This node's status is too long, so it leaves details out.");
+  if (at.node.status.cut) say(depth, "This node's status is too long, so it leaves details out.");
   followed_[key] = blockage;
 }
 
-void EventPath::tell_interceptors(const Position& position, const Json& source) {
-  for (const Json& step : source["interceptors"].items()) {
-    const std::string name = fmt::format("{} ({})", step["step"].text(), step["type"].text());
-    std::vector<std::string> deeds;
-    if (step.has("filtered")) deeds.push_back("filtered out " + events(step["filtered"]));
-    if (step.has("unmatched")) deeds.push_back("did not match " + events(step["unmatched"]));
-    if (step.has("limit")) deeds.push_back("hit its limit on " + events(step["limit"]));
-    if (step.has("failed"))
-      deeds.push_back(fmt::format("failed on {} ({})", events(step["failed"]), step["error"].text()));
-    if (deeds.empty()) continue;
-    say(position.depth, fmt::format("Of all that the source took, {} {}.", name, join(deeds, ", and ")));
-    if (step.has("filtered")) leaks.push_back("filtered by " + position.name(name));
+void EventPath::describe_interceptors(const Position& at, const status::Source& source) {
+  for (const status::Step& step : source.interceptors) {
+    const std::string name = fmt::format("{} ({})", step.step, step.type);
+    std::vector<std::string> effects;
+    if (step.filtered > 0) effects.push_back("filtered out " + events(step.filtered));
+    if (step.unmatched > 0) effects.push_back("did not match " + events(step.unmatched));
+    if (step.limit > 0) effects.push_back("hit its limit on " + events(step.limit));
+    if (step.failed > 0)
+      effects.push_back(fmt::format("failed on {} ({})", events(step.failed), step.error.value_or("")));
+    if (effects.empty()) continue;
+    say(at.depth, fmt::format("Of all that the source took, {} {}.", name, join(effects, ", and ")));
+    if (step.filtered > 0) losses.push_back("filtered by " + at.name(name));
   }
 }
 
-void EventPath::tell_losses(const Position& position) {
-  const Json& status = position.status();
-  if (status.has("dropped")) {
-    say(position.depth, fmt::format("The topology has dropped events: {}.", by_reason(status["dropped"])));
-    leaks.push_back(position.name("dropped"));
+void EventPath::describe_losses(const Position& at) {
+  const status::Topology& status = at.status();
+  if (!status.dropped.empty()) {
+    say(at.depth, fmt::format("The topology has dropped events: {}.", by_reason(status.dropped)));
+    losses.push_back(at.name("dropped"));
   }
-  if (status.has("dead_lettered")) {
-    say(position.depth,
-        fmt::format("The topology has made dead letters: {}. See rollwayd dead-letters there.",
-                    by_reason(status["dead_lettered"])));
-    leaks.push_back(position.name("among the dead letters"));
+  if (!status.dead_lettered.empty()) {
+    say(at.depth, fmt::format("The topology has made dead letters: {}. See rollwayd dead-letters there.",
+                              by_reason(status.dead_lettered)));
+    losses.push_back(at.name("among the dead letters"));
   }
 }
 
-void EventPath::tell_channel(const Position& position, const model::Diagram& diagram,
-                             const model::Arrow& arrow) {
-  const Json& channel = position.status()["channels"][arrow.to.substr(arrow.to.find('.') + 1)];
-  const int64_t queued = channel["queued"].integer();
-  say(position.depth,
-      fmt::format("{} ({}) takes {} and holds {}.", arrow.to, channel["type"].text(),
+void EventPath::describe_channel(const Position& at, const model::Diagram& diagram,
+                                 const model::Arrow& arrow) {
+  const status::Channel& channel =
+      entry_or_empty(at.status().channels, arrow.to.substr(arrow.to.find('.') + 1));
+  const int64_t queued = channel.queued;
+  say(at.depth,
+      fmt::format("{} ({}) takes {} and holds {}.", arrow.to, channel.type,
                   arrow.label.empty() ? "every event" : fmt::format("some events ({})", arrow.label),
                   queued == 0 ? "none now" : std::to_string(queued)));
-  if (channel.has("trouble"))
-    say(position.depth + 1, fmt::format("It is in trouble: {}.", channel["trouble"].text()));
+  if (channel.trouble) say(at.depth + 1, fmt::format("It is in trouble: {}.", *channel.trouble));
 
   // One sink that works is enough.
-  const std::string before = blockage;
-  std::vector<std::string> obstacles;
+  const Blockage before = blockage;
+  std::vector<Blockage> sinks;
   for (const model::Arrow& next : diagram.arrows) {
-    if (next.from != arrow.to) continue;
-    const auto sink = std::find_if(diagram.boxes.begin(), diagram.boxes.end(),
-                                   [&](const model::Box& box) { return box.id == next.to; });
-    obstacles.push_back(tell_sink(position.deeper(), *sink));
+    if (next.from == arrow.to)
+      sinks.push_back(
+          describe_sink(at.deeper(), *std::ranges::find(diagram.boxes, next.to, &model::Box::id)));
   }
-  std::string obstacle;
-  if (!obstacles.empty() && std::count(obstacles.begin(), obstacles.end(), "") == 0) {
-    obstacle = obstacles.front();
-  } else if (channel.has("trouble")) {
-    obstacle = fmt::format("{}: {}", position.name(arrow.to), channel["trouble"].text());
+  Blockage here;
+  if (!sinks.empty() && std::ranges::all_of(sinks, [](const Blockage& sink) { return sink.has_value(); })) {
+    here = sinks.front();
+  } else if (channel.trouble) {
+    here = fmt::format("{}: {}", at.name(arrow.to), *channel.trouble);
   }
-  blockage = before.empty() && !arrow.is_optional ? obstacle : before;
-  if (channel["type"].text() != "file" || queued == 0) return;
+  blockage = before || arrow.optional ? before : here;
+  if (channel.type != "file" || queued == 0) return;
   stored += queued;
-  if (stored_blockage.empty()) stored_blockage = obstacle;
+  if (!stored_blockage) stored_blockage = here;
 }
 
-std::string EventPath::tell_sink(const Position& position, const model::Box& box) {
-  const Json& sink = position.status()["sinks"][box.name];
+EventPath::Blockage EventPath::describe_sink(const Position& at, const model::Box& box) {
+  const status::Sink& sink = entry_or_empty(at.status().sinks, box.name);
   const std::string name =
       fmt::format("{} ({}{}{})", box.id, box.type, box.detail.empty() ? "" : " to ", box.detail);
-  std::string obstacle;
-  if (sink.has("trouble")) {
-    const std::string age = console::age_of(sink["trouble_since"].integer());
-    say(position.depth, fmt::format("{} has been blocked for {}: {}.", name, age, sink["trouble"].text()));
-    obstacle = fmt::format("{}, for {}: {}", position.name(box.id), age, sink["trouble"].text());
-  } else if (sink.has("last_ack")) {
-    say(position.depth, fmt::format("{} has delivered {}, the last {} ago.", name, events(sink["out"]),
-                                    console::age_of(sink["last_ack"].integer())));
+  Blockage here;
+  if (sink.trouble) {
+    const std::string age = age_of(sink.trouble_since.value_or(0));
+    say(at.depth, fmt::format("{} has been blocked for {}: {}.", name, age, *sink.trouble));
+    here = fmt::format("{}, for {}: {}", at.name(box.id), age, *sink.trouble);
+  } else if (sink.last_ack) {
+    say(at.depth,
+        fmt::format("{} has delivered {}, the last {} ago.", name, events(sink.out), age_of(*sink.last_ack)));
   } else {
-    say(position.depth, fmt::format("{} has delivered nothing yet.", name));
+    say(at.depth, fmt::format("{} has delivered nothing yet.", name));
   }
   // What is wrong beyond a host is the cause, and the sink's own trouble only its effect.
-  std::string cause;
+  Blockage cause;
   bool has_open_host = false;
-  for (const JsonMember& host : sink["hosts"].members()) {
-    const std::string beyond = tell_host(position.deeper(), host.key, host.value);
-    has_open_host |= beyond.empty() && host.value["connected"].flag();
-    if (cause.empty()) cause = beyond;
+  for (const auto& [address, host] : sink.hosts) {
+    const Blockage beyond = describe_host(at.deeper(), address, host);
+    has_open_host |= !beyond && host.connected;
+    if (!cause) cause = beyond;
   }
-  return cause.empty() || has_open_host ? obstacle : cause;
+  return cause && !has_open_host ? cause : here;
 }
 
-std::string EventPath::tell_host(const Position& position, const std::string& address, const Json& host) {
-  const model::SourceOnNode* const receiver = receivers_.find(position.node, address);
-  std::string sentence = address;
-  if (receiver == nullptr) {
-    sentence += " is no known listener of this fleet";
-  } else {
-    sentence += fmt::format(" is {}/sources.{} on {}", receiver->topology, receiver->source, receiver->node);
+EventPath::Blockage EventPath::describe_host(const Position& at, const std::string& address,
+                                             const status::Host& host) {
+  const model::SourceOnNode* const receiver = receivers_.find(at.node, address);
+  std::string sentence = address + " is no known listener of this fleet";
+  if (receiver != nullptr) {
+    sentence = fmt::format("{} is {}/sources.{} on {}", address, receiver->topology, receiver->source,
+                           receiver->node);
+    if (const model::NodeReport& next = nodes_.at(receiver->node); !next.is_serving()) {
+      say(at.depth,
+          fmt::format("{}, which is offline and was last heard {} ago.", sentence, age_of(next.heard_at)));
+      return host.connected ? Blockage() : receiver->node + ", which is offline";
+    }
   }
-  const model::NodeReport* const next = receiver == nullptr ? nullptr : &nodes_.at(receiver->node);
-  if (next != nullptr && !next->is_serving()) {
-    say(position.depth, fmt::format("{}, which is offline and was last heard {} ago.", sentence,
-                                    console::age_of(next->heard_at)));
-    return host["connected"].flag() ? "" : fmt::format("{}, which is offline", receiver->node);
+  if (host.blocked_since) {
+    sentence += ", and has acknowledged nothing for " + age_of(*host.blocked_since);
+  } else if (!host.connected && host.error) {
+    sentence += ", and is unreachable: " + *host.error;
   }
-  if (host.has("blocked_since")) {
-    sentence += fmt::format(", and has acknowledged nothing for {}",
-                            console::age_of(host["blocked_since"].integer()));
-  } else if (!host["connected"].flag() && host.has("error")) {
-    sentence += fmt::format(", and is out of reach: {}", host["error"].text());
-  }
-  say(position.depth, sentence + ".");
-  blockage.clear();
-  if (next != nullptr) follow(*receiver, position.depth + 1);
-  if (blockage.empty() && host.has("blocked_since"))
-    return fmt::format("{}, which does not acknowledge", address);
-  return blockage;
+  say(at.depth, sentence + ".");
+  blockage.reset();
+  if (receiver != nullptr) follow(*receiver, at.depth + 1);
+  return !blockage && host.blocked_since ? address + ", which does not acknowledge" : blockage;
 }
 
 }  // namespace rollway::commands

@@ -1,7 +1,6 @@
 #include "controller/commands/why/explanation.h"
 
 #include <algorithm>
-#include <array>
 
 #include "controller/commands/why/event_path.h"
 #include "controller/console/output.h"
@@ -10,106 +9,96 @@
 namespace rollway::commands {
 namespace {
 
-constexpr std::array<std::string_view, 7> kVerdicts{"blocked", "unreadable", "under_way", "delivered",
-                                                    "skipped", "excluded",   "unmatched"};
+using console::counted;
+using console::version_name;
+using enum Explanation::Verdict;
 
-auto rank_of(const std::string& verdict) { return std::find(kVerdicts.begin(), kVerdicts.end(), verdict); }
-
-std::string describe_file(const Json& file) {
+std::string describe_file(const status::File& file) {
   std::string subject = "The file";
-  if (file.has("rotated_to")) subject = fmt::format("Its forerunner, now {},", file["rotated_to"].text());
-  if (file["deleted"].flag()) subject = "A deleted forerunner, which is still held open,";
-  if (!file.has("size")) return fmt::format("{} cannot be read: {}.", subject, file["trouble"].text());
-  return fmt::format(
-      "{} has {}: {} are read, and {} acknowledged.{}", subject,
-      console::counted(file["size"].integer(), "byte"), file["read"].integer(),
-      file["acknowledged"].integer(),
-      file.has("trouble") ? fmt::format(" It is in trouble: {}.", file["trouble"].text()) : "");
+  if (file.rotated_to) subject = fmt::format("A rotation of it, now {},", *file.rotated_to);
+  if (file.deleted) subject = "A deleted rotation, which is still held open,";
+  if (!file.size) return fmt::format("{} cannot be read: {}.", subject, file.trouble.value_or(""));
+  return fmt::format("{} has {}: {} are read, and {} acknowledged.{}", subject, counted(*file.size, "byte"),
+                     file.read.value_or(0), file.acknowledged.value_or(0),
+                     file.trouble ? fmt::format(" It is in trouble: {}.", *file.trouble) : "");
 }
 
-void judge(const Json& files, const EventPath& way, Explanation& explanation) {
-  int64_t awaited = 0;
-  std::string trouble;
-  for (const Json& file : files.items()) {
-    awaited += std::max<int64_t>(0, file["size"].integer() - file["acknowledged"].integer());
-    if (trouble.empty()) trouble = file["trouble"].text();
+// Sets the verdict and the summary.
+void summarise(const std::vector<status::File>& files, const EventPath& path, Explanation& explanation) {
+  int64_t unacknowledged = 0;
+  std::optional<std::string> trouble;
+  for (const status::File& file : files) {
+    unacknowledged += std::max<int64_t>(0, file.size.value_or(0) - file.acknowledged.value_or(0));
+    if (!trouble) trouble = file.trouble;
   }
-  const auto conclude = [&](const char* verdict, std::string summary) {
+  const auto conclude = [&](Explanation::Verdict verdict, std::string summary) {
     explanation.verdict = verdict;
     explanation.summary = std::move(summary);
   };
-  if (awaited > 0 && !way.blockage.empty()) {
-    conclude("blocked", fmt::format("Its lines are held up at {}.", way.blockage));
-  } else if (!way.stored_blockage.empty()) {
-    conclude("blocked", fmt::format("Its lines may be queued on disk, behind {}.", way.stored_blockage));
-  } else if (!trouble.empty()) {
-    conclude("unreadable", fmt::format("It cannot be read: {}.", trouble));
-  } else if (awaited > 0) {
-    conclude("under_way", fmt::format("It is being read, with {} still to be acknowledged. A last line waits "
-                                      "for its line end, and a multiline record for its timeout.",
-                                      console::counted(awaited, "byte")));
-  } else if (way.stored > 0) {
-    conclude("under_way", fmt::format("All of it is read, and its last lines may be among {} queued on disk.",
-                                      console::counted(way.stored, "event")));
+  if (unacknowledged > 0 && path.blockage) {
+    conclude(kBlocked, fmt::format("Its lines are held up at {}.", *path.blockage));
+  } else if (path.stored_blockage) {
+    conclude(kBlocked, fmt::format("Its lines may be queued on disk, behind {}.", *path.stored_blockage));
+  } else if (trouble) {
+    conclude(kUnreadable, fmt::format("It cannot be read: {}.", *trouble));
+  } else if (unacknowledged > 0) {
+    conclude(kUnderWay, fmt::format("It is being read, with {} still to be acknowledged. A last line waits "
+                                    "for its line end, and a multiline record for its timeout.",
+                                    counted(unacknowledged, "byte")));
+  } else if (path.stored > 0) {
+    conclude(kUnderWay, fmt::format("All of it is read, and its last lines may be among {} queued on disk.",
+                                    counted(path.stored, "event")));
   } else {
-    conclude("delivered", "All that is to be read of it is read and acknowledged.");
-    if (!way.blockage.empty())
-      explanation.summary += fmt::format(" New lines would be held up at {}.", way.blockage);
+    conclude(kDelivered, "All that is to be read of it is read and acknowledged.");
+    if (path.blockage)
+      explanation.summary += fmt::format(" New lines would be held up at {}.", *path.blockage);
   }
-  if (!way.leaks.empty())
-    explanation.summary += fmt::format(" A missing line may have been {}.", join(way.leaks, ", or "));
+  if (!path.losses.empty())
+    explanation.summary += fmt::format(" A missing line may have been {}.", join(path.losses, ", or "));
 }
 
-Explanation tell_reader(const model::Nodes& nodes, const model::NodeReport& node, const Json& reader,
-                        const DiagramOf& diagram_of) {
-  const model::SourceOnNode source{node.identity.id, reader["topology"].text(), reader["source"].text()};
-  const Json& file = reader["file"];
-  const std::string name = fmt::format(
-      "sources.{} of {}", source.source,
-      console::version_name(source.topology, node.topology(source.topology)["running"].integer()));
-  const std::string match = fmt::format("{} matches it with {}", name, file["pattern"].text());
-  if (file.has("excluded_by")) {
-    const std::string& pattern = file["excluded_by"].text();
-    return {"excluded",
-            fmt::format("It is not read: {} excludes it with {}.", name, pattern),
-            {fmt::format("{}, but excludes it with {}.", match, pattern)}};
+Explanation explain_reader(const model::Nodes& nodes, const model::NodeReport& node,
+                           const status::FileReader& reader, const DiagramOf& diagram_of) {
+  const status::FileExplanation& file = reader.file;
+  const std::vector<status::File> files = file.files.value_or(std::vector<status::File>());
+  const std::string name = fmt::format("sources.{} of {}", reader.source,
+                                       version_name(reader.topology, node.topology(reader.topology).running));
+  const std::string match = fmt::format("{} matches it with {}", name, file.pattern);
+  if (file.excluded_by) {
+    return {kExcluded,
+            fmt::format("It is not read: {} excludes it with {}.", name, *file.excluded_by),
+            {fmt::format("{}, but excludes it with {}.", match, *file.excluded_by)}};
   }
-  if (file.has("skipped") && file["files"].items().empty()) {
-    return {"skipped",
-            fmt::format("It is not read: {}.", file["skipped"].text()),
-            {fmt::format("{}, but {}.", match, file["skipped"].text())}};
-  }
-  Explanation explanation{
-      .lines = {match + (file.has("skipped") ? ", but " + file["skipped"].text() : "") + "."}};
-  for (const Json& generation : file["files"].items())
-    explanation.lines.push_back("  " + describe_file(generation));
-  if (file.has("lost")) {
-    explanation.lines.push_back(fmt::format("  {} of it were gone before they could be read.",
-                                            console::counted(file["lost"].integer(), "byte")));
-  }
-  if (file["vanished"].flag()) {
+  const std::string first_line = match + (file.skipped ? ", but " + *file.skipped : "") + ".";
+  if (file.skipped && files.empty())
+    return {kSkipped, "It is not read: " + *file.skipped + ".", {first_line}};
+  Explanation explanation{.lines = {first_line}};
+  for (const status::File& rotation : files) explanation.lines.push_back("  " + describe_file(rotation));
+  if (file.lost > 0)
+    explanation.lines.push_back(
+        fmt::format("  {} of it were gone before they could be read.", counted(file.lost, "byte")));
+  if (file.vanished) {
     explanation.lines.emplace_back(
         "  An earlier file of this name was removed while it was not watched, so its last lines may be "
         "lost.");
   }
-  EventPath way(nodes, diagram_of);
-  way.follow(source, 1);
-  explanation.lines.insert(explanation.lines.end(), way.lines.begin(), way.lines.end());
-  explanation.receivers.assign(way.visited_nodes.begin(), way.visited_nodes.end());
-  judge(file["files"], way, explanation);
+  EventPath path(nodes, diagram_of);
+  path.follow({node.identity.id, reader.topology, reader.source}, 1);
+  explanation.lines.insert(explanation.lines.end(), path.lines.begin(), path.lines.end());
+  explanation.receivers.assign(path.visited_nodes.begin(), path.visited_nodes.end());
+  summarise(files, path, explanation);
   return explanation;
 }
 
-// What the node does read, among which the reader may spot a slip.
-std::vector<std::string> tell_other_sources(const model::NodeReport& node, const DiagramOf& diagram_of) {
+// Lists what the node does read, so that the user can see a mistake in a path.
+std::vector<std::string> list_file_sources(const model::NodeReport& node, const DiagramOf& diagram_of) {
   std::vector<std::string> lines;
-  for (const JsonMember& topology : node.status["topologies"].members()) {
-    if (!topology.value.has("running")) continue;
-    for (const model::Box& box : diagram_of(node, topology.key).boxes) {
-      if (box.kind != "source" || (box.type != "tail" && box.type != "spooldir")) continue;
-      lines.push_back(fmt::format("{} of {} reads only {}.", box.id,
-                                  console::version_name(topology.key, topology.value["running"].integer()),
-                                  box.detail));
+  for (const auto& [name, topology] : node.status.topologies) {
+    if (topology.running == 0) continue;
+    for (const model::Box& box : diagram_of(node, name).boxes) {
+      if (box.kind != model::Box::Kind::kSource || (box.type != "tail" && box.type != "spooldir")) continue;
+      lines.push_back(
+          fmt::format("{} of {} reads only {}.", box.id, version_name(name, topology.running), box.detail));
     }
   }
   if (lines.empty()) lines.push_back(fmt::format("{} runs no topology that reads files.", node.identity.id));
@@ -118,26 +107,25 @@ std::vector<std::string> tell_other_sources(const model::NodeReport& node, const
 
 }  // namespace
 
-Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node, const Json& readers,
-                         const DiagramOf& diagram_of) {
-  Explanation explanation{"unmatched",
+Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node,
+                         const std::vector<status::FileReader>& readers, const DiagramOf& diagram_of) {
+  Explanation explanation{kUnmatched,
                           fmt::format("It is not read: no source on {} matches it.", node.identity.id)};
-  if (readers.items().empty()) explanation.lines = tell_other_sources(node, diagram_of);
+  if (readers.empty()) explanation.lines = list_file_sources(node, diagram_of);
   std::set<std::string> receivers;
-  for (const Json& reader : readers.items()) {
-    const Explanation part = tell_reader(nodes, node, reader, diagram_of);
+  for (const status::FileReader& reader : readers) {
+    const Explanation part = explain_reader(nodes, node, reader, diagram_of);
     explanation.lines.insert(explanation.lines.end(), part.lines.begin(), part.lines.end());
     receivers.insert(part.receivers.begin(), part.receivers.end());
-    if (rank_of(part.verdict) >= rank_of(explanation.verdict)) continue;
+    if (part.verdict >= explanation.verdict) continue;
     explanation.verdict = part.verdict;
     explanation.summary = part.summary;
   }
-  for (const JsonMember& topology : node.status["topologies"].members()) {
-    if (topology.value["state"].text() != "rejected") continue;
-    explanation.lines.push_back(
-        fmt::format("{} is not in effect, because the node rejected it: {}.",
-                    console::version_name(topology.key, topology.value["desired"].integer()),
-                    topology.value["error"].text()));
+  for (const auto& [name, topology] : node.status.topologies) {
+    if (topology.state != status::State::kRejected) continue;
+    explanation.lines.push_back(fmt::format("{} is not in effect, because the node rejected it: {}.",
+                                            version_name(name, topology.desired),
+                                            topology.error.value_or("")));
   }
   receivers.erase(node.identity.id);
   explanation.receivers.assign(receivers.begin(), receivers.end());

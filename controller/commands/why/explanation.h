@@ -14,18 +14,22 @@ using DiagramOf = std::function<model::Diagram(const model::NodeReport& node, co
 
 // What becomes of a file's lines.
 struct Explanation {
-  // The first that holds for any source: "blocked", "unreadable", "under_way", "delivered", "skipped",
-  // "excluded" or "unmatched".
-  std::string verdict;
+  // With several sources, the verdict is the first of these that holds for any.
+  enum class Verdict { kBlocked, kUnreadable, kUnderWay, kDelivered, kSkipped, kExcluded, kUnmatched };
+  friend constexpr auto enum_names(Verdict) {
+    return std::array{"blocked", "unreadable", "under_way", "delivered", "skipped", "excluded", "unmatched"};
+  }
+
+  Verdict verdict = Verdict::kUnmatched;
   std::string summary;
-  // Sentences, indented by how far along the way they are.
+  // Sentences, indented by how far downstream they are.
   std::vector<std::string> lines;
-  // The nodes further along the way, whose status the story rests on too.
+  // The downstream nodes, whose statuses it uses too.
   std::vector<std::string> receivers;
 };
 
 // `readers` is the node's own answer about the file: Engine::explain's list.
-Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node, const Json& readers,
-                         const DiagramOf& diagram_of);
+Explanation explain_file(const model::Nodes& nodes, const model::NodeReport& node,
+                         const std::vector<status::FileReader>& readers, const DiagramOf& diagram_of);
 
 }  // namespace rollway::commands

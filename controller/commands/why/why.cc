@@ -1,5 +1,4 @@
-#include "controller/commands/why/why.h"
-
+#include "controller/commands/commands.h"
 #include "controller/commands/why/explanation.h"
 #include "controller/console/output.h"
 #include "controller/model/versions/cache.h"
@@ -23,7 +22,7 @@ const model::NodeReport& ask(model::NodeWatcher& watcher, const std::string& id,
           "{0} is offline, and was last heard {1} ago; for its last report, run: rollwayctl status {0}", id,
           console::age_of(node.heard_at));
     }
-    if (is_fresh && node.status["explanations"].has(path)) return node;
+    if (is_fresh && node.status.explanations.contains(path)) return node;
     if (since(start) >= limit) {
       throw Error("{} did not answer within {}; try a longer --timeout", id, format_duration(limit));
     }
@@ -33,7 +32,7 @@ const model::NodeReport& ask(model::NodeWatcher& watcher, const std::string& id,
   }
 }
 
-int run_why(console::Call& call) {
+int run_why(Call& call) {
   const std::string& id = call.operands[0];
   const std::string& path = call.operands[1];
   if (!path.starts_with('/'))
@@ -43,33 +42,32 @@ int run_why(console::Call& call) {
 
   model::DocumentCache documents(call.store());
   const DiagramOf running = [&](const model::NodeReport& node, const std::string& topology) {
-    return model::diagram_of(documents.get(topology, model::running_version(node, topology))->topology);
+    return model::diagram_of(documents.get(topology, node.running_version(topology))->topology);
   };
   model::NodeWatcher watcher(call.store());
   // A record holds only UTF-8.
   const std::string question = Json::parse(Json(path).dump()).text();
   const model::NodeReport node = ask(watcher, id, question, limit);
-  const Json& readers = node.status["explanations"][question];
-  const auto tell = [&] {
+  const auto explain = [&] {
     model::Nodes nodes = watcher.refresh();
     nodes[id] = node;
-    return explain_file(nodes, node, readers, running);
+    return explain_file(nodes, node, node.status.explanations.at(question), running);
   };
-  Explanation explanation = tell();
+  Explanation explanation = explain();
   if (!explanation.receivers.empty()) {
     // What the collectors last wrote may be half a minute old.
     watcher.ask_about("");
     const std::vector<std::string> silent = watcher.request_status(explanation.receivers, limit);
     if (!silent.empty()) call.warn(fmt::format("no fresh status came from {}", console::some_of(silent)));
-    explanation = tell();
+    explanation = explain();
   }
 
   call.answer(Json::object({{"node", id},
                             {"path", path},
-                            {"verdict", explanation.verdict},
+                            {"verdict", to_json(explanation.verdict)},
                             {"summary", explanation.summary},
                             {"story", explanation.lines},
-                            {"readers", readers}}));
+                            {"readers", node.raw_status["explanations"][question]}}));
   if (call.wants_json()) return console::kDone;
   call.say(explanation.summary);
   call.say("");
@@ -79,7 +77,7 @@ int run_why(console::Call& call) {
 
 }  // namespace
 
-console::Command why_command() {
+Command why_command() {
   return {"why",
           "NODE PATH",
           "Say where a file's lines are: what reads them, how far, and what filters or blocks them.",

@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "shared/base/text.h"
+#include "shared/catalog/sink_groups.h"
 
 namespace rollway::model {
 namespace {
 
-bool holds(const Json& list, const std::string& name) {
-  return std::any_of(list.items().begin(), list.items().end(),
-                     [&](const Json& item) { return item.text() == name; });
-}
+bool holds(const Json& list, const std::string& name) { return std::ranges::count(list.texts(), name) > 0; }
 
 // The values of a multiplexing selector's map that lead to the channel.
 std::vector<std::string> values_for(const Json& map, const std::string& channel) {
@@ -23,7 +21,7 @@ std::vector<std::string> values_for(const Json& map, const std::string& channel)
 
 void add_routes(const std::string& from, const Json& selector, const std::string& channel, Diagram& diagram) {
   const std::string to = "channels." + channel;
-  if (selector["type"].text() == "replicating") {
+  if (topology::type_of(selector) == "replicating") {
     if (holds(selector["optional"], channel)) {
       diagram.arrows.push_back({from, to, "optional", true});
     } else if (holds(selector["channels"], channel)) {
@@ -45,26 +43,32 @@ void add_routes(const std::string& from, const Json& selector, const std::string
     diagram.arrows.push_back({from, to, join(cases, "; "), required.empty() && !is_default});
 }
 
-void add_group(const std::string& name, const Json& group, const topology::Topology& topology,
-               Diagram& diagram) {
-  std::vector<std::string> sinks = group["sinks"].texts();
-  const Json& priority = group["priority"];
-  std::stable_sort(sinks.begin(), sinks.end(), [&](const std::string& a, const std::string& b) {
-    return std::pair(priority.has(a), priority[a].integer()) >
-           std::pair(priority.has(b), priority[b].integer());
-  });
-  for (size_t i = 0; i < sinks.size(); ++i) {
+std::string channel_of(const Json& sink) {
+  return "channels." + topology::read_options<topology::SinkWiring>(sink).channel;
+}
+
+// Adds an arrow to each member, labelled with its role, and takes the members out of `sinks`.
+void add_group(const std::string& name, const Json& group, topology::Components& sinks, Diagram& diagram) {
+  std::vector<std::string> members = topology::read_options<catalog::SinkGroupOptions>(group).sinks;
+  const auto failover = topology::read_options_if<catalog::FailoverOptions>(group);
+  std::map<std::string, std::optional<int64_t>> priority;  // none sorts below every number
+  if (failover) priority.insert(failover->priority.begin(), failover->priority.end());
+  std::ranges::stable_sort(members, std::greater(), [&](const std::string& sink) { return priority[sink]; });
+  for (size_t i = 0; i < members.size(); ++i) {
     std::string role = "balanced";
-    if (group["type"].text() == "failover") role = i == 0 ? "preferred" : fmt::format("fallback {}", i);
-    diagram.arrows.push_back({"channels." + topology.sinks.at(sinks[i])["channel"].text(),
-                              "sinks." + sinks[i], fmt::format("{}: {}", name, role)});
+    if (failover) role = i == 0 ? "preferred" : fmt::format("fallback {}", i);
+    diagram.arrows.push_back(
+        {channel_of(sinks.at(members[i])), "sinks." + members[i], fmt::format("{}: {}", name, role)});
+    sinks.erase(members[i]);
   }
 }
 
-void add_boxes(const std::string& kind, const topology::Components& components, Diagram& diagram) {
+void add_boxes(Box::Kind kind, const std::string& prefix, const topology::Components& components,
+               Diagram& diagram) {
   for (const auto& [name, options] : components) {
-    Box box{fmt::format("{}s.{}", kind, name), kind, name, options["type"].text(), detail_of(options)};
-    for (const Json& step : options["interceptors"].items()) box.steps.push_back(step["type"].text());
+    Box box{prefix + name, kind, name, topology::type_of(options), detail_of(options)};
+    for (const Json& step : topology::read_options<topology::SourceWiring>(options).interceptors)
+      box.steps.push_back(topology::type_of(step));
     diagram.boxes.push_back(std::move(box));
   }
 }
@@ -91,39 +95,18 @@ std::string detail_of(const Json& options) {
 
 Diagram diagram_of(const topology::Topology& topology) {
   Diagram diagram;
-  add_boxes("source", topology.sources, diagram);
-  add_boxes("channel", topology.channels, diagram);
-  add_boxes("sink", topology.sinks, diagram);
+  add_boxes(Box::Kind::kSource, "sources.", topology.sources, diagram);
+  add_boxes(Box::Kind::kChannel, "channels.", topology.channels, diagram);
+  add_boxes(Box::Kind::kSink, "sinks.", topology.sinks, diagram);
   for (const auto& [name, source] : topology.sources) {
-    for (const auto& [channel, options] : topology.channels) {
-      add_routes("sources." + name, source["selector"], channel, diagram);
-    }
+    const Json selector = *topology::read_options<topology::SourceWiring>(source).selector;
+    for (const auto& [channel, options] : topology.channels)
+      add_routes("sources." + name, selector, channel, diagram);
   }
   topology::Components lone_sinks = topology.sinks;
-  for (const auto& [name, group] : topology.sink_groups) {
-    add_group(name, group, topology, diagram);
-    for (const Json& sink : group["sinks"].items()) lone_sinks.erase(sink.text());
-  }
-  for (const auto& [name, sink] : lone_sinks) {
-    diagram.arrows.push_back({"channels." + sink["channel"].text(), "sinks." + name});
-  }
+  for (const auto& [name, group] : topology.sink_groups) add_group(name, group, lone_sinks, diagram);
+  for (const auto& [name, sink] : lone_sinks) diagram.arrows.push_back({channel_of(sink), "sinks." + name});
   return diagram;
-}
-
-Json Diagram::to_json() const {
-  Json json = Json::object({{"boxes", Json::list()}, {"arrows", Json::list()}});
-  for (const Box& box : boxes) {
-    Json& item = json.at("boxes").push(
-        Json::object({{"id", box.id}, {"kind", box.kind}, {"name", box.name}, {"type", box.type}}));
-    if (!box.detail.empty()) item.set("detail", box.detail);
-    if (!box.steps.empty()) item.set("steps", box.steps);
-  }
-  for (const Arrow& arrow : arrows) {
-    Json& item = json.at("arrows").push(Json::object({{"from", arrow.from}, {"to", arrow.to}}));
-    if (!arrow.label.empty()) item.set("label", arrow.label);
-    if (arrow.is_optional) item.set("optional", true);
-  }
-  return json;
 }
 
 }  // namespace rollway::model

@@ -6,7 +6,7 @@
 namespace rollway::model {
 namespace {
 
-// A box, or a place that an arrow passes through. The boxes come first, in the diagram's order.
+// A box, or a waypoint that an arrow passes through. The boxes come first, in the diagram's order.
 struct Vertex {
   size_t column = 0;
   double row = 0;
@@ -38,7 +38,7 @@ void assign_columns(Vertices& vertices, const std::vector<Edge>& edges) {
   }
 }
 
-// Joins the link's ends through a new place in each column between them, and returns those places.
+// Joins the edge's ends through a new vertex in each column between them, and returns those vertices.
 std::vector<size_t> add_waypoints(Vertices& vertices, Edge edge) {
   auto [from, to] = edge;
   std::vector<size_t> between;
@@ -55,7 +55,7 @@ std::vector<size_t> add_waypoints(Vertices& vertices, Edge edge) {
   return between;
 }
 
-// Moves a column's places as near as they can get to the middle of their neighbours on one side.
+// Moves a column's vertices as near as they can get to the middle of their neighbours on one side.
 void align(Vertices& vertices, std::vector<size_t>& column, std::vector<size_t> Vertex::* side) {
   for (const size_t index : column) {
     const std::vector<size_t>& neighbours = vertices[index].*side;
@@ -63,10 +63,9 @@ void align(Vertices& vertices, std::vector<size_t>& column, std::vector<size_t> 
     for (const size_t neighbour : neighbours) sum += vertices[neighbour].row;
     if (!neighbours.empty()) vertices[index].row = sum / neighbours.size();
   }
-  std::stable_sort(column.begin(), column.end(),
-                   [&](size_t a, size_t b) { return vertices[a].row < vertices[b].row; });
+  std::ranges::stable_sort(column, {}, [&](size_t index) { return vertices[index].row; });
 
-  // Vertices that would overlap join in a run of consecutive rows, centred on what they wish for.
+  // Vertices that would overlap join in a run of consecutive rows, centred on their ideal rows.
   struct Run {
     double top;
     size_t size;
@@ -117,7 +116,7 @@ void assign_rows(Vertices& vertices, const std::vector<Edge>& edges) {
 
 }  // namespace
 
-Json lay_out(const Diagram& diagram) {
+Diagram lay_out(Diagram diagram) {
   std::map<std::string, size_t> indices;
   for (const Box& box : diagram.boxes) indices.emplace(box.id, indices.size());
   std::vector<Edge> edges;
@@ -131,17 +130,14 @@ Json lay_out(const Diagram& diagram) {
   for (const Edge& edge : edges) waypoints.push_back(add_waypoints(vertices, edge));
   assign_rows(vertices, edges);
 
-  Json json = diagram.to_json();
   for (size_t i = 0; i < diagram.boxes.size(); ++i) {
-    Json& box = json.at("boxes").items()[i];
-    box.set("column", vertices[i].column);
-    box.set("row", vertices[i].row);
+    diagram.boxes[i].column = vertices[i].column;
+    diagram.boxes[i].row = vertices[i].row;
   }
   for (size_t i = 0; i < waypoints.size(); ++i) {
-    for (const size_t vertex : waypoints[i])
-      json.at("arrows").items()[i].at("via").push(vertices[vertex].row);
+    for (const size_t vertex : waypoints[i]) diagram.arrows[i].via.push_back(vertices[vertex].row);
   }
-  return json;
+  return diagram;
 }
 
 }  // namespace rollway::model

@@ -19,10 +19,10 @@ std::optional<fleet::Config> config_of(const zookeeper::ZnodePtr& znode, const s
 
 }  // namespace
 
-std::map<std::string, fleet::Config> read_configs(fleet::Store& store) {
+Configs read_configs(fleet::Store& store) {
   const std::vector<std::string> ids = store.client.list(fleet::layout::kConfigs);
   const auto znodes = store.client.read_each(fleet::layout::each(ids, fleet::layout::config));
-  std::map<std::string, fleet::Config> configs;
+  Configs configs;
   for (size_t i = 0; i < ids.size(); ++i) {
     if (fleet::readable_record(znodes[i]).is_null()) continue;
     if (auto config = config_of(znodes[i], "")) configs.emplace(ids[i], std::move(*config));
@@ -30,16 +30,17 @@ std::map<std::string, fleet::Config> read_configs(fleet::Store& store) {
   return configs;
 }
 
-const fleet::Assignment* entry_of(const std::map<std::string, fleet::Config>& configs, const std::string& id,
-                                  const std::string& topology) {
-  const auto config = configs.find(id);
-  return config != configs.end() && config->second.contains(topology) ? &config->second.at(topology)
-                                                                      : nullptr;
+std::map<std::string, fleet::Assignment> Configs::entries(const std::string& topology) const {
+  std::map<std::string, fleet::Assignment> found;
+  for (const auto& [id, config] : *this) {
+    if (config.contains(topology)) found.emplace(id, config.at(topology));
+  }
+  return found;
 }
 
 bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
                   const std::function<void(const std::string& id, fleet::Config& config)>& edit,
-                  const std::optional<zookeeper::Operation>& guard) {
+                  const zookeeper::Transaction& guards) {
   const std::vector<std::string> paths = fleet::layout::each(ids, fleet::layout::config);
   bool is_guarded = true;
   until_committed("the nodes' config records", [&] {
@@ -52,28 +53,22 @@ bool edit_configs(fleet::Store& store, const std::vector<std::string>& ids,
       if (config != old) writes.push_back(store.put(paths[i], znodes[i], fleet::dump_config(config)));
     }
     if (!writes.empty()) store.ensure(fleet::layout::kConfigs);
-    for (zookeeper::Transaction& portion : fleet::split_transaction(std::move(writes))) {
-      if (guard) portion.insert(portion.begin(), *guard);
-      if (store.client.commit(std::move(portion))) continue;
-      is_guarded = !guard || store.client.commit({*guard});
-      return !is_guarded;
-    }
-    return true;
+    if (store.commit_in_parts(std::move(writes), guards)) return true;
+    // Either a guard failed, which ends it, or a config was changed meanwhile.
+    is_guarded = store.client.commit(guards);
+    return !is_guarded;
   });
   return is_guarded;
 }
 
 void remove_entries(fleet::Store& store, const std::string& topology,
                     const std::function<bool(const fleet::Assignment& entry)>& is_obsolete) {
-  const auto holds_one = [&](const fleet::Config& config) {
-    return config.contains(topology) && is_obsolete(config.at(topology));
-  };
   std::vector<std::string> ids;
-  for (const auto& [id, config] : read_configs(store)) {
-    if (holds_one(config)) ids.push_back(id);
+  for (const auto& [id, entry] : read_configs(store).entries(topology)) {
+    if (is_obsolete(entry)) ids.push_back(id);
   }
   edit_configs(store, ids, [&](const std::string&, fleet::Config& config) {
-    if (holds_one(config)) config.erase(topology);
+    if (config.contains(topology) && is_obsolete(config.at(topology))) config.erase(topology);
   });
 }
 

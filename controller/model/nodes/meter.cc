@@ -6,28 +6,27 @@ namespace rollway::model {
 namespace {
 
 constexpr int64_t kWindowMillis = 4000;
-// Over less, one batch would look like a flood.
+// Over a shorter time, a single batch would give a huge rate.
 constexpr int64_t kMinMillis = 400;
 
 std::string host_point(const std::string& sink, const std::string& host) {
   return fmt::format("sinks.{}/{}", sink, host);
 }
 
-std::map<std::string, int64_t> counters_of(const Json& status) {
+std::map<std::string, int64_t> counters_of(const NodeReport& node) {
   std::map<std::string, int64_t> counters;
-  for (const JsonMember& topology : status["topologies"].members()) {
-    const auto note = [&](const std::string& point, const Json& count) {
-      counters.emplace(topology.key + "/" + point, count.integer());
-    };
-    for (const JsonMember& counter : topology.value["events"].members()) note(counter.key, counter.value);
-    for (const JsonMember& source : topology.value["sources"].members()) {
-      note("sources." + source.key, source.value["in"]);
-    }
-    for (const JsonMember& sink : topology.value["sinks"].members()) {
-      note("sinks." + sink.key, sink.value["out"]);
-      for (const JsonMember& host : sink.value["hosts"].members()) {
-        note(host_point(sink.key, host.key), host.value["bytes_sent"]);
-      }
+  for (const auto& [topology_name, topology] : node.status.topologies) {
+    if (!node.has_counters(topology_name)) continue;
+    const std::string prefix = topology_name + "/";
+    status::Events events = topology.events;
+    for_each_field(events,
+                   [&](auto key, int64_t count, bool) { counters[prefix + std::string(key)] = count; });
+    for (const auto& [name, source] : topology.sources)
+      counters[fmt::format("{}sources.{}", prefix, name)] = source.in;
+    for (const auto& [name, sink] : topology.sinks) {
+      counters[fmt::format("{}sinks.{}", prefix, name)] = sink.out;
+      for (const auto& [address, host] : sink.hosts)
+        counters[prefix + host_point(name, address)] = host.bytes_sent;
     }
   }
   return counters;
@@ -35,7 +34,7 @@ std::map<std::string, int64_t> counters_of(const Json& status) {
 
 }  // namespace
 
-Json rounded(double rate) { return std::round(rate * 100) / 100; }
+double rounded(double rate) { return std::round(rate * 100) / 100; }
 
 Load& Load::operator+=(const Load& other) {
   has_rates |= other.has_rates;
@@ -64,16 +63,16 @@ void Meter::update(const Nodes& nodes) {
   std::erase_if(series_, [&](const auto& series) {
     const auto node = nodes.find(series.first);
     return node == nodes.end() || !node->second.is_serving() ||
-           node->second.status["session"].text() != series.second.session;
+           node->second.status.session != series.second.session;
   });
   for (const auto& [id, node] : nodes) {
     if (!node.is_serving() || !node.is_current) continue;
     auto& [session, samples] = series_[id];
-    const int64_t at = node.status["at"].integer();
+    const int64_t at = node.status.at.value_or(0);
     if (!samples.empty() && at == samples.back().at) continue;
     if (!samples.empty() && at < samples.back().at) samples.clear();
-    session = node.status["session"].text();
-    samples.push_back({at, counters_of(node.status)});
+    session = node.status.session;
+    samples.push_back({at, counters_of(node)});
     while (samples.size() > 2 && at - samples[1].at >= kWindowMillis) samples.pop_front();
   }
 }
@@ -87,7 +86,7 @@ std::optional<double> Meter::rate(const std::string& node, const std::string& to
   const auto last = samples.back().counters.find(key);
   if (last == samples.back().counters.end()) return {};
 
-  // A component that a reload adds or replaces counts from 0, so only the samples since then tell.
+  // A component that a reload adds or replaces counts from 0, so only the samples since then are used.
   int64_t count = last->second;
   int64_t span = 0;
   for (auto sample = samples.rbegin(); sample != samples.rend(); ++sample) {
@@ -107,21 +106,20 @@ std::optional<double> Meter::byte_rate(const std::string& node, const std::strin
 
 Load Meter::load(const NodeReport& node, const std::string& topology) const {
   const auto of = [&](const char* counter) { return rate(node.identity.id, topology, counter); };
-  const Json& status = node.topology(topology);
   Load load{of("in").has_value(),
             of("in").value_or(0),
             of("out").value_or(0),
             of("filtered").value_or(0),
             of("dead_lettered").value_or(0),
             of("dropped").value_or(0),
-            status["events"]["queued"].integer()};
-  for (const JsonMember& source : status["sources"].members()) load.lag += source.value["lag"].integer();
+            node.topology(topology).events.queued};
+  for (const auto& [name, source] : node.topology(topology).sources) load.lag += source.lag.value_or(0);
   return load;
 }
 
 Load Meter::load(const NodeReport& node) const {
   Load sum;
-  for (const JsonMember& topology : node.status["topologies"].members()) sum += load(node, topology.key);
+  for (const auto& [name, topology] : node.status.topologies) sum += load(node, name);
   return sum;
 }
 

@@ -38,7 +38,7 @@ class Meter {
   std::optional<double> byte_rate(const std::string& node, const std::string& topology,
                                   const std::string& sink, const std::string& host) const;
 
-  // A node that is not serving has a backlog at most.
+  // A node that is not serving has no rates.
   Load load(const NodeReport& node, const std::string& topology) const;
   Load load(const NodeReport& node) const;
 
@@ -48,14 +48,14 @@ class Meter {
     std::map<std::string, int64_t> counters;  // by "topology/point"
   };
   struct Series {
-    std::string session;
+    std::optional<std::string> session;
     std::deque<Sample> samples;
   };
 
   std::map<std::string, Series> series_;
 };
 
-// A rate as a number for JSON, with two decimals at most.
-Json rounded(double rate);
+// To two decimals, for JSON.
+double rounded(double rate);
 
 }  // namespace rollway::model

@@ -13,8 +13,8 @@ namespace {
 // Every node reads an observer's record, so beyond this it names none, which means all.
 constexpr size_t kMaxNamed = 1000;
 
-// A node with hundreds of topologies gives only the versions of some.
-Json spelt_out(Json status) {
+// A node with hundreds of topologies lists some under "brief", by their version alone.
+Json expand_brief(Json status) {
   const Json brief = status["brief"];
   for (const auto& [name, version, location] : brief.members()) {
     status.at("topologies")
@@ -26,7 +26,7 @@ Json spelt_out(Json status) {
 
 Json status_in(const zookeeper::ZnodePtr& znode) {
   try {
-    return spelt_out(fleet::record_unless_damaged(znode, "its status"));
+    return expand_brief(fleet::record_unless_damaged(znode, "its status"));
   } catch (const NewerFormat& error) {
     return Json::object({{"problem", error.what()}});
   }
@@ -35,19 +35,25 @@ Json status_in(const zookeeper::ZnodePtr& znode) {
 void update(NodeReport& node, const zookeeper::ZnodePtr& live, const zookeeper::ZnodePtr& status) {
   const int64_t change = status ? status->change : 0;
   if (change == node.status_change && live == node.live) return;
-  if (change != node.status_change) node.status = status_in(status);
+  if (change != node.status_change) {
+    node.raw_status = status_in(status);
+    node.status = from_json<status::Node>(node.raw_status);
+  }
+  if (live != node.live) node.profile = fleet::read_record<fleet::Profile>(live);
   node.live = live;
   node.status_change = change;
   node.heard_at = status ? status->changed_at : (live ? live->changed_at : 0);
-  node.is_current = live && node.status["session"].text() == fleet::session_text(live->owner);
-  const Json labels =
-      live && !node.is_current ? fleet::readable_record(live)["labels"] : node.status["labels"];
-  node.identity.labels.clear();
-  for (const JsonMember& label : labels.members())
-    node.identity.labels.emplace(label.key, label.value.text());
+  node.is_current = live && node.status.session == fleet::session_text(live->owner);
+  node.identity.labels = live && !node.is_current ? node.profile.labels : node.status.labels;
 }
 
 }  // namespace
+
+bool NodeReport::runs(const std::string& name, const fleet::VersionRef& version) const {
+  const fleet::VersionRef running = running_version(name);
+  return running.number == version.number &&
+         (running.hash.empty() || version.hash.empty() || running.hash == version.hash);
+}
 
 NodeWatcher::NodeWatcher(fleet::Store& store)
     : store_(store), observer_(fmt::format("{}/{}", fleet::layout::kObservers, random_token(8))) {}
@@ -62,7 +68,7 @@ const Nodes& NodeWatcher::refresh() {
     update(node, lives[i], statuses[i]);
   }
   std::erase_if(nodes_, [&](const auto& node) {
-    return !std::binary_search(ids.begin(), ids.end(), node.first) || node.second.heard_at == 0;
+    return !std::ranges::binary_search(ids, node.first) || node.second.heard_at == 0;
   });
   return nodes_;
 }
@@ -73,11 +79,10 @@ void NodeWatcher::wait(uint64_t seen) {
 }
 
 bool NodeWatcher::observe(const std::vector<std::string>& ids) {
-  Json record =
-      Json::object({{"count", ids.size() > kMaxNamed ? nodes_.size() : ids.size()}, {"call", calls_}});
-  if (ids.size() <= kMaxNamed) record.set("nodes", ids);
-  if (!explain_path_.empty()) record.set("explain", explain_path_);
-  const std::string data = dump_versioned(record);
+  fleet::Observer observer{ids.size(), calls_, ids};
+  if (ids.size() > kMaxNamed) observer = {nodes_.size(), calls_};
+  if (!explain_path_.empty()) observer.explain = explain_path_;
+  const std::string data = dump_versioned(to_json(observer));
   observed_ = {ids.begin(), ids.end()};
   try {
     const zookeeper::ZnodePtr read = store_.client.read(observer_);
@@ -92,8 +97,7 @@ bool NodeWatcher::observe(const std::vector<std::string>& ids) {
 
 void NodeWatcher::observe_at_least(const std::vector<std::string>& ids) {
   const auto is_observed = [this](const std::string& id) { return observed_.contains(id); };
-  const bool is_covered = std::all_of(ids.begin(), ids.end(), is_observed);
-  observe(is_covered ? std::vector(observed_.begin(), observed_.end()) : ids);
+  observe(std::ranges::all_of(ids, is_observed) ? std::vector(observed_.begin(), observed_.end()) : ids);
 }
 
 std::vector<std::string> NodeWatcher::request_status(const std::vector<std::string>& ids, Millis limit) {
@@ -112,6 +116,11 @@ std::vector<std::string> NodeWatcher::request_status(const std::vector<std::stri
     wait(seen);
   }
   return silent;
+}
+
+const Nodes& NodeWatcher::poll_and_refresh(Millis limit) {
+  if (const auto ids = serving(refresh()); ids.size() <= kSmallFleet) request_status(ids, limit);
+  return refresh();
 }
 
 std::vector<std::string> serving(const Nodes& nodes) {

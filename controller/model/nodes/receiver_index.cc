@@ -10,7 +10,7 @@ namespace rollway::model {
 namespace {
 
 // Status hides an address that came from a secret.
-std::optional<Address> readable(const std::string& text) {
+std::optional<Address> try_parse(const std::string& text) {
   try {
     return Address::parse(lower(text));
   } catch (const Error&) {
@@ -23,30 +23,28 @@ std::string without_domain(const std::string& host) {
 }
 
 // Loopback means something else on each machine. An offline node's is not known.
-std::string loopback_of(const Json& profile) { return "loopback of " + profile["host"].text(); }
+std::string loopback_of(const fleet::Profile& profile) { return "loopback of " + profile.host; }
 
 }  // namespace
 
 ReceiverIndex::ReceiverIndex(const Nodes& nodes) {
   for (const auto& [id, node] : nodes) {
-    for (const JsonMember& topology : node.status["topologies"].members()) {
-      for (const JsonMember& source : topology.value["sources"].members()) {
-        if (source.value.has("listen"))
-          add(node, {id, topology.key, source.key}, source.value["listen"].text());
+    for (const auto& [topology_name, topology] : node.status.topologies) {
+      for (const auto& [name, source] : topology.sources) {
+        if (source.listen) add(node, {id, topology_name, name}, *source.listen);
       }
     }
   }
 }
 
 void ReceiverIndex::add(const NodeReport& node, const SourceOnNode& receiver, const std::string& listen) {
-  const std::optional<Address> address = readable(listen);
+  const std::optional<Address> address = try_parse(listen);
   if (!address) return;
-  const Json profile = fleet::readable_record(node.live);
   std::set<std::string> hosts;
-  if (address->is_loopback() || address->is_wildcard()) hosts.insert(loopback_of(profile));
+  if (address->is_loopback() || address->is_wildcard()) hosts.insert(loopback_of(node.profile));
   if (!address->is_loopback()) {
     for (const std::string& host :
-         {address->host, receiver.node, profile["host"].text(), profile["advertise"].text()}) {
+         {address->host, receiver.node, node.profile.host, node.profile.advertise}) {
       hosts.insert({lower(host), without_domain(lower(host))});
     }
   }
@@ -57,10 +55,10 @@ void ReceiverIndex::add(const NodeReport& node, const SourceOnNode& receiver, co
 }
 
 const SourceOnNode* ReceiverIndex::find(const NodeReport& sender, const std::string& text) const {
-  const std::optional<Address> address = readable(text);
+  const std::optional<Address> address = try_parse(text);
   if (!address) return nullptr;
   std::vector hosts{address->host, without_domain(address->host)};
-  if (address->is_loopback()) hosts = {loopback_of(fleet::readable_record(sender.live)), loopback_of({})};
+  if (address->is_loopback()) hosts = {loopback_of(sender.profile), loopback_of({})};
   for (const std::string& host : hosts) {
     for (const auto* receivers : {&live_, &offline_}) {
       const auto found = receivers->find({host, address->port});

@@ -13,7 +13,7 @@ struct SourceOnNode {
   std::string source;
 };
 
-// Tells which node is behind the address that a sink sends to. It looks no name up: the host must be the
+// Finds the node behind the address that a sink sends to. It does not use DNS: the host must be the
 // node's id, its host's name, what it advertises or what it listens on, with or without a domain.
 class ReceiverIndex {
  public:

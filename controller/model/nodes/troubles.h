@@ -5,17 +5,14 @@
 
 #include "controller/model/nodes/node_watcher.h"
 
+// What is wrong on a node, as sentences.
 namespace rollway::model {
 
-// The fleet as `status --json` gives it: {"nodes": [...], "targets": [...], "problems": [...]}.
-// Each node is its status, with "live", "heard_at" and "age_ms"; what it has not taken up yet is "pending".
-Json read_overview(fleet::Store& store, const Nodes& nodes);
-
-// What is wrong with one topology on one node, the worst first.
-std::vector<std::string> troubles_of(const Json& topology);
-// Those of a node's status that belong to no topology.
-std::vector<std::string> general_troubles(const Json& node);
-// What is wrong with a serving node: with itself, and with each of its topologies by name.
+// Of one topology on one node, the worst first.
+std::vector<std::string> troubles_of(const status::Topology& topology);
+// Those that belong to no topology.
+std::vector<std::string> general_troubles(const status::Node& node);
+// All of a serving node: the general ones, then each topology's under its name.
 std::vector<std::string> troubles_of(const NodeReport& node);
 
 }  // namespace rollway::model

@@ -7,14 +7,13 @@
 #include "controller/console/output.h"
 #include "shared/base/path_limits.h"
 #include "shared/base/text.h"
+#include "shared/catalog/sources/exec.h"
+#include "shared/catalog/sources/spooldir.h"
 
 namespace rollway::model {
 namespace {
 
-bool lists(const Json& list, const std::function<bool(const std::string&)>& holds) {
-  return std::any_of(list.items().begin(), list.items().end(),
-                     [&](const Json& item) { return holds(item.text()); });
-}
+using catalog::sources::SpooldirOptions;
 
 std::optional<std::string> known_value(const fleet::Identity& node, std::string_view scheme,
                                        const std::string& name) {
@@ -36,9 +35,11 @@ std::vector<std::string> steps_of(const std::string& path) {
   return steps;
 }
 
+// Walks a topology's options by their declarations, and notes all that a node lacks or does not allow.
 class CompatibilityCheck {
  public:
-  CompatibilityCheck(const fleet::Identity& node, const Json& profile) : node_(node), profile_(profile) {}
+  CompatibilityCheck(const fleet::Identity& node, const fleet::Profile& profile)
+      : node_(node), profile_(profile) {}
 
   void value(const Json& json, const topology::Type& type, const std::string& path) {
     using enum topology::Type::Form;
@@ -53,21 +54,21 @@ class CompatibilityCheck {
   }
 
   void component(const Json& json, topology::ComponentKind kind, const std::string& path) {
-    const std::string& type = json["type"].text();
+    const std::string& type = topology::type_of(json);
     const topology::Declaration* const declaration = catalog().find(kind, type);
     if (declaration == nullptr) return;
-    if (!lists(profile_["components"][topology::name_of(kind)],
-               [&](const std::string& has) { return has == type; })) {
-      note(path, fmt::format("release {} has no {} {}; upgrade the node", profile_["version"].text(),
-                             topology::name_of(kind), quote(type)));
-    }
-    if (type == "exec" && !profile_["allow"]["exec"].flag()) {
+    const std::string kind_name(topology::name_of(kind));
+    if (std::ranges::count(entry_or_empty(profile_.components, kind_name), type) == 0)
+      note(path, fmt::format("release {} has no {} {}; upgrade the node", profile_.version, kind_name,
+                             quote(type)));
+    if (type == catalog::sources::ExecOptions::kType && !profile_.allow.exec)
       note(path, "the node may not run commands; start rollwayd with --allow-exec");
-    }
-    if (type == "spooldir" && json["on_complete"].text() != "keep")
-      file(resolve_for_node(json["directory"].text(), node_) + "/", path + ".on_complete",
-           FileAccess::kWrite);
-    if (type == "plugin") plugin(resolve_for_node(json["name"].text(), node_), path);
+    if (const auto spool = topology::read_options_if<SpooldirOptions>(json);
+        spool && spool->on_complete != SpooldirOptions::OnComplete::kKeep)
+      file(resolve_for_node(spool->directory, node_) + "/", path + ".on_complete", FileAccess::kWrite);
+    // Plugin interceptors have the same options.
+    if (const auto wanted = topology::read_options_if<deserializers::PluginOptions>(json))
+      plugin(resolve_for_node(wanted->name, node_), path);
     options(json, catalog().options_of(*declaration), path);
   }
 
@@ -86,7 +87,7 @@ class CompatibilityCheck {
   }
 
   void plugin(const std::string& name, const std::string& path) {
-    if (lists(profile_["plugins"], [&](const std::string& file) { return file == name + ".so"; })) return;
+    if (std::ranges::count(profile_.plugins, name + ".so") > 0) return;
     note(path, fmt::format("the node has no plugin {}; put {}.so in its --plugin-dir", quote(name), name));
   }
 
@@ -108,23 +109,24 @@ class CompatibilityCheck {
     const auto matches = [&](const std::string& pattern) {
       return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
     };
-    if (lists(profile_["allow"]["env"], matches)) return;
+    if (std::ranges::any_of(profile_.allow.env, matches)) return;
     note(path,
          fmt::format("the node may not read the variable {0}; start rollwayd with --allow-env {0}", name));
   }
 
   void file(const std::string& name, const std::string& path, FileAccess access) {
-    const Json& allow = profile_["allow"];
+    const fleet::Profile::Allow& allow = profile_.allow;
     // A node that lists no folders to read has no --allow-read, and is confined only by --allow-path.
-    const bool is_confined = allow.has("read") || !allow["path"].items().empty();
+    const bool is_confined = allow.read || !allow.path.empty();
     if (!is_confined || !name.starts_with('/') || name.find(kUnknown) != std::string::npos) return;
     const std::vector<std::string> steps = steps_of(name);
     const auto holds = [&](const std::string& folder) {
       const std::vector<std::string> start = steps_of(folder);
-      return std::mismatch(start.begin(), start.end(), steps.begin(), steps.end()).first == start.end();
+      return std::ranges::mismatch(start, steps).in1 == start.end();
     };
-    if (lists(allow["path"], holds) || (access == FileAccess::kRead && lists(allow["read"], holds))) return;
-    if (!allow.has("read")) return note(path, name + " is outside the node's --allow-path");
+    if (std::ranges::any_of(allow.path, holds)) return;
+    if (!allow.read) return note(path, name + " is outside the node's --allow-path");
+    if (access == FileAccess::kRead && std::ranges::any_of(*allow.read, holds)) return;
     const std::string plain = "/" + join(steps, "/") + (name.ends_with('/') ? "/" : "");
     note(path, fmt::format("{} {}", name, describe_path_limit(plain, access)));
   }
@@ -132,17 +134,17 @@ class CompatibilityCheck {
   void note(const std::string& path, const std::string& reason) { obstacles.push_back(path + ": " + reason); }
 
   const fleet::Identity& node_;
-  const Json& profile_;
+  const fleet::Profile& profile_;
 };
 
 }  // namespace
 
 std::vector<std::string> describe_messages(const NodeMessages& messages) {
   std::vector<std::string> lines;
-  for (const auto& [sentence, ids] : messages) {
+  for (const auto& [message, ids] : messages) {
     lines.push_back(ids.empty()
-                        ? sentence
-                        : fmt::format("{} (on {})", sentence, console::some_of({ids.begin(), ids.end()})));
+                        ? message
+                        : fmt::format("{} (on {})", message, console::some_of({ids.begin(), ids.end()})));
   }
   return lines;
 }
@@ -156,7 +158,7 @@ std::string resolve_for_node(const std::string& text, const fleet::Identity& nod
 }
 
 std::vector<std::string> check_compatibility(const Document& document, const fleet::Identity& node,
-                                             const Json& profile) {
+                                             const fleet::Profile& profile) {
   using enum topology::ComponentKind;
   CompatibilityCheck check(node, profile);
   const topology::Topology& topology = document.topology;
@@ -173,9 +175,8 @@ NodeMessages check_compatibility(const Document& document, const Nodes& nodes,
   NodeMessages messages;
   for (const std::string& id : ids) {
     const NodeReport& node = nodes.at(id);
-    const Json profile = fleet::readable_record(node.live);
-    if (profile.is_null()) continue;
-    for (const std::string& obstacle : check_compatibility(document, node.identity, profile))
+    if (fleet::readable_record(node.live).is_null()) continue;
+    for (const std::string& obstacle : check_compatibility(document, node.identity, node.profile))
       messages[obstacle].insert(id);
   }
   return messages;

@@ -10,10 +10,10 @@
 
 namespace rollway::model {
 
-// Nodes, by the sentence that is true of them.
+// Each message, with the nodes that it applies to.
 using NodeMessages = std::map<std::string, std::set<std::string>>;
 
-// "sentence (on a, b)", one for each.
+// "message (on a, b)", one for each.
 std::vector<std::string> describe_messages(const NodeMessages& messages);
 
 // Stands for the value of ${env:...} and ${file:...}, which only the node knows.
@@ -22,10 +22,10 @@ constexpr std::string_view kUnknown = "(secret)";
 // The text with the node's id and labels filled in, as far as they can be.
 std::string resolve_for_node(const std::string& text, const fleet::Identity& node);
 
-// Why a node with this profile cannot run the document; empty if nothing shows from here.
-// Paths are judged as they are spelt: only the node sees where links lead.
+// Why a node with this profile cannot run the document; empty if the profile shows no reason.
+// Paths are checked as written, because only the node can resolve symbolic links.
 std::vector<std::string> check_compatibility(const Document& document, const fleet::Identity& node,
-                                             const Json& profile);
+                                             const fleet::Profile& profile);
 
 // The same for several live nodes.
 NodeMessages check_compatibility(const Document& document, const Nodes& nodes,

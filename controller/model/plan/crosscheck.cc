@@ -6,7 +6,8 @@
 
 #include "controller/model/plan/relay_graph.h"
 #include "shared/base/text.h"
-#include "shared/catalog/sources/syslog.h"
+#include "shared/catalog/sources/spooldir.h"
+#include "shared/catalog/sources/tail.h"
 
 namespace rollway::model {
 namespace {
@@ -33,7 +34,7 @@ void check_links(const RelayGraph& before, const RelayGraph& after, const std::s
           .insert(id);
     }
     for (const Receiver* const receiver : link.receivers) {
-      if (receiver->options->has("tls") == link.options->has("tls")) continue;
+      if (receiver->has_tls == link.has_tls) continue;
       if (link.topology != topology && receiver->topology != topology) continue;
       messages[fmt::format("{} sends to {}, and only one of them has tls", link.name(), receiver->name())]
           .insert(id);
@@ -41,18 +42,9 @@ void check_links(const RelayGraph& before, const RelayGraph& after, const std::s
   }
 }
 
-using Transport = catalog::sources::SyslogOptions::Transport;
-
-Transport transport_of(const Json& source) {
-  const auto syslog = topology::read_options_if<catalog::sources::SyslogOptions>(source);
-  return syslog ? syslog->transport : Transport::kTcp;
-}
-
 bool share_a_port(const Receiver& a, const Receiver& b) {
   if (!a.address || !b.address || a.address->port == 0 || a.address->port != b.address->port) return false;
-  const Transport first = transport_of(*a.options);
-  const Transport second = transport_of(*b.options);
-  if (first != second && first != Transport::kBoth && second != Transport::kBoth) return false;
+  if (!(a.uses_tcp && b.uses_tcp) && !(a.uses_udp && b.uses_udp)) return false;
   return a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard();
 }
 
@@ -84,25 +76,27 @@ bool matches(const std::string& pattern, const std::string& path) {
 bool covers(const FilePattern& wide, const FilePattern& narrow) {
   const std::string file_name = narrow.pattern.substr(narrow.pattern.rfind('/') + 1);
   return matches(wide.pattern, narrow.pattern) &&
-         std::none_of(wide.excluded.begin(), wide.excluded.end(), [&](const std::string& pattern) {
+         std::ranges::none_of(wide.excluded, [&](const std::string& pattern) {
            return matches(pattern, narrow.pattern) || matches(pattern, file_name);
          });
 }
 
 void check_files(const PlacedNode& node, const std::string& topology, NodeMessages& messages) {
-  std::vector<FilePattern> patterns_read;
+  std::vector<FilePattern> patterns;
   for (const auto& [name, document] : node.topologies) {
     for (const auto& [source, options] : document->topology.sources) {
-      std::vector<std::string> patterns = options["paths"].texts();
-      if (options.has("directory")) patterns.push_back(options["directory"].text() + "/*");
-      for (const std::string& pattern : patterns) {
-        patterns_read.push_back({name, fmt::format("{} sources.{}", name, source),
-                                 resolve_for_node(pattern, node.identity), options["exclude"].texts()});
+      const std::string path = fmt::format("{} sources.{}", name, source);
+      if (const auto tail = topology::read_options_if<catalog::sources::TailOptions>(options)) {
+        for (const std::string& glob : tail->paths)
+          patterns.push_back({name, path, glob, tail->files.exclude});
+      } else if (const auto spool = topology::read_options_if<catalog::sources::SpooldirOptions>(options)) {
+        patterns.push_back({name, path, spool->directory + "/*", spool->files.exclude});
       }
     }
   }
-  for (const FilePattern& a : patterns_read) {
-    for (const FilePattern& b : patterns_read) {
+  for (FilePattern& files : patterns) files.pattern = resolve_for_node(files.pattern, node.identity);
+  for (const FilePattern& a : patterns) {
+    for (const FilePattern& b : patterns) {
       if (a.name >= b.name || (a.topology != topology && b.topology != topology)) continue;
       if (a.pattern.find(kUnknown) != std::string::npos || (!covers(a, b) && !covers(b, a))) continue;
       messages[fmt::format("{} and {} both read {}, so its lines are sent twice", a.name, b.name,
@@ -114,26 +108,25 @@ void check_files(const PlacedNode& node, const std::string& topology, NodeMessag
 
 bool names_channel(const Json& selector, const std::string& channel) {
   if (selector.is_text()) return selector.text() == channel;
-  return std::any_of(selector.items().begin(), selector.items().end(),
-                     [&](const Json& item) { return names_channel(item, channel); }) ||
-         std::any_of(selector.members().begin(), selector.members().end(),
-                     [&](const JsonMember& member) { return names_channel(member.value, channel); });
+  const auto names_it = [&](const Json& value) { return names_channel(value, channel); };
+  return std::ranges::any_of(selector.items(), names_it) ||
+         std::ranges::any_of(selector.members(), names_it, &JsonMember::value);
 }
 
 NextHops next_hops_of(const RelayGraph& graph) {
   NextHops next_hops;
   for (const RelayLink& link : graph.links) {
-    for (const auto& [source, options] : link.node->topologies.at(link.topology)->topology.sources) {
-      if (!options.has("listen") || !names_channel(options["selector"], (*link.options)["channel"].text()))
+    for (const Receiver& source : graph.receivers) {
+      if (source.node != link.node || source.topology != link.topology ||
+          !names_channel(source.selector, link.channel))
         continue;
-      auto& next = next_hops[fmt::format("{} sources.{}", link.topology, source)];
-      for (const Receiver* const receiver : link.receivers) next.insert(receiver->name());
+      for (const Receiver* const receiver : link.receivers) next_hops[source.name()].insert(receiver->name());
     }
   }
   return next_hops;
 }
 
-// Extends `trail` until it returns to its start.
+// Extends `path` until it returns to its start.
 bool find_cycle(const NextHops& next_hops, std::vector<std::string>& path, std::set<std::string>& seen) {
   if (!next_hops.contains(path.back())) return false;
   for (const std::string& next : next_hops.at(path.back())) {

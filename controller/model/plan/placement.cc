@@ -1,31 +1,15 @@
 #include "controller/model/plan/placement.h"
 
 namespace rollway::model {
-namespace {
-
-DocumentPtr try_load(DocumentCache& documents, const NodeReport& node, const std::string& topology) {
-  try {
-    const fleet::VersionRef version = running_version(node, topology);
-    return version ? documents.get(topology, version) : nullptr;
-  } catch (const Unreachable&) {
-    throw;
-  } catch (const Error&) {
-    return nullptr;
-  }
-}
-
-}  // namespace
 
 Placement read_placement(DocumentCache& documents, const Nodes& nodes) {
   Placement placement;
   for (const auto& [id, node] : nodes) {
     if (!node.is_serving()) continue;
-    const Json profile = fleet::readable_record(node.live);
-    PlacedNode& node =
-        placement[id] = {node.identity, {id, profile["host"].text(), profile["advertise"].text()}};
-    for (const JsonMember& topology : node.status["topologies"].members()) {
-      if (DocumentPtr document = try_load(documents, node, topology.key))
-        node.topologies[topology.key] = std::move(document);
+    placement[id] = {node.identity, {id, node.profile.host, node.profile.advertise}};
+    for (const auto& [name, topology] : node.status.topologies) {
+      if (DocumentPtr document = documents.running_on(node, name))
+        placement[id].topologies[name] = std::move(document);
     }
   }
   return placement;

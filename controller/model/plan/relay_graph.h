@@ -17,8 +17,12 @@ struct Receiver {
   const PlacedNode* node;
   std::string topology;
   std::string source;
-  const Json* options;
   std::optional<Address> address;  // none if only the node knows it
+  bool is_relay = false;
+  bool has_tls = false;
+  bool uses_tcp = true;
+  bool uses_udp = false;
+  Json selector;
 
   std::string name() const { return topology + " sources." + source; }
 };
@@ -28,8 +32,9 @@ struct RelayLink {
   const PlacedNode* node;
   std::string topology;
   std::string sink;
-  const Json* options;
-  std::string destination;  // "host:port", or "source in of topology collector"
+  std::string channel;
+  bool has_tls = false;
+  std::string destination;  // "host:port", or "the source in of collector"
   std::vector<const Receiver*> receivers;
 
   std::string name() const { return topology + " sinks." + sink; }
@@ -45,7 +50,7 @@ struct RelayGraph {
   std::vector<RelayLink> links;
 };
 
-// The order in which to roll out `next`, as indices: a receiver before those who will send to it, and
+// The order in which to roll out `next`, as indices: a receiver before its future senders, and
 // a sender before a receiver that it leaves. `current` has each one's stable version, or null.
 std::vector<size_t> rollout_order(const std::vector<Document>& next, const std::vector<DocumentPtr>& current);
 

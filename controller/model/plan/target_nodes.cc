@@ -4,12 +4,13 @@
 
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
+#include "controller/model/plan/relay_graph.h"
 #include "shared/base/text.h"
 
 namespace rollway::model {
 namespace {
 
-// A target whose first rollout failed, perhaps for a misspelling, is as good as undefined.
+// A target whose first rollout failed, perhaps for a misspelling, counts as undefined.
 bool is_defined(const fleet::Target& target) {
   return target.stable || target.is_withdrawn || target.rollout;
 }
@@ -42,9 +43,37 @@ fleet::Target choose_target(const std::string& topology, const fleet::Targets& t
   const std::string chosen = !name.empty() ? name : (defined.empty() ? "default" : defined.front());
   const fleet::Target* const stored = targets.find(chosen);
   fleet::Target target = stored != nullptr ? *stored : fleet::Target{chosen};
-  // One that holds no nodes comes in as the youngest, so that it takes none from another.
+  // A target without nodes gets the last rank, so that it takes no node from another.
   if (!target.stable && !target.rollout) target.rank = targets.all.empty() ? 1 : targets.all.back().rank + 1;
   return target;
+}
+
+fleet::Target read_target(console::Call& call, const std::string& topology) {
+  return choose_target(topology, call.store().targets(topology), call.text("target"));
+}
+
+DocumentPtr stable_document(fleet::Store& store, const std::string& topology, const fleet::Target& target) {
+  return target.stable ? std::make_shared<Document>(load_version(store, topology, target.stable)) : nullptr;
+}
+
+std::vector<Document> in_rollout_order(console::Call& call, std::vector<Document> documents) {
+  if (documents.size() < 2) return documents;
+  std::vector<DocumentPtr> current;
+  for (const Document& document : documents) {
+    const std::string& name = document.topology.name;
+    current.push_back(stable_document(call.store(), name, read_target(call, name)));
+  }
+  std::vector<Document> ordered;
+  for (const size_t index : rollout_order(documents, current)) ordered.push_back(std::move(documents[index]));
+  return ordered;
+}
+
+fleet::Members parse_members(const console::Call& call) {
+  try {
+    return fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
 }
 
 fleet::Members choose_members(const console::Call& call, const std::string& topology,
@@ -54,12 +83,7 @@ fleet::Members choose_members(const console::Call& call, const std::string& topo
     if (call.has("retarget")) return {};
     return target.stable || !target.rollout ? target.members : target.rollout->members;
   }
-  fleet::Members members;
-  try {
-    members = fleet::Members::parse(join(call.texts("nodes"), ","), join(call.texts("selector"), ","));
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  fleet::Members members = parse_members(call);
   // An unset shell variable must not come to mean every node.
   if (members == fleet::Members())
     throw UsageError("--{} is empty", call.has("nodes") ? "nodes" : "selector");
@@ -72,38 +96,38 @@ fleet::Members choose_members(const console::Call& call, const std::string& topo
   return members;
 }
 
-TargetNodes find_target_nodes(const std::string& topology, const fleet::Targets& targets,
-                              const fleet::Target& target, const fleet::Members& members, const Nodes& nodes,
-                              const std::map<std::string, fleet::Config>& configs) {
-  TargetNodes scope;
+TargetNodes find_target_nodes(fleet::Store& store, const std::string& topology, const fleet::Targets& targets,
+                              const fleet::Target& target, const fleet::Members& members,
+                              const Nodes& nodes) {
+  const std::map<std::string, fleet::Assignment> entries = read_configs(store).entries(topology);
+  TargetNodes found;
   for (const auto& [id, node] : nodes) {
     const fleet::Target* const owner = targets.owner(node.identity);
-    const fleet::Assignment* const entry = entry_of(configs, id, topology);
     if (!members.match(node.identity)) {
-      if (owner != nullptr && owner->name == target.name) scope.leaving.push_back(id);
+      if (owner != nullptr && owner->name == target.name) found.leaving.push_back(id);
     } else if (!targets.admits(target, members, node.identity)) {
-      scope.taken.push_back(id);
-    } else if (entry != nullptr && entry->is_pinned && owner != nullptr) {
-      scope.pinned.push_back(id);
+      found.taken.push_back(id);
+    } else if (entries.contains(id) && entries.at(id).is_pinned && owner != nullptr) {
+      found.pinned.push_back(id);
     } else {
-      (node.is_serving() ? scope.live : scope.offline).push_back(id);
+      (node.is_serving() ? found.live : found.offline).push_back(id);
     }
   }
   for (const std::string& id : members.named()) {
-    if (!nodes.contains(id)) scope.offline.push_back(id);
+    if (!nodes.contains(id)) found.offline.push_back(id);
   }
-  return scope;
+  return found;
 }
 
-std::vector<std::string> describe_skipped(const TargetNodes& scope) {
+std::vector<std::string> describe_skipped(const TargetNodes& found) {
   std::vector<std::string> lines;
   const auto add = [&lines](const std::vector<std::string>& ids, std::string_view what) {
     if (!ids.empty()) lines.push_back(fmt::format("{}: {}", what, console::some_of(ids)));
   };
-  add(scope.offline, "offline, and will take up the stable version on their return");
-  add(scope.pinned, "pinned, and left alone");
-  add(scope.taken, "kept by an older target");
-  add(scope.leaving, "no longer members once this succeeds");
+  add(found.offline, "offline, and will load the stable version when they return");
+  add(found.pinned, "pinned, and left alone");
+  add(found.taken, "kept by an older target");
+  add(found.leaving, "no longer members once this succeeds");
   return lines;
 }
 

@@ -11,9 +11,18 @@
 namespace rollway::model {
 namespace {
 
+struct LockRecord {
+  std::string driver;  // the holder's token
+  std::string target;
+  std::string author;
+  int64_t pid = 0;
+  int64_t time = 0;
+  ROLLWAY_RECORD((driver, target, author, pid, time), ())
+};
+
 void remove_if_held(fleet::Store& store, const std::string& topology, const std::string& token) {
   const zookeeper::ZnodePtr lock = store.client.read(fleet::layout::lock(topology));
-  if (fleet::readable_record(lock)["driver"].text() != token) return;
+  if (!lock || fleet::read_record<LockRecord>(lock).driver != token) return;
   store.client.commit({{zookeeper::Operation::Kind::kRemove, fleet::layout::lock(topology), lock->version}});
 }
 
@@ -23,21 +32,18 @@ TopologyLock::TopologyLock(fleet::Store& store, std::string topology, const std:
     : store_(store),
       topology_(std::move(topology)),
       token_(random_token(8)),
-      record_(dump_versioned(Json::object({{"driver", token_},
-                                           {"target", target},
-                                           {"author", console::author()},
-                                           {"pid", ::getpid()},
-                                           {"time", epoch_millis()}}))) {
+      record_(dump_versioned(
+          to_json(LockRecord{token_, target, console::author(), ::getpid(), epoch_millis()}))) {
   for (const Instant start = now();;) {
     const uint64_t seen = store_.client.changes();
     if (try_take()) return;
-    if (since(start) >= limit) throw refusal();
+    if (since(start) >= limit) throw held_error();
     store_.client.wait(seen, limit - since(start));
   }
 }
 
 void TopologyLock::keep() {
-  if (!try_take()) throw refusal();
+  if (!try_take()) throw held_error();
 }
 
 void TopologyLock::release() { remove_if_held(store_, topology_, token_); }
@@ -49,15 +55,15 @@ bool TopologyLock::try_take() {
   return store_.client.commit(store_.claim(fleet::layout::lock(topology_), lock, record_));
 }
 
-Error TopologyLock::refusal() {
-  const Json holder = fleet::readable_record(store_.client.read(fleet::layout::lock(topology_)));
-  if (holder.is_null())
-    return Error("cannot lock {}: another command is at work on it; try again", topology_);
+Error TopologyLock::held_error() {
+  const zookeeper::ZnodePtr lock = store_.client.read(fleet::layout::lock(topology_));
+  const auto holder = fleet::read_record<std::optional<LockRecord>>(lock);
+  if (!holder) return Error("cannot lock {}: another command is changing it; try again", topology_);
   return Error(
-      "a rollout of {} is in progress: {} (process {}) began it {} ago; wait for it, or stop it with "
-      "rollwayctl rollout {} --abort. A killed command lets go within {}",
-      topology_, holder["author"].text(), holder["pid"].integer(), console::age_of(holder["time"].integer()),
-      topology_, format_duration(console::kCommandSession));
+      "a rollout of {0} is in progress: {1} (process {2}) began it {3} ago; wait for it, or stop it with "
+      "rollwayctl rollout {0} --abort. If the command was killed, its lock expires within {4}",
+      topology_, holder->author, holder->pid, console::age_of(holder->time),
+      format_duration(console::kCommandSession));
 }
 
 void break_lock(fleet::Store& store, const std::string& topology, const fleet::Rollout& ended) {
@@ -65,7 +71,7 @@ void break_lock(fleet::Store& store, const std::string& topology, const fleet::R
 }
 
 bool is_driven(fleet::Store& store, const std::string& topology, const fleet::Rollout& rollout) {
-  return fleet::readable_record(store.client.read(fleet::layout::lock(topology)))["driver"].text() ==
+  return fleet::read_record<LockRecord>(store.client.read(fleet::layout::lock(topology))).driver ==
          rollout.driver;
 }
 

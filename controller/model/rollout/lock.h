@@ -6,23 +6,23 @@
 
 namespace rollway::model {
 
-// The ephemeral znode that lets one command at a time roll a topology out. Rollbacks do not wait for it:
-// writes that are conditional on the target keep a rollout from undoing them.
+// The ephemeral znode that lets one command at a time roll a topology out. Rollbacks do not take it: a
+// rollout's writes are conditional on the target's record, so they cannot undo a rollback.
 class TopologyLock {
  public:
-  // Waits up to `limit` for another holder to leave, and then throws Error, naming it.
+  // Waits up to `limit` for another command to release it, and then throws Error, naming it.
   TopologyLock(fleet::Store& store, std::string topology, const std::string& target, Millis limit);
 
   // Takes it again if the session has been replaced. Throws Error if another has taken it.
   void keep();
-  // Otherwise it goes with the session.
+  // Without this call, the lock is released when the session ends.
   void release();
 
   const std::string& token() const { return token_; }
 
  private:
   bool try_take();
-  Error refusal();
+  Error held_error();
 
   fleet::Store& store_;
   const std::string topology_;

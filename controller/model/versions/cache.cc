@@ -4,21 +4,10 @@ namespace rollway::model {
 namespace {
 
 constexpr size_t kMaxBytes = 16 * kMiB;
-// A thousand nodes may run a version that is lost, and an import may bring it back.
+// Failures are cached, since a thousand nodes may run a lost version, but briefly, since it may be restored.
 constexpr Millis kFailureLife = 5s;
 
 }  // namespace
-
-fleet::VersionRef running_version(const NodeReport& node, const std::string& topology) {
-  const Json& status = node.topology(topology);
-  return {status["running"].integer(), status["hash"].text()};
-}
-
-bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& version) {
-  const fleet::VersionRef running = running_version(node, topology);
-  return running.number == version.number &&
-         (running.hash.empty() || version.hash.empty() || running.hash == version.hash);
-}
 
 DocumentPtr DocumentCache::get(const std::string& topology, const fleet::VersionRef& version) {
   const std::string key = fmt::format("{}@{} {}", topology, version.number, version.hash);
@@ -29,18 +18,22 @@ DocumentPtr DocumentCache::get(const std::string& topology, const fleet::Version
     documents_.clear();
     bytes_ = 0;
   }
-  try {
+  DocumentPtr document;
+  const std::optional<Error> error = fleet::try_read([&] {
     fleet::VersionRef whole = version;
-    if (whole.hash.empty()) whole.hash = store_.read_version(topology, version.number)["hash"].text();
-    const auto document = std::make_shared<const Document>(load_version(store_, topology, whole));
-    bytes_ += document->text.size();
-    return documents_[key] = document;
-  } catch (const Unreachable&) {
-    throw;
-  } catch (const Error& error) {
-    failures_.emplace(key, Failure{error, now()});
-    throw;
-  }
+    if (whole.hash.empty()) whole.hash = store_.read_version(topology, version.number).hash;
+    document = std::make_shared<const Document>(load_version(store_, topology, whole));
+  });
+  if (error) throw Error(failures_.emplace(key, Failure{*error, now()}).first->second.error);
+  bytes_ += document->text.size();
+  return documents_[key] = document;
+}
+
+DocumentPtr DocumentCache::running_on(const NodeReport& node, const std::string& topology) {
+  DocumentPtr document;
+  if (const fleet::VersionRef version = node.running_version(topology))
+    fleet::try_read([&] { document = get(topology, version); });
+  return document;
 }
 
 }  // namespace rollway::model

@@ -11,10 +11,6 @@ namespace rollway::model {
 
 using DocumentPtr = std::shared_ptr<const Document>;
 
-// The version of a topology that a node says it runs; none if it runs none. A crowded status gives no hash.
-fleet::VersionRef running_version(const NodeReport& node, const std::string& topology);
-bool runs(const NodeReport& node, const std::string& topology, const fleet::VersionRef& version);
-
 // Stored versions, each read and parsed once, for commands that look at the same ones again and again.
 class DocumentCache {
  public:
@@ -22,6 +18,8 @@ class DocumentCache {
 
   // Without a hash, whatever is stored under that number. Throws as load_version does.
   DocumentPtr get(const std::string& topology, const fleet::VersionRef& version);
+  // What the node runs of the topology. Null if it runs none, or that version is gone or unreadable.
+  DocumentPtr running_on(const NodeReport& node, const std::string& topology);
 
  private:
   struct Failure {

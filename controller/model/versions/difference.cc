@@ -8,7 +8,7 @@
 namespace rollway::model {
 namespace {
 
-void compare(const Json& from, const Json& to, const std::string& path, Json& edits) {
+void compare(const Json& from, const Json& to, const std::string& path, std::vector<Edit>& edits) {
   if (from == to) return;
   const auto inner = [&](const std::string& key) { return path.empty() ? key : path + "." + key; };
   if (from.is_object() && to.is_object()) {
@@ -18,7 +18,7 @@ void compare(const Json& from, const Json& to, const std::string& path, Json& ed
       if (!from.has(member.key)) compare({}, member.value, inner(member.key), edits);
     }
   } else if (from.is_list() && to.is_list()) {
-    // Between what both start and end with, items are compared in pairs.
+    // Items are compared by index, apart from the common end, so that an insertion is a single edit.
     const auto& old = from.items();
     const auto& next = to.items();
     size_t same_end = 0;
@@ -31,7 +31,7 @@ void compare(const Json& from, const Json& to, const std::string& path, Json& ed
               fmt::format("{}[{}]", path, i), edits);
     }
   } else {
-    edits.push(Json::object({{"path", path}, {"from", from}, {"to", to}}));
+    edits.push_back({path, from, to});
   }
 }
 
@@ -43,41 +43,37 @@ Json written(const Json& document, const topology::Change& change) {
 
 }  // namespace
 
-Json difference(const Document& from, const Document& to) {
+std::vector<ComponentChange> difference(const Document& from, const Document& to) {
   const Json old = from.text.empty() ? Json() : Json::parse(from.text);
   const Json next = to.text.empty() ? Json() : Json::parse(to.text);
-  Json changes = Json::list();
+  std::vector<ComponentChange> changes;
   for (const topology::Change& change : topology::diff(from.topology, to.topology)) {
     if (change.action == topology::Change::Action::kKept) continue;
-    Json edits = Json::list();
-    compare(written(old, change), written(next, change), "", edits);
-    changes.push(Json::object(
-        {{"component", change.path()}, {"action", topology::name_of(change.action)}, {"edits", edits}}));
+    changes.push_back({change.path(), std::string(topology::name_of(change.action))});
+    compare(written(old, change), written(next, change), "", changes.back().edits);
   }
   return changes;
 }
 
-std::vector<std::string> describe_difference(const Json& changes) {
+std::vector<std::string> describe_difference(const std::vector<ComponentChange>& changes) {
   std::vector<std::string> lines;
-  for (const Json& change : changes.items()) {
-    lines.push_back(fmt::format("{}: {}", change["component"].text(), change["action"].text()));
-    for (const Json& edit : change["edits"].items()) {
-      for (const auto& [sign, side] : {std::pair{'-', "from"}, {'+', "to"}}) {
-        if (edit.has(side))
-          lines.push_back(fmt::format("  {} {}: {}", sign, edit["path"].text(), edit[side].dump()));
-      }
+  for (const ComponentChange& change : changes) {
+    lines.push_back(fmt::format("{}: {}", change.component, change.action));
+    for (const Edit& edit : change.edits) {
+      if (!edit.from.is_null()) lines.push_back(fmt::format("  - {}: {}", edit.path, edit.from.dump()));
+      if (!edit.to.is_null()) lines.push_back(fmt::format("  + {}: {}", edit.path, edit.to.dump()));
     }
   }
   if (lines.empty()) lines.emplace_back("no component changes");
   return lines;
 }
 
-std::string summarise_difference(const Json& changes) {
+std::string summarise_difference(const std::vector<ComponentChange>& changes) {
   constexpr size_t kMaxNamed = 4;
-  if (changes.items().size() > kMaxNamed) return fmt::format("{} components change", changes.items().size());
+  if (changes.size() > kMaxNamed) return fmt::format("{} components change", changes.size());
   std::vector<std::string> parts;
-  for (const Json& change : changes.items())
-    parts.push_back(change["action"].text() + " " + change["component"].text());
+  parts.reserve(changes.size());
+  for (const ComponentChange& change : changes) parts.push_back(change.action + " " + change.component);
   return parts.empty() ? "no component changes" : join(parts, ", ");
 }
 

@@ -7,14 +7,26 @@
 
 namespace rollway::model {
 
-// One item for each component that changes: {"component", "action", "edits": [{"path", "from", "to"}]}.
-// The action is what a reload does; the edits show values as they were written.
-Json difference(const Document& from, const Document& to);
+// One value, as it was written. Null if it is absent on that side.
+struct Edit {
+  std::string path;
+  Json from;
+  Json to;
+  ROLLWAY_RECORD((path, from, to), ())
+};
 
-// The same, as lines for a person.
-std::vector<std::string> describe_difference(const Json& changes);
+struct ComponentChange {
+  std::string component;
+  std::string action;  // what a reload does to it
+  std::vector<Edit> edits;
+  ROLLWAY_RECORD((component, action, edits), ())
+};
 
-// "replaced sinks.out; added sources.app"
-std::string summarise_difference(const Json& changes);
+std::vector<ComponentChange> difference(const Document& from, const Document& to);
+
+// As lines for a person.
+std::vector<std::string> describe_difference(const std::vector<ComponentChange>& changes);
+// "replaced sinks.out, added sources.app"
+std::string summarise_difference(const std::vector<ComponentChange>& changes);
 
 }  // namespace rollway::model

@@ -68,7 +68,7 @@ std::vector<Document> load_files(const std::vector<std::string>& paths) {
       throw Error("{} and {} are both named {}; give one of them", other.origin, path,
                   quote(other.topology.name));
     }
-    // Only a comment can hold bytes that are not UTF-8, and a record could not.
+    // A record must be UTF-8, so other bytes, which only a comment can hold, are replaced.
     documents.push_back({path, Json::parse(Json(text).dump()).text(), std::move(*validation.topology)});
   }
   if (!invalid.empty())

@@ -15,8 +15,8 @@ struct Document {
   topology::Topology topology;
 };
 
-// A file's text as it is stored: without a BOM and with plain line ends, so the editor that
-// saved it makes no new version. Throws Error.
+// A file's text as it is stored: without a BOM and with LF line ends, so that saving it in another editor
+// creates no new version. Throws Error.
 std::string read_topology_file(const std::string& path);
 
 // Validation's diagnostics, and a warning for each password that is written out.

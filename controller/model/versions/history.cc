@@ -2,32 +2,46 @@
 
 #include <algorithm>
 
+#include "controller/console/output.h"
 #include "controller/model/versions/version_store.h"
+#include "shared/base/text.h"
 
 namespace rollway::model {
 
-Json about_version(int64_t version, Json record) {
-  for (const char* key : {"format", "text", "parts"}) record.erase(key);
-  record.set("version", version);
-  return record;
+std::vector<fleet::HistoryEntry> read_history(fleet::Store& store, const std::string& topology,
+                                              const std::string& target) {
+  const std::string folder = fleet::layout::history(topology, target);
+  std::vector<std::string> paths;
+  for (const int64_t number : numbers_in(store, folder))
+    paths.push_back(fmt::format("{}/{}", folder, number));
+  std::vector<fleet::HistoryEntry> entries;
+  for (const zookeeper::ZnodePtr& znode : store.client.read_once(paths)) {
+    if (const auto entry = fleet::read_record<std::optional<fleet::HistoryEntry>>(znode))
+      entries.push_back(*entry);
+  }
+  return entries;
 }
 
-Json target_history(fleet::Store& store, const std::string& name, const std::string& only) {
-  Json events = Json::list();
-  for (const std::string& target : store.client.list(fleet::layout::targets(name))) {
-    if (!only.empty() && target != only) continue;
-    Json entries = read_history(store, name, target);
-    for (Json& entry : entries.items()) {
-      entry.set("target", target);
-      events.push(std::move(entry));
-    }
-  }
-  return events;
+std::string describe_entry(const std::string& topology, const fleet::HistoryEntry& entry) {
+  using enum fleet::HistoryEntry::Event;
+  std::string text =
+      entry.event == kWithdrawn ? "withdrew" : replace_all(to_json(entry.event).text(), "_", " ");
+  text += " " + console::version_name(topology, entry.version);
+  if (entry.event == kRolledOut) text += " to " + console::counted(entry.nodes, "node");
+  if (entry.event == kRolledBack || entry.event == kAborted)
+    text += ", to " + (entry.stable != 0 ? console::version_name(topology, entry.stable) : "nothing");
+  return entry.reason.empty() ? text : text + ": " + entry.reason;
+}
+
+Json about_version(int64_t number, const fleet::StoredVersion& record) {
+  Json json =
+      to_json(fleet::StoredVersion{record.author, record.time, record.message, record.hash, record.size});
+  json.set("version", number);
+  return json;
 }
 
 void sort_by_time(Json& list) {
-  std::stable_sort(list.items().begin(), list.items().end(),
-                   [](const Json& a, const Json& b) { return a["time"].integer() < b["time"].integer(); });
+  std::ranges::stable_sort(list.items(), {}, [](const Json& item) { return item["time"].integer(); });
 }
 
 }  // namespace rollway::model

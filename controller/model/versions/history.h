@@ -1,18 +1,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "shared/fleet/store.h"
 
-// The entries of a topology's history. Each has a "time" and an "author".
 namespace rollway::model {
 
-// A version's record without its text.
-Json about_version(int64_t version, Json record);
+// A target's history, oldest first.
+std::vector<fleet::HistoryEntry> read_history(fleet::Store& store, const std::string& topology,
+                                              const std::string& target);
 
-// What happened to the topology's targets, or to the one named by `only`.
-Json target_history(fleet::Store& store, const std::string& name, const std::string& only);
+// One entry as a sentence, without its time and author.
+std::string describe_entry(const std::string& topology, const fleet::HistoryEntry& entry);
 
+// A version's record for JSON output: with its number, and without its text.
+Json about_version(int64_t number, const fleet::StoredVersion& record);
+
+// Sorts a list of versions and history entries, as JSON.
 void sort_by_time(Json& list);
 
 }  // namespace rollway::model

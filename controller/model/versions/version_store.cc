@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "controller/console/command.h"
+#include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
@@ -12,19 +12,8 @@
 namespace rollway::model {
 namespace {
 
-constexpr size_t kPart = 384 * kKiB;
+constexpr size_t kPartSize = 384 * kKiB;
 constexpr size_t kMaxMessage = 4 * kKiB;
-
-bool is_intact(fleet::Store& store, const std::string& topology, const fleet::VersionRef& version) {
-  try {
-    store.text(topology, version);
-    return true;
-  } catch (const Unreachable&) {
-    throw;
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 }  // namespace
 
@@ -47,25 +36,21 @@ std::vector<int64_t> numbers_in(fleet::Store& store, const std::string& folder) 
     const int64_t number = Json::number(name).integer();
     if (number > 0 && std::to_string(number) == name) numbers.push_back(number);
   }
-  std::sort(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
   return numbers;
 }
 
-Json read_history(fleet::Store& store, const std::string& topology, const std::string& target) {
-  const std::string folder = fleet::layout::history(topology, target);
-  std::vector<std::string> paths;
-  for (const int64_t number : numbers_in(store, folder))
-    paths.push_back(fmt::format("{}/{}", folder, number));
-  Json entries = Json::list();
-  for (const zookeeper::ZnodePtr& znode : store.client.read_once(paths)) {
-    if (Json entry = fleet::readable_record(znode); !entry.is_null())
-      entries.push(std::move(entry)).erase("format");
-  }
-  return entries;
+std::vector<int64_t> list_versions(fleet::Store& store, const std::string& topology) {
+  return numbers_in(store, fleet::layout::versions(topology));
+}
+
+int64_t newest_version(fleet::Store& store, const std::string& topology) {
+  const std::vector<int64_t> versions = list_versions(store, topology);
+  return versions.empty() ? 0 : versions.back();
 }
 
 void require_topology(fleet::Store& store, const std::string& topology) {
-  if (is_name(topology) && !numbers_in(store, fleet::layout::versions(topology)).empty()) return;
+  if (is_name(topology) && newest_version(store, topology) != 0) return;
   const std::vector<std::string> known = store.client.list(fleet::layout::kTopologies);
   throw Error("the fleet has no topology {}; {}", quote(topology),
               known.empty() ? "store one with rollwayctl publish FILE" : suggest(topology, known));
@@ -73,58 +58,65 @@ void require_topology(fleet::Store& store, const std::string& topology) {
 
 fleet::VersionRef find_version(fleet::Store& store, const VersionName& name) {
   require_topology(store, name.topology);
-  const int64_t version =
-      name.version != 0 ? name.version : numbers_in(store, fleet::layout::versions(name.topology)).back();
-  return {version, store.read_version(name.topology, version)["hash"].text()};
+  const int64_t version = name.version != 0 ? name.version : newest_version(store, name.topology);
+  return {version, store.read_version(name.topology, version).hash};
 }
 
-Publication publish(fleet::Store& store, const std::string& topology, const std::string& text,
-                    const std::string& message, std::optional<int64_t> expected) {
-  if (message.size() > kMaxMessage) {
+std::vector<console::Flag> publish_flags() {
+  return {{"message", "TEXT", "Why it changes, for the history. Also -m."},
+          {"if-version", "N", "Refuse unless N is the newest stored version; 0 means none."}};
+}
+
+Publication publish(console::Call& call, const Document& document) {
+  const int64_t expected = call.number("if-version", 0);
+  fleet::Store& store = call.store();
+  const std::string& topology = document.topology.name;
+  const std::string message = call.text("message");
+  if (message.size() > kMaxMessage)
     throw UsageError("--message: it may have at most {}", format_size(kMaxMessage));
-  }
-  const std::string hash = sha256(text);
+  const std::string hash = sha256(document.text);
   Publication result;
   until_committed(topology, [&] {
-    const std::vector<int64_t> versions = numbers_in(store, fleet::layout::versions(topology));
-    const int64_t newest = versions.empty() ? 0 : versions.back();
-    const Json record =
-        fleet::readable_record(store.client.read_once({fleet::layout::version(topology, newest)}).front());
-    const bool is_stored = record["hash"].text() == hash && is_intact(store, topology, {newest, hash});
-    // Repeating a guarded command that went through is no race.
+    const int64_t newest = newest_version(store, topology);
+    // A version whose text is damaged is published again.
+    const zookeeper::ZnodePtr stored =
+        store.client.read_once({fleet::layout::version(topology, newest)}).front();
+    const bool is_stored = fleet::read_record<fleet::StoredVersion>(stored).hash == hash &&
+                           !fleet::try_read([&] { store.text(topology, {newest, hash}); });
+    // Repeating a command with --if-version that has succeeded is not a conflict.
     const bool is_repeat = is_stored && expected == newest - 1;
-    if (expected && *expected != newest && !is_repeat) {
+    if (call.has("if-version") && expected != newest && !is_repeat) {
       throw Error(
           "the newest version of {0} is {1}, not {2}; see what has changed with rollwayctl history {0}",
-          topology, newest, *expected);
+          topology, newest, expected);
     }
     result = {{is_stored ? newest : newest + 1, hash}, !is_stored};
-    const Json about =
-        Json::object({{"author", console::author()}, {"time", epoch_millis()}, {"message", message}});
-    return is_stored || store.client.commit({stage_version(store, topology, newest + 1, text, about)});
+    const fleet::StoredVersion record{console::author(), epoch_millis(), message};
+    return is_stored ||
+           store.client.commit({stage_version(store, topology, newest + 1, document.text, record)});
   });
+  const std::string version = console::version_name(topology, result.version.number);
+  call.say(result.is_new ? "published " + version : version + " has this content already");
   return result;
 }
 
 zookeeper::Operation stage_version(fleet::Store& store, const std::string& topology, int64_t version,
-                                   const std::string& text, Json record) {
-  const std::string hash = sha256(text);
+                                   const std::string& text, fleet::StoredVersion record) {
   store.ensure(fleet::layout::versions(topology));
-  record.set("hash", hash);
-  record.set("size", text.size());
-  if (Json(text).dump().size() <= kPart) {
-    record.set("text", text);
+  record.hash = sha256(text);
+  record.size = text.size();
+  if (Json(text).dump().size() <= kPartSize) {
+    record.text = text;
   } else {
     store.ensure(fleet::layout::parts(topology));
-    const auto parts = static_cast<int64_t>((text.size() + kPart - 1) / kPart);
-    for (int64_t n = 0; n < parts; ++n) {
-      const std::string path = fleet::layout::part(topology, hash, n);
+    record.parts = static_cast<int64_t>((text.size() + kPartSize - 1) / kPartSize);
+    for (int64_t n = 0; n < record.parts; ++n) {
+      const std::string path = fleet::layout::part(topology, record.hash, n);
       store.client.commit(
-          {store.put(path, store.client.read_once({path}).front(), text.substr(n * kPart, kPart))});
+          {store.put(path, store.client.read_once({path}).front(), text.substr(n * kPartSize, kPartSize))});
     }
-    record.set("parts", parts);
   }
-  return store.create(fleet::layout::version(topology, version), dump_versioned(record));
+  return store.create(fleet::layout::version(topology, version), dump_versioned(to_json(record)));
 }
 
 }  // namespace rollway::model

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "shared/fleet/store.h"
+#include "controller/model/versions/document.h"
 
 // The stored versions of topologies.
 namespace rollway::model {
@@ -21,8 +20,10 @@ struct VersionName {
 // The numbers of a folder's children, ascending.
 std::vector<int64_t> numbers_in(fleet::Store& store, const std::string& folder);
 
-// A target's history entries, oldest first.
-Json read_history(fleet::Store& store, const std::string& topology, const std::string& target);
+// Those of a topology's stored versions.
+std::vector<int64_t> list_versions(fleet::Store& store, const std::string& topology);
+// 0 if there is none.
+int64_t newest_version(fleet::Store& store, const std::string& topology);
 
 // Throws Error, with a suggestion, unless the topology has been published.
 void require_topology(fleet::Store& store, const std::string& topology);
@@ -33,14 +34,16 @@ struct Publication {
   bool is_new = false;
 };
 
-// Stores `text` as the next version, unless the newest has it already. With `expected`, throws Error
-// unless that is the number of the newest version, 0 for none.
-Publication publish(fleet::Store& store, const std::string& topology, const std::string& text,
-                    const std::string& message, std::optional<int64_t> expected = std::nullopt);
+// --message and --if-version.
+std::vector<console::Flag> publish_flags();
 
-// The step that creates a version from its author, time and message. A large text is uploaded first, in
-// parts that nothing refers to until the step is committed.
+// Stores the document as the next version, unless the newest has the same text, and prints which it was.
+// Throws Error if --if-version is not the number of the newest version.
+Publication publish(console::Call& call, const Document& document);
+
+// The operation that creates a version. `record` gives the author, the time and the message. A large text is
+// uploaded first, in parts that nothing refers to until the operation is committed.
 zookeeper::Operation stage_version(fleet::Store& store, const std::string& topology, int64_t version,
-                                   const std::string& text, Json record);
+                                   const std::string& text, fleet::StoredVersion record);
 
 }  // namespace rollway::model

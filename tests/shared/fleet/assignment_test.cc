@@ -12,20 +12,20 @@ namespace {
 
 const Identity kNode{"web-1", {{"role", "web"}}};
 
-VersionRef version(int64_t version) { return {version, sha256(std::to_string(version))}; }
+VersionRef version_ref(int64_t version) { return {version, sha256(std::to_string(version))}; }
 
 Target target(const std::string& name, int64_t rank, const std::string& selector, int64_t stable) {
-  return {name, rank, Members::parse("", selector), stable == 0 ? VersionRef() : version(stable)};
+  return {name, rank, Members::parse("", selector), stable == 0 ? VersionRef() : version_ref(stable)};
 }
 
 Target rolling(Target base, int64_t version, const std::string& selector = "") {
-  base.rollout = Rollout{"r1", version(version), Members::parse("", selector)};
+  base.rollout = Rollout{"r1", version_ref(version), Members::parse("", selector)};
   return base;
 }
 
-Assignment stable(int64_t version) { return {version(version), "prod"}; }
-Assignment trial(int64_t version) { return {version(version), "prod", "r1"}; }
-Assignment pin(int64_t version) { return {version(version), "prod", "", true}; }
+Assignment stable(int64_t version) { return {version_ref(version), "prod"}; }
+Assignment trial(int64_t version) { return {version_ref(version), "prod", "r1"}; }
+Assignment pin(int64_t version) { return {version_ref(version), "prod", "", true}; }
 
 // The version to run, or 0. No entry stands for a config record that is missing.
 int64_t assigned(std::vector<Target> targets, const std::optional<Config>& config,
@@ -66,7 +66,7 @@ TEST(Assignment, APinOutranksTheStableVersionButNotAWithdrawal) {
   EXPECT_EQ(assigned({prod}, Config{{"web", pin(1)}}, {pin(1)}), 0);
 }
 
-TEST(Assignment, SilenceChangesNothing) {
+TEST(Assignment, AMissingOrDamagedRecordChangesNothing) {
   EXPECT_EQ(assigned({}, Config{}, {stable(3)}), 3);
   EXPECT_EQ(assigned({target("prod", 1, "", 3)}, std::nullopt, {pin(1)}), 1);
   EXPECT_EQ(assigned({rolling(target("prod", 1, "", 3), 4)}, std::nullopt, {trial(4), stable(3)}), 4);
@@ -114,9 +114,9 @@ TEST(SplitTransaction, EachFitsARequestAndNoneIsLost) {
   const zookeeper::Transaction many(
       3000, {zookeeper::Operation::Kind::kSet, "config/node", 0, std::string(1000, 'x')});
   size_t operations = 0;
-  for (const zookeeper::Transaction& portion : split_transaction(many)) {
-    EXPECT_LT(portion.size() * zookeeper::encoded_size(many.front()), zookeeper::kMaxTransactionSize);
-    operations += portion.size();
+  for (const zookeeper::Transaction& part : split_transaction(many)) {
+    EXPECT_LT(part.size() * zookeeper::encoded_size(many.front()), zookeeper::kMaxTransactionSize);
+    operations += part.size();
   }
   EXPECT_EQ(operations, many.size());
 }

@@ -9,7 +9,7 @@ import { loadTiles, note, rollouts, section, table } from "./parts.js";
 import { near } from "./place.js";
 
 const RECENT = 8;
-const SETBACKS = ["rolled_back", "aborted", "halted", "refused"];
+const PROBLEM_EVENTS = ["rolled_back", "aborted", "halted", "refused"];
 
 function versionTabs({ running, newest }, shown) {
   const counts = new Map([[newest, 0], [shown, 0], ...running.map(({ version, nodes }) => [version, nodes])]);
@@ -28,7 +28,7 @@ function versionTabs({ running, newest }, shown) {
 function historySection(name, entries, shown, isWhole) {
   const what = (entry) =>
     entry.event
-      ? h("div", { class: SETBACKS.includes(entry.event) && "problem", title: entry.what }, entry.what)
+      ? h("div", { class: PROBLEM_EVENTS.includes(entry.event) && "problem", title: entry.what }, entry.what)
       : h(
           "div",
           { title: entry.message },

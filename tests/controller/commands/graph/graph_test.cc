@@ -9,6 +9,8 @@
 namespace rollway::commands {
 namespace {
 
+using enum model::Box::Kind;
+
 model::Diagram drawn(std::string_view text) {
   return model::diagram_of(topology::parse_topology(text, catalog::builtin_catalog()));
 }
@@ -45,9 +47,9 @@ channels.main  memory  4MiB
 }
 
 TEST(Graph, UsersTextStaysTextInEveryLanguage) {
-  const model::Diagram diagram{{{"sources.end", "source", "end", "tail", "<b>\"\\N`#1;\x1b"},
-                                {"channels.c", "channel", "c", "memory"}},
-                               {{"sources.end", "channels.c", "a|b\n", true}}};
+  const model::Diagram diagram{
+      {{"sources.end", kSource, "end", "tail", "<b>\"\\N`#1;\x1b"}, {"channels.c", kChannel, "c", "memory"}},
+      {{"sources.end", "channels.c", "a|b\n", true}}};
   EXPECT_EQ(as_text(diagram).find('\x1b'), std::string::npos);
   EXPECT_NE(as_dot(diagram).find(R"([label="end (tail)\n<b>\"\\N`#1;\\x1b"])"), std::string::npos)
       << as_dot(diagram);
@@ -64,7 +66,7 @@ const Json& box_of(const Json& graph, const std::string& id) {
 }
 
 TEST(Layout, ChannelsSitLevelWithTheirSinks) {
-  const Json graph = model::lay_out(drawn(kRouted));
+  const Json graph = to_json(model::lay_out(drawn(kRouted)));
   const auto row = [&](const char* id) { return box_of(graph, id)["row"].real(); };
   EXPECT_EQ(box_of(graph, "sinks.pager")["column"].integer(), 2);
   EXPECT_NEAR(row("channels.alerts"), row("sinks.pager"), 0.01);
@@ -84,7 +86,7 @@ TEST(Layout, NothingOverlapsInAnyGraphEvenWithCycles) {
       const size_t to = random() % size;
       if (has_cycles || from < to) diagram.arrows.push_back({std::to_string(from), std::to_string(to)});
     }
-    const Json graph = model::lay_out(diagram);
+    const Json graph = to_json(model::lay_out(diagram));
     std::map<int64_t, std::vector<double>> columns;
     for (const Json& box : graph["boxes"].items())
       columns[box["column"].integer()].push_back(box["row"].real());

@@ -7,7 +7,9 @@
 namespace rollway::commands {
 namespace {
 
-std::string address(const char* profile) { return admin_address("n", Json::parse(profile), "here").text(); }
+std::string address(const char* profile) {
+  return admin_address("n", from_json<fleet::Profile>(Json::parse(profile)), "here").text();
+}
 
 TEST(TapTarget, TheAdminAddressIsTheOneThatThisMachineCanReach) {
   EXPECT_EQ(address(R"({"admin": "0.0.0.0:9", "host": "there"})"), "there:9");
@@ -22,7 +24,7 @@ TEST(TapTarget, APointMayBeShortenedWhileItNamesOnlyOne) {
     "a": {"sources": {"in": {}}, "channels": {"q": {}, "old": {"stranded": true}}, "sinks": {"out": {}}},
     "b": {"sources": {"in": {}}, "channels": {"r": {}}, "sinks": {"end": {}}}}})");
   const auto find = [&](const char* wanted) {
-    const TapPoint found = find_point(status, wanted);
+    const TapPoint found = find_point(from_json<status::Node>(status), wanted);
     return found.topology + " " + found.point;
   };
   EXPECT_EQ(find("out"), "a sinks.out");

@@ -7,6 +7,8 @@
 namespace rollway::commands {
 namespace {
 
+using Verdict = Explanation::Verdict;
+
 constexpr const char* kUp = R"({"connected": true})";
 constexpr const char* kDown = R"({"connected": false, "error": "refused"})";
 constexpr const char* kBlocked = R"({"trouble": "Kafka is down"})";
@@ -25,16 +27,17 @@ class ExplanationTest : public testing::Test {
   void relay(const char* east, const char* west) {
     run("agent", fmt::format(R"({{"hosts": {{"east:1": {}, "west:1": {}}}}})", east, west));
   }
-  Explanation tell(int awaited) {
+  Explanation explain(int awaited) {
     const DiagramOf diagram = [](const model::NodeReport&, const std::string&) {
-      return model::Diagram{{{"sinks.out", "sink", "out", "relay"}},
+      return model::Diagram{{{"sinks.out", model::Box::Kind::kSink, "out", "relay"}},
                             {{"sources.in", "channels.q"}, {"channels.q", "sinks.out"}}};
     };
     const Json readers =
         Json::parse(fmt::format(R"([{{"topology": "t", "source": "in", "file": {{"excluded_by": "x"}}}},
       {{"topology": "t", "source": "in", "file": {{"files": [{{"size": 9, "read": 9, "acknowledged": {}}}]}}}}])",
                                 9 - awaited));
-    return explain_file(nodes, nodes.at("agent"), readers, diagram);
+    return explain_file(nodes, nodes.at("agent"), from_json<std::vector<status::FileReader>>(readers),
+                        diagram);
   }
 
   model::Nodes nodes;
@@ -44,42 +47,43 @@ TEST_F(ExplanationTest, OneCollectorThatWorksIsEnough) {
   run("east", kBlocked);
   run("west", "{}");
   relay(kUp, kUp);
-  EXPECT_EQ(tell(5).verdict, "under_way");
-  EXPECT_EQ(tell(0).verdict, "delivered");
-  EXPECT_EQ(tell(0).receivers, (std::vector<std::string>{"east", "west"}));
+  EXPECT_EQ(explain(5).verdict, Verdict::kUnderWay);
+  EXPECT_EQ(explain(0).verdict, Verdict::kDelivered);
+  EXPECT_EQ(explain(0).receivers, (std::vector<std::string>{"east", "west"}));
 }
 
 TEST_F(ExplanationTest, TheFurthestBlockedHopIsTheCause) {
   run("east", kBlocked);
   run("west", "{}");
   relay(kUp, kDown);
-  EXPECT_EQ(tell(5).verdict, "blocked");
-  EXPECT_TRUE(tell(5).summary.starts_with("Its lines are held up at sinks.out on east")) << tell(5).summary;
-  EXPECT_NE(tell(0).summary.find("New lines would be held up at sinks.out on east"), std::string::npos);
+  EXPECT_EQ(explain(5).verdict, Verdict::kBlocked);
+  EXPECT_TRUE(explain(5).summary.starts_with("Its lines are held up at sinks.out on east"))
+      << explain(5).summary;
+  EXPECT_NE(explain(0).summary.find("New lines would be held up at sinks.out on east"), std::string::npos);
 }
 
 TEST_F(ExplanationTest, AcknowledgedLinesOnADiskAreNotCalledDelivered) {
   run("east", "{}", R"({"type": "file", "queued": 3})");
   run("west", "{}");
   relay(kUp, kUp);
-  EXPECT_EQ(tell(0).verdict, "under_way");
+  EXPECT_EQ(explain(0).verdict, Verdict::kUnderWay);
   run("east", kBlocked, R"({"type": "file", "queued": 3})");
-  EXPECT_EQ(tell(0).verdict, "blocked");
-  EXPECT_NE(tell(0).summary.find("sinks.out on east"), std::string::npos) << tell(0).summary;
+  EXPECT_EQ(explain(0).verdict, Verdict::kBlocked);
+  EXPECT_NE(explain(0).summary.find("sinks.out on east"), std::string::npos) << explain(0).summary;
 }
 
 TEST_F(ExplanationTest, AnOfflineCollectorIsNamed) {
   run("east", "{}");
   nodes["east"].live = nullptr;
   relay(kDown, kDown);
-  EXPECT_EQ(tell(5).summary, "Its lines are held up at east, which is offline.");
+  EXPECT_EQ(explain(5).summary, "Its lines are held up at east, which is offline.");
 }
 
 TEST_F(ExplanationTest, ALoopOfRelaysIsToldOnce) {
   relay(kUp, kDown);
   run("east", R"({"hosts": {"agent:1": {"connected": true}}})");
-  EXPECT_EQ(tell(5).receivers, std::vector<std::string>{"east"});
-  EXPECT_LT(tell(5).lines.size(), 12);
+  EXPECT_EQ(explain(5).receivers, std::vector<std::string>{"east"});
+  EXPECT_LT(explain(5).lines.size(), 12);
 }
 
 }  // namespace

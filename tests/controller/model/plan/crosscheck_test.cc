@@ -113,9 +113,9 @@ TEST(RolloutOrder, AChainGoesOutFromItsEnd) {
 
 TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
   const DocumentPtr hub = document("hub", listen("0.0.0.0:1"), kNull);
-  const std::vector statuses(2, Json::parse(R"({"sources": {"in": {"connections": 20}}})"));
+  const std::vector statuses(2, status::Topology{.sources = {{"in", {.connections = 20}}}});
   const auto closes = [&](const std::string& source) {
-    return commands::predict_reload(hub, document("hub", source, kNull), statuses)["closes"].dump();
+    return to_json(commands::predict_reload(hub, document("hub", source, kNull), statuses).closes).dump();
   };
   EXPECT_EQ(closes(listen("0.0.0.0:1") + R"(, "idle_timeout": "5s")"), "[]");
   EXPECT_EQ(closes(listen("0.0.0.0:2")),
@@ -125,9 +125,8 @@ TEST(Consequences, ConnectionsOutliveAChangeThatKeepsTheAddress) {
 TEST(Consequences, ConnectionsCloseWhenSyslogStopsListeningOnTcp) {
   const auto closes = [&](const std::string& transport) {
     return commands::predict_reload(document("hub", syslog_on("both"), kNull),
-                                    document("hub", syslog_on(transport), kNull), {})["closes"]
-        .items()
-        .size();
+                                    document("hub", syslog_on(transport), kNull), {})
+        .closes.size();
   };
   EXPECT_EQ(closes("tcp"), 0);
   EXPECT_EQ(closes("udp"), 1);
@@ -139,7 +138,7 @@ TEST(Compatibility, AnOlderReleaseAndEachLimitAreNamed) {
       "components": {"source": ["tail", "exec"], "channel": ["memory"], "sink": ["null"], "selector": ["replicating"],
                      "deserializer": ["line", "plugin"]}})");
   const auto obstacles = [&](const std::string& source) {
-    return check_compatibility(*document("web", source, kNull), {"a"}, profile);
+    return check_compatibility(*document("web", source, kNull), {"a"}, from_json<fleet::Profile>(profile));
   };
   EXPECT_EQ(obstacles(tail("/logs/${env:APP_NAME}/${label:dc:-any}.log")), Lines{});
   EXPECT_EQ(obstacles(tail("/logs/../etc/x")),
@@ -164,7 +163,8 @@ TEST(Compatibility, ReadingAndWritingEachNameTheirFlag) {
       "components": {"source": ["tail", "spooldir"], "channel": ["memory"], "sink": ["null", "file"],
                      "selector": ["replicating"], "deserializer": ["line"]}})");
   const auto advice = [&](const std::string& source, const std::string& sink = kNull) {
-    Lines lines = check_compatibility(*document("web", source, sink), {"a"}, profile);
+    Lines lines =
+        check_compatibility(*document("web", source, sink), {"a"}, from_json<fleet::Profile>(profile));
     for (std::string& line : lines) line = line.substr(0, line.find(':')) + line.substr(line.rfind(" --"));
     return lines;
   };

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "controller/console/command.h"
-
-namespace rollway::commands {
-
-console::Command tap_command();
-
-}  // namespace rollway::commands
