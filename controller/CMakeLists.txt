@@ -10,7 +10,7 @@ foreach(file IN LISTS files)
   string(APPEND entries "{\"/${name}\", R\"page(${content})page\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT page_files.cc @ONLY CONTENT [[
-#include "controller/commands/ui/page_files.h"
+#include "controller/commands/ui/website.h"
 std::map<std::string, std::string_view> rollway::commands::page_files() { return {@entries@}; }
 ]])
 target_sources(controller PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_files.cc)

@@ -41,9 +41,8 @@ Millis Call::duration(const std::string& flag, Millis fallback) const {
 
 fleet::Store& Call::store() {
   if (store_) return *store_;
-  if (text("zookeeper").empty()) {
+  if (text("zookeeper").empty())
     throw UsageError("no fleet is named; give --zookeeper HOSTS[/chroot] or set ROLLWAY_ZOOKEEPER");
-  }
   zookeeper::ClientOptions options;
   try {
     options = zookeeper::parse_ensemble(text("zookeeper"));
@@ -69,9 +68,8 @@ void Call::answer(const Json& json) const {
 int64_t parse_number(std::string_view text, std::string_view subject, int64_t lowest) {
   int64_t number = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc() || end != text.data() + text.size() || number < lowest) {
+  if (failure != std::errc() || end != text.data() + text.size() || number < lowest)
     throw UsageError("{}: expected a whole number from {} up, not {}", subject, lowest, quote(text));
-  }
   return number;
 }
 
@@ -92,9 +90,8 @@ void catch_interrupts() {
 bool was_interrupted() { return interrupted; }
 
 bool pause_for(Millis time) {
-  for (const Instant start = now(); !interrupted && since(start) < time;) {
+  for (const Instant start = now(); !interrupted && since(start) < time;)
     std::this_thread::sleep_for(std::min<Millis>(100ms, time - since(start)));
-  }
   return !interrupted;
 }
 

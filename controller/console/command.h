@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "controller/console/output.h"
 #include "shared/base/error.h"
 #include "shared/fleet/store.h"
 
@@ -46,6 +47,8 @@ class Call {
   void warn(std::string_view line) const;
   // Printed only with --json.
   void answer(const Json& json) const;
+  // Prints `json` with --json, and else `text` as it is.
+  void answer(const Json& json, std::string_view text) const { wants_json() ? answer(json) : print(text); }
 
  private:
   std::unique_ptr<fleet::Store> store_;

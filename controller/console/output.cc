@@ -60,9 +60,4 @@ std::string version_name(const std::string& topology, int64_t version) {
   return fmt::format("{}@{}", topology, version);
 }
 
-Json merged(Json object, const Json& more) {
-  for (const JsonMember& member : more.members()) object.set(member.key, member.value);
-  return object;
-}
-
 }  // namespace rollway::console

@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "shared/json/json.h"
-
 // Formats and prints a command's output.
 namespace rollway::console {
 
@@ -26,8 +24,5 @@ std::string age_of(int64_t epoch_millis);
 std::string moment(int64_t epoch_millis);
 // "web@4"
 std::string version_name(const std::string& topology, int64_t version);
-
-// `object` with the members of `more` added.
-Json merged(Json object, const Json& more);
 
 }  // namespace rollway::console

@@ -41,9 +41,8 @@ Response get(const Address& address, const Request& request, Millis limit) {
                    return body.append(bytes, size).size() <= kMaxResponseSize;
                  });
   if (result) return {result->status, result->get_header_value("Content-Type"), std::move(body)};
-  if (result.error() == httplib::Error::Canceled) {
+  if (result.error() == httplib::Error::Canceled)
     throw Error("the response from {} is larger than {}", address.text(), format_size(kMaxResponseSize));
-  }
   if (result.error() == httplib::Error::Read) throw Error("{} sent no HTTP response", address.text());
   throw Error("cannot connect to {}", address.text());
 }

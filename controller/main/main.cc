@@ -73,9 +73,8 @@ int execute(const console::Command& command, console::Call& call) {
 
 CLI::Option* declare(CLI::App& app, const console::Flag& flag, console::Call& call) {
   const std::string names = (flag.name == "message" ? "-m,--" : "--") + flag.name;
-  if (flag.form.empty()) {
+  if (flag.form.empty())
     return app.add_flag_callback(names, [&call, name = flag.name] { call.flags[name] = {""}; }, flag.help);
-  }
   const auto take = [&call, name = flag.name](const CLI::results_t& values) {
     call.flags[name] = values;
     return true;
@@ -125,9 +124,8 @@ int run(int argc, const char* const* argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     const std::vector<std::string> extras = app.remaining();
-    if (!app.get_subcommands().empty() || extras.empty() || extras.front().starts_with('-')) {
+    if (!app.get_subcommands().empty() || extras.empty() || extras.front().starts_with('-'))
       return app.exit(error) == 0 ? console::kDone : console::kWrongUsage;
-    }
     std::cerr << "rollwayctl: unknown command " << quote(extras.front()) << "; "
               << suggest(extras.front(), names) << "\n";
     return console::kWrongUsage;

@@ -30,9 +30,8 @@ std::shared_ptr<void> Directory::follow(const std::string& topology, const std::
 }
 
 void Directory::update(const View& view) {
-  if (const int64_t old = std::exchange(session_, view.session); old != 0 && old != session_) {
+  if (const int64_t old = std::exchange(session_, view.session); old != 0 && old != session_)
     reconnect_grace_.start(node_.settings.session_timeout + 5s, [this] { refresh(); });
-  }
   live_ = view.listeners;
   refresh();
 }

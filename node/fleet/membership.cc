@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "node/fleet/directory.h"
-#include "node/fleet/profile.h"
 #include "node/fleet/reconciler.h"
+#include "node/fleet/registration.h"
 #include "node/fleet/status_record.h"
 #include "shared/base/random.h"
 #include "shared/log/log.h"
@@ -81,9 +81,8 @@ struct Membership::Impl {
     }
     explain_paths = is_trusted ? view.explain_paths : std::set<std::string>();
     interval = view.observed_every.value_or(kIdleReportInterval);
-    if (std::exchange(observation, view.observation) < view.observation) {
+    if (std::exchange(observation, view.observation) < view.observation)
       report_within(interval > 1s ? random_between(0ms, interval) : 0ms);
-    }
   }
 
   // A wiped ensemble is open to all, and whoever wrote to it first would control the fleet.

@@ -119,9 +119,8 @@ void Reconciler::apply(const std::string& name, LocalVersion candidate) {
                            assignment.is_pinned != state.current->assignment.is_pinned;
   if (!state.current || state.current->assignment != assignment) {
     if (!is_trial) state.previous.reset();
-    if (is_trial && state.current && state.current->assignment.rollout.empty()) {
+    if (is_trial && state.current && state.current->assignment.rollout.empty())
       state.previous = std::move(state.current);
-    }
     state.current = std::move(candidate);
     save(name, state);
   }

@@ -4,9 +4,13 @@
 #include <optional>
 #include <string>
 
+#include "node/runtime/settings.h"
 #include "shared/fleet/store.h"
+#include "shared/topology/catalog.h"
 
 namespace rollway::fleet {
+
+Profile make_profile(const Settings& settings, const topology::Catalog& catalog);
 
 // Another live node has this id.
 class DuplicateNode : public Error {

@@ -114,9 +114,8 @@ void cut_down(Json& json, const status::Node& status, size_t limit) {
     if (fits()) return;
   }
   keep_only(json, {"id", "pid", "version", "labels", "at", "topologies", "brief", "stopped", "cut"});
-  for (const char* list : {"brief", "topologies"}) {
+  for (const char* list : {"brief", "topologies"})
     while (!fits() && !json[list].members().empty()) json.at(list).members().pop_back();
-  }
 }
 
 }  // namespace

@@ -29,9 +29,8 @@ Members Members::parse(std::string_view nodes, std::string_view selector) {
     std::string_view key = std::string_view(term).substr(0, sign);
     const bool is_equal = !key.ends_with('!');
     if (!is_equal) key.remove_suffix(1);
-    if (sign == std::string::npos || trim(key).empty()) {
+    if (sign == std::string::npos || trim(key).empty())
       throw Error("{} is not a selector's term; write KEY=VALUE or KEY!=VALUE", quote(term));
-    }
     std::string_view value = std::string_view(term).substr(sign + 1);
     if (value.starts_with('=')) value.remove_prefix(1);
     members.terms_.insert({std::string(trim(key)), std::string(trim(value)), is_equal});

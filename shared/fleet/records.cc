@@ -37,9 +37,8 @@ Json json_of(const Rollout& rollout) {
 
 VersionRef VersionRef::from_json(const Json& json) {
   VersionRef version{json["version"].integer(), json["hash"].text()};
-  if (!version || version.hash.size() != kHashDigits || !is_name(version.hash)) {
+  if (!version || version.hash.size() != kHashDigits || !is_name(version.hash))
     throw Error("it lacks a version's number or hash");
-  }
   return version;
 }
 
@@ -104,9 +103,8 @@ Config parse_config(std::string_view data, std::string_view subject) {
   Config config;
   try {
     if (!record["topologies"].is_object()) throw Error("it lists no topologies");
-    for (const JsonMember& entry : record["topologies"].members()) {
+    for (const JsonMember& entry : record["topologies"].members())
       config.emplace(entry.key, Assignment::from_json(entry.value));
-    }
   } catch (const Error& error) {
     throw Error("{} is damaged: {}", subject, error.what());
   }

@@ -102,6 +102,8 @@ struct Target {
   std::optional<Rollout> rollout;
   std::optional<HistoryEntry> last;  // its newest history entry
 
+  // Not part of the record: these come from its znode.
+  std::string topology;
   // The znode's version when it was read; none if it is not stored yet.
   std::optional<int32_t> revision;
 

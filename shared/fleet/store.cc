@@ -19,12 +19,13 @@ zookeeper::ClientOptions under_fleet_root(zookeeper::ClientOptions options) {
   return options;
 }
 
-void add_target(Targets& targets, const std::string& name, const zookeeper::Znode& znode,
-                const std::string& path) {
+void add_target(Targets& targets, const std::string& topology, const std::string& name,
+                const zookeeper::Znode& znode, const std::string& path) {
   Json record;
   try {
     record = parse_versioned(znode.data, path);
     targets.all.push_back(Target::from_json(name, record));
+    targets.all.back().topology = topology;
     targets.all.back().revision = znode.version;
   } catch (const Error& error) {
     targets.problems.push_back(record.is_null() ? error.what() : path + " is damaged: " + error.what());
@@ -60,7 +61,7 @@ std::map<std::string, Targets> Store::targets_of(const std::vector<std::string>&
   for (size_t i = 0, next = 0; i < topologies.size(); ++i) {
     Targets& targets = result[topologies[i]];
     for (const std::string& name : names[i]) {
-      if (znodes[next]) add_target(targets, name, *znodes[next], client.absolute(paths[next]));
+      if (znodes[next]) add_target(targets, topologies[i], name, *znodes[next], client.absolute(paths[next]));
       ++next;
     }
     std::ranges::sort(targets.all, {},
@@ -79,9 +80,8 @@ StoredVersion Store::read_version(const std::string& topology, int64_t number) {
 std::string Store::text(const std::string& topology, const VersionRef& version) {
   const StoredVersion record = read_version(topology, version.number);
   std::vector<std::string> paths;
-  for (int64_t n = 0; n < std::min(record.parts, kMaxParts); ++n) {
+  for (int64_t n = 0; n < std::min(record.parts, kMaxParts); ++n)
     paths.push_back(layout::part(topology, version.hash, n));
-  }
   std::string text = record.text;
   for (const zookeeper::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
   if (sha256(text) != version.hash) {

@@ -7,29 +7,14 @@
 
 namespace rollway::zookeeper {
 
-int64_t Client::session() { return connection_.connect(now()).session(); }
-
 std::string Client::absolute(const std::string& path) const {
   return path.empty() ? connection_.options.root : connection_.options.root + "/" + path;
 }
 
-ZnodePtr Client::read(const std::string& path) { return read_each({path}).front(); }
-
-std::vector<ZnodePtr> Client::read_each(const std::vector<std::string>& paths) {
-  return fetch(paths, Read::kData);
-}
-
-std::vector<ZnodePtr> Client::read_once(const std::vector<std::string>& paths) {
-  return fetch(paths, Read::kDataOnce);
-}
-
-std::vector<std::string> Client::list(const std::string& path) { return list_each({path}).front(); }
-
 std::vector<std::vector<std::string>> Client::list_each(const std::vector<std::string>& paths) {
   std::vector<std::vector<std::string>> lists;
-  for (const ZnodePtr& znode : fetch(paths, Read::kChildren)) {
+  for (const ZnodePtr& znode : fetch(paths, Read::kChildren))
     lists.push_back(znode ? znode->children : std::vector<std::string>());
-  }
   return lists;
 }
 
@@ -52,10 +37,7 @@ void Client::make_root() {
     if (folder.empty()) continue;
     path += "/" + folder;
     // Creating what exists would be denied under a protected parent.
-    const auto ask = [&](Handle& handle, size_t, Handle::Reply reply) {
-      handle.get(path, false, std::move(reply));
-    };
-    if (exchange_one(ask).answer == Answer::kMissing) commit_absolute({{Operation::Kind::kCreate, path}});
+    if (get(path).answer == Answer::kMissing) commit_absolute({{Operation::Kind::kCreate, path}});
   }
 }
 
@@ -113,6 +95,10 @@ Client::Result Client::exchange_one(const Send& send, bool* was_repeated) {
     if (result.answer != Answer::kLost) return result;
     if (was_repeated != nullptr) *was_repeated = true;
   }
+}
+
+Client::Result Client::get(const std::string& path) {
+  return exchange_one([&](Handle& handle, size_t, auto reply) { handle.get(path, false, std::move(reply)); });
 }
 
 std::vector<ZnodePtr> Client::fetch(const std::vector<std::string>& paths, Read read) {
@@ -189,9 +175,7 @@ bool Client::was_applied(const Transaction& transaction) {
   const auto writes = [](const Operation& operation) { return operation.kind != Operation::Kind::kCheck; };
   const auto last = std::find_if(transaction.rbegin(), transaction.rend(), writes);
   if (last == transaction.rend()) return false;
-  const ZnodePtr znode = exchange_one([&](Handle& handle, size_t, Handle::Reply reply) {
-                           handle.get(last->path, false, std::move(reply));
-                         }).znode;
+  const ZnodePtr znode = get(last->path).znode;
   return last->kind == Operation::Kind::kRemove ? !znode : znode && znode->data == last->data;
 }
 

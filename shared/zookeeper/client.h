@@ -17,15 +17,17 @@ class Client {
  public:
   explicit Client(ClientOptions options) : connection_(std::move(options)) {}
 
-  int64_t session();
+  int64_t session() { return connection_.connect(now()).session(); }
 
   // The plural forms send all their requests at once.
-  ZnodePtr read(const std::string& path);
-  std::vector<ZnodePtr> read_each(const std::vector<std::string>& paths);
+  ZnodePtr read(const std::string& path) { return read_each({path}).front(); }
+  std::vector<ZnodePtr> read_each(const std::vector<std::string>& paths) { return fetch(paths, Read::kData); }
   // Neither cached nor watched, for large znodes.
-  std::vector<ZnodePtr> read_once(const std::vector<std::string>& paths);
+  std::vector<ZnodePtr> read_once(const std::vector<std::string>& paths) {
+    return fetch(paths, Read::kDataOnce);
+  }
   // A missing znode has no children.
-  std::vector<std::string> list(const std::string& path);
+  std::vector<std::string> list(const std::string& path) { return list_each({path}).front(); }
   std::vector<std::vector<std::string>> list_each(const std::vector<std::string>& paths);
 
   // All or nothing. False if a znode is not as a step expects: read again, and decide again.
@@ -40,7 +42,9 @@ class Client {
   // Returns when changes() is no longer `seen`, or after `limit`.
   void wait(uint64_t seen, Millis limit);
   // Counts as a change.
-  void wake() { connection_.wake(); }
+  void wake() {
+    connection_.update([this] { ++connection_.changes; });
+  }
   // Makes this and every later call throw Unreachable.
   void interrupt() { connection_.interrupt(); }
 
@@ -62,6 +66,7 @@ class Client {
 
   std::vector<Result> exchange(Instant since, size_t count, const Send& send);
   Result exchange_one(const Send& send, bool* was_repeated = nullptr);
+  Result get(const std::string& absolute_path);
   std::vector<ZnodePtr> fetch(const std::vector<std::string>& paths, Read read);
   void request(Handle& handle, const std::string& path, Read read, bool was_missing, Handle::Reply reply);
   bool commit_absolute(const Transaction& transaction);

@@ -88,10 +88,6 @@ void Connection::update(const std::function<void()>& change) {
   changed_.notify_all();
 }
 
-void Connection::wake() {
-  update([this] { ++changes; });
-}
-
 void Connection::interrupt() {
   update([this] { is_interrupted_ = true; });
 }

@@ -29,7 +29,7 @@ struct ClientOptions {
 ClientOptions parse_ensemble(std::string_view text);
 
 // A session that is replaced whenever it expires or stays unreachable, and the cache of what it has read.
-// One thread calls it; any may call wake() and interrupt().
+// One thread calls it; any may call update() and interrupt().
 class Connection {
  public:
   using Cache = std::map<std::string, ZnodePtr>;
@@ -50,7 +50,6 @@ class Connection {
   // Runs `change` with `mutex` held, and has await() look again.
   void update(const std::function<void()>& change);
 
-  void wake();
   void interrupt();
 
   ClientOptions options;

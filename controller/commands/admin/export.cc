@@ -44,9 +44,8 @@ int run_export(Call& call) {
   }
   const size_t topologies = backup.topologies.size();
   // A nightly job that runs after ZooKeeper was wiped must not destroy the only copy.
-  if (topologies == 0 && file_exists(call.operands[0])) {
+  if (topologies == 0 && file_exists(call.operands[0]))
     throw Error("the fleet has no topologies, so {} is left as it is", call.operands[0]);
-  }
   replace_file(call.operands[0], text);
   call.say("exported {} {} to {}", topologies, topologies == 1 ? "topology" : "topologies", call.operands[0]);
   call.answer(Json::object({{"file", call.operands[0]}, {"topologies", topologies}}));

@@ -53,9 +53,8 @@ void remove_leftovers(fleet::Store& store, const std::string& topology,
     if (kept_hashes.contains(hash)) continue;
     const std::string path = fleet::layout::parts(topology) + "/" + name;
     const zookeeper::ZnodePtr part = store.client.read_once({path}).front();
-    if (part && (pruned_hashes.contains(hash) || epoch_millis() - part->changed_at > kUploadTime.count())) {
+    if (part && (pruned_hashes.contains(hash) || epoch_millis() - part->changed_at > kUploadTime.count()))
       removals.push_back({kRemove, path, part->version});
-    }
   }
   for (const std::string& target : store.client.list(fleet::layout::targets(topology))) {
     const std::vector<int64_t> entries = model::numbers_in(store, fleet::layout::history(topology, target));

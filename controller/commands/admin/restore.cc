@@ -14,6 +14,8 @@ namespace rollway::commands {
 namespace {
 
 using console::version_name;
+using fleet::Store;
+using fleet::Target;
 
 constexpr size_t kMaxExportSize = kGiB;
 
@@ -32,8 +34,7 @@ Export parse_export(const Json& json) {
       if (sha256(version.text) != version.hash)
         throw Error("the text of {} does not match its hash", version_name(name, version.version));
     }
-    for (const auto& [target, record] : topology.targets)
-      check_name(fleet::Target::from_json(target, record).name);
+    for (const auto& [target, record] : topology.targets) check_name(Target::from_json(target, record).name);
   }
   for (const auto& [id, pins] : backup.pins) {
     check_name(id);
@@ -43,8 +44,7 @@ Export parse_export(const Json& json) {
 }
 
 // Throws Error if restoring would overwrite what the fleet has now.
-void check_conflicts(fleet::Store& store, const std::string& name, const ExportedTopology& topology,
-                     bool force) {
+void check_conflicts(Store& store, const std::string& name, const ExportedTopology& topology, bool force) {
   for (const ExportedVersion& version : topology.versions) {
     const auto stored = store.client.read_once({fleet::layout::version(name, version.version)}).front();
     if (!stored || fleet::read_record<fleet::StoredVersion>(stored).hash == version.hash) continue;
@@ -60,8 +60,8 @@ void check_conflicts(fleet::Store& store, const std::string& name, const Exporte
   const fleet::Targets targets = store.targets(name);
   if (!targets.problems.empty()) throw Error("{}; give --force to replace it", targets.problems.front());
   for (const auto& [target, record] : topology.targets) {
-    const fleet::Target* const stored = targets.find(target);
-    const fleet::Target saved = fleet::Target::from_json(target, record);
+    const Target* const stored = targets.find(target);
+    const Target saved = Target::from_json(target, record);
     if (stored != nullptr &&
         (stored->stable != saved.stable || stored->members != saved.members || stored->rollout)) {
       throw Error(
@@ -71,7 +71,7 @@ void check_conflicts(fleet::Store& store, const std::string& name, const Exporte
   }
 }
 
-void restore_versions(fleet::Store& store, const std::string& name, const ExportedTopology& topology) {
+void restore_versions(Store& store, const std::string& name, const ExportedTopology& topology) {
   const std::vector<int64_t> stored = model::list_versions(store, name);
   for (const auto& [number, hash, author, time, message, text] : topology.versions) {
     if (std::ranges::binary_search(stored, number)) continue;
@@ -80,8 +80,7 @@ void restore_versions(fleet::Store& store, const std::string& name, const Export
   }
 }
 
-void restore_pins(fleet::Store& store, const std::string& id, const std::map<std::string, Json>& pins,
-                  bool force) {
+void restore_pins(Store& store, const std::string& id, const std::map<std::string, Json>& pins, bool force) {
   model::edit_configs(store, {id}, [&](const std::string&, fleet::Config& config) {
     for (const auto& [name, pin] : pins) {
       // If the fleet still has the topology's targets, it has its pins too, and they may be newer.
@@ -91,8 +90,7 @@ void restore_pins(fleet::Store& store, const std::string& id, const std::map<std
 }
 
 // All in one write. Otherwise a node that two targets match could briefly go to the younger.
-void restore_targets(fleet::Store& store, const std::string& name, const ExportedTopology& topology,
-                     bool force) {
+void restore_targets(Store& store, const std::string& name, const ExportedTopology& topology, bool force) {
   store.ensure(fleet::layout::targets(name));
   model::until_committed(name, [&] {
     zookeeper::Transaction writes;
@@ -100,8 +98,7 @@ void restore_targets(fleet::Store& store, const std::string& name, const Exporte
       const std::string path = fleet::layout::target(name, target);
       const zookeeper::ZnodePtr stored = store.client.read(path);
       if (stored && !force) continue;
-      writes.push_back(
-          store.put(path, stored, dump_versioned(fleet::Target::from_json(target, record).to_json())));
+      writes.push_back(store.put(path, stored, dump_versioned(Target::from_json(target, record).to_json())));
     }
     return store.client.commit(std::move(writes));
   });
@@ -125,7 +122,7 @@ int run_restore(Call& call) {
   } catch (const Error& error) {
     throw Error("cannot restore {}: {}", file, error.what());
   }
-  fleet::Store& store = call.store();
+  Store& store = call.store();
   const bool force = call.has("force");
   for (const auto& [name, topology] : backup.topologies) check_conflicts(store, name, topology, force);
   // Nodes act on targets, so those come last.

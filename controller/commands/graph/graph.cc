@@ -1,6 +1,5 @@
 #include "controller/commands/commands.h"
 #include "controller/commands/graph/printers.h"
-#include "controller/console/output.h"
 #include "controller/model/versions/document.h"
 #include "shared/base/text.h"
 
@@ -11,15 +10,13 @@ int run_graph(Call& call) {
   const std::map<std::string, std::string (*)(const model::Diagram&)> printers{
       {"text", as_text}, {"dot", as_dot}, {"mermaid", as_mermaid}};
   const auto printer = printers.find(call.has("format") ? lower(call.text("format")) : "text");
-  if (printer == printers.end()) {
+  if (printer == printers.end())
     throw UsageError("--format: expected text, dot or mermaid, not {}", quote(call.text("format")));
-  }
   const model::Document document = model::load_file_or_version(call, call.operands[0]);
   const model::Diagram diagram = model::diagram_of(document.topology);
   Json json = to_json(diagram);
   json.set("topology", document.topology.name);
-  call.answer(json);
-  if (!call.wants_json()) console::print(printer->second(diagram));
+  call.answer(json, printer->second(diagram));
   return console::kDone;
 }
 

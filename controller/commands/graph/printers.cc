@@ -1,6 +1,5 @@
 #include "controller/commands/graph/printers.h"
 
-#include <algorithm>
 #include <cctype>
 #include <map>
 

@@ -91,9 +91,8 @@ InitOptions options_of(const Call& call, const std::string& file) {
   InitOptions options{call.text("name")};
   if (!call.has("name"))
     options.name = file == "-" ? kDefaultName : std::filesystem::path(file).stem().string();
-  if (!is_name(options.name)) {
+  if (!is_name(options.name))
     throw UsageError("{} cannot be a topology's name; give --name, and {}", quote(options.name), kNameRule);
-  }
   for (const std::string& path : call.texts("path")) {
     if (path.empty()) throw UsageError("--path: expected a file or a glob, such as '/var/log/app/*.log'");
     options.paths.push_back(std::filesystem::absolute(path).lexically_normal());
@@ -122,8 +121,7 @@ int run_init(Call& call) {
     if (diagnostic.is_error) throw UsageError("{}: {}", diagnostic.path, diagnostic.message);
   }
   if (file == "-") {
-    call.answer(Json::object({{"topology", options.name}, {"text", text}}));
-    if (!call.wants_json()) console::print(text);
+    call.answer(Json::object({{"topology", options.name}, {"text", text}}), text);
     return console::kDone;
   }
   if (file_exists(file)) throw Error("{} exists already; name another file, or remove it", file);

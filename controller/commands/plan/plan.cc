@@ -47,14 +47,14 @@ Plan make_plan(Call& call, const std::string& topology, const model::DocumentPtr
   fleet::Store& store = call.store();
   const fleet::Targets targets = store.targets(topology);
   const fleet::Target target = model::choose_target(topology, targets, call.text("target"));
-  const fleet::Members members = model::choose_members(call, topology, target);
-  model::TargetNodes scope = model::find_target_nodes(store, topology, targets, target, members, nodes);
+  const fleet::Members members = model::choose_members(call, target);
+  model::TargetNodes scope = model::find_target_nodes(store, targets, target, members, nodes);
   if (!next) {
     // A withdrawal reaches pinned nodes too.
     scope.live.insert(scope.live.end(), scope.pinned.begin(), scope.pinned.end());
     scope.pinned.clear();
   }
-  const model::DocumentPtr stable = model::stable_document(store, topology, target);
+  const model::DocumentPtr stable = model::stable_document(store, target);
 
   Plan plan{topology, target.name, members.describe(), target.stable.number};
   plan.newest = model::newest_version(store, topology);

@@ -13,7 +13,7 @@ namespace {
 void check_before_publishing(Call& call, const model::Document& document) {
   const std::string& name = document.topology.name;
   const fleet::Target target = model::read_target(call, name);
-  model::choose_members(call, name, target);
+  model::choose_members(call, target);
   if (!call.has("force") && std::ranges::count(target.rolled_back, sha256(document.text)) > 0) {
     throw Error(
         "the content of {} was rolled back on the target {}; see why with rollwayctl history {}, and change "

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "controller/commands/rollout/waves.h"
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/rollout/convergence.h"
@@ -19,15 +18,43 @@ using enum Outcome::Kind;
 // The fleet's status writes are rate-limited, so a large wave takes longer to answer.
 Millis status_timeout(size_t nodes) { return 2s + nodes * 6ms; }
 
+constexpr size_t kWaveGrowth = 4;
+
+// Lower is better.
+int rank_as_canary(const model::NodeReport& node, const std::string& topology) {
+  const status::Topology& status = node.topology(topology);
+  if (!node.is_current) return 4;
+  if (std::ranges::any_of(status.sinks, [](const auto& sink) { return sink.second.trouble.has_value(); }))
+    return 3;
+  if (status.recent && status.recent->out > 0) return 0;
+  return status.events.out > 0 ? 1 : 2;
+}
+
 }  // namespace
 
+size_t wave_size(const fleet::RolloutPolicy& policy, size_t passed, size_t members) {
+  if (policy.all_at_once) return members;
+  if (passed == 0 && policy.canaries > 0) return policy.canaries;
+  if (policy.batch == 0) return std::max<size_t>(1, passed) * kWaveGrowth;
+  return policy.batch_is_percent ? std::max<size_t>(1, members * policy.batch / 100) : policy.batch;
+}
+
+std::vector<std::string> choose_wave(std::vector<std::string> remaining, size_t size,
+                                     const model::Nodes& nodes, const std::string& topology) {
+  if (remaining.size() <= size) return remaining;
+  std::ranges::stable_sort(remaining, {},
+                           [&](const auto& id) { return rank_as_canary(nodes.at(id), topology); });
+  remaining.resize(size);
+  return remaining;
+}
+
 Driver::Driver(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock,
-               std::string topology, fleet::Target target)
+               fleet::Target target)
     : store_(call.store()),
       watcher_(watcher),
       lock_(lock),
       progress_(call),
-      topology_(std::move(topology)),
+      topology_(target.topology),
       target_(std::move(target)),
       rollout_(*target_.rollout) {}
 
@@ -79,7 +106,7 @@ std::optional<Outcome> Driver::step() {
 bool Driver::reload_target() {
   const fleet::Targets targets = store_.targets(topology_);
   const fleet::Target* const stored = targets.find(target_.name);
-  target_ = stored != nullptr ? *stored : fleet::Target{target_.name};
+  target_ = stored != nullptr ? *stored : fleet::Target{.name = target_.name, .topology = topology_};
   return target_.rollout && target_.rollout->driver == rollout_.driver;
 }
 
@@ -179,8 +206,8 @@ std::string Driver::describe_waiting() const {
 }
 
 model::TargetNodes Driver::scope() {
-  const fleet::Targets targets = store_.targets(topology_);
-  return model::find_target_nodes(store_, topology_, targets, target_, rollout_.members, watcher_.refresh());
+  return model::find_target_nodes(store_, store_.targets(topology_), target_, rollout_.members,
+                                  watcher_.refresh());
 }
 
 std::optional<Outcome> Driver::succeed() {
@@ -190,7 +217,7 @@ std::optional<Outcome> Driver::succeed() {
     return fail("no node is left to run it; they were stopped or pinned", model::Event::kAborted);
   Outcome result = outcome(kDone);
   fleet::Target next = target_;
-  if (!model::save_target(store_, topology_, next, model::complete(next, passed))) return std::nullopt;
+  if (!model::save_target(store_, next, model::complete(next, passed))) return std::nullopt;
   clean_up(result.scope.leaving);
   return result;
 }
@@ -198,7 +225,7 @@ std::optional<Outcome> Driver::succeed() {
 std::optional<Outcome> Driver::fail(const std::string& reason, model::Event event) {
   const bool rolls_back = rollout_.policy.auto_rollback;
   fleet::Target next = target_;
-  if (!model::save_target(store_, topology_, next,
+  if (!model::save_target(store_, next,
                           rolls_back ? model::cancel(next, event, reason) : model::halt(next, reason))) {
     return std::nullopt;
   }

@@ -30,14 +30,21 @@ struct Outcome {
   bool is_success() const { return kind == Kind::kDone || kind == Kind::kUnchanged; }
 };
 
+// How many of `members` nodes the next wave may take, once `passed` of them have passed.
+// Until one has, it is the canaries' number. Growing waves go 1, 4, 20, 100, 500.
+size_t wave_size(const fleet::RolloutPolicy& policy, size_t passed, size_t members);
+
+// The next wave. Nodes that are healthy and busy come first, since they test a version best.
+std::vector<std::string> choose_wave(std::vector<std::string> remaining, size_t size,
+                                     const model::Nodes& nodes, const std::string& topology);
+
 // Takes a rollout that is stored in its target through its waves, to its end.
 //
 // All state that matters is in ZooKeeper: the updated nodes are those whose config names the rollout.
 // So beginning and resuming are the same, and the command may be killed at any point.
 class Driver {
  public:
-  Driver(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock, std::string topology,
-         fleet::Target target);
+  Driver(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock, fleet::Target target);
 
   Outcome run();
 

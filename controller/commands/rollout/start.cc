@@ -22,14 +22,14 @@ constexpr Millis kRolloutConnectTimeout = 60s;
 // A command that was killed holds the lock until its session expires.
 constexpr Millis kLockTimeout = 2 * console::kCommandSession;
 
-std::string how_to_finish(const std::string& topology, const fleet::Target& target) {
-  return fmt::format("finish it with rollwayctl rollout {} --target {} --resume, or --abort", topology,
+std::string how_to_finish(const fleet::Target& target) {
+  return fmt::format("finish it with rollwayctl rollout {} --target {} --resume, or --abort", target.topology,
                      target.name);
 }
 
-RolloutReport report(console::Call& call, const std::string& topology, const fleet::Target& target,
-                     const fleet::VersionRef& version, const Outcome& outcome) {
-  const std::string subject = version_name(topology, version.number);
+RolloutReport report(console::Call& call, const fleet::Target& target, const fleet::VersionRef& version,
+                     const Outcome& outcome) {
+  const std::string subject = version_name(target.topology, version.number);
   const std::string nodes = console::counted(outcome.scope.live.size(), "node");
   if (outcome.is_success()) {
     call.say("{} {} on {} of the target {}{}", subject, outcome.kind == kDone ? "runs" : "already runs",
@@ -38,15 +38,16 @@ RolloutReport report(console::Call& call, const std::string& topology, const fle
     for (const std::string& line : model::describe_skipped(outcome.scope)) call.say(line);
   } else if (outcome.kind == kRolledBack) {
     call.say("{} was rolled back{}: {}", subject,
-             target.stable ? " to " + version_name(topology, target.stable.number) : "", outcome.reason);
+             target.stable ? " to " + version_name(target.topology, target.stable.number) : "",
+             outcome.reason);
   } else if (outcome.kind == kOvertaken) {
     call.say("the rollout of {} was ended by another command: {}", subject, outcome.reason);
   } else {
     call.say("the rollout of {} is {}{}{}", subject, to_json(outcome.kind).text(),
              outcome.reason.empty() ? "" : ": ", outcome.reason);
-    call.say(how_to_finish(topology, target));
+    call.say(how_to_finish(target));
   }
-  Json json = Json::object({{"topology", topology},
+  Json json = Json::object({{"topology", target.topology},
                             {"target", target.name},
                             {"version", version.number},
                             {"outcome", to_json(outcome.kind)},
@@ -59,30 +60,29 @@ RolloutReport report(console::Call& call, const std::string& topology, const fle
 }
 
 RolloutReport drive(console::Call& call, model::NodeWatcher& watcher, model::TopologyLock& lock,
-                    const std::string& topology, const fleet::Target& target) {
+                    const fleet::Target& target) {
   console::catch_interrupts();
   call.store().client.set_connect_timeout(
       std::max(kRolloutConnectTimeout, call.duration("connect-timeout", 0ms)));
   try {
-    const Outcome outcome = Driver(call, watcher, lock, topology, target).run();
+    const Outcome outcome = Driver(call, watcher, lock, target).run();
     lock.release();
-    return report(call, topology, target, target.rollout->version, outcome);
+    return report(call, target, target.rollout->version, outcome);
   } catch (const Unreachable& error) {
-    throw Unreachable("{}. The rollout is unfinished: {}", error.what(), how_to_finish(topology, target));
+    throw Unreachable("{}. The rollout is unfinished: {}", error.what(), how_to_finish(target));
   }
 }
 
-RolloutReport take_over(console::Call& call, model::TopologyLock& lock, const std::string& topology,
-                        fleet::Target target) {
+RolloutReport take_over(console::Call& call, model::TopologyLock& lock, fleet::Target target) {
   target.rollout->driver = lock.token();
   target.rollout->halted.reset();
   target.rollout->policy = policy_of(call, target.rollout->policy);
-  if (!model::save_target(call.store(), topology, target, {}))
+  if (!model::save_target(call.store(), target, {}))
     throw Error("the target {} has just changed; try again", target.name);
   call.say("resuming the rollout of {} to the target {}",
-           version_name(topology, target.rollout->version.number), target.name);
+           version_name(target.topology, target.rollout->version.number), target.name);
   model::NodeWatcher watcher(call.store());
-  return drive(call, watcher, lock, topology, target);
+  return drive(call, watcher, lock, target);
 }
 
 bool runs_everywhere(const std::string& topology, const fleet::VersionRef& version,
@@ -103,7 +103,7 @@ void check_fleet(console::Call& call, model::DocumentCache& stored, const model:
       model::describe_messages(model::check_compatibility(document, nodes, scope.live));
   if (!obstacles.empty() && !call.has("force")) {
     const std::string reason = join(obstacles, "; ");
-    if (target.stable) model::save_target(call.store(), topology, target, model::refusal(version, reason));
+    if (target.stable) model::save_target(call.store(), target, model::refusal(version, reason));
     throw Error("{} cannot run everywhere, so no node was changed: {}",
                 version_name(topology, version.number), reason);
   }
@@ -116,14 +116,13 @@ void check_fleet(console::Call& call, model::DocumentCache& stored, const model:
 }
 
 // Ends a halted rollout, so that the rollout of its fix can begin.
-void supersede(fleet::Store& store, const std::string& topology, fleet::Target& target,
-               const fleet::VersionRef& by) {
+void supersede(fleet::Store& store, fleet::Target& target, const fleet::VersionRef& by) {
   const fleet::Rollout halted = *target.rollout;
   const auto entry =
-      model::cancel(target, model::Event::kSuperseded, "by " + version_name(topology, by.number));
-  if (!model::save_target(store, topology, target, entry))
+      model::cancel(target, model::Event::kSuperseded, "by " + version_name(target.topology, by.number));
+  if (!model::save_target(store, target, entry))
     throw Error("the target {} has just changed; try again", target.name);
-  model::clear_rollout(store, topology, halted);
+  model::clear_rollout(store, target.topology, halted);
 }
 
 }  // namespace
@@ -171,7 +170,7 @@ RolloutReport start_rollout(console::Call& call, model::DocumentCache& stored,
   const std::string& topology = document.topology.name;
   const fleet::RolloutPolicy policy = policy_of(call, {});
   fleet::Target target = read_target(call, topology);
-  const fleet::Members members = model::choose_members(call, topology, target);
+  const fleet::Members members = model::choose_members(call, target);
   const auto is_same_rollout = [&] {
     return is_repeatable && target.rollout && !target.rollout->halted && target.rollout->version == version &&
            target.rollout->members == members;
@@ -179,7 +178,7 @@ RolloutReport start_rollout(console::Call& call, model::DocumentCache& stored,
   const bool was_under_way = is_same_rollout();
   model::TopologyLock lock(store, topology, target.name, was_under_way ? kLockTimeout : 0ms);
   target = read_target(call, topology);
-  if (is_same_rollout()) return take_over(call, lock, topology, target);
+  if (is_same_rollout()) return take_over(call, lock, target);
   if (was_under_way && target.stable != version) {
     throw Error("another command was rolling {} out, and it did not pass; see rollwayctl history {}",
                 version_name(topology, version.number), topology);
@@ -187,13 +186,13 @@ RolloutReport start_rollout(console::Call& call, model::DocumentCache& stored,
   if (target.rollout && !target.rollout->halted) {
     throw Error("the rollout of {} by {} was interrupted; {}",
                 version_name(topology, target.rollout->version.number), target.rollout->author,
-                how_to_finish(topology, target));
+                how_to_finish(target));
   }
 
   model::NodeWatcher watcher(store);
   const model::Nodes& nodes = watcher.refresh();
   const model::TargetNodes scope =
-      model::find_target_nodes(store, topology, store.targets(topology), target, members, nodes);
+      model::find_target_nodes(store, store.targets(topology), target, members, nodes);
   if (scope.live.empty()) {
     const std::vector<std::string> others = model::describe_skipped(scope);
     throw Error("no live node matches ({}), so nothing was changed; {}", members.describe(),
@@ -202,23 +201,23 @@ RolloutReport start_rollout(console::Call& call, model::DocumentCache& stored,
   if (!target.rollout && target.stable == version && target.members == members &&
       runs_everywhere(topology, version, scope, nodes)) {
     lock.release();
-    return report(call, topology, target, version, {kUnchanged, "", {}, {}, scope});
+    return report(call, target, version, {kUnchanged, "", {}, {}, scope});
   }
   check_fleet(call, stored, document, version, target, scope, nodes);
-  if (target.rollout) supersede(store, topology, target, version);
+  if (target.rollout) supersede(store, target, version);
 
   if (!target.stable) target.members = members;
   target.rollout = fleet::Rollout{random_token(8),   version,        members,     policy,
                                   console::author(), epoch_millis(), lock.token()};
-  if (!model::save_target(
-          store, topology, target, {},
-          {{zookeeper::Operation::Kind::kCheck, fleet::layout::version(topology, version.number)}})) {
+  const zookeeper::Operation exists{zookeeper::Operation::Kind::kCheck,
+                                    fleet::layout::version(topology, version.number)};
+  if (!model::save_target(store, target, {}, {exists})) {
     throw Error("the target {} has just changed, so nothing was rolled out; see rollwayctl history {}",
                 target.name, topology);
   }
   call.say("rolling out {} to the target {} ({}): {}", version_name(topology, version.number), target.name,
            members.describe(), console::counted(scope.live.size(), "live node"));
-  return drive(call, watcher, lock, topology, target);
+  return drive(call, watcher, lock, target);
 }
 
 RolloutReport resume_rollout(console::Call& call, const std::string& topology) {
@@ -228,7 +227,7 @@ RolloutReport resume_rollout(console::Call& call, const std::string& topology) {
     return target;
   };
   model::TopologyLock lock(call.store(), topology, unfinished().name, kLockTimeout);
-  return take_over(call, lock, topology, unfinished());
+  return take_over(call, lock, unfinished());
 }
 
 }  // namespace rollway::commands

@@ -51,7 +51,7 @@ int change_target(console::Call& call, const std::string& topology, const Target
     }
     fleet::Target after = before;
     entry = change(after);
-    return !entry || model::save_target(store, topology, after, entry);
+    return !entry || model::save_target(store, after, entry);
   });
   if (before.rollout) model::clear_rollout(store, topology, *before.rollout);
 
@@ -66,7 +66,7 @@ int change_target(console::Call& call, const std::string& topology, const Target
   const std::vector<std::string> problems =
       model::await_convergence(store, watcher, topology, reached, limit);
   const model::TargetNodes scope =
-      model::find_target_nodes(store, topology, targets, before, before.members, watcher.refresh());
+      model::find_target_nodes(store, targets, before, before.members, watcher.refresh());
   for (const std::string& line : problems.empty() ? model::describe_skipped(scope) : problems) call.say(line);
 
   call.answer(Json::object({{"topology", topology},

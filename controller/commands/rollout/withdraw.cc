@@ -6,7 +6,8 @@
 namespace rollway::commands {
 namespace {
 
-void warn_of_senders(Call& call, const std::string& topology, const fleet::Target& target) {
+void warn_of_senders(Call& call, const fleet::Target& target) {
+  const std::string& topology = target.topology;
   model::NodeWatcher watcher(call.store());
   const model::Nodes& nodes = watcher.refresh();
   model::DocumentCache stored(call.store());
@@ -21,7 +22,7 @@ int run_withdraw(Call& call) {
   const std::string topology = topology_operand(call);
   return change_target(call, topology, [&](fleet::Target& target) -> std::optional<fleet::HistoryEntry> {
     if (!target.stable && !target.rollout) return std::nullopt;
-    warn_of_senders(call, topology, target);
+    warn_of_senders(call, target);
     return model::withdraw(target, call.text("message"));
   });
 }

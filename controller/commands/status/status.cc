@@ -99,17 +99,15 @@ NodeOverview overview_of(const model::NodeReport& report,
   return node;
 }
 
-TargetOverview overview_of(fleet::Store& store, const std::string& topology, const fleet::Target& target,
-                           const model::Configs& configs) {
-  TargetOverview row{
-      topology,   target.name, target.members.describe(), target.stable.number, target.is_withdrawn,
-      target.last};
+TargetOverview overview_of(fleet::Store& store, const fleet::Target& target, const model::Configs& configs) {
+  TargetOverview row{target.topology,      target.name,         target.members.describe(),
+                     target.stable.number, target.is_withdrawn, target.last};
   if (!target.rollout) return row;
   const fleet::Rollout& rollout = *target.rollout;
-  const char* state = model::is_driven(store, topology, rollout) ? "running" : "interrupted";
+  const char* state = model::is_driven(store, target.topology, rollout) ? "running" : "interrupted";
   if (rollout.halted) state = "halted";
   row.rollout = {rollout.version.number, state, rollout.author, rollout.started, {}, rollout.halted};
-  for (const auto& [id, entry] : configs.entries(topology)) {
+  for (const auto& [id, entry] : configs.entries(target.topology)) {
     if (entry.rollout == rollout.id) row.rollout->touched.push_back(id);
   }
   return row;
@@ -123,7 +121,7 @@ Overview read_overview(fleet::Store& store, const model::Nodes& nodes) {
     overview.nodes.push_back(overview_of(node, all_targets, configs.of(id)));
   for (const auto& [topology, targets] : all_targets) {
     for (const fleet::Target& target : targets.all)
-      overview.targets.push_back(overview_of(store, topology, target, configs));
+      overview.targets.push_back(overview_of(store, target, configs));
     overview.problems.insert(overview.problems.end(), targets.problems.begin(), targets.problems.end());
   }
   return overview;

@@ -28,9 +28,8 @@ std::string format_rate(double rate) {
 }
 
 Cells with_load(Cells cells, const model::Load& load) {
-  for (const double rate : {load.in, load.out, load.filtered, load.dead_lettered, load.dropped}) {
+  for (const double rate : {load.in, load.out, load.filtered, load.dead_lettered, load.dropped})
     cells.push_back(load.has_rates ? format_rate(rate) : "-");
-  }
   cells.insert(cells.end(), {std::to_string(load.queued), load.lag == 0 ? "0" : format_size(load.lag)});
   return cells;
 }
@@ -75,9 +74,11 @@ Frame Frame::take(const model::Nodes& nodes, const model::Meter& meter, const st
 
 Json Frame::to_json() const {
   Json sums = Json::list();
-  for (const Row& sum : topologies)
-    sums.push(console::merged(sum.load.to_json(),
-                              Json::object({{"topology", sum.topology}, {"nodes", sum.count}})));
+  for (const Row& sum : topologies) {
+    Json& item = sums.push(sum.load.to_json());
+    item.set("topology", sum.topology);
+    item.set("nodes", sum.count);
+  }
   Json nodes = Json::list();
   for (const Row& row : rows) {
     Json& item = nodes.push(row.load.to_json());

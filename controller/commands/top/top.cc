@@ -1,8 +1,11 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "controller/commands/commands.h"
 #include "controller/commands/top/frame.h"
-#include "controller/commands/top/screen.h"
 #include "controller/console/output.h"
 #include "controller/model/plan/target_nodes.h"
 #include "controller/model/versions/version_store.h"
@@ -14,6 +17,37 @@ namespace {
 
 constexpr Millis kMinInterval = 100ms;
 constexpr Millis kMaxWarmUp = 8s;
+
+constexpr const char* kClear = "\x1b[2J";
+// With wrapping off, the terminal itself cuts what is too wide.
+constexpr const char* kHomeWithoutWrapping = "\x1b[H\x1b[?7l";
+constexpr const char* kEndLine = "\x1b[K\n";
+constexpr const char* kClearRestAndWrap = "\x1b[J\x1b[?7h";
+
+// Shows one set of lines after another. On a terminal each replaces the last, and the last stays when the
+// command ends; elsewhere they follow each other.
+class Screen {
+ public:
+  // How many lines fit.
+  size_t height() const {
+    winsize size{};
+    const bool is_known = is_terminal_ && ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 1;
+    // The cursor rests on the last line.
+    return is_known ? size.ws_row - 1 : SIZE_MAX;
+  }
+
+  void show(const std::vector<std::string>& lines) {
+    const bool is_first = std::exchange(is_first_, false);
+    if (!is_terminal_) return console::print((is_first ? "" : "\n") + join(lines, "\n") + "\n");
+    std::string text = std::string(is_first ? kClear : "") + kHomeWithoutWrapping;
+    for (size_t i = 0; i < lines.size() && i < height(); ++i) text += lines[i] + kEndLine;
+    console::print(text + kClearRestAndWrap);
+  }
+
+ private:
+  const bool is_terminal_ = console::is_terminal();
+  bool is_first_ = true;
+};
 
 // The nodes that were asked for, and their rates.
 class Sampler {
@@ -35,9 +69,8 @@ class Sampler {
       ids.push_back(id);
       if (node.is_serving()) live.push_back(id);
     }
-    if (!watcher_.observe(live) && !std::exchange(has_warned_, true)) {
+    if (!watcher_.observe(live) && !std::exchange(has_warned_, true))
       call_.warn("these credentials may only read, so nodes report every 30 seconds");
-    }
     return Frame::take(nodes, meter_, ids, topology_, order);
   }
 
@@ -61,9 +94,8 @@ void warm_up(Sampler& sampler, const std::string& order) {
 
 int run_top(Call& call) {
   const std::string order = call.has("sort") ? lower(call.text("sort")) : "in";
-  if (std::ranges::count(Frame::orders(), order) == 0) {
+  if (std::ranges::count(Frame::orders(), order) == 0)
     throw UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
-  }
   const Millis interval = call.duration("interval", 2s);
   if (interval < kMinInterval)
     throw UsageError("--interval: give at least {}", format_duration(kMinInterval));

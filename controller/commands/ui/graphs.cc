@@ -2,7 +2,6 @@
 #include <set>
 
 #include "controller/commands/ui/reports.h"
-#include "controller/console/output.h"
 #include "controller/model/diagrams/layout.h"
 #include "controller/model/nodes/receiver_index.h"
 
@@ -33,8 +32,10 @@ struct Figures {
 
 // Adds each one's figures to the JSON of the boxes or the arrows.
 void annotate(Json& items, const std::vector<Figures>& figures) {
-  for (size_t i = 0; i < figures.size(); ++i)
-    items.items()[i] = console::merged(std::move(items.items()[i]), to_json(figures[i]));
+  for (size_t i = 0; i < figures.size(); ++i) {
+    const Json json = to_json(figures[i]);
+    for (const JsonMember& figure : json.members()) items.items()[i].set(figure.key, figure.value);
+  }
 }
 
 void add_count(std::optional<int64_t>& sum, std::optional<int64_t> count) {

@@ -39,29 +39,29 @@ const char* stage_of(const model::NodeReport& node, const std::string& topology,
   return was_asked && status.state == status::State::kRejected ? "rejected" : "waiting";
 }
 
-Json rollout_report(const Snapshot& snapshot, const std::string& topology, const fleet::Targets& targets,
-                    const fleet::Target& target) {
+Json rollout_report(const Snapshot& snapshot, const fleet::Targets& targets, const fleet::Target& target) {
   const fleet::Rollout& rollout = *target.rollout;
   std::map<std::string, int64_t> stages;
   for (const auto& [id, node] : snapshot.nodes) {
-    if (targets.admits(target, rollout.members, node.identity)) ++stages[stage_of(node, topology, rollout)];
+    if (targets.admits(target, rollout.members, node.identity))
+      ++stages[stage_of(node, target.topology, rollout)];
   }
   Json report = Json::object({{"version", rollout.version.number},
                               {"author", rollout.author},
                               {"started", rollout.started},
-                              {"driven", model::is_driven(snapshot.store, topology, rollout)},
+                              {"driven", model::is_driven(snapshot.store, target.topology, rollout)},
                               {"nodes", to_json(stages)}});
   if (rollout.halted) report.set("halted", *rollout.halted);
   return report;
 }
 
-Json target_rows(const Snapshot& snapshot, const std::string& topology, const fleet::Targets& targets) {
+Json target_rows(const Snapshot& snapshot, const fleet::Targets& targets) {
   Json rows = Json::list();
   for (const fleet::Target& target : targets.all) {
     Json& row = rows.push(Json::object({{"name", target.name}, {"members", target.members.describe()}}));
     if (target.stable) row.set("stable", target.stable.number);
     if (target.is_withdrawn) row.set("withdrawn", true);
-    if (target.rollout) row.set("rollout", rollout_report(snapshot, topology, targets, target));
+    if (target.rollout) row.set("rollout", rollout_report(snapshot, targets, target));
   }
   return rows;
 }
@@ -83,12 +83,11 @@ Json topology_row(const Snapshot& snapshot, const std::string& name, const fleet
   row.set("name", name);
   row.set("offline", offline);
   row.set("running", Json::list());
-  for (const auto& [version, nodes] : counts) {
+  for (const auto& [version, nodes] : counts)
     row.at("running").push(Json::object({{"version", version}, {"nodes", nodes}}));
-  }
   if (const int64_t newest = model::newest_version(snapshot.store, name); newest != 0)
     row.set("newest", newest);
-  row.set("targets", target_rows(snapshot, name, targets));
+  row.set("targets", target_rows(snapshot, targets));
   row.set("problems", targets.problems);
   return row;
 }

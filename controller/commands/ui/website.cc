@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "controller/commands/ui/page_files.h"
 #include "controller/commands/ui/reports.h"
 #include "controller/model/versions/difference.h"
 #include "controller/model/versions/history.h"

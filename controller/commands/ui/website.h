@@ -11,6 +11,9 @@
 
 namespace rollway::commands {
 
+// The files of page/, by the path at which each is served. The build generates the definition.
+std::map<std::string, std::string_view> page_files();
+
 // The headers of every response. The page may request only its own origin, and may not build HTML from text.
 http::Pairs page_headers();
 

@@ -53,10 +53,10 @@ int run_history(Call& call) {
     }
   }
   model::sort_by_time(events);
-  call.answer(Json::object({{"topology", name}, {"versions", versions}, {"events", events}}));
   std::vector<Row> table{{"TIME", "AUTHOR", "TARGET", "WHAT"}};
   for (const auto& [time, row] : rows) table.push_back(row);
-  if (!call.wants_json()) console::print(format_table(table));
+  call.answer(Json::object({{"topology", name}, {"versions", versions}, {"events", events}}),
+              format_table(table));
   return console::kDone;
 }
 

@@ -1,5 +1,4 @@
 #include "controller/commands/commands.h"
-#include "controller/console/output.h"
 #include "controller/model/versions/version_store.h"
 #include "shared/base/table.h"
 
@@ -33,9 +32,8 @@ int run_list(Call& call) {
     for (const std::string& problem : targets.problems) call.warn(problem);
     topologies.push(Json::object({{"topology", name}, {"newest", newest}, {"targets", summaries}}));
   }
-  if (!call.wants_json())
-    console::print(rows.size() == 1 ? "nothing is published yet\n" : format_table(rows));
-  call.answer(Json::object({{"topologies", topologies}}));
+  const std::string table = rows.size() == 1 ? "nothing is published yet\n" : format_table(rows);
+  call.answer(Json::object({{"topologies", topologies}}), table);
   return console::kDone;
 }
 

@@ -14,13 +14,11 @@ int run_show(Call& call) {
   Json about = model::about_version(version.number, call.store().read_version(name.topology, version.number));
   about.set("topology", name.topology);
   about.set("text", text);
-  call.answer(about);
-  if (call.wants_json()) return console::kDone;
-  if (console::is_terminal()) {
+  if (console::is_terminal() && !call.wants_json()) {
     // A comment may hold control characters, which say() escapes.
     for (const std::string& line : split(trim(text), '\n')) call.say(replace_all(line, "\t", "    "));
   } else {
-    console::print(text);
+    call.answer(about, text);
   }
   return console::kDone;
 }

@@ -23,9 +23,8 @@ const model::NodeReport& ask(model::NodeWatcher& watcher, const std::string& id,
           console::age_of(node.heard_at));
     }
     if (is_fresh && node.status.explanations.contains(path)) return node;
-    if (since(start) >= limit) {
+    if (since(start) >= limit)
       throw Error("{} did not answer within {}; try a longer --timeout", id, format_duration(limit));
-    }
     if (!watcher.observe({id}))
       throw Error("asking a node needs an operator's credentials; give --zookeeper-auth-file");
     is_fresh = watcher.request_status({id}, limit - since(start)).empty();

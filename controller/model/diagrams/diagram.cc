@@ -80,9 +80,8 @@ std::string text_of(const Json& value) { return value.is_list() ? join(value.tex
 std::string detail_of(const Json& options) {
   if (options["capacity"].is_number()) return format_size(options["capacity"].integer());
   if (options.has("command")) return join(options["command"].texts(), " ");
-  if (const Json& wanted = options["discover"]; !wanted.is_null()) {
+  if (const Json& wanted = options["discover"]; !wanted.is_null())
     return fmt::format("{}/sources.{}", wanted["topology"].text(), wanted["source"].text());
-  }
   if (options.has("brokers")) {
     return fmt::format("{} at {}", text_of(options[options.has("topic") ? "topic" : "topics"]),
                        text_of(options["brokers"]));

@@ -27,9 +27,8 @@ void assign_columns(Vertices& vertices, const std::vector<Edge>& edges) {
     marks[box] = Mark::kOpen;
     for (const size_t sender : senders[box]) {
       if (marks[sender] == Mark::kNew) self(self, sender);
-      if (marks[sender] == Mark::kDone) {
+      if (marks[sender] == Mark::kDone)
         vertices[box].column = std::max(vertices[box].column, vertices[sender].column + 1);
-      }
     }
     marks[box] = Mark::kDone;
   };

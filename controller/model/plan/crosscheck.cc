@@ -44,8 +44,8 @@ void check_links(const RelayGraph& before, const RelayGraph& after, const std::s
 
 bool share_a_port(const Receiver& a, const Receiver& b) {
   if (!a.address || !b.address || a.address->port == 0 || a.address->port != b.address->port) return false;
-  if (!(a.uses_tcp && b.uses_tcp) && !(a.uses_udp && b.uses_udp)) return false;
-  return a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard();
+  return ((a.uses_tcp && b.uses_tcp) || (a.uses_udp && b.uses_udp)) &&
+         (a.address->host == b.address->host || a.address->is_wildcard() || b.address->is_wildcard());
 }
 
 void check_ports(const RelayGraph& graph, const std::string& topology, NodeMessages& messages) {
@@ -142,9 +142,8 @@ void check_cycles(const RelayGraph& graph, const std::string& topology, NodeMess
   for (const auto& [start, next] : next_hops) {
     std::vector<std::string> path{start};
     std::set<std::string> seen;
-    if (start.starts_with(topology + " ") && find_cycle(next_hops, path, seen)) {
+    if (start.starts_with(topology + " ") && find_cycle(next_hops, path, seen))
       messages.try_emplace("events would go round in a cycle: " + join(path, " -> "));
-    }
   }
 }
 

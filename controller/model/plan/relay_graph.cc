@@ -79,9 +79,8 @@ std::set<std::string> served_destinations(const DocumentPtr& sender, const Docum
   const RelayGraph graph(placement);
   for (const RelayLink& link : graph.links) {
     for (const Receiver* const end : link.receivers) {
-      if (link.topology == sender->topology.name && end->topology == receiver->topology.name) {
+      if (link.topology == sender->topology.name && end->topology == receiver->topology.name)
         destinations.insert(link.destination);
-      }
     }
   }
   return destinations;

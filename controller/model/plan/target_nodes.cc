@@ -1,7 +1,5 @@
 #include "controller/model/plan/target_nodes.h"
 
-#include <algorithm>
-
 #include "controller/console/output.h"
 #include "controller/model/nodes/configs.h"
 #include "controller/model/plan/relay_graph.h"
@@ -10,10 +8,10 @@
 namespace rollway::model {
 namespace {
 
+using fleet::Target;
+
 // A target whose first rollout failed, perhaps for a misspelling, counts as undefined.
-bool is_defined(const fleet::Target& target) {
-  return target.stable || target.is_withdrawn || target.rollout;
-}
+bool is_defined(const Target& target) { return target.stable || target.is_withdrawn || target.rollout; }
 
 }  // namespace
 
@@ -26,34 +24,32 @@ std::vector<console::Flag> target_flags() {
       {"retarget", "", "Change a target's members to --nodes or --selector; with neither, to all nodes."}};
 }
 
-fleet::Target choose_target(const std::string& topology, const fleet::Targets& targets,
-                            const std::string& name) {
-  if (!targets.problems.empty()) {
+Target choose_target(const std::string& topology, const fleet::Targets& targets, const std::string& name) {
+  if (!targets.problems.empty())
     throw Error("{}; restore it from an export, or delete that znode", targets.problems.front());
-  }
   if (!name.empty() && !is_name(name))
     throw UsageError("--target: {} cannot be a name; {}", quote(name), kNameRule);
   std::vector<std::string> defined;
-  for (const fleet::Target& target : targets.all) {
+  for (const Target& target : targets.all) {
     if (is_defined(target)) defined.push_back(target.name);
   }
-  if (name.empty() && defined.size() > 1) {
+  if (name.empty() && defined.size() > 1)
     throw Error("{} has several targets ({}); name one with --target", topology, join(defined, ", "));
-  }
   const std::string chosen = !name.empty() ? name : (defined.empty() ? "default" : defined.front());
-  const fleet::Target* const stored = targets.find(chosen);
-  fleet::Target target = stored != nullptr ? *stored : fleet::Target{chosen};
+  const Target* const stored = targets.find(chosen);
+  Target target = stored != nullptr ? *stored : Target{.name = chosen, .topology = topology};
   // A target without nodes gets the last rank, so that it takes no node from another.
   if (!target.stable && !target.rollout) target.rank = targets.all.empty() ? 1 : targets.all.back().rank + 1;
   return target;
 }
 
-fleet::Target read_target(console::Call& call, const std::string& topology) {
+Target read_target(console::Call& call, const std::string& topology) {
   return choose_target(topology, call.store().targets(topology), call.text("target"));
 }
 
-DocumentPtr stable_document(fleet::Store& store, const std::string& topology, const fleet::Target& target) {
-  return target.stable ? std::make_shared<Document>(load_version(store, topology, target.stable)) : nullptr;
+DocumentPtr stable_document(fleet::Store& store, const Target& target) {
+  return target.stable ? std::make_shared<Document>(load_version(store, target.topology, target.stable))
+                       : nullptr;
 }
 
 std::vector<Document> in_rollout_order(console::Call& call, std::vector<Document> documents) {
@@ -61,7 +57,7 @@ std::vector<Document> in_rollout_order(console::Call& call, std::vector<Document
   std::vector<DocumentPtr> current;
   for (const Document& document : documents) {
     const std::string& name = document.topology.name;
-    current.push_back(stable_document(call.store(), name, read_target(call, name)));
+    current.push_back(stable_document(call.store(), read_target(call, name)));
   }
   std::vector<Document> ordered;
   for (const size_t index : rollout_order(documents, current)) ordered.push_back(std::move(documents[index]));
@@ -76,8 +72,7 @@ fleet::Members parse_members(const console::Call& call) {
   }
 }
 
-fleet::Members choose_members(const console::Call& call, const std::string& topology,
-                              const fleet::Target& target) {
+fleet::Members choose_members(const console::Call& call, const Target& target) {
   if (call.has("nodes") && call.has("selector")) throw UsageError("give --nodes or --selector, not both");
   if (!call.has("nodes") && !call.has("selector")) {
     if (call.has("retarget")) return {};
@@ -91,18 +86,17 @@ fleet::Members choose_members(const console::Call& call, const std::string& topo
     throw Error(
         "the target {} of {} is {}, not {}; change its members with --retarget, or name another with "
         "--target",
-        target.name, topology, target.members.describe(), members.describe());
+        target.name, target.topology, target.members.describe(), members.describe());
   }
   return members;
 }
 
-TargetNodes find_target_nodes(fleet::Store& store, const std::string& topology, const fleet::Targets& targets,
-                              const fleet::Target& target, const fleet::Members& members,
-                              const Nodes& nodes) {
-  const std::map<std::string, fleet::Assignment> entries = read_configs(store).entries(topology);
+TargetNodes find_target_nodes(fleet::Store& store, const fleet::Targets& targets, const Target& target,
+                              const fleet::Members& members, const Nodes& nodes) {
+  const std::map<std::string, fleet::Assignment> entries = read_configs(store).entries(target.topology);
   TargetNodes found;
   for (const auto& [id, node] : nodes) {
-    const fleet::Target* const owner = targets.owner(node.identity);
+    const Target* const owner = targets.owner(node.identity);
     if (!members.match(node.identity)) {
       if (owner != nullptr && owner->name == target.name) found.leaving.push_back(id);
     } else if (!targets.admits(target, members, node.identity)) {

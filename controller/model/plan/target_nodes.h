@@ -20,15 +20,14 @@ fleet::Target choose_target(const std::string& topology, const fleet::Targets& t
 // The one that --target means, as it is stored now.
 fleet::Target read_target(console::Call& call, const std::string& topology);
 // Null if it has no stable version.
-DocumentPtr stable_document(fleet::Store& store, const std::string& topology, const fleet::Target& target);
+DocumentPtr stable_document(fleet::Store& store, const fleet::Target& target);
 // The documents in the order in which that target should get them.
 std::vector<Document> in_rollout_order(console::Call& call, std::vector<Document> documents);
 
 // From --nodes and --selector. Throws UsageError.
 fleet::Members parse_members(const console::Call& call);
 // The members that the flags name, or else the target's own. Throws Error for a change without --retarget.
-fleet::Members choose_members(const console::Call& call, const std::string& topology,
-                              const fleet::Target& target);
+fleet::Members choose_members(const console::Call& call, const fleet::Target& target);
 
 struct TargetNodes {
   std::vector<std::string> live;     // those that a rollout updates
@@ -38,8 +37,8 @@ struct TargetNodes {
   std::vector<std::string> leaving;  // the target's now, and not among the members
 };
 
-TargetNodes find_target_nodes(fleet::Store& store, const std::string& topology, const fleet::Targets& targets,
-                              const fleet::Target& target, const fleet::Members& members, const Nodes& nodes);
+TargetNodes find_target_nodes(fleet::Store& store, const fleet::Targets& targets, const fleet::Target& target,
+                              const fleet::Members& members, const Nodes& nodes);
 
 // A line for each kind of node that a rollout skips.
 std::vector<std::string> describe_skipped(const TargetNodes& found);

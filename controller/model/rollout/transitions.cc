@@ -88,10 +88,10 @@ fleet::HistoryEntry refusal(const fleet::VersionRef& version, const std::string&
   return entry_for(Event::kRefused, version, {}, reason);
 }
 
-bool save_target(fleet::Store& store, const std::string& topology, fleet::Target& target,
-                 std::optional<fleet::HistoryEntry> entry, zookeeper::Transaction guards) {
-  const std::string path = fleet::layout::target(topology, target.name);
-  const std::string history = fleet::layout::history(topology, target.name);
+bool save_target(fleet::Store& store, fleet::Target& target, std::optional<fleet::HistoryEntry> entry,
+                 zookeeper::Transaction guards) {
+  const std::string path = fleet::layout::target(target.topology, target.name);
+  const std::string history = fleet::layout::history(target.topology, target.name);
   fleet::Target saved = target;
   zookeeper::Transaction entries;
   if (!target.revision || !store.client.read(history)) entries.push_back(store.create(history, ""));
@@ -104,7 +104,7 @@ bool save_target(fleet::Store& store, const std::string& topology, fleet::Target
                                    dump_versioned(to_json(*entry))));
   }
   const std::string data = dump_versioned(saved.to_json());
-  store.ensure(fleet::layout::targets(topology));
+  store.ensure(fleet::layout::targets(target.topology));
   zookeeper::Transaction steps = std::move(guards);
   steps.push_back(target.revision
                       ? zookeeper::Operation{zookeeper::Operation::Kind::kSet, path, *target.revision, data}

@@ -29,7 +29,7 @@ fleet::HistoryEntry refusal(const fleet::VersionRef& version, const std::string&
 
 // Writes the target and its history entry, if any, in one transaction, and updates `target` to match.
 // Returns false if the target has changed since it was read, or if a guard fails.
-bool save_target(fleet::Store& store, const std::string& topology, fleet::Target& target,
-                 std::optional<fleet::HistoryEntry> entry, zookeeper::Transaction guards = {});
+bool save_target(fleet::Store& store, fleet::Target& target, std::optional<fleet::HistoryEntry> entry,
+                 zookeeper::Transaction guards = {});
 
 }  // namespace rollway::model

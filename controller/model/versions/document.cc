@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "controller/console/output.h"
 #include "controller/model/versions/version_store.h"
 #include "shared/base/bom.h"
@@ -16,9 +14,8 @@ namespace {
 
 void find_passwords(const Json& json, const std::string& path,
                     std::vector<topology::Diagnostic>& diagnostics) {
-  for (size_t i = 0; i < json.items().size(); ++i) {
+  for (size_t i = 0; i < json.items().size(); ++i)
     find_passwords(json.items()[i], fmt::format("{}[{}]", path, i), diagnostics);
-  }
   for (const auto& [key, value, location] : json.members()) {
     const std::string inner = path.empty() ? key : fmt::format("{}.{}", path, key);
     const std::string name = lower(key);
@@ -89,9 +86,8 @@ Document load_version(fleet::Store& store, const std::string& topology, const fl
 Document load_file_or_version(console::Call& call, const std::string& operand) {
   struct stat facts{};
   const bool is_file = ::stat(operand.c_str(), &facts) == 0 && !S_ISDIR(facts.st_mode);
-  if (is_file || operand.find('/') != std::string::npos || operand.ends_with(".json")) {
+  if (is_file || operand.find('/') != std::string::npos || operand.ends_with(".json"))
     return load_files({operand}).front();
-  }
   const VersionName name = VersionName::parse(operand);
   return load_version(call.store(), name.topology, find_version(call.store(), name));
 }

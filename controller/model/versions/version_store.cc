@@ -20,9 +20,8 @@ constexpr size_t kMaxMessage = 4 * kKiB;
 VersionName VersionName::parse(const std::string& text) {
   const size_t at = text.find('@');
   VersionName name{text.substr(0, at)};
-  if (!is_name(name.topology)) {
+  if (!is_name(name.topology))
     throw UsageError("{} cannot be a topology's name; {}", quote(name.topology), kNameRule);
-  }
   if (at == std::string::npos) return name;
   std::string_view number = std::string_view(text).substr(at + 1);
   if (number.starts_with('v')) number.remove_prefix(1);

@@ -53,7 +53,9 @@ TEST(FitStatus, AmongHundredsOfTopologiesKeepsEveryVersionAndTheSinksThatMatter)
   EXPECT_EQ(fitted["brief"].members().size(), 498U);
   EXPECT_EQ(fitted["brief"]["topology-0"].integer(), 2);
   EXPECT_EQ(fitted["topologies"]["topology-7"]["sinks"]["out"]["trouble"].text(), "no broker answers");
-  EXPECT_EQ(fitted["topologies"]["topology-499"], to_json(tried));
+  Json expected = to_json(tried);
+  expected.at("sinks").at("out").erase("channel");  // a detail, which every component loses first
+  EXPECT_EQ(fitted["topologies"]["topology-499"], expected);
 }
 
 TEST(RecentEvents, ReachBackAFewSecondsHoweverOftenStatusIsWritten) {

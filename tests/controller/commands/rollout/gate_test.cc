@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "controller/commands/rollout/waves.h"
+#include "controller/commands/rollout/driver.h"
 
 namespace rollway::commands {
 namespace {
