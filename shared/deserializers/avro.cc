@@ -31,31 +31,31 @@ std::optional<std::string_view> take_bytes(std::string_view& bytes, size_t limit
 // came before it. An event's offset is its number in the file.
 class AvroReader : public Reader {
  public:
-  AvroReader(Format& format, const Checkpoint& from) : format_(format), place_(from) {}
+  AvroReader(Format& format, const Checkpoint& from) : format_(format), checkpoint_(from) {}
 
-  uint64_t wanted() const override { return input_start_ + input_.size(); }
+  uint64_t next_offset() const override { return input_start_ + input_.size(); }
   bool has_backlog() const override { return has_backlog_; }
-  bool holds() const override { return !input_.empty() || records_left_ > 0; }
-  Checkpoint checkpoint() const override { return place_; }
+  bool has_pending() const override { return !input_.empty() || records_left_ > 0; }
+  Checkpoint checkpoint() const override { return checkpoint_; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     if (!damage_.empty()) return;
     last_growth_ = time;
     input_.append(bytes);
     try {
-      if (schema_ || take_header()) give_records(batch);
+      if (schema_ || take_header()) emit_records(batch);
     } catch (const Error& error) {
       fail(error.what());
     }
   }
 
   // To call a file cut short loses nothing, since it is read on if it grows, so that need not wait long.
-  std::optional<Instant> deadline(Millis patience) const override {
-    return Reader::deadline(std::min<Millis>(patience, 5s));
+  std::optional<Instant> deadline(Millis timeout) const override {
+    return Reader::deadline(std::min<Millis>(timeout, 5s));
   }
 
   void seal(Batch& /*batch*/) override {
-    if (holds()) fail(schema_ ? "the file ends inside a block" : "the file ends inside its header");
+    if (has_pending()) fail(schema_ ? "the file ends inside a block" : "the file ends inside its header");
   }
 
  private:
@@ -75,10 +75,10 @@ class AvroReader : public Reader {
     } catch (const Error& error) {
       throw Error("its schema cannot be used: {}", error.what());
     }
-    schema_label_ = format_.has_literal_schema ? std::string(metadata["avro.schema"]) : schema_->hash();
+    schema_id_ = format_.has_literal_schema ? std::string(metadata["avro.schema"]) : schema_->hash();
     sync_ = rest.substr(0, kSyncSize);
-    place_.offset = std::max<uint64_t>(place_.offset, input_.size() - rest.size() + kSyncSize);
-    consume(place_.offset);
+    checkpoint_.offset = std::max<uint64_t>(checkpoint_.offset, input_.size() - rest.size() + kSyncSize);
+    consume(checkpoint_.offset);
     return true;
   }
 
@@ -103,49 +103,49 @@ class AvroReader : public Reader {
     input_start_ = offset;
   }
 
-  void give_records(Batch& batch) {
+  void emit_records(Batch& batch) {
     Output output(format_, path, batch);
-    output.share(*format_.fields->schema, schema_label_);
-    size_t given = 0;
-    while (given < kBatchSize && (records_left_ > 0 || open_block())) {
-      for (; records_left_ > 0 && given < kBatchSize; --records_left_, ++place_.marks[0]) {
+    output.share(*format_.fields->schema, schema_id_);
+    size_t emitted = 0;
+    while (emitted < kBatchSize && (records_left_ > 0 || open_block())) {
+      for (; records_left_ > 0 && emitted < kBatchSize; --records_left_, ++checkpoint_.marks[0]) {
         const std::string_view record = schema_->take_value(records_);
-        output.add({batch.arena.copy(record), place_.marks[1] + place_.marks[0]});
-        given += record.size() + sizeof(Event);
+        output.add({batch.arena.copy(record), checkpoint_.marks[1] + checkpoint_.marks[0]});
+        emitted += record.size() + sizeof(Event);
       }
       if (records_left_ > 0) break;
-      place_ = {block_end_, {0, place_.marks[1] + place_.marks[0]}};
+      checkpoint_ = {block_end_, {0, checkpoint_.marks[1] + checkpoint_.marks[0]}};
       std::string().swap(block_);
     }
-    has_backlog_ = given >= kBatchSize;
-    consume(records_left_ > 0 ? block_end_ : place_.offset);
+    has_backlog_ = emitted >= kBatchSize;
+    consume(records_left_ > 0 ? block_end_ : checkpoint_.offset);
   }
 
   // Expands the block at the bookmark, if all of it has arrived. No record of a damaged block is given.
   bool open_block() {
-    std::string_view rest = std::string_view(input_).substr(place_.offset - input_start_);
+    std::string_view rest = std::string_view(input_).substr(checkpoint_.offset - input_start_);
     const std::optional<int64_t> count = take_avro_long(rest);
     const auto stored = count ? take_bytes(rest, kMaxAvroBlockSize) : std::nullopt;
     if (!stored || rest.size() < kSyncSize) return false;
     if (!rest.starts_with(sync_)) throw Error("a block does not end with the file's sync marker");
-    block_end_ = wanted() - rest.size() + kSyncSize;
+    block_end_ = next_offset() - rest.size() + kSyncSize;
     block_ = codec_(*stored);
     const auto total = static_cast<uint64_t>(*count);
-    if (total > std::max<uint64_t>(block_.size(), kMiB) || total < place_.marks[0]) {
+    if (total > std::max<uint64_t>(block_.size(), kMiB) || total < checkpoint_.marks[0]) {
       throw Error("a block of {} bytes claims {} records", block_.size(), *count);
     }
     std::string_view checked = records_ = block_;
     for (uint64_t i = 1; i <= total; ++i) {
       schema_->take_value(checked);
-      if (i == place_.marks[0]) records_ = checked;
+      if (i == checkpoint_.marks[0]) records_ = checked;
     }
     if (!checked.empty()) throw Error("a block has {} bytes after its last record", checked.size());
-    records_left_ = total - place_.marks[0];
+    records_left_ = total - checkpoint_.marks[0];
     return true;
   }
 
   void fail(std::string_view reason) {
-    damage_ = schema_ ? fmt::format("at byte {}, {}", place_.offset, reason) : std::string(reason);
+    damage_ = schema_ ? fmt::format("at byte {}, {}", checkpoint_.offset, reason) : std::string(reason);
     has_backlog_ = false;
     records_left_ = 0;
     std::string().swap(input_);
@@ -153,12 +153,12 @@ class AvroReader : public Reader {
   }
 
   Format& format_;
-  Checkpoint place_;
+  Checkpoint checkpoint_;
   std::string input_;
   uint64_t input_start_ = 0;
 
   std::optional<AvroSchema> schema_;
-  std::string schema_label_;
+  std::string schema_id_;
   AvroCodec codec_ = nullptr;
   std::string sync_;
 

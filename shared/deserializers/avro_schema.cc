@@ -6,7 +6,7 @@
 namespace rollway::deserializers {
 namespace {
 
-constexpr int kDeepestValue = 2000;
+constexpr int kMaxDepth = 2000;
 
 int64_t take_long(std::string_view& bytes) {
   const std::optional<int64_t> number = take_avro_long(bytes);
@@ -138,7 +138,7 @@ std::string_view AvroSchema::take_value(std::string_view& bytes) const {
 }
 
 void AvroSchema::skip(size_t index, std::string_view& bytes, int depth) const {
-  if (depth > kDeepestValue) throw Error("a record is nested more than {} levels deep", kDeepestValue);
+  if (depth > kMaxDepth) throw Error("a record is nested more than {} levels deep", kMaxDepth);
   const Node& node = nodes_[index];
   switch (node.shape) {
     case Shape::kFixed:

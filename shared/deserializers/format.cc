@@ -4,7 +4,7 @@
 
 namespace rollway::deserializers {
 
-std::string check_mark(const Format& format, std::string_view start) {
+std::string check_bom(const Format& format, std::string_view start) {
   const std::string_view marked = encoding_by_mark(start);
   if (marked.empty() || (format.encoding && format.encoding->newline(false).size() > 1)) return "";
   return fmt::format(R"(it begins with the byte order mark of {0}; set "encoding": "{0}")", marked);
@@ -25,7 +25,7 @@ void Output::add(const Piece& record) {
   Arena& arena = batch.arena;
   Value fields = common_;
   if (names_.offset) {
-    const auto offset = static_cast<int64_t>(record.start & ~kInherited);
+    const auto offset = static_cast<int64_t>(record.start & ~kCarried);
     fields = names_.offset->set(fields, Value::of_integer(offset, arena), arena);
   }
   if (names_.stream && record.stream) {

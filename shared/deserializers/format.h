@@ -19,7 +19,7 @@ enum RecordFlag : uint8_t { kTruncated = 1, kUnterminated = 2, kSplit = 4 };
 enum StdStream : uint8_t { kStdout, kStderr };
 
 // Set in the offset of a record that began in the previous file, to keep it apart from this file's own.
-constexpr uint64_t kInherited = uint64_t{1} << 63;
+constexpr uint64_t kCarried = uint64_t{1} << 63;
 
 // The fields that the topology asks for. Batches pin this, since their events view its keys.
 struct FieldNames {
@@ -47,7 +47,7 @@ struct Format {
 };
 
 // Why a file that begins with `start` would be garbage as lines of this format, or "".
-std::string check_mark(const Format& format, std::string_view start);
+std::string check_bom(const Format& format, std::string_view start);
 
 // Some text and where it came from: a line, a fragment of one, or a whole record.
 struct Piece {

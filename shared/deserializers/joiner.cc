@@ -12,7 +12,7 @@ constexpr size_t kMaxUnsureLines = 200;
 
 }  // namespace
 
-void Draft::append(const Piece& piece, std::string_view separator, size_t limit) {
+void PieceBuffer::append(const Piece& piece, std::string_view separator, size_t limit) {
   if (!is_open_) {
     is_open_ = true;
     whole_ = piece;
@@ -38,7 +38,7 @@ void Draft::append(const Piece& piece, std::string_view separator, size_t limit)
   whole_.flags |= piece.flags;
 }
 
-Piece Draft::take(Arena& arena) {
+Piece PieceBuffer::take(Arena& arena) {
   if (is_copied_) {
     whole_.text = arena.copy(text_);
     whole_.time = arena.copy(time_);
@@ -49,20 +49,20 @@ Piece Draft::take(Arena& arena) {
   return whole_;
 }
 
-void Draft::detach() {
+void PieceBuffer::detach() {
   if (!is_open_ || is_copied_) return;
   is_copied_ = true;
   text_ = whole_.text;
   time_ = whole_.time;
 }
 
-void Draft::mark_inherited() {
-  whole_.start |= kInherited;
+void PieceBuffer::mark_carried() {
+  whole_.start |= kCarried;
   whole_.end = 0;
 }
 
 void Joiner::add(const Piece& piece, bool is_partial, Format& format, Output& output) {
-  if (piece.end <= given_) return;
+  if (piece.end <= emitted_) return;
   has_grown_ = true;
   if (!is_partial && !line_.is_open()) return add_line(piece, format, output);
   // The spare bytes let the final cut see where the last character ends.
@@ -79,23 +79,23 @@ void Joiner::add_line(const Piece& line, Format& format, Output& output) {
 }
 
 void Joiner::join(const Piece& line, Format& format, Output& output) {
-  if (!format.multiline) return give(line, output);
+  if (!format.multiline) return emit(line, output);
 
   const Multiline& rules = *format.multiline;
   if (rules.preset() != nullptr) return join_by_preset(line, format, output);
-  const Multiline::Verdict verdict = rules.judge(line.text, format.counts.regex_limits);
+  const Multiline::Verdict verdict = rules.classify(line.text, format.counts.regex_limits);
   if (record_.is_open() && (!verdict.joins || !has_room(line, format))) {
     Piece record = record_.take(output.batch.arena);
     if (verdict.joins) record.flags |= kSplit;
-    give(record, output);
+    emit(record, output);
   }
   line_count_ = record_.is_open() ? line_count_ + 1 : 1;
   record_.append(line, "\n", format.max_record);
-  if (verdict.ends) give(record_.take(output.batch.arena), output);
+  if (verdict.ends) emit(record_.take(output.batch.arena), output);
 }
 
 void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
-  using enum Preset::Link;
+  using enum Preset::Relation;
   const Preset& preset = *format.multiline->preset();
   Arena& arena = output.batch.arena;
   int64_t& limits = format.counts.regex_limits;
@@ -103,13 +103,14 @@ void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
 
   Preset::Verdict verdict;
   while (record_.is_open()) {
-    verdict = preset.judge(line.text, state_, limits);
-    if (verdict.link == kFollows) verdict.link = unsure_.empty() ? kJoins : kUnsure;
-    if (verdict.link == kUnsure && (flushes || unsure_.size() == kMaxUnsureLines)) verdict.link = kBegins;
-    if (verdict.link != kBegins && has_room(line, format)) break;
+    verdict = preset.classify(line.text, state_, limits);
+    if (verdict.relation == kFollows) verdict.relation = unsure_.empty() ? kJoins : kUnsure;
+    if (verdict.relation == kUnsure && (flushes || unsure_.size() == kMaxUnsureLines))
+      verdict.relation = kBegins;
+    if (verdict.relation != kBegins && has_room(line, format)) break;
     Piece record = record_.take(arena);
-    if (verdict.link == kJoins) record.flags |= kSplit;
-    give(record, output);
+    if (verdict.relation == kJoins) record.flags |= kSplit;
+    emit(record, output);
     // This may open another record, to which the line may belong.
     reject_unsure(format, output);
   }
@@ -119,14 +120,14 @@ void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
   }
   ++line_count_;
   state_ = verdict.state;
-  if (verdict.link == kUnsure) {
+  if (verdict.relation == kUnsure) {
     unsure_.emplace_back().append(line, "", format.max_record);
     unsure_size_ += line.text.size() + 1;
     return;
   }
   accept_unsure(format, arena);
   record_.append(line, "\n", format.max_record);
-  if (verdict.ends || flushes) give(record_.take(arena), output);
+  if (verdict.ends || flushes) emit(record_.take(arena), output);
 }
 
 bool Joiner::has_room(const Piece& line, const Format& format) const {
@@ -135,7 +136,7 @@ bool Joiner::has_room(const Piece& line, const Format& format) const {
 }
 
 void Joiner::accept_unsure(const Format& format, Arena& arena) {
-  for (Draft& line : unsure_) record_.append(line.take(arena), "\n", format.max_record);
+  for (PieceBuffer& line : unsure_) record_.append(line.take(arena), "\n", format.max_record);
   unsure_.clear();
   unsure_size_ = 0;
 }
@@ -144,12 +145,12 @@ void Joiner::accept_unsure(const Format& format, Arena& arena) {
 void Joiner::reject_unsure(Format& format, Output& output) {
   if (unsure_.empty()) return;
   unsure_size_ = 0;
-  for (Draft& line : std::exchange(unsure_, {}))
+  for (PieceBuffer& line : std::exchange(unsure_, {}))
     join_by_preset(line.take(output.batch.arena), format, output);
 }
 
-void Joiner::give(const Piece& record, Output& output) {
-  given_ = record.end;
+void Joiner::emit(const Piece& record, Output& output) {
+  emitted_ = record.end;
   output.add(record);
 }
 
@@ -160,7 +161,7 @@ void Joiner::flush(Format& format, Output& output) {
     add_line(line, format, output);
   }
   while (record_.is_open()) {
-    give(record_.take(output.batch.arena), output);
+    emit(record_.take(output.batch.arena), output);
     reject_unsure(format, output);
   }
 }
@@ -168,16 +169,16 @@ void Joiner::flush(Format& format, Output& output) {
 void Joiner::detach(Instant time) {
   line_.detach();
   record_.detach();
-  for (Draft& line : unsure_) line.detach();
+  for (PieceBuffer& line : unsure_) line.detach();
   if (has_grown_) last_growth_ = time;
   has_grown_ = false;
 }
 
-void Joiner::mark_inherited() {
-  line_.mark_inherited();
-  record_.mark_inherited();
-  for (Draft& line : unsure_) line.mark_inherited();
-  given_ = 0;
+void Joiner::mark_carried() {
+  line_.mark_carried();
+  record_.mark_carried();
+  for (PieceBuffer& line : unsure_) line.mark_carried();
+  emitted_ = 0;
 }
 
 }  // namespace rollway::deserializers

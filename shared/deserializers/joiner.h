@@ -10,7 +10,7 @@
 namespace rollway::deserializers {
 
 // Pieces on their way to becoming one. While they are neighbours in a batch's buffer it copies nothing.
-class Draft {
+class PieceBuffer {
  public:
   bool is_open() const { return is_open_; }
   size_t size() const { return is_copied_ ? text_.size() : whole_.text.size(); }
@@ -22,7 +22,7 @@ class Draft {
   Piece take(Arena& arena);
   // Stops viewing the batch.
   void detach();
-  void mark_inherited();
+  void mark_carried();
 
  private:
   Piece whole_;
@@ -37,21 +37,21 @@ class Joiner {
  public:
   Joiner() = default;
   // Leaves out the lines that end at or before `given`.
-  explicit Joiner(uint64_t given) : given_(given) {}
+  explicit Joiner(uint64_t emitted) : emitted_(emitted) {}
 
   void add(const Piece& piece, bool is_partial, Format& format, Output& output);
   void flush(Format& format, Output& output);
   // Call after each read, before the batch leaves.
   void detach(Instant time);
   // Becomes a joiner of the next file.
-  void mark_inherited();
+  void mark_carried();
 
-  bool holds() const { return line_.is_open() || record_.is_open(); }
+  bool has_pending() const { return line_.is_open() || record_.is_open(); }
   bool holds_fragment() const { return line_.is_open(); }
   // Where the oldest piece that it holds starts. Only while it holds().
   uint64_t start() const { return record_.is_open() ? record_.start() : line_.start(); }
   // The end of the last record given.
-  uint64_t given() const { return given_; }
+  uint64_t emitted() const { return emitted_; }
   Instant last_growth() const { return last_growth_; }
 
  private:
@@ -61,16 +61,16 @@ class Joiner {
   bool has_room(const Piece& line, const Format& format) const;
   void accept_unsure(const Format& format, Arena& arena);
   void reject_unsure(Format& format, Output& output);
-  void give(const Piece& record, Output& output);
+  void emit(const Piece& record, Output& output);
 
-  Draft line_;
-  Draft record_;
+  PieceBuffer line_;
+  PieceBuffer record_;
   // The lines after the open record that a preset cannot place yet, and their size with separators.
-  std::vector<Draft> unsure_;
+  std::vector<PieceBuffer> unsure_;
   size_t unsure_size_ = 0;
   size_t line_count_ = 0;  // of the open record and the unsure lines
   Preset::State state_;
-  uint64_t given_ = 0;
+  uint64_t emitted_ = 0;
   bool has_grown_ = false;
   Instant last_growth_;
 };

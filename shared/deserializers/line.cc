@@ -37,7 +37,7 @@ class LineReader : public Reader {
     follows_seal_ = format.kind == Format::Kind::kLine && from.marks[1] != 0;
   }
 
-  uint64_t wanted() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
+  uint64_t next_offset() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     last_growth_ = time;
@@ -63,24 +63,26 @@ class LineReader : public Reader {
     line_start_ = offset_ += count;
   }
 
-  bool holds() const override { return has_half_line() || joiners_[0].holds() || joiners_[1].holds(); }
+  bool has_pending() const override {
+    return has_half_line() || joiners_[0].has_pending() || joiners_[1].has_pending();
+  }
 
-  std::optional<Instant> deadline(Millis patience) const override {
-    if (has_half_line()) return deadline_of(last_growth_, true, patience);
+  std::optional<Instant> deadline(Millis timeout) const override {
+    if (has_half_line()) return deadline_of(last_growth_, true, timeout);
     std::optional<Instant> first;
     for (const Joiner& joiner : joiners_) {
-      const auto due = deadline_of(joiner, patience);
+      const auto due = deadline_of(joiner, timeout);
       if (due && (!first || due < first)) first = due;
     }
     return first;
   }
 
-  void expire(Batch& batch, Instant time, Millis patience) override {
-    if (const auto due = deadline(patience); !due || time < *due) return;
+  void expire(Batch& batch, Instant time, Millis timeout) override {
+    if (const auto due = deadline(timeout); !due || time < *due) return;
     if (has_half_line()) return finish(batch);
     Output output(format_, path, batch);
     for (Joiner& joiner : joiners_) {
-      if (const auto due = deadline_of(joiner, patience); due && time >= *due) joiner.flush(format_, output);
+      if (const auto due = deadline_of(joiner, timeout); due && time >= *due) joiner.flush(format_, output);
     }
   }
 
@@ -101,31 +103,31 @@ class LineReader : public Reader {
     for (Joiner& joiner : joiners_) joiner.flush(format_, output);
   }
 
-  void inherit(Reader& elder) override {
-    auto& theirs = static_cast<LineReader&>(elder).joiners_;
+  void carry_from(Reader& older) override {
+    auto& theirs = static_cast<LineReader&>(older).joiners_;
     for (size_t i = 0; i < joiners_.size(); ++i) {
       // A joiner that has given records from this file took over that record before a restart.
-      if (joiners_[i].given() == 0) {
+      if (joiners_[i].emitted() == 0) {
         joiners_[i] = std::move(theirs[i]);
-        joiners_[i].mark_inherited();
+        joiners_[i].mark_carried();
       }
       theirs[i] = Joiner();
     }
   }
 
-  bool holds_inheritance() const override {
+  bool holds_carried_record() const override {
     return std::any_of(joiners_.begin(), joiners_.end(), [](const Joiner& joiner) {
-      return joiner.holds() && (joiner.start() & kInherited) != 0;
+      return joiner.has_pending() && (joiner.start() & kCarried) != 0;
     });
   }
 
   Checkpoint checkpoint() const override {
-    Checkpoint mark{holds_inheritance() ? 0 : line_start_};
+    Checkpoint mark{holds_carried_record() ? 0 : line_start_};
     for (const Joiner& joiner : joiners_) {
-      if (joiner.holds()) mark.offset = std::min(mark.offset, joiner.start());
+      if (joiner.has_pending()) mark.offset = std::min(mark.offset, joiner.start());
     }
     for (size_t i = 0; i < joiners_.size(); ++i) {
-      if (joiners_[i].given() > mark.offset) mark.marks[i] = joiners_[i].given();
+      if (joiners_[i].emitted() > mark.offset) mark.marks[i] = joiners_[i].emitted();
     }
     if (format_.kind == Format::Kind::kLine && follows_seal_ && mark.offset == line_start_) mark.marks[1] = 1;
     return mark;
@@ -138,7 +140,7 @@ class LineReader : public Reader {
   bool accepts_start(std::string_view bytes) {
     if (damage_.empty() && start_.size() == offset_ && newline_.size() == 1) {
       start_.append(bytes.substr(0, kMaxMarkSize - start_.size()));
-      damage_ = check_mark(format_, start_);
+      damage_ = check_bom(format_, start_);
     }
     if (damage_.empty()) return true;
     kept_.clear();
@@ -146,15 +148,15 @@ class LineReader : public Reader {
     return false;
   }
 
-  std::optional<Instant> deadline_of(Instant growth, bool is_unterminated, Millis patience) const {
-    const Millis timeout = format_.multiline ? format_.multiline->timeout : 0ms;
-    if (!is_unterminated) return growth + timeout;
-    return patience == 0ms ? std::nullopt : std::optional(growth + std::max(timeout, patience));
+  std::optional<Instant> deadline_of(Instant growth, bool is_unterminated, Millis timeout) const {
+    const Millis record_timeout = format_.multiline ? format_.multiline->timeout : 0ms;
+    if (!is_unterminated) return growth + record_timeout;
+    return timeout == 0ms ? std::nullopt : std::optional(growth + std::max(record_timeout, timeout));
   }
 
-  std::optional<Instant> deadline_of(const Joiner& joiner, Millis patience) const {
-    return joiner.holds() ? deadline_of(joiner.last_growth(), joiner.holds_fragment(), patience)
-                          : std::nullopt;
+  std::optional<Instant> deadline_of(const Joiner& joiner, Millis timeout) const {
+    return joiner.has_pending() ? deadline_of(joiner.last_growth(), joiner.holds_fragment(), timeout)
+                                : std::nullopt;
   }
 
   // For UTF-16 and UTF-32: keeps back an incomplete code unit, and learns the byte order from the first.
@@ -258,7 +260,7 @@ class LineReader : public Reader {
 
     const std::optional<ContainerLine> inner = unwrap_container_line(line.text, arena);
     if (!inner) {
-      if (line.text.empty() || line.end <= joiners_[0].given()) return;
+      if (line.text.empty() || line.end <= joiners_[0].emitted()) return;
       ++format_.counts.malformed_lines;
       if (joiners_[0].holds_fragment()) joiners_[0].flush(format_, output);
       return joiners_[0].add(line, false, format_, output);

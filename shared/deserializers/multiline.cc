@@ -21,7 +21,7 @@ bool Multiline::flushes(std::string_view line, int64_t& limits) const {
   return flush_ && matches_line(*flush_, line, limits);
 }
 
-Multiline::Verdict Multiline::judge(std::string_view line, int64_t& limits) const {
+Multiline::Verdict Multiline::classify(std::string_view line, int64_t& limits) const {
   const bool is_last = flush_ && matches_line(*flush_, line, limits);
   const bool passes = matches_line(*pattern_, line, limits) != negate_;
   return joins_next_ ? Verdict{true, is_last || !passes} : Verdict{passes, is_last};

@@ -26,7 +26,7 @@ class Multiline {
   // Null for `start` and `pattern`.
   const Preset* preset() const { return preset_ ? &*preset_ : nullptr; }
   // Only without a preset.
-  Verdict judge(std::string_view line, int64_t& limits) const;
+  Verdict classify(std::string_view line, int64_t& limits) const;
   // Whether the line matches `flush_pattern`.
   bool flushes(std::string_view line, int64_t& limits) const;
 

@@ -10,8 +10,8 @@ class PluginReader : public Reader {
  public:
   PluginReader(Format& format, const Checkpoint& from) : format_(format), start_(from.offset) {}
 
-  uint64_t wanted() const override { return start_ + kept_.size(); }
-  bool holds() const override { return !kept_.empty(); }
+  uint64_t next_offset() const override { return start_ + kept_.size(); }
+  bool has_pending() const override { return !kept_.empty(); }
   Checkpoint checkpoint() const override { return {start_}; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
@@ -24,7 +24,7 @@ class PluginReader : public Reader {
 
   void seal(Batch& batch) override {
     take_records(true, batch);
-    if (holds()) fail("the input ends inside a record");
+    if (has_pending()) fail("the input ends inside a record");
   }
 
  private:

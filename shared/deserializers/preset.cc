@@ -8,7 +8,7 @@ namespace rollway::deserializers {
 namespace {
 
 using namespace preset;
-using enum Preset::Link;
+using enum Preset::Relation;
 using Start = Preset::Start;
 
 // A date and a clock, a clock, an epoch or a client's address, perhaps after a level or a bracket.
@@ -60,11 +60,11 @@ bool ends_in_quotes(std::string_view line, bool is_in_quotes) {
 }
 
 // For a line that no rule knows, and that is neither indented nor dated.
-Preset::Verdict judge_text(std::string_view line, Start start, Preset::State state) {
+Preset::Verdict classify_text(std::string_view line, Start start, Preset::State state) {
   // Where entries begin with a time or a level, a line with neither is likely to be part of one.
   const bool lacks_header = state.start >= Start::kLevel && start < Start::kLevel;
-  const auto go = [&state](Preset::Link link, uint32_t place) {
-    return Preset::Verdict{link, false, {place, state.start}};
+  const auto go = [&state](Preset::Relation relation, uint32_t place) {
+    return Preset::Verdict{relation, false, {place, state.start}};
   };
   switch (state.place) {
     case kText: {
@@ -120,7 +120,7 @@ Start Preset::start_of(std::string_view line, int64_t& limits) const {
   return matches_line(data_, line, limits) ? Start::kData : Start::kProse;
 }
 
-Preset::Verdict Preset::judge(std::string_view line, State state, int64_t& limits) const {
+Preset::Verdict Preset::classify(std::string_view line, State state, int64_t& limits) const {
   if (kind_ == Kind::kCsv) return {kJoins, !ends_in_quotes(line, state.place == kCsvQuotes), {kCsvQuotes}};
   if (kind_ == Kind::kTraces) {
     if (line.empty()) return {kFollows, false, state};
@@ -130,15 +130,15 @@ Preset::Verdict Preset::judge(std::string_view line, State state, int64_t& limit
   std::string storage;
   line = without_colours(line, storage);
   if (const Rule* rule = find_rule(line, state.place, limits))
-    return {rule->link, false, {rule->to == kSame ? state.place : rule->to, state.start}};
+    return {rule->relation, false, {rule->to == kSame ? state.place : rule->to, state.start}};
   if (kind_ == Kind::kSlowLog) return {kJoins, false, {}};
   if (is_indented(line)) return {kFollows, false, state};
   const Start start = start_of(line, limits);
-  return start == Start::kTime ? Verdict() : judge_text(line, start, state);
+  return start == Start::kTime ? Verdict() : classify_text(line, start, state);
 }
 
 Preset::Verdict Preset::begin(std::string_view line, int64_t& limits) const {
-  if (kind_ != Kind::kTraces) return judge(line, {}, limits);
+  if (kind_ != Kind::kTraces) return classify(line, {}, limits);
   if (starts_with_iso_time(line)) return {kBegins, false, {kText, Start::kTime}};
   std::string storage;
   line = without_colours(line, storage);

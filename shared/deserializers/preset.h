@@ -22,7 +22,7 @@ inline bool matches_line(const text::Regex& regex, std::string_view line, int64_
 // join. If it begins a record, they did not belong, and the caller judges them again from State().
 class Preset {
  public:
-  enum class Link : uint8_t {
+  enum class Relation : uint8_t {
     kBegins,
     kJoins,    // and so do the unsure lines before it
     kFollows,  // joins if the line before it does
@@ -39,7 +39,7 @@ class Preset {
   };
 
   struct Verdict {
-    Link link = Link::kBegins;
+    Relation relation = Relation::kBegins;
     bool ends = false;  // nothing more belongs to the line's record
     State state;
   };
@@ -47,7 +47,7 @@ class Preset {
   struct Rule {
     uint32_t from;  // places
     text::Regex regex;
-    Link link;
+    Relation relation;
     uint32_t to;
   };
 
@@ -55,7 +55,7 @@ class Preset {
   explicit Preset(std::string_view name);
 
   // For a line that comes while a record is open.
-  Verdict judge(std::string_view line, State state, int64_t& limits) const;
+  Verdict classify(std::string_view line, State state, int64_t& limits) const;
   // For the first line of a record. It depends on no earlier line, so reading can resume at any record.
   Verdict begin(std::string_view line, int64_t& limits) const;
 

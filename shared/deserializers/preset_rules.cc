@@ -7,7 +7,7 @@
 namespace rollway::deserializers::preset {
 namespace {
 
-using enum Preset::Link;
+using enum Preset::Relation;
 using Rules = std::vector<Preset::Rule>;
 
 constexpr uint32_t kAnywhere = ~uint32_t{0};

@@ -28,8 +28,8 @@ class Reader {
 
   // The offset of the byte that it needs next. Resumed from a bookmark, it may ask for the file's header
   // first, and then jump. From the beginning it never jumps.
-  virtual uint64_t wanted() const = 0;
-  // Takes the bytes at wanted(), and adds the records that they complete to `batch`.
+  virtual uint64_t next_offset() const = 0;
+  // Takes the bytes at next_offset(), and adds the records that they complete to `batch`.
   // Bodies may view `bytes`, so those must lie in the batch's arena.
   virtual void read(std::string_view bytes, Batch& batch, Instant time) = 0;
   // Whether it stopped because the batch was full. Call read() with no bytes until it has not.
@@ -38,15 +38,15 @@ class Reader {
   virtual void skip_zeros(uint64_t /*count*/) {}
 
   // Whether it keeps bytes that are not yet in any event.
-  virtual bool holds() const = 0;
+  virtual bool has_pending() const = 0;
   // When expire() would give something if no more bytes came. An unfinished line waits for `patience`,
   // or for ever if that is zero.
-  virtual std::optional<Instant> deadline(Millis patience) const {
-    return holds() && patience > 0ms ? std::optional(last_growth_ + patience) : std::nullopt;
+  virtual std::optional<Instant> deadline(Millis timeout) const {
+    return has_pending() && timeout > 0ms ? std::optional(last_growth_ + timeout) : std::nullopt;
   }
   // Gives what has waited long enough. Call it only at the true end of the input.
-  virtual void expire(Batch& batch, Instant time, Millis patience) {
-    if (const auto due = deadline(patience); due && time >= *due) finish(batch);
+  virtual void expire(Batch& batch, Instant time, Millis timeout) {
+    if (const auto due = deadline(timeout); due && time >= *due) finish(batch);
   }
 
   // This file has ended, though its last record may go on in the file that replaced it.
@@ -56,8 +56,8 @@ class Reader {
 
   // Takes over the unfinished records of a sealed reader of the same ReaderFactory, before its own first
   // byte.
-  virtual void inherit(Reader& /*elder*/) {}
-  virtual bool holds_inheritance() const { return false; }
+  virtual void carry_from(Reader& /*older*/) {}
+  virtual bool holds_carried_record() const { return false; }
 
   virtual Checkpoint checkpoint() const = 0;
 

@@ -85,7 +85,7 @@ size_t ReaderFactory::text_unit() const {
 
 void ReaderFactory::check_start(std::string_view start, const std::string& path) const {
   if (text_unit() == 0) return;
-  const std::string fault = check_mark(*format_, start);
+  const std::string fault = check_bom(*format_, start);
   if (!fault.empty()) throw Error("{} is not read: {}", path, fault);
 }
 

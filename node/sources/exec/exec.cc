@@ -55,7 +55,7 @@ class Exec : public Source {
         stderr_(setup.normalised["stderr"].text()),
         first_backoff_(setup.normalised["backoff"].millis()),
         max_backoff_(std::max(first_backoff_, setup.normalised["max_backoff"].millis())),
-        patience_(setup.normalised["unterminated_timeout"].millis()),
+        unterminated_timeout_(setup.normalised["unterminated_timeout"].millis()),
         backoff_(first_backoff_),
         timer_(setup.node.loop),
         flush_timer_(setup.node.loop) {
@@ -154,9 +154,9 @@ class Exec : public Source {
       return flush_timer_.start(*count < 16 * kKiB ? 2ms : 0ms, [this] { read_output(); });
     }
     auto batch = std::make_unique<Batch>();
-    reader_->expire(*batch, now(), patience_);
+    reader_->expire(*batch, now(), unterminated_timeout_);
     emit(std::move(batch));
-    if (const auto due = reader_->deadline(patience_)) {
+    if (const auto due = reader_->deadline(unterminated_timeout_)) {
       flush_timer_.start(std::chrono::ceil<Millis>(*due - now()), [this] { read_output(); });
     }
     output_watch_->when_readable([this] { read_output(); });
@@ -250,7 +250,7 @@ class Exec : public Source {
   const std::string stderr_;
   const Millis first_backoff_;
   const Millis max_backoff_;
-  const Millis patience_;
+  const Millis unterminated_timeout_;
 
   std::optional<ChildProcess> child_;
   std::optional<Watch> output_watch_;

@@ -10,21 +10,21 @@ namespace rollway::sources::files {
 
 bool is_fed_by(const SourceFiles& source, TrackedFile& file, const std::list<SourceFiles>& all,
                const OutputFiles& outputs) {
-  const OutputFiles::Writes writes = outputs.writes_to(file.stamp, file.path);
+  const OutputFiles::Writes writes = outputs.writes_to(file.stat, file.path);
   if (std::exchange(file.run.output_version, writes.version) == writes.version) return false;
 
   std::set<uint64_t> origins(writes.origins.begin(), writes.origins.end());
   std::set<const SourceFiles*> upstream;
   for (bool has_found_more = !origins.empty(); std::exchange(has_found_more, false);) {
-    for (const SourceFiles& trail : all) {
+    for (const SourceFiles& other : all) {
       const auto is_origin = [&](const auto& one) { return origins.contains(one->origin); };
-      if (upstream.contains(&trail) || std::ranges::none_of(trail.files, is_origin)) continue;
-      if (&trail == &source) return true;
-      upstream.insert(&trail);
+      if (upstream.contains(&other) || std::ranges::none_of(other.files, is_origin)) continue;
+      if (&other == &source) return true;
+      upstream.insert(&other);
       has_found_more = true;
-      for (const auto& read : trail.files) {
+      for (const auto& read : other.files) {
         if (read->skip != Skip::kNone) continue;
-        for (const uint64_t origin : outputs.writes_to(read->stamp, read->path).origins)
+        for (const uint64_t origin : outputs.writes_to(read->stat, read->path).origins)
           origins.insert(origin);
       }
     }
@@ -40,11 +40,11 @@ void mark_later_output(SourceFiles& source) {
   std::map<std::string_view, const TrackedFile*> last_judged;
   for (const auto& file : source.files) {
     if (!is_output(file) && file->read_offset() == 0) continue;
-    const TrackedFile*& last = last_judged[file->label];
+    const TrackedFile*& last = last_judged[file->glob_path];
     if (last == nullptr || youth(*file) > youth(*last)) last = file.get();
   }
   for (const auto& file : source.files) {
-    const TrackedFile* last = last_judged[file->label];
+    const TrackedFile* last = last_judged[file->glob_path];
     if (last == nullptr || !is_output(last) || youth(*file) <= youth(*last)) continue;
     file->skip = Skip::kOwnOutput;
     file->is_unsaved = true;

@@ -24,9 +24,9 @@ constexpr Millis kIdlePaddedPoll = 1s;
 Millis until(Instant time) { return std::max(std::chrono::ceil<Millis>(time - now()), 0ms); }
 
 // Nothing for a folder that changed so lately that another change could leave its time the same.
-std::optional<FileStat> settled_stamp(const std::string& folder) {
-  const std::optional<FileStat> stamp = stat_any(folder);
-  return stamp && Nanos(epoch_nanos() - stamp->modified) > 2s ? stamp : std::nullopt;
+std::optional<FileStat> stable_stat(const std::string& folder) {
+  const std::optional<FileStat> stat = stat_any(folder);
+  return stat && Nanos(epoch_nanos() - stat->modified) > 2s ? stat : std::nullopt;
 }
 
 // The test of a path that the regex options make, or null if there are none.
@@ -44,27 +44,27 @@ decltype(ScanOptions::accepts) filter_of(const Json& options) {
   for (const std::string& pattern : options["exclude_path_regex"].texts())
     tests.push_back({text::Regex(pattern), false, false});
   if (tests.empty()) return nullptr;
-  return [tests](const std::string& label) {
+  return [tests](const std::string& glob_path) {
     return std::all_of(tests.begin(), tests.end(), [&](const Test& test) {
-      return (test.regex.search(test.is_of_name ? name_in(label) : label) == text::Regex::Result::kMatch) ==
-             test.must_match;
+      return (test.regex.search(test.is_of_name ? name_in(glob_path) : glob_path) ==
+              text::Regex::Result::kMatch) == test.must_match;
     });
   };
 }
 
-ScanOptions completed(ScanOptions coverage, const SourceSetup& setup,
+ScanOptions completed(ScanOptions options, const SourceSetup& setup,
                       const deserializers::ReaderFactory& reading) {
-  for (const Json& pattern : setup.normalised["exclude"].items()) coverage.excludes.push_back(pattern.text());
-  coverage.accepts = filter_of(setup.normalised);
-  coverage.text_unit = reading.text_unit();
-  coverage.has_plain_newlines = reading.has_plain_newlines();
-  coverage.is_hurried = setup.node.settings.once;
-  return coverage;
+  for (const Json& pattern : setup.normalised["exclude"].items()) options.excludes.push_back(pattern.text());
+  options.accepts = filter_of(setup.normalised);
+  options.text_unit = reading.text_unit();
+  options.has_plain_newlines = reading.has_plain_newlines();
+  options.is_once = setup.node.settings.once;
+  return options;
 }
 
 }  // namespace
 
-FileTailer::FileTailer(const SourceSetup& setup, ScanOptions coverage)
+FileTailer::FileTailer(const SourceSetup& setup, ScanOptions options)
     : node_(setup.node),
       positions_(setup.node.resource<Positions>()),
       is_once_(setup.node.settings.once),
@@ -72,8 +72,8 @@ FileTailer::FileTailer(const SourceSetup& setup, ScanOptions coverage)
       name_(setup.name),
       port_(setup.port),
       reading_(setup.normalised, setup.node.settings.plugin_dir),
-      rotates_(coverage.rotates),
-      survey_(positions_, completed(std::move(coverage), setup, reading_)),
+      rotates_(options.rotates),
+      scanner_(positions_, completed(std::move(options), setup, reading_)),
       watcher_(setup.node.resource<FolderWatcher>()),
       outputs_(setup.node.resource<OutputFiles>()),
       scan_interval_(setup.normalised["scan_interval"].millis()),
@@ -81,31 +81,31 @@ FileTailer::FileTailer(const SourceSetup& setup, ScanOptions coverage)
       file_rate_limit_(setup.normalised["file_rate_limit"].integer()),
       max_deleted_(setup.normalised.has("max_deleted") ? setup.normalised["max_deleted"].integer() : kGiB),
       scan_timer_(setup.node.loop),
-      glance_timer_(setup.node.loop),
+      poll_timer_(setup.node.loop),
       deleted_timer_(setup.node.loop),
       pace_timer_(setup.node.loop),
       alarm_timer_(setup.node.loop) {}
 
 void FileTailer::start() {
-  trail_ = &positions_.claim(topology_, name_,
-                             [this](const std::string& label) { return survey_.follows(label); });
+  source_ = &positions_.claim(topology_, name_,
+                              [this](const std::string& glob_path) { return scanner_.follows(glob_path); });
   // By the next turn of the loop all sources of this version have started, and so it is known which are gone.
   node_.loop.post(lifetime_.guard([this] {
-    if (trail_ != nullptr) scan();
+    if (source_ != nullptr) scan();
   }));
 }
 
 void FileTailer::stop() {
-  if (trail_ == nullptr) return;
+  if (source_ == nullptr) return;
   watcher_.remove(*this);
-  for (Timer* timer : {&scan_timer_, &glance_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_})
+  for (Timer* timer : {&scan_timer_, &poll_timer_, &deleted_timer_, &pace_timer_, &alarm_timer_})
     timer->cancel();
   queue_.clear();
   expanding_ = nullptr;
   next_to_expand_.clear();
   alarms_.clear();
   by_path_.clear();
-  positions_.release(*std::exchange(trail_, nullptr));
+  positions_.release(*std::exchange(source_, nullptr));
 }
 
 bool FileTailer::is_exhausted() const {
@@ -124,7 +124,7 @@ void FileTailer::on_written(const std::string& path) {
     return;
   }
   file->run.was_written = true;
-  if (!file->content && file->generation == 0) file->may_have_grown = true;
+  if (!file->handle && file->generation == 0) file->may_have_grown = true;
   // If its turn may be long in coming, a truncation or a deletion must not find it unprepared.
   if (file->run.is_queued || file->run.due || !port_.has_room()) {
     look(*file);
@@ -135,12 +135,12 @@ void FileTailer::on_written(const std::string& path) {
 
 void FileTailer::on_unlinked(const std::string& path, bool is_replaced) {
   TrackedFile* file = find(path);
-  if (file != nullptr && file->fate == Fate::kUnknown)
-    file->fate = is_replaced ? Fate::kReplaced : Fate::kRemoved;
+  if (file != nullptr && file->path_change == PathChange::kUnknown)
+    file->path_change = is_replaced ? PathChange::kReplaced : PathChange::kRemoved;
 }
 
-void FileTailer::on_rearranged() {
-  is_rearranged_ = true;
+void FileTailer::on_folder_changed() {
+  has_folder_changed_ = true;
   scan_soon();
 }
 
@@ -155,13 +155,13 @@ void FileTailer::scan() {
   // What inotify knows tells a file that was deleted and written again from one that was replaced.
   watcher_.flush();
   const Instant began = last_scan_ = now();
-  is_rearranged_ = false;
+  has_folder_changed_ = false;
   folders_.clear();
   scan_timer_.cancel();
   by_path_.clear();
   std::string watch_trouble;
-  FileScanner::Result found = survey_.run(*trail_, [&](const std::string& folder, bool holds_files) {
-    folders_.emplace_back(folder, settled_stamp(folder));
+  FileScanner::Result found = scanner_.run(*source_, [&](const std::string& folder, bool holds_files) {
+    folders_.emplace_back(folder, stable_stat(folder));
     try {
       if (!is_once_) watcher_.watch(*this, folder, holds_files, !rotates_);
     } catch (const Error& error) {
@@ -182,16 +182,16 @@ void FileTailer::scan() {
     std::erase_if(*queue, [](const TrackedFile* file) { return file->is_forgotten; });
   if (expanding_ != nullptr && expanding_->is_forgotten) expanding_ = nullptr;
   std::erase_if(alarms_, [](const auto& alarm) { return alarm.second->is_forgotten; });
-  bool has_news = trail_->is_unsaved || !trail_->forgotten.empty();
-  trail_->sweep();
-  if (!has_scanned_) mark_later_output(*trail_);
+  bool has_news = source_->is_unsaved || !source_->forgotten.empty();
+  source_->sweep();
+  if (!has_scanned_) mark_later_output(*source_);
   // However busy the folders are, scans take no more than a tenth of the time.
   if (has_scanned_) scan_not_before_ = now() + std::min<Nanos>(9 * (now() - began), 1s);
   review_deleted();
-  for (const auto& file : trail_->files) {
-    if (!file->run.is_dormant && file->missing_since == 0) by_path_.emplace(file->path, file.get());
+  for (const auto& file : source_->files) {
+    if (!file->run.is_inactive && file->missing_since == 0) by_path_.emplace(file->path, file.get());
     file->run.awaits_scan = false;
-    if (!file->run.is_dormant) tend(*file);
+    if (!file->run.is_inactive) update_file(*file);
     has_news = has_news || file->is_unsaved;
   }
   pass_on_decompressor();
@@ -204,59 +204,59 @@ void FileTailer::scan() {
   if (has_news) positions_.save_soon(has_scanned_ ? 500ms : 0ms);
   has_scanned_ = true;
   if (is_once_) return;
-  if (found_.is_unsettled) scan_soon(100ms);
-  glance_timer_.start(scan_interval_, [this] { glance(); });
+  if (found_.needs_rescan) scan_soon(100ms);
+  poll_timer_.start(scan_interval_, [this] { poll_folders(); });
 }
 
 // Costs one stat for each folder and file, which is a fraction of a scan, and scans only if it must.
-void FileTailer::glance() {
+void FileTailer::poll_folders() {
   const auto is_unchanged = [](const auto& folder) {
-    return folder.second && folder.second == settled_stamp(folder.first);
+    return folder.second && folder.second == stable_stat(folder.first);
   };
   if (since(last_scan_) > kMaxWithoutScan || !std::all_of(folders_.begin(), folders_.end(), is_unchanged))
     return scan();
-  for (const auto& file : trail_->files) {
-    if (file->run.is_dormant || file->is_forgotten || file->missing_since != 0) continue;
-    const bool may_grow_unseen = file->is_padded() && (file->generation == 0 || file->content);
-    if (!may_grow_unseen && stat_any(file->path) == file->stamp) {
-      tend(*file);
+  for (const auto& file : source_->files) {
+    if (file->run.is_inactive || file->is_forgotten || file->missing_since != 0) continue;
+    const bool may_grow_unseen = file->is_padded() && (file->generation == 0 || file->handle);
+    if (!may_grow_unseen && stat_any(file->path) == file->stat) {
+      update_file(*file);
     } else {
       look(*file);
       spare_descriptors(*file);
       enqueue(*file);
     }
   }
-  glance_timer_.start(scan_interval_, [this] { glance(); });
+  poll_timer_.start(scan_interval_, [this] { poll_folders(); });
 }
 
-void FileTailer::tend(TrackedFile& file) {
+void FileTailer::update_file(TrackedFile& file) {
   if (!rotates_ || file.skip != Skip::kNone) file.may_have_grown = false;
-  if (!file.is_reachable() && (file.lag() > 0 || file.may_have_grown) && !file.run.is_donor) {
+  if (!file.is_reachable() && (file.lag() > 0 || file.may_have_grown) && !file.run.is_carried_over) {
     if (!is_once_ && Nanos(epoch_nanos() - file.missing_since) < kGrace) return scan_soon(kGrace);
-    write_off(file);
+    mark_lost(file);
   }
   // What kept it from being opened may have passed.
-  if (!file.content && !file.run.reader && !file.run.is_damaged) file.run.is_stalled = false;
+  if (!file.handle && !file.run.reader && !file.run.is_damaged) file.run.is_stalled = false;
   const bool may_hide_text = file.is_reachable() && (!file.gaps.empty() || file.is_padded()) &&
-                             (file.content || !file.run.has_had_turn);
+                             (file.handle || !file.run.is_checked);
   if (file.has_unread() || may_hide_text || is_pending(file)) return enqueue(file);
   rest(file);
 }
 
-void FileTailer::write_off(TrackedFile& file) {
-  if (file.lag() > 0 && !file.run.is_damaged) trail_->record_loss(file.label, file.lag());
-  if (std::exchange(file.may_have_grown, false)) trail_->record_vanished(file);
+void FileTailer::mark_lost(TrackedFile& file) {
+  if (file.lag() > 0 && !file.run.is_damaged) source_->record_loss(file.glob_path, file.lag());
+  if (std::exchange(file.may_have_grown, false)) source_->record_vanished(file);
   file.length = file.read_offset();
   file.is_unsaved = true;
 }
 
 void FileTailer::review_deleted() {
-  for (const auto& file : trail_->files) {
+  for (const auto& file : source_->files) {
     // Nothing tells of writes to a deleted file.
-    if (file->missing_since != 0 && file->content && look(*file) && file->has_unread()) enqueue(*file);
+    if (file->missing_since != 0 && file->handle && look(*file) && file->has_unread()) enqueue(*file);
   }
   const DeletedFiles::Review review =
-      positions_.deleted_files().review(*trail_, max_deleted_, positions_.max_open_deleted_files());
+      positions_.deleted_files().review(*source_, max_deleted_, positions_.max_open_deleted_files());
   if (review.has_let_go) scan_soon();
   if (!review.holds_any || is_once_) return;
   positions_.save_soon();
@@ -265,7 +265,7 @@ void FileTailer::review_deleted() {
 
 // For a file with nothing to read: polls it if nothing would tell of a write, or closes it once it is idle.
 void FileTailer::rest(TrackedFile& file) {
-  const bool is_original = file.content && !file.reads_copy;
+  const bool is_original = file.handle && !file.reads_copy;
   const Millis quiet = since(file.run.last_growth);
   if (is_original && file.missing_since != 0) {
     const bool has_just_gone = Nanos(epoch_nanos() - file.missing_since) < kQuietTime;
@@ -275,32 +275,32 @@ void FileTailer::rest(TrackedFile& file) {
   if (is_original && file.is_padded() && !is_once_ && (file.generation == 0 || quiet < kIdleLimit))
     return wake_at(file, now() + (quiet < 1min ? kPaddedPoll : kIdlePaddedPoll));
 
-  file.settle();
+  file.commit_acknowledged();
   // Until its lines are safe, only the open file keeps them from a deletion.
-  if (file.content && (file.reads_copy || file.is_acknowledged())) {
-    const bool is_idle = file.content->is_compressed()
-                             ? !file.content->is_unfinished()
-                             : Nanos(epoch_nanos() - file.stamp.modified) > kIdleLimit;
-    if (is_idle || file.reads_copy || positions_.has_too_many_idle_files()) file.keep(nullptr);
+  if (file.handle && (file.reads_copy || file.is_acknowledged())) {
+    const bool is_idle = file.handle->is_compressed()
+                             ? !file.handle->is_unfinished()
+                             : Nanos(epoch_nanos() - file.stat.modified) > kIdleLimit;
+    if (is_idle || file.reads_copy || positions_.has_too_many_idle_files()) file.set_handle(nullptr);
   }
-  if (!file.content && !file.holds_records()) file.run.reader.reset();
+  if (!file.handle && !file.holds_records()) file.run.reader.reset();
 }
 
 void FileTailer::spare_descriptors(TrackedFile& file) {
   if (!positions_.has_too_many_idle_files()) return;
   const auto can_reopen = [](const TrackedFile& one) {
-    return one.content && (one.missing_since == 0 || one.reads_copy) &&
-           !(one.content->is_compressed() && one.has_unread());
+    return one.handle && (one.missing_since == 0 || one.reads_copy) &&
+           !(one.handle->is_compressed() && one.has_unread());
   };
   if (since(last_sparing_) > 1s) {
     last_sparing_ = now();
-    for (const auto& other : trail_->files) {
-      other->settle();
+    for (const auto& other : source_->files) {
+      other->commit_acknowledged();
       if (can_reopen(*other) && other->is_acknowledged() && since(other->run.last_growth) > 1s)
-        other->keep(nullptr);
+        other->set_handle(nullptr);
     }
   }
-  if (!positions_.may_keep_open(file) && can_reopen(file)) file.keep(nullptr);
+  if (!positions_.may_keep_open(file) && can_reopen(file)) file.set_handle(nullptr);
 }
 
 void FileTailer::enqueue(TrackedFile& file) {

@@ -34,7 +34,7 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
 
  protected:
   // `coverage` needs only what is particular to the kind of source.
-  FileTailer(const SourceSetup& setup, ScanOptions coverage);
+  FileTailer(const SourceSetup& setup, ScanOptions options);
 
   // Whether a file that has nothing unread needs a turn after a scan.
   virtual bool is_pending(const TrackedFile& file) const { return file.holds_records(); }
@@ -48,17 +48,17 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
 
   void on_written(const std::string& path) override;
   void on_unlinked(const std::string& path, bool is_replaced) override;
-  void on_rearranged() override;
+  void on_folder_changed() override;
 
   void enqueue(TrackedFile& file);
   void wake_at(TrackedFile& file, Instant time);
   // Gives what the reader holds: all of it, or else what has waited long enough.
   void finish(TrackedFile& file);
-  void expire(TrackedFile& file, Millis patience);
+  void expire(TrackedFile& file, Millis timeout);
   void set_trouble(TrackedFile& file, std::string trouble);
   bool look(TrackedFile& file);
   TrackedFile* find(const std::string& path) const;
-  SourceFiles& trail() { return *trail_; }
+  SourceFiles& source_files() { return *source_; }
 
   static constexpr Millis kQuietTime = DeletedFiles::kQuietTime;
 
@@ -69,9 +69,9 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
  private:
   void scan_soon(Millis delay = 0ms);
   void scan();
-  void glance();
-  void tend(TrackedFile& file);
-  void write_off(TrackedFile& file);
+  void poll_folders();
+  void update_file(TrackedFile& file);
+  void mark_lost(TrackedFile& file);
   void review_deleted();
   void step_soon();
   void step();
@@ -85,21 +85,21 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
   bool open_copy(TrackedFile& file);
   bool is_own_output(TrackedFile& file);
   bool is_rewritten(TrackedFile& file, const FileStat& before);
-  bool waits_for_elder(TrackedFile& file);
+  bool waits_for_older(TrackedFile& file);
   bool waits_for_decompressor(TrackedFile& file);
   void pass_on_decompressor();
   bool read_gaps(TrackedFile& file);
   void begin_reading(TrackedFile& file);
   size_t read_batch(TrackedFile& file);
   void emit(TrackedFile& file, std::unique_ptr<Batch> batch);
-  void send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt);
+  void send(const TrackedFile& file, std::unique_ptr<Batch> batch, const AckFlag& ack);
 
   const std::string topology_;
   const std::string name_;
   SourcePort& port_;
   deserializers::ReaderFactory reading_;
   const bool rotates_;
-  FileScanner survey_;
+  FileScanner scanner_;
   FolderWatcher& watcher_;
   const OutputFiles& outputs_;
   const Millis scan_interval_;
@@ -107,18 +107,18 @@ class FileTailer : public Source, protected FolderWatcher::Listener {
   const uint64_t file_rate_limit_;
   const uint64_t max_deleted_;
 
-  SourceFiles* trail_ = nullptr;  // while it runs
+  SourceFiles* source_ = nullptr;  // while it runs
   std::unordered_map<std::string_view, TrackedFile*> by_path_;
   FileScanner::Result found_;
   std::string watch_trouble_;
   bool has_scanned_ = false;
-  bool is_rearranged_ = false;  // since the last scan
+  bool has_folder_changed_ = false;  // since the last scan
   Instant scan_due_;
   Instant scan_not_before_;
   Timer scan_timer_;
   Instant last_scan_;
   std::vector<std::pair<std::string, std::optional<FileStat>>> folders_;  // as the last scan found them
-  Timer glance_timer_;
+  Timer poll_timer_;
   Timer deleted_timer_;
 
   std::deque<TrackedFile*> queue_;

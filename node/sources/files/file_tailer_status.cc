@@ -12,15 +12,15 @@ constexpr size_t kMaxListedVanished = 10;
 constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
 
 bool is_shown(const TrackedFile& file) {
-  return !file.run.is_dormant && !file.is_forgotten && file.skip != Skip::kOldRotation &&
+  return !file.run.is_inactive && !file.is_forgotten && file.skip != Skip::kOldRotation &&
          (file.is_reachable() || file.lag() > 0);
 }
 
-void report_vanished(const SourceFiles& trail, status::Source& status) {
-  status.vanished_files = trail.vanished_files;
+void report_vanished(const SourceFiles& source, status::Source& status) {
+  status.vanished_files = source.vanished_files;
   std::vector<const TrackedFile*> files;
-  for (const auto& file : trail.files) {
-    if (file->has_vanished && !file->is_forgotten && !file->run.is_dormant) files.push_back(file.get());
+  for (const auto& file : source.files) {
+    if (file->has_vanished && !file->is_forgotten && !file->run.is_inactive) files.push_back(file.get());
   }
   if (files.empty()) return;
   std::ranges::stable_sort(files, std::greater(), &TrackedFile::missing_since);
@@ -36,7 +36,7 @@ bool has_trouble(const TrackedFile& file) {
 }
 
 status::File describe(TrackedFile& file) {
-  file.settle();
+  file.commit_acknowledged();
   status::File entry{file.shown_path(), file.length, std::min(file.read_offset(), file.length),
                      file.committed.offset, file.lag()};
   if (file.missing_since != 0) {
@@ -52,11 +52,11 @@ status::File describe(TrackedFile& file) {
 }  // namespace
 
 void FileTailer::report(status::Source& status) const {
-  if (trail_ == nullptr) return;
+  if (source_ == nullptr) return;
   std::vector<TrackedFile*> files;
   uint64_t lag = 0;
   size_t troubled = found_.troubles.size();
-  for (const auto& file : trail_->files) {
+  for (const auto& file : source_->files) {
     if (!is_shown(*file)) continue;
     files.push_back(file.get());
     lag += file->lag();
@@ -65,7 +65,7 @@ void FileTailer::report(status::Source& status) const {
   const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMaxListed));
   std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
     const auto rank = [](const TrackedFile* file) {
-      return std::tuple(has_trouble(*file), file->lag(), file->stamp.modified, file->number);
+      return std::tuple(has_trouble(*file), file->lag(), file->stat.modified, file->number);
     };
     return rank(a) > rank(b);
   });
@@ -84,27 +84,27 @@ void FileTailer::report(status::Source& status) const {
   }
   status.file_count = files.size();
   status.lag = lag;
-  status.lost_bytes = trail_->lost_bytes;
-  for (const SourceFiles::Loss& loss : trail_->losses) {
+  status.lost_bytes = source_->lost_bytes;
+  for (const SourceFiles::Loss& loss : source_->losses) {
     status.lost.push_back({loss.path, static_cast<int64_t>(loss.bytes)});
   }
-  report_vanished(*trail_, status);
+  report_vanished(*source_, status);
   reading_.report(status);
 }
 
 std::optional<status::FileExplanation> FileTailer::explain(const std::string& path) const {
-  if (trail_ == nullptr) return {};
+  if (source_ == nullptr) return {};
   std::vector<status::File> files;
-  std::string label = path;
+  std::string glob_path = path;
   bool has_vanished = false;
-  for (const auto& file : trail_->files) {
-    if (file->label != path && file->path != path) continue;
+  for (const auto& file : source_->files) {
+    if (file->glob_path != path && file->path != path) continue;
     has_vanished = has_vanished || (file->has_vanished && !file->is_forgotten);
     if (!is_shown(*file)) continue;
     files.push_back(describe(*file));
-    label = file->label;
+    glob_path = file->glob_path;
   }
-  const std::optional<status::FileExplanation> matched = survey_.explain(label);
+  const std::optional<status::FileExplanation> matched = scanner_.explain(glob_path);
   if (!matched || matched->excluded_by) return matched;
   status::FileExplanation answer = *matched;
   if (const auto trouble = found_.troubles.find(path); trouble != found_.troubles.end()) {
@@ -115,8 +115,8 @@ std::optional<status::FileExplanation> FileTailer::explain(const std::string& pa
     answer.skipped =
         file_exists(path) ? "it is not found yet, or is read under another path" : "it does not exist";
   }
-  for (const SourceFiles::Loss& loss : trail_->losses) {
-    if (loss.path == label) answer.lost += loss.bytes;
+  for (const SourceFiles::Loss& loss : source_->losses) {
+    if (loss.path == glob_path) answer.lost += loss.bytes;
   }
   answer.vanished = has_vanished;
   answer.files = std::move(files);

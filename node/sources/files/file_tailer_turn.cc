@@ -26,15 +26,15 @@ void pace(Instant& not_before, uint64_t bytes, uint64_t per_second) {
 // The same if the file is found again after a crash that kept it out of the journal, and different for
 // each truncation of it.
 uint64_t origin_of(const TrackedFile& file, std::string_view bytes, const std::string& node) {
-  const uint64_t rotations = file.run.elder != nullptr ? file.run.elder->generation : 0;
-  const uint64_t place = checksum(fmt::format("{} {} {}", node, file.stamp.inode, rotations));
+  const uint64_t rotations = file.run.older != nullptr ? file.run.older->generation : 0;
+  const uint64_t place = checksum(fmt::format("{} {} {}", node, file.stat.inode, rotations));
   return checksum(bytes.substr(0, std::min<size_t>(bytes.find('\n'), 64)), place) | 1;
 }
 
 }  // namespace
 
 size_t FileTailer::take_turn(TrackedFile& file) {
-  if (file.run.is_donor) return 0;
+  if (file.run.is_carried_over) return 0;
   const bool was_reachable = file.is_reachable();
   // The scan that this asks for finds out where it went, before anything that it holds is given up on.
   if (!look(file) && was_reachable && !file.is_reachable()) return 0;
@@ -43,12 +43,12 @@ size_t FileTailer::take_turn(TrackedFile& file) {
     enqueue(file);
     return kMaxReadSize;
   }
-  file.run.has_had_turn = true;
+  file.run.is_checked = true;
 
   size_t bytes = 0;
   if (file.has_unread()) {
-    if (waits_for_elder(file) || waits_for_decompressor(file)) return 0;
-    if ((file_rate_limit_ != 0 || file.run.behind_gap) && now() < file.run.not_before) {
+    if (waits_for_older(file) || waits_for_decompressor(file)) return 0;
+    if ((file_rate_limit_ != 0 || file.run.gap_wait) && now() < file.run.not_before) {
       wake_at(file, file.run.not_before);
       return 0;
     }
@@ -57,7 +57,7 @@ size_t FileTailer::take_turn(TrackedFile& file) {
     } catch (const Error& error) {
       file.run.is_damaged = error.code() == 0;
       set_trouble(file, error.what());
-      if (file.missing_since == 0 || file.reads_copy) file.keep(nullptr);
+      if (file.missing_since == 0 || file.reads_copy) file.set_handle(nullptr);
     }
     if (was_reachable && !file.is_reachable()) return bytes;
     pace(not_before_, bytes, rate_limit_);
@@ -67,20 +67,20 @@ size_t FileTailer::take_turn(TrackedFile& file) {
   if (file.has_unread()) {
     // An archive cannot be closed half-way, so with no descriptors to spare it keeps its turn.
     const bool is_pinned =
-        file.content && file.content->is_compressed() && positions_.is_short_of_descriptors();
-    if ((is_sequential() || is_pinned) && !file.run.behind_gap && !std::exchange(file.run.is_queued, true))
+        file.handle && file.handle->is_compressed() && positions_.is_short_of_descriptors();
+    if ((is_sequential() || is_pinned) && !file.run.gap_wait && !std::exchange(file.run.is_queued, true))
       queue_.push_front(&file);
     enqueue(file);
   } else {
     // The youngest file may be waiting for this one, also across others that are empty.
-    bool has_heir = false;
+    bool has_successor = false;
     for (TrackedFile* younger = file.run.younger; younger != nullptr; younger = younger->run.younger) {
       if (younger->read_offset() > 0 || !younger->has_unread()) continue;
       enqueue(*younger);
-      has_heir = younger->is_reachable();
+      has_successor = younger->is_reachable();
       break;
     }
-    if (!has_heir && (file.is_reachable() || file.lag() == 0)) reach_end(file);
+    if (!has_successor && (file.is_reachable() || file.lag() == 0)) reach_end(file);
     if (!file.is_forgotten) rest(file);
   }
   spare_descriptors(file);
@@ -88,12 +88,12 @@ size_t FileTailer::take_turn(TrackedFile& file) {
 }
 
 bool FileTailer::open(TrackedFile& file) {
-  if (file.content) return true;
+  if (file.handle) return true;
   if (file.missing_since != 0) return file.is_reachable() && open_copy(file);
   try {
-    file.keep(positions_.open(file.path, reading_.text_unit()));
-    if (file.content->stamp().is_same_inode(file.stamp)) return true;
-    file.content.reset();
+    file.set_handle(positions_.open(file.path, reading_.text_unit()));
+    if (file.handle->stat().is_same_inode(file.stat)) return true;
+    file.handle.reset();
   } catch (const Error& error) {
     if (error.code() != ENOENT) {
       set_trouble(file, error.what());
@@ -107,12 +107,12 @@ bool FileTailer::open(TrackedFile& file) {
 
 bool FileTailer::open_copy(TrackedFile& file) {
   try {
-    file.keep(positions_.open_copy(file, reading_.text_unit()));
+    file.set_handle(positions_.open_copy(file, reading_.text_unit()));
     file.reads_copy = true;
     // A crash may have cut it short.
-    const uint64_t kept = std::max(file.content->stamp().size, file.read_offset());
-    if (!file.content->is_compressed() && kept < file.length) {
-      trail_->record_loss(file.label, file.length - kept);
+    const uint64_t kept = std::max(file.handle->stat().size, file.read_offset());
+    if (!file.handle->is_compressed() && kept < file.length) {
+      source_->record_loss(file.glob_path, file.length - kept);
       file.length = kept;
     }
     return true;
@@ -125,7 +125,7 @@ bool FileTailer::open_copy(TrackedFile& file) {
 }
 
 bool FileTailer::is_own_output(TrackedFile& file) {
-  if (file.skip == Skip::kNone && is_fed_by(*trail_, file, positions_.trails(), outputs_)) {
+  if (file.skip == Skip::kNone && is_fed_by(*source_, file, positions_.sources(), outputs_)) {
     file.skip = Skip::kOwnOutput;
     file.is_unsaved = true;
     log::warning("{}/{}: {}", topology_, name_, describe_own_output(file));
@@ -140,10 +140,10 @@ bool FileTailer::is_rewritten(TrackedFile& file, const FileStat& before) {
   // To be wrong repeats the file.
   constexpr uint64_t kMaxSize = kMiB;
   const bool was_written = std::exchange(file.run.was_written, false);
-  if (file.stamp != before) {
-    const bool is_read = file.read_offset() == file.stamp.size && file.gaps.empty() && file.generation == 0;
+  if (file.stat != before) {
+    const bool is_read = file.read_offset() == file.stat.size && file.gaps.empty() && file.generation == 0;
     const bool is_alike =
-        file.stamp.size == before.size && file.stamp.size <= kMaxSize && file.stamp.is_as_written;
+        file.stat.size == before.size && file.stat.size <= kMaxSize && file.stat.is_as_written;
     const bool is_suspect = (was_written || file.run.rewritten_at) && is_read && is_alike && file.length > 0;
     file.run.rewritten_at = is_suspect && rotates_ ? std::optional(now()) : std::nullopt;
   }
@@ -153,7 +153,7 @@ bool FileTailer::is_rewritten(TrackedFile& file, const FileStat& before) {
     return false;
   }
   file.run.rewritten_at.reset();
-  file.fate = Fate::kRemoved;
+  file.path_change = PathChange::kRemoved;
   return true;
 }
 
@@ -161,7 +161,7 @@ bool FileTailer::is_rewritten(TrackedFile& file, const FileStat& before) {
 bool FileTailer::look(TrackedFile& file) {
   if (!open(file)) return false;
   try {
-    const FileStat before = file.stamp;
+    const FileStat before = file.stat;
     file.may_have_grown = false;
     if (file.refresh() && !is_rewritten(file, before)) {
       const bool is_readable = !is_own_output(file);
@@ -169,12 +169,12 @@ bool FileTailer::look(TrackedFile& file) {
       return is_readable;
     }
     log::debug("{} was truncated or overwritten", file.path);
-    file.content.reset();
+    file.handle.reset();
     file.mark_missing();
     scan_soon();
   } catch (const Error& error) {
     set_trouble(file, error.what());
-    file.content.reset();
+    file.handle.reset();
   }
   return false;
 }
@@ -186,36 +186,36 @@ void FileTailer::set_trouble(TrackedFile& file, std::string trouble) {
 }
 
 // A file begins only when its older rotations are read to their ends. Each wakes the next.
-bool FileTailer::waits_for_elder(TrackedFile& file) {
+bool FileTailer::waits_for_older(TrackedFile& file) {
   if (file.read_offset() > 0) return false;
   if (file.run.is_held) return true;
   // An empty file that is filled, copied and truncated looks as before, and only a scan finds the copy.
   // It waits for a few at most, since a busy folder always has another due.
   constexpr int kMaxAwaitedScans = 3;
-  if (file.run.elder != nullptr && file.run.awaited_scans < kMaxAwaitedScans) {
+  if (file.run.older != nullptr && file.run.awaited_scans < kMaxAwaitedScans) {
     watcher_.flush();
-    if (is_rearranged_ && !std::exchange(file.run.awaits_scan, true)) ++file.run.awaited_scans;
-    if (is_rearranged_) return true;
+    if (has_folder_changed_ && !std::exchange(file.run.awaits_scan, true)) ++file.run.awaited_scans;
+    if (has_folder_changed_) return true;
   }
-  for (TrackedFile* elder = file.run.elder; elder != nullptr; elder = elder->run.elder) {
-    if (elder->content || (elder->is_padded() && !elder->run.has_had_turn)) look(*elder);
+  for (TrackedFile* older = file.run.older; older != nullptr; older = older->run.older) {
+    if (older->handle || (older->is_padded() && !older->run.is_checked)) look(*older);
     // A scan will soon find it again or write it off, and then wakes this one.
-    if (!elder->is_reachable() && elder->lag() > 0 && !elder->run.is_donor && !is_once_) return true;
-    if (!elder->has_unread()) continue;
-    enqueue(*elder);
+    if (!older->is_reachable() && older->lag() > 0 && !older->run.is_carried_over && !is_once_) return true;
+    if (!older->has_unread()) continue;
+    enqueue(*older);
     return true;
   }
   return false;
 }
 
 bool FileTailer::waits_for_decompressor(TrackedFile& file) {
-  const Archive* archive = file.content ? file.content->archive() : nullptr;
+  const Archive* archive = file.handle ? file.handle->archive() : nullptr;
   if (archive == nullptr || !archive->compression().is_large || expanding_ == &file) return false;
   if (expanding_ == nullptr || !expanding_->has_unread()) {
     expanding_ = &file;
     return false;
   }
-  file.content->archive()->rewind();
+  file.handle->archive()->rewind();
   if (!std::exchange(file.run.awaits_decompressor, true)) next_to_expand_.push_back(&file);
   return true;
 }
@@ -230,10 +230,10 @@ void FileTailer::pass_on_decompressor() {
 
 // Returns whether the turn is used up.
 bool FileTailer::read_gaps(TrackedFile& file) {
-  if (!file.content) return false;
+  if (!file.handle) return false;
   try {
     FilledGap filled = read_filled_gap(file, reading_);
-    if (filled.batch) send(file, std::move(filled.batch), filled.receipt);
+    if (filled.batch) send(file, std::move(filled.batch), filled.ack);
     return filled.is_busy;
   } catch (const Error& error) {
     set_trouble(file, error.what());
@@ -247,25 +247,25 @@ void FileTailer::begin_reading(TrackedFile& file) {
   file.run.reader = reading_.open(file.emitted);
   if (file.generation == 0) file.is_order_unsure = false;
   if (file.emitted.offset > 0) return;
-  TrackedFile* elder = file.run.elder;
-  while (elder != nullptr && !elder->holds_records()) elder = elder->run.elder;
-  if (elder == nullptr) return;
+  TrackedFile* older = file.run.older;
+  while (older != nullptr && !older->holds_records()) older = older->run.older;
+  if (older == nullptr) return;
 
   auto batch = std::make_unique<Batch>();
-  elder->run.reader->seal(*batch);
-  emit(*elder, std::move(batch));
-  if (!elder->holds_records()) return;
-  file.run.reader->inherit(*elder->run.reader);
-  file.run.donors = std::exchange(elder->run.donors, {});
-  file.run.donors.push_back({elder, elder->run.reader->checkpoint()});
-  elder->run.is_donor = true;
+  older->run.reader->seal(*batch);
+  emit(*older, std::move(batch));
+  if (!older->holds_records()) return;
+  file.run.reader->carry_from(*older->run.reader);
+  file.run.carried_from = std::exchange(older->run.carried_from, {});
+  file.run.carried_from.push_back({older, older->run.reader->checkpoint()});
+  older->run.is_carried_over = true;
 }
 
 size_t FileTailer::read_batch(TrackedFile& file) {
   if (file.read_offset() == 0) check_is_readable(file);
   if (!file.run.reader) {
     // Also where reading begins further on, as with "start": "end".
-    reading_.check_start(file.content->read(0, deserializers::kMaxMarkSize), file.path);
+    reading_.check_start(file.handle->read(0, deserializers::kMaxMarkSize), file.path);
     begin_reading(file);
   }
   deserializers::Reader& reader = *file.run.reader;
@@ -277,17 +277,17 @@ size_t FileTailer::read_batch(TrackedFile& file) {
     return kMaxReadSize;
   }
 
-  OpenFile& content = *file.content;
-  const uint64_t offset = reader.wanted();
-  if (!content.approach(offset)) return kMaxReadSize;
-  uint64_t size = content.is_compressed() ? read_size_ : std::min<uint64_t>(read_size_, file.length - offset);
+  OpenFile& handle = *file.handle;
+  const uint64_t offset = reader.next_offset();
+  if (!handle.seek_towards(offset)) return kMaxReadSize;
+  uint64_t size = handle.is_compressed() ? read_size_ : std::min<uint64_t>(read_size_, file.length - offset);
   for (const uint64_t limit : {rate_limit_, file_rate_limit_}) {
     if (limit != 0) size = std::min(size, limit / 20 + 1);
   }
   char* buffer = batch->arena.allocate(size);
-  std::string_view bytes(buffer, content.read(offset, buffer, size));
-  if (content.is_compressed()) {
-    file.length = content.length();
+  std::string_view bytes(buffer, handle.read(offset, buffer, size));
+  if (handle.is_compressed()) {
+    file.length = handle.length();
     file.is_unsaved = true;
   }
   // The bytes count only if the file is still the same one now that they are read.
@@ -296,12 +296,12 @@ size_t FileTailer::read_batch(TrackedFile& file) {
   file.run.is_damaged = false;
   if (!bytes.empty()) file.run.last_growth = now();
   if (bytes.empty()) file.run.is_stalled = true;
-  if (bytes.empty() && content.is_unfinished()) {
+  if (bytes.empty() && handle.is_unfinished()) {
     file.run.trouble = fmt::format("{} is {} that stops short; it is read on when it grows", file.path,
-                                   content.archive()->compression().name);
+                                   handle.archive()->compression().name);
   }
 
-  if (!content.is_compressed() && content.text_unit() != 0) {
+  if (!handle.is_compressed() && handle.text_unit() != 0) {
     const GapPlan plan = plan_around_gaps(file, bytes, offset, is_once_);
     if (plan.must_wait) {
       file.run.not_before = now() + kGapPoll;
@@ -312,7 +312,7 @@ size_t FileTailer::read_batch(TrackedFile& file) {
       reader.skip_zeros(plan.skipped);
     }
     // A reader that still lacks its byte order mark skips nothing, and takes the zeros as they come.
-    bytes = bytes.substr(0, reader.wanted() == offset && plan.skipped > 0 ? plan.skipped : plan.usable);
+    bytes = bytes.substr(0, reader.next_offset() == offset && plan.skipped > 0 ? plan.skipped : plan.usable);
   }
 
   if (file.origin == 0 && !bytes.empty()) file.origin = origin_of(file, bytes, node_.settings.id);
@@ -332,26 +332,26 @@ void FileTailer::finish(TrackedFile& file) {
   emit(file, std::move(batch));
 }
 
-void FileTailer::expire(TrackedFile& file, Millis patience) {
-  std::optional<Instant> due = file.holds_records() ? file.run.reader->deadline(patience) : std::nullopt;
+void FileTailer::expire(TrackedFile& file, Millis timeout) {
+  std::optional<Instant> due = file.holds_records() ? file.run.reader->deadline(timeout) : std::nullopt;
   if (const Instant time = now(); due && *due <= time) {
     auto batch = std::make_unique<Batch>();
-    file.run.reader->expire(*batch, time, patience);
+    file.run.reader->expire(*batch, time, timeout);
     emit(file, std::move(batch));
-    due = file.holds_records() ? file.run.reader->deadline(patience) : std::nullopt;
+    due = file.holds_records() ? file.run.reader->deadline(timeout) : std::nullopt;
   }
   if (due) wake_at(file, *due);
 }
 
 void FileTailer::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
   const deserializers::Reader& reader = *file.run.reader;
-  const Receipt receipt = batch->events.empty() ? nullptr : std::make_shared<bool>(false);
-  file.advance(reader.checkpoint(), receipt);
-  if (!file.run.donors.empty() && !reader.holds_inheritance()) {
-    for (const auto& [donor, checkpoint] : std::exchange(file.run.donors, {})) {
-      donor->advance(checkpoint, receipt);
-      donor->run.is_donor = false;
-      enqueue(*donor);
+  const AckFlag ack = batch->events.empty() ? nullptr : std::make_shared<bool>(false);
+  file.advance(reader.checkpoint(), ack);
+  if (!file.run.carried_from.empty() && !reader.holds_carried_record()) {
+    for (const auto& [from, checkpoint] : std::exchange(file.run.carried_from, {})) {
+      from->advance(checkpoint, ack);
+      from->run.is_carried_over = false;
+      enqueue(*from);
     }
   }
   if (!reader.damage().empty()) {
@@ -359,14 +359,14 @@ void FileTailer::emit(TrackedFile& file, std::unique_ptr<Batch> batch) {
     file.run.is_damaged = true;
     file.run.reader.reset();
   }
-  if (!receipt) return positions_.save_soon();
-  send(file, std::move(batch), receipt);
+  if (!ack) return positions_.save_soon();
+  send(file, std::move(batch), ack);
 }
 
-void FileTailer::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const Receipt& receipt) {
+void FileTailer::send(const TrackedFile& file, std::unique_ptr<Batch> batch, const AckFlag& ack) {
   batch->origin = file.origin;
-  port_.emit(std::move(batch), [receipt, &positions = positions_] {
-    *receipt = true;
+  port_.emit(std::move(batch), [ack, &positions = positions_] {
+    *ack = true;
     positions.note_acknowledged();
   });
 }

@@ -12,8 +12,8 @@
 namespace rollway::sources::files {
 namespace {
 
-constexpr Millis kGathering = 12ms;
-constexpr uint32_t kRearranging =
+constexpr Millis kCoalesceTime = 12ms;
+constexpr uint32_t kFolderChanges =
     IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF;
 
 }  // namespace
@@ -21,16 +21,16 @@ constexpr uint32_t kRearranging =
 FolderWatcher::FolderWatcher(Node& node) : loop_(node.loop), pause_(node.loop) {}
 
 void FolderWatcher::watch(Listener& listener, const std::string& folder, bool holds_files,
-                          bool tells_closes) {
+                          bool reports_closes) {
   if (!fd_) {
     fd_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
     if (!fd_)
       throw Error("{}; raise fs.inotify.max_user_instances", system_error("cannot watch", folder).what());
     wait();
   }
-  const uint32_t writes = holds_files ? IN_MODIFY | (tells_closes ? IN_CLOSE_WRITE : 0) : 0;
+  const uint32_t writes = holds_files ? IN_MODIFY | (reports_closes ? IN_CLOSE_WRITE : 0) : 0;
   const int watch =
-      ::inotify_add_watch(fd_.get(), folder.c_str(), kRearranging | writes | IN_MASK_ADD | IN_ONLYDIR);
+      ::inotify_add_watch(fd_.get(), folder.c_str(), kFolderChanges | writes | IN_MASK_ADD | IN_ONLYDIR);
   if (watch < 0 && errno == ENOSPC) throw Error("cannot watch {}; raise fs.inotify.max_user_watches", folder);
   if (watch < 0) return;
   std::vector<Subscription>& subscriptions = watches_[watch];
@@ -72,7 +72,7 @@ void FolderWatcher::wait() {
 
 void FolderWatcher::drain() {
   if (!flush()) return wait();
-  pause_.start(kGathering, [this] { drain(); });
+  pause_.start(kCoalesceTime, [this] { drain(); });
 }
 
 bool FolderWatcher::flush() {
@@ -84,7 +84,7 @@ bool FolderWatcher::flush() {
     if (size <= 0) return reads > 0;
     for (ssize_t at = 0; at < size;) {
       const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
-      tell(event->wd, event->mask, event->len > 0 ? event->name : "");
+      dispatch(event->wd, event->mask, event->len > 0 ? event->name : "");
       at += static_cast<ssize_t>(sizeof(inotify_event) + event->len);
     }
     if (size < std::ssize(buffer) / 2) break;
@@ -92,9 +92,9 @@ bool FolderWatcher::flush() {
   return true;
 }
 
-void FolderWatcher::tell(int watch, uint32_t mask, std::string_view name) {
+void FolderWatcher::dispatch(int watch, uint32_t mask, std::string_view name) {
   if ((mask & IN_Q_OVERFLOW) != 0) {
-    for (const auto& [each, subscriptions] : watches_) tell(each, IN_CREATE, "");
+    for (const auto& [each, subscriptions] : watches_) dispatch(each, IN_CREATE, "");
     return;
   }
   const auto found = watches_.find(watch);
@@ -103,7 +103,7 @@ void FolderWatcher::tell(int watch, uint32_t mask, std::string_view name) {
     if ((mask & (IN_MODIFY | IN_CLOSE_WRITE)) == 0) {
       if (one.holds_files && (mask & (IN_DELETE | IN_MOVED_TO)) != 0)
         one.listener->on_unlinked(path_in(one.folder, name), (mask & IN_MOVED_TO) != 0);
-      one.listener->on_rearranged();
+      one.listener->on_folder_changed();
     } else if (one.holds_files) {
       const std::string path = path_in(one.folder, name);
       (mask & IN_MODIFY) != 0 ? one.listener->on_written(path) : one.listener->on_closed(path);

@@ -22,17 +22,17 @@ class FolderWatcher : public Resource {
     virtual ~Listener() = default;
     virtual void on_written(const std::string& path) = 0;
     virtual void on_closed(const std::string& /*path*/) {}
-    // A file was deleted, or another was renamed to its name. on_rearranged() follows.
+    // A file was deleted, or another was renamed to its name. on_folder_changed() follows.
     virtual void on_unlinked(const std::string& path, bool is_replaced) = 0;
     // Something was made, moved or removed in a folder, or changes were missed.
-    virtual void on_rearranged() = 0;
+    virtual void on_folder_changed() = 0;
   };
 
   explicit FolderWatcher(Node& node);
 
   // Watches a folder until the second prune() from now. Writes are told only if it `holds_files`.
   // Throws Error when the system's limits are reached; a folder that is gone or closed is passed over.
-  void watch(Listener& listener, const std::string& folder, bool holds_files, bool tells_closes);
+  void watch(Listener& listener, const std::string& folder, bool holds_files, bool reports_closes);
   // Tells all listeners now of the changes that are waiting. Returns whether there were any.
   bool flush();
   // Ends the listener's watches that were not renewed since the last call.
@@ -49,7 +49,7 @@ class FolderWatcher : public Resource {
 
   void wait();
   void drain();
-  void tell(int watch, uint32_t mask, std::string_view name);
+  void dispatch(int watch, uint32_t mask, std::string_view name);
 
   Loop& loop_;
   Fd fd_;

@@ -19,15 +19,15 @@ constexpr uint64_t kMaxPiece = 256 * kKiB;
 constexpr auto kNowhere = std::string_view::npos;
 
 bool has_waited_enough(TrackedFile& file, uint64_t offset) {
-  if (epoch_nanos() - file.stamp.modified > kWritebackTime.count()) return true;
+  if (epoch_nanos() - file.stat.modified > kWritebackTime.count()) return true;
   // After a truncation, a writer without O_APPEND goes on at its old offset.
-  const TrackedFile* older = file.run.elder;
+  const TrackedFile* older = file.run.older;
   const bool was_truncated =
-      older != nullptr && (older->stamp.is_same_inode(file.stamp) ||
-                           (file.stamp.created != 0 && file.stamp.created < older->born));
+      older != nullptr && (older->stat.is_same_inode(file.stat) ||
+                           (file.stat.created != 0 && file.stat.created < older->first_seen));
   if (offset == 0 && was_truncated) return true;
   // One wait serves for all that the file held when it began.
-  std::optional<TrackedFile::Backlog>& waited = file.run.behind_gap;
+  std::optional<TrackedFile::Wait>& waited = file.run.gap_wait;
   if (!waited || offset >= waited->end) waited = {now(), file.length};
   return since(waited->since) >= kFillTimeout;
 }
@@ -63,27 +63,27 @@ void read_lines(TrackedFile& file, deserializers::ReaderFactory& reading, uint64
   const std::unique_ptr<deserializers::Reader> reader = reading.open({offset});
   reader->path = file.shown_path();
   // It asks for the byte order mark first.
-  if (reader->wanted() != offset)
-    reader->read(batch.arena.copy(file.content->read(0, file.content->text_unit())), batch, now());
+  if (reader->next_offset() != offset)
+    reader->read(batch.arena.copy(file.handle->read(0, file.handle->text_unit())), batch, now());
   reader->read(batch.arena.copy(lines), batch, now());
   reader->finish(batch);
 }
 
 }  // namespace
 
-GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_hurried) {
-  OpenFile& content = *file.content;
-  const size_t unit = content.text_unit();
+GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_once) {
+  OpenFile& handle = *file.handle;
+  const size_t unit = handle.text_unit();
   for (size_t at = 0;;) {
-    std::optional<ByteRange> gap = find_gap(bytes.substr(at), offset + at, unit, content.is_preallocated());
+    std::optional<ByteRange> gap = find_gap(bytes.substr(at), offset + at, unit, handle.is_preallocated());
     if (!gap) return {bytes.size()};
     at = gap->to - offset;
     if (gap->from > offset) {
       const bool may_be_long = at + unit > bytes.size() || gap->to - gap->from >= kMinSkipped;
-      if (may_be_long || !(is_hurried || has_waited_enough(file, gap->from))) return {gap->from - offset};
+      if (may_be_long || !(is_once || has_waited_enough(file, gap->from))) return {gap->from - offset};
     } else {
-      if (!is_hurried && !has_waited_enough(file, offset)) return {.must_wait = true};
-      const uint64_t end = content.skip_zeros(offset) / unit * unit;
+      if (!is_once && !has_waited_enough(file, offset)) return {.must_wait = true};
+      const uint64_t end = handle.skip_zeros(offset) / unit * unit;
       if (end < gap->to) return {.must_wait = true};
       gap->to = end;
     }
@@ -93,21 +93,21 @@ GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t off
 }
 
 FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& reading) {
-  OpenFile& content = *file.content;
-  const size_t unit = content.text_unit();
+  OpenFile& handle = *file.handle;
+  const size_t unit = handle.text_unit();
   for (Gap& gap : file.gaps) {
     // One that reading has not passed is read in its turn.
     if (unit == 0 || gap.read_to >= gap.to || gap.to > file.read_offset()) continue;
-    if (!content.is_compressed() && content.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere)
+    if (!handle.is_compressed() && handle.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere)
       continue;
     const uint64_t start = gap.read_to - std::min(gap.read_to, kMargin);
-    if (!content.approach(start)) return {.is_busy = true};
+    if (!handle.seek_towards(start)) return {.is_busy = true};
     const std::string window =
-        content.read(start, gap.read_to - start + std::min(gap.to - gap.read_to + kMargin, kMaxPiece));
+        handle.read(start, gap.read_to - start + std::min(gap.to - gap.read_to + kMargin, kMaxPiece));
     const ByteRange lines = lines_in_gap(window, start, gap, unit);
     if (lines.to <= gap.read_to) {
       // In an archive, what is zeros stays so.
-      if (content.is_compressed()) gap.to = gap.read_to;
+      if (handle.is_compressed()) gap.to = gap.read_to;
       continue;
     }
     FilledGap filled{std::make_unique<Batch>(), nullptr, true};
@@ -115,7 +115,7 @@ FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& readi
                std::string_view(window).substr(lines.from - start, lines.to - lines.from), *filled.batch);
     gap.read_to = lines.to;
     if (filled.batch->events.empty()) return {.is_busy = true};
-    filled.receipt = gap.receipts.emplace_back(std::make_shared<bool>(false));
+    filled.ack = gap.acks.emplace_back(std::make_shared<bool>(false));
     return filled;
   }
   return {};

@@ -19,12 +19,12 @@ struct GapPlan {
   bool must_wait = false;  // or else to try again soon
 };
 
-// `bytes` lie at `offset` of an open plain text file. With `is_hurried` it never waits. Throws Error.
-GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_hurried);
+// `bytes` lie at `offset` of an open plain text file. With `is_once` it never waits. Throws Error.
+GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t offset, bool is_once);
 
 struct FilledGap {
   std::unique_ptr<Batch> batch;  // null if no gap has new lines
-  Receipt receipt;               // to be set when the batch is safe
+  AckFlag ack;                   // to be set when the batch is safe
   bool is_busy = false;          // there may be more to do
 };
 

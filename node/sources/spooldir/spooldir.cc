@@ -14,12 +14,12 @@ namespace rollway::sources::spooldir {
 namespace {
 
 files::ScanOptions coverage_of(const Json& options) {
-  files::ScanOptions coverage;
-  coverage.rotates = false;
-  coverage.patterns = {files::path_in(files::Glob::escape(options["directory"].text()),
-                                      options["recursive"].flag() ? "**" : "*")};
-  coverage.excludes = {"*" + files::Glob::escape(options["suffix"].text())};
-  return coverage;
+  files::ScanOptions options;
+  options.rotates = false;
+  options.patterns = {files::path_in(files::Glob::escape(options["directory"].text()),
+                                     options["recursive"].flag() ? "**" : "*")};
+  options.excludes = {"*" + files::Glob::escape(options["suffix"].text())};
+  return options;
 }
 
 // The kernel grants a read lease only while nothing has the file open for writing. It tells only the
@@ -55,9 +55,9 @@ class SpoolDir : public files::FileTailer {
   bool is_sequential() const override { return true; }
 
   bool is_before(const files::TrackedFile& one, const files::TrackedFile& other) const override {
-    if (order_ == "random") return checksum(one.label, shuffle_) < checksum(other.label, shuffle_);
-    if (one.stamp.modified == other.stamp.modified) return one.label < other.label;
-    return (one.stamp.modified < other.stamp.modified) == (order_ == "oldest");
+    if (order_ == "random") return checksum(one.glob_path, shuffle_) < checksum(other.glob_path, shuffle_);
+    if (one.stat.modified == other.stat.modified) return one.glob_path < other.glob_path;
+    return (one.stat.modified < other.stat.modified) == (order_ == "oldest");
   }
 
   bool is_pending(const files::TrackedFile& file) const override {
@@ -67,11 +67,11 @@ class SpoolDir : public files::FileTailer {
 
   // To complete a file that is not text would delete it with nothing of use delivered.
   void check_is_readable(const files::TrackedFile& file) const override {
-    files::OpenFile& content = *file.content;
-    content.check_is_readable();
-    if (content.text_unit() == 0 || !files::looks_random(content.read(0, files::Fingerprint::kSpanSize)))
+    files::OpenFile& handle = *file.handle;
+    handle.check_is_readable();
+    if (handle.text_unit() == 0 || !files::looks_random(handle.read(0, files::Fingerprint::kSpanSize)))
       return;
-    throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", content.path());
+    throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", handle.path());
   }
 
   void on_written(const std::string& path) override {
@@ -86,12 +86,12 @@ class SpoolDir : public files::FileTailer {
 
   void reach_end(files::TrackedFile& file) override {
     if (file.missing_since != 0) return finish(file);
-    if (!file.content || file.run.is_damaged || file.skip != files::Skip::kNone ||
-        file.content->is_unfinished())
+    if (!file.handle || file.run.is_damaged || file.skip != files::Skip::kNone ||
+        file.handle->is_unfinished())
       return;
 
     const Millis rested = quiet_time(file);
-    const bool has_writer = is_open_for_writing(file.content->fd()).value_or(written_.contains(file.path));
+    const bool has_writer = is_open_for_writing(file.handle->fd()).value_or(written_.contains(file.path));
     if (has_writer || (rested < settle_ && !is_once_)) {
       expire(file, 0ms);
       if (!is_once_) wake_at(file, now() + (rested < settle_ ? settle_ - rested : 1s));
@@ -102,15 +102,15 @@ class SpoolDir : public files::FileTailer {
     if (file.has_unread()) return enqueue(file);
     // Its first bytes may have been too few to judge by.
     try {
-      if (file.run.awaited_save == 0 && !file.content->is_compressed()) check_is_readable(file);
+      if (file.run.awaited_save == 0 && !file.handle->is_compressed()) check_is_readable(file);
     } catch (const Error& error) {
       file.run.is_damaged = true;
       return set_trouble(file, error.what());
     }
     finish(file);
     if (policy_ == "keep" || file.run.is_damaged || file.lag() > 0) return;
-    file.settle();
-    if (file.flights.empty()) return complete_once_saved(file);
+    file.commit_acknowledged();
+    if (file.in_flight.empty()) return complete_once_saved(file);
     // The batches may be a replaced source's, whose acknowledgements this one is not told of.
     wake_at(file, now() + std::clamp<Millis>(since(file.run.last_growth) / 4, 10ms, 1s));
   }
@@ -119,7 +119,7 @@ class SpoolDir : public files::FileTailer {
   void complete_once_saved(files::TrackedFile& file) {
     constexpr Millis kPause = 20ms;
     if (file.run.awaited_save == 0) file.run.awaited_save = positions_.next_save();
-    if (positions_.is_over(file.run.awaited_save)) return complete(file);
+    if (positions_.has_tried_save(file.run.awaited_save)) return complete(file);
     positions_.save_soon(kPause / 2);
     wake_at(file, now() + kPause);
   }
@@ -127,33 +127,34 @@ class SpoolDir : public files::FileTailer {
   // By its own time, unless that comes from a clock that runs ahead.
   static Millis quiet_time(const files::TrackedFile& file) {
     const auto age =
-        std::chrono::duration_cast<Millis>(std::chrono::nanoseconds(epoch_nanos() - file.stamp.modified));
+        std::chrono::duration_cast<Millis>(std::chrono::nanoseconds(epoch_nanos() - file.stat.modified));
     return age >= 0ms ? age : since(file.run.last_growth);
   }
 
   // A file that came as a symlink is completed as one: what it points to is left alone.
   void complete(files::TrackedFile& file) {
     try {
-      const std::optional<FileStat> named = stat_file(file.label);
-      if (named != file.stamp) return on_rearranged();
-      node_.permissions.check_path(parent_folder(file.label), FileAccess::kWrite);
+      const std::optional<FileStat> named = stat_file(file.glob_path);
+      if (named != file.stat) return on_folder_changed();
+      node_.permissions.check_path(parent_folder(file.glob_path), FileAccess::kWrite);
       if (policy_ == "delete") {
-        if (::unlink(file.label.c_str()) != 0) throw system_error("cannot delete", file.label);
+        if (::unlink(file.glob_path.c_str()) != 0) throw system_error("cannot delete", file.glob_path);
       } else {
-        std::string done = file.label + suffix_;
+        std::string done = file.glob_path + suffix_;
         for (int uses = 2; file_exists(done); ++uses)
-          done = fmt::format("{}.{}{}", file.label, uses, suffix_);
-        if (::rename(file.label.c_str(), done.c_str()) != 0) throw system_error("cannot rename", file.label);
+          done = fmt::format("{}.{}{}", file.glob_path, uses, suffix_);
+        if (::rename(file.glob_path.c_str(), done.c_str()) != 0)
+          throw system_error("cannot rename", file.glob_path);
       }
     } catch (const Error& error) {
       return set_trouble(
           file, fmt::format(R"({}; it is read, so let the node write there, or set on_complete to "keep")",
                             error.what()));
     }
-    log::debug("{} is complete", file.label);
+    log::debug("{} is complete", file.glob_path);
     written_.erase(file.path);
-    file.content.reset();
-    trail().forget(file);
+    file.handle.reset();
+    source_files().forget(file);
     positions_.save_soon();
   }
 

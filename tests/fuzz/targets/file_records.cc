@@ -53,10 +53,10 @@ void fuzz(std::string_view input) {
   const auto records_in_reads_of = [&](size_t piece) {
     const auto reader = factory.open({});
     Batch batch;
-    while ((reader->wanted() < input.size() || reader->has_backlog()) && reader->damage().empty()) {
+    while ((reader->next_offset() < input.size() || reader->has_backlog()) && reader->damage().empty()) {
       if (batch.events.size() > kMaxRecords) throw Error("too many records");
-      reader->read(batch.arena.copy(input.substr(reader->wanted(), reader->has_backlog() ? 0 : piece)), batch,
-                   {});
+      reader->read(batch.arena.copy(input.substr(reader->next_offset(), reader->has_backlog() ? 0 : piece)),
+                   batch, {});
     }
     reader->finish(batch);
     deserializers::Records records;

@@ -26,32 +26,32 @@ std::string mended(std::string_view input) {
 }  // namespace
 
 std::vector<std::string> fuzz_seeds() {
-  std::list<sources::files::SourceFiles> trails;
-  sources::files::SourceFiles& trail =
-      trails.emplace_back(sources::files::SourceFiles{"web", "app", {"/var/log/*.log"}, 1});
+  std::list<sources::files::SourceFiles> sources;
+  sources::files::SourceFiles& source =
+      sources.emplace_back(sources::files::SourceFiles{"web", "app", {"/var/log/*.log"}, 1});
   for (uint64_t number = 1; number <= 2; ++number) {
     sources::files::TrackedFile& file =
-        *trail.files.emplace_back(std::make_unique<sources::files::TrackedFile>());
+        *source.files.emplace_back(std::make_unique<sources::files::TrackedFile>());
     file.number = number;
-    file.label = "/var/log/a\xff%.log";
-    file.home = "/srv/a.log";
+    file.glob_path = "/var/log/a\xff%.log";
+    file.live_path = "/srv/a.log";
     file.path = fmt::format("/srv/a.log.{}", number);
     file.committed = file.emitted = {100, {1, 2}};
   }
-  std::string journal = sources::files::encode_snapshot(trails);
-  trail.forget(*trail.files.front());
-  return {journal + sources::files::encode_changes(trails)};
+  std::string journal = sources::files::encode_snapshot(sources);
+  source.forget(*source.files.front());
+  return {journal + sources::files::encode_changes(sources)};
 }
 
 void fuzz(std::string_view input) {
   sources::files::DecodedJournal found = sources::files::decode_journal(mended(input));
 
   // What a node has read, it must be able to save and read again.
-  const std::string saved = sources::files::encode_snapshot(found.trails);
+  const std::string saved = sources::files::encode_snapshot(found.sources);
   try {
     sources::files::DecodedJournal again = sources::files::decode_journal(saved);
     ROLLWAY_CHECK(again.has_snapshot && again.ignored_bytes == 0);
-    ROLLWAY_CHECK(sources::files::encode_snapshot(again.trails) == saved);
+    ROLLWAY_CHECK(sources::files::encode_snapshot(again.sources) == saved);
   } catch (const Error& error) {
     broken_invariant(error.what(), __FILE__, __LINE__);
   }

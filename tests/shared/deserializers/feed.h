@@ -29,10 +29,10 @@ class Feed {
 
   Feed& append(std::string_view bytes, size_t piece = 1 << 20) {
     file += bytes;
-    while ((reader->wanted() < file.size() || reader->has_backlog()) && reader->damage().empty()) {
+    while ((reader->next_offset() < file.size() || reader->has_backlog()) && reader->damage().empty()) {
       Batch batch;
       const std::string_view next =
-          std::string_view(file).substr(reader->wanted(), reader->has_backlog() ? 0 : piece);
+          std::string_view(file).substr(reader->next_offset(), reader->has_backlog() ? 0 : piece);
       reader->read(batch.arena.copy(next), batch, time);
       collect(batch);
     }
@@ -44,10 +44,10 @@ class Feed {
     return *this;
   }
 
-  Feed& wait(Millis delay, Millis patience = 1min) {
+  Feed& wait(Millis delay, Millis timeout = 1min) {
     time += delay;
     Batch batch;
-    reader->expire(batch, time, patience);
+    reader->expire(batch, time, timeout);
     collect(batch);
     return *this;
   }

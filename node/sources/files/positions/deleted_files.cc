@@ -16,12 +16,12 @@ namespace {
 
 constexpr Millis kRetryDelay = 5s;
 
-bool holds_original(const TrackedFile& file) { return file.content && !file.reads_copy; }
+bool holds_original(const TrackedFile& file) { return file.handle && !file.reads_copy; }
 
 // An archive can only be read from its start.
 ByteRange waiting_in(const TrackedFile& file) {
-  if (file.content ? file.content->is_compressed() : file.copy && file.copy->size < file.length)
-    return {0, file.stamp.size};
+  if (file.handle ? file.handle->is_compressed() : file.copy && file.copy->size < file.length)
+    return {0, file.stat.size};
   return {std::min(file.committed.offset, file.length), file.length};
 }
 
@@ -35,10 +35,10 @@ bool is_saved(const TrackedFile& file) {
 }
 
 // Whether some of its bytes have waited for their acknowledgement for a while.
-bool is_stalled(TrackedFile& file) {
-  std::optional<TrackedFile::Backlog>& backlog = file.run.unacknowledged;
-  if (!backlog || file.committed.offset >= backlog->end) backlog = {now(), file.length};
-  return since(backlog->since) >= DeletedFiles::kQuietTime;
+bool has_waited_long(TrackedFile& file) {
+  std::optional<TrackedFile::Wait>& wait = file.run.ack_wait;
+  if (!wait || file.committed.offset >= wait->end) wait = {now(), file.length};
+  return since(wait->since) >= DeletedFiles::kQuietTime;
 }
 
 // Positions and channels need the disk more.
@@ -95,20 +95,20 @@ std::string DeletedFiles::path_of(const SavedCopy& copy) const {
   return fmt::format("{}/{}", folder_, copy.number);
 }
 
-void DeletedFiles::load(std::list<SourceFiles>& trails, bool is_doubtful) {
+void DeletedFiles::load(std::list<SourceFiles>& sources, bool has_lost_positions) {
   std::map<std::string, std::shared_ptr<SavedCopy>> named;
-  for (SourceFiles& trail : trails) {
-    for (const auto& file : trail.files) {
+  for (SourceFiles& source : sources) {
+    for (const auto& file : source.files) {
       if (!file->copy) continue;
-      const std::optional<FileStat> stamp = stat_any(path_of(*file->copy));
-      file->copy->size = stamp ? stamp->size : 0;
-      file->copy = stamp ? named.emplace(path_of(*file->copy), file->copy).first->second : nullptr;
+      const std::optional<FileStat> stat = stat_any(path_of(*file->copy));
+      file->copy->size = stat ? stat->size : 0;
+      file->copy = stat ? named.emplace(path_of(*file->copy), file->copy).first->second : nullptr;
     }
   }
   for (const std::string& name : list_folder(folder_)) {
     const std::string path = fmt::format("{}/{}", folder_, name);
     if (named.contains(path) || name.ends_with(".unread")) continue;
-    if (!is_doubtful) {
+    if (!has_lost_positions) {
       ::unlink(path.c_str());
     } else if (const std::string kept = fmt::format("{}.{}.unread", path, epoch_millis());
                ::rename(path.c_str(), kept.c_str()) == 0) {
@@ -118,18 +118,18 @@ void DeletedFiles::load(std::list<SourceFiles>& trails, bool is_doubtful) {
   }
 }
 
-DeletedFiles::Review DeletedFiles::review(SourceFiles& trail, uint64_t limit, size_t max_open) {
+DeletedFiles::Review DeletedFiles::review(SourceFiles& source, uint64_t limit, size_t max_open) {
   std::vector<TrackedFile*> held;
   uint64_t waiting = 0;
   uint64_t pinned = 0;
   size_t open = 0;
-  for (const auto& file : trail.files) {
-    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_dormant || file->is_forgotten)
+  for (const auto& file : source.files) {
+    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_inactive || file->is_forgotten)
       continue;
-    file->settle();
+    file->commit_acknowledged();
     held.push_back(file.get());
     waiting += waiting_bytes(*file);
-    pinned += holds_original(*file) ? file->stamp.size : 0;
+    pinned += holds_original(*file) ? file->stat.size : 0;
     open += holds_original(*file) ? 1 : 0;
   }
   // Those with nothing left to read go first, and then the oldest.
@@ -146,30 +146,30 @@ DeletedFiles::Review DeletedFiles::review(SourceFiles& trail, uint64_t limit, si
         !is_open || must_close || (absence >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
     const bool cannot_be_saved = file->copy && now() < file->copy->retry_at;
     if (must_close) {
-      pinned -= file->stamp.size;
+      pinned -= file->stat.size;
       --open;
     }
 
     if (file->is_acknowledged()) {
       // After a crash, a copy that is gone before its position is saved would count as lost.
-      if (may_close && !(file->copy && file->is_unsaved)) let_go(*file);
+      if (may_close && !(file->copy && file->is_unsaved)) release(*file);
     } else if (waiting > limit || (is_over_limit && cannot_be_saved)) {
       waiting -= waiting_bytes(*file);
-      let_go(*file);
+      release(*file);
     } else if (is_open && !is_saved(*file)) {
-      if (!cannot_be_saved && (is_stalled(*file) || must_close)) save(*file);
+      if (!cannot_be_saved && (has_waited_long(*file) || must_close)) save(*file);
     } else if (is_open && may_close) {
-      file->content.reset();
+      file->handle.reset();
     }
-    (file->is_reachable() ? review.holds_any : review.has_let_go) = true;
+    (file->is_reachable() ? review.holds_any : review.has_released) = true;
   }
   write_next();
   return review;
 }
 
-void DeletedFiles::let_go(TrackedFile& file) {
+void DeletedFiles::release(TrackedFile& file) {
   drop_copy(file);
-  file.content.reset();
+  file.handle.reset();
   file.mark_missing();
   file.is_final = true;
 }
@@ -178,7 +178,7 @@ Fd DeletedFiles::open_copy(const TrackedFile& file) const { return open_file(pat
 
 void DeletedFiles::drop_copy(TrackedFile& file) {
   if (!file.copy) return;
-  if (std::exchange(file.reads_copy, false)) file.content.reset();
+  if (std::exchange(file.reads_copy, false)) file.handle.reset();
   // Another source may share it, and a job that is writing it removes it when done.
   if (file.copy.use_count() == 1) ::unlink(path_of(*file.copy).c_str());
   file.copy.reset();
@@ -191,9 +191,9 @@ void DeletedFiles::save(TrackedFile& file) {
   file.is_unsaved = true;
   ByteRange range = waiting_in(file);
   // A reader may ask for the file's header first: a byte order mark, or Avro's schema.
-  const uint64_t header = std::min<uint64_t>(range.from, file.content->text_unit() != 0 ? 4 : kMiB);
+  const uint64_t header = std::min<uint64_t>(range.from, file.handle->text_unit() != 0 ? 4 : kMiB);
   range.from = std::max(range.from, file.copy->size);
-  waiting_.push_back({file.copy, file.content, file.label, path_of(*file.copy), {{0, header}, range}});
+  waiting_.push_back({file.copy, file.handle, file.glob_path, path_of(*file.copy), {{0, header}, range}});
 }
 
 void DeletedFiles::write_next() {
@@ -237,25 +237,25 @@ void DeletedFiles::finish(const Request& request) {
   } else {
     copy.retry_at = now() + kRetryDelay;
     const std::string problem = fmt::format("{} is deleted, and its unsent lines cannot be saved: {}",
-                                            request.label, request.failure);
+                                            request.glob_path, request.failure);
     if (on_closed_) return node_.report_unsaved(Error("{}; they are lost", problem));
     if (trouble_.empty()) log::warning("{}; a restart would lose them", problem);
     trouble_ = problem;
   }
 }
 
-void DeletedFiles::close(std::list<SourceFiles>& trails, Callback done) {
+void DeletedFiles::close(std::list<SourceFiles>& sources, Callback done) {
   // A job under way may lack a file's last lines, so it comes first.
   if (is_writing_) {
-    on_closed_ = [this, &trails, done = std::move(done)] { close(trails, done); };
+    on_closed_ = [this, &sources, done = std::move(done)] { close(sources, done); };
     return;
   }
-  for (SourceFiles& trail : trails) {
-    for (const auto& file : trail.files) {
+  for (SourceFiles& source : sources) {
+    for (const auto& file : source.files) {
       if (!holds_original(*file) || file->is_forgotten) continue;
-      file->settle();
+      file->commit_acknowledged();
       try {
-        if (!file->refresh() || (file->missing_since == 0 && !file->content->stamp().is_deleted)) continue;
+        if (!file->refresh() || (file->missing_since == 0 && !file->handle->stat().is_deleted)) continue;
       } catch (const Error&) {
         continue;  // the next start counts what is gone
       }
@@ -267,11 +267,11 @@ void DeletedFiles::close(std::list<SourceFiles>& trails, Callback done) {
   write_next();
 }
 
-void DeletedFiles::report(status::Node& status, const std::list<SourceFiles>& trails) const {
+void DeletedFiles::report(status::Node& status, const std::list<SourceFiles>& sources) const {
   int64_t count = 0;
   int64_t bytes = 0;
-  for (const SourceFiles& trail : trails) {
-    for (const auto& file : trail.files) {
+  for (const SourceFiles& source : sources) {
+    for (const auto& file : source.files) {
       if (!file->copy || file->is_forgotten) continue;
       ++count;
       bytes += waiting_bytes(*file);

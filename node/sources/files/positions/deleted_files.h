@@ -21,26 +21,26 @@ class DeletedFiles {
   explicit DeletedFiles(Node& node);
 
   // Finds the copies that the trails name. Removes the others, unless positions were lost to damage.
-  void load(std::list<SourceFiles>& trails, bool is_doubtful);
+  void load(std::list<SourceFiles>& sources, bool has_lost_positions);
 
   struct Review {
-    bool holds_any = false;   // so another review is due
-    bool has_let_go = false;  // of a file, which may go on in an archive of it
+    bool holds_any = false;     // so another review is due
+    bool has_released = false;  // of a file, which may go on in an archive of it
   };
 
   // Copies, closes and gives up the deleted files of a source, whose lengths must be up to date. What waits
   // in them stays within `limit`, and so does the disk space that open ones keep in use. Past `max_open`, the
   // oldest are copied and closed at once.
-  Review review(SourceFiles& trail, uint64_t limit, size_t max_open);
+  Review review(SourceFiles& source, uint64_t limit, size_t max_open);
 
   // Throws Error.
   Fd open_copy(const TrackedFile& file) const;
   void drop_copy(TrackedFile& file);
 
   // For a stop: copies all that waits in deleted files. Tells Node::report_unsaved() of what it cannot.
-  void close(std::list<SourceFiles>& trails, Callback done);
+  void close(std::list<SourceFiles>& sources, Callback done);
   bool is_writing() const { return is_writing_; }
-  void report(status::Node& status, const std::list<SourceFiles>& trails) const;
+  void report(status::Node& status, const std::list<SourceFiles>& sources) const;
 
   // How long a rotated or deleted file must be unchanged before its writer is believed to have left it.
   static constexpr Millis kQuietTime = 5s;
@@ -49,7 +49,7 @@ class DeletedFiles {
   struct Request {
     std::shared_ptr<SavedCopy> copy;
     std::shared_ptr<OpenFile> original;
-    std::string label;
+    std::string glob_path;
     std::string path;
     std::vector<ByteRange> ranges;
     std::string failure;
@@ -59,7 +59,7 @@ class DeletedFiles {
   void save(TrackedFile& file);
   void write_next();
   void finish(const Request& request);
-  void let_go(TrackedFile& file);
+  void release(TrackedFile& file);
 
   Node& node_;
   const std::string folder_;

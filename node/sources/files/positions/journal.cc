@@ -43,17 +43,17 @@ std::string decode_path(const Json& encoded) {
 }
 
 void encode_position(const Position& file, std::string& text) {
-  const auto& [head, last] = file.print;
-  text += fmt::format(R"({{"file":{},"label":{})", file.number, encode_path(file.label));
-  if (file.home != file.label) text += R"(,"home":)" + encode_path(file.home);
-  if (file.path != file.home) text += R"(,"path":)" + encode_path(file.path);
+  const auto& [head, last] = file.fingerprint;
+  text += fmt::format(R"({{"file":{},"label":{})", file.number, encode_path(file.glob_path));
+  if (file.live_path != file.glob_path) text += R"(,"home":)" + encode_path(file.live_path);
+  if (file.path != file.live_path) text += R"(,"path":)" + encode_path(file.path);
   text += fmt::format(R"(,"offset":{},"marks":[{},{}],"length":{},"head":[{},{},{}],"last":[{},{},{}])",
                       file.committed.offset, file.committed.marks[0], file.committed.marks[1], file.length,
                       head.at, head.size, head.hash, last.at, last.size, last.hash);
-  text += fmt::format(R"(,"stat":[{},{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}])",
-                      file.stamp.device, file.stamp.inode, file.stamp.size, file.stamp.modified,
-                      file.stamp.created, file.origin, file.generation, file.followed_since, file.born,
-                      file.missing_since);
+  text +=
+      fmt::format(R"(,"stat":[{},{},{},{},{}],"origin":{},"generation":{},"times":[{},{},{}])",
+                  file.stat.device, file.stat.inode, file.stat.size, file.stat.modified, file.stat.created,
+                  file.origin, file.generation, file.followed_since, file.first_seen, file.missing_since);
   for (const Gap& gap : file.gaps)
     text += fmt::format("{}[{},{}]", &gap == &file.gaps.front() ? R"(,"gaps":[)" : ",", gap.from, gap.to);
   if (!file.gaps.empty()) text += ']';
@@ -72,19 +72,19 @@ Fingerprint::Span span_of(const Json& list) { return {item(list, 0), item(list, 
 std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   auto file = std::make_unique<TrackedFile>();
   file->number = whole(line["file"]);
-  file->label = decode_path(line["label"]);
-  file->home = line.has("home") ? decode_path(line["home"]) : file->label;
-  file->path = line.has("path") ? decode_path(line["path"]) : file->home;
+  file->glob_path = decode_path(line["label"]);
+  file->live_path = line.has("home") ? decode_path(line["home"]) : file->glob_path;
+  file->path = line.has("path") ? decode_path(line["path"]) : file->live_path;
   file->committed = file->emitted = {whole(line["offset"]), {item(line["marks"], 0), item(line["marks"], 1)}};
   file->length = whole(line["length"]);
-  file->print = {span_of(line["head"]), span_of(line["last"])};
+  file->fingerprint = {span_of(line["head"]), span_of(line["last"])};
   const Json& stat = line["stat"];
-  file->stamp = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)),
-                 static_cast<int64_t>(item(stat, 4))};
+  file->stat = {item(stat, 0), item(stat, 1), item(stat, 2), static_cast<int64_t>(item(stat, 3)),
+                static_cast<int64_t>(item(stat, 4))};
   file->origin = whole(line["origin"]);
   file->generation = whole(line["generation"]);
   file->followed_since = static_cast<int64_t>(item(line["times"], 0));
-  file->born = static_cast<int64_t>(item(line["times"], 1));
+  file->first_seen = static_cast<int64_t>(item(line["times"], 1));
   file->missing_since = static_cast<int64_t>(item(line["times"], 2));
   for (const Json& gap : line["gaps"].items()) {
     if (item(gap, 0) < item(gap, 1)) file->gaps.push_back({item(gap, 0), item(gap, 1), item(gap, 0)});
@@ -98,28 +98,28 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   return file;
 }
 
-void encode_trail(SourceFiles& trail, bool is_whole, std::string& text) {
-  bool is_needed = is_whole || trail.is_unsaved || !trail.forgotten.empty();
-  for (const auto& file : trail.files) {
-    file->settle();
+void encode_source(SourceFiles& source, bool is_whole, std::string& text) {
+  bool is_needed = is_whole || source.is_unsaved || !source.forgotten.empty();
+  for (const auto& file : source.files) {
+    file->commit_acknowledged();
     is_needed = is_needed || file->is_unsaved;
   }
   if (!is_needed) return;
-  Json heading = Json::object({{"topology", trail.topology},
-                               {"source", trail.source},
-                               {"patterns", trail.patterns},
-                               {"since", trail.since},
-                               {"scanned", trail.scanned}});
+  Json heading = Json::object({{"topology", source.topology},
+                               {"source", source.name},
+                               {"patterns", source.patterns},
+                               {"since", source.since},
+                               {"scanned", source.scanned}});
   if (!is_whole) {
-    for (const uint64_t number : trail.forgotten) heading.at("forget").push(number);
+    for (const uint64_t number : source.forgotten) heading.at("forget").push(number);
   }
   text += heading.dump() + "\n";
-  for (const auto& file : trail.files) {
+  for (const auto& file : source.files) {
     if (!file->is_forgotten && (is_whole || file->is_unsaved)) encode_position(*file, text);
     file->is_unsaved = false;
   }
-  trail.is_unsaved = false;
-  trail.forgotten.clear();
+  source.is_unsaved = false;
+  source.forgotten.clear();
 }
 
 // Takes a frame off the front, and gives its lines if they match their checksum.
@@ -144,11 +144,11 @@ class Replay {
   std::list<SourceFiles> finish() {
     for (auto& [number, kept] : files_) kept.first->files.push_back(std::move(kept.second));
     // Without the time of a scan, the last change that was seen stands in for it.
-    for (SourceFiles& trail : trails_) {
-      if (trail.scanned != 0) continue;
-      for (const auto& file : trail.files) trail.scanned = std::max(trail.scanned, file->stamp.modified);
+    for (SourceFiles& source : sources_) {
+      if (source.scanned != 0) continue;
+      for (const auto& file : source.files) source.scanned = std::max(source.scanned, file->stat.modified);
     }
-    return std::move(trails_);
+    return std::move(sources_);
   }
 
  private:
@@ -159,7 +159,7 @@ class Replay {
     }
     SourceFiles*& named = by_name_[{line["topology"].text(), line["source"].text()}];
     if (named == nullptr)
-      named = &trails_.emplace_back(SourceFiles{line["topology"].text(), line["source"].text()});
+      named = &sources_.emplace_back(SourceFiles{line["topology"].text(), line["source"].text()});
     current_ = named;
     current_->patterns = line["patterns"].texts();
     current_->since = line["since"].integer();
@@ -167,7 +167,7 @@ class Replay {
     for (const Json& number : line["forget"].items()) files_.erase(whole(number));
   }
 
-  std::list<SourceFiles> trails_;
+  std::list<SourceFiles> sources_;
   std::map<std::pair<std::string, std::string>, SourceFiles*> by_name_;
   std::map<uint64_t, std::pair<SourceFiles*, std::unique_ptr<TrackedFile>>> files_;
   SourceFiles* current_ = nullptr;
@@ -175,18 +175,18 @@ class Replay {
 
 }  // namespace
 
-std::string encode_snapshot(std::list<SourceFiles>& trails) {
+std::string encode_snapshot(std::list<SourceFiles>& sources) {
   std::string text = fmt::format("{{\"format\":{}}}\n", kFormat);
   end_frame(text, 0);
   const size_t start = text.size();
-  for (SourceFiles& trail : trails) encode_trail(trail, true, text);
+  for (SourceFiles& source : sources) encode_source(source, true, text);
   end_frame(text, start);
   return text;
 }
 
-std::string encode_changes(std::list<SourceFiles>& trails) {
+std::string encode_changes(std::list<SourceFiles>& sources) {
   std::string text;
-  for (SourceFiles& trail : trails) encode_trail(trail, false, text);
+  for (SourceFiles& source : sources) encode_source(source, false, text);
   if (!text.empty()) end_frame(text, 0);
   return text;
 }
@@ -204,7 +204,7 @@ DecodedJournal decode_journal(std::string_view text) {
       decoded.has_snapshot = true;
     }
   }
-  decoded.trails = replay.finish();
+  decoded.sources = replay.finish();
   decoded.ignored_bytes = text.size();
   return decoded;
 }

@@ -10,12 +10,12 @@
 namespace rollway::sources::files {
 
 // A whole file. Like the next, it marks what it writes as saved.
-std::string encode_snapshot(std::list<SourceFiles>& trails);
+std::string encode_snapshot(std::list<SourceFiles>& sources);
 // One frame to append, with what has changed since; "" if nothing has.
-std::string encode_changes(std::list<SourceFiles>& trails);
+std::string encode_changes(std::list<SourceFiles>& sources);
 
 struct DecodedJournal {
-  std::list<SourceFiles> trails;
+  std::list<SourceFiles> sources;
   bool has_snapshot = false;
   size_t ignored_bytes = 0;  // after the last good frame
 };

@@ -23,7 +23,7 @@ size_t descriptor_share() {
 }
 
 // One source's files of one label. An heir takes them all from the same source.
-struct Offer {
+struct Candidate {
   SourceFiles* owner = nullptr;
   const TrackedFile* newest = nullptr;
   std::vector<TrackedFile*> files;
@@ -31,11 +31,11 @@ struct Offer {
 
 // The heir's own topology comes first, then a place that no other source has carried on from, and then
 // the one that is furthest behind.
-bool is_better(const Offer& one, const Offer& other, const SourceFiles& heir) {
+bool is_better(const Candidate& one, const Candidate& other, const SourceFiles& successor) {
   const bool is_one_file = one.newest->origin == other.newest->origin;
-  const auto rank = [&](const Offer& offer) {
-    return std::tuple(offer.owner->topology != heir.topology, offer.newest->is_passed_on,
-                      is_one_file ? 0 : offer.newest->stamp.modified, offer.newest->emitted.offset);
+  const auto rank = [&](const Candidate& candidate) {
+    return std::tuple(candidate.owner->topology != successor.topology, candidate.newest->is_inherited,
+                      is_one_file ? 0 : candidate.newest->stat.modified, candidate.newest->emitted.offset);
   };
   return rank(one) < rank(other);
 }
@@ -52,9 +52,9 @@ Positions::Positions(Node& node)
       save_timer_(node.loop),
       close_timer_(node.loop) {
   load();
-  deleted_files_.load(trails_, is_doubtful_);
-  for (const SourceFiles& trail : trails_) {
-    for (const auto& file : trail.files) last_number_ = std::max(last_number_, file->number);
+  deleted_files_.load(sources_, has_lost_positions_);
+  for (const SourceFiles& source : sources_) {
+    for (const auto& file : source.files) last_number_ = std::max(last_number_, file->number);
   }
 }
 
@@ -72,7 +72,7 @@ void Positions::load() {
     if (!journal.has_snapshot) {
       log::warning("{} is damaged, so files are read again from an earlier position, and lines may repeat",
                    path);
-      is_doubtful_ = true;
+      has_lost_positions_ = true;
       continue;
     }
     if (journal.ignored_bytes > 0) {
@@ -81,84 +81,84 @@ void Positions::load() {
           "acknowledged will repeat",
           journal.ignored_bytes, path);
     }
-    trails_ = std::move(journal.trails);
+    sources_ = std::move(journal.sources);
     if (path == path_) journal_.resume(text.size() - journal.ignored_bytes);
     return;
   }
 }
 
-SourceFiles& Positions::claim(const std::string& topology, const std::string& source,
+SourceFiles& Positions::claim(const std::string& topology, const std::string& name,
                               decltype(SourceFiles::follows) follows) {
-  const auto found = std::find_if(trails_.begin(), trails_.end(), [&](const SourceFiles& trail) {
-    return trail.topology == topology && trail.source == source;
+  const auto found = std::find_if(sources_.begin(), sources_.end(), [&](const SourceFiles& source) {
+    return source.topology == topology && source.name == name;
   });
-  SourceFiles& trail = found != trails_.end() ? *found : trails_.emplace_back(SourceFiles{topology, source});
-  trail.follows = std::move(follows);
-  return trail;
+  SourceFiles& source = found != sources_.end() ? *found : sources_.emplace_back(SourceFiles{topology, name});
+  source.follows = std::move(follows);
+  return source;
 }
 
-void Positions::release(SourceFiles& trail) {
-  trail.follows = nullptr;
-  for (const auto& file : trail.files) file->run = {};
+void Positions::release(SourceFiles& source) {
+  source.follows = nullptr;
+  for (const auto& file : source.files) file->run = {};
   // Its files stay open for a successor, since one that is deleted could not be opened again.
   if (!close_timer_.is_pending()) close_timer_.start(10s, [this] { close_unfollowed(); });
 }
 
 void Positions::close_unfollowed() {
-  for (const SourceFiles& trail : trails_) {
-    if (trail.follows) continue;
-    for (const auto& file : trail.files) file->content.reset();
+  for (const SourceFiles& source : sources_) {
+    if (source.follows) continue;
+    for (const auto& file : source.files) file->handle.reset();
   }
 }
 
-bool Positions::has_run(const std::string& topology, const std::string& source) const {
-  return std::any_of(trails_.begin(), trails_.end(), [&](const SourceFiles& trail) {
-    return trail.topology == topology && trail.source == source && !trail.patterns.empty();
+bool Positions::has_run(const std::string& topology, const std::string& name) const {
+  return std::any_of(sources_.begin(), sources_.end(), [&](const SourceFiles& source) {
+    return source.topology == topology && source.name == name && !source.patterns.empty();
   });
 }
 
-TrackedFile& Positions::add(SourceFiles& trail) {
-  TrackedFile& file = *trail.files.emplace_back(std::make_unique<TrackedFile>());
+TrackedFile& Positions::add(SourceFiles& source) {
+  TrackedFile& file = *source.files.emplace_back(std::make_unique<TrackedFile>());
   file.number = ++last_number_;
   return file;
 }
 
-void Positions::inherit(SourceFiles& heir,
+void Positions::inherit(SourceFiles& successor,
                         const std::function<bool(const SourceFiles&, const TrackedFile&)>& wanted) {
   std::set<std::string_view> known;
-  for (const auto& file : heir.files) {
-    if (!file->is_forgotten) known.insert(file->label);
+  for (const auto& file : successor.files) {
+    if (!file->is_forgotten) known.insert(file->glob_path);
   }
-  std::map<std::string, Offer> best;
-  for (SourceFiles& owner : trails_) {
-    if (&owner == &heir) continue;
-    std::map<std::string, Offer> offers;
+  std::map<std::string, Candidate> best;
+  for (SourceFiles& owner : sources_) {
+    if (&owner == &successor) continue;
+    std::map<std::string, Candidate> candidates;
     for (const auto& file : owner.files) {
-      if ((file->is_forgotten && !file->is_passed_on) || (owner.follows && owner.follows(file->label)))
+      if ((file->is_forgotten && !file->is_inherited) || (owner.follows && owner.follows(file->glob_path)))
         continue;
-      if (known.contains(file->label) || !wanted(owner, *file)) continue;
-      Offer& offer = offers[file->label];
-      if (offer.files.empty() || file->generation == 0) offer.newest = file.get();
-      offer.owner = &owner;
-      offer.files.push_back(file.get());
+      if (known.contains(file->glob_path) || !wanted(owner, *file)) continue;
+      Candidate& candidate = candidates[file->glob_path];
+      if (candidate.files.empty() || file->generation == 0) candidate.newest = file.get();
+      candidate.owner = &owner;
+      candidate.files.push_back(file.get());
     }
-    for (auto& [label, offer] : offers) {
-      Offer& chosen = best[label];
-      if (chosen.owner == nullptr || is_better(offer, chosen, heir)) chosen = std::move(offer);
+    for (auto& [glob_path, candidate] : candidates) {
+      Candidate& chosen = best[glob_path];
+      if (chosen.owner == nullptr || is_better(candidate, chosen, successor)) chosen = std::move(candidate);
     }
   }
-  for (const auto& [label, offer] : best) {
-    for (TrackedFile* theirs : offer.files) {
-      TrackedFile& mine = add(heir);
+  for (const auto& [glob_path, candidate] : best) {
+    for (TrackedFile* theirs : candidate.files) {
+      TrackedFile& mine = add(successor);
       static_cast<Position&>(mine) = *theirs;
       mine.number = last_number_;
       mine.emitted = theirs->emitted;
-      mine.flights = theirs->flights;
-      mine.content = theirs->content;
+      mine.in_flight = theirs->in_flight;
+      mine.handle = theirs->handle;
       mine.reads_copy = theirs->reads_copy;
       mine.may_have_grown = theirs->may_have_grown;
-      theirs->is_passed_on = true;
-      if (offer.owner->topology == heir.topology) offer.owner->forget(*theirs);
+      theirs->is_inherited = true;
+      if (candidate.owner->topology == successor.topology) candidate.owner->forget(*theirs);
     }
   }
 }
@@ -172,9 +172,9 @@ std::shared_ptr<OpenFile> Positions::open_copy(const TrackedFile& file, size_t t
 }
 
 std::shared_ptr<OpenFile> Positions::counted(Fd fd, const std::string& path, size_t text_unit) {
-  auto content = std::make_unique<OpenFile>(std::move(fd), path, text_unit);
+  auto handle = std::make_unique<OpenFile>(std::move(fd), path, text_unit);
   ++open_files_;
-  return {content.release(), [this](const OpenFile* closing) {
+  return {handle.release(), [this](const OpenFile* closing) {
             --open_files_;
             delete closing;
           }};
@@ -192,10 +192,10 @@ void Positions::save_soon(Millis within) {
 }
 
 bool Positions::write_changes() {
-  for (SourceFiles& trail : trails_) {
-    if (!trail.follows) trail.sweep();
+  for (SourceFiles& source : sources_) {
+    if (!source.follows) source.sweep();
   }
-  return journal_.is_writable() && journal_.append(encode_changes(trails_));
+  return journal_.is_writable() && journal_.append(encode_changes(sources_));
 }
 
 void Positions::checkpoint() {
@@ -209,7 +209,7 @@ void Positions::save() {
   wants_save_ = false;
   write_changes();
   try {
-    if (journal_.wants_rewrite()) journal_.rewrite(encode_snapshot(trails_));
+    if (journal_.wants_rewrite()) journal_.rewrite(encode_snapshot(sources_));
   } catch (const Error& error) {
     // The old journal serves for as long as it can grow.
     if (!journal_.is_writable()) return saved(error);
@@ -240,8 +240,8 @@ void Positions::saved(const std::optional<Error>& failure) {
 }
 
 void Positions::close(const Callback& done) {
-  if (trails_.empty()) return done();
-  deleted_files_.close(trails_, [this, done] {
+  if (sources_.empty()) return done();
+  deleted_files_.close(sources_, [this, done] {
     on_closed_ = done;
     wants_save_ = true;
     if (!is_saving_) save();
@@ -252,7 +252,7 @@ void Positions::close(const Callback& done) {
 
 void Positions::report(status::Node& status) const {
   if (!trouble_.empty()) status.positions.trouble = trouble_;
-  deleted_files_.report(status, trails_);
+  deleted_files_.report(status, sources_);
 }
 
 }  // namespace rollway::sources::files

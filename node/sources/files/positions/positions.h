@@ -26,21 +26,21 @@ class Positions : public Resource {
   explicit Positions(Node& node);
 
   // For a source that starts. The trail is its own until it calls release(), and lasts as long as the node.
-  SourceFiles& claim(const std::string& topology, const std::string& source,
+  SourceFiles& claim(const std::string& topology, const std::string& name,
                      decltype(SourceFiles::follows) follows);
-  void release(SourceFiles& trail);
+  void release(SourceFiles& source);
 
-  bool has_run(const std::string& topology, const std::string& source) const;
-  const std::list<SourceFiles>& trails() const { return trails_; }
-  TrackedFile& add(SourceFiles& trail);
+  bool has_run(const std::string& topology, const std::string& name) const;
+  const std::list<SourceFiles>& sources() const { return sources_; }
+  TrackedFile& add(SourceFiles& source);
 
   // Gives `heir` the `wanted` files of sources that no longer follow them, unless it knows their labels.
   // Within a topology they move, as that is a rename. Other topologies keep their own.
-  void inherit(SourceFiles& heir,
+  void inherit(SourceFiles& successor,
                const std::function<bool(const SourceFiles& owner, const TrackedFile& file)>& wanted);
 
   // Whether positions were lost to damage, so that an unknown file may have been followed before.
-  bool is_doubtful() const { return is_doubtful_; }
+  bool has_lost_positions() const { return has_lost_positions_; }
 
   // Open a file that a topology names, and the copy of a deleted one. Both throw Error.
   std::shared_ptr<OpenFile> open(const std::string& path, size_t text_unit);
@@ -62,7 +62,7 @@ class Positions : public Resource {
   void save_soon(Millis within = 500ms);
   // The number of a save that will hold all that is known now, and whether one has been tried to its end.
   uint64_t next_save() const { return saves_ + (is_saving_ ? 2 : 1); }
-  bool is_over(uint64_t save) const { return saves_ >= save; }
+  bool has_tried_save(uint64_t save) const { return saves_ >= save; }
   // Saves once more, and tells Node::report_unsaved() if that fails.
   void close(const Callback& done) override;
   void report(status::Node& status) const override;
@@ -82,10 +82,10 @@ class Positions : public Resource {
   const std::string path_;
   size_t open_files_ = 0;
   size_t max_open_files_;
-  std::list<SourceFiles> trails_;
+  std::list<SourceFiles> sources_;
   DeletedFiles deleted_files_;
   uint64_t last_number_ = 0;
-  bool is_doubtful_ = false;
+  bool has_lost_positions_ = false;
   std::string trouble_;
 
   JournalFile journal_;

@@ -110,26 +110,26 @@ TakeOver::TakeOver(const std::string& path, const Permissions& permissions) {
   for (auto& [key, entry] : entries) entries_.push_back(std::move(entry));
 }
 
-std::optional<uint64_t> TakeOver::offset_of(const std::string& label, const std::string& path,
-                                            OpenFile& content) const {
+std::optional<uint64_t> TakeOver::offset_of(const std::string& glob_path, const std::string& path,
+                                            OpenFile& handle) const {
   constexpr size_t kHashedSize = 1024;
-  const FileStat& stamp = content.stamp();
-  const std::string hash = sha256(content.read(0, kHashedSize));
+  const FileStat& stat = handle.stat();
+  const std::string hash = sha256(handle.read(0, kHashedSize));
   const std::string folder = parent_folder(path) + "/";
   std::optional<uint64_t> offset;
   for (const Entry& entry : entries_) {
-    const bool has_path = entry.path == label || entry.path == path;
+    const bool has_path = entry.path == glob_path || entry.path == path;
     bool is_it = has_path;
     if (!entry.sha256.empty()) {
       is_it = entry.sha256 == hash;
     } else if (entry.inode != 0) {
       // Flume keeps no device number, and Filebeat's may have changed with a reboot.
-      is_it = entry.inode == stamp.inode &&
-              (has_path || entry.device == stamp.device || entry.path.starts_with(folder));
+      is_it = entry.inode == stat.inode &&
+              (has_path || entry.device == stat.device || entry.path.starts_with(folder));
     }
     // An offset past the end belongs to what the file held before a truncation.
     if (is_it || has_path)
-      offset = std::max(offset.value_or(0), is_it && entry.offset <= content.length() ? entry.offset : 0);
+      offset = std::max(offset.value_or(0), is_it && entry.offset <= handle.length() ? entry.offset : 0);
   }
   return offset;
 }

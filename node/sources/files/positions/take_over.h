@@ -27,8 +27,8 @@ class TakeOver {
 
   // `label` is the path that matched, or "" for a rotation beside it. Gives 0 for a file that has replaced
   // one that the tool knew, and nothing for one that is new to it.
-  std::optional<uint64_t> offset_of(const std::string& label, const std::string& path,
-                                    OpenFile& content) const;
+  std::optional<uint64_t> offset_of(const std::string& glob_path, const std::string& path,
+                                    OpenFile& handle) const;
 
   size_t size() const { return entries_.size(); }
 

@@ -10,7 +10,7 @@
 namespace rollway::sources::files {
 namespace {
 
-constexpr size_t kKeptStart = 2 * kKiB;
+constexpr size_t kCachedHeadSize = 2 * kKiB;
 
 uint64_t little_endian(std::string_view bytes) {
   uint64_t number = 0;
@@ -34,9 +34,9 @@ void Archive::resize(uint64_t size) {
   size_ = size;
   length_.reset();
   is_unfinished_ = false;
-  constexpr uint64_t kBestGzipRatio = 1032;
+  constexpr uint64_t kMaxGzipRatio = 1032;
   claim_ = compression_.name == "gzip" && size > 4 ? little_endian(read_at(fd_, size - 4, 4, path_)) : 0;
-  if (claim_ > size * kBestGzipRatio) claim_ = 0;
+  if (claim_ > size * kMaxGzipRatio) claim_ = 0;
 }
 
 std::optional<uint64_t> Archive::claimed_length() const {
@@ -66,7 +66,7 @@ void Archive::fill_input() {
 }
 
 // The decompressor would notice too, but only after it had given the first file.
-void Archive::refuse_several_files() const {
+void Archive::check_zip_has_one_file() const {
   constexpr size_t kEndSize = 22;
   if (compression_.name != "zip" || size_ < kEndSize) return;
   const std::string end = read_at(fd_, size_ - kEndSize, kEndSize, path_);
@@ -75,7 +75,7 @@ void Archive::refuse_several_files() const {
 }
 
 size_t Archive::expand(char* out, size_t size) {
-  if (stored_ == 0) refuse_several_files();
+  if (stored_ == 0) check_zip_has_one_file();
   std::span<char> output(out, size);
   bool has_ended = false;
   while (!output.empty() && !has_ended) {
@@ -98,7 +98,7 @@ size_t Archive::expand(char* out, size_t size) {
     has_ended = decompressor_ && input_.size() + output.size() == before;
   }
   const size_t count = size - output.size();
-  if (expanded_ == start_.size()) start_.append(out, std::min(count, kKeptStart - start_.size()));
+  if (expanded_ == start_.size()) start_.append(out, std::min(count, kCachedHeadSize - start_.size()));
   expanded_ += count;
   is_unfinished_ = has_ended && decompressor_;
   if (has_ended && !decompressor_) {
@@ -109,7 +109,7 @@ size_t Archive::expand(char* out, size_t size) {
   return count;
 }
 
-bool Archive::approach(uint64_t offset) {
+bool Archive::seek_towards(uint64_t offset) {
   if (offset < expanded_) rewind();
   std::array<char, 32 * kKiB> passed;
   for (int round = 0; round < 32 && expanded_ < offset; ++round) {
@@ -122,7 +122,7 @@ bool Archive::approach(uint64_t offset) {
 size_t Archive::read(uint64_t offset, char* out, size_t size) {
   if (offset + size <= start_.size() || (offset <= start_.size() && length_ == start_.size()))
     return start_.copy(out, size, offset);
-  while (!approach(offset)) {
+  while (!seek_towards(offset)) {
   }
   return expanded_ == offset ? expand(out, size) : 0;
 }

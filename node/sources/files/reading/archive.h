@@ -35,14 +35,14 @@ class Archive {
   // Gives less than `size` only at the end.
   size_t read(uint64_t offset, char* out, size_t size);
   // Does a bounded part of the work of reaching `offset`, and says whether none is left.
-  bool approach(uint64_t offset);
+  bool seek_towards(uint64_t offset);
   // Frees the decompressor.
   void rewind();
 
  private:
   size_t expand(char* out, size_t size);
   void fill_input();
-  void refuse_several_files() const;
+  void check_zip_has_one_file() const;
 
   const compression::Compression& compression_;
   const Fd& fd_;

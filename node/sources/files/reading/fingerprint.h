@@ -20,18 +20,18 @@ struct Fingerprint {
     static Span of(uint64_t at, std::string_view bytes);
   };
 
-  enum class Likeness : uint8_t {
+  enum class Match : uint8_t {
     kSame,
     kShorter,  // it begins alike, but ends before `last` does
     kOther,
   };
 
-  Likeness compare(OpenFile& content) const;
+  Match compare(OpenFile& handle) const;
 
   // Takes in more of a file that was shorter than a span. Leading zeros are no part of the head.
-  void extend_head(OpenFile& content);
+  void extend_head(OpenFile& handle);
   // That, and the file's present end. An archive keeps the `last` of the file that it was made of.
-  Fingerprint extended(OpenFile& content) const;
+  Fingerprint extended(OpenFile& handle) const;
 
   Span head;
   Span last;

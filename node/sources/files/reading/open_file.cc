@@ -22,10 +22,10 @@ OpenFile::OpenFile(Fd fd, std::string path, size_t text_unit)
 }
 
 void OpenFile::restat() {
-  const FileStat before = std::exchange(stamp_, stat_file(fd_, path_));
-  const bool has_changed = before != stamp_;
+  const FileStat before = std::exchange(stat_, stat_file(fd_, path_));
+  const bool has_changed = before != stat_;
   // Writes through a memory map change neither the size nor, as a rule, the time.
-  if (has_changed || length_ < stamp_.size) length_.reset();
+  if (has_changed || length_ < stat_.size) length_.reset();
   if (!has_changed) return;
   text_end_.note_change();
   // An archive is looked at each time, since shred writes over it.
@@ -34,12 +34,12 @@ void OpenFile::restat() {
 
 void OpenFile::recognise() {
   constexpr size_t kMaxMagic = 10;
-  const std::string start = read_at(fd_, 0, std::min<uint64_t>(kMaxMagic, stamp_.size), path_);
+  const std::string start = read_at(fd_, 0, std::min<uint64_t>(kMaxMagic, stat_.size), path_);
   is_recognised_ = start.size() == kMaxMagic;
   const compression::Compression* compression = compression::compression_by_content(start, path_);
   if (compression == nullptr || compression->open == nullptr) return archive_.reset();
-  if (archive_ && &archive_->compression() == compression) return archive_->resize(stamp_.size);
-  archive_ = std::make_unique<Archive>(*compression, fd_, path_, stamp_.size);
+  if (archive_ && &archive_->compression() == compression) return archive_->resize(stat_.size);
+  archive_ = std::make_unique<Archive>(*compression, fd_, path_, stat_.size);
 }
 
 void OpenFile::check_is_readable() {
@@ -59,13 +59,13 @@ void OpenFile::check_is_readable() {
 
 uint64_t OpenFile::length() {
   if (archive_) return archive_->estimated_length();
-  if (!length_) length_ = text_unit_ == 0 ? stamp_.size : text_end_.find(fd_, stamp_.size, text_unit_, path_);
+  if (!length_) length_ = text_unit_ == 0 ? stat_.size : text_end_.find(fd_, stat_.size, text_unit_, path_);
   return *length_;
 }
 
 size_t OpenFile::read(uint64_t offset, char* out, size_t size) {
   if (archive_) return archive_->read(offset, out, size);
-  return read_at(fd_, offset, out, std::min<uint64_t>(size, stamp_.size - std::min(offset, stamp_.size)),
+  return read_at(fd_, offset, out, std::min<uint64_t>(size, stat_.size - std::min(offset, stat_.size)),
                  path_);
 }
 
@@ -81,10 +81,10 @@ std::string OpenFile::read_end(size_t size) {
     return read(end - count, count);
   };
   if (!archive_ && !length_) {
-    std::string bytes = read_up_to(stamp_.size);
-    if (bytes.size() == std::min<uint64_t>(stamp_.size, size) && !bytes.ends_with('\0')) {
-      length_ = stamp_.size;
-      text_end_.note_text_up_to(stamp_.size);
+    std::string bytes = read_up_to(stat_.size);
+    if (bytes.size() == std::min<uint64_t>(stat_.size, size) && !bytes.ends_with('\0')) {
+      length_ = stat_.size;
+      text_end_.note_text_up_to(stat_.size);
       return bytes;
     }
   }

@@ -21,7 +21,7 @@ class OpenFile {
 
   // Asks the file system again.
   void restat();
-  const FileStat& stamp() const { return stamp_; }
+  const FileStat& stat() const { return stat_; }
   const std::string& path() const { return path_; }
   size_t text_unit() const { return text_unit_; }
 
@@ -37,7 +37,7 @@ class OpenFile {
   uint64_t length();
 
   // Whether zeros at the end of the file are room for more text.
-  bool is_preallocated() { return !archive_ && length() + kMinGap <= stamp_.size; }
+  bool is_preallocated() { return !archive_ && length() + kMinGap <= stat_.size; }
 
   // Gives less than `size` only at the end.
   size_t read(uint64_t offset, char* out, size_t size);
@@ -45,7 +45,7 @@ class OpenFile {
   // Up to `size` bytes that end at length(). Asked first, it saves length() a read.
   std::string read_end(size_t size);
   // Does a bounded part of the work of reaching `offset` in an archive, and says whether none is left.
-  bool approach(uint64_t offset) { return !archive_ || archive_->approach(offset); }
+  bool seek_towards(uint64_t offset) { return !archive_ || archive_->seek_towards(offset); }
   // The first offset from this one on whose byte is not zero, or else the length.
   uint64_t skip_zeros(uint64_t offset);
 
@@ -59,7 +59,7 @@ class OpenFile {
   Fd fd_;
   std::string path_;
   size_t text_unit_;
-  FileStat stamp_;
+  FileStat stat_;
   bool is_recognised_ = false;
   std::unique_ptr<Archive> archive_;
   TextEnd text_end_;

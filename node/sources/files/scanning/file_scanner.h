@@ -20,7 +20,7 @@ struct ScanOptions {
   // Where rotations go, besides the folder of their file and those below it.
   std::vector<std::string> rotated_patterns;
   // A further test of a label.
-  std::function<bool(const std::string& label)> accepts;
+  std::function<bool(const std::string& glob_path)> accepts;
   // Whether files may be rotated. Otherwise nothing beside the matching files is looked at.
   bool rotates = true;
   bool starts_at_end = false;
@@ -29,7 +29,7 @@ struct ScanOptions {
   size_t text_unit = 1;
   bool has_plain_newlines = true;
   // With --once nothing is worth waiting for.
-  bool is_hurried = false;
+  bool is_once = false;
   // For a source's very first run.
   std::optional<TakeOver> take_over;
 };
@@ -49,21 +49,21 @@ class FileScanner {
     Troubles troubles;
     // Unknown files that were put off. A write to one is a reason to run again.
     std::set<std::string> awaited;
-    bool is_unsettled = false;  // time alone is such a reason
+    bool needs_rescan = false;  // time alone is such a reason
   };
 
-  FileScanner(Positions& positions, ScanOptions coverage);
+  FileScanner(Positions& positions, ScanOptions options);
 
-  bool follows(const std::string& label) const;
+  bool follows(const std::string& glob_path) const;
   // The "pattern" that matches a path, and what it is "excluded_by" if anything; null if none matches.
-  std::optional<status::FileExplanation> explain(const std::string& label) const;
-  Result run(SourceFiles& trail, const Folders::Watch& watch);
+  std::optional<status::FileExplanation> explain(const std::string& glob_path) const;
+  Result run(SourceFiles& source, const Folders::Watch& watch);
 
  private:
   class Scan;
 
   Positions& positions_;
-  const ScanOptions coverage_;
+  const ScanOptions options_;
   const Glob glob_;
   const Glob rotated_glob_;
   bool is_first_ = true;

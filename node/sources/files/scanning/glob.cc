@@ -140,55 +140,56 @@ class Glob::Walk {
   }
 
  private:
-  void walk(const std::string& label, const std::string& folder, Segments rest) {
+  void walk(const std::string& glob_path, const std::string& folder, Segments rest) {
     if (rest.empty() || !visited_.emplace(folder, rest.size()).second) return;
     const bool is_last = rest.size() == 1;
-    if (is_last && on_leaf_) on_leaf_(folder, label);
+    if (is_last && on_leaf_) on_leaf_(folder, glob_path);
     if (const auto name = literal_of(rest[0])) {
       const std::string path = path_in(folder, *name);
-      struct stat facts{};
+      struct stat info{};
       // A folder on the way is watched only if what follows is missing, or a link that may change.
-      const bool is_settled = !is_last && ::lstat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode);
-      if (!is_settled) folders_.watch(folder, is_last);
-      if (is_last && ::stat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) {
+      const bool is_real_folder = !is_last && ::lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+      if (!is_real_folder) folders_.watch(folder, is_last);
+      if (is_last && ::stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode)) {
         troubles_[path] =
-            fmt::format(R"({0} is a folder; for its files write "{0}/*")", path_in(label, *name));
+            fmt::format(R"({0} is a folder; for its files write "{0}/*")", path_in(glob_path, *name));
       }
-      const bool may_be_link = !is_settled || *name == "." || *name == "..";
-      return visit(label, folder, {*name, is_settled, may_be_link}, rest.subspan(1));
+      const bool may_be_link = !is_real_folder || *name == "." || *name == "..";
+      return visit(glob_path, folder, {*name, is_real_folder, may_be_link}, rest.subspan(1));
     }
     const bool is_deep = rest[0] == "**";
-    if (is_deep) walk(label, folder, rest.subspan(1));
+    if (is_deep) walk(glob_path, folder, rest.subspan(1));
     for (const Folders::Entry& entry : folders_.list(folder, is_last)) {
       if (fits(rest[0], entry.name, FNM_PERIOD))
-        visit(label, folder, entry, is_deep ? rest : rest.subspan(1));
+        visit(glob_path, folder, entry, is_deep ? rest : rest.subspan(1));
     }
   }
 
   void visit(const std::string& above, const std::string& folder, const Folders::Entry& entry,
              Segments rest) {
     if (!entry.may_be_link && entry.is_folder == rest.empty()) return;
-    std::string label = path_in(above, entry.name);
-    if (rest.empty() && glob_.excludes(label)) return;
+    std::string glob_path = path_in(above, entry.name);
+    if (rest.empty() && glob_.excludes(glob_path)) return;
     std::optional<std::string> path = path_in(folder, entry.name);
     if (entry.may_be_link) {
       if (rest.empty()) watch_links(*path);
-      path = resolve(label, *path);
+      path = resolve(glob_path, *path);
       if (!path) return;
     }
-    if (rest.empty()) return sight(std::move(label), std::move(*path));
+    if (rest.empty()) return add_file(std::move(glob_path), std::move(*path));
     if (rest[0] == "**" && entry.name[0] != '.' && path_in(folder, "").starts_with(path_in(*path, ""))) {
-      troubles_[label] = fmt::format("{} is a symlink loop: it leads back to {}; remove it", label, *path);
+      troubles_[glob_path] =
+          fmt::format("{} is a symlink loop: it leads back to {}; remove it", glob_path, *path);
     } else {
-      walk(label, *path, rest);
+      walk(glob_path, *path, rest);
     }
   }
 
-  void sight(std::string label, std::string path) {
+  void add_file(std::string glob_path, std::string path) {
     try {
-      if (const auto stamp = stat_file(path)) found_.push_back({std::move(label), std::move(path), *stamp});
+      if (const auto stat = stat_file(path)) found_.push_back({std::move(glob_path), std::move(path), *stat});
     } catch (const Error& error) {
-      troubles_[label] = error.what();
+      troubles_[glob_path] = error.what();
     }
   }
 
@@ -206,13 +207,13 @@ class Glob::Walk {
     }
   }
 
-  std::optional<std::string> resolve(const std::string& label, const std::string& path) {
+  std::optional<std::string> resolve(const std::string& glob_path, const std::string& path) {
     std::array<char, PATH_MAX> real;
     if (::realpath(path.c_str(), real.data()) != nullptr) return real.data();
     if (errno == ELOOP) {
-      troubles_[label] = fmt::format("{} is a symlink loop; remove or exclude it", label);
+      troubles_[glob_path] = fmt::format("{} is a symlink loop; remove or exclude it", glob_path);
     } else if (!is_absence(errno)) {
-      troubles_[label] = system_error("cannot reach", label).what();
+      troubles_[glob_path] = system_error("cannot reach", glob_path).what();
     }
     return std::nullopt;
   }
@@ -246,17 +247,17 @@ std::string Glob::escape(std::string_view path) {
   return pattern;
 }
 
-bool Glob::matches(const std::string& label) const {
-  const std::vector<std::string> path = segments_of(label);
+bool Glob::matches(const std::string& glob_path) const {
+  const std::vector<std::string> path = segments_of(glob_path);
   const auto holds = [&](const Pattern& pattern) { return fits(pattern, path, FNM_PERIOD); };
-  return std::any_of(patterns_.begin(), patterns_.end(), holds) && !excludes(label);
+  return std::any_of(patterns_.begin(), patterns_.end(), holds) && !excludes(glob_path);
 }
 
-bool Glob::excludes(const std::string& label) const {
+bool Glob::excludes(const std::string& glob_path) const {
   for (const std::string& pattern : excluded_names_) {
-    if (fits(pattern, std::string(name_in(label)), 0)) return true;
+    if (fits(pattern, std::string(name_in(glob_path)), 0)) return true;
   }
-  const auto holds = [&](const Pattern& pattern) { return fits(pattern, segments_of(label), 0); };
+  const auto holds = [&](const Pattern& pattern) { return fits(pattern, segments_of(glob_path), 0); };
   return std::any_of(excluded_paths_.begin(), excluded_paths_.end(), holds);
 }
 

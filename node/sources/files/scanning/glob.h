@@ -12,9 +12,9 @@ namespace rollway::sources::files {
 
 // A file that one look at the disk found.
 struct FoundFile {
-  std::string label;  // the path that matched a glob, or "" for a file that lies beside such a one
-  std::string path;   // with no symlinks in it
-  FileStat stamp;
+  std::string glob_path;  // the path that matched a glob, or "" for a file that lies beside such a one
+  std::string path;       // with no symlinks in it
+  FileStat stat;
   bool is_claimed = false;
 };
 
@@ -66,11 +66,11 @@ class Glob {
   static std::string escape(std::string_view path);
 
   // Both judge the text alone.
-  bool matches(const std::string& label) const;
-  bool excludes(const std::string& label) const;
+  bool matches(const std::string& glob_path) const;
+  bool excludes(const std::string& glob_path) const;
 
   // Is told of each folder in which files are looked for, and of the path by which it was reached.
-  using OnLeaf = std::function<void(const std::string& folder, const std::string& label)>;
+  using OnLeaf = std::function<void(const std::string& folder, const std::string& glob_path)>;
 
   // The regular files that match. One that is reached by several paths is there for each.
   std::vector<FoundFile> expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf = nullptr) const;

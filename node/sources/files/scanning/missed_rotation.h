@@ -15,21 +15,21 @@
 namespace rollway::sources::files {
 
 // A followed file, and those of its generations that are known.
-using Family = std::vector<TrackedFile*>;
+using Generations = std::vector<TrackedFile*>;
 
 // The youngest generation on disk before which none can be missing; or null.
-const TrackedFile* last_seen_rotation(const Family& family);
+const TrackedFile* last_seen_rotation(const Generations& generations);
 
 // Whether a known generation lies at a path of the same scheme as `path`.
-bool is_named_like(const std::string& path, const TrackedFile& generation);
+bool matches_scheme_of(const std::string& path, const TrackedFile& generation);
 
 struct ScanTimes {
   int64_t unwatched_since = 0;  // what ended earlier would have been seen
   int64_t now = 0;              // when this scan began
 };
 
-bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin, const Family& family,
-                        ScanTimes times);
+bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin,
+                        const Generations& generations, ScanTimes times);
 
 // The same for a file of whose family nothing was ever seen. Only its time can tell.
 bool was_written_since(const FileStat& unknown, int64_t time);

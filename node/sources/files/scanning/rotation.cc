@@ -143,15 +143,15 @@ void add_parts(std::string_view text, std::vector<Serial::Part>& parts) {
   if (year != parts.end()) move_to_front(year);
 }
 
-Serial serial_of(std::string_view path, std::string_view home) {
+Serial serial_of(std::string_view path, std::string_view live_path) {
   std::string_view name = compression::without_archive_suffix(name_in(path));
   std::string_view folder = path.substr(0, path.size() - name_in(path).size());
-  const size_t shared = std::ranges::mismatch(folder, home).in1 - folder.begin();
+  const size_t shared = std::ranges::mismatch(folder, live_path).in1 - folder.begin();
   folder.remove_prefix(folder.substr(0, shared).rfind('/') + 1);
 
-  std::string_view base = name_in(home);
+  std::string_view base = name_in(live_path);
   const bool is_suffixed = name.starts_with(base);
-  if (is_named_after(path, home)) {
+  if (is_named_after(path, live_path)) {
     for (; !base.empty() && name.starts_with(base.front()); base.remove_prefix(1)) name.remove_prefix(1);
     if (name.ends_with(base)) name.remove_suffix(base.size());
   }
@@ -180,16 +180,17 @@ std::optional<NameOrder> compare(const Serial& one, const Serial& other) {
 }
 
 // For counters, which are sorted as is usual for their form: whether the files say that it is the other way.
-bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view home, std::string_view older) {
+bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view live_path,
+                          std::string_view older) {
   const RotatedFile& first = files.front();
   const RotatedFile& last = files.back();
-  const auto from_first = compare_rotations(first.path, older, home);
-  const auto from_last = compare_rotations(last.path, older, home);
+  const auto from_first = compare_rotations(first.path, older, live_path);
+  const auto from_last = compare_rotations(last.path, older, live_path);
   if (from_first && from_last && !from_first->is_certain && from_first->is_later == from_last->is_later)
     return !from_first->is_later;
   const bool is_last_archive = compression::compression_by_name(last.path) != nullptr;
   if (is_last_archive != (compression::compression_by_name(first.path) != nullptr)) return is_last_archive;
-  return last.stamp.modified < first.stamp.modified && last.stamp.created <= first.stamp.created;
+  return last.stat.modified < first.stat.modified && last.stat.created <= first.stat.created;
 }
 
 }  // namespace
@@ -216,9 +217,9 @@ std::vector<RotationBase> rotation_bases(std::string_view name) {
   return bases;
 }
 
-bool is_named_after(std::string_view path, std::string_view home) {
+bool is_named_after(std::string_view path, std::string_view live_path) {
   const std::string_view name = name_in(path);
-  const std::string_view base = name_in(home);
+  const std::string_view base = name_in(live_path);
   if (name.size() <= base.size()) return false;
   return name.starts_with(base) ||
          std::ranges::any_of(rotation_bases(name), [&](const RotationBase& one) { return one.name == base; });
@@ -254,17 +255,17 @@ std::string scheme_of(std::string_view text, bool keeps_numbers) {
 }
 
 std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other,
-                                           std::string_view home) {
-  return compare(serial_of(one, home), serial_of(other, home));
+                                           std::string_view live_path) {
+  return compare(serial_of(one, live_path), serial_of(other, live_path));
 }
 
-void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::string_view older) {
+void sort_rotations(std::span<RotatedFile> files, std::string_view live_path, std::string_view older) {
   if (files.size() < 2) return;
   std::ranges::sort(files, {},
-                    [](const RotatedFile& file) { return std::pair(file.stamp.modified, file.path); });
+                    [](const RotatedFile& file) { return std::pair(file.stat.modified, file.path); });
   std::vector<std::pair<Serial, RotatedFile>> named;
   named.reserve(files.size());
-  for (const RotatedFile& file : files) named.emplace_back(serial_of(file.path, home), file);
+  for (const RotatedFile& file : files) named.emplace_back(serial_of(file.path, live_path), file);
 
   // An insertion sort bears pairs that names cannot order: those keep the order of their times.
   bool are_all_counters = true;
@@ -277,7 +278,7 @@ void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::st
     }
   }
   std::ranges::transform(named, files.begin(), [](const auto& one) { return one.second; });
-  if (are_all_counters && counts_the_other_way(files, home, older)) std::ranges::reverse(files);
+  if (are_all_counters && counts_the_other_way(files, live_path, older)) std::ranges::reverse(files);
 }
 
 }  // namespace rollway::sources::files

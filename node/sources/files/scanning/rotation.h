@@ -33,7 +33,7 @@ struct RotationBase {
 std::vector<RotationBase> rotation_bases(std::string_view name);
 
 // Whether the name in `path` could be what became of the name in `home`, also as app.log.backup.
-bool is_named_after(std::string_view path, std::string_view home);
+bool is_named_after(std::string_view path, std::string_view live_path);
 
 // Whether a name could be a rotation of any file: it is an archive's, or only a date, as in 2024-05-06.log.
 bool could_be_any_rotation(std::string_view name);
@@ -50,16 +50,16 @@ struct NameOrder {
 
 // How one rotation of `home` stands to another, if their paths tell.
 std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other,
-                                           std::string_view home);
+                                           std::string_view live_path);
 
 struct RotatedFile {
   std::string_view path;
-  FileStat stamp;
+  FileStat stat;
   size_t index = 0;  // for the caller
 };
 
 // Puts the oldest first. Names decide where they can, since compressing or copying a file can give it a new
 // time. `older` is the path of a rotation that is known to be older than these, or "".
-void sort_rotations(std::span<RotatedFile> files, std::string_view home, std::string_view older);
+void sort_rotations(std::span<RotatedFile> files, std::string_view live_path, std::string_view older);
 
 }  // namespace rollway::sources::files

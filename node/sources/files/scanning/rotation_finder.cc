@@ -22,13 +22,13 @@ struct Subfolder {
 // File systems show their snapshots in these, with old copies of every log.
 bool holds_snapshots(std::string_view name) { return name.starts_with(".snap") || name == ".zfs"; }
 
-std::optional<Subfolder> as_subfolder(const std::string& path, bool follows_link) {
-  struct stat facts{};
-  if ((follows_link ? ::stat : ::lstat)(path.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode))
+std::optional<Subfolder> as_subfolder(const std::string& path, bool follows_symlink) {
+  struct stat info{};
+  if ((follows_symlink ? ::stat : ::lstat)(path.c_str(), &info) != 0 || !S_ISDIR(info.st_mode))
     return std::nullopt;
   std::error_code failure;
-  const std::string real = follows_link ? std::filesystem::canonical(path, failure).string() : path;
-  return failure ? std::nullopt : std::optional(Subfolder{real, facts.st_mtim.tv_sec});
+  const std::string real = follows_symlink ? std::filesystem::canonical(path, failure).string() : path;
+  return failure ? std::nullopt : std::optional(Subfolder{real, info.st_mtim.tv_sec});
 }
 
 size_t count_shared_names(std::string_view one, std::string_view other) {
@@ -40,19 +40,19 @@ size_t count_shared_names(std::string_view one, std::string_view other) {
 
 }  // namespace
 
-void RotationFinder::add_file(const std::string& home, const std::string& path) {
-  if (homes_.insert(home).second && !home_folders_.contains(folder_of(home)))
-    home_folders_.emplace(folder_of(home));
-  if (folder_of(path) != folder_of(home)) learn(folder_of(home), std::string(folder_of(path)));
+void RotationFinder::add_file(const std::string& live_path, const std::string& path) {
+  if (live_paths_.insert(live_path).second && !live_folders_.contains(folder_of(live_path)))
+    live_folders_.emplace(folder_of(live_path));
+  if (folder_of(path) != folder_of(live_path)) learn(folder_of(live_path), std::string(folder_of(path)));
 }
 
-void RotationFinder::learn(std::string_view home_folder, const std::string& rotation_folder) {
-  if (rotates_into_[rotation_folder].emplace(home_folder).second) with_ancestors_.erase(rotation_folder);
+void RotationFinder::learn(std::string_view live_folder, const std::string& rotation_folder) {
+  if (rotates_into_[rotation_folder].emplace(live_folder).second) with_ancestors_.erase(rotation_folder);
 }
 
-void RotationFinder::add_leaf(const std::string& folder, const std::string& label) {
-  leaves_.emplace(folder, label);
-  home_folders_.insert(folder);
+void RotationFinder::add_leaf(const std::string& folder, const std::string& glob_path) {
+  leaves_.emplace(folder, glob_path);
+  live_folders_.insert(folder);
 }
 
 void RotationFinder::add_declared(std::string path) {
@@ -61,13 +61,14 @@ void RotationFinder::add_declared(std::string path) {
 }
 
 std::vector<std::string> RotationFinder::leaves() const {
-  return {home_folders_.begin(), home_folders_.end()};
+  return {live_folders_.begin(), live_folders_.end()};
 }
 
-std::string RotationFinder::label_at(const std::string& home) const {
-  const auto [first, last] = leaves_.equal_range(folder_of(home));
+std::string RotationFinder::glob_path_of(const std::string& live_path) const {
+  const auto [first, last] = leaves_.equal_range(folder_of(live_path));
   for (auto leaf = first; leaf != last; ++leaf) {
-    if (std::string label = path_in(leaf->second, name_in(home)); follows_(label)) return label;
+    if (std::string glob_path = path_in(leaf->second, name_in(live_path)); follows_(glob_path))
+      return glob_path;
   }
   return "";
 }
@@ -81,20 +82,21 @@ const std::vector<std::string>& RotationFinder::folders_that_rotate_into(const s
   std::string_view above = folder;
   for (int depth = 0; depth < kMaxDepth && above != "/"; ++depth) {
     above = folder_of(above);
-    if (home_folders_.contains(above) && std::ranges::find(folders, above) == folders.end())
+    if (live_folders_.contains(above) && std::ranges::find(folders, above) == folders.end())
       folders.emplace_back(above);
   }
   return folders;
 }
 
 // Of /srv/a/app.log and /srv/b/app.log, /archive/b/app.log.1 is nearer to the second.
-std::vector<std::string_view> RotationFinder::homes_named(std::string_view name, std::string_view near) {
-  if (homes_by_name_.empty()) {
-    for (const std::string_view home : homes_) homes_by_name_.emplace(name_in(home), home);
+std::vector<std::string_view> RotationFinder::live_paths_named(std::string_view name, std::string_view near) {
+  if (live_paths_by_name_.empty()) {
+    for (const std::string_view live_path : live_paths_)
+      live_paths_by_name_.emplace(name_in(live_path), live_path);
   }
   std::vector<std::string_view> nearest;
   size_t most = 0;
-  const auto [first, last] = homes_by_name_.equal_range(name);
+  const auto [first, last] = live_paths_by_name_.equal_range(name);
   for (auto one = first; one != last; ++one) {
     const size_t shared = count_shared_names(folder_of(one->second), near);
     if (shared > most) nearest.clear();
@@ -122,20 +124,21 @@ std::vector<RotationFinder::Origin> RotationFinder::origins_of(const std::string
     for (const std::string& other : others)
       origins.push_back({path_in(other, base.name), base.hint, false, is_declared});
     if (!is_declared) continue;
-    for (const std::string_view home : homes_named(base.name, folder))
-      origins.push_back({std::string(home), base.hint, false, true});
-    if (home_folders_.size() == 1)
-      origins.push_back({path_in(*home_folders_.begin(), base.name), base.hint, false, true});
+    for (const std::string_view live_path : live_paths_named(base.name, folder))
+      origins.push_back({std::string(live_path), base.hint, false, true});
+    if (live_folders_.size() == 1)
+      origins.push_back({path_in(*live_folders_.begin(), base.name), base.hint, false, true});
   }
   return origins;
 }
 
 bool RotationFinder::is_wanted(const std::string& path) {
-  if (homes_.contains(path)) return false;
+  if (live_paths_.contains(path)) return false;
   const bool is_known_folder = rotates_into_.contains(std::string(folder_of(path)));
   return std::ranges::any_of(origins_of(path), [&](const Origin& origin) {
     const bool may_be_unseen = origin.is_beside ? origin.hint == NameHint::kSuffixed : is_known_folder;
-    return homes_.contains(origin.home) || (may_be_unseen && !label_at(origin.home).empty());
+    return live_paths_.contains(origin.live_path) ||
+           (may_be_unseen && !glob_path_of(origin.live_path).empty());
   });
 }
 
@@ -146,9 +149,9 @@ void RotationFinder::list_beside() {
       if (std::string path = path_in(folder, entry.name); is_wanted(path)) found_(std::move(path));
     }
   };
-  std::ranges::for_each(home_folders_, list);
-  for (const auto& [folder, homes] : rotates_into_) {
-    if (!home_folders_.contains(folder)) list(folder);
+  std::ranges::for_each(live_folders_, list);
+  for (const auto& [folder, live_folders] : rotates_into_) {
+    if (!live_folders_.contains(folder)) list(folder);
   }
 }
 
@@ -169,9 +172,10 @@ void RotationFinder::list_below(const std::string& root, const std::unordered_se
       for (const Folders::Entry& entry : folders_.peek(folder.path)) {
         if (!entry.is_folder && !entry.may_be_link && depth == 0 && inodes.empty()) continue;
         std::string path = path_in(folder.path, entry.name);
-        if (homes_.contains(path) || holds_snapshots(entry.name)) continue;
-        const bool follows_link = entry.may_be_link && depth == 0;
-        auto below = entry.is_folder || entry.may_be_link ? as_subfolder(path, follows_link) : std::nullopt;
+        if (live_paths_.contains(path) || holds_snapshots(entry.name)) continue;
+        const bool follows_symlink = entry.may_be_link && depth == 0;
+        auto below =
+            entry.is_folder || entry.may_be_link ? as_subfolder(path, follows_symlink) : std::nullopt;
         if (below) {
           if (below->path != path) learn(root, below->path);
           next.push_back(std::move(*below));

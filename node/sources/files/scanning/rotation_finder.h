@@ -23,22 +23,22 @@ class RotationFinder {
  public:
   // A path of which a file could be a rotation. Nothing need be there.
   struct Origin {
-    std::string home;
+    std::string live_path;
     NameHint hint = NameHint::kWeak;
     bool is_beside = false;
     bool is_declared = false;  // `rotated_paths` matches the file
   };
 
   using Found = std::function<void(std::string path)>;
-  using Follows = std::function<bool(const std::string& label)>;
+  using Follows = std::function<bool(const std::string& glob_path)>;
 
   RotationFinder(Folders& folders, Found found, Follows follows)
       : folders_(folders), found_(std::move(found)), follows_(std::move(follows)) {}
 
   // `home` is where a followed file is or was, and `path` where it is now.
-  void add_file(const std::string& home, const std::string& path);
+  void add_file(const std::string& live_path, const std::string& path);
   // A folder in which a glob looks for files, and the path by which it came there.
-  void add_leaf(const std::string& folder, const std::string& label);
+  void add_leaf(const std::string& folder, const std::string& glob_path);
   void add_declared(std::string path);
 
   void list_beside();
@@ -54,24 +54,24 @@ class RotationFinder {
   std::vector<Origin> origins_of(const std::string& path);
   bool is_declared(const std::string& path) const { return declared_.contains(path); }
   // The path by which a glob would reach a file at `home`, or "".
-  std::string label_at(const std::string& home) const;
+  std::string glob_path_of(const std::string& live_path) const;
 
  private:
-  void learn(std::string_view home_folder, const std::string& rotation_folder);
+  void learn(std::string_view live_folder, const std::string& rotation_folder);
   const std::vector<std::string>& folders_that_rotate_into(const std::string& folder);
-  std::vector<std::string_view> homes_named(std::string_view name, std::string_view near);
+  std::vector<std::string_view> live_paths_named(std::string_view name, std::string_view near);
   bool is_wanted(const std::string& path);
 
   Folders& folders_;
   const Found found_;
   const Follows follows_;
-  std::unordered_set<std::string> homes_;
-  std::set<std::string, std::less<>> home_folders_;
+  std::unordered_set<std::string> live_paths_;
+  std::set<std::string, std::less<>> live_folders_;
   std::multimap<std::string, std::string, std::less<>> leaves_;
   std::map<std::string, std::set<std::string>> rotates_into_;  // a folder, and those that rotate into it
   std::unordered_map<std::string, std::vector<std::string>> with_ancestors_;
   std::set<std::string> declared_;
-  std::unordered_multimap<std::string_view, std::string_view> homes_by_name_;
+  std::unordered_multimap<std::string_view, std::string_view> live_paths_by_name_;
   std::set<std::string> listed_whole_;
   std::set<std::string> searched_;
 };

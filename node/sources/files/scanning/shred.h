@@ -17,16 +17,16 @@ namespace rollway::sources::files {
 bool is_plain_text(std::string_view head);
 
 // Whether a file of a text format holds such bytes. For a short one that is only a guess.
-bool looks_shredded(OpenFile& content);
+bool looks_shredded(OpenFile& handle);
 
 std::string describe_shredded(const std::string& path);
 
 // After its first pass, a file is of whole blocks or smaller than one.
-bool has_size_under_shred(uint64_t size);
+bool is_size_during_shred(uint64_t size);
 // Whether shred could make a file of `before` bytes one of `after`.
 bool is_shredded_size(uint64_t before, uint64_t after);
 
 // For a file whose text is gone from an inode that was `was` before: how far shred has written, if it has.
-std::optional<uint64_t> shredded_length(OpenFile& content, const FileStat& was);
+std::optional<uint64_t> shredded_length(OpenFile& handle, const FileStat& was);
 
 }  // namespace rollway::sources::files

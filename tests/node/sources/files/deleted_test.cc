@@ -223,7 +223,7 @@ TEST_P(Rerun, LogThatIsDeletedAndWrittenAgainIsNew) {
   EXPECT_EQ(receive(text.size() + 1), text + Lines{"more"});
 }
 
-TEST_P(Rerun, SoIsOneThatIsWrittenAgainWhileTheNodeIsDown) {
+TEST_P(Rerun, LogThatIsWrittenAgainWhileTheNodeIsDownIsNew) {
   stop();
   remove("job.log");
   append("job.log", text);
@@ -231,13 +231,13 @@ TEST_P(Rerun, SoIsOneThatIsWrittenAgainWhileTheNodeIsDown) {
   EXPECT_EQ(receive(text.size()), text);
 }
 
-TEST_P(Rerun, SoIsOneUnderAnotherName) {
+TEST_P(Rerun, LogThatIsWrittenAgainUnderAnotherNameIsNew) {
   remove("job.log");
   append("next.log", text);
   EXPECT_EQ(receive(text.size()), text);
 }
 
-TEST_P(Rerun, SoIsOneThatIsTruncatedAndWrittenAgain) {
+TEST_P(Rerun, LogThatIsTruncatedAndWrittenAgainIsNew) {
   overwrite("job.log", text_of(text));
   EXPECT_EQ(receive(text.size()), text);
   restart();

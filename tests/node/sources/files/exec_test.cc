@@ -32,7 +32,7 @@ TEST_F(Command, ArgumentsStayTextAndTheLastLineNeedsNoNewline) {
   EXPECT_FALSE(status().has("trouble"));
 }
 
-TEST_F(Command, FailureIsExplainedAndRetriedEverMoreSlowly) {
+TEST_F(Command, FailureIsExplainedAndRetriedWithBackoff) {
   const Instant began = now();
   run("exec",
       R"("command": "echo try; echo no disk >&2; exit 3", "backoff": "20ms", "restart": "on_failure")");
@@ -85,7 +85,7 @@ TEST_F(Command, DrainTakesWhatItWritesAsItExitsEvenWithoutRoom) {
   EXPECT_EQ(bodies.size(), 30'001U);
 }
 
-TEST_F(Command, LastTraceGoesOutWhenTheOutputRests) {
+TEST_F(Command, LastTraceIsSentWhenTheOutputIsIdle) {
   run("exec",
       R"("command": "printf 'E 1\\n at a\\n'; sleep 60", "multiline": {"start": "^E", "timeout": "20ms"})");
   EXPECT_EQ(receive(1), Lines{"E 1\n at a"});

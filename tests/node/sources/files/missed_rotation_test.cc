@@ -149,7 +149,7 @@ TEST_F(Missed, FileThatVanishesIsReportedUntilRotatedPathsFindIt) {
   EXPECT_FALSE(status().has("vanished"));
 }
 
-TEST_F(Missed, FileThatIsDeletedInPlainSightHasNotVanished) {
+TEST_F(Missed, FileThatIsDeletedWhileWatchedHasNotVanished) {
   append("app.log", numbered(1, 10));
   tail("app.log");
   receive(10);
@@ -249,7 +249,7 @@ TEST_P(Kubelet, OldRotationIsKnownByItsContent) {
   EXPECT_EQ(receive(30), numbered(1, 30));
 }
 
-TEST_F(Missed, GenerationsThatSayTheSameAllArrive) {
+TEST_F(Missed, GenerationsWithEqualContentAllArrive) {
   append("app.log", "done\n");
   tail("app.log");
   receive(1);

@@ -35,8 +35,8 @@ TEST_F(Identity, ContentRecoversTheOffsetWhenDeviceAndInodeChange) {
   receive(200);
   stop();
   DecodedJournal journal = decode_journal(read_file(positions_path(), kMiB));
-  for (const auto& file : journal.trails.front().files) ++file->stamp.device;
-  replace_file(positions_path(), encode_snapshot(journal.trails));
+  for (const auto& file : journal.sources.front().files) ++file->stat.device;
+  replace_file(positions_path(), encode_snapshot(journal.sources));
   append("a.log", numbered(201, 201));
   copy("b.log", "moved.log");
   remove("b.log");
@@ -179,7 +179,7 @@ TEST_F(Progress, DamagedJournalCostsRepeatsAndNeverAGap) {
     for (const std::string& damaged : {good.substr(0, size), flipped}) {
       const DecodedJournal journal = decode_journal(damaged);
       if (!journal.has_snapshot) continue;
-      EXPECT_EQ(journal.trails.front().files.at(0)->committed.offset, 70U);
+      EXPECT_EQ(journal.sources.front().files.at(0)->committed.offset, 70U);
     }
   }
 }
@@ -213,7 +213,7 @@ TEST_F(Reload, ReplacingAndRenamingASourceRepeatsNothingThatIsInFlight) {
   EXPECT_EQ(receive(0), Lines{});
 }
 
-TEST_F(Reload, RenamedSourceDoesNotCommitWhatItsForerunnerNeverGotAcknowledged) {
+TEST_F(Reload, RenamedSourceDoesNotCommitWhatWasNeverAcknowledged) {
   acknowledges = false;
   append("a.log", numbered(1, 5));
   tail("a.log", "", "old");

@@ -39,7 +39,7 @@ TEST(RotationNames, CommonNamesLeadBackToTheirFile) {
   EXPECT_EQ(hint_for("app120261228.log", "app1.log"), kLikely);
 }
 
-TEST(RotationNames, OtherFilesDoNot) {
+TEST(RotationNames, UnrelatedNamesAreNoRotations) {
   for (const char* name : {"app.log", "app-error.log", "app-error.log.1", "apps.log", "myapp.log.1",
                            "app.err.1", "app-v2.log", "app.log.swp", "app-2026-errors.log", "12-app.log"}) {
     EXPECT_EQ(hint_for(name, "app.log"), std::nullopt) << name;

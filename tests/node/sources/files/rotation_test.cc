@@ -167,7 +167,7 @@ TEST_P(AnyGlob, GzipOfAShippedFileIsNotSentAgain) {
   EXPECT_FALSE(status().has("lost_bytes"));
 }
 
-TEST_F(Rotation, UnfinishedGzipIsReadOnWhenItGrows) {
+TEST_F(Rotation, UnfinishedGzipIsResumedWhenItGrows) {
   const std::string archive = gzipped(text_of(numbered(1, 5000)));
   append("old.gz", archive.substr(0, archive.size() / 2));
   tail("*.gz");

@@ -157,13 +157,13 @@ TEST_F(Tailing, OnceGivesAllThatIsThereAndIsThenExhausted) {
 
 class TakingOver : public Rig {
  protected:
-  FileStat stamp(std::string_view name) const { return *stat_file(path(name)); }
+  FileStat stat_of(std::string_view name) const { return *stat_file(path(name)); }
 };
 
 TEST_F(TakingOver, FlumesPositionsHoldAcrossARotationAndOnlyOnce) {
   append("a.log", numbered(1, 10));
   append("flume.json",
-         fmt::format(R"([{{"inode":{},"pos":56,"file":"{}"}}])", stamp("a.log").inode, path("a.log")));
+         fmt::format(R"([{{"inode":{},"pos":56,"file":"{}"}}])", stat_of("a.log").inode, path("a.log")));
   append("a.log.2", "read long ago\n");
   move("a.log", "a.log.1");
   append("a.log", numbered(11, 12));
@@ -178,11 +178,11 @@ TEST_F(TakingOver, FilebeatsSnapshotAndLogAreReplayed) {
   for (const int first : {100, 200, 300, 400})
     append(fmt::format("{}.log", first), numbered(first, first + 99));
   const auto native = [&](std::string_view name) {
-    return fmt::format("native::{}-{}", stamp(name).inode, stamp(name).device);
+    return fmt::format("native::{}-{}", stat_of(name).inode, stat_of(name).device);
   };
   const auto old_entry = [&](std::string_view name, int offset) {
     return fmt::format(R"("source":"{}","offset":{},"FileStateOS":{{"inode":{},"device":{}}})", path(name),
-                       offset, stamp(name).inode, stamp(name).device + 1);
+                       offset, stat_of(name).inode, stat_of(name).device + 1);
   };
   append("fb/registry/filebeat/7.json", fmt::format(R"([{{"_key":"one",{}}}, {{"_key":"four",{}}}])",
                                                     old_entry("100.log", 14), old_entry("400.log", 14)));
