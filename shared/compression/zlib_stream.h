@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "shared/base/units.h"
+#include "shared/compression/decompressor.h"
 
 struct z_stream_s;
 
@@ -15,15 +16,13 @@ class Inflater {
  public:
   static constexpr size_t kFootprint = 40 * kKiB;
 
-  Inflater();
-
-  // Takes from the front of `input`, appends at most `most` bytes to `out`, and returns how many.
+  // Takes from the front of `input`, appends at most `limit` bytes to `out`, and returns how many.
   // Throws Error for a damaged stream.
-  size_t inflate(std::string_view& input, std::string& out, size_t most);
+  size_t inflate(std::string_view& input, std::string& out, size_t limit);
   bool is_finished() const { return is_finished_; }
 
  private:
-  std::shared_ptr<z_stream_s> stream_;
+  std::unique_ptr<Decompressor> decompressor_ = Decompressor::make(Decompressor::Algorithm::kZlib);
   bool is_finished_ = false;
 };
 
@@ -33,9 +32,9 @@ class Deflater {
   // At level 0 it only frames the bytes, and takes next to no memory.
   explicit Deflater(int level);
 
-  // Each gives bytes from which the reader can have all that was written so far.
+  // Returns compressed bytes from which a reader can recover all that was written so far.
   std::string flush(std::string_view bytes);
-  // Ends the stream. What is written next starts another.
+  // The same, and ends the stream. The next write starts another.
   std::string finish(std::string_view bytes);
 
  private:

@@ -1,22 +1,84 @@
+#include <snappy-c.h>
+#include <zlib.h>
+
 #include <algorithm>
 #include <map>
+#include <span>
 
-#include "shared/base/error.h"
-#include "shared/deserializers/avro_codecs.h"
+#include "shared/base/text.h"
+#include "shared/compression/decompressor.h"
 #include "shared/deserializers/avro_schema.h"
 #include "shared/deserializers/format.h"
 
 namespace rollway::deserializers {
 namespace {
 
+using compression::Decompressor;
+
 constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kSyncSize = 16;
 constexpr size_t kMaxHeaderSize = 4 * kMiB;
+// Both as stored and as expanded. Avro's own writers end a block at about 64 KB.
+constexpr size_t kMaxBlockSize = 64 * kMiB;
 constexpr size_t kBatchSize = 256 * kKiB;
 
-// Takes counted bytes off the front, or gives nothing if they are not all there yet.
+Error block_too_large() { return Error("a block expands to more than {}", format_size(kMaxBlockSize)); }
+
+// The compressed bytes are followed by the big-endian CRC-32 of the expanded ones.
+std::string expand_snappy(std::string_view block) {
+  const std::string_view data = block.substr(0, block.size() - std::min(block.size(), sizeof(uint32_t)));
+  size_t size = 0;
+  const bool has_size = ::snappy_uncompressed_length(data.data(), data.size(), &size) == SNAPPY_OK;
+  if (size > kMaxBlockSize) throw block_too_large();
+  std::string out(size, '\0');
+  if (!has_size || ::snappy_uncompress(data.data(), data.size(), out.data(), &size) != SNAPPY_OK)
+    throw Error("a block is not valid snappy data");
+  const uint32_t crc = ::crc32_z(0, reinterpret_cast<const Bytef*>(out.data()), size);
+  if (crc != wire::load_big_endian(block.substr(data.size())))
+    throw Error("a block does not match its checksum");
+  return out;
+}
+
+std::string expand_block(std::string_view codec, std::string_view block) {
+  if (codec == "null") return std::string(block);
+  if (codec == "snappy") return expand_snappy(block);
+  const bool is_zstd = codec == "zstandard";
+  const auto decompressor =
+      Decompressor::make(is_zstd ? Decompressor::Algorithm::kZstd : Decompressor::Algorithm::kDeflate);
+  std::string out;
+  std::span<char> room;
+  // A block may hold several zstd frames. Bytes after a deflate stream are ignored.
+  for (bool has_ended = false; !has_ended || (is_zstd && !block.empty());) {
+    if (const size_t used = out.size(); room.empty()) {
+      if (used >= kMaxBlockSize) throw block_too_large();
+      out.resize(std::clamp<size_t>(2 * used, 64 * kKiB, kMaxBlockSize));
+      room = std::span(out).subspan(used);
+    }
+    try {
+      has_ended = decompressor->expand(block, room);
+      if (!has_ended && block.empty() && !room.empty()) throw Error("it ends too early");
+    } catch (const Error& error) {
+      throw Error("a block is not valid {} data: {}", codec, error.what());
+    }
+  }
+  out.resize(out.size() - room.size());
+  return out;
+}
+
+// Takes a number off the front, or returns nullopt if its last byte has not arrived yet.
+std::optional<int64_t> take_long(std::string_view& bytes) {
+  constexpr size_t kMaxSize = 10;
+  if (bytes.size() < kMaxSize && std::ranges::all_of(bytes, [](uint8_t byte) { return byte >= 0x80; }))
+    return std::nullopt;
+  wire::ByteReader reader(bytes);
+  const int64_t number = reader.zigzag();
+  bytes = reader.rest();
+  return number;
+}
+
+// The same for a length and that many bytes.
 std::optional<std::string_view> take_bytes(std::string_view& bytes, size_t limit) {
-  const std::optional<int64_t> size = take_avro_long(bytes);
+  const std::optional<int64_t> size = take_long(bytes);
   if (!size) return std::nullopt;
   if (static_cast<uint64_t>(*size) > limit) {
     throw Error("a length of {} is outside 0 to {}", *size, format_size(limit));
@@ -27,8 +89,8 @@ std::optional<std::string_view> take_bytes(std::string_view& bytes, size_t limit
   return taken;
 }
 
-// Avro container files. A bookmark is a block's offset, how many of its records were given, and how many
-// came before it. An event's offset is its number in the file.
+// Reads Avro container files. A checkpoint is a block's offset, and its marks are how many of that block's
+// records were emitted and how many came before the block. An event's offset is its number in the file.
 class AvroReader : public Reader {
  public:
   AvroReader(Format& format, const Checkpoint& from) : format_(format), checkpoint_(from) {}
@@ -39,7 +101,7 @@ class AvroReader : public Reader {
   Checkpoint checkpoint() const override { return checkpoint_; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
-    if (!damage_.empty()) return;
+    if (damage_) return;
     last_growth_ = time;
     input_.append(bytes);
     try {
@@ -49,7 +111,7 @@ class AvroReader : public Reader {
     }
   }
 
-  // To call a file cut short loses nothing, since it is read on if it grows, so that need not wait long.
+  // Reporting a truncated file loses nothing, since reading resumes if it grows. So the wait is short.
   std::optional<Instant> deadline(Millis timeout) const override {
     return Reader::deadline(std::min<Millis>(timeout, 5s));
   }
@@ -69,7 +131,9 @@ class AvroReader : public Reader {
       if (input_.size() > kMaxHeaderSize) throw Error("its header is over {}", format_size(kMaxHeaderSize));
       return false;
     }
-    codec_ = avro_codec(metadata.contains("avro.codec") ? metadata["avro.codec"] : "null");
+    codec_ = metadata.contains("avro.codec") ? metadata["avro.codec"] : "null";
+    if (codec_ != "null" && codec_ != "deflate" && codec_ != "snappy" && codec_ != "zstandard")
+      throw Error("its codec is {}; write it with null, deflate, snappy or zstandard", quote(codec_));
     try {
       schema_.emplace(metadata["avro.schema"]);
     } catch (const Error& error) {
@@ -83,9 +147,9 @@ class AvroReader : public Reader {
   }
 
   static bool take_metadata(std::string_view& rest, std::map<std::string_view, std::string_view>& metadata) {
-    for (auto count = take_avro_long(rest); count; count = take_avro_long(rest)) {
+    for (auto count = take_long(rest); count; count = take_long(rest)) {
       if (*count == 0) return true;
-      if (*count < 0 && !take_avro_long(rest)) return false;
+      if (*count < 0 && !take_long(rest)) return false;
       for (; *count != 0; *count += *count < 0 ? 1 : -1) {
         const auto key = take_bytes(rest, kMaxHeaderSize);
         const auto value = key ? take_bytes(rest, kMaxHeaderSize) : std::nullopt;
@@ -96,7 +160,7 @@ class AvroReader : public Reader {
     return false;
   }
 
-  // Forgets the input before this offset of the file.
+  // Discards the input before this offset of the file.
   void consume(uint64_t offset) {
     input_.erase(0, offset - input_start_);
     if (input_.empty()) input_.shrink_to_fit();
@@ -121,15 +185,15 @@ class AvroReader : public Reader {
     consume(records_left_ > 0 ? block_end_ : checkpoint_.offset);
   }
 
-  // Expands the block at the bookmark, if all of it has arrived. No record of a damaged block is given.
+  // Expands the block at the checkpoint, if all of it has arrived. No record of a damaged block is emitted.
   bool open_block() {
     std::string_view rest = std::string_view(input_).substr(checkpoint_.offset - input_start_);
-    const std::optional<int64_t> count = take_avro_long(rest);
-    const auto stored = count ? take_bytes(rest, kMaxAvroBlockSize) : std::nullopt;
+    const std::optional<int64_t> count = take_long(rest);
+    const auto stored = count ? take_bytes(rest, kMaxBlockSize) : std::nullopt;
     if (!stored || rest.size() < kSyncSize) return false;
     if (!rest.starts_with(sync_)) throw Error("a block does not end with the file's sync marker");
     block_end_ = next_offset() - rest.size() + kSyncSize;
-    block_ = codec_(*stored);
+    block_ = expand_block(codec_, *stored);
     const auto total = static_cast<uint64_t>(*count);
     if (total > std::max<uint64_t>(block_.size(), kMiB) || total < checkpoint_.marks[0]) {
       throw Error("a block of {} bytes claims {} records", block_.size(), *count);
@@ -144,8 +208,8 @@ class AvroReader : public Reader {
     return true;
   }
 
-  void fail(std::string_view reason) {
-    damage_ = schema_ ? fmt::format("at byte {}, {}", checkpoint_.offset, reason) : std::string(reason);
+  void fail(const std::string& reason) {
+    damage_ = schema_ ? Error("at byte {}, {}", checkpoint_.offset, reason) : Error(reason);
     has_backlog_ = false;
     records_left_ = 0;
     std::string().swap(input_);
@@ -159,11 +223,11 @@ class AvroReader : public Reader {
 
   std::optional<AvroSchema> schema_;
   std::string schema_id_;
-  AvroCodec codec_ = nullptr;
+  std::string codec_;
   std::string sync_;
 
   std::string block_;
-  std::string_view records_;  // what is left of it
+  std::string_view records_;  // the part of the block that is not yet emitted
   uint64_t records_left_ = 0;
   uint64_t block_end_ = 0;
   bool has_backlog_ = false;

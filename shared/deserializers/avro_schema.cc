@@ -1,6 +1,5 @@
 #include "shared/deserializers/avro_schema.h"
 
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 
 namespace rollway::deserializers {
@@ -8,35 +7,11 @@ namespace {
 
 constexpr int kMaxDepth = 2000;
 
-int64_t take_long(std::string_view& bytes) {
-  const std::optional<int64_t> number = take_avro_long(bytes);
-  if (!number) throw Error("a record runs past the end of its block");
-  return *number;
-}
-
-void skip_bytes(std::string_view& bytes, int64_t size) {
-  if (static_cast<uint64_t>(size) > bytes.size()) throw Error("a record runs past the end of its block");
-  bytes.remove_prefix(size);
-}
-
 std::string full_name(const std::string& name, const std::string& space) {
   return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
 }
 
 }  // namespace
-
-std::optional<int64_t> take_avro_long(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    if (i == 10) throw Error("a number is longer than 64 bits");
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    value |= static_cast<uint64_t>(byte & 0x7F) << (7 * i);
-    if (byte >= 0x80) continue;
-    bytes.remove_prefix(i + 1);
-    return static_cast<int64_t>((value >> 1) ^ -(value & 1));
-  }
-  return std::nullopt;
-}
 
 AvroSchema::AvroSchema(std::string_view text) { root_ = add(Json::parse(text), ""); }
 
@@ -132,28 +107,36 @@ std::string AvroSchema::hash() const {
 }
 
 std::string_view AvroSchema::take_value(std::string_view& bytes) const {
-  const std::string_view before = bytes;
-  skip(root_, bytes, 0);
-  return before.substr(0, before.size() - bytes.size());
+  wire::ByteReader reader(bytes);
+  try {
+    skip(root_, reader, 0);
+  } catch (const Error& error) {
+    throw Error("a record is invalid: {}", error.what());
+  }
+  const std::string_view value = bytes.substr(0, bytes.size() - reader.rest().size());
+  bytes = reader.rest();
+  return value;
 }
 
-void AvroSchema::skip(size_t index, std::string_view& bytes, int depth) const {
-  if (depth > kMaxDepth) throw Error("a record is nested more than {} levels deep", kMaxDepth);
+void AvroSchema::skip(size_t index, wire::ByteReader& bytes, int depth) const {
+  if (depth > kMaxDepth) throw Error("it is nested more than {} levels deep", kMaxDepth);
   const Node& node = nodes_[index];
   switch (node.shape) {
     case Shape::kFixed:
-      return skip_bytes(bytes, node.size);
+      bytes.take(node.size);
+      return;
     case Shape::kNumber:
-      take_long(bytes);
+      bytes.zigzag();
       return;
     case Shape::kBytes:
-      return skip_bytes(bytes, take_long(bytes));
+      bytes.take(bytes.zigzag());
+      return;
     case Shape::kRecord:
       for (const size_t part : node.parts) skip(part, bytes, depth + 1);
       return;
     case Shape::kUnion: {
-      const auto branch = static_cast<uint64_t>(take_long(bytes));
-      if (branch >= node.parts.size()) throw Error("a record chooses a branch that its union lacks");
+      const auto branch = static_cast<uint64_t>(bytes.zigzag());
+      if (branch >= node.parts.size()) throw Error("it chooses a branch that its union lacks");
       return skip(node.parts[branch], bytes, depth + 1);
     }
     case Shape::kArray:
@@ -162,15 +145,15 @@ void AvroSchema::skip(size_t index, std::string_view& bytes, int depth) const {
   }
 }
 
-void AvroSchema::skip_blocks(const Node& node, std::string_view& bytes, int depth) const {
-  while (int64_t count = take_long(bytes)) {
+void AvroSchema::skip_blocks(const Node& node, wire::ByteReader& bytes, int depth) const {
+  while (int64_t count = bytes.zigzag()) {
     if (count < 0) {
-      skip_bytes(bytes, take_long(bytes));
+      bytes.take(bytes.zigzag());
       continue;
     }
     if (node.shape == Shape::kArray && is_empty(node.parts[0])) continue;
     for (; count > 0; --count) {
-      if (node.shape == Shape::kMap) skip_bytes(bytes, take_long(bytes));
+      if (node.shape == Shape::kMap) bytes.take(bytes.zigzag());
       skip(node.parts[0], bytes, depth);
     }
   }

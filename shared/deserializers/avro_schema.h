@@ -2,18 +2,14 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "shared/json/json.h"
+#include "shared/wire/bytes.h"
 
 namespace rollway::deserializers {
-
-// Takes Avro's zigzag number off the front of `bytes`. Gives nothing if they end first; throws Error if
-// it is longer than 64 bits.
-std::optional<int64_t> take_avro_long(std::string_view& bytes);
 
 // As much of an Avro schema as it takes to find where a value ends, and to name the schema.
 class AvroSchema {
@@ -43,8 +39,8 @@ class AvroSchema {
   size_t add_named(const Json& schema, std::string space);
   size_t add_node(Node node);
   bool is_empty(size_t node) const { return nodes_[node].shape == Shape::kFixed && nodes_[node].size == 0; }
-  void skip(size_t index, std::string_view& bytes, int depth) const;
-  void skip_blocks(const Node& node, std::string_view& bytes, int depth) const;
+  void skip(size_t index, wire::ByteReader& bytes, int depth) const;
+  void skip_blocks(const Node& node, wire::ByteReader& bytes, int depth) const;
 
   std::vector<Node> nodes_;
   std::map<std::string, size_t> named_;

@@ -86,7 +86,7 @@ std::string_view Encoding::decode(std::string_view line, bool is_big_endian, Are
                                   int64_t& replaced) {
   const Order& chosen = order(is_big_endian);
   iconv_t converter = chosen.converter.get();
-  // A byte gives at most three, but for a few encodings in which it stands for several characters.
+  // A byte usually becomes at most three. In a few encodings it stands for several characters.
   for (size_t room = 3 * line.size() + 8;; room *= 4) {
     char* const start = arena.allocate(room);
     char* const end = start + room;

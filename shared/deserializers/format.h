@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "shared/deserializers/encoding.h"
 #include "shared/deserializers/multiline.h"
@@ -46,8 +47,8 @@ struct Format {
   status::Reading counts;
 };
 
-// Why a file that begins with `start` would be garbage as lines of this format, or "".
-std::string check_bom(const Format& format, std::string_view start);
+// An error if `start` has a byte order mark that shows the format's encoding to be wrong.
+std::optional<Error> check_bom(const Format& format, std::string_view start);
 
 // Some text and where it came from: a line, a fragment of one, or a whole record.
 struct Piece {
@@ -68,19 +69,18 @@ class Output {
   // The fields that all events share, and whether an unflagged event has no others.
   Value common() const { return common_; }
   bool is_uniform() const { return !names_.offset && !names_.stream && !names_.time; }
+  // Sets a field on all the events that are added from now on.
   void share(const FieldPath& field, std::string_view text);
 
   // The record's text and time must live as long as the batch.
   void add(const Piece& record);
-  // For an event that is in the batch already.
+  // Adds the fields to an event that a plugin has put in the batch.
   void decorate(Event& event);
 
+  Format& format;
   Batch& batch;
 
  private:
-  Value flags_of(uint8_t flags);
-
-  status::Reading& counts_;
   const FieldNames& names_;
   Value common_ = Value::of_object();
 };

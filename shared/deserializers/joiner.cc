@@ -5,12 +5,6 @@
 #include "shared/base/clip.h"
 
 namespace rollway::deserializers {
-namespace {
-
-// Rejected lines are judged again, so this bounds the work for each line.
-constexpr size_t kMaxUnsureLines = 200;
-
-}  // namespace
 
 void PieceBuffer::append(const Piece& piece, std::string_view separator, size_t limit) {
   if (!is_open_) {
@@ -24,10 +18,9 @@ void PieceBuffer::append(const Piece& piece, std::string_view separator, size_t 
   const std::string_view kept = clip(piece.text, is_full ? 0 : limit - size() - separator.size());
   const std::string_view held = whole_.text;
   // Both views lie in one buffer if the file's offsets agree with their addresses.
-  const bool is_neighbour = !is_copied_ && separator.size() == 1 && piece.start == whole_.end &&
-                            kept.data() == held.data() + held.size() + 1 &&
-                            *(kept.data() - 1) == separator[0];
-  if (is_neighbour) {
+  const bool is_adjacent = !is_copied_ && separator.size() == 1 && piece.start == whole_.end &&
+                           kept.data() == held.data() + held.size() + 1 && *(kept.data() - 1) == separator[0];
+  if (is_adjacent) {
     whole_.text = {held.data(), held.size() + 1 + kept.size()};
   } else {
     detach();
@@ -61,28 +54,27 @@ void PieceBuffer::mark_carried() {
   whole_.end = 0;
 }
 
-void Joiner::add(const Piece& piece, bool is_partial, Format& format, Output& output) {
+void Joiner::add(const Piece& piece, bool is_partial, Output& output) {
   if (piece.end <= emitted_) return;
   has_grown_ = true;
-  if (!is_partial && !line_.is_open()) return add_line(piece, format, output);
+  if (!is_partial && !line_.is_open()) return add_line(piece, output);
   // The spare bytes let the final cut see where the last character ends.
-  line_.append(piece, "", format.max_record + 4);
-  if (!is_partial) add_line(line_.take(output.batch.arena), format, output);
+  line_.append(piece, "", output.format.max_record + 4);
+  if (!is_partial) add_line(line_.take(output.batch.arena), output);
 }
 
-void Joiner::add_line(const Piece& line, Format& format, Output& output) {
-  if (line.text.size() <= format.max_record) return join(line, format, output);
-  Piece clipped = line;
-  clipped.text = clip(line.text, format.max_record);
-  clipped.cut += line.text.size() - clipped.text.size();
-  join(clipped, format, output);
-}
-
-void Joiner::join(const Piece& line, Format& format, Output& output) {
+void Joiner::add_line(const Piece& line, Output& output) {
+  Format& format = output.format;
+  if (line.text.size() > format.max_record) {
+    Piece clipped = line;
+    clipped.text = clip(line.text, format.max_record);
+    clipped.cut += line.text.size() - clipped.text.size();
+    return add_line(clipped, output);
+  }
   if (!format.multiline) return emit(line, output);
 
   const Multiline& rules = *format.multiline;
-  if (rules.preset() != nullptr) return join_by_preset(line, format, output);
+  if (rules.preset() != nullptr) return join_by_preset(line, output);
   const Multiline::Verdict verdict = rules.classify(line.text, format.counts.regex_limits);
   if (record_.is_open() && (!verdict.joins || !has_room(line, format))) {
     Piece record = record_.take(output.batch.arena);
@@ -94,8 +86,11 @@ void Joiner::join(const Piece& line, Format& format, Output& output) {
   if (verdict.ends) emit(record_.take(output.batch.arena), output);
 }
 
-void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
+void Joiner::join_by_preset(const Piece& line, Output& output) {
   using enum Preset::Relation;
+  // Rejected lines are classified again, so this bounds the work for each line.
+  constexpr size_t kMaxUnsureLines = 200;
+  Format& format = output.format;
   const Preset& preset = *format.multiline->preset();
   Arena& arena = output.batch.arena;
   int64_t& limits = format.counts.regex_limits;
@@ -112,7 +107,7 @@ void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
     if (verdict.relation == kJoins) record.flags |= kSplit;
     emit(record, output);
     // This may open another record, to which the line may belong.
-    reject_unsure(format, output);
+    reject_unsure(output);
   }
   if (!record_.is_open()) {
     verdict = preset.begin(line.text, limits);
@@ -125,7 +120,9 @@ void Joiner::join_by_preset(const Piece& line, Format& format, Output& output) {
     unsure_size_ += line.text.size() + 1;
     return;
   }
-  accept_unsure(format, arena);
+  for (PieceBuffer& unsure : unsure_) record_.append(unsure.take(arena), "\n", format.max_record);
+  unsure_.clear();
+  unsure_size_ = 0;
   record_.append(line, "\n", format.max_record);
   if (verdict.ends || flushes) emit(record_.take(arena), output);
 }
@@ -135,18 +132,11 @@ bool Joiner::has_room(const Piece& line, const Format& format) const {
          record_.size() + unsure_size_ + line.text.size() < format.max_record;
 }
 
-void Joiner::accept_unsure(const Format& format, Arena& arena) {
-  for (PieceBuffer& line : unsure_) record_.append(line.take(arena), "\n", format.max_record);
-  unsure_.clear();
-  unsure_size_ = 0;
-}
-
-// Once the record before them is given, they are read as they would be after a restart.
-void Joiner::reject_unsure(Format& format, Output& output) {
+// Call it once the record before them is emitted. They are then read as they would be after a restart.
+void Joiner::reject_unsure(Output& output) {
   if (unsure_.empty()) return;
   unsure_size_ = 0;
-  for (PieceBuffer& line : std::exchange(unsure_, {}))
-    join_by_preset(line.take(output.batch.arena), format, output);
+  for (PieceBuffer& line : std::exchange(unsure_, {})) join_by_preset(line.take(output.batch.arena), output);
 }
 
 void Joiner::emit(const Piece& record, Output& output) {
@@ -154,15 +144,15 @@ void Joiner::emit(const Piece& record, Output& output) {
   output.add(record);
 }
 
-void Joiner::flush(Format& format, Output& output) {
+void Joiner::flush(Output& output) {
   if (line_.is_open()) {
     Piece line = line_.take(output.batch.arena);
     line.flags |= kUnterminated;
-    add_line(line, format, output);
+    add_line(line, output);
   }
   while (record_.is_open()) {
     emit(record_.take(output.batch.arena), output);
-    reject_unsure(format, output);
+    reject_unsure(output);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace rollway::deserializers {
 
-// Pieces on their way to becoming one. While they are neighbours in a batch's buffer it copies nothing.
+// Joins pieces into one. It copies nothing while they are adjacent in a batch's buffer.
 class PieceBuffer {
  public:
   bool is_open() const { return is_open_; }
@@ -20,7 +20,7 @@ class PieceBuffer {
   void append(const Piece& piece, std::string_view separator, size_t limit);
   // Closes it. The result lives as long as the batch.
   Piece take(Arena& arena);
-  // Stops viewing the batch.
+  // Copies the text, so that it outlives the batch.
   void detach();
   void mark_carried();
 
@@ -36,31 +36,29 @@ class PieceBuffer {
 class Joiner {
  public:
   Joiner() = default;
-  // Leaves out the lines that end at or before `given`.
+  // Leaves out the lines that end at or before `emitted`.
   explicit Joiner(uint64_t emitted) : emitted_(emitted) {}
 
-  void add(const Piece& piece, bool is_partial, Format& format, Output& output);
-  void flush(Format& format, Output& output);
+  void add(const Piece& piece, bool is_partial, Output& output);
+  void flush(Output& output);
   // Call after each read, before the batch leaves.
   void detach(Instant time);
-  // Becomes a joiner of the next file.
+  // Call it when the joiner moves on to the next file.
   void mark_carried();
 
   bool has_pending() const { return line_.is_open() || record_.is_open(); }
   bool holds_fragment() const { return line_.is_open(); }
-  // Where the oldest piece that it holds starts. Only while it holds().
+  // Where the oldest piece that it holds starts. Only while has_pending().
   uint64_t start() const { return record_.is_open() ? record_.start() : line_.start(); }
-  // The end of the last record given.
+  // The end of the last record that was emitted.
   uint64_t emitted() const { return emitted_; }
   Instant last_growth() const { return last_growth_; }
 
  private:
-  void add_line(const Piece& line, Format& format, Output& output);
-  void join(const Piece& line, Format& format, Output& output);
-  void join_by_preset(const Piece& line, Format& format, Output& output);
+  void add_line(const Piece& line, Output& output);
+  void join_by_preset(const Piece& line, Output& output);
   bool has_room(const Piece& line, const Format& format) const;
-  void accept_unsure(const Format& format, Arena& arena);
-  void reject_unsure(Format& format, Output& output);
+  void reject_unsure(Output& output);
   void emit(const Piece& record, Output& output);
 
   PieceBuffer line_;

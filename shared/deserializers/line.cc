@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
 #include "shared/base/bom.h"
-#include "shared/base/units.h"
 #include "shared/deserializers/container.h"
 #include "shared/deserializers/joiner.h"
 
@@ -19,25 +19,25 @@ size_t raw_limit(const Format& format) {
   return (format.max_record + wrapping + 8) * (format.encoding ? 4 : 1);
 }
 
-// The `line` and `container` deserializers. It finds lines in the file's own bytes, so that offsets are
-// the file's; then decodes each, unwraps it, and hands it to the joiner of its stream.
+// The `line` and `container` deserializers. It finds lines in the file's raw bytes, so that offsets are the
+// file's. Then it decodes each line, unwraps it, and passes it to the joiner of its stream.
 //
-// In a container's bookmark, each mark is the end of the last record given of one stream. For plain lines
-// the second says that the line before was given without its newline.
+// In a container's checkpoint, each mark is the end of the last emitted record of one stream. For plain
+// lines, the second mark says that the previous line was emitted without its newline.
 class LineReader : public Reader {
  public:
   LineReader(Format& format, const Checkpoint& from)
       : format_(format),
         raw_limit_(raw_limit(format)),
         newline_(format.encoding ? std::string_view(format.encoding->newline(false)) : "\n"),
-        needs_mark_(format.encoding && format.encoding->needs_mark()),
+        needs_bom_(format.encoding && format.encoding->needs_mark()),
         line_start_(from.offset - from.offset % newline_.size()),
         offset_(line_start_) {
     if (format.kind == Format::Kind::kContainer) joiners_ = {Joiner(from.marks[0]), Joiner(from.marks[1])};
     follows_seal_ = format.kind == Format::Kind::kLine && from.marks[1] != 0;
   }
 
-  uint64_t next_offset() const override { return (needs_mark_ ? 0 : offset_) + half_unit_.size(); }
+  uint64_t next_offset() const override { return (needs_bom_ ? 0 : offset_) + partial_unit_.size(); }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
     last_growth_ = time;
@@ -45,7 +45,7 @@ class LineReader : public Reader {
     if (newline_.size() > 1) bytes = whole_units(bytes, batch.arena);
     Output output(format_, path, batch);
     const size_t before = batch.events.size();
-    if (before == 0) batch.events.reserve(bytes.size() / usual_size_ * 9 / 8 + 2);
+    if (before == 0) batch.events.reserve(bytes.size() / mean_record_size_ * 9 / 8 + 2);
     const size_t size = bytes.size();
     const bool is_plain =
         format_.kind == Format::Kind::kLine && !format_.encoding && !format_.multiline && output.is_uniform();
@@ -54,21 +54,21 @@ class LineReader : public Reader {
       if (is_plain && offset_ == line_start_ && !follows_seal_) take_plain_lines(bytes, output);
     }
     for (Joiner& joiner : joiners_) joiner.detach(time);
-    if (const size_t count = batch.events.size() - before; count > 0) usual_size_ = size / count + 1;
+    if (const size_t count = batch.events.size() - before; count > 0) mean_record_size_ = size / count + 1;
   }
 
   void skip_zeros(uint64_t count) override {
-    if (needs_mark_ || has_half_line() || count % newline_.size() != 0) return;
+    if (needs_bom_ || has_partial_line() || count % newline_.size() != 0) return;
     format_.counts.skipped_zeros += count;
     line_start_ = offset_ += count;
   }
 
   bool has_pending() const override {
-    return has_half_line() || joiners_[0].has_pending() || joiners_[1].has_pending();
+    return has_partial_line() || joiners_[0].has_pending() || joiners_[1].has_pending();
   }
 
   std::optional<Instant> deadline(Millis timeout) const override {
-    if (has_half_line()) return deadline_of(last_growth_, true, timeout);
+    if (has_partial_line()) return deadline_of(last_growth_, true, timeout);
     std::optional<Instant> first;
     for (const Joiner& joiner : joiners_) {
       const auto due = deadline_of(joiner, timeout);
@@ -79,20 +79,20 @@ class LineReader : public Reader {
 
   void expire(Batch& batch, Instant time, Millis timeout) override {
     if (const auto due = deadline(timeout); !due || time < *due) return;
-    if (has_half_line()) return finish(batch);
+    if (has_partial_line()) return finish(batch);
     Output output(format_, path, batch);
     for (Joiner& joiner : joiners_) {
-      if (const auto due = deadline_of(joiner, timeout); due && time >= *due) joiner.flush(format_, output);
+      if (const auto due = deadline_of(joiner, timeout); due && time >= *due) joiner.flush(output);
     }
   }
 
   void seal(Batch& batch) override {
-    if (!has_half_line()) return;
-    keep(half_unit_);
-    offset_ += half_unit_.size();
-    half_unit_.clear();
+    if (!has_partial_line()) return;
+    buffer(partial_unit_);
+    offset_ += partial_unit_.size();
+    partial_unit_.clear();
     Output output(format_, path, batch);
-    end_line(take_kept(batch.arena), kUnterminated, output);
+    end_line(take_partial_line(batch.arena), kUnterminated, output);
     follows_seal_ = true;
     for (Joiner& joiner : joiners_) joiner.detach(last_growth_);
   }
@@ -100,13 +100,13 @@ class LineReader : public Reader {
   void finish(Batch& batch) override {
     seal(batch);
     Output output(format_, path, batch);
-    for (Joiner& joiner : joiners_) joiner.flush(format_, output);
+    for (Joiner& joiner : joiners_) joiner.flush(output);
   }
 
   void carry_from(Reader& older) override {
     auto& theirs = static_cast<LineReader&>(older).joiners_;
     for (size_t i = 0; i < joiners_.size(); ++i) {
-      // A joiner that has given records from this file took over that record before a restart.
+      // A joiner that has emitted records of this file already took over that record, before a restart.
       if (joiners_[i].emitted() == 0) {
         joiners_[i] = std::move(theirs[i]);
         joiners_[i].mark_carried();
@@ -116,34 +116,35 @@ class LineReader : public Reader {
   }
 
   bool holds_carried_record() const override {
-    return std::any_of(joiners_.begin(), joiners_.end(), [](const Joiner& joiner) {
+    return std::ranges::any_of(joiners_, [](const Joiner& joiner) {
       return joiner.has_pending() && (joiner.start() & kCarried) != 0;
     });
   }
 
   Checkpoint checkpoint() const override {
-    Checkpoint mark{holds_carried_record() ? 0 : line_start_};
+    Checkpoint result{holds_carried_record() ? 0 : line_start_};
     for (const Joiner& joiner : joiners_) {
-      if (joiner.has_pending()) mark.offset = std::min(mark.offset, joiner.start());
+      if (joiner.has_pending()) result.offset = std::min(result.offset, joiner.start());
     }
     for (size_t i = 0; i < joiners_.size(); ++i) {
-      if (joiners_[i].emitted() > mark.offset) mark.marks[i] = joiners_[i].emitted();
+      if (joiners_[i].emitted() > result.offset) result.marks[i] = joiners_[i].emitted();
     }
-    if (format_.kind == Format::Kind::kLine && follows_seal_ && mark.offset == line_start_) mark.marks[1] = 1;
-    return mark;
+    if (format_.kind == Format::Kind::kLine && follows_seal_ && result.offset == line_start_)
+      result.marks[1] = 1;
+    return result;
   }
 
  private:
-  bool has_half_line() const { return offset_ != line_start_ || !half_unit_.empty(); }
+  bool has_partial_line() const { return offset_ != line_start_ || !partial_unit_.empty(); }
 
-  // A mark holds no newline, so nothing was given before it, and the bookmark can go back to the start.
+  // A byte order mark has no newline, so nothing was emitted yet, and the checkpoint can go back to 0.
   bool accepts_start(std::string_view bytes) {
-    if (damage_.empty() && start_.size() == offset_ && newline_.size() == 1) {
+    if (!damage_ && start_.size() == offset_ && newline_.size() == 1) {
       start_.append(bytes.substr(0, kMaxMarkSize - start_.size()));
       damage_ = check_bom(format_, start_);
     }
-    if (damage_.empty()) return true;
-    kept_.clear();
+    if (!damage_) return true;
+    partial_line_.clear();
     line_start_ = offset_ = 0;
     return false;
   }
@@ -161,16 +162,16 @@ class LineReader : public Reader {
 
   // For UTF-16 and UTF-32: keeps back an incomplete code unit, and learns the byte order from the first.
   std::string_view whole_units(std::string_view bytes, Arena& arena) {
-    if (!half_unit_.empty()) bytes = arena.copy(half_unit_.append(bytes));
+    if (!partial_unit_.empty()) bytes = arena.copy(partial_unit_.append(bytes));
     const size_t whole = bytes.size() - bytes.size() % newline_.size();
-    half_unit_ = std::string(bytes.substr(whole));
+    partial_unit_ = std::string(bytes.substr(whole));
     bytes = bytes.substr(0, whole);
-    if (!needs_mark_ || bytes.empty()) return bytes;
-    needs_mark_ = false;
+    if (!needs_bom_ || bytes.empty()) return bytes;
+    needs_bom_ = false;
     is_big_endian_ = bytes.substr(0, newline_.size()).ends_with("\xFE\xFF");
     newline_ = format_.encoding->newline(is_big_endian_);
     if (offset_ == 0) return bytes;
-    half_unit_.clear();
+    partial_unit_.clear();
     return {};
   }
 
@@ -198,8 +199,8 @@ class LineReader : public Reader {
     const size_t end = find_newline(bytes);
     std::string_view raw = bytes.substr(0, end);
     if (end == kNowhere || offset_ != line_start_ || raw.size() > raw_limit_) {
-      keep(raw);
-      if (end != kNowhere) raw = take_kept(output.batch.arena);
+      buffer(raw);
+      if (end != kNowhere) raw = take_partial_line(output.batch.arena);
     }
     const size_t used = end == kNowhere ? bytes.size() : end + newline_.size();
     offset_ += used;
@@ -207,7 +208,7 @@ class LineReader : public Reader {
     if (end != kNowhere) end_line(raw, 0, output);
   }
 
-  // The usual case, with nothing to do for a line but find its end. It stops at any line that needs more.
+  // The fast path: it only finds the end of each line. It stops at the first line that needs more.
   void take_plain_lines(std::string_view& bytes, Output& output) {
     std::vector<Event>& events = output.batch.events;
     const Value fields = output.common();
@@ -227,15 +228,15 @@ class LineReader : public Reader {
     bytes.remove_prefix(line - first);
   }
 
-  void keep(std::string_view bytes) {
-    const std::string_view kept = bytes.substr(0, raw_limit_ - kept_.size());
-    kept_.append(kept);
+  void buffer(std::string_view bytes) {
+    const std::string_view kept = bytes.substr(0, raw_limit_ - partial_line_.size());
+    partial_line_.append(kept);
     cut_ += bytes.size() - kept.size();
   }
 
-  std::string_view take_kept(Arena& arena) {
-    const std::string_view line = arena.copy(kept_);
-    std::string().swap(kept_);
+  std::string_view take_partial_line(Arena& arena) {
+    const std::string_view line = arena.copy(partial_line_);
+    std::string().swap(partial_line_);
     return line;
   }
 
@@ -247,44 +248,44 @@ class LineReader : public Reader {
     if (format_.encoding) {
       line.text = format_.encoding->decode(raw, is_big_endian_, arena, format_.counts.replaced_sequences);
     }
-    const bool has_mark = line.start == 0 && line.text.starts_with(kBom);
-    if (has_mark) line.text.remove_prefix(kBom.size());
+    const bool has_bom = line.start == 0 && line.text.starts_with(kBom);
+    if (has_bom) line.text.remove_prefix(kBom.size());
 
     if (line.text.ends_with('\r')) line.text.remove_suffix(1);
     const bool is_whole_file = line.start == 0 && (flags & kUnterminated) != 0;
     if (is_whole_file && line.text.find('\r') != kNowhere) ++format_.counts.cr_only_files;
-    // Neither a lone mark nor the late newline of a line that was given without it is a line.
+    // A lone byte order mark is not a line. Nor is the late newline of a line that was emitted without it.
     const bool is_leftover = std::exchange(follows_seal_, false) || (flags & kUnterminated) != 0;
     if (is_leftover && line.text.empty()) return;
-    if (format_.kind == Format::Kind::kLine) return joiners_[0].add(line, false, format_, output);
+    if (format_.kind == Format::Kind::kLine) return joiners_[0].add(line, false, output);
 
     const std::optional<ContainerLine> inner = unwrap_container_line(line.text, arena);
     if (!inner) {
       if (line.text.empty() || line.end <= joiners_[0].emitted()) return;
       ++format_.counts.malformed_lines;
-      if (joiners_[0].holds_fragment()) joiners_[0].flush(format_, output);
-      return joiners_[0].add(line, false, format_, output);
+      if (joiners_[0].holds_fragment()) joiners_[0].flush(output);
+      return joiners_[0].add(line, false, output);
     }
     if (format_.only_stream && format_.only_stream != inner->stream) return;
     line.text = inner->text;
     line.time = inner->time;
     line.stream = inner->stream;
-    joiners_[inner->stream].add(line, inner->is_partial, format_, output);
+    joiners_[inner->stream].add(line, inner->is_partial, output);
   }
 
   Format& format_;
   const size_t raw_limit_;
   std::string_view newline_;
-  bool needs_mark_;
+  bool needs_bom_;
   bool is_big_endian_ = false;
   bool follows_seal_ = false;
   uint64_t line_start_;
   uint64_t offset_;    // past the last whole code unit
   std::string start_;  // the file's first bytes
-  std::string half_unit_;
-  std::string kept_;  // the beginning of an unfinished line
-  uint64_t cut_ = 0;  // and how much of it did not fit
-  size_t usual_size_ = 128;
+  std::string partial_unit_;
+  std::string partial_line_;  // the beginning of an unfinished line
+  uint64_t cut_ = 0;          // and how much of it did not fit
+  size_t mean_record_size_ = 128;
   std::array<Joiner, 2> joiners_;
 };
 

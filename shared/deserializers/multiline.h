@@ -4,13 +4,13 @@
 #include <optional>
 #include <string_view>
 
+#include "shared/deserializers/options.h"
 #include "shared/deserializers/preset.h"
-#include "shared/json/json.h"
 #include "shared/text/regex.h"
 
 namespace rollway::deserializers {
 
-// Decides which lines belong together. It never changes.
+// Decides which lines belong together. It is immutable.
 // A regex that hits a limit has not matched, and is counted in `limits`.
 class Multiline {
  public:
@@ -20,8 +20,8 @@ class Multiline {
     bool ends = false;   // nothing more belongs to the line's record
   };
 
-  // From the normalised `multiline` option. Throws Error.
-  explicit Multiline(const Json& options);
+  // Throws Error.
+  explicit Multiline(const MultilineOptions& options);
 
   // Null for `start` and `pattern`.
   const Preset* preset() const { return preset_ ? &*preset_ : nullptr; }
@@ -37,8 +37,8 @@ class Multiline {
   std::optional<Preset> preset_;
   std::optional<text::Regex> pattern_;
   std::optional<text::Regex> flush_;
-  bool negate_ = false;
-  bool joins_next_ = false;
+  bool negate_;
+  bool joins_next_;
 };
 
 }  // namespace rollway::deserializers

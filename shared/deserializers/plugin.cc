@@ -1,25 +1,23 @@
-#include "shared/base/error.h"
-#include "shared/base/units.h"
 #include "shared/deserializers/format.h"
 
 namespace rollway::deserializers {
 namespace {
 
-// Feeds a plugin from a record's start until it has that record.
+// Passes a plugin the bytes from a record's start, and more each time, until it finds the record's end.
 class PluginReader : public Reader {
  public:
   PluginReader(Format& format, const Checkpoint& from) : format_(format), start_(from.offset) {}
 
-  uint64_t next_offset() const override { return start_ + kept_.size(); }
-  bool has_pending() const override { return !kept_.empty(); }
+  uint64_t next_offset() const override { return start_ + pending_.size(); }
+  bool has_pending() const override { return !pending_.empty(); }
   Checkpoint checkpoint() const override { return {start_}; }
 
   void read(std::string_view bytes, Batch& batch, Instant time) override {
-    if (!damage_.empty()) return;
+    if (damage_) return;
     last_growth_ = time;
-    kept_.append(bytes);
+    pending_.append(bytes);
     take_records(false, batch);
-    if (kept_.size() > format_.max_record) fail(too_long());
+    if (pending_.size() > format_.max_record) fail(too_long());
   }
 
   void seal(Batch& batch) override {
@@ -30,7 +28,7 @@ class PluginReader : public Reader {
  private:
   void take_records(bool at_end, Batch& batch) {
     Output output(format_, path, batch);
-    std::string_view rest = kept_;
+    std::string_view rest = pending_;
     while (!rest.empty()) {
       const size_t first = batch.events.size();
       size_t used = 0;
@@ -53,7 +51,7 @@ class PluginReader : public Reader {
       start_ += used;
       rest.remove_prefix(used);
     }
-    kept_ = std::string(rest);
+    pending_ = std::string(rest);
   }
 
   std::string too_long() const {
@@ -61,13 +59,13 @@ class PluginReader : public Reader {
   }
 
   void fail(std::string_view reason) {
-    damage_ = fmt::format("at byte {}, {}", start_, reason);
-    std::string().swap(kept_);
+    damage_ = Error("at byte {}, {}", start_, reason);
+    std::string().swap(pending_);
   }
 
   Format& format_;
   uint64_t start_;
-  std::string kept_;
+  std::string pending_;
 };
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "shared/deserializers/preset_rules.h"
-
 namespace rollway::deserializers {
 namespace {
 
@@ -43,7 +41,7 @@ std::string_view without_colours(std::string_view line, std::string& storage) {
 bool is_indented(std::string_view line) { return line.empty() || line[0] == ' ' || line[0] == '\t'; }
 
 // Whether a line of CSV ends inside quotes. A quote opens only at the start of a field, so a stray one, as
-// in 5" disk, does not turn the rest of the file inside out.
+// in 5" disk, does not make the rest of the file count as quoted.
 bool ends_in_quotes(std::string_view line, bool is_in_quotes) {
   constexpr auto kNowhere = std::string_view::npos;
   for (size_t at = line.find('"'); at != kNowhere; at = line.find('"', at + 1)) {

@@ -15,11 +15,11 @@ inline bool matches_line(const text::Regex& regex, std::string_view line, int64_
   return result == text::Regex::Result::kMatch;
 }
 
-// The grammar of a `multiline` preset: a state machine over lines. It never changes.
+// The grammar of a `multiline` preset: a state machine over lines. It is immutable.
 //
 // A message may hold any text, so some lines cannot be placed when they are read. They are `kUnsure`, and
 // the caller keeps them until a later line decides. If that line joins, as a stack frame does, they all
-// join. If it begins a record, they did not belong, and the caller judges them again from State().
+// join. If it begins a record, they did not belong, and the caller classifies them again from State().
 class Preset {
  public:
   enum class Relation : uint8_t {
@@ -72,4 +72,38 @@ class Preset {
   text::Regex data_;
 };
 
+// The grammars, in preset_rules.cc.
+namespace preset {
+
+// Where in a record a line is. Java, .NET and Node.js share kMessage, kPossibleMessage and kFrames.
+enum Place : uint32_t {
+  kSame = 0,  // as a rule's target: no change
+  kText = 1 << 0,
+  kMessage = 1 << 1,
+  kPossibleMessage = 1 << 2,
+  kFrames = 1 << 3,
+  kNodeSource = 1 << 4,
+  kPythonFrames = 1 << 5,
+  kPythonMessage = 1 << 6,
+  kPythonLongMessage = 1 << 7,
+  kPythonEnd = 1 << 8,
+  kPythonChain = 1 << 9,
+  kGoMessage = 1 << 10,
+  kGoFrames = 1 << 11,
+  kRubyMessage = 1 << 12,
+  kRubyFrames = 1 << 13,
+  kRubyRescue = 1 << 14,
+  kPhpMessage = 1 << 15,
+  kPhpFrames = 1 << 16,
+  kRustHeading = 1 << 17,
+  kRustMessage = 1 << 18,
+  kRustFrames = 1 << 19,
+  kSlowLogTime = 1 << 20,
+  kCsvQuotes = 1 << 21,
+};
+
+// The first rule that matches a line decides.
+std::vector<Preset::Rule> rules_of(std::string_view name);
+
+}  // namespace preset
 }  // namespace rollway::deserializers

@@ -1,68 +1,41 @@
 #include "shared/deserializers/reader_factory.h"
 
-#include "shared/base/error.h"
 #include "shared/deserializers/format.h"
 #include "shared/plugin/plugin.h"
 
 namespace rollway::deserializers {
-namespace {
 
-std::optional<FieldPath> field_named(const Json& option) {
-  return option.is_null() ? std::nullopt : std::optional(FieldPath(option.text()));
-}
-
-std::shared_ptr<const FieldNames> fields_of(const Json& source) {
-  const Json& deserializer = source["deserializer"];
-  FieldNames names{field_named(source["path_field"]),         field_named(source["name_field"]),
-                   field_named(source["offset_field"]),       field_named(source["flags_field"]),
-                   field_named(deserializer["stream_field"]), field_named(deserializer["time_field"]),
-                   field_named(deserializer["schema_field"])};
-  if (!names.schema && deserializer.has("schema")) {
-    names.schema.emplace(R"(flume\.avro\.schema\.)" + deserializer["schema"].text());
-  }
-  return std::make_shared<const FieldNames>(std::move(names));
-}
-
-template <typename Make>
-void for_option(std::string_view option, const Make& make) {
-  try {
-    make();
-  } catch (const Error& error) {
-    throw Error("{}: {}", option, error.what());
-  }
-}
-
-}  // namespace
-
-ReaderFactory::ReaderFactory(const Json& source, const std::string& plugin_dir)
+ReaderFactory::ReaderFactory(const ReadingOptions& options, const std::string& plugin_dir,
+                             const std::optional<std::string>& path_field,
+                             const std::optional<std::string>& name_field)
     : format_(std::make_unique<Format>()) {
+  using Field = std::optional<FieldPath>;
   Format& format = *format_;
-  format.max_record = source["max_record"].integer();
-  format.fields = fields_of(source);
-  if (source.has("encoding"))
-    for_option("encoding", [&] { format.encoding.emplace(source["encoding"].text()); });
-  if (source.has("multiline"))
-    for_option("multiline", [&] { format.multiline.emplace(source["multiline"]); });
+  format.max_record = options.max_record;
+  if (options.encoding) in_option("encoding", [&] { format.encoding.emplace(*options.encoding); });
+  if (options.multiline) in_option("multiline", [&] { format.multiline.emplace(*options.multiline); });
+  FieldNames names{Field(path_field), Field(name_field), Field(options.offset_field),
+                   Field(options.flags_field)};
 
-  const Json& deserializer = source["deserializer"];
-  const std::string& type = deserializer["type"].text();
-  if (type == "container") {
+  if (const auto container = topology::read_options_if<ContainerOptions>(options.deserializer)) {
     format.kind = Format::Kind::kContainer;
-    const std::string& stream = deserializer["stream"].text();
-    if (stream != "all") format.only_stream = stream == "stdout" ? kStdout : kStderr;
-  } else if (type == "avro") {
+    if (container->stream != ContainerOptions::Stream::kAll)
+      format.only_stream = container->stream == ContainerOptions::Stream::kStdout ? kStdout : kStderr;
+    names.stream = Field(container->stream_field);
+    names.time = Field(container->time_field);
+  } else if (const auto avro = topology::read_options_if<AvroOptions>(options.deserializer)) {
     format.kind = Format::Kind::kAvro;
-    format.has_literal_schema = deserializer["schema"].text() == "literal";
-  } else if (type == "plugin") {
+    format.has_literal_schema = avro->schema == AvroOptions::Schema::kLiteral;
+    names.schema.emplace(avro->schema_field.value_or(
+        format.has_literal_schema ? R"(flume\.avro\.schema\.literal)" : R"(flume\.avro\.schema\.hash)"));
+  } else if (const auto custom = topology::read_options_if<PluginOptions>(options.deserializer)) {
+    using plugin::Plugin;
     format.kind = Format::Kind::kPlugin;
-    try {
-      const plugin::Plugin plugin(plugin::Plugin::Role::kDeserializer, plugin_dir,
-                                  deserializer["name"].text(), deserializer["options"]);
-      format.plugin = std::bind_front(&plugin::Plugin::deserialize, plugin);
-    } catch (const Error& error) {
-      throw error.at("deserializer");
-    }
+    format.plugin = std::bind_front(&Plugin::deserialize, in_option("deserializer", [&] {
+      return Plugin(Plugin::Role::kDeserializer, plugin_dir, custom->name, to_json(custom->options));
+    }));
   }
+  format.fields = std::make_shared<const FieldNames>(std::move(names));
 }
 
 ReaderFactory::~ReaderFactory() = default;
@@ -74,8 +47,7 @@ std::unique_ptr<Reader> ReaderFactory::open(const Checkpoint& from) {
 }
 
 bool ReaderFactory::has_plain_newlines() const {
-  const bool has_lines = format_->kind == Format::Kind::kLine || format_->kind == Format::Kind::kContainer;
-  return has_lines && (!format_->encoding || format_->encoding->newline(false) == "\n");
+  return text_unit() != 0 && (!format_->encoding || format_->encoding->newline(false) == "\n");
 }
 
 size_t ReaderFactory::text_unit() const {
@@ -85,8 +57,7 @@ size_t ReaderFactory::text_unit() const {
 
 void ReaderFactory::check_start(std::string_view start, const std::string& path) const {
   if (text_unit() == 0) return;
-  const std::string fault = check_bom(*format_, start);
-  if (!fault.empty()) throw Error("{} is not read: {}", path, fault);
+  if (const auto error = check_bom(*format_, start)) throw Error("{} is not read: {}", path, error->what());
 }
 
 void ReaderFactory::report(status::Source& status) const { status.reading = format_->counts; }

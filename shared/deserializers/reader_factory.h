@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
+#include "shared/deserializers/options.h"
 #include "shared/deserializers/reader.h"
-#include "shared/json/json.h"
 #include "shared/status/status.h"
 
 namespace rollway::deserializers {
@@ -14,14 +16,16 @@ struct Format;
 // How a `tail`, `spooldir` or `exec` source turns bytes into events, as both a node and `rollwayctl test`
 // do it. It and its readers belong to one thread, and it must outlive them.
 //
-//   auto reader = reading.open({});
+//   auto reader = factory.open({});
 //   for each piece: reader->read(batch.arena.copy(piece), batch, now());
 //                   while (reader->has_backlog()) reader->read({}, batch, now());
-//   reader->finish(batch);  // then look at reader->damage()
+//   reader->finish(batch);  // then check reader->damage()
 class ReaderFactory {
  public:
-  // `source` is the source's normalised options. Throws Error, starting with the option at fault.
-  explicit ReaderFactory(const Json& source, const std::string& plugin_dir = "");
+  // Throws Error, which names the option at fault.
+  ReaderFactory(const ReadingOptions& options, const std::string& plugin_dir,
+                const std::optional<std::string>& path_field = {},
+                const std::optional<std::string>& name_field = {});
   ~ReaderFactory();
 
   std::unique_ptr<Reader> open(const Checkpoint& from);
@@ -36,7 +40,7 @@ class ReaderFactory {
   // that begins at offset 0 finds that by itself, and reports it as damage.
   void check_start(std::string_view start, const std::string& path) const;
 
-  // Adds "reading" to the source's status: what was cut, replaced or skipped, if anything was.
+  // Adds the counts of what was cut, replaced or skipped to the source's status.
   void report(status::Source& status) const;
 
  private:

@@ -94,7 +94,7 @@ def test_spooldir_leaves_what_it_cannot_expand_and_says_why(nodes, folder, tmp_p
         "bad.xz": (b"\xfd7zXZ\0" + noise, "damaged xz"),
         "bad.zst": (b"\x28\xb5\x2f\xfd" + b"\xff" * 99, "damaged zstd"),
         "bad.bz2": (b"BZh91AY&SY" + noise, "damaged bzip2"),
-        "short.bz2": (bz2.compress(text(0, 999))[:-200], "bzip2 that stops short"),
+        "short.bz2": (bz2.compress(text(0, 999))[:-200], "incomplete bzip2 archive"),
     }
     for name, (content, _) in unreadable.items():
         (folder / name).write_bytes(content)

@@ -8,6 +8,8 @@
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/catalog/common/files.h"
+#include "shared/catalog/sources/lumberjack.h"
 #include "shared/codec/json_reader.h"
 #include "shared/deserializers/reader_factory.h"
 #include "shared/text/civil_time.h"
@@ -15,7 +17,7 @@
 namespace rollway::commands {
 namespace {
 
-constexpr size_t kPiece = 256 * kKiB;
+constexpr size_t kReadSize = 256 * kKiB;
 
 int64_t time_of_receipt(const std::string& flag) {
   if (flag.empty()) return epoch_millis();
@@ -24,15 +26,16 @@ int64_t time_of_receipt(const std::string& flag) {
   return time->epoch_millis();
 }
 
-std::unique_ptr<deserializers::ReaderFactory> factory_of(const Json& source, const TestArguments& arguments) {
-  if (source.has("deserializer"))
-    return std::make_unique<deserializers::ReaderFactory>(source, arguments.plugin_dir);
-  return std::make_unique<deserializers::ReaderFactory>(
-      Json::object({{"deserializer", Json::object({{"type", "line"}})}, {"max_record", 64 * kMiB}}));
+// A source that has no deserializer gets the default one, which reads lines.
+deserializers::ReaderFactory factory_of(const Json& source, const std::string& plugin_dir) {
+  const bool reads_bytes = source.has("deserializer");
+  auto options = topology::read_options<catalog::FileSourceOptions>(reads_bytes ? source : Json());
+  if (!reads_bytes) options.reading.max_record = 64 * kMiB;
+  return {options.reading, plugin_dir, options.path_field, options.name_field};
 }
 
-// Replaces each line by the event that it describes. Returns what is wrong with the first bad one, or "".
-std::string read_documents(Batch& batch, size_t& line) {
+// Replaces each line by the event that it describes. Stops at the first bad line, and returns its error.
+std::optional<Error> read_documents(Batch& batch, size_t& line) {
   codec::JsonReader json;
   std::vector<Event> lines;
   lines.swap(batch.events);
@@ -41,13 +44,13 @@ std::string read_documents(Batch& batch, size_t& line) {
     if (trim(event.body).empty()) continue;
     const std::optional<Value> document = json.read(event.body, batch.arena);
     if (!document || !document->is_object()) {
-      return fmt::format(R"(line {}: {}; each line must be one event, as in {{"message": "..."}})", line,
-                         document ? "this is not an object" : json.error());
+      return Error(R"(line {}: {}; each line must be one event, as in {{"message": "..."}})", line,
+                   document ? "this is not an object" : json.error());
     }
     batch.events.push_back(codec::event_of_document(*document, batch.arena));
     batch.events.back().offset = event.offset;
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace
@@ -55,10 +58,11 @@ std::string read_documents(Batch& batch, size_t& line) {
 Json read_sample(const TestArguments& arguments, const Json& source,
                  const std::function<void(const BatchPtr&)>& take) {
   const Fd file = arguments.input == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(arguments.input, O_RDONLY);
-  const bool has_documents = arguments.documents || source["type"].text() == "lumberjack";
+  const bool has_documents =
+      arguments.documents || topology::type_of(source) == catalog::sources::LumberjackOptions::kType;
   const int64_t received = time_of_receipt(arguments.time);
-  const std::unique_ptr<deserializers::ReaderFactory> reading = factory_of(source, arguments);
-  const std::unique_ptr<deserializers::Reader> reader = reading->open({});
+  deserializers::ReaderFactory factory = factory_of(source, arguments.plugin_dir);
+  const std::unique_ptr<deserializers::Reader> reader = factory.open({});
   reader->path = arguments.path.empty() ? arguments.input : arguments.path;
 
   size_t line = 0;
@@ -69,20 +73,20 @@ Json read_sample(const TestArguments& arguments, const Json& source,
     if (reader->has_backlog()) {
       reader->read({}, *batch, now());
     } else {
-      char* bytes = batch->arena.allocate(kPiece);
-      const ssize_t size = ::read(file.get(), bytes, kPiece);
+      char* bytes = batch->arena.allocate(kReadSize);
+      const ssize_t size = ::read(file.get(), bytes, kReadSize);
       if (size < 0) throw system_error("cannot read", arguments.input);
       if (size > 0) reader->read({bytes, static_cast<size_t>(size)}, *batch, now());
       if (size == 0) reader->finish(*batch);
       is_done = size == 0;
     }
-    const std::string fault = has_documents ? read_documents(*batch, line) : "";
+    std::optional<Error> error = has_documents ? read_documents(*batch, line) : std::nullopt;
+    if (!error) error = reader->damage();
     take(batch);
-    if (!fault.empty()) throw Error("{}: {}", printable(arguments.input), fault);
-    if (!reader->damage().empty()) throw Error("{}: {}", printable(arguments.input), reader->damage());
+    if (error) throw Error("{}: {}", printable(arguments.input), error->what());
   }
   status::Source status;
-  reading->report(status);
+  factory.report(status);
   return to_json(status)["reading"];
 }
 

@@ -9,7 +9,6 @@
 #include <csignal>
 #include <memory>
 
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 
 namespace rollway::sources::exec {
@@ -71,21 +70,16 @@ pid_t spawn(const std::vector<std::string>& arguments, std::array<int, 3> stream
   return pid;
 }
 
-Fd without_blocking(Fd fd) {
-  ::fcntl(fd.get(), F_SETFL, O_NONBLOCK);
-  return fd;
-}
-
 }  // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments, Errors errors_go) {
-  Pipe lifeline;
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, Stderr standard_error) {
+  Pipe guard_pipe;
   Pipe out;
   Pipe err;
-  guard_ = spawn({"/bin/sh", "-c", kGuard, "rollway-guard"}, {lifeline.from.get(), -1, -1}, 0);
-  const int error_fd = errors_go == Errors::kApart        ? err.to.get()
-                       : errors_go == Errors::kWithOutput ? out.to.get()
-                                                          : -1;
+  guard_ = spawn({"/bin/sh", "-c", kGuard, "rollway-guard"}, {guard_pipe.from.get(), -1, -1}, 0);
+  const int error_fd = standard_error == Stderr::kLog    ? err.to.get()
+                       : standard_error == Stderr::kRead ? out.to.get()
+                                                         : -1;
   try {
     pid_ = spawn(arguments, {-1, out.to.get(), error_fd}, guard_);
   } catch (const Error&) {
@@ -93,9 +87,10 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments, Errors err
     ::waitpid(guard_, nullptr, 0);
     throw;
   }
-  lifeline_ = std::move(lifeline.to);
-  output = without_blocking(std::move(out.from));
-  if (errors_go == Errors::kApart) errors = without_blocking(std::move(err.from));
+  guard_pipe_ = std::move(guard_pipe.to);
+  for (const Pipe* pipe : {&out, &err}) ::fcntl(pipe->from.get(), F_SETFL, O_NONBLOCK);
+  output = std::move(out.from);
+  if (standard_error == Stderr::kLog) errors = std::move(err.from);
 }
 
 }  // namespace rollway::sources::exec

@@ -6,35 +6,34 @@
 #include <vector>
 
 #include "shared/base/file.h"
+#include "shared/catalog/sources/exec.h"
 
 namespace rollway::sources::exec {
 
 // A command that runs in a process group of its own, with no input and none of the node's descriptors,
 // signal settings or ROLLWAY_ variables.
 //
-// The group's first member is a shell that waits on a pipe from the node, and ends the whole group when
+// The group's leader is a guard: a shell that waits on a pipe from the node, and ends the whole group when
 // that closes. So nothing that the command starts outlives this object, even if the node is killed.
 class ChildProcess {
  public:
-  enum class Errors : uint8_t { kApart, kWithOutput, kNowhere };
+  using Stderr = catalog::sources::ExecOptions::Stderr;
 
   // Looks the program up in PATH. Throws Error if it cannot be started.
-  ChildProcess(const std::vector<std::string>& arguments, Errors errors_go);
-  // Sends SIGTERM to the group, and SIGKILL a second later. Does not wait.
-  ~ChildProcess() = default;
+  ChildProcess(const std::vector<std::string>& arguments, Stderr standard_error);
 
-  // Neither blocks. The second is null unless errors are kept apart.
+  // Non-blocking pipes. The second is open only with Stderr::kLog.
   Fd output;
   Fd errors;
 
-  // The caller must in the end wait for both.
+  // The caller must reap both.
   pid_t pid() const { return pid_; }
   pid_t guard() const { return guard_; }
-  // Ends what is left of the group, as destruction does.
-  void end() { lifeline_ = Fd(); }
+  // Sends SIGTERM to the group, and SIGKILL a second later. Does not wait. Destruction does the same.
+  void end() { guard_pipe_ = Fd(); }
 
  private:
-  Fd lifeline_;
+  Fd guard_pipe_;
   pid_t guard_ = 0;
   pid_t pid_ = 0;
 };

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <concepts>
 
 #include "node/runtime/source.h"
 #include "node/sources/exec/child_process.h"
+#include "shared/base/backoff.h"
 #include "shared/base/text.h"
 #include "shared/deserializers/reader_factory.h"
 #include "shared/log/log.h"
@@ -15,7 +17,9 @@
 namespace rollway::sources::exec {
 namespace {
 
-// Waits for the processes that no source wants any more, so that none stays a zombie.
+using catalog::sources::ExecOptions;
+
+// Waits for the processes that no source owns any more, so that none stays a zombie.
 class Reaper : public Resource {
  public:
   explicit Reaper(Node& node) : timer_(node.loop) {}
@@ -49,37 +53,26 @@ class Exec : public Source {
         reaper_(setup.node.resource<Reaper>()),
         name_(setup.topology + "/" + setup.name),
         port_(setup.port),
-        reading_(setup.normalised, setup.node.settings.plugin_dir),
-        arguments_(setup.normalised["command"].texts()),
-        restart_(setup.node.settings.once ? "never" : setup.normalised["restart"].text()),
-        stderr_(setup.normalised["stderr"].text()),
-        first_backoff_(setup.normalised["backoff"].millis()),
-        max_backoff_(std::max(first_backoff_, setup.normalised["max_backoff"].millis())),
-        unterminated_timeout_(setup.normalised["unterminated_timeout"].millis()),
-        backoff_(first_backoff_),
-        timer_(setup.node.loop),
-        flush_timer_(setup.node.loop) {
-    try {
-      node_.permissions.check_exec();
-    } catch (const Error& error) {
-      throw error.at("command");
-    }
-    if (arguments_.size() == 1) arguments_.insert(arguments_.begin(), {"/bin/sh", "-c"});
+        options_(setup.options<ExecOptions>()),
+        readers_(options_.reading, setup.node.settings.plugin_dir) {
+    in_option("command", [&] { node_.permissions.check_exec(); });
+    if (options_.command.size() == 1) options_.command.insert(options_.command.begin(), {"/bin/sh", "-c"});
+    if (node_.settings.once) options_.restart = ExecOptions::Restart::kNever;
   }
 
   void start() override { launch(); }
 
   bool can_reread() const override { return false; }
 
-  // Ends the command, and reads on until its output closes: a program may flush its buffers as it exits.
+  // Ends the command, and keeps reading until its output closes, since it may flush its buffers as it exits.
   void drain(const Callback& done) override {
     timer_.cancel();
     if (!reader_) return done();
     on_drained_ = done;
-    // These go ahead of whatever a successor reads.
+    // Read what is in the pipe now, so that it comes before the output of any successor.
     if (const size_t waiting = waiting_bytes(child_->output); waiting > 0) read_batch(waiting);
     child_->end();
-    timer_.start(kDrainTime, done);
+    timer_.start(kDrainTimeout, done);
     read_output();
   }
 
@@ -92,7 +85,7 @@ class Exec : public Source {
       end_output();
     }
     reaper_.adopt(child_->pid());
-    dismiss();
+    release_child();
   }
 
   void resume() override {
@@ -102,91 +95,85 @@ class Exec : public Source {
   bool is_exhausted() const override { return !child_ && !timer_.is_pending(); }
 
   void report(status::Source& status) const override {
-    if (!trouble_.empty()) status.trouble = trouble_;
+    if (failure_) status.trouble = failure_->what();
     if (child_) status.pid = child_->pid();
     status.runs = runs_;
-    reading_.report(status);
+    readers_.report(status);
   }
 
  private:
-  // A run that lasts this long is taken for a recovery.
-  static constexpr Millis kSteady = 10s;
+  // A run that lasts this long resets the backoff.
+  static constexpr Millis kStableRunTime = 10s;
   // The command is killed after a second. A process that has left its group may hold the pipe for ever.
-  static constexpr Millis kDrainTime = 1200ms;
+  static constexpr Millis kDrainTimeout = 1200ms;
   // A command that is blocked on a full pipe cannot finish in time, so this much is read without room.
   static constexpr size_t kDrainAllowance = 1 * kMiB;
 
   void launch() {
     ++runs_;
-    last_error_.clear();
-    using enum ChildProcess::Errors;
+    last_stderr_line_.clear();
     try {
-      child_.emplace(arguments_, stderr_ == "log" ? kApart : stderr_ == "read" ? kWithOutput : kNowhere);
+      child_.emplace(options_.command, options_.standard_error);
     } catch (const Error& error) {
-      return end_run(error.what());
+      return end_run(error);
     }
-    reader_ = reading_.open({});
+    reader_ = readers_.open({});
     output_watch_.emplace(node_.loop, child_->output.get());
     output_watch_->when_readable([this] { read_output(); });
     if (child_->errors) {
       errors_watch_.emplace(node_.loop, child_->errors.get());
       errors_watch_->when_readable([this] { read_errors(); });
     }
-    timer_.start(kSteady, [this] {
-      trouble_.clear();
-      backoff_ = first_backoff_;
+    timer_.start(kStableRunTime, [this] {
+      failure_.reset();
+      backoff_.reset();
     });
   }
 
   void read_output() {
     const bool needs_room = !on_drained_ || drained_bytes_ >= kDrainAllowance;
     if (needs_room && !port_.has_room()) return;
-    // An empty pipe is still read, for that is how its end shows.
+    // An empty pipe is read too, since only a read shows that it is closed.
     const std::optional<size_t> count = read_batch(std::max<size_t>(waiting_bytes(child_->output), 1));
-    if (count == 0 || !reader_->damage().empty()) {
+    if (count == 0 || reader_->damage()) {
       if (count != 0) child_->end();
       end_output();
-      return on_drained_ ? on_drained_() : await_exit(1ms);
+      return on_drained_ ? on_drained_() : await_exit({1ms, 1s});
     }
     if (count) {
       if (on_drained_) drained_bytes_ += *count;
       // The timer lets the loop do other work, and a steady writer fill a batch.
       return flush_timer_.start(*count < 16 * kKiB ? 2ms : 0ms, [this] { read_output(); });
     }
-    auto batch = std::make_unique<Batch>();
-    reader_->expire(*batch, now(), unterminated_timeout_);
-    emit(std::move(batch));
-    if (const auto due = reader_->deadline(unterminated_timeout_)) {
+    emit([&](Batch& batch) { reader_->expire(batch, now(), options_.unterminated_timeout.value); });
+    if (const auto due = reader_->deadline(options_.unterminated_timeout.value)) {
       flush_timer_.start(std::chrono::ceil<Millis>(*due - now()), [this] { read_output(); });
     }
     output_watch_->when_readable([this] { read_output(); });
   }
 
-  // Gives nothing if the pipe is empty, and 0 at its end.
+  // Returns the number of bytes read: nullopt if the pipe is empty, and 0 at its end.
   std::optional<size_t> read_batch(size_t size) {
-    auto batch = std::make_unique<Batch>();
-    char* buffer = batch->arena.allocate(size);
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(child_->output.get(), buffer, size));
-    if (count < 0 && errno == EAGAIN) return std::nullopt;
-    if (count <= 0) return 0;
-    reader_->read({buffer, static_cast<size_t>(count)}, *batch, now());
-    emit(std::move(batch));
-    while (reader_->has_backlog()) {
-      batch = std::make_unique<Batch>();
-      reader_->read({}, *batch, now());
-      emit(std::move(batch));
-    }
-    return count;
+    ssize_t count = 0;
+    bool is_empty = false;
+    emit([&](Batch& batch) {
+      char* buffer = batch.arena.allocate(size);
+      count = TEMP_FAILURE_RETRY(::read(child_->output.get(), buffer, size));
+      is_empty = count < 0 && errno == EAGAIN;
+      if (count > 0) reader_->read({buffer, static_cast<size_t>(count)}, batch, now());
+    });
+    while (reader_->has_backlog()) emit([&](Batch& batch) { reader_->read({}, batch, now()); });
+    return is_empty ? std::nullopt : std::optional<size_t>(std::max<ssize_t>(count, 0));
   }
 
-  void emit(std::unique_ptr<Batch> batch) {
+  void emit(const std::invocable<Batch&> auto& fill) {
+    auto batch = std::make_unique<Batch>();
+    fill(*batch);
     if (!batch->events.empty()) port_.emit(std::move(batch), [] {});
   }
 
   void end_output() {
-    auto batch = std::make_unique<Batch>();
-    reader_->finish(*batch);
-    emit(std::move(batch));
+    emit([&](Batch& batch) { reader_->finish(batch); });
     damage_ = reader_->damage();
     reader_.reset();
     output_watch_.reset();
@@ -200,71 +187,64 @@ class Exec : public Source {
     for (const std::string& line :
          split({buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))}, '\n')) {
       if (trim(line).empty()) continue;
-      last_error_ = printable(trim(line).substr(0, 200));
-      log::warning("{}: the command says: {}", name_, last_error_);
+      last_stderr_line_ = printable(trim(line).substr(0, 200));
+      log::warning("{}: the command wrote to stderr: {}", name_, last_stderr_line_);
     }
     errors_watch_->when_readable([this] { read_errors(); });
   }
 
-  void await_exit(Millis delay) {
+  void await_exit(Backoff poll) {
     int status = 0;
     if (::waitpid(child_->pid(), &status, WNOHANG) == 0) {
-      return timer_.start(delay, [this, delay] { await_exit(std::min<Millis>(2 * delay, 1s)); });
+      const Millis delay = poll.next();
+      return timer_.start(delay, [this, poll] { await_exit(poll); });
     }
     timer_.cancel();
     if (errors_watch_) read_errors();
-    dismiss();
-    std::string failure;
-    if (!damage_.empty()) {
-      failure = "the command's output cannot be read: " + damage_;
-    } else if (WIFSIGNALED(status)) {
-      failure = fmt::format("the command was ended by signal {}", WTERMSIG(status));
-    } else if (WEXITSTATUS(status) != 0) {
-      failure = fmt::format("the command exited with status {}", WEXITSTATUS(status));
-    }
-    end_run(failure.empty() || last_error_.empty() ? failure : failure + ": " + last_error_);
+    release_child();
+    const std::string detail = last_stderr_line_.empty() ? "" : ": " + last_stderr_line_;
+    if (damage_) return end_run(Error("the command's output cannot be read: {}{}", damage_->what(), detail));
+    if (WIFSIGNALED(status))
+      return end_run(Error("the command was ended by signal {}{}", WTERMSIG(status), detail));
+    if (WEXITSTATUS(status) == 0) return end_run(std::nullopt);
+    end_run(Error("the command exited with status {}{}", WEXITSTATUS(status), detail));
   }
 
-  void dismiss() {
+  void release_child() {
     errors_watch_.reset();
     reaper_.adopt(child_->guard());
     child_.reset();
   }
 
-  void end_run(std::string failure) {
-    trouble_ = std::move(failure);
-    if (!trouble_.empty()) log::warning("{}: {}", name_, trouble_);
-    if (restart_ == "never" || (restart_ == "on_failure" && trouble_.empty())) return;
-    if (trouble_.empty()) backoff_ = first_backoff_;
-    timer_.start(backoff_, [this] { launch(); });
-    if (!trouble_.empty()) backoff_ = std::min(2 * backoff_, max_backoff_);
+  void end_run(std::optional<Error> failure) {
+    using enum ExecOptions::Restart;
+    failure_ = std::move(failure);
+    if (failure_) log::warning("{}: {}", name_, failure_->what());
+    if (options_.restart == kNever || (options_.restart == kOnFailure && !failure_)) return;
+    if (!failure_) backoff_.reset();
+    timer_.start(failure_ ? backoff_.next() : options_.backoff, [this] { launch(); });
   }
 
   Node& node_;
   Reaper& reaper_;
   const std::string name_;
   SourcePort& port_;
-  deserializers::ReaderFactory reading_;
-  std::vector<std::string> arguments_;
-  const std::string restart_;
-  const std::string stderr_;
-  const Millis first_backoff_;
-  const Millis max_backoff_;
-  const Millis unterminated_timeout_;
+  ExecOptions options_;
+  deserializers::ReaderFactory readers_;
 
   std::optional<ChildProcess> child_;
   std::optional<Watch> output_watch_;
   std::optional<Watch> errors_watch_;
   std::unique_ptr<deserializers::Reader> reader_;  // while the output is open
   uint64_t runs_ = 0;
-  Millis backoff_;
-  std::string trouble_;
-  std::string damage_;
-  std::string last_error_;
+  Backoff backoff_{options_.backoff, std::max(options_.backoff, options_.max_backoff)};
+  std::optional<Error> failure_;  // of the last run
+  std::optional<Error> damage_;   // in its output
+  std::string last_stderr_line_;
   Callback on_drained_;
   size_t drained_bytes_ = 0;
-  Timer timer_;
-  Timer flush_timer_;
+  Timer timer_{node_.loop};  // for the next change of state: launch, stable, exit or end of the drain
+  Timer flush_timer_{node_.loop};
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "node/sources/files/feedback.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -35,27 +33,18 @@ bool is_fed_by(const SourceFiles& source, TrackedFile& file, const std::list<Sou
 void mark_later_output(SourceFiles& source) {
   const auto is_output = [](const auto& file) { return file->skip == Skip::kOwnOutput; };
   if (std::ranges::none_of(source.files, is_output)) return;
-  // The live file has generation 0, and is the youngest.
-  const auto youth = [](const TrackedFile& file) { return file.generation - 1; };
-  std::map<std::string_view, const TrackedFile*> last_judged;
+  std::map<std::string_view, const TrackedFile*> last_checked;
   for (const auto& file : source.files) {
     if (!is_output(file) && file->read_offset() == 0) continue;
-    const TrackedFile*& last = last_judged[file->glob_path];
-    if (last == nullptr || youth(*file) > youth(*last)) last = file.get();
+    const TrackedFile*& last = last_checked[file->glob_path];
+    if (last == nullptr || file->rank() > last->rank()) last = file.get();
   }
   for (const auto& file : source.files) {
-    const TrackedFile* last = last_judged[file->glob_path];
-    if (last == nullptr || !is_output(last) || youth(*file) <= youth(*last)) continue;
+    const TrackedFile* last = last_checked[file->glob_path];
+    if (last == nullptr || !is_output(last) || file->rank() <= last->rank()) continue;
     file->skip = Skip::kOwnOutput;
     file->is_unsaved = true;
   }
-}
-
-std::string describe_own_output(const TrackedFile& file) {
-  return fmt::format(
-      "{} is not read, since a sink writes this source's own events to it; exclude it, or change the sink's "
-      "path",
-      file.shown_path());
 }
 
 }  // namespace rollway::sources::files

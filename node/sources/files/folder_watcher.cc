@@ -3,11 +3,10 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 
-#include "node/sources/files/scanning/glob.h"
+#include "shared/base/path.h"
 
 namespace rollway::sources::files {
 namespace {
@@ -17,8 +16,6 @@ constexpr uint32_t kFolderChanges =
     IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF;
 
 }  // namespace
-
-FolderWatcher::FolderWatcher(Node& node) : loop_(node.loop), pause_(node.loop) {}
 
 void FolderWatcher::watch(Listener& listener, const std::string& folder, bool holds_files,
                           bool reports_closes) {
@@ -55,7 +52,7 @@ void FolderWatcher::prune(const Listener& listener) {
 }
 
 void FolderWatcher::remove(const Listener& listener) {
-  // The kernel's watches stay until the next prune, for a successor that wants the same.
+  // The kernel's watches stay until the next prune, in case a reload needs the same ones.
   for (auto& [watch, subscriptions] : watches_) {
     std::erase_if(subscriptions, [&](const Subscription& one) { return one.listener == &listener; });
   }

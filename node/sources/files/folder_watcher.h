@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "node/runtime/node.h"
@@ -12,8 +13,8 @@ namespace rollway::sources::files {
 
 // The node's one inotify instance.
 //
-// After a quiet spell a change is told at once. While changes keep coming they are gathered for a few
-// milliseconds, so that a steady writer costs a wake-up and a batch for many lines and not for each.
+// The first change after an idle period is reported at once. Further changes are coalesced for a few
+// milliseconds, so that a steady writer costs one wake-up and one batch for many lines.
 class FolderWatcher : public Resource {
  public:
   // Its methods must not call the watcher.
@@ -24,16 +25,16 @@ class FolderWatcher : public Resource {
     virtual void on_closed(const std::string& /*path*/) {}
     // A file was deleted, or another was renamed to its name. on_folder_changed() follows.
     virtual void on_unlinked(const std::string& path, bool is_replaced) = 0;
-    // Something was made, moved or removed in a folder, or changes were missed.
+    // Something was created, moved or removed in a folder, or changes were missed.
     virtual void on_folder_changed() = 0;
   };
 
-  explicit FolderWatcher(Node& node);
+  explicit FolderWatcher(Node& node) : loop_(node.loop), pause_(node.loop) {}
 
-  // Watches a folder until the second prune() from now. Writes are told only if it `holds_files`.
-  // Throws Error when the system's limits are reached; a folder that is gone or closed is passed over.
+  // Watches a folder until the second prune() from now. Writes are reported only if it `holds_files`. Throws
+  // Error at the limits of inotify. A folder that is missing or unreadable is ignored.
   void watch(Listener& listener, const std::string& folder, bool holds_files, bool reports_closes);
-  // Tells all listeners now of the changes that are waiting. Returns whether there were any.
+  // Reports the pending changes to all listeners now. Returns whether there were any.
   bool flush();
   // Ends the listener's watches that were not renewed since the last call.
   void prune(const Listener& listener);

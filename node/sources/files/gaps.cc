@@ -2,24 +2,22 @@
 
 #include <algorithm>
 
-#include "shared/base/units.h"
-
 namespace rollway::sources::files {
 namespace {
 
 constexpr Millis kFillTimeout = 5s;
 // An NFS client has written its pages out by then.
-constexpr std::chrono::nanoseconds kWritebackTime = 1min;
+constexpr Nanos kWritebackTime = 1min;
 // A shorter run of zeros that stays is part of its line.
 constexpr uint64_t kMinSkipped = 512;
-constexpr size_t kMaxNotedGaps = 16;
+constexpr size_t kMaxGaps = 16;
 // How far beyond a gap the ends of its first and last lines are looked for.
 constexpr uint64_t kMargin = 64 * kKiB;
-constexpr uint64_t kMaxPiece = 256 * kKiB;
+constexpr uint64_t kMaxReadSize = 256 * kKiB;
 constexpr auto kNowhere = std::string_view::npos;
 
 bool has_waited_enough(TrackedFile& file, uint64_t offset) {
-  if (epoch_nanos() - file.stat.modified > kWritebackTime.count()) return true;
+  if (age_of(file.stat.modified) > kWritebackTime) return true;
   // After a truncation, a writer without O_APPEND goes on at its old offset.
   const TrackedFile* older = file.run.older;
   const bool was_truncated =
@@ -32,10 +30,10 @@ bool has_waited_enough(TrackedFile& file, uint64_t offset) {
   return since(waited->since) >= kFillTimeout;
 }
 
-void note(TrackedFile& file, ByteRange zeros) {
+void record_gap(TrackedFile& file, ByteRange zeros) {
   // After a restart, a gap may be passed again.
   std::erase_if(file.gaps, [&](const Gap& gap) { return gap.to > zeros.from; });
-  if (file.gaps.size() == kMaxNotedGaps) file.gaps.erase(file.gaps.begin());
+  if (file.gaps.size() == kMaxGaps) file.gaps.erase(file.gaps.begin());
   file.gaps.push_back({zeros.from, zeros.to, zeros.from});
   file.is_unsaved = true;
 }
@@ -46,7 +44,7 @@ ByteRange lines_in_gap(std::string_view window, uint64_t start, const Gap& gap, 
   const size_t unread = gap.read_to - start;
   const size_t before = window.substr(0, unread).rfind('\n');
   const size_t begin = before != kNowhere ? after(before) : start == 0 ? 0 : unread;
-  const bool is_full = window.size() >= unread + kMaxPiece;
+  const bool is_full = window.size() >= unread + kMaxReadSize;
   const std::optional<ByteRange> zeros =
       find_gap(window.substr(std::min(unread, window.size())), gap.read_to, unit, false);
   if (zeros) window = window.substr(0, zeros->from - start);
@@ -58,9 +56,9 @@ ByteRange lines_in_gap(std::string_view window, uint64_t start, const Gap& gap, 
   return {start + begin, is_full && !zeros ? start + window.size() : gap.read_to};
 }
 
-void read_lines(TrackedFile& file, deserializers::ReaderFactory& reading, uint64_t offset,
+void read_lines(TrackedFile& file, deserializers::ReaderFactory& readers, uint64_t offset,
                 std::string_view lines, Batch& batch) {
-  const std::unique_ptr<deserializers::Reader> reader = reading.open({offset});
+  const std::unique_ptr<deserializers::Reader> reader = readers.open({offset});
   reader->path = file.shown_path();
   // It asks for the byte order mark first.
   if (reader->next_offset() != offset)
@@ -87,31 +85,31 @@ GapPlan plan_around_gaps(TrackedFile& file, std::string_view bytes, uint64_t off
       if (end < gap->to) return {.must_wait = true};
       gap->to = end;
     }
-    note(file, *gap);
+    record_gap(file, *gap);
     if (gap->to - gap->from >= kMinSkipped) return {.skipped = gap->to - gap->from};
   }
 }
 
-FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& reading) {
+FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& readers) {
   OpenFile& handle = *file.handle;
   const size_t unit = handle.text_unit();
   for (Gap& gap : file.gaps) {
-    // One that reading has not passed is read in its turn.
+    // A gap that reading has not passed yet is left to the normal reader.
     if (unit == 0 || gap.read_to >= gap.to || gap.to > file.read_offset()) continue;
     if (!handle.is_compressed() && handle.read(gap.read_to, unit).find_first_not_of('\0') == kNowhere)
       continue;
     const uint64_t start = gap.read_to - std::min(gap.read_to, kMargin);
     if (!handle.seek_towards(start)) return {.is_busy = true};
     const std::string window =
-        handle.read(start, gap.read_to - start + std::min(gap.to - gap.read_to + kMargin, kMaxPiece));
+        handle.read(start, gap.read_to - start + std::min(gap.to - gap.read_to + kMargin, kMaxReadSize));
     const ByteRange lines = lines_in_gap(window, start, gap, unit);
     if (lines.to <= gap.read_to) {
-      // In an archive, what is zeros stays so.
+      // Zeros in an archive will never be filled in.
       if (handle.is_compressed()) gap.to = gap.read_to;
       continue;
     }
     FilledGap filled{std::make_unique<Batch>(), nullptr, true};
-    read_lines(file, reading, lines.from,
+    read_lines(file, readers, lines.from,
                std::string_view(window).substr(lines.from - start, lines.to - lines.from), *filled.batch);
     gap.read_to = lines.to;
     if (filled.batch->events.empty()) return {.is_busy = true};

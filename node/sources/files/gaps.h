@@ -8,7 +8,7 @@
 #include "shared/deserializers/reader_factory.h"
 
 // A gap is a run of zero bytes with text after it. The writer may still fill it in, so reading waits there
-// for a few seconds, which keeps the order. Then it goes on, and the gap is noted with the file's position.
+// for a few seconds to keep the order. Then reading continues, and the gap is saved with the file's position.
 // If the gap is filled later, its lines are read then.
 namespace rollway::sources::files {
 
@@ -29,6 +29,6 @@ struct FilledGap {
 };
 
 // Reads at most one batch from the noted gaps of an open file. Throws Error.
-FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& reading);
+FilledGap read_filled_gap(TrackedFile& file, deserializers::ReaderFactory& readers);
 
 }  // namespace rollway::sources::files

@@ -1,3 +1,5 @@
+#include "shared/catalog/sources/spooldir.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -5,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <set>
 
 #include "node/sources/files/file_tailer.h"
 #include "shared/base/hash.h"
@@ -13,19 +16,20 @@
 namespace rollway::sources::spooldir {
 namespace {
 
-files::ScanOptions coverage_of(const Json& options) {
-  files::ScanOptions options;
-  options.rotates = false;
-  options.patterns = {files::path_in(files::Glob::escape(options["directory"].text()),
-                                     options["recursive"].flag() ? "**" : "*")};
-  options.excludes = {"*" + files::Glob::escape(options["suffix"].text())};
-  return options;
+using catalog::sources::SpooldirOptions, files::Fingerprint, files::Glob, files::Skip, files::TrackedFile;
+using enum SpooldirOptions::OnComplete;
+using enum SpooldirOptions::Order;
+
+files::ScanOptions scan_options(const SpooldirOptions& options) {
+  return {.patterns = {path_in(Glob::escape(options.directory), options.recursive ? "**" : "*")},
+          .excludes = {"*" + Glob::escape(options.suffix)},
+          .rotates = false};
 }
 
-// The kernel grants a read lease only while nothing has the file open for writing. It tells only the
-// file's owner, or a process with CAP_LEASE.
+// The kernel grants a read lease only while nothing has the file open for writing. Returns nullopt unless the
+// node owns the file or has CAP_LEASE.
 std::optional<bool> is_open_for_writing(const Fd& fd) {
-  // A writer that comes in the instant of the lease raises this signal, which is ignored, and not SIGIO.
+  // A writer that opens the file during the lease raises a signal. SIGURG is ignored; SIGIO would be fatal.
   ::fcntl(fd.get(), F_SETSIG, SIGURG);
   if (::fcntl(fd.get(), F_SETLEASE, F_RDLCK) != 0)
     return errno == EAGAIN ? std::optional(true) : std::nullopt;
@@ -37,15 +41,11 @@ std::optional<bool> is_open_for_writing(const Fd& fd) {
 // whole and all its events are safe.
 class SpoolDir : public files::FileTailer {
  public:
-  explicit SpoolDir(const SourceSetup& setup)
-      : files::FileTailer(setup, coverage_of(setup.normalised)),
-        order_(setup.normalised["order"].text()),
-        policy_(setup.normalised["on_complete"].text()),
-        suffix_(setup.normalised["suffix"].text()),
-        settle_(setup.normalised["settle"].millis()) {
+  SpoolDir(const SourceSetup& setup, const SpooldirOptions& options)
+      : FileTailer(setup, options.files, scan_options(options)), options_(options) {
     try {
-      if (policy_ != "keep")
-        node_.permissions.check_path(setup.normalised["directory"].text() + "/", FileAccess::kWrite);
+      if (options.on_complete != kKeep)
+        node_.permissions.check_path(options.directory + "/", FileAccess::kWrite);
     } catch (const Error& error) {
       throw Error(R"({}, or set on_complete to "keep")", error.what()).at("on_complete");
     }
@@ -54,52 +54,54 @@ class SpoolDir : public files::FileTailer {
  private:
   bool is_sequential() const override { return true; }
 
-  bool is_before(const files::TrackedFile& one, const files::TrackedFile& other) const override {
-    if (order_ == "random") return checksum(one.glob_path, shuffle_) < checksum(other.glob_path, shuffle_);
+  bool is_before(const TrackedFile& one, const TrackedFile& other) const override {
+    if (options_.order == kRandom)
+      return checksum(one.glob_path, shuffle_seed_) < checksum(other.glob_path, shuffle_seed_);
     if (one.stat.modified == other.stat.modified) return one.glob_path < other.glob_path;
-    return (one.stat.modified < other.stat.modified) == (order_ == "oldest");
+    return (one.stat.modified < other.stat.modified) == (options_.order == kOldest);
   }
 
-  bool is_pending(const files::TrackedFile& file) const override {
+  bool is_pending(const TrackedFile& file) const override {
     if (file.run.due) return false;
-    return file.holds_records() || (policy_ != "keep" && file.missing_since == 0 && !file.run.is_damaged);
+    return file.holds_records() ||
+           (options_.on_complete != kKeep && !file.is_missing() && !file.run.is_damaged);
   }
 
-  // To complete a file that is not text would delete it with nothing of use delivered.
-  void check_is_readable(const files::TrackedFile& file) const override {
+  // Completing a file that is not text could delete it with nothing useful delivered.
+  void check_is_readable(const TrackedFile& file) const override {
     files::OpenFile& handle = *file.handle;
     handle.check_is_readable();
-    if (handle.text_unit() == 0 || !files::looks_random(handle.read(0, files::Fingerprint::kSpanSize)))
-      return;
+    if (handle.text_unit() == 0 || !files::looks_random(handle.read(0, Fingerprint::kSpanSize))) return;
     throw Error("{} is not text: it looks compressed or encrypted; unpack it, or exclude it", handle.path());
   }
 
   void on_written(const std::string& path) override {
     written_.insert(path);
-    files::FileTailer::on_written(path);
+    FileTailer::on_written(path);
   }
 
   void on_closed(const std::string& path) override {
     written_.erase(path);
-    if (files::TrackedFile* file = find(path)) enqueue(*file);
+    if (TrackedFile* file = find(path)) queue_.push(*file);
   }
 
-  void reach_end(files::TrackedFile& file) override {
-    if (file.missing_since != 0) return finish(file);
-    if (!file.handle || file.run.is_damaged || file.skip != files::Skip::kNone ||
-        file.handle->is_unfinished())
+  void on_end_of_file(TrackedFile& file) override {
+    if (file.is_missing()) return flush(file);
+    if (!file.handle || file.run.is_damaged || file.skip != Skip::kNone || file.handle->is_unfinished())
       return;
 
-    const Millis rested = quiet_time(file);
+    // The file's time is used unless it comes from a clock that runs ahead.
+    const auto age = std::chrono::duration_cast<Millis>(files::age_of(file.stat.modified));
+    const Millis quiet = age >= 0ms ? age : since(file.run.last_growth);
     const bool has_writer = is_open_for_writing(file.handle->fd()).value_or(written_.contains(file.path));
-    if (has_writer || (rested < settle_ && !is_once_)) {
-      expire(file, 0ms);
-      if (!is_once_) wake_at(file, now() + (rested < settle_ ? settle_ - rested : 1s));
+    if (has_writer || (quiet < options_.settle && !is_once_)) {
+      flush_expired(file, 0ms);
+      if (!is_once_) queue_.push_at(file, now() + (quiet < options_.settle ? options_.settle - quiet : 1s));
       return;
     }
     // No writer is known, but one may have come and gone since this turn began.
-    if (!look(file)) return;
-    if (file.has_unread()) return enqueue(file);
+    if (!refresh(file)) return;
+    if (file.has_unread()) return queue_.push(file);
     // Its first bytes may have been too few to judge by.
     try {
       if (file.run.awaited_save == 0 && !file.handle->is_compressed()) check_is_readable(file);
@@ -107,68 +109,60 @@ class SpoolDir : public files::FileTailer {
       file.run.is_damaged = true;
       return set_trouble(file, error.what());
     }
-    finish(file);
-    if (policy_ == "keep" || file.run.is_damaged || file.lag() > 0) return;
+    flush(file);
+    if (options_.on_complete == kKeep || file.run.is_damaged || file.lag() > 0) return;
     file.commit_acknowledged();
     if (file.in_flight.empty()) return complete_once_saved(file);
-    // The batches may be a replaced source's, whose acknowledgements this one is not told of.
-    wake_at(file, now() + std::clamp<Millis>(since(file.run.last_growth) / 4, 10ms, 1s));
+    // Poll, since the batches may be a replaced source's, whose acknowledgements do not wake this one.
+    queue_.push_at(file, now() + std::clamp<Millis>(since(file.run.last_growth) / 4, 10ms, 1s));
   }
 
-  // After a crash, a file that is gone and has an older position would count as lost.
-  void complete_once_saved(files::TrackedFile& file) {
+  // The position is saved first. After a crash, a missing file with an older position would count as lost.
+  void complete_once_saved(TrackedFile& file) {
     constexpr Millis kPause = 20ms;
     if (file.run.awaited_save == 0) file.run.awaited_save = positions_.next_save();
     if (positions_.has_tried_save(file.run.awaited_save)) return complete(file);
     positions_.save_soon(kPause / 2);
-    wake_at(file, now() + kPause);
+    queue_.push_at(file, now() + kPause);
   }
 
-  // By its own time, unless that comes from a clock that runs ahead.
-  static Millis quiet_time(const files::TrackedFile& file) {
-    const auto age =
-        std::chrono::duration_cast<Millis>(std::chrono::nanoseconds(epoch_nanos() - file.stat.modified));
-    return age >= 0ms ? age : since(file.run.last_growth);
-  }
-
-  // A file that came as a symlink is completed as one: what it points to is left alone.
-  void complete(files::TrackedFile& file) {
+  // For a symlink, only the link is renamed or deleted.
+  void complete(TrackedFile& file) {
+    const std::string& path = file.glob_path;
     try {
-      const std::optional<FileStat> named = stat_file(file.glob_path);
-      if (named != file.stat) return on_folder_changed();
-      node_.permissions.check_path(parent_folder(file.glob_path), FileAccess::kWrite);
-      if (policy_ == "delete") {
-        if (::unlink(file.glob_path.c_str()) != 0) throw system_error("cannot delete", file.glob_path);
+      if (stat_file(path) != file.stat) return on_folder_changed();
+      node_.permissions.check_path(parent_folder(path), FileAccess::kWrite);
+      if (options_.on_complete == kDelete) {
+        if (::unlink(path.c_str()) != 0) throw system_error("cannot delete", path);
       } else {
-        std::string done = file.glob_path + suffix_;
+        std::string done = path + options_.suffix;
         for (int uses = 2; file_exists(done); ++uses)
-          done = fmt::format("{}.{}{}", file.glob_path, uses, suffix_);
-        if (::rename(file.glob_path.c_str(), done.c_str()) != 0)
-          throw system_error("cannot rename", file.glob_path);
+          done = fmt::format("{}.{}{}", path, uses, options_.suffix);
+        if (::rename(path.c_str(), done.c_str()) != 0) throw system_error("cannot rename", path);
       }
     } catch (const Error& error) {
       return set_trouble(
-          file, fmt::format(R"({}; it is read, so let the node write there, or set on_complete to "keep")",
-                            error.what()));
+          file,
+          fmt::format(R"({}; the file was read, so let the node write there, or set on_complete to "keep")",
+                      error.what()));
     }
-    log::debug("{} is complete", file.glob_path);
+    log::debug("{} is complete", path);
     written_.erase(file.path);
     file.handle.reset();
-    source_files().forget(file);
+    source_->forget(file);
     positions_.save_soon();
   }
 
-  const std::string order_;
-  const std::string policy_;
-  const std::string suffix_;
-  const Millis settle_;
-  const uint64_t shuffle_ = epoch_nanos();
-  // Written to and not closed since, for when the kernel will not say who has a file open.
+  const SpooldirOptions options_;
+  const uint64_t shuffle_seed_ = epoch_nanos();
+  // Files that were written and not yet closed. Used when is_open_for_writing() cannot tell.
   std::set<std::string> written_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<SpoolDir>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<SpoolDir>(setup, setup.options<SpooldirOptions>());
+}
 
 }  // namespace rollway::sources::spooldir

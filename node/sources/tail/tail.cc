@@ -1,3 +1,5 @@
+#include "shared/catalog/sources/tail.h"
+
 #include "node/sources/files/file_tailer.h"
 #include "node/sources/files/scanning/shred.h"
 #include "shared/log/log.h"
@@ -5,35 +7,29 @@
 namespace rollway::sources::tail {
 namespace {
 
-files::ScanOptions coverage_of(const SourceSetup& setup) {
-  const Json& options = setup.normalised;
-  files::ScanOptions options;
-  options.patterns = options["paths"].texts();
-  options.rotated_patterns = options["rotated_paths"].texts();
-  options.starts_at_end = options["start"].text() == "end";
-  if (options.has("ignore_older")) options.ignore_older = options["ignore_older"].millis();
-  if (options.has("take_over") &&
-      !setup.node.resource<files::Positions>().has_run(setup.topology, setup.name)) {
-    const std::string& path = options["take_over"].text();
-    try {
-      options.take_over.emplace(path, setup.node.permissions);
-    } catch (const Error& error) {
-      throw error.at("take_over");
-    }
-    log::info("{}/{}: {} has the positions of {} files", setup.topology, setup.name, path,
-              options.take_over->size());
+using catalog::sources::TailOptions;
+
+files::ScanOptions scan_options(const SourceSetup& setup, const TailOptions& options) {
+  files::ScanOptions scan{.patterns = options.paths,
+                          .rotated_patterns = options.rotated_paths,
+                          .starts_at_end = options.start == TailOptions::Start::kEnd,
+                          .ignore_older = options.ignore_older};
+  if (options.take_over && !setup.node.resource<files::Positions>().has_run(setup.topology, setup.name)) {
+    in_option("take_over", [&] { scan.take_over.emplace(*options.take_over, setup.node.permissions); });
+    log::info("{}/{}: {} has the positions of {} files", setup.topology, setup.name, *options.take_over,
+              scan.take_over->size());
   }
-  return options;
+  return scan;
 }
 
 class Tail : public files::FileTailer {
  public:
-  explicit Tail(const SourceSetup& setup)
-      : files::FileTailer(setup, coverage_of(setup)),
-        unterminated_timeout_(setup.normalised["unterminated_timeout"].millis()) {}
+  Tail(const SourceSetup& setup, const TailOptions& options)
+      : FileTailer(setup, options.files, scan_options(setup, options), options.max_deleted),
+        unterminated_timeout_(options.unterminated_timeout.value) {}
 
  private:
-  // A file that was empty when last seen has no content by which to notice that shred has written over it.
+  // A file that was empty when last seen has no fingerprint that would show that shred has overwritten it.
   void check_is_readable(const files::TrackedFile& file) const override {
     files::OpenFile& handle = *file.handle;
     handle.check_is_readable();
@@ -42,14 +38,13 @@ class Tail : public files::FileTailer {
       throw Error(files::describe_shredded(file.path));
   }
 
-  void reach_end(files::TrackedFile& file) override {
-    const bool is_archive = file.handle && file.handle->is_compressed();
-    if (is_archive && file.handle->is_unfinished()) return;
-    if (is_once_) return finish(file);
-    const bool is_left_behind = file.generation != 0 || is_archive;
-    expire(file, is_left_behind && (unterminated_timeout_ == 0ms || unterminated_timeout_ > kQuietTime)
-                     ? kQuietTime
-                     : unterminated_timeout_);
+  void on_end_of_file(files::TrackedFile& file) override {
+    if (file.handle && file.handle->is_unfinished()) return;
+    if (is_once_) return flush(file);
+    // A rotation or an archive is unlikely to get its last newline, so it waits no longer than kQuietTime.
+    const bool is_old = file.is_rotated() || file.holds_archive();
+    const bool is_long = unterminated_timeout_ == 0ms || unterminated_timeout_ > kQuietTime;
+    flush_expired(file, is_old && is_long ? kQuietTime : unterminated_timeout_);
   }
 
   const Millis unterminated_timeout_;
@@ -57,6 +52,8 @@ class Tail : public files::FileTailer {
 
 }  // namespace
 
-std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<Tail>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<Tail>(setup, setup.options<TailOptions>());
+}
 
 }  // namespace rollway::sources::tail

@@ -47,13 +47,13 @@ void fuzz(std::string_view input) {
   // Avro's records may take no bytes, so a few bytes can stand for more than is worth keeping.
   constexpr size_t kMaxRecords = 10'000;
   if (input.empty()) return;
-  deserializers::ReaderFactory factory(
-      deserializers::source_with(kFormats[static_cast<uint8_t>(input.front() - '0') % kFormats.size()]));
+  deserializers::ReaderFactory factory =
+      deserializers::factory_with(kFormats[static_cast<uint8_t>(input.front() - '0') % kFormats.size()]);
   input.remove_prefix(1);
   const auto records_in_reads_of = [&](size_t piece) {
     const auto reader = factory.open({});
     Batch batch;
-    while ((reader->next_offset() < input.size() || reader->has_backlog()) && reader->damage().empty()) {
+    while ((reader->next_offset() < input.size() || reader->has_backlog()) && !reader->damage()) {
       if (batch.events.size() > kMaxRecords) throw Error("too many records");
       reader->read(batch.arena.copy(input.substr(reader->next_offset(), reader->has_backlog() ? 0 : piece)),
                    batch, {});

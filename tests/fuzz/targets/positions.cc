@@ -1,4 +1,4 @@
-// The journal of positions. Each frame's checksum is mended first, so that mutations reach its lines.
+// The journal of positions. Each frame's checksum is repaired first, so that mutations reach its lines.
 
 #include "node/sources/files/positions/journal.h"
 #include "shared/base/error.h"
@@ -8,7 +8,7 @@
 namespace rollway {
 namespace {
 
-std::string mended(std::string_view input) {
+std::string with_valid_checksums(std::string_view input) {
   std::string text;
   size_t frame = 0;
   for (size_t end = input.find('\n'); end != std::string_view::npos; end = input.find('\n')) {
@@ -44,7 +44,7 @@ std::vector<std::string> fuzz_seeds() {
 }
 
 void fuzz(std::string_view input) {
-  sources::files::DecodedJournal found = sources::files::decode_journal(mended(input));
+  sources::files::DecodedJournal found = sources::files::decode_journal(with_valid_checksums(input));
 
   // What a node has read, it must be able to save and read again.
   const std::string saved = sources::files::encode_snapshot(found.sources);

@@ -12,7 +12,7 @@ constexpr const char* kAvro = R"("deserializer": {"type": "avro"})";
 std::string damage_of(const std::string& file) {
   Feed feed(kAvro);
   feed.append(file).finish();
-  return feed.reader->damage();
+  return feed.damage();
 }
 
 TEST(Avro, EventCarriesTheSchemaInFlumesHeader) {
@@ -58,7 +58,7 @@ TEST(Avro, EachKindOfDamageIsExplained) {
   EXPECT_EQ(damage_of(header + block.substr(0, 9) + block),
             at + "a block does not end with the file's sync marker");
   EXPECT_EQ(damage_of(header + avro_block(2, avro_text("hi"))),
-            at + "a record runs past the end of its block");
+            at + "a record is invalid: the data ends too early");
   EXPECT_EQ(damage_of(header + avro_block(-1, "")), at + "a block of 0 bytes claims -1 records");
   EXPECT_EQ(damage_of(header + avro_long(1) + avro_long(kGiB)),
             at + "a length of 1073741824 is outside 0 to 64MiB");

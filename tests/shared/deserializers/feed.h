@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "shared/catalog/builtin.h"
+#include "shared/catalog/common/files.h"
 #include "shared/deserializers/reader_factory.h"
 #include "shared/topology/topology.h"
+#include "shared/wire/bytes.h"
 
 namespace rollway::deserializers {
 
@@ -22,14 +24,19 @@ inline Json source_with(const std::string& options) {
                                    topology::ComponentKind::kSource, catalog);
 }
 
+inline ReaderFactory factory_with(const std::string& options) {
+  const auto source = topology::read_options<catalog::FileSourceOptions>(source_with(options));
+  return ReaderFactory(source.reading, "", source.path_field, source.name_field);
+}
+
 // A growing file and its reader. Each batch is gone before the next read, as a node's may be.
 class Feed {
  public:
-  explicit Feed(const std::string& options) : factory(source_with(options)), reader(factory.open({})) {}
+  explicit Feed(const std::string& options) : factory(factory_with(options)), reader(factory.open({})) {}
 
   Feed& append(std::string_view bytes, size_t piece = 1 << 20) {
     file += bytes;
-    while ((reader->next_offset() < file.size() || reader->has_backlog()) && reader->damage().empty()) {
+    while ((reader->next_offset() < file.size() || reader->has_backlog()) && !reader->damage()) {
       Batch batch;
       const std::string_view next =
           std::string_view(file).substr(reader->next_offset(), reader->has_backlog() ? 0 : piece);
@@ -58,6 +65,8 @@ class Feed {
     collect(batch);
     return records;
   }
+
+  std::string damage() const { return reader->damage() ? reader->damage()->what() : ""; }
 
   int64_t count(std::string_view name) const {
     status::Source report;
@@ -89,9 +98,8 @@ inline Records records_of(const std::string& options, std::string_view bytes) {
 // Avro's encodings of a number and of a string, and a container file with the null codec.
 inline std::string avro_long(int64_t number) {
   std::string bytes;
-  uint64_t rest = static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
-  for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
-  return bytes + static_cast<char>(rest);
+  wire::append_zigzag(number, bytes);
+  return bytes;
 }
 
 inline std::string avro_text(const std::string& text) { return avro_long(std::ssize(text)) + text; }

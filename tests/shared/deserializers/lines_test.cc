@@ -53,8 +53,8 @@ TEST(Lines, LimitsHoldWhileBytesAccumulate) {
   std::string fragments;
   for (int count = 0; count < 50; ++count) fragments += "t stdout P " + std::string(4000, 'x') + "\n";
   for (const std::string& piece : {std::string(200'000, 'x'), fragments}) {
-    ReaderFactory factory(
-        source_with(kContainer + R"("max_record": "64KiB", "multiline": {"preset": "go"})"s));
+    ReaderFactory factory =
+        factory_with(kContainer + R"("max_record": "64KiB", "multiline": {"preset": "go"})"s);
     const auto reader = factory.open({});
     const auto in_use = [] { return ::mallinfo2().uordblks + ::mallinfo2().hblkhd; };
     const size_t before = in_use();
@@ -114,7 +114,7 @@ TEST(Encodings, AWideMarkWithoutItsEncodingGivesNoRecordAndKeepsThePlace) {
       for (const char* options : {"", R"("encoding": "UTF-8")"}) {
         Feed feed(options);
         EXPECT_EQ(feed.append(file, piece).finish(), Records{});
-        EXPECT_EQ(feed.reader->damage(),
+        EXPECT_EQ(feed.damage(),
                   fmt::format(R"(it begins with the byte order mark of {0}; set "encoding": "{0}")", name));
         EXPECT_EQ(feed.reader->checkpoint(), Checkpoint());
       }

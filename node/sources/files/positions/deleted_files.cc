@@ -14,24 +14,20 @@
 namespace rollway::sources::files {
 namespace {
 
-constexpr Millis kRetryDelay = 5s;
-
-bool holds_original(const TrackedFile& file) { return file.handle && !file.reads_copy; }
-
 // An archive can only be read from its start.
-ByteRange waiting_in(const TrackedFile& file) {
+ByteRange unacknowledged_range(const TrackedFile& file) {
   if (file.handle ? file.handle->is_compressed() : file.copy && file.copy->size < file.length)
     return {0, file.stat.size};
   return {std::min(file.committed.offset, file.length), file.length};
 }
 
-uint64_t waiting_bytes(const TrackedFile& file) {
-  const ByteRange range = waiting_in(file);
+uint64_t unacknowledged_bytes(const TrackedFile& file) {
+  const ByteRange range = unacknowledged_range(file);
   return file.is_acknowledged() ? 0 : range.to - range.from;
 }
 
 bool is_saved(const TrackedFile& file) {
-  return file.copy && !file.copy->is_writing && file.copy->size >= waiting_in(file).to;
+  return file.copy && !file.copy->is_writing && file.copy->size >= unacknowledged_range(file).to;
 }
 
 // Whether some of its bytes have waited for their acknowledgement for a while.
@@ -41,7 +37,7 @@ bool has_waited_long(TrackedFile& file) {
   return since(wait->since) >= DeletedFiles::kQuietTime;
 }
 
-// Positions and channels need the disk more.
+// Copies leave some space free, since positions and channels need it more.
 void check_room(const std::string& folder, uint64_t bytes) {
   struct statvfs disk{};
   if (::statvfs(folder.c_str(), &disk) != 0) throw system_error("cannot examine", folder);
@@ -67,14 +63,14 @@ void copy_ranges(const Fd& original, const std::vector<ByteRange>& ranges, const
       const ssize_t count =
           TEMP_FAILURE_RETRY(::sendfile(copy.get(), original.get(), &offset, extent.to - offset));
       if (count < 0) throw system_error("cannot write", path);
-      if (count == 0) throw Error("the file was truncated meanwhile");
+      if (count == 0) throw Error("the file was truncated while it was copied");
     }
   }
   if (::ftruncate(copy.get(), static_cast<off_t>(ranges.back().to)) != 0 || ::fdatasync(copy.get()) != 0)
     throw system_error("cannot write", path);
 }
 
-// If it fails, the copy is as it was.
+// A failure leaves the copy unchanged.
 void extend_copy(const Fd& original, const std::vector<ByteRange>& ranges, const std::string& path) {
   make_folders(parent_folder(path));
   const Fd copy = open_file(path, O_WRONLY | O_CREAT);
@@ -89,15 +85,9 @@ void extend_copy(const Fd& original, const std::vector<ByteRange>& ranges, const
 
 }  // namespace
 
-DeletedFiles::DeletedFiles(Node& node) : node_(node), folder_(node.settings.data_dir + "/deleted") {}
-
-std::string DeletedFiles::path_of(const SavedCopy& copy) const {
-  return fmt::format("{}/{}", folder_, copy.number);
-}
-
-void DeletedFiles::load(std::list<SourceFiles>& sources, bool has_lost_positions) {
+void DeletedFiles::load(bool has_lost_positions) {
   std::map<std::string, std::shared_ptr<SavedCopy>> named;
-  for (SourceFiles& source : sources) {
+  for (SourceFiles& source : sources_) {
     for (const auto& file : source.files) {
       if (!file->copy) continue;
       const std::optional<FileStat> stat = stat_any(path_of(*file->copy));
@@ -121,16 +111,15 @@ void DeletedFiles::load(std::list<SourceFiles>& sources, bool has_lost_positions
 DeletedFiles::Review DeletedFiles::review(SourceFiles& source, uint64_t limit, size_t max_open) {
   std::vector<TrackedFile*> held;
   uint64_t waiting = 0;
-  uint64_t pinned = 0;
+  uint64_t disk_used = 0;
   size_t open = 0;
   for (const auto& file : source.files) {
-    if (file->missing_since == 0 || !file->is_reachable() || file->run.is_inactive || file->is_forgotten)
-      continue;
+    if (!file->is_missing() || !file->is_reachable() || file->run.is_inactive || file->is_forgotten) continue;
     file->commit_acknowledged();
     held.push_back(file.get());
-    waiting += waiting_bytes(*file);
-    pinned += holds_original(*file) ? file->stat.size : 0;
-    open += holds_original(*file) ? 1 : 0;
+    waiting += unacknowledged_bytes(*file);
+    disk_used += file->holds_original() ? file->stat.size : 0;
+    open += file->holds_original() ? 1 : 0;
   }
   // Those with nothing left to read go first, and then the oldest.
   std::ranges::sort(held, {},
@@ -138,15 +127,15 @@ DeletedFiles::Review DeletedFiles::review(SourceFiles& source, uint64_t limit, s
 
   Review review;
   for (TrackedFile* file : held) {
-    const bool is_open = holds_original(*file);
-    const bool is_over_limit = is_open && pinned > limit;
+    const bool is_open = file->holds_original();
+    const bool is_over_limit = is_open && disk_used > limit;
     const bool must_close = is_over_limit || (is_open && open > max_open);
-    const auto absence = std::chrono::nanoseconds(epoch_nanos() - file->missing_since);
     const bool may_close =
-        !is_open || must_close || (absence >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
+        !is_open || must_close ||
+        (age_of(file->missing_since) >= kQuietTime && since(file->run.last_growth) >= kQuietTime);
     const bool cannot_be_saved = file->copy && now() < file->copy->retry_at;
     if (must_close) {
-      pinned -= file->stat.size;
+      disk_used -= file->stat.size;
       --open;
     }
 
@@ -154,7 +143,7 @@ DeletedFiles::Review DeletedFiles::review(SourceFiles& source, uint64_t limit, s
       // After a crash, a copy that is gone before its position is saved would count as lost.
       if (may_close && !(file->copy && file->is_unsaved)) release(*file);
     } else if (waiting > limit || (is_over_limit && cannot_be_saved)) {
-      waiting -= waiting_bytes(*file);
+      waiting -= unacknowledged_bytes(*file);
       release(*file);
     } else if (is_open && !is_saved(*file)) {
       if (!cannot_be_saved && (has_waited_long(*file) || must_close)) save(*file);
@@ -186,10 +175,10 @@ void DeletedFiles::drop_copy(TrackedFile& file) {
 }
 
 void DeletedFiles::save(TrackedFile& file) {
-  if (!file.copy) file.copy = std::make_shared<SavedCopy>(file.number);
+  if (!file.copy) file.copy = std::make_shared<SavedCopy>(SavedCopy{file.number});
   if (std::exchange(file.copy->is_writing, true)) return;
   file.is_unsaved = true;
-  ByteRange range = waiting_in(file);
+  ByteRange range = unacknowledged_range(file);
   // A reader may ask for the file's header first: a byte order mark, or Avro's schema.
   const uint64_t header = std::min<uint64_t>(range.from, file.handle->text_unit() != 0 ? 4 : kMiB);
   range.from = std::max(range.from, file.copy->size);
@@ -210,14 +199,14 @@ void DeletedFiles::write_next() {
           try {
             extend_copy(request.original->fd(), request.ranges, request.path);
           } catch (const Error& error) {
-            request.failure = error.what();
+            request.failure = error;
           }
         }
         sync_folder(folder);
       },
       lifetime_.guard([this, requests](const std::optional<Error>& failure) {
         for (Request& request : *requests) {
-          if (failure && request.failure.empty()) request.failure = failure->what();
+          if (!request.failure) request.failure = failure;
           finish(request);
         }
         requests->clear();
@@ -231,35 +220,35 @@ void DeletedFiles::finish(const Request& request) {
   copy.is_writing = false;
   if (request.copy.use_count() == 1) {
     ::unlink(request.path.c_str());
-  } else if (request.failure.empty()) {
+  } else if (!request.failure) {
     copy.size = request.ranges.back().to;
-    trouble_.clear();
+    trouble_.reset();
   } else {
-    copy.retry_at = now() + kRetryDelay;
+    copy.retry_at = now() + retry_.next();
     const std::string problem = fmt::format("{} is deleted, and its unsent lines cannot be saved: {}",
-                                            request.glob_path, request.failure);
+                                            request.glob_path, request.failure->what());
     if (on_closed_) return node_.report_unsaved(Error("{}; they are lost", problem));
-    if (trouble_.empty()) log::warning("{}; a restart would lose them", problem);
+    if (!trouble_) log::warning("{}; a restart would lose them", problem);
     trouble_ = problem;
   }
 }
 
-void DeletedFiles::close(std::list<SourceFiles>& sources, Callback done) {
-  // A job under way may lack a file's last lines, so it comes first.
+void DeletedFiles::close(Callback done) {
+  // The running job may lack a file's last lines, so wait for it and then check again.
   if (is_writing_) {
-    on_closed_ = [this, &sources, done = std::move(done)] { close(sources, done); };
+    on_closed_ = [this, done = std::move(done)] { close(done); };
     return;
   }
-  for (SourceFiles& source : sources) {
+  for (SourceFiles& source : sources_) {
     for (const auto& file : source.files) {
-      if (!holds_original(*file) || file->is_forgotten) continue;
+      if (!file->holds_original() || file->is_forgotten) continue;
       file->commit_acknowledged();
       try {
-        if (!file->refresh() || (file->missing_since == 0 && !file->handle->stat().is_deleted)) continue;
+        if (!file->refresh() || (!file->is_missing() && !file->handle->stat().is_deleted)) continue;
       } catch (const Error&) {
         continue;  // the next start counts what is gone
       }
-      if (file->missing_since == 0) file->mark_missing();
+      if (!file->is_missing()) file->mark_missing();
       if (!file->is_acknowledged() && !is_saved(*file)) save(*file);
     }
   }
@@ -267,19 +256,16 @@ void DeletedFiles::close(std::list<SourceFiles>& sources, Callback done) {
   write_next();
 }
 
-void DeletedFiles::report(status::Node& status, const std::list<SourceFiles>& sources) const {
-  int64_t count = 0;
-  int64_t bytes = 0;
-  for (const SourceFiles& source : sources) {
+void DeletedFiles::report(status::Node& status) const {
+  status::DeletedFiles total{.trouble = trouble_};
+  for (const SourceFiles& source : sources_) {
     for (const auto& file : source.files) {
       if (!file->copy || file->is_forgotten) continue;
-      ++count;
-      bytes += waiting_bytes(*file);
+      ++total.count;
+      total.bytes += unacknowledged_bytes(*file);
     }
   }
-  if (count == 0) return;
-  status.deleted_files = {count, bytes};
-  if (!trouble_.empty()) status.deleted_files->trouble = trouble_;
+  if (total.count > 0) status.deleted_files = total;
 }
 
 }  // namespace rollway::sources::files

@@ -4,14 +4,25 @@
 #include <cstdlib>
 #include <map>
 
-#include "shared/base/error.h"
 #include "shared/base/hash.h"
-#include "shared/json/json.h"
+#include "shared/json/record.h"
 
 namespace rollway::sources::files {
 namespace {
 
 constexpr int kFormat = 1;
+
+// The line that comes before a source's files. A file's line has unsigned 64-bit numbers, which a record
+// cannot hold.
+struct SourceLine {
+  std::string topology;
+  std::string source;
+  std::vector<std::string> patterns;
+  int64_t since = 0;
+  int64_t scanned = 0;
+  std::vector<int64_t> forget;
+  ROLLWAY_RECORD((topology, source, patterns, since, scanned), (forget))
+};
 
 void end_frame(std::string& text, size_t start) {
   text += fmt::format("={:016x}\n", checksum(std::string_view(text).substr(start)));
@@ -22,11 +33,7 @@ std::string encode_path(std::string_view path) {
   std::string text = "\"";
   for (const char letter : path) {
     const bool is_plain = letter >= ' ' && letter <= '~' && letter != '%' && letter != '"' && letter != '\\';
-    if (is_plain) {
-      text += letter;
-    } else {
-      text += fmt::format("%{:02X}", static_cast<uint8_t>(letter));
-    }
+    text += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<uint8_t>(letter));
   }
   return text + '"';
 }
@@ -89,40 +96,34 @@ std::unique_ptr<TrackedFile> decode_position(const Json& line) {
   for (const Json& gap : line["gaps"].items()) {
     if (item(gap, 0) < item(gap, 1)) file->gaps.push_back({item(gap, 0), item(gap, 1), item(gap, 0)});
   }
-  if (line.has("copy")) file->copy = std::make_shared<SavedCopy>(whole(line["copy"]));
+  if (line.has("copy")) file->copy = std::make_shared<SavedCopy>(SavedCopy{whole(line["copy"])});
   if (const uint64_t skip = whole(line["skip"]); skip <= static_cast<uint64_t>(Skip::kOwnOutput))
     file->skip = static_cast<Skip>(skip);
   file->has_vanished = line["vanished"].flag();
   file->may_have_grown =
-      file->missing_since == 0 && file->skip == Skip::kNone && (file->generation == 0 || file->lag() > 0);
+      !file->is_missing() && file->skip == Skip::kNone && (!file->is_rotated() || file->lag() > 0);
   return file;
 }
 
-void encode_source(SourceFiles& source, bool is_whole, std::string& text) {
-  bool is_needed = is_whole || source.is_unsaved || !source.forgotten.empty();
+void encode_source(SourceFiles& source, bool is_snapshot, std::string& text) {
+  bool is_needed = is_snapshot || source.is_unsaved || !source.forgotten.empty();
   for (const auto& file : source.files) {
     file->commit_acknowledged();
     is_needed = is_needed || file->is_unsaved;
   }
   if (!is_needed) return;
-  Json heading = Json::object({{"topology", source.topology},
-                               {"source", source.name},
-                               {"patterns", source.patterns},
-                               {"since", source.since},
-                               {"scanned", source.scanned}});
-  if (!is_whole) {
-    for (const uint64_t number : source.forgotten) heading.at("forget").push(number);
-  }
-  text += heading.dump() + "\n";
+  SourceLine line{source.topology, source.name, source.patterns, source.since, source.scanned};
+  if (!is_snapshot) line.forget.assign(source.forgotten.begin(), source.forgotten.end());
+  text += to_json(line).dump() + "\n";
   for (const auto& file : source.files) {
-    if (!file->is_forgotten && (is_whole || file->is_unsaved)) encode_position(*file, text);
+    if (!file->is_forgotten && (is_snapshot || file->is_unsaved)) encode_position(*file, text);
     file->is_unsaved = false;
   }
   source.is_unsaved = false;
   source.forgotten.clear();
 }
 
-// Takes a frame off the front, and gives its lines if they match their checksum.
+// Takes a frame off the front, and returns its lines if they match their checksum.
 std::optional<std::string_view> take_frame(std::string_view& text) {
   constexpr size_t kEndSize = 18;
   const size_t end = text.starts_with('=') ? 0 : text.find("\n=") + 1;
@@ -132,46 +133,35 @@ std::optional<std::string_view> take_frame(std::string_view& text) {
   return lines;
 }
 
-class Replay {
- public:
-  void apply(std::string_view lines) {
-    for (size_t end = lines.find('\n'); end != std::string_view::npos; end = lines.find('\n')) {
-      apply_line(Json::parse(lines.substr(0, end)));
-      lines.remove_prefix(end + 1);
+// Applies the frames' lines in order. A file's line replaces any earlier one with its number.
+std::list<SourceFiles> replay(std::string_view lines) {
+  std::list<SourceFiles> sources;
+  std::map<std::pair<std::string, std::string>, SourceFiles*> by_name;
+  std::map<uint64_t, std::pair<SourceFiles*, std::unique_ptr<TrackedFile>>> files;
+  SourceFiles* current = nullptr;
+  for (size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; lines.remove_prefix(end + 1)) {
+    const Json json = Json::parse(lines.substr(0, end));
+    if (json.has("file")) {
+      if (current != nullptr) files[whole(json["file"])] = {current, decode_position(json)};
+      continue;
     }
+    auto line = from_json<SourceLine>(json);
+    SourceFiles*& named = by_name[{line.topology, line.source}];
+    if (named == nullptr) named = &sources.emplace_back(SourceFiles{line.topology, line.source});
+    current = named;
+    current->patterns = std::move(line.patterns);
+    current->since = line.since;
+    current->scanned = line.scanned;
+    for (const int64_t number : line.forget) files.erase(number);
   }
-
-  std::list<SourceFiles> finish() {
-    for (auto& [number, kept] : files_) kept.first->files.push_back(std::move(kept.second));
-    // Without the time of a scan, the last change that was seen stands in for it.
-    for (SourceFiles& source : sources_) {
-      if (source.scanned != 0) continue;
-      for (const auto& file : source.files) source.scanned = std::max(source.scanned, file->stat.modified);
-    }
-    return std::move(sources_);
+  for (auto& [number, owned] : files) owned.first->files.push_back(std::move(owned.second));
+  // If no scan's time was stored, use the latest modification time.
+  for (SourceFiles& source : sources) {
+    if (source.scanned != 0) continue;
+    for (const auto& file : source.files) source.scanned = std::max(source.scanned, file->stat.modified);
   }
-
- private:
-  void apply_line(const Json& line) {
-    if (line.has("file")) {
-      if (current_ != nullptr) files_[whole(line["file"])] = {current_, decode_position(line)};
-      return;
-    }
-    SourceFiles*& named = by_name_[{line["topology"].text(), line["source"].text()}];
-    if (named == nullptr)
-      named = &sources_.emplace_back(SourceFiles{line["topology"].text(), line["source"].text()});
-    current_ = named;
-    current_->patterns = line["patterns"].texts();
-    current_->since = line["since"].integer();
-    current_->scanned = line["scanned"].integer();
-    for (const Json& number : line["forget"].items()) files_.erase(whole(number));
-  }
-
-  std::list<SourceFiles> sources_;
-  std::map<std::pair<std::string, std::string>, SourceFiles*> by_name_;
-  std::map<uint64_t, std::pair<SourceFiles*, std::unique_ptr<TrackedFile>>> files_;
-  SourceFiles* current_ = nullptr;
-};
+  return sources;
+}
 
 }  // namespace
 
@@ -193,18 +183,19 @@ std::string encode_changes(std::list<SourceFiles>& sources) {
 
 DecodedJournal decode_journal(std::string_view text) {
   DecodedJournal decoded;
-  Replay replay;
+  std::string intact_lines;
   if (const auto header = take_frame(text)) {
     if (const int64_t format = Json::parse(*header)["format"].integer(); format != kFormat) {
-      throw Error("it has format {}, and this release reads {}; run the newer release, or move the file away",
-                  format, kFormat);
+      throw NewerFormat(
+          "it has format {}, and this release reads {}; run the newer release, or move the file away", format,
+          kFormat);
     }
     while (const auto lines = take_frame(text)) {
-      replay.apply(*lines);
+      intact_lines += *lines;
       decoded.has_snapshot = true;
     }
   }
-  decoded.sources = replay.finish();
+  decoded.sources = replay(intact_lines);
   decoded.ignored_bytes = text.size();
   return decoded;
 }

@@ -9,9 +9,9 @@
 // The format of the positions file, which schemas/positions.md specifies. No I/O.
 namespace rollway::sources::files {
 
-// A whole file. Like the next, it marks what it writes as saved.
+// A whole journal. Both functions mark what they encode as saved.
 std::string encode_snapshot(std::list<SourceFiles>& sources);
-// One frame to append, with what has changed since; "" if nothing has.
+// One frame to append, with what has changed since then. Empty if nothing has.
 std::string encode_changes(std::list<SourceFiles>& sources);
 
 struct DecodedJournal {
@@ -20,7 +20,7 @@ struct DecodedJournal {
   size_t ignored_bytes = 0;  // after the last good frame
 };
 
-// Throws Error only for the format of a newer release.
+// Throws NewerFormat for the journal of a later release.
 DecodedJournal decode_journal(std::string_view text);
 
 }  // namespace rollway::sources::files

@@ -1,27 +1,18 @@
 #include "node/sources/files/positions/journal_file.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "shared/base/file_stat.h"
 #include "shared/base/units.h"
 #include "shared/log/log.h"
 
 namespace rollway::sources::files {
 namespace {
 
-// Frames may take this much, or twice the snapshot, before the journal is rewritten.
-constexpr uint64_t kMinFrameSpace = 256 * kKiB;
-
 std::string next_of(const std::string& path) { return path + ".next"; }
-
-struct stat stat_of(const Fd& fd, const std::string& path) {
-  struct stat info{};
-  if (::fstat(fd.get(), &info) != 0) throw system_error("cannot examine", path);
-  return info;
-}
 
 void write_at(const Fd& fd, uint64_t offset, std::string_view bytes, const std::string& path) {
   while (!bytes.empty()) {
@@ -45,10 +36,10 @@ void allocate(const std::string& path, uint64_t size) {
 
 void sync_file(const Fd& fd, const std::string& path) {
   if (::fdatasync(fd.get()) != 0) throw system_error("cannot sync", path);
-  if (stat_of(fd, path).st_nlink == 0) throw Error("{} was deleted", path);
+  if (stat_file(fd, path).is_deleted) throw Error("{} was deleted", path);
 }
 
-// Makes the new journal the current one, and leaves both it and the file that will follow it `space`.
+// Makes the new journal the current one, and reserves `space` for both it and the file that will replace it.
 void install(const std::string& path, bool is_in_place, uint64_t space) {
   const std::string previous = JournalFile::previous_of(path);
   if (!is_in_place) {
@@ -67,8 +58,8 @@ void JournalFile::resume(uint64_t intact) {
   has_journal_ = true;
   try {
     auto fd = std::make_shared<const Fd>(open_file(path_, O_WRONLY));
-    // Frames that lie beyond a damaged one must not come to follow the new ones.
-    write_at(*fd, intact, std::string(stat_of(*fd, path_).st_size - intact, '\0'), path_);
+    // Erase everything after the damage, so that no old frame follows the new ones.
+    write_at(*fd, intact, std::string(stat_file(*fd, path_).size - intact, '\0'), path_);
     current_ = {std::move(fd), intact};
   } catch (const Error& error) {
     log::debug("{}; it will be rewritten", error.what());
@@ -95,15 +86,17 @@ void JournalFile::rewrite(std::string snapshot) {
   const std::string unneeded = has_journal_ && file_exists(path_) ? previous_of(path_) : path_;
   if (!file_exists(draft) && file_exists(unneeded)) rename_file(unneeded, draft);
   const Output output{std::make_shared<const Fd>(open_file(draft, O_WRONLY | O_CREAT)), snapshot.size()};
+  // Frames may take this much, or twice the snapshot, before the journal is rewritten.
+  constexpr uint64_t kMinFrameSpace = 256 * kKiB;
   const uint64_t limit = output.size + std::max(2 * output.size, kMinFrameSpace);
 
-  // Old frames are overwritten with zeros. Cutting them off would give their space away.
-  uint64_t old_size = stat_of(*output.fd, draft).st_size;
+  // Overwrite old frames with zeros. Truncating the file would free its reserved space.
+  uint64_t old_size = stat_file(*output.fd, draft).size;
   if (old_size > 2 * limit && ::ftruncate(output.fd->get(), limit) == 0) old_size = limit;
   snapshot.resize(std::max(output.size, old_size));
   write_at(*output.fd, 0, snapshot, draft);
 
-  // With no journal to lose, this one need not be synced before it counts.
+  // There is no old journal to protect, so this one takes the name before it is synced.
   if (!has_journal_) rename_file(draft, path_);
   next_ = output;
   size_limit_ = limit;

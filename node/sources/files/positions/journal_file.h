@@ -22,10 +22,10 @@ class JournalFile {
 
   static std::string previous_of(const std::string& path) { return path + ".previous"; }
 
-  // Goes on with the journal that was loaded from the path, whose first `intact` bytes are good frames.
+  // Continues the journal that was loaded from the path, whose first `intact` bytes are valid frames.
   void resume(uint64_t intact);
 
-  // False if it has no file that holds every frame so far. Then only rewrite() helps.
+  // Returns false if no file holds every frame so far. Then call rewrite().
   bool append(std::string_view frame);
   bool is_writable() const { return current_ || next_; }
   // True at the start of a run, after a failure, and when the frames have outgrown the snapshot.

@@ -14,23 +14,15 @@
 namespace rollway::sources::files {
 namespace {
 
-constexpr size_t kMaxJournalSize = 1 * kGiB;
-
-size_t descriptor_share() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur / 2;
-}
-
-// One source's files of one label. An heir takes them all from the same source.
+// The generations of one log that one source knows. A successor inherits them all from the same source.
 struct Candidate {
   SourceFiles* owner = nullptr;
   const TrackedFile* newest = nullptr;
   std::vector<TrackedFile*> files;
 };
 
-// The heir's own topology comes first, then a place that no other source has carried on from, and then
-// the one that is furthest behind.
+// The successor's own topology comes first, then a position that no other source has inherited, and then the
+// one that is furthest behind.
 bool is_better(const Candidate& one, const Candidate& other, const SourceFiles& successor) {
   const bool is_one_file = one.newest->origin == other.newest->origin;
   const auto rank = [&](const Candidate& candidate) {
@@ -42,23 +34,19 @@ bool is_better(const Candidate& one, const Candidate& other, const SourceFiles& 
 
 }  // namespace
 
-Positions::Positions(Node& node)
-    : node_(node),
-      path_(node.settings.data_dir + "/positions"),
-      max_open_files_(descriptor_share()),
-      deleted_files_(node),
-      journal_(node.disk, path_),
-      checkpoint_timer_(node.loop, [this] { checkpoint(); }),
-      save_timer_(node.loop),
-      close_timer_(node.loop) {
+Positions::Positions(Node& node) : node_(node) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  max_open_files_ = limit.rlim_cur / 2;
   load();
-  deleted_files_.load(sources_, has_lost_positions_);
+  deleted_files_.load(has_lost_positions_);
   for (const SourceFiles& source : sources_) {
     for (const auto& file : source.files) last_number_ = std::max(last_number_, file->number);
   }
 }
 
 void Positions::load() {
+  constexpr size_t kMaxJournalSize = 1 * kGiB;
   for (const std::string& path : {path_, JournalFile::previous_of(path_)}) {
     if (!file_exists(path)) continue;
     std::string text = read_file(path, kMaxJournalSize);
@@ -77,8 +65,7 @@ void Positions::load() {
     }
     if (journal.ignored_bytes > 0) {
       log::warning(
-          "the last {} bytes of {} are damaged or were never finished; the lines that they "
-          "acknowledged will repeat",
+          "the last {} bytes of {} are damaged or incomplete; the lines that they acknowledged will repeat",
           journal.ignored_bytes, path);
     }
     sources_ = std::move(journal.sources);
@@ -87,21 +74,18 @@ void Positions::load() {
   }
 }
 
-SourceFiles& Positions::claim(const std::string& topology, const std::string& name,
-                              decltype(SourceFiles::follows) follows) {
-  const auto found = std::find_if(sources_.begin(), sources_.end(), [&](const SourceFiles& source) {
-    return source.topology == topology && source.name == name;
-  });
-  SourceFiles& source = found != sources_.end() ? *found : sources_.emplace_back(SourceFiles{topology, name});
-  source.follows = std::move(follows);
-  return source;
+SourceFiles& Positions::claim(const std::string& topology, const std::string& name) {
+  for (SourceFiles& source : sources_) {
+    if (source.topology == topology && source.name == name) return source;
+  }
+  return sources_.emplace_back(SourceFiles{topology, name});
 }
 
 void Positions::release(SourceFiles& source) {
   source.follows = nullptr;
   for (const auto& file : source.files) file->run = {};
   // Its files stay open for a successor, since one that is deleted could not be opened again.
-  if (!close_timer_.is_pending()) close_timer_.start(10s, [this] { close_unfollowed(); });
+  close_timer_.run_by(now() + 10s);
 }
 
 void Positions::close_unfollowed() {
@@ -112,15 +96,14 @@ void Positions::close_unfollowed() {
 }
 
 bool Positions::has_run(const std::string& topology, const std::string& name) const {
-  return std::any_of(sources_.begin(), sources_.end(), [&](const SourceFiles& source) {
+  return std::ranges::any_of(sources_, [&](const SourceFiles& source) {
     return source.topology == topology && source.name == name && !source.patterns.empty();
   });
 }
 
-TrackedFile& Positions::add(SourceFiles& source) {
-  TrackedFile& file = *source.files.emplace_back(std::make_unique<TrackedFile>());
+TrackedFile& Positions::add(SourceFiles& source, TrackedFile file) {
   file.number = ++last_number_;
-  return file;
+  return *source.files.emplace_back(std::make_unique<TrackedFile>(std::move(file)));
 }
 
 void Positions::inherit(SourceFiles& successor,
@@ -138,7 +121,7 @@ void Positions::inherit(SourceFiles& successor,
         continue;
       if (known.contains(file->glob_path) || !wanted(owner, *file)) continue;
       Candidate& candidate = candidates[file->glob_path];
-      if (candidate.files.empty() || file->generation == 0) candidate.newest = file.get();
+      if (candidate.files.empty() || !file->is_rotated()) candidate.newest = file.get();
       candidate.owner = &owner;
       candidate.files.push_back(file.get());
     }
@@ -149,13 +132,8 @@ void Positions::inherit(SourceFiles& successor,
   }
   for (const auto& [glob_path, candidate] : best) {
     for (TrackedFile* theirs : candidate.files) {
-      TrackedFile& mine = add(successor);
-      static_cast<Position&>(mine) = *theirs;
-      mine.number = last_number_;
-      mine.emitted = theirs->emitted;
-      mine.in_flight = theirs->in_flight;
-      mine.handle = theirs->handle;
-      mine.reads_copy = theirs->reads_copy;
+      TrackedFile& mine = add(successor, {static_cast<Position&>(*theirs), theirs->emitted, theirs->in_flight,
+                                          theirs->handle, theirs->reads_copy});
       mine.may_have_grown = theirs->may_have_grown;
       theirs->is_inherited = true;
       if (candidate.owner->topology == successor.topology) candidate.owner->forget(*theirs);
@@ -164,14 +142,10 @@ void Positions::inherit(SourceFiles& successor,
 }
 
 std::shared_ptr<OpenFile> Positions::open(const std::string& path, size_t text_unit) {
-  return counted(node_.permissions.open(path, O_RDONLY), path, text_unit);
+  return open(node_.permissions.open(path, O_RDONLY), path, text_unit);
 }
 
-std::shared_ptr<OpenFile> Positions::open_copy(const TrackedFile& file, size_t text_unit) {
-  return counted(deleted_files_.open_copy(file), file.path, text_unit);
-}
-
-std::shared_ptr<OpenFile> Positions::counted(Fd fd, const std::string& path, size_t text_unit) {
+std::shared_ptr<OpenFile> Positions::open(Fd fd, const std::string& path, size_t text_unit) {
   auto handle = std::make_unique<OpenFile>(std::move(fd), path, text_unit);
   ++open_files_;
   return {handle.release(), [this](const OpenFile* closing) {
@@ -181,14 +155,8 @@ std::shared_ptr<OpenFile> Positions::counted(Fd fd, const std::string& path, siz
 }
 
 void Positions::save_soon(Millis within) {
-  if (is_saving_) {
-    wants_save_ = true;
-    return;
-  }
-  const Instant due = now() + within;
-  if (save_timer_.is_pending() && save_due_ <= due) return;
-  save_due_ = due;
-  save_timer_.start(within, [this] { save(); });
+  if (!is_saving_) return save_timer_.run_by(now() + within);
+  wants_save_ = true;
 }
 
 bool Positions::write_changes() {
@@ -199,8 +167,8 @@ bool Positions::write_changes() {
 }
 
 void Positions::checkpoint() {
-  // A journal that takes no more is rewritten at once, unless that has just failed.
-  const bool is_urgent = !write_changes() && trouble_.empty();
+  // A journal that cannot be appended to is rewritten at once, unless that has just failed.
+  const bool is_urgent = !write_changes() && !save_failure_;
   save_soon(is_urgent ? 0ms : 500ms);
 }
 
@@ -212,21 +180,21 @@ void Positions::save() {
     if (journal_.wants_rewrite()) journal_.rewrite(encode_snapshot(sources_));
   } catch (const Error& error) {
     // The old journal serves for as long as it can grow.
-    if (!journal_.is_writable()) return saved(error);
+    if (!journal_.is_writable()) return on_saved(error);
   }
-  if (!journal_.needs_sync()) return saved(std::nullopt);
+  if (!journal_.needs_sync()) return on_saved(std::nullopt);
   is_saving_ = true;
-  journal_.sync([this](const std::optional<Error>& failure) { saved(failure); });
+  journal_.sync([this](const std::optional<Error>& failure) { on_saved(failure); });
 }
 
-void Positions::saved(const std::optional<Error>& failure) {
+void Positions::on_saved(const std::optional<Error>& failure) {
   is_saving_ = false;
   ++saves_;
-  const bool has_just_failed = failure && trouble_.empty();
+  const bool has_just_failed = failure && !save_failure_;
   if (has_just_failed && !on_closed_)
     log::error("{}; until positions can be saved, a restart repeats lines", failure->what());
-  if (!failure && !trouble_.empty()) log::info("positions are saved again");
-  trouble_ = failure ? failure->what() : "";
+  if (!failure && save_failure_) log::info("positions are saved again");
+  save_failure_ = failure;
   if (!on_closed_) {
     if (wants_save_ || failure) save_soon(failure || journal_.is_writable() ? 500ms : 0ms);
     return;
@@ -234,25 +202,26 @@ void Positions::saved(const std::optional<Error>& failure) {
   // After a failed sync, a rewrite may still succeed.
   if (wants_save_ || has_just_failed) return save();
   if (failure) {
-    node_.report_unsaved(Error("positions were not saved: {}; the next start repeats lines", trouble_));
+    node_.report_unsaved(
+        Error("positions were not saved: {}; the next start repeats lines", failure->what()));
   }
   std::exchange(on_closed_, nullptr)();
 }
 
 void Positions::close(const Callback& done) {
   if (sources_.empty()) return done();
-  deleted_files_.close(sources_, [this, done] {
+  deleted_files_.close([this, done] {
     on_closed_ = done;
     wants_save_ = true;
     if (!is_saving_) save();
   });
-  // Copying may outlast the stop. A copy's own size says how far it got.
+  // The stop may time out before the copies are done, so save now too. A copy's size shows how far it got.
   if (deleted_files_.is_writing() && !is_saving_) save();
 }
 
 void Positions::report(status::Node& status) const {
-  if (!trouble_.empty()) status.positions.trouble = trouble_;
-  deleted_files_.report(status, sources_);
+  if (save_failure_) status.positions.trouble = save_failure_->what();
+  deleted_files_.report(status);
 }
 
 }  // namespace rollway::sources::files

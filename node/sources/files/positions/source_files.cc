@@ -1,6 +1,5 @@
 #include "node/sources/files/positions/source_files.h"
 
-#include <algorithm>
 #include <limits>
 
 #include "shared/log/log.h"
@@ -10,20 +9,20 @@ namespace {
 
 // How much the first `size` bytes of an archive expand to.
 uint64_t expanded_length(const OpenFile& handle, uint64_t size, const std::string& path) {
-  Archive start(handle.archive()->compression(), handle.fd(), path, size);
+  Archive start(handle.archive()->format(), handle.fd(), path, size);
   while (!start.seek_towards(std::numeric_limits<uint64_t>::max())) {
   }
   return start.length().value_or(start.estimated_length() - 1);
 }
 
-// The length of `file` in an archive that was made of it, or that has changed. Unless that is certain, it is
-// past what was read, so that the archive is expanded to its end.
+// The length of `file` in an archive that was made of it, or that has changed. If that is not certain, the
+// result lies past the read offset, so that the archive is read to its end.
 uint64_t length_in_archive(const TrackedFile& file, const OpenFile& seen) {
   const Archive& archive = *seen.archive();
   if (archive.length()) return *archive.length();
-  const bool is_made_of_it = !seen.stat().is_same_inode(file.stat) && file.length > 0;
-  const bool has_its_time = file.is_stable && seen.stat().modified == file.stat.modified;
-  if (is_made_of_it && (file.is_final || has_its_time || archive.claimed_length() == file.length))
+  const bool is_its_archive = !seen.stat().is_same_inode(file.stat) && file.length > 0;
+  const bool has_same_time = file.is_stable && seen.stat().modified == file.stat.modified;
+  if (is_its_archive && (file.is_final || has_same_time || archive.claimed_length() == file.length))
     return file.length;
   return std::max({archive.estimated_length(), file.length, file.read_offset() + 1});
 }
@@ -32,13 +31,13 @@ uint64_t length_in_archive(const TrackedFile& file, const OpenFile& seen) {
 
 bool TrackedFile::refresh() {
   if (reads_copy) return true;
-  // An archive that stopped short and has been open since is trusted, for a comparison would expand it again.
+  // An incomplete archive that has stayed open is trusted, since a comparison would expand it again.
   const bool was_unfinished = handle->is_unfinished();
   handle->restat();
   const bool is_archive = handle->is_compressed();
   if (handle->stat() == stat && (is_archive || length >= stat.size || handle->length() <= length))
     return true;
-  // The new print is taken first, so that the old one vouches for it.
+  // Take the new fingerprint first. If the old one still matches afterwards, both are of the same file.
   const Fingerprint next = fingerprint.extended(*handle);
   if (is_archive ? handle->stat().size < stat.size : handle->length() < length) {
     path_change = PathChange::kRemoved;
@@ -72,7 +71,7 @@ void TrackedFile::update_from(OpenFile& seen, const Fingerprint& seen_fingerprin
 void TrackedFile::set_handle(std::shared_ptr<OpenFile> opened) {
   handle = std::move(opened);
   reads_copy = false;
-  // Its turn may be long in coming.
+  // Free the decompressor's memory until the file's turn.
   if (handle && handle->is_compressed()) handle->archive()->rewind();
 }
 
@@ -84,11 +83,8 @@ void TrackedFile::mark_missing() {
 void TrackedFile::advance(const deserializers::Checkpoint& checkpoint, AckFlag ack) {
   if (!ack && checkpoint == emitted) return;
   emitted = checkpoint;
-  if (!ack && !in_flight.empty()) {
-    in_flight.back().checkpoint = checkpoint;
-  } else {
-    in_flight.push_back({checkpoint, std::move(ack)});
-  }
+  if (ack || in_flight.empty()) return in_flight.push(checkpoint, std::move(ack));
+  in_flight.back() = checkpoint;
 }
 
 void TrackedFile::commit_acknowledged() {
@@ -101,12 +97,10 @@ void TrackedFile::commit_acknowledged() {
   }
   if (std::erase_if(gaps, [](const Gap& gap) { return gap.from >= gap.to; }) > 0) is_unsaved = true;
 
-  const auto first_unsafe = std::find_if(in_flight.begin(), in_flight.end(),
-                                         [](const Flight& flight) { return flight.ack && !*flight.ack; });
-  if (first_unsafe == in_flight.begin()) return;
-  committed = std::prev(first_unsafe)->checkpoint;
-  in_flight.erase(in_flight.begin(), first_unsafe);
-  is_unsaved = true;
+  in_flight.pop_acknowledged([this](const deserializers::Checkpoint& checkpoint) {
+    committed = checkpoint;
+    is_unsaved = true;
+  });
 }
 
 bool TrackedFile::has_unread() const {
@@ -120,8 +114,7 @@ bool TrackedFile::is_acknowledged() const {
 
 bool TrackedFile::is_padded() const {
   if (length >= stat.size || skip != Skip::kNone || reads_copy) return false;
-  return handle ? !handle->is_compressed()
-                : missing_since == 0 && compression::compression_by_name(path) == nullptr;
+  return handle ? !handle->is_compressed() : !is_missing() && !compression::has_archive_suffix(path);
 }
 
 void SourceFiles::forget(TrackedFile& file) {
@@ -130,26 +123,14 @@ void SourceFiles::forget(TrackedFile& file) {
 
 void SourceFiles::record_loss(const std::string& path, uint64_t bytes) {
   constexpr size_t kMaxLosses = 10;
-  log::warning("{}/{}: {} bytes of {} are lost: the file was deleted or truncated before they were read",
-               topology, name, bytes, path);
+  warn(fmt::format("{} bytes of {} are lost: the file was deleted or truncated before they were read", bytes,
+                   path));
   lost_bytes += bytes;
   if (losses.size() == kMaxLosses) losses.erase(losses.begin());
-  losses.push_back({path, bytes});
+  losses.push_back({path, static_cast<int64_t>(bytes)});
 }
 
-void SourceFiles::record_vanished(TrackedFile& file) {
-  log::warning("{}/{}: {}", topology, name, describe_vanished(file));
-  file.has_vanished = file.is_unsaved = true;
-  ++vanished_files;
-}
-
-std::string describe_vanished(const TrackedFile& file) {
-  return fmt::format(
-      "{} was removed or truncated while it was not watched, and no rotation of it was found, so its last "
-      "lines "
-      "may be lost; if it was moved to another folder, name that in rotated_paths",
-      file.path);
-}
+void SourceFiles::warn(std::string_view message) const { log::warning("{}/{}: {}", topology, name, message); }
 
 void SourceFiles::sweep() {
   std::erase_if(files, [](const auto& file) { return file->is_forgotten; });

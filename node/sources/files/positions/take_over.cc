@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 
 #include "shared/base/error.h"
 #include "shared/base/hash.h"
@@ -14,7 +13,7 @@ namespace rollway::sources::files {
 namespace {
 
 using Entry = TakeOver::Entry;
-using Entries = std::map<std::string, Entry>;  // by Filebeat's key
+using Entries = std::map<std::string, Entry>;
 
 constexpr size_t kMaxRegistrySize = 256 * kMiB;
 
@@ -56,9 +55,8 @@ void add_list(const std::string& path, const Permissions& permissions, Entries& 
   try {
     const Json list = Json::parse(text);
     if (!list.is_list()) throw Error("it does not hold a list");
-    for (const Json& value : list.items()) {
+    for (const Json& value : list.items())
       add(value.has("_key") ? value["_key"].text() : std::to_string(entries.size()), value, entries);
-    }
   } catch (const Error& error) {
     throw Error("{} is neither Flume's position file nor Filebeat's registry: {}", path, error.what());
   }
@@ -105,9 +103,7 @@ void add_registry(const std::string& path, const Permissions& permissions, Entri
 }  // namespace
 
 TakeOver::TakeOver(const std::string& path, const Permissions& permissions) {
-  Entries entries;
-  add_registry(path, permissions, entries);
-  for (auto& [key, entry] : entries) entries_.push_back(std::move(entry));
+  add_registry(path, permissions, entries_);
 }
 
 std::optional<uint64_t> TakeOver::offset_of(const std::string& glob_path, const std::string& path,
@@ -117,19 +113,20 @@ std::optional<uint64_t> TakeOver::offset_of(const std::string& glob_path, const 
   const std::string hash = sha256(handle.read(0, kHashedSize));
   const std::string folder = parent_folder(path) + "/";
   std::optional<uint64_t> offset;
-  for (const Entry& entry : entries_) {
+  for (const auto& [key, entry] : entries_) {
     const bool has_path = entry.path == glob_path || entry.path == path;
-    bool is_it = has_path;
+    bool is_same_file = has_path;
     if (!entry.sha256.empty()) {
-      is_it = entry.sha256 == hash;
+      is_same_file = entry.sha256 == hash;
     } else if (entry.inode != 0) {
       // Flume keeps no device number, and Filebeat's may have changed with a reboot.
-      is_it = entry.inode == stat.inode &&
-              (has_path || entry.device == stat.device || entry.path.starts_with(folder));
+      is_same_file = entry.inode == stat.inode &&
+                     (has_path || entry.device == stat.device || entry.path.starts_with(folder));
     }
     // An offset past the end belongs to what the file held before a truncation.
-    if (is_it || has_path)
-      offset = std::max(offset.value_or(0), is_it && entry.offset <= handle.length() ? entry.offset : 0);
+    if (is_same_file || has_path)
+      offset =
+          std::max(offset.value_or(0), is_same_file && entry.offset <= handle.length() ? entry.offset : 0);
   }
   return offset;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "node/runtime/permissions.h"
 #include "node/sources/files/reading/open_file.h"
@@ -15,9 +15,9 @@ class TakeOver {
  public:
   struct Entry {
     std::string path;
-    uint64_t inode = 0;   // or 0 if the tool went by something else
+    uint64_t inode = 0;   // 0 if the tool identified files otherwise
     uint64_t device = 0;  // likewise
-    std::string sha256;   // of the first 1,024 bytes, if it went by that
+    std::string sha256;   // of the first 1,024 bytes, if the tool used fingerprints
     uint64_t offset = 0;
   };
 
@@ -25,15 +25,15 @@ class TakeOver {
   // or the data folder that holds it. If nothing is there, nothing is known. Throws Error.
   TakeOver(const std::string& path, const Permissions& permissions);
 
-  // `label` is the path that matched, or "" for a rotation beside it. Gives 0 for a file that has replaced
-  // one that the tool knew, and nothing for one that is new to it.
+  // `glob_path` is empty for a rotation that matches no glob. Returns 0 for a file that has replaced one that
+  // the tool knew, and nullopt for one that is new to it.
   std::optional<uint64_t> offset_of(const std::string& glob_path, const std::string& path,
                                     OpenFile& handle) const;
 
   size_t size() const { return entries_.size(); }
 
  private:
-  std::vector<Entry> entries_;
+  std::map<std::string, Entry> entries_;  // by Filebeat's key
 };
 
 }  // namespace rollway::sources::files

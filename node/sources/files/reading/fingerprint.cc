@@ -9,15 +9,19 @@
 namespace rollway::sources::files {
 namespace {
 
-// An archive can only be read from its start, so further in than this its head has to speak for it.
+// Seeking in an archive means expanding it. Past this offset, only its head is compared.
 constexpr uint64_t kMaxArchiveOffset = 16 * kMiB;
+
+using Span = Fingerprint::Span;
+using enum Fingerprint::Match;
+
+Span span_of(uint64_t at, std::string_view bytes) { return {at, bytes.size(), checksum(bytes)}; }
 
 bool is_out_of_reach(const OpenFile& handle, uint64_t offset) {
   return handle.is_compressed() && offset > kMaxArchiveOffset;
 }
 
-Fingerprint::Match compare_span(const Fingerprint::Span& span, OpenFile& handle) {
-  using enum Fingerprint::Match;
+Fingerprint::Match compare_span(const Span& span, OpenFile& handle) {
   if (span.size == 0) return kSame;
   std::array<char, Fingerprint::kSpanSize> bytes;
   const size_t size = std::min<uint64_t>(span.size, bytes.size());
@@ -25,13 +29,13 @@ Fingerprint::Match compare_span(const Fingerprint::Span& span, OpenFile& handle)
   return checksum({bytes.data(), size}) == span.hash ? kSame : kOther;
 }
 
-// A span of text holds no zeros that could be filled in later, for that would make it another file.
+// A span of text must not cover zeros that could be filled in later, since that would change its hash.
 std::optional<ByteRange> first_gap(std::string_view bytes, uint64_t at, OpenFile& handle) {
   if (handle.text_unit() == 0) return std::nullopt;
   return find_gap(bytes, at, handle.text_unit(), handle.is_preallocated());
 }
 
-Fingerprint::Span last_span(OpenFile& handle) {
+Span last_span(OpenFile& handle) {
   const uint64_t archived = handle.is_compressed() ? handle.length() : 0;
   const std::string whole = handle.read_end(Fingerprint::kSpanSize);
   const uint64_t length = handle.is_compressed() ? archived : handle.length();
@@ -41,20 +45,16 @@ Fingerprint::Span last_span(OpenFile& handle) {
     bytes.remove_prefix(gap->to - at);
     at = gap->to;
   }
-  return Fingerprint::Span::of(at, bytes);
+  return span_of(at, bytes);
 }
 
 }  // namespace
 
-Fingerprint::Span Fingerprint::Span::of(uint64_t at, std::string_view bytes) {
-  return {at, bytes.size(), checksum(bytes)};
-}
-
 Fingerprint::Match Fingerprint::compare(OpenFile& handle) const {
-  if (compare_span(head, handle) != Match::kSame) return Match::kOther;
-  if (is_out_of_reach(handle, last.at)) return Match::kSame;
+  if (compare_span(head, handle) != kSame) return kOther;
+  if (is_out_of_reach(handle, last.at)) return kSame;
   const Match match = compare_span(last, handle);
-  return match == Match::kShorter && handle.is_unfinished() ? Match::kSame : match;
+  return match == kShorter && handle.is_unfinished() ? kSame : match;
 }
 
 void Fingerprint::extend_head(OpenFile& handle) {
@@ -66,7 +66,7 @@ void Fingerprint::extend_head(OpenFile& handle) {
     bytes = handle.read(at, kSpanSize);
   }
   if (const std::optional<ByteRange> gap = first_gap(bytes, at, handle)) bytes.resize(gap->from - at);
-  if (bytes.size() > head.size) head = Span::of(at, bytes);
+  if (bytes.size() > head.size) head = span_of(at, bytes);
 }
 
 Fingerprint Fingerprint::extended(OpenFile& handle) const {
@@ -79,18 +79,18 @@ Fingerprint Fingerprint::extended(OpenFile& handle) const {
 bool is_copy(OpenFile& copy, OpenFile& original) {
   Fingerprint fingerprint;
   fingerprint.extend_head(copy);
-  if (fingerprint.head.size == 0 || fingerprint.compare(original) != Fingerprint::Match::kSame) return false;
+  if (fingerprint.head.size == 0 || fingerprint.compare(original) != kSame) return false;
   // Only the end of an archive tells its length.
   if (copy.is_compressed()) copy.read(kMaxArchiveOffset, 1);
   const uint64_t length = copy.length();
   if (is_out_of_reach(copy, length) || is_out_of_reach(original, length)) {
     // Two files may share a long banner, but hardly also what comes this far in.
     const uint64_t at = kMaxArchiveOffset - Fingerprint::kSpanSize;
-    fingerprint.last = Fingerprint::Span::of(at, copy.read(at, Fingerprint::kSpanSize));
+    fingerprint.last = span_of(at, copy.read(at, Fingerprint::kSpanSize));
   } else {
     fingerprint.last = last_span(copy);
   }
-  return fingerprint.last.size > 0 && compare_span(fingerprint.last, original) == Fingerprint::Match::kSame;
+  return fingerprint.last.size > 0 && compare_span(fingerprint.last, original) == kSame;
 }
 
 }  // namespace rollway::sources::files

@@ -1,20 +1,15 @@
 #include "node/sources/files/reading/open_file.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <climits>
+#include <filesystem>
 
 #include "shared/base/error.h"
 #include "shared/base/units.h"
 
 namespace rollway::sources::files {
-namespace {
 
-constexpr size_t kMagicSize = 512;
-
-}  // namespace
+using compression::ArchiveFormat;
 
 OpenFile::OpenFile(Fd fd, std::string path, size_t text_unit)
     : fd_(std::move(fd)), path_(std::move(path)), text_unit_(text_unit) {
@@ -28,32 +23,36 @@ void OpenFile::restat() {
   if (has_changed || length_ < stat_.size) length_.reset();
   if (!has_changed) return;
   text_end_.note_change();
-  // An archive is looked at each time, since shred writes over it.
-  if (!is_recognised_ || archive_) recognise();
+  // An archive is checked after each change, since shred may have overwritten it.
+  if (!is_format_known_ || archive_) detect_format();
 }
 
-void OpenFile::recognise() {
+void OpenFile::detect_format() {
   constexpr size_t kMaxMagic = 10;
   const std::string start = read_at(fd_, 0, std::min<uint64_t>(kMaxMagic, stat_.size), path_);
-  is_recognised_ = start.size() == kMaxMagic;
-  const compression::Compression* compression = compression::compression_by_content(start, path_);
-  if (compression == nullptr || compression->open == nullptr) return archive_.reset();
-  if (archive_ && &archive_->compression() == compression) return archive_->resize(stat_.size);
-  archive_ = std::make_unique<Archive>(*compression, fd_, path_, stat_.size);
+  is_format_known_ = start.size() == kMaxMagic;
+  const ArchiveFormat* format = compression::format_by_content(start, path_);
+  if (format == nullptr || !format->algorithm) return archive_.reset();
+  if (archive_ && &archive_->format() == format) return archive_->resize(stat_.size);
+  archive_ = std::make_unique<Archive>(*format, fd_, path_, stat_.size);
+}
+
+std::string OpenFile::describe_unfinished(const std::string& path) const {
+  return fmt::format("{} is an incomplete {} archive; reading resumes when it grows", path,
+                     archive_->format().name);
 }
 
 void OpenFile::check_is_readable() {
   if (text_unit_ == 0) return;
-  if (const compression::Compression* inner =
-          compression::compression_by_content(read(0, kMagicSize), archive_ ? "" : path_)) {
-    const std::string format = archive_
-                                   ? fmt::format("{} inside {}", inner->name, archive_->compression().name)
-                                   : std::string(inner->name);
+  const std::string start = read(0, 512);
+  if (const ArchiveFormat* inner = compression::format_by_content(start, archive_ ? "" : path_)) {
+    std::string format(inner->name);
+    if (archive_) format += fmt::format(" inside {}", archive_->format().name);
     throw Error("{} is an archive that cannot be expanded ({}); unpack it, or exclude it", path_, format);
   }
-  if (const compression::Compression* named = archive_ ? nullptr : compression::compression_by_name(path_)) {
-    throw Error("{0} is named as {1}, but does not begin as {1} does; rename it if it is text, or exclude it",
-                path_, named->name);
+  if (const ArchiveFormat* named = archive_ ? nullptr : compression::format_by_name(path_)) {
+    throw Error("{} is named as {}, but is not in that format; rename it if it is text, or exclude it", path_,
+                named->name);
   }
 }
 
@@ -104,11 +103,9 @@ uint64_t OpenFile::skip_zeros(uint64_t offset) {
 }
 
 std::optional<std::string> OpenFile::current_path() const {
-  std::array<char, PATH_MAX> path;
-  const ssize_t size =
-      ::readlink(fmt::format("/proc/self/fd/{}", fd_.get()).c_str(), path.data(), path.size());
-  if (size <= 0) return std::nullopt;
-  return std::string(path.data(), size);
+  std::error_code failure;
+  const auto path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", fd_.get()), failure);
+  return failure ? std::nullopt : std::optional(path.string());
 }
 
 bool looks_random(std::string_view bytes) {

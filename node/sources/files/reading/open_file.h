@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "node/sources/files/reading/archive.h"
 #include "node/sources/files/reading/zeros.h"
@@ -13,13 +14,13 @@
 namespace rollway::sources::files {
 
 // The bytes of an open regular file, expanded if it is compressed. Offsets count the expanded bytes.
-// All that touches the file throws Error.
+// Methods that read throw Error.
 class OpenFile {
  public:
   // `text_unit` is ReaderFactory::text_unit(): 0 for a binary format, in which zeros are data.
   OpenFile(Fd fd, std::string path, size_t text_unit);
 
-  // Asks the file system again.
+  // Updates stat(), and with it the length and the format.
   void restat();
   const FileStat& stat() const { return stat_; }
   const std::string& path() const { return path_; }
@@ -29,6 +30,7 @@ class OpenFile {
   Archive* archive() const { return archive_.get(); }
   bool is_compressed() const { return archive_ != nullptr; }
   bool is_unfinished() const { return archive_ && archive_->is_unfinished(); }
+  std::string describe_unfinished(const std::string& path) const;
   // Throws unless it is text, or an archive of text. Binary formats pass.
   void check_is_readable();
 
@@ -39,12 +41,12 @@ class OpenFile {
   // Whether zeros at the end of the file are room for more text.
   bool is_preallocated() { return !archive_ && length() + kMinGap <= stat_.size; }
 
-  // Gives less than `size` only at the end.
+  // Returns less than `size` only at the end.
   size_t read(uint64_t offset, char* out, size_t size);
   std::string read(uint64_t offset, size_t size);
-  // Up to `size` bytes that end at length(). Asked first, it saves length() a read.
+  // Up to `size` bytes that end at length(). Calling it before length() saves a read.
   std::string read_end(size_t size);
-  // Does a bounded part of the work of reaching `offset` in an archive, and says whether none is left.
+  // See Archive::seek_towards().
   bool seek_towards(uint64_t offset) { return !archive_ || archive_->seek_towards(offset); }
   // The first offset from this one on whose byte is not zero, or else the length.
   uint64_t skip_zeros(uint64_t offset);
@@ -54,13 +56,13 @@ class OpenFile {
   const Fd& fd() const { return fd_; }
 
  private:
-  void recognise();
+  void detect_format();
 
   Fd fd_;
   std::string path_;
   size_t text_unit_;
   FileStat stat_;
-  bool is_recognised_ = false;
+  bool is_format_known_ = false;
   std::unique_ptr<Archive> archive_;
   TextEnd text_end_;
   std::optional<uint64_t> length_;
@@ -68,7 +70,7 @@ class OpenFile {
 
 constexpr size_t kMinRandomSample = 256;
 
-// Whether bytes are spread as those of random, encrypted or compressed data are. False for too few.
+// Whether bytes are evenly distributed, as in random or compressed data. False for a smaller sample.
 bool looks_random(std::string_view bytes);
 
 }  // namespace rollway::sources::files

@@ -13,8 +13,6 @@ constexpr size_t kPage = 4 * kKiB;
 constexpr size_t kChunk = 64 * kKiB;
 constexpr auto kNowhere = std::string_view::npos;
 
-uint64_t round_up(uint64_t offset, size_t unit) { return (offset + unit - 1) / unit * unit; }
-
 bool is_all_zeros(std::string_view bytes) {
   return bytes.empty() ||
          (bytes[0] == '\0' && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
@@ -31,7 +29,7 @@ std::optional<uint64_t> end_of_text_in(const Fd& fd, ByteRange range, std::strin
   return std::nullopt;
 }
 
-// Bisects for a place where text gives way to a page of zeros. Nothing if `range` begins with such a page.
+// Bisects for a place where text is followed by a page of zeros. Nullopt if `range` begins with such a page.
 std::optional<uint64_t> follow_text(const Fd& fd, ByteRange range, std::string_view path) {
   std::optional<uint64_t> end;
   for (uint64_t probe = range.from; range.from < range.to; probe = range.from + (range.to - range.from) / 2) {
@@ -75,8 +73,8 @@ uint64_t TextEnd::find(const Fd& fd, uint64_t size, size_t unit, std::string_vie
 
   const std::optional<uint64_t> followed = follow_text(fd, {end_, size}, path);
   if (followed) end_ = *followed;
-  // A writer that starts again after a crash goes on behind the zeros that it left. To find that text means
-  // reading all the zeros, so it is given a fiftieth of the time.
+  // A writer that restarts after a crash continues after the zeros that it left. Finding that text means
+  // reading all the zeros, so the search may take only 2% of the time.
   if (const Instant began = now(); needs_search_ && began >= search_not_before_) {
     const std::vector<ByteRange> extents = extents_in(fd, {end_, size});
     std::optional<uint64_t> found;

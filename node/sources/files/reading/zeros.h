@@ -12,6 +12,8 @@
 // middle. `unit` is the size of the text's code unit: 1, 2 or 4.
 namespace rollway::sources::files {
 
+inline uint64_t round_up(uint64_t offset, size_t unit) { return (offset + unit - 1) / unit * unit; }
+
 // Text can hold a few zeros in a row: up to six in UTF-32.
 constexpr size_t kMinGap = 8;
 

@@ -1,23 +1,41 @@
-#include <algorithm>
+// Step 3 of a scan: decides what each unknown file is. It may be a new log, a generation that earlier scans
+// missed, an old rotation, or a temporary file of a rotation in progress, which is postponed.
 
+#include <algorithm>
+#include <map>
+#include <span>
+#include <tuple>
+#include <unordered_map>
+
+#include "node/sources/files/scanning/missed_rotation.h"
 #include "node/sources/files/scanning/scan.h"
 #include "node/sources/files/scanning/shred.h"
-#include "shared/compression/compression.h"
 
 namespace rollway::sources::files {
 namespace {
 
-using Nanos = std::chrono::nanoseconds;
+using compression::has_archive_suffix, compression::without_archive_suffix;
+using enum Fingerprint::Match;
 
-// How long app-1.log, if it says the same as app.log, may still turn out to be a copy before a truncation.
+// For this long, an app-1.log that equals app.log may turn out to be a copy that precedes a truncation.
 constexpr Nanos kCopyWindow = 3s;
-// How long shred may take before its random bytes are worth a word in status.
-constexpr Nanos kShredTime = 1min;
-constexpr Nanos kShredPause = 1s;
-// Rotators compress the youngest plain rotation next.
-constexpr size_t kMaxRememberedRotations = 3;
+// A file that is left incomplete or shredded for this long is reported as trouble.
+constexpr Nanos kRotationTimeout = 1min;
 
-// The start of the last line, if that is unfinished, and otherwise the end.
+// The log of which a file may be a rotation.
+struct RotationOf : RotationFinder::Origin {
+  std::string glob_path;
+};
+
+struct NewFile : FoundFile {
+  // As app.log.1 beside app.log.
+  bool is_suffixed() const { return log && log->is_beside && log->hint == NameHint::kSuffixed; }
+
+  std::optional<RotationOf> log;
+  bool is_rotation = false;  // it is to be tracked as a generation of `log`, not as a log of its own
+};
+
+// The start of the last line if that is unterminated, and otherwise the end.
 uint64_t last_boundary(OpenFile& handle) {
   const uint64_t length = handle.length();
   const uint64_t from = length - std::min<uint64_t>(length, 64 * kKiB);
@@ -31,381 +49,384 @@ std::string exact_scheme(std::string_view path) {
   return scheme_of(folder_of(path), true) + '/' + scheme_of(name_in(path), true);
 }
 
-}  // namespace
+class Admission {
+ public:
+  Admission(Scan& scan, std::map<uint64_t, FileStat>& copies) : scan_(scan), copies_(copies) {}
 
-void FileScanner::Scan::admit_all() {
-  std::vector<FoundFile*> unknown;
-  for (const auto& [inode, found] : by_inode_) {
-    if (!found->is_claimed) unknown.push_back(found);
-  }
-  if (unknown.empty()) return;
-  for (TrackedFile* file : files_) {
-    if (file->is_forgotten) continue;
-    by_live_path_.emplace(file->live_path, file);
-    if (file->missing_since != 0) missing_.emplace(file->stat.inode, file);
-    const std::string& path = file->rotated_path();
-    if (name_in(path) != name_in(file->live_path) && file->skip == Skip::kNone &&
-        !is_named_after(path, file->live_path))
-      by_scheme_.emplace(exact_scheme(path), file);
-  }
-
-  // Rotations need their file to be known first. It matches a glob, and its path is shorter.
-  std::ranges::sort(unknown, {}, [](const FoundFile* one) {
-    return std::tuple(one->glob_path.empty(), one->path.size(), std::string_view(one->path));
-  });
-  std::map<std::string, Rotations> missed;
-  std::map<std::string, Rotations> old;
-  for (FoundFile* found : unknown) {
-    RotationOf rotation_of = find_rotation_of(*found);
-    const bool is_matched = !found->glob_path.empty();
-    if ((is_matched && rotation_of.is_suffixed()) || is_missed_rotation(*found, rotation_of)) {
-      missed[rotation_of.origin.live_path].emplace_back(found, rotation_of);
-    } else if (is_matched) {
-      admit(*found, rotation_of, false);
-    } else if (!rotation_of.glob_path.empty() && is_first_sight(rotation_of) &&
-               rotation_of.origin.hint != NameHint::kWeak) {
-      old[rotation_of.origin.live_path].emplace_back(found, rotation_of);
+  void run() {
+    std::vector<FoundFile*> unknown = scan_.unclaimed();
+    if (unknown.empty()) return;
+    for (TrackedFile* file : scan_.files) {
+      if (file->is_forgotten) continue;
+      by_live_path_.emplace(file->live_path, file);
+      if (file->is_missing()) missing_.emplace(file->stat.inode, file);
+      const std::string& path = file->rotated_path();
+      if (name_in(path) != name_in(file->live_path) && file->skip == Skip::kNone &&
+          !is_named_after(path, file->live_path))
+        by_scheme_.emplace(exact_scheme(path), file);
     }
-  }
-  for (const auto& [live_path, rotations] : missed) admit_in_order(rotations);
-  for (auto& [live_path, rotations] : old) remember_old(rotations);
-}
-
-Generations FileScanner::Scan::generations_of(const std::string& live_path) const {
-  Generations generations;
-  const auto [first, last] = by_live_path_.equal_range(live_path);
-  for (auto one = first; one != last; ++one) generations.push_back(one->second);
-  return generations;
-}
-
-FileScanner::Scan::RotationOf FileScanner::Scan::find_rotation_of(const FoundFile& found) {
-  if (!options_.rotates) return {};
-  const std::vector<RotationFinder::Origin> origins = finder_.origins_of(found.path);
-  for (const RotationFinder::Origin& origin : origins) {
-    if (const auto entry = by_live_path_.find(origin.live_path); entry != by_live_path_.end())
-      return {entry->second->glob_path, origin};
-    // app-2-20240506.log is a rotation of app-2.log if there is one, and not of app.log.
-    const auto is_rotation_too = [](const RotationBase& base) { return base.hint != NameHint::kWeak; };
-    const bool has_other_owner =
-        found.glob_path.empty() && origin.is_beside && !origin.is_declared &&
-        origin.live_path != compression::without_archive_suffix(found.path) &&
-        folders_.holds(origin.live_path) &&
-        std::ranges::none_of(rotation_bases(name_in(origin.live_path)), is_rotation_too);
-    if (has_other_owner) return {};
-  }
-  if (!found.glob_path.empty()) return {};
-  // A rotator may give names that have nothing of the file's own. Then a known generation shows the scheme.
-  if (const auto alike = by_scheme_.empty() ? by_scheme_.end() : by_scheme_.find(exact_scheme(found.path));
-      alike != by_scheme_.end()) {
-    return {alike->second->glob_path, {alike->second->live_path}};
-  }
-  // A file that would have matched a glob, had it been seen.
-  for (const RotationFinder::Origin& origin : origins) {
-    if (origin.is_beside && origin.hint != NameHint::kSuffixed) continue;
-    if (std::string glob_path = finder_.glob_path_of(origin.live_path); !glob_path.empty())
-      return {std::move(glob_path), origin};
-  }
-  return {};
-}
-
-bool FileScanner::Scan::is_first_sight(const RotationOf& rotation_of) const {
-  const auto relative = by_live_path_.find(rotation_of.origin.live_path);
-  return relative != by_live_path_.end() ? relative->second->followed_since == time_
-                                         : is_new_path(rotation_of.glob_path);
-}
-
-bool FileScanner::Scan::is_missed_rotation(const FoundFile& found, const RotationOf& rotation_of) const {
-  if (rotation_of.glob_path.empty()) return false;
-  const Generations generations = generations_of(rotation_of.origin.live_path);
-  if (is_taking_over()) return found.glob_path.empty() && !generations.empty();
-  if (is_first_sight(rotation_of) || scanner_.glob_.excludes(found.path)) return false;
-  if (!generations.empty()) {
-    ScanTimes times{unwatched_since_, time_};
-    // The path was dropped for a while, or comes from another source. So this one's scans did not cover it.
-    if (is_new_path(rotation_of.glob_path)) {
-      times.unwatched_since = 0;
-      for (const TrackedFile* file : generations) {
-        if (file->first_seen < time_)
-          times.unwatched_since = std::max(times.unwatched_since, file->first_seen + 1);
+    // A live file must be tracked before its rotations. It matches a glob, and its path is shorter.
+    std::ranges::sort(unknown, {}, [](const FoundFile* found) {
+      return std::tuple(!found->is_matched(), found->path.size(), std::string_view(found->path));
+    });
+    std::map<std::string, std::vector<NewFile>> missed;  // by live path
+    std::map<std::string, std::vector<NewFile>> old;
+    for (const FoundFile* next : unknown) {
+      NewFile found{*next, rotation_of(*next)};
+      if ((found.is_matched() && found.is_suffixed()) || is_missed(found)) {
+        missed[found.log->live_path].emplace_back(found).is_rotation = true;
+      } else if (found.is_matched()) {
+        admit(found);
+      } else if (found.log && is_new_log(*found.log) && found.log->hint != NameHint::kWeak) {
+        old[found.log->live_path].emplace_back(found).is_rotation = true;
       }
     }
-    return files::is_missed_rotation(found, rotation_of.origin, generations, times);
+    for (const auto& [live_path, rotations] : missed) admit_in_order(live_path, rotations);
+    for (auto& [live_path, rotations] : old) remember_old(rotations);
   }
-  if (!was_written_since(found.stat, std::max(unwatched_since_, source_.since))) return false;
-  const auto is_alike = [&](const TrackedFile* file) {
-    return file->skip != Skip::kOldRotation && file->rotated_path() != file->live_path &&
-           matches_scheme_of(found.path, *file);
-  };
-  return rotation_of.origin.is_beside || rotation_of.origin.is_declared ||
-         std::ranges::any_of(files_, is_alike);
-}
 
-// All of one family. Those that an earlier scan found take their places among them, unless they are begun.
-void FileScanner::Scan::admit_in_order(const Rotations& rotations) {
-  const std::string& live_path = rotations.front().second.origin.live_path;
-  Generations waiting = generations_of(live_path);
-  const TrackedFile* older = last_seen_rotation(waiting);
-  uint64_t last_seen = 0;
-  for (const TrackedFile* file : waiting)
-    last_seen = std::max(last_seen, file->is_order_unsure ? 0 : file->generation);
-  std::erase_if(waiting, [&](const TrackedFile* file) {
-    return file->generation <= last_seen || file->read_offset() > 0 || file->missing_since != 0;
-  });
+ private:
+  Generations generations_of(const std::string& live_path) const {
+    Generations generations;
+    for (auto [entry, end] = by_live_path_.equal_range(live_path); entry != end; ++entry)
+      generations.push_back(entry->second);
+    return generations;
+  }
 
-  std::vector<RotatedFile> order;
-  order.reserve(rotations.size() + waiting.size());
-  for (const auto& [found, rotation_of] : rotations)
-    order.push_back({found->path, found->stat, order.size()});
-  for (const TrackedFile* file : waiting) order.push_back({file->path, file->stat, order.size()});
-  sort_rotations(order, live_path, older != nullptr ? std::string_view(older->rotated_path()) : "");
-  bool has_admitted = false;
-  for (const RotatedFile& next : order) {
-    if (next.index < rotations.size()) {
-      const auto& [found, rotation_of] = rotations[next.index];
-      has_admitted = admit(*found, rotation_of, true) != nullptr || has_admitted;
-    } else if (has_admitted) {
-      TrackedFile& file = *waiting[next.index - rotations.size()];
-      file.generation = ++last_generation_;
-      file.is_unsaved = true;
+  // Judges by names alone.
+  std::optional<RotationOf> rotation_of(const FoundFile& found) {
+    if (!options_.rotates) return {};
+    const std::vector<RotationFinder::Origin> origins = scan_.finder.origins_of(found.path);
+    for (const RotationFinder::Origin& origin : origins) {
+      if (const auto known = by_live_path_.find(origin.live_path); known != by_live_path_.end())
+        return RotationOf{origin, known->second->glob_path};
+      // app-2-20240506.log is a rotation of app-2.log if that exists, and not of app.log.
+      const auto is_likely = [](const RotationBase& base) { return base.hint != NameHint::kWeak; };
+      if (!found.is_matched() && origin.is_beside && !origin.is_declared &&
+          origin.live_path != without_archive_suffix(found.path) && scan_.folders.holds(origin.live_path) &&
+          std::ranges::none_of(rotation_bases(name_in(origin.live_path)), is_likely))
+        return {};
+    }
+    if (found.is_matched()) return {};
+    // A rotator may choose names that share nothing with the log's. Then a known generation shows the scheme.
+    const auto alike = by_scheme_.empty() ? by_scheme_.end() : by_scheme_.find(exact_scheme(found.path));
+    if (alike != by_scheme_.end()) return RotationOf{{alike->second->live_path}, alike->second->glob_path};
+    // The log may never have been seen, though its path matches a glob.
+    for (const RotationFinder::Origin& origin : origins) {
+      if (origin.is_beside && origin.hint != NameHint::kSuffixed) continue;
+      if (const auto glob_path = scan_.finder.glob_path_of(origin.live_path))
+        return RotationOf{origin, *glob_path};
+    }
+    return {};
+  }
+
+  // Whether the source began to follow the log with this scan.
+  bool is_new_log(const RotationOf& log) const {
+    const auto known = by_live_path_.find(log.live_path);
+    if (known == by_live_path_.end()) return scan_.is_new_path(log.glob_path);
+    return known->second->followed_since == scan_.time;
+  }
+
+  // Whether it is a generation that came and went while the log was not watched.
+  bool is_missed(const NewFile& found) const {
+    if (!found.log) return false;
+    const Generations generations = generations_of(found.log->live_path);
+    if (is_taking_over_) return !found.is_matched() && !generations.empty();
+    if (is_new_log(*found.log) || scan_.glob.excludes(found.path)) return false;
+    if (generations.empty()) {
+      if (!was_written_since(found.stat, std::max(scan_.unwatched_since, scan_.source.since))) return false;
+      const auto is_alike = [&](const TrackedFile* file) {
+        return file->skip != Skip::kOldRotation && file->rotated_path() != file->live_path &&
+               matches_scheme_of(found.path, *file);
+      };
+      return found.log->is_beside || found.log->is_declared || std::ranges::any_of(scan_.files, is_alike);
+    }
+    int64_t unwatched = scan_.unwatched_since;
+    // The path was dropped for a while, or is inherited. So this source's earlier scans did not cover it.
+    if (scan_.is_new_path(found.log->glob_path)) {
+      unwatched = 0;
+      for (const TrackedFile* file : generations) {
+        if (file->first_seen < scan_.time) unwatched = std::max(unwatched, file->first_seen + 1);
+      }
+    }
+    return is_missed_rotation(found, *found.log, generations, {unwatched, scan_.time});
+  }
+
+  // Admits missed rotations of one log, oldest first. Rotations that an earlier scan found are sorted in
+  // among them and renumbered, unless reading them has started.
+  void admit_in_order(const std::string& live_path, const std::vector<NewFile>& rotations) {
+    Generations waiting = generations_of(live_path);
+    const TrackedFile* older = last_seen_rotation(waiting);
+    uint64_t last_sure = 0;
+    for (TrackedFile* file : waiting)
+      last_sure = std::max(last_sure, file->is_order_unsure ? 0 : file->generation);
+    std::erase_if(waiting, [&](const TrackedFile* file) {
+      return file->generation <= last_sure || file->read_offset() > 0 || file->is_missing();
+    });
+
+    std::vector<RotatedFile> order;
+    order.reserve(rotations.size() + waiting.size());
+    for (const NewFile& found : rotations) order.push_back({found.path, found.stat, order.size()});
+    for (const TrackedFile* file : waiting) order.push_back({file->path, file->stat, order.size()});
+    sort_rotations(order, live_path, older != nullptr ? std::string_view(older->rotated_path()) : "");
+    bool has_admitted = false;
+    for (const RotatedFile& next : order) {
+      if (next.index < rotations.size()) {
+        has_admitted = admit(rotations[next.index]) || has_admitted;
+      } else if (has_admitted) {
+        scan_.assign_generation(*waiting[next.index - rotations.size()]);
+      }
+    }
+    // A file that was empty when last seen cannot be found by its content, but it is one of these.
+    for (TrackedFile* file : has_admitted ? generations_of(live_path) : Generations()) {
+      if (file->fingerprint.head.size == 0) file->may_have_grown = file->has_vanished = false;
     }
   }
-  // A file that was empty when last seen cannot be found by its content, but it is among these.
-  for (TrackedFile* file : has_admitted ? generations_of(live_path) : Generations()) {
-    if (file->fingerprint.head.size == 0) file->may_have_grown = file->has_vanished = false;
-  }
-}
 
-// Rotations from before a path was followed are not read. Their content is noted, since an archive that is
-// made of one later may bear a new time.
-void FileScanner::Scan::remember_old(Rotations& rotations) {
-  std::erase_if(rotations,
-                [](const auto& one) { return compression::compression_by_name(one.first->path) != nullptr; });
-  std::ranges::sort(rotations, std::greater(), [](const auto& one) { return one.first->stat.modified; });
-  rotations.resize(std::min(rotations.size(), kMaxRememberedRotations));
-  for (const auto& [found, rotation_of] : rotations) {
-    const std::shared_ptr<OpenFile> handle = open(*found, false);
-    TrackedFile entry;
-    entry.skip = Skip::kOldRotation;
+  // Rotations from before a log was followed are not read. But the youngest plain ones are tracked: they will
+  // be compressed next, and an archive with a new time would otherwise look like a missed generation.
+  void remember_old(std::vector<NewFile>& rotations) {
+    constexpr size_t kMaxRemembered = 3;
+    std::erase_if(rotations, [](const NewFile& found) { return has_archive_suffix(found.path); });
+    std::ranges::sort(rotations, std::greater(), [](const NewFile& found) { return found.stat.modified; });
+    for (const NewFile& found : std::span(rotations).first(std::min(rotations.size(), kMaxRemembered))) {
+      const std::shared_ptr<OpenFile> handle = scan_.open(found, false);
+      TrackedFile file;
+      file.skip = Skip::kOldRotation;
+      try {
+        // A copy of the live file is not old: reading continues in it once the live file is truncated.
+        if (!handle || handle->length() == 0 || is_copy_of_generation(found, *handle)) continue;
+        file.update_from(*handle, Fingerprint().extended(*handle));
+      } catch (const Error&) {
+        continue;  // the topology did not ask for this file
+      }
+      track(found, std::move(file));
+    }
+  }
+
+  // Returns whether the file is now tracked.
+  bool admit(const NewFile& found) {
+    const auto known = old_copies_.find(found.stat.inode);
+    if (known != old_copies_.end() && known->second == found.stat) {
+      copies_.insert(*known);
+      scan_.result.postponed.insert(found.path);
+      return false;
+    }
+    const auto may_have_own_lines = [&] {
+      return found.stat.size > 0 && !copies_.contains(found.stat.inode);
+    };
+    const std::shared_ptr<OpenFile> handle = scan_.open(found, !is_taking_over_ || found.is_matched());
+    TrackedFile file;
     try {
-      // A copy of the live file is its successor as soon as that is truncated.
-      if (!handle || handle->length() == 0 || is_copy_of_generation(*found, *handle, rotation_of)) continue;
-      entry.update_from(*handle, Fingerprint().extended(*handle));
-    } catch (const Error&) {
-      continue;  // the topology did not ask for it
+      // The fingerprint comes first. If the content is replaced after the checks, it then counts as a new
+      // file.
+      if (handle) file.update_from(*handle, Fingerprint().extended(*handle));
+      if (handle && must_postpone(found, *handle)) {
+        scan_.result.postponed.insert(found.path);
+        if (found.is_rotation && may_have_own_lines()) scan_.awaits_rotation = true;
+      } else if (handle) {
+        if (!choose_start(file, *handle, found)) return false;
+        if (scan_.positions.may_keep_open(file)) file.set_handle(handle);
+        file.is_order_unsure = true;
+        track(found, std::move(file));
+        return true;
+      }
+    } catch (const Error& error) {
+      scan_.result.troubles[found.path] = error.what();
     }
-    track(*found, rotation_of, true, std::move(entry));
+    if (!found.is_matched() && may_have_own_lines()) scan_.has_postponed_rotation = true;
+    return false;
   }
-}
 
-TrackedFile* FileScanner::Scan::admit(FoundFile& found, const RotationOf& rotation_of, bool is_rotation) {
-  if (const auto known = scanner_.copies_.find(found.stat.inode);
-      known != scanner_.copies_.end() && known->second == found.stat) {
-    copies_.insert(*known);
-    result.awaited.insert(found.path);
-    return nullptr;
-  }
-  const std::shared_ptr<OpenFile> handle = open(found, !is_taking_over() || !found.glob_path.empty());
-  TrackedFile entry;
-  try {
-    // The print is taken first, so that bytes which replace those that were judged make it another file.
-    if (handle) entry.update_from(*handle, Fingerprint().extended(*handle));
-    if (handle && is_put_off(found, *handle, rotation_of, is_rotation)) {
-      result.awaited.insert(found.path);
-      awaits_rotation_ =
-          awaits_rotation_ || (is_rotation && found.stat.size > 0 && !copies_.contains(found.stat.inode));
-    } else if (handle) {
-      if (!choose_start(found, *handle, found)) return nullptr;
-      if (positions_.may_keep_open(entry)) entry.set_handle(handle);
-      entry.is_order_unsure = true;
-      return &track(found, rotation_of, is_rotation, std::move(entry));
+  void track(const NewFile& found, TrackedFile initial) {
+    TrackedFile& file = scan_.positions.add(scan_.source, std::move(initial));
+    file.glob_path = found.is_rotation ? found.log->glob_path : found.glob_path;
+    file.live_path = found.is_rotation ? found.log->live_path : found.path;
+    file.path = found.path;
+    if (found.is_rotation) {
+      scan_.assign_generation(file);
+      file.run.own_glob_path = found.glob_path;
     }
-  } catch (const Error& error) {
-    result.troubles[found.path] = error.what();
-  }
-  has_left_rotation_ = has_left_rotation_ || (found.glob_path.empty() && found.stat.size > 0 &&
-                                              !copies_.contains(found.stat.inode));
-  return nullptr;
-}
-
-TrackedFile& FileScanner::Scan::track(FoundFile& found, const RotationOf& rotation_of, bool is_rotation,
-                                      TrackedFile entry) {
-  entry.glob_path = is_rotation ? rotation_of.glob_path : found.glob_path;
-  entry.live_path = is_rotation ? rotation_of.origin.live_path : found.path;
-  entry.path = found.path;
-  entry.generation = is_rotation ? ++last_generation_ : 0;
-  if (is_rotation) entry.run.own_glob_path = found.glob_path;
-  if (const auto relative = by_live_path_.find(entry.live_path); relative != by_live_path_.end()) {
-    entry.followed_since = relative->second->followed_since;
-  } else {
-    entry.followed_since = is_new_path(entry.glob_path) ? time_ : source_.since;
-  }
-
-  TrackedFile& file = positions_.add(source_);
-  entry.number = file.number;
-  file = std::move(entry);
-  found.is_claimed = true;
-  files_.push_back(&file);
-  by_live_path_.emplace(file.live_path, &file);
-  return file;
-}
-
-bool FileScanner::Scan::is_put_off(const FoundFile& found, OpenFile& handle, const RotationOf& rotation_of,
-                                   bool is_rotation) {
-  if (!options_.rotates) return false;
-  const std::string plain(compression::without_archive_suffix(found.path));
-  const bool is_archive = handle.is_compressed() || compression::compression_by_name(found.path) != nullptr;
-  const bool is_fresh =
-      !options_.is_once && std::chrono::abs(Nanos(time_ - found.stat.modified)) < kCopyWindow;
-  if (handle.length() == 0) {
-    // One of shred's passes writes zeros.
-    if (handle.stat().size > 0 && Nanos(time_ - handle.stat().modified) < kShredTime &&
-        has_shredded_size(handle.stat())) {
-      result.needs_rescan = true;
-      return true;
+    if (const auto known = by_live_path_.find(file.live_path); known != by_live_path_.end()) {
+      file.followed_since = known->second->followed_since;
+    } else {
+      file.followed_since = scan_.is_new_path(file.glob_path) ? scan_.time : scan_.source.since;
     }
-    // It may be about to become a copy.
-    const bool may_be_copy =
-        is_fresh && !rotation_of.glob_path.empty() && !is_new_path(rotation_of.glob_path);
-    result.needs_rescan = result.needs_rescan || may_be_copy;
-    return is_archive || is_rotation || may_be_copy;
+    scan_.files.push_back(&file);
+    by_live_path_.emplace(file.live_path, &file);
   }
-  if (!is_archive && rotation_of.glob_path.empty() && !missing_.contains(found.stat.inode)) return false;
-  // It is being written, and may have become a missing file's copy since step 2 compared them.
-  if (handle.stat() != found.stat && is_rotation && !handle.is_unfinished() && !missing_.empty() &&
-      (is_archive || found.glob_path.empty())) {
-    is_racing_ = true;
+
+  // Returns false for an unmatched file that the tool named by `take_over` did not know.
+  bool choose_start(TrackedFile& file, OpenFile& handle, const FoundFile& found) {
+    std::optional<uint64_t> start;
+    if (options_.rotates) start = shredded_part(handle);
+    if (is_taking_over_) start = options_.take_over->offset_of(found.glob_path, found.path, handle);
+    if (!found.is_matched() && !start) return !is_taking_over_;
+    const bool is_new = scan_.is_new_path(found.glob_path) && !scan_.positions.has_lost_positions();
+    const bool is_old = options_.ignore_older && scan_.age_of(file.stat.modified) > *options_.ignore_older;
+    if (!start && (is_old || (is_new && options_.starts_at_end))) {
+      // Finding the end of an archive would mean expanding it.
+      if (handle.is_compressed()) file.skip = Skip::kOldArchive;
+      const bool seeks_line = !is_old && options_.has_plain_newlines && !handle.is_compressed();
+      start = seeks_line ? last_boundary(handle) : file.length;
+    }
+    if (start) file.committed = file.emitted = {*start};
+    // An archive's length is an estimate, and may be less than the offset at which the other tool stopped.
+    if (handle.is_compressed() && file.skip == Skip::kNone)
+      file.length = std::max(file.length, file.emitted.offset + 1);
     return true;
   }
-  const std::string head = handle.read(0, Fingerprint::kSpanSize);
-  if (is_archive) {
-    // Until it is whole, and the file that it is made of is gone, there is no telling what it is.
+
+  // A rotator copies, compresses and shreds files in several steps. Reading its temporary files would repeat
+  // lines or emit noise, so they wait for a later scan. Throws Error for one that stays unreadable.
+  bool must_postpone(const NewFile& found, OpenFile& handle) {
+    if (!options_.rotates) return false;
+    const bool is_archive = handle.is_compressed() || has_archive_suffix(found.path);
+    if (handle.length() == 0) return must_postpone_empty(found, handle.stat(), is_archive);
+    if (!is_archive && !found.log && !missing_.contains(found.stat.inode)) return false;
+    // It is being written, and may have become a missing file's copy since step 2 compared them.
+    if (handle.stat() != found.stat && found.is_rotation && !handle.is_unfinished() && !missing_.empty() &&
+        (is_archive || !found.is_matched())) {
+      scan_.is_racing = true;
+      return true;
+    }
+    const std::string head = handle.read(0, Fingerprint::kSpanSize);
+    return (is_archive && must_postpone_archive(found, handle, head)) || head.empty() ||
+           must_postpone_shredded(found, handle, head, is_archive || found.log) ||
+           (found.log && must_postpone_copy(found, handle));
+  }
+
+  bool must_postpone_empty(const NewFile& found, const FileStat& stat, bool is_archive) {
+    // It counts as empty if it holds only zeros, which one of shred's passes writes.
+    const bool is_zeroed =
+        stat.size > 0 && scan_.age_of(stat.modified) < kRotationTimeout && has_shredded_size(stat);
+    const bool may_become_copy =
+        is_fresh(found.stat, kCopyWindow) && found.log && !scan_.is_new_path(found.log->glob_path);
+    if (is_zeroed || may_become_copy) scan_.result.needs_rescan = true;
+    return is_zeroed || may_become_copy || is_archive || found.is_rotation;
+  }
+
+  // An archive cannot be identified until its head is complete, and the file that it is made of is gone.
+  bool must_postpone_archive(const NewFile& found, OpenFile& handle, std::string_view head) {
     if (head.size() < Fingerprint::kSpanSize && handle.is_unfinished()) {
-      if (Nanos(time_ - found.stat.modified) < kShredTime) return true;
-      throw Error("{} is {} that stops short; it is read when it grows", found.path,
-                  handle.archive()->compression().name);
+      if (scan_.age_of(found.stat.modified) < kRotationTimeout) return true;
+      throw Error(handle.describe_unfinished(found.path));
     }
     if (head.empty()) {
       copies_[found.stat.inode] = found.stat;
       return true;
     }
-    const std::optional<FileStat> plain_stat = plain != found.path ? stat_file(plain) : std::nullopt;
-    if (const FoundFile* listed = plain_stat ? find(*plain_stat) : nullptr; listed != nullptr) {
-      const std::shared_ptr<OpenFile> original = open(*listed, false);
-      Fingerprint fingerprint;
-      fingerprint.extend_head(handle);
-      if (!original || fingerprint.compare(*original) == Fingerprint::Match::kSame) return true;
+    const std::string plain(without_archive_suffix(found.path));
+    const std::optional<FileStat> stat = plain != found.path ? stat_file(plain) : std::nullopt;
+    const FoundFile* listed = stat ? scan_.find(*stat) : nullptr;
+    if (listed == nullptr) return false;
+    const std::shared_ptr<OpenFile> original = scan_.open(*listed, false);
+    Fingerprint fingerprint;
+    fingerprint.extend_head(handle);
+    return !original || fingerprint.compare(*original) == kSame;
+  }
+
+  bool must_postpone_shredded(const NewFile& found, OpenFile& handle, std::string_view head,
+                              bool may_be_rotation) {
+    // While shred may still be running, wait until the file stops changing. A log that keeps growing soon has
+    // a size that shred would not leave.
+    const FileStat& stat = handle.stat();
+    const bool is_changing = stat.is_as_written && is_fresh(stat, 1s);
+    if (is_changing && options_.text_unit != 0 && !handle.is_compressed() && !is_plain_text(head) &&
+        ((may_be_rotation && is_size_during_shred(stat.size)) || has_shredded_size(stat))) {
+      scan_.result.needs_rescan = true;
+      return true;
     }
-  }
-  if (head.empty()) return true;
-  const bool may_be_rotation = is_archive || !rotation_of.glob_path.empty();
-  if (may_be_under_shred(handle, head, may_be_rotation)) {
-    result.needs_rescan = true;
-    return true;
-  }
-  if (may_be_rotation && (looks_shredded(handle) || shredded_length(handle))) {
-    if (Nanos(time_ - found.stat.modified) < kShredTime) return true;
+    if (!may_be_rotation || !(looks_shredded(handle) || shredded_part(handle))) return false;
+    if (scan_.age_of(found.stat.modified) < kRotationTimeout) return true;
     if (head.size() >= kMinRandomSample) throw Error(describe_shredded(found.path));
-  }
-  if (rotation_of.glob_path.empty()) return false;
-
-  if ((!is_rotation && !is_fresh) || !is_copy_of_generation(found, handle, rotation_of)) return false;
-  const bool is_surely_rotation = rotation_of.is_suffixed() || found.glob_path.empty();
-  if (!is_surely_rotation && !is_fresh) return false;
-  if (is_surely_rotation && !is_racing_) copies_[found.stat.inode] = found.stat;
-  if (!is_surely_rotation) result.needs_rescan = true;
-  return true;
-}
-
-// Also true if it cannot be told just now, because the original is changing hands.
-bool FileScanner::Scan::is_copy_of_generation(const FoundFile& found, OpenFile& handle,
-                                              const RotationOf& rotation_of) {
-  for (TrackedFile* file : generations_of(rotation_of.origin.live_path)) {
-    if (!file->is_reachable() || !file->run.trouble.empty()) continue;
-    // Generations may say the same. One that ended before the live file began is no copy of that, and a
-    // rotator makes no copies of its own rotations.
-    const bool is_sibling =
-        file->missing_since == 0 && file->generation != 0 && matches_scheme_of(found.path, *file) &&
-        (!handle.is_compressed() || compression::compression_by_name(file->path) != nullptr) &&
-        compression::without_archive_suffix(found.path) != compression::without_archive_suffix(file->path);
-    const bool is_older =
-        !found.stat.is_as_written && found.stat.modified < file->stat.created && file->generation == 0;
-    if (is_sibling || is_older) continue;
-    // Its own descriptor would lose its place if it is an archive.
-    const bool is_usable =
-        file->handle && !file->reads_copy && (!file->handle->is_compressed() || file->missing_since != 0);
-    try {
-      if (!is_usable && file->missing_since != 0) {
-        if (file->fingerprint.compare(handle) == Fingerprint::Match::kSame) return true;
-        continue;
-      }
-      const bool was_racing = std::exchange(is_racing_, false);
-      const std::shared_ptr<OpenFile> original =
-          is_usable ? file->handle : open({"", file->path, file->stat}, false);
-      if (is_racing_) return true;
-      is_racing_ = was_racing;
-      if (!original) continue;
-      original->restat();
-      if (is_copy(handle, *original)) return true;
-      if (original->is_compressed() || file->fingerprint.compare(*original) == Fingerprint::Match::kSame)
-        continue;
-    } catch (const Error&) {
-      continue;  // whichever is damaged is reported when it is read
-    }
-    is_racing_ = true;
-    return true;
-  }
-  return false;
-}
-
-// Such a file is judged once it has stopped changing.
-bool FileScanner::Scan::may_be_under_shred(const OpenFile& handle, std::string_view head,
-                                           bool is_rotation) const {
-  const FileStat& stat = handle.stat();
-  const bool is_changing = stat.is_as_written && std::chrono::abs(Nanos(time_ - stat.modified)) < kShredPause;
-  if (!is_changing || options_.is_once || options_.text_unit == 0 || handle.is_compressed() ||
-      is_plain_text(head))
     return false;
-  // A file that goes on growing is soon of another size.
-  return (is_rotation && is_size_during_shred(stat.size)) || has_shredded_size(stat);
-}
-
-bool FileScanner::Scan::has_shredded_size(const FileStat& stat) const {
-  const auto [first, last] = missing_.equal_range(stat.inode);
-  return std::any_of(first, last, [&](const auto& missing) {
-    const FileStat& was = missing.second->stat;
-    return was.is_same_inode(stat) && is_shredded_size(was.size, stat.size);
-  });
-}
-
-std::optional<uint64_t> FileScanner::Scan::shredded_length(OpenFile& handle) const {
-  const auto [first, last] = missing_.equal_range(handle.stat().inode);
-  for (auto one = first; one != last; ++one) {
-    const FileStat& was = one->second->stat;
-    if (!was.is_same_inode(handle.stat())) continue;
-    if (const std::optional<uint64_t> length = files::shredded_length(handle, was)) return length;
   }
-  return std::nullopt;
-}
 
-// False for a file beside the matching ones that the tool before this one did not know.
-bool FileScanner::Scan::choose_start(TrackedFile& file, OpenFile& handle, const FoundFile& found) {
-  std::optional<uint64_t> start;
-  if (options_.rotates) start = shredded_length(handle);
-  if (is_taking_over()) start = options_.take_over->offset_of(found.glob_path, found.path, handle);
-  if (found.glob_path.empty() && !start) return !is_taking_over();
-  const bool is_new = is_new_path(found.glob_path) && !positions_.has_lost_positions();
-  const bool is_too_old = options_.ignore_older && Nanos(time_ - file.stat.modified) > *options_.ignore_older;
-  if (!start && (is_too_old || (is_new && options_.starts_at_end))) {
-    // Only expanding an archive would tell where it ends.
-    if (handle.is_compressed()) file.skip = Skip::kOldArchive;
-    const bool seeks_line = !is_too_old && options_.has_plain_newlines && !handle.is_compressed();
-    start = seeks_line ? last_boundary(handle) : file.length;
+  // copytruncate copies a log before it truncates it. Step 2 finds the copy after the truncation.
+  bool must_postpone_copy(const NewFile& found, OpenFile& handle) {
+    const bool is_recent = is_fresh(found.stat, kCopyWindow);
+    if ((!found.is_rotation && !is_recent) || !is_copy_of_generation(found, handle)) return false;
+    if (found.is_suffixed() || !found.is_matched()) {
+      if (!scan_.is_racing) copies_[found.stat.inode] = found.stat;
+      return true;
+    }
+    // It may be another writer's log with the same text, so it waits only briefly.
+    if (is_recent) scan_.result.needs_rescan = true;
+    return is_recent;
   }
-  if (start) file.committed = file.emitted = {*start};
-  // An archive's length is an estimate, and may fall short of where the other tool stopped.
-  if (handle.is_compressed() && file.skip == Skip::kNone)
-    file.length = std::max(file.length, file.emitted.offset + 1);
-  return true;
-}
+
+  // Also true if a generation is being moved or truncated right now, so that it cannot be compared.
+  bool is_copy_of_generation(const NewFile& found, OpenFile& handle) {
+    for (TrackedFile* file : generations_of(found.log->live_path)) {
+      if (!file->is_reachable() || file->run.trouble) continue;
+      // Generations may have equal content. But a rotator does not copy its own rotations, and a file that
+      // ended before the live file was created is not a copy of that.
+      const bool is_sibling = !file->is_missing() && file->is_rotated() &&
+                              matches_scheme_of(found.path, *file) &&
+                              (!handle.is_compressed() || has_archive_suffix(file->path)) &&
+                              without_archive_suffix(found.path) != without_archive_suffix(file->path);
+      const bool is_older =
+          !found.stat.is_as_written && found.stat.modified < file->stat.created && !file->is_rotated();
+      if (is_sibling || is_older) continue;
+      // An archive is opened again if possible, since seeking in its own handle would restart decompression.
+      const bool uses_handle = file->holds_original() && (!file->holds_archive() || file->is_missing());
+      try {
+        if (!uses_handle && file->is_missing()) {
+          if (file->fingerprint.compare(handle) == kSame) return true;
+          continue;
+        }
+        const bool was_racing = std::exchange(scan_.is_racing, false);
+        const auto original = uses_handle ? file->handle : scan_.open({"", file->path, file->stat}, false);
+        if (scan_.is_racing) return true;
+        scan_.is_racing = was_racing;
+        if (!original) continue;
+        original->restat();
+        if (is_copy(handle, *original)) return true;
+        if (original->is_compressed() || file->fingerprint.compare(*original) == kSame) continue;
+      } catch (const Error&) {
+        continue;  // the damaged one of the two is reported when it is read
+      }
+      scan_.is_racing = true;  // the original was truncated after step 2
+      return true;
+    }
+    return false;
+  }
+
+  // With --once there is no later scan, so nothing counts as fresh.
+  bool is_fresh(const FileStat& stat, Nanos window) const {
+    return !options_.is_once && std::chrono::abs(scan_.age_of(stat.modified)) < window;
+  }
+
+  // Whether this is the inode of a missing file, and has the size that shred would leave.
+  bool has_shredded_size(const FileStat& stat) const {
+    const auto [first, last] = missing_.equal_range(stat.inode);
+    return std::any_of(first, last, [&](const auto& entry) {
+      return entry.second->stat.is_same_inode(stat) && is_shredded_size(entry.second->stat.size, stat.size);
+    });
+  }
+
+  // If this is the inode of a missing file: how many of its bytes shred has overwritten.
+  std::optional<uint64_t> shredded_part(OpenFile& handle) const {
+    for (auto [entry, end] = missing_.equal_range(handle.stat().inode); entry != end; ++entry) {
+      if (!entry->second->stat.is_same_inode(handle.stat())) continue;
+      if (const auto length = shredded_length(handle, entry->second->stat)) return length;
+    }
+    return std::nullopt;
+  }
+
+  Scan& scan_;
+  const ScanOptions& options_ = scan_.options;
+  const bool is_taking_over_ = scan_.is_first && options_.take_over;
+  std::map<uint64_t, FileStat>& copies_;
+  const std::map<uint64_t, FileStat> old_copies_ = std::exchange(copies_, {});
+  std::unordered_multimap<std::string_view, TrackedFile*> by_live_path_;
+  std::unordered_multimap<uint64_t, TrackedFile*> missing_;  // by inode
+  std::map<std::string, TrackedFile*> by_scheme_;            // rotations that are not named after their log
+};
+
+}  // namespace
+
+void admit_new_files(Scan& scan, std::map<uint64_t, FileStat>& copies) { Admission(scan, copies).run(); }
 
 }  // namespace rollway::sources::files

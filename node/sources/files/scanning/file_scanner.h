@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -13,63 +14,60 @@
 
 namespace rollway::sources::files {
 
-// Which files a source wants, and where it starts in them.
+// Which files a source follows, and where it starts in them.
 struct ScanOptions {
   std::vector<std::string> patterns;
   std::vector<std::string> excludes;
-  // Where rotations go, besides the folder of their file and those below it.
-  std::vector<std::string> rotated_patterns;
-  // A further test of a label.
-  std::function<bool(const std::string& glob_path)> accepts;
-  // Whether files may be rotated. Otherwise nothing beside the matching files is looked at.
-  bool rotates = true;
+  std::vector<std::string> rotated_patterns;                  // the option `rotated_paths`
+  std::function<bool(const std::string& glob_path)> accepts;  // the regex options
+  bool rotates = true;                                        // if not, only the matching files are examined
   bool starts_at_end = false;
   std::optional<Millis> ignore_older;
-  // See ReaderFactory.
-  size_t text_unit = 1;
+  size_t text_unit = 1;  // see ReaderFactory
   bool has_plain_newlines = true;
-  // With --once nothing is worth waiting for.
-  bool is_once = false;
-  // For a source's very first run.
-  std::optional<TakeOver> take_over;
+  bool is_once = false;               // with --once, a scan waits for nothing
+  std::optional<TakeOver> take_over;  // only in a source's very first run
 };
 
-// Makes a trail agree with the disk. Each run lists what the globs match and what could be rotations of
-// that, and then, in this order:
+struct ScanResult {
+  Troubles troubles;
+  std::set<std::string> postponed;  // unknown files that cannot be judged yet; scan again when one is written
+  bool needs_rescan = false;        // scan again soon, even if nothing changes
+};
+
+struct Scan;
+
+// Updates a source's tracked files from the disk. A scan has four steps:
 //
-//   1. locates each known file by its inode, and checks its content if it has changed;
-//   2. looks for the content of the others among the unknown files, which finds copies and archives;
-//   3. admits what is left, if it matches or is a rotation that was never seen;
-//   4. links each label's files from the oldest to the youngest.
+//   1. List the files that match the globs, and those that could be their rotations (scan.cc).
+//   2. Locate each tracked file by its inode, or else by its content (locate.cc).
+//   3. Admit the remaining files, if they match or are rotations that were missed (admit.cc).
+//   4. Link each log's generations from the oldest to the youngest.
 //
-// It reads no records, and only flags files as forgotten, so pointers to them stay good.
+// It reads no records. It only flags files as forgotten, so pointers to them stay valid.
 class FileScanner {
  public:
-  struct Result {
-    Troubles troubles;
-    // Unknown files that were put off. A write to one is a reason to run again.
-    std::set<std::string> awaited;
-    bool needs_rescan = false;  // time alone is such a reason
-  };
+  FileScanner(Positions& positions, ScanOptions options)
+      : positions_(positions), options_(std::move(options)) {}
 
-  FileScanner(Positions& positions, ScanOptions options);
-
-  bool follows(const std::string& glob_path) const;
-  // The "pattern" that matches a path, and what it is "excluded_by" if anything; null if none matches.
+  ScanResult run(SourceFiles& source, const Folders::Watch& watch);
+  const ScanOptions& options() const { return options_; }
+  bool follows(const std::string& path) const { return glob_.matches(path) && options_.accepts(path); }
+  // Which pattern matches the path, and what excludes it. Nullopt if no pattern matches.
   std::optional<status::FileExplanation> explain(const std::string& glob_path) const;
-  Result run(SourceFiles& source, const Folders::Watch& watch);
 
  private:
-  class Scan;
+  friend struct Scan;
+
+  void hold_if_rotating(Scan& scan);
 
   Positions& positions_;
   const ScanOptions options_;
-  const Glob glob_;
-  const Glob rotated_glob_;
+  const Glob glob_{options_.patterns, options_.excludes};
+  const Glob rotated_glob_{options_.rotated_patterns};
   bool is_first_ = true;
-  int holds_ = 0;  // runs in a row that held files back
-  // The copies that the last run passed over, so that they are not compared each time.
-  std::map<uint64_t, FileStat> copies_;
+  int holds_ = 0;                        // consecutive scans that held files back
+  std::map<uint64_t, FileStat> copies_;  // by inode: the copies that the last scan skipped
 };
 
 }  // namespace rollway::sources::files

@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
-#include <memory>
 #include <set>
 #include <span>
 
@@ -25,8 +24,9 @@ using Segments = std::span<const std::string>;
 std::vector<std::string> segments_of(const std::string& path) {
   std::vector<std::string> segments;
   for (std::string& segment : split(path, '/')) {
-    const bool is_idle = segment.empty() || (segment == "**" && !segments.empty() && segments.back() == "**");
-    if (segments.empty() || !is_idle) segments.push_back(std::move(segment));
+    const bool is_redundant =
+        segment.empty() || (segment == "**" && !segments.empty() && segments.back() == "**");
+    if (segments.empty() || !is_redundant) segments.push_back(std::move(segment));
   }
   return segments;
 }
@@ -77,18 +77,6 @@ bool read_folder(const std::string& folder, std::vector<Folders::Entry>& entries
 
 }  // namespace
 
-std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string_view folder_of(std::string_view path) {
-  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
-}
-
-std::string path_in(const std::string& folder, std::string_view name) {
-  std::string path = folder;
-  if (!path.empty() && !path.ends_with('/')) path += '/';
-  return path.append(name);
-}
-
 void Folders::watch(const std::string& folder, bool holds_files) {
   const auto [known, is_new] = watched_.emplace(folder, holds_files);
   if (!is_new && (known->second || !holds_files)) return;
@@ -100,7 +88,7 @@ const std::vector<Folders::Entry>& Folders::list(const std::string& folder, bool
   watch(folder, holds_files);
   const auto [known, is_new] = listed_.try_emplace(folder);
   if (is_new && !read_folder(folder, known->second) && !is_absence(errno))
-    troubles_[folder] = system_error("cannot list", folder).what();
+    troubles[folder] = system_error("cannot list", folder).what();
   return known->second;
 }
 
@@ -129,9 +117,8 @@ bool Folders::has_changed(const std::string& folder) {
 // Follows one pattern down the tree, keeping both the path as written and where it really leads.
 class Glob::Walk {
  public:
-  Walk(const Glob& glob, Folders& folders, Troubles& troubles, const OnLeaf& on_leaf,
-       std::vector<FoundFile>& found)
-      : glob_(glob), folders_(folders), troubles_(troubles), on_leaf_(on_leaf), found_(found) {}
+  Walk(const Glob& glob, Folders& folders, const OnLeaf& on_leaf, std::vector<FoundFile>& found)
+      : glob_(glob), folders_(folders), on_leaf_(on_leaf), found_(found) {}
 
   void begin(Segments pattern) {
     if (pattern.empty()) return;
@@ -220,7 +207,7 @@ class Glob::Walk {
 
   const Glob& glob_;
   Folders& folders_;
-  Troubles& troubles_;
+  Troubles& troubles_ = folders_.troubles;
   const OnLeaf& on_leaf_;
   std::vector<FoundFile>& found_;
   std::set<std::pair<std::string, size_t>> visited_;
@@ -249,21 +236,19 @@ std::string Glob::escape(std::string_view path) {
 
 bool Glob::matches(const std::string& glob_path) const {
   const std::vector<std::string> path = segments_of(glob_path);
-  const auto holds = [&](const Pattern& pattern) { return fits(pattern, path, FNM_PERIOD); };
-  return std::any_of(patterns_.begin(), patterns_.end(), holds) && !excludes(glob_path);
+  const auto matches_path = [&](const Pattern& pattern) { return fits(pattern, path, FNM_PERIOD); };
+  return std::ranges::any_of(patterns_, matches_path) && !excludes(glob_path);
 }
 
 bool Glob::excludes(const std::string& glob_path) const {
-  for (const std::string& pattern : excluded_names_) {
-    if (fits(pattern, std::string(name_in(glob_path)), 0)) return true;
-  }
-  const auto holds = [&](const Pattern& pattern) { return fits(pattern, segments_of(glob_path), 0); };
-  return std::any_of(excluded_paths_.begin(), excluded_paths_.end(), holds);
+  const auto by_name = [&](const std::string& one) { return fits(one, std::string(name_in(glob_path)), 0); };
+  const auto by_path = [&](const Pattern& one) { return fits(one, segments_of(glob_path), 0); };
+  return std::ranges::any_of(excluded_names_, by_name) || std::ranges::any_of(excluded_paths_, by_path);
 }
 
-std::vector<FoundFile> Glob::expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf) const {
+std::vector<FoundFile> Glob::expand(Folders& folders, const OnLeaf& on_leaf) const {
   std::vector<FoundFile> found;
-  for (const Pattern& pattern : patterns_) Walk(*this, folders, troubles, on_leaf, found).begin(pattern);
+  for (const Pattern& pattern : patterns_) Walk(*this, folders, on_leaf, found).begin(pattern);
   return found;
 }
 

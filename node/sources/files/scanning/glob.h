@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -7,21 +8,24 @@
 #include <vector>
 
 #include "shared/base/file_stat.h"
+#include "shared/base/path.h"
 
 namespace rollway::sources::files {
 
-// A file that one look at the disk found.
+// A regular file that a scan found.
 struct FoundFile {
-  std::string glob_path;  // the path that matched a glob, or "" for a file that lies beside such a one
-  std::string path;       // with no symlinks in it
+  std::string glob_path;  // as the glob reached it; empty for a possible rotation that matches no glob
+  std::string path;       // with symlinks resolved
   FileStat stat;
-  bool is_claimed = false;
+  bool is_claimed = false;  // it belongs to a tracked file
+
+  bool is_matched() const { return !glob_path.empty(); }
 };
 
 // What cannot be read and why, by path.
 using Troubles = std::map<std::string, std::string>;
 
-// The folders of one look at the disk, by their real paths. Each is listed once.
+// The folders of one scan, by their real paths. Each is listed once.
 class Folders {
  public:
   struct Entry {
@@ -33,11 +37,11 @@ class Folders {
     bool operator==(const Entry&) const = default;
   };
 
-  // `watch` is told of each folder before anything in it is looked at, so that no change goes unnoticed.
-  // `holds_files` is false for one that only leads to others.
+  // `watch` is called for each folder before it is examined, so that no change is missed. `holds_files` is
+  // false for a folder that only leads to others.
   using Watch = std::function<void(const std::string& folder, bool holds_files)>;
 
-  Folders(Watch watch, Troubles& troubles) : watch_(std::move(watch)), troubles_(troubles) {}
+  Folders(Watch watch, Troubles& troubles) : troubles(troubles), watch_(std::move(watch)) {}
 
   void watch(const std::string& folder, bool holds_files);
   // Sorted by name.
@@ -46,12 +50,13 @@ class Folders {
   const std::vector<Entry>& peek(const std::string& folder);
   // Whether a file of this name was there, in a folder that was listed or peeked at.
   bool holds(std::string_view path) const;
-  // Lists it again, to see whether what list() gave is still so.
+  // Lists the folder again, and compares it with the earlier listing.
   bool has_changed(const std::string& folder);
+
+  Troubles& troubles;
 
  private:
   Watch watch_;
-  Troubles& troubles_;
   std::map<std::string, bool> watched_;
   std::map<std::string, std::vector<Entry>, std::less<>> listed_;
   std::map<std::string, std::vector<Entry>, std::less<>> peeked_;
@@ -65,15 +70,15 @@ class Glob {
   // `path` as a pattern that matches only itself.
   static std::string escape(std::string_view path);
 
-  // Both judge the text alone.
+  // Neither touches the disk.
   bool matches(const std::string& glob_path) const;
   bool excludes(const std::string& glob_path) const;
 
-  // Is told of each folder in which files are looked for, and of the path by which it was reached.
+  // Called for each folder in which files are matched, with the path by which it was reached.
   using OnLeaf = std::function<void(const std::string& folder, const std::string& glob_path)>;
 
   // The regular files that match. One that is reached by several paths is there for each.
-  std::vector<FoundFile> expand(Folders& folders, Troubles& troubles, const OnLeaf& on_leaf = nullptr) const;
+  std::vector<FoundFile> expand(Folders& folders, const OnLeaf& on_leaf = nullptr) const;
 
  private:
   using Pattern = std::vector<std::string>;  // an absolute one starts with ""
@@ -83,10 +88,5 @@ class Glob {
   std::vector<std::string> excluded_names_;
   std::vector<Pattern> excluded_paths_;
 };
-
-std::string_view name_in(std::string_view path);
-// Of an absolute path.
-std::string_view folder_of(std::string_view path);
-std::string path_in(const std::string& folder, std::string_view name);
 
 }  // namespace rollway::sources::files

@@ -1,4 +1,11 @@
+// Step 2 of a scan: finds each tracked file. A renamed file keeps its inode. One that was copied or
+// compressed is found by its fingerprint among the unknown files.
+
 #include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_set>
 
 #include "node/sources/files/scanning/scan.h"
 #include "shared/log/log.h"
@@ -7,250 +14,273 @@ namespace rollway::sources::files {
 namespace {
 
 using Match = Fingerprint::Match;
-using Nanos = std::chrono::nanoseconds;
 
-// How long a missing file is expected under an unrelated name; and how long it is remembered at all, which
-// is longer if its folder is gone too, as with a volume that is mounted late, or if lines may be lost with
-// it.
-constexpr Nanos kMoveWindow = 10s;
-constexpr Nanos kMemory = 1min;
-constexpr Nanos kLongMemory = 24h;
-constexpr size_t kMaxBlindComparisons = 10'000;
+// Some file systems store times this coarsely.
+constexpr Nanos kTimeResolution = 2s;
 
-// For a plain file that begins with all the text of a missing one, and is not named as its rotation: whether
-// a program wrote that text again, as a job does that says the same on each run. Otherwise it is the same
-// log, moved, or replaced by a longer copy as rsync does. In doubt it is new, since that only repeats lines.
-bool is_written_again(const TrackedFile& file, const FoundFile& found, uint64_t length) {
-  const FileStat& was = file.stat;
-  const FileStat& is = found.stat;
-  if (found.path == file.live_path && file.path == file.live_path && file.path_change != PathChange::kUnknown)
-    return file.path_change == PathChange::kRemoved;
-  // Tools that copy a file can keep its time.
-  if (is.modified == was.modified || is.modified < is.created) return false;
-  const bool has_same_number = is.inode == was.inode;
-  // Only the number of its device has changed.
-  if (has_same_number && (is.created == was.created || was.created == 0) && is.device != was.device)
-    return false;
-  if (is.created > file.missing_since || length == file.length) return true;
-  return is.is_as_written && (has_same_number || file.fingerprint.head.size < Fingerprint::kSpanSize);
+// A file is searched for under unrelated names only soon after it went missing.
+bool is_newly_missing(const Scan& scan, const TrackedFile& file) {
+  return scan.is_first || scan.age_of(file.missing_since) < 10s;
 }
 
-}  // namespace
-
-bool FileScanner::Scan::locate(TrackedFile& file) {
-  file.run.continues_in.clear();
-  FoundFile* found = find(file.stat);
-  if (found == nullptr && options_.rotates) {
-    const auto moved = file.handle && !file.reads_copy ? file.handle->current_path() : std::nullopt;
-    found = add_unmatched(moved.value_or(file.path));
-  }
-  const bool was_missing = file.missing_since != 0;
-  bool is_there = found != nullptr && !found->is_claimed && found->stat.is_same_inode(file.stat);
-  // A truncated file stays missing, whatever its inode comes to hold.
-  const bool is_open = file.handle && !file.reads_copy;
-  if (is_there && was_missing && !is_open &&
-      (found->stat != file.stat
-           ? file.copy || found->path == file.path
-           : file.path_change == PathChange::kRemoved && found->path == file.live_path)) {
-    return false;
-  }
-  if (is_there && found->stat != file.stat) {
-    if (!is_open) file.set_handle(open(*found, !found->glob_path.empty()));
-    try {
-      // One that cannot be opened just now keeps its place, since each read checks it again.
-      // An empty file has no content to vouch for it, and its inode may have gone to another's archive.
-      const bool is_reused = file.handle && !is_open && file.fingerprint.head.size == 0 &&
-                             file.path != found->path && file.handle->is_compressed();
-      is_there = !is_reused && (!file.handle || file.refresh());
-    } catch (const Error& error) {
-      result.troubles[file.glob_path] = error.what();
-    }
-    if (!is_there || (!is_open && !positions_.may_keep_open(file))) file.handle.reset();
-  }
-  if (is_there) {
-    place(file, *found);
-  } else if (!was_missing) {
-    file.mark_missing();
-  }
-  return is_there;
+bool is_named_beside(std::string_view path, std::string_view live_path) {
+  return folder_of(path) == folder_of(live_path) && is_named_after(path, live_path);
 }
 
-void FileScanner::Scan::place(TrackedFile& file, FoundFile& found) {
-  const bool is_live = !found.glob_path.empty() && (found.glob_path == file.glob_path || !options_.rotates ||
-                                                    !is_named_after(found.path, file.live_path));
-  // It was passed over as a rotation, and now the topology asks for it by name.
+// If one generation is in an unexpected place, others may be there too.
+void list_near(Scan& scan, const TrackedFile& file) {
+  if (!scan.options.rotates || is_named_beside(file.rotated_path(), file.live_path)) return;
+  scan.finder.add_file(file.live_path, file.rotated_path());
+  scan.finder.list_all(parent_folder(file.rotated_path()));
+}
+
+// Records that `found` is the tracked file, either as the live file of a matching path or as a rotation.
+void place(Scan& scan, TrackedFile& file, FoundFile& found) {
+  const bool is_live = found.is_matched() && (found.glob_path == file.glob_path || !scan.options.rotates ||
+                                              !is_named_after(found.path, file.live_path));
+  // It was skipped as an old rotation, but now the topology asks for it. Step 3 admits it as a new file.
   if (file.skip == Skip::kOldRotation &&
-      (is_live || (!found.glob_path.empty() && is_new_path(found.glob_path)))) {
+      (is_live || (found.is_matched() && scan.is_new_path(found.glob_path)))) {
     file.missing_since = 0;
-    return source_.forget(file);
+    return scan.source.forget(file);
   }
   found.is_claimed = true;
-  const bool has_moved = file.path != found.path || file.missing_since != 0;
-  if (is_live && (file.glob_path != found.glob_path || has_moved || file.generation != 0)) {
+  const bool has_moved = file.path != found.path || file.is_missing();
+  if (is_live && (file.glob_path != found.glob_path || has_moved || file.is_rotated())) {
     file.glob_path = found.glob_path;
     file.live_path = found.path;
     file.generation = 0;
     file.is_unsaved = true;
   }
-  if (!is_live) retire(file);
+  if (!is_live && !file.is_rotated()) scan.assign_generation(file);
   if (has_moved) {
     file.path = found.path;
     file.missing_since = 0;
     file.is_unsaved = true;
-    positions_.deleted_files().drop_copy(file);
-    if (file.has_vanished) recovered_.push_back(&file);
-    if (!is_live) look_beside(file);
+    scan.positions.deleted_files().drop_copy(file);
+    if (file.has_vanished) scan.recovered.push_back(&file);
+    if (!is_live) list_near(scan, file);
   }
   file.may_have_grown = false;
-  file.is_stable = Nanos(time_ - file.stat.modified) > 2s;
+  file.is_stable = scan.age_of(file.stat.modified) > kTimeResolution;
   if (is_live) file.path_change = PathChange::kUnknown;
   file.run.own_glob_path = is_live ? "" : found.glob_path;
-  if (found.glob_path.empty() && file.skip == Skip::kNone) folders_.watch(parent_folder(file.path), true);
+  if (!found.is_matched() && file.skip == Skip::kNone) scan.folders.watch(parent_folder(file.path), true);
 }
 
-// Where one generation has gone, others may have gone too, under names that only it explains.
-void FileScanner::Scan::look_beside(const TrackedFile& rotated) {
-  const std::string& path = rotated.rotated_path();
-  if (!options_.rotates ||
-      (folder_of(path) == folder_of(rotated.live_path) && is_named_after(path, rotated.live_path)))
-    return;
-  finder_.add_file(rotated.live_path, path);
-  finder_.list_all(parent_folder(path));
-}
-
-void FileScanner::Scan::retire(TrackedFile& file) {
-  if (file.generation != 0) return;
-  file.generation = ++last_generation_;
-  file.is_unsaved = true;
-}
-
-bool FileScanner::Scan::is_newly_missing(const TrackedFile& missing) const {
-  return is_first_ || Nanos(time_ - missing.missing_since) < kMoveWindow;
-}
-
-void FileScanner::Scan::search(const std::vector<TrackedFile*>& missing_files) {
-  if (missing_files.empty()) return;
-  std::vector<FoundFile*> unknown;
-  for (const auto& [inode, found] : by_inode_) {
-    if (!found->is_claimed && found->stat.size > 0) unknown.push_back(found);
-  }
-  // The oldest first, and a plain file before the archive that is being made of it.
-  std::sort(unknown.begin(), unknown.end(), [](const FoundFile* a, const FoundFile* b) {
-    return std::tie(a->stat.modified, a->path) < std::tie(b->stat.modified, b->path);
-  });
-  std::multimap<std::string, FoundFile*> by_origin;
-  for (FoundFile* found : unknown) {
-    by_origin.emplace(found->path, found);
-    if (!options_.rotates) continue;
-    for (RotationFinder::Origin& origin : finder_.origins_of(found->path))
-      by_origin.emplace(std::move(origin.live_path), found);
-  }
-  // Where generations say the same, the oldest file goes to the oldest of them.
-  std::vector<TrackedFile*> oldest_first = missing_files;
-  std::ranges::stable_sort(oldest_first, {}, [](const TrackedFile* file) { return file->generation - 1; });
-
-  size_t blind_comparisons = 0;
-  for (const Match least : {Match::kSame, Match::kShorter}) {
-    for (TrackedFile* missing : oldest_first) {
-      if (missing->missing_since == 0 || missing->fingerprint.head.size == 0) continue;
-      std::vector<FoundFile*> candidates;
-      for (const std::string* name : {&missing->live_path, &missing->path}) {
-        if (name == &missing->path && missing->path == missing->live_path) break;
-        const auto [first, last] = by_origin.equal_range(*name);
-        for (auto one = first; one != last; ++one) candidates.push_back(one->second);
-      }
-      // What is in its old place comes last, for after a truncation that may only begin alike.
-      std::stable_partition(candidates.begin(), candidates.end(),
-                            [&](const FoundFile* one) { return one->path != missing->live_path; });
-      if (options_.rotates && (is_newly_missing(*missing) || missing->is_reachable())) {
-        // Under another name, only a file that is as new as the missing one can hold all of it.
-        const int64_t earliest = missing->stat.modified - Nanos(2s).count();
-        auto one = std::ranges::lower_bound(unknown, earliest, {},
-                                            [](const FoundFile* s) { return s->stat.modified; });
-        for (; one != unknown.end() && blind_comparisons < kMaxBlindComparisons; ++one, ++blind_comparisons) {
-          const std::string& path = (*one)->path;
-          const bool is_named_beside =
-              folder_of(path) == folder_of(missing->live_path) && is_named_after(path, missing->live_path);
-          if (!(*one)->glob_path.empty() || is_named_beside || could_be_any_rotation(name_in(path)) ||
-              finder_.is_declared(path))
-            candidates.push_back(*one);
-        }
-      }
-      for (FoundFile* candidate : candidates) {
-        if (!candidate->is_claimed && may_be_copy(*missing, *candidate, least) &&
-            adopt(*missing, *candidate, least))
-          break;
-      }
+// Returns false, and marks the file as missing, if its inode is gone or now holds other content.
+bool locate_by_inode(Scan& scan, TrackedFile& file) {
+  file.run.continues_in.clear();
+  const bool is_open = file.holds_original();
+  FoundFile* found = scan.find(file.stat);
+  if (found == nullptr && scan.options.rotates)
+    found = scan.add_unmatched(is_open ? file.handle->current_path().value_or(file.path) : file.path);
+  bool is_there = found != nullptr && !found->is_claimed && found->stat.is_same_inode(file.stat);
+  // A truncated file stays missing, whatever is written to its inode later.
+  if (is_there && file.is_missing() && !is_open &&
+      (found->stat != file.stat ? file.copy || found->path == file.path
+                                : file.path_change == PathChange::kRemoved && found->path == file.live_path))
+    return false;
+  if (is_there && found->stat != file.stat) {
+    if (!is_open) file.set_handle(scan.open(*found, found->is_matched()));
+    try {
+      // An empty file has no fingerprint, and its inode may have been reused for another file's archive.
+      const bool is_reused =
+          !is_open && file.holds_archive() && file.fingerprint.head.size == 0 && file.path != found->path;
+      // A file that cannot be opened now keeps its position, since each read checks its content again.
+      is_there = !is_reused && (!file.handle || file.refresh());
+    } catch (const Error& error) {
+      scan.result.troubles[file.glob_path] = error.what();
     }
+    if (!is_there || (!is_open && !scan.positions.may_keep_open(file))) file.handle.reset();
   }
+  if (is_there) place(scan, file, *found);
+  if (!is_there && !file.is_missing()) file.mark_missing();
+  return is_there;
 }
 
-// What can be told without opening the file.
-bool FileScanner::Scan::may_be_copy(const TrackedFile& missing, const FoundFile& found, Match least) {
+// Subfolders are costly to list. So they are listed only for missing files, and for logs that may just have
+// been rotated.
+void widen_listing(Scan& scan, const std::vector<TrackedFile*>& missing) {
+  std::set<std::string> beside;
+  std::set<std::string, std::less<>> roots;
+  const auto add_root = [&](std::string_view path) {
+    if (!roots.contains(folder_of(path))) roots.emplace(folder_of(path));
+  };
+  std::unordered_set<uint64_t> inodes;
+  for (const TrackedFile* file : missing) {
+    if (!is_newly_missing(scan, *file) && !file->is_reachable()) continue;
+    beside.emplace(folder_of(file->live_path));
+    beside.emplace(folder_of(file->path));
+    if (!is_newly_missing(scan, *file)) continue;
+    inodes.insert(file->stat.inode);
+    add_root(file->live_path);
+  }
+  for (const TrackedFile* file : scan.files) {
+    const int64_t began = file->first_seen != 0 ? file->first_seen : file->stat.modified;
+    if (!file->is_rotated() && began >= scan.unwatched_since) add_root(file->live_path);
+  }
+  for (const FoundFile& found : scan.matched) {
+    if (!found.is_claimed) add_root(found.path);
+  }
+  if (scan.is_first) roots.merge(scan.finder.live_folders());
+  for (const std::string& folder : beside) scan.finder.list_all(folder);
+  for (const std::string& root : roots) scan.finder.list_below(root, inodes);
+}
+
+// Whether `found` could be a copy of the missing file, judged by names and times alone.
+bool may_be_copy(const Scan& scan, const TrackedFile& file, const FoundFile& found, Match weakest) {
   const FileStat& stat = found.stat;
-  // In a spool folder, a name that is used again is a new file even if it says the same.
-  if (!options_.rotates) return least == Match::kSame && stat.modified == missing.stat.modified;
-  const bool is_rotation = is_named_after(found.path, missing.live_path) ||
-                           is_named_after(found.path, missing.path) ||
-                           (found.glob_path.empty() && name_in(found.path) == name_in(missing.live_path));
+  // In a spool folder, a name that is used again is a new file even if its content is the same.
+  if (!scan.options.rotates) return weakest == Match::kSame && stat.modified == file.stat.modified;
+  const bool has_same_name = !found.is_matched() && name_in(found.path) == name_in(file.live_path);
+  const bool is_rotation =
+      has_same_name || is_named_after(found.path, file.live_path) || is_named_after(found.path, file.path);
   // A copy can lack the file's end only if it was made before that was written.
-  if (least == Match::kShorter && (!is_rotation || stat.modified > missing.stat.modified)) return false;
-  // A rotation from before the file's time merely begins alike. So does one that was there before the file.
-  const bool is_old = stat.modified < std::min(missing.followed_since, missing.stat.modified) &&
-                      stat.created < std::max(missing.followed_since, missing.stat.created);
-  if (is_rotation && is_old && Nanos(missing.stat.modified - stat.modified) > 2s) return false;
+  if (weakest == Match::kShorter && (!is_rotation || stat.modified > file.stat.modified)) return false;
+  // A rotation that is older than both the file and the source's first scan only begins with the same text.
+  const bool is_old = stat.modified < std::min(file.followed_since, file.stat.modified) &&
+                      stat.created < std::max(file.followed_since, file.stat.created);
+  if (is_rotation && is_old && Nanos(file.stat.modified - stat.modified) > kTimeResolution) return false;
   // A file of the same name in another folder is often another program's, and a few lines prove little.
-  const bool is_namesake = found.glob_path.empty() && name_in(found.path) == name_in(missing.live_path);
-  return !is_namesake || missing.fingerprint.head.size == Fingerprint::kSpanSize ||
-         stat.modified == missing.stat.modified || finder_.is_declared(found.path);
+  return !has_same_name || file.fingerprint.head.size == Fingerprint::kSpanSize ||
+         stat.modified == file.stat.modified || scan.finder.is_declared(found.path);
 }
 
-bool FileScanner::Scan::adopt(TrackedFile& missing, FoundFile& found, Match least) {
-  const std::shared_ptr<OpenFile> handle = open(found, !found.glob_path.empty());
+// `found` begins with all the text of a missing file, and is not named like its rotation. Returns true if a
+// program wrote that text again, as a job does that logs the same on each run. Otherwise it is the same log,
+// moved or replaced by a longer copy, as rsync does. In doubt it returns true, which at worst repeats lines.
+bool is_written_again(const TrackedFile& file, const FoundFile& found, uint64_t length) {
+  const FileStat& was = file.stat;
+  const FileStat& is = found.stat;
+  if (found.path == file.live_path && file.path == file.live_path && file.path_change != PathChange::kUnknown)
+    return file.path_change == PathChange::kRemoved;
+  // Tools that copy a file can keep its modification time.
+  if (is.modified == was.modified || is.modified < is.created) return false;
+  const bool has_same_inode = is.inode == was.inode;
+  // Only the device number has changed, as it can after a reboot.
+  if (has_same_inode && (is.created == was.created || was.created == 0) && is.device != was.device)
+    return false;
+  if (is.created > file.missing_since || length == file.length) return true;
+  return is.is_as_written && (has_same_inode || file.fingerprint.head.size < Fingerprint::kSpanSize);
+}
+
+// Compares the content. If it matches at least as well as `weakest`, the missing file continues in `found`.
+bool continue_in(Scan& scan, TrackedFile& file, FoundFile& found, Match weakest) {
+  const std::shared_ptr<OpenFile> handle = scan.open(found, found.is_matched());
   if (!handle) return false;
   try {
-    Match match = missing.fingerprint.compare(*handle);
-    if (match == Match::kSame && !handle->is_compressed() && handle->length() < missing.length) {
+    Match match = file.fingerprint.compare(*handle);
+    if (match == Match::kSame && !handle->is_compressed() && handle->length() < file.length)
       match = Match::kShorter;
-    }
-    if (match > least) return false;
-    const bool may_be_new = options_.rotates && !found.glob_path.empty() && !handle->is_compressed() &&
-                            !is_named_after(found.path, missing.live_path);
-    if (may_be_new && is_written_again(missing, found, handle->length())) return false;
-    if (missing.is_reachable() && (handle->is_compressed() || match == Match::kShorter)) {
+    if (match > weakest) return false;
+    const bool may_be_new = scan.options.rotates && found.is_matched() && !handle->is_compressed() &&
+                            !is_named_after(found.path, file.live_path);
+    if (may_be_new && is_written_again(file, found, handle->length())) return false;
+    if (file.is_reachable() && (handle->is_compressed() || match == Match::kShorter)) {
       // The deleted original may still be written to. The copy takes its place once that is closed.
       found.is_claimed = true;
-      missing.run.continues_in = found.path;
-      look_beside(missing);
+      file.run.continues_in = found.path;
+      list_near(scan, file);
       return true;
     }
     if (match == Match::kShorter) {
-      missing.fingerprint.last = {};
-      const uint64_t kept = std::max(handle->length(), missing.read_offset());
-      if (missing.length > kept && missing.skip == Skip::kNone)
-        source_.record_loss(missing.glob_path, missing.length - kept);
+      file.fingerprint.last = {};
+      const uint64_t kept = std::max(handle->length(), file.read_offset());
+      if (file.length > kept && file.skip == Skip::kNone)
+        scan.source.record_loss(file.glob_path, file.length - kept);
     }
-    missing.update_from(*handle, missing.fingerprint.extended(*handle));
+    file.update_from(*handle, file.fingerprint.extended(*handle));
   } catch (const Error& error) {
-    if (!found.glob_path.empty()) result.troubles[found.path] = error.what();
+    if (found.is_matched()) scan.result.troubles[found.path] = error.what();
     return false;
   }
-  log::debug("{} goes on in {}", missing.glob_path, found.path);
-  missing.set_handle(positions_.may_keep_open(missing) ? handle : nullptr);
-  place(missing, found);
+  log::debug("{} continues in {}", file.glob_path, found.path);
+  file.set_handle(scan.positions.may_keep_open(file) ? handle : nullptr);
+  place(scan, file, found);
   return true;
 }
 
-void FileScanner::Scan::look_after_missing(TrackedFile& file) {
-  if (options_.rotates) retire(file);
+// Each missing file is compared with the unknown files that are named after it, and then with other recent
+// ones. Complete copies are assigned first, so that none is taken as a shorter copy of another generation.
+void locate_by_content(Scan& scan, std::vector<TrackedFile*> missing) {
+  constexpr size_t kMaxUnrelatedCandidates = 10'000;
+  std::vector<FoundFile*> unknown = scan.unclaimed();
+  std::erase_if(unknown, [](const FoundFile* found) { return found->stat.size == 0; });
+  // Oldest first, and a plain file before its archive. So generations with equal content pair up in order.
+  std::ranges::sort(unknown, {},
+                    [](FoundFile* found) { return std::tie(found->stat.modified, found->path); });
+  std::ranges::stable_sort(missing, {}, &TrackedFile::rank);
+  std::map<std::string, std::vector<FoundFile*>> by_origin;
+  for (FoundFile* found : unknown) {
+    by_origin[found->path].push_back(found);
+    if (!scan.options.rotates) continue;
+    for (const auto& origin : scan.finder.origins_of(found->path))
+      by_origin[origin.live_path].push_back(found);
+  }
+
+  size_t unrelated = 0;
+  const auto candidates_for = [&](const TrackedFile& file) {
+    std::vector<FoundFile*> candidates = by_origin[file.live_path];
+    if (file.path != file.live_path) std::ranges::copy(by_origin[file.path], std::back_inserter(candidates));
+    // The live path comes last: after a truncation, the new content there may begin with the same text.
+    std::ranges::stable_partition(candidates,
+                                  [&](FoundFile* found) { return found->path != file.live_path; });
+    if (!scan.options.rotates || !(is_newly_missing(scan, file) || file.is_reachable())) return candidates;
+    // Under another name, only a file that is as new as the missing one can hold all of it.
+    auto next = std::ranges::lower_bound(unknown, file.stat.modified - kTimeResolution.count(), {},
+                                         [](FoundFile* found) { return found->stat.modified; });
+    for (; next != unknown.end() && unrelated < kMaxUnrelatedCandidates; ++next, ++unrelated) {
+      const std::string& path = (*next)->path;
+      if ((*next)->is_matched() || is_named_beside(path, file.live_path) ||
+          could_be_any_rotation(name_in(path)) || scan.finder.is_declared(path))
+        candidates.push_back(*next);
+    }
+    return candidates;
+  };
+  for (const Match weakest : {Match::kSame, Match::kShorter}) {
+    for (TrackedFile* file : missing) {
+      if (!file->is_missing() || file->fingerprint.head.size == 0) continue;
+      for (FoundFile* found : candidates_for(*file)) {
+        if (found->is_claimed || !may_be_copy(scan, *file, *found, weakest)) continue;
+        if (continue_in(scan, *file, *found, weakest)) break;
+      }
+    }
+  }
+}
+
+// A missing file with nothing left to read is remembered for a minute. That becomes a day if lines may have
+// vanished with it, or if its folder is gone too, as with a volume that is mounted late.
+void forget_if_expired(Scan& scan, TrackedFile& file) {
   file.commit_acknowledged();
   if (file.is_reachable() || file.run.reader || file.run.is_carried_over || file.lag() > 0 ||
       file.may_have_grown)
     return;
-  const Nanos absence(time_ - file.missing_since);
-  if (absence < kMemory || is_first_) return;
-  const bool has_folder = !folders_.list(parent_folder(file.live_path), true).empty();
-  if ((has_folder && !file.has_vanished) || absence > kLongMemory) source_.forget(file);
+  const Nanos absence = scan.age_of(file.missing_since);
+  if (absence < 1min || scan.is_first) return;
+  const bool has_folder = !scan.folders.list(parent_folder(file.live_path), true).empty();
+  if ((has_folder && !file.has_vanished) || absence > 24h) scan.source.forget(file);
+}
+
+}  // namespace
+
+bool locate_tracked_files(Scan& scan, bool may_restart) {
+  const auto locate = [&](TrackedFile* file) { return locate_by_inode(scan, *file); };
+  std::vector<TrackedFile*> missing = scan.files;
+  std::erase_if(missing, locate);
+  if (scan.options.rotates) {
+    widen_listing(scan, missing);
+    std::erase_if(missing, locate);
+  }
+  if (!missing.empty()) locate_by_content(scan, missing);
+  const auto has_just_gone = [&](const TrackedFile* file) { return file->missing_since >= scan.time; };
+  if (may_restart && std::ranges::any_of(missing, has_just_gone)) return false;
+  for (TrackedFile* file : missing) {
+    if (!file->is_missing()) continue;
+    if (scan.options.rotates && !file->is_rotated()) scan.assign_generation(*file);
+    forget_if_expired(scan, *file);
+  }
+  return true;
 }
 
 }  // namespace rollway::sources::files

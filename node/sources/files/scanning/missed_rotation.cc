@@ -2,23 +2,15 @@
 
 #include <algorithm>
 
-#include "shared/compression/compression.h"
-
 namespace rollway::sources::files {
 namespace {
 
 bool is_known_rotation(const TrackedFile* file) {
-  return file->generation != 0 && file->rotated_path() != file->live_path && file->skip != Skip::kOldRotation;
+  return file->is_rotated() && file->rotated_path() != file->live_path && file->skip != Skip::kOldRotation;
 }
 
 bool is_on_disk(const TrackedFile* file) {
-  return is_known_rotation(file) && (file->missing_since == 0 || !file->run.continues_in.empty());
-}
-
-// bzip2 and some file systems keep whole seconds.
-bool was_modified_since(const FileStat& stat, int64_t time) {
-  constexpr int64_t kSecond = 1'000'000'000;
-  return stat.modified + (stat.modified % kSecond == 0 ? kSecond : 0) > time;
+  return is_known_rotation(file) && (!file->is_missing() || !file->run.continues_in.empty());
 }
 
 bool has_same_name_scheme(const std::string& path, const TrackedFile& generation) {
@@ -43,7 +35,7 @@ bool was_replaced_unseen(const FoundFile& unknown, const Generations& generation
   for (const TrackedFile* file : generations) {
     has_changed = has_changed || std::max({file->first_seen, file->stat.modified, file->missing_since}) >=
                                      times.unwatched_since;
-    if (file->generation != 0 || file->first_seen == 0 || file->first_seen >= times.now) continue;
+    if (file->is_rotated() || file->first_seen == 0 || file->first_seen >= times.now) continue;
     // What was made after the live file was first seen cannot have come before it.
     const FileStat& stat = unknown.stat;
     const int64_t made = stat.created != 0 ? std::min(stat.created, stat.modified) : stat.modified;
@@ -61,7 +53,7 @@ bool dates_from(int64_t time, const FoundFile& unknown, const Generations& gener
   if (was_written_since(unknown.stat, time)) return true;
   if (unknown.stat.created < time) return false;
   // A new file with an old time: either an old rotation was compressed, or the time is wrong.
-  return order ? order->is_later : compression::compression_by_name(unknown.path) == nullptr;
+  return order ? order->is_later : !compression::has_archive_suffix(unknown.path);
 }
 
 }  // namespace
@@ -85,7 +77,10 @@ bool matches_scheme_of(const std::string& path, const TrackedFile& generation) {
 }
 
 bool was_written_since(const FileStat& unknown, int64_t time) {
-  return was_modified_since(unknown, time) && (unknown.created == 0 || unknown.created >= time);
+  // bzip2 and some file systems keep only whole seconds, so the true time may be up to a second later.
+  constexpr int64_t kSecond = Nanos(1s).count();
+  const int64_t modified = unknown.modified + (unknown.modified % kSecond == 0 ? kSecond : 0);
+  return modified > time && (unknown.created == 0 || unknown.created >= time);
 }
 
 bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin,

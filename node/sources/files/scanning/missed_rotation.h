@@ -7,20 +7,20 @@
 #include "node/sources/files/positions/source_files.h"
 #include "node/sources/files/scanning/rotation_finder.h"
 
-// Decides whether an unknown file was a followed one at a time when nobody looked. No I/O.
+// Decides whether an unknown file is a generation that came and went between two scans. No I/O.
 //
-// To say no in error loses lines. To say yes in error ships an old rotation, or another program's file.
-// So three things must hold: the name fits, the followed file was replaced while nobody looked, and the
-// unknown file dates from that time.
+// A wrong no loses lines. A wrong yes ships an old rotation, or another program's file. So three things must
+// hold: the name fits, the live file was replaced while it was not watched, and the unknown file dates from
+// that time.
 namespace rollway::sources::files {
 
-// A followed file, and those of its generations that are known.
+// The tracked files of one log.
 using Generations = std::vector<TrackedFile*>;
 
-// The youngest generation on disk before which none can be missing; or null.
+// The youngest rotation on disk before which no generation can be missing; or null.
 const TrackedFile* last_seen_rotation(const Generations& generations);
 
-// Whether a known generation lies at a path of the same scheme as `path`.
+// Whether `path` follows the same naming scheme as this generation.
 bool matches_scheme_of(const std::string& path, const TrackedFile& generation);
 
 struct ScanTimes {
@@ -31,7 +31,7 @@ struct ScanTimes {
 bool is_missed_rotation(const FoundFile& unknown, const RotationFinder::Origin& origin,
                         const Generations& generations, ScanTimes times);
 
-// The same for a file of whose family nothing was ever seen. Only its time can tell.
+// For a log of which no generation is known, only the times of the file can decide.
 bool was_written_since(const FileStat& unknown, int64_t time);
 
 }  // namespace rollway::sources::files

@@ -4,18 +4,18 @@
 #include <array>
 #include <charconv>
 
-#include "node/sources/files/scanning/glob.h"
+#include "shared/base/path.h"
 #include "shared/base/text.h"
-#include "shared/compression/compression.h"
+#include "shared/compression/archive_format.h"
 
 namespace rollway::sources::files {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+using compression::has_archive_suffix, compression::without_archive_suffix;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_letter(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
-bool is_separator(char letter) { return std::string_view(".-_:+ ").find(letter) != kNowhere; }
+bool is_separator(char letter) { return std::string_view(".-_:+ ").find(letter) != std::string_view::npos; }
 
 // The run of digits or of letters at the start of `text`, or else its first character.
 std::string_view first_token(std::string_view text) {
@@ -25,7 +25,7 @@ std::string_view first_token(std::string_view text) {
 }
 
 // From 1, by the whole name or its first three letters; 0 if it is none of them.
-int place_among(std::span<const std::string_view> names, std::string_view word) {
+int index_among(std::span<const std::string_view> names, std::string_view word) {
   if (word.size() < 3) return 0;
   const std::string lowered = lower(word);
   const auto found = std::ranges::find_if(
@@ -37,13 +37,13 @@ int month_of(std::string_view word) {
   constexpr auto kMonths =
       std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july",
                                        "august", "september", "october", "november", "december"});
-  return place_among(kMonths, word);
+  return index_among(kMonths, word);
 }
 
 bool is_date_name(std::string_view word) {
   constexpr auto kDays = std::to_array<std::string_view>(
       {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"});
-  return month_of(word) != 0 || place_among(kDays, word) != 0;
+  return month_of(word) != 0 || index_among(kDays, word) != 0;
 }
 
 // Letters that stand in a time beside its digits.
@@ -144,7 +144,7 @@ void add_parts(std::string_view text, std::vector<Serial::Part>& parts) {
 }
 
 Serial serial_of(std::string_view path, std::string_view live_path) {
-  std::string_view name = compression::without_archive_suffix(name_in(path));
+  std::string_view name = without_archive_suffix(name_in(path));
   std::string_view folder = path.substr(0, path.size() - name_in(path).size());
   const size_t shared = std::ranges::mismatch(folder, live_path).in1 - folder.begin();
   folder.remove_prefix(folder.substr(0, shared).rfind('/') + 1);
@@ -179,7 +179,8 @@ std::optional<NameOrder> compare(const Serial& one, const Serial& other) {
   return std::nullopt;
 }
 
-// For counters, which are sorted as is usual for their form: whether the files say that it is the other way.
+// `files` are sorted in the direction that is usual for their counters. Returns true if an older rotation,
+// their compression or their times show that the counters run the other way.
 bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view live_path,
                           std::string_view older) {
   const RotatedFile& first = files.front();
@@ -188,8 +189,8 @@ bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view l
   const auto from_last = compare_rotations(last.path, older, live_path);
   if (from_first && from_last && !from_first->is_certain && from_first->is_later == from_last->is_later)
     return !from_first->is_later;
-  const bool is_last_archive = compression::compression_by_name(last.path) != nullptr;
-  if (is_last_archive != (compression::compression_by_name(first.path) != nullptr)) return is_last_archive;
+  const bool is_last_archive = has_archive_suffix(last.path);
+  if (is_last_archive != (has_archive_suffix(first.path))) return is_last_archive;
   return last.stat.modified < first.stat.modified && last.stat.created <= first.stat.created;
 }
 
@@ -197,8 +198,8 @@ bool counts_the_other_way(std::span<const RotatedFile> files, std::string_view l
 
 std::vector<RotationBase> rotation_bases(std::string_view name) {
   std::vector<RotationBase> bases;
-  const std::string_view plain = compression::without_archive_suffix(name);
-  const bool is_archive = plain.size() < name.size() && compression::compression_by_name(name) != nullptr;
+  const std::string_view plain = without_archive_suffix(name);
+  const bool is_archive = plain.size() < name.size() && has_archive_suffix(name);
   if (is_archive) bases.push_back({std::string(plain), NameHint::kSuffixed});
   if (plain.ends_with(".old"))
     bases.push_back({std::string(plain.substr(0, plain.size() - 4)), NameHint::kLikely});
@@ -226,13 +227,13 @@ bool is_named_after(std::string_view path, std::string_view live_path) {
 }
 
 bool could_be_any_rotation(std::string_view name) {
-  if (compression::compression_by_name(name) != nullptr) return true;
+  if (has_archive_suffix(name)) return true;
   return classify(name) == Addition::kDate || classify(name.substr(0, name.rfind('.'))) == Addition::kDate;
 }
 
 std::string scheme_of(std::string_view text, bool keeps_numbers) {
   std::string scheme;
-  for (text = compression::without_archive_suffix(text); !text.empty();) {
+  for (text = without_archive_suffix(text); !text.empty();) {
     // The longest number or date here, without separators at either end.
     size_t size = 0;
     for (size_t at = 0; at < text.size();) {
@@ -267,7 +268,7 @@ void sort_rotations(std::span<RotatedFile> files, std::string_view live_path, st
   named.reserve(files.size());
   for (const RotatedFile& file : files) named.emplace_back(serial_of(file.path, live_path), file);
 
-  // An insertion sort bears pairs that names cannot order: those keep the order of their times.
+  // An insertion sort tolerates pairs that names cannot order: those keep the order of their times.
   bool are_all_counters = true;
   for (size_t next = 1; next < named.size(); ++next) {
     for (size_t i = next; i > 0; --i) {

@@ -32,14 +32,14 @@ struct RotationBase {
 // The file names of which this one could be a rotation, the longest first.
 std::vector<RotationBase> rotation_bases(std::string_view name);
 
-// Whether the name in `path` could be what became of the name in `home`, also as app.log.backup.
+// Whether the name in `path` could be derived from the name in `live_path`, even as app.log.backup.
 bool is_named_after(std::string_view path, std::string_view live_path);
 
 // Whether a name could be a rotation of any file: it is an archive's, or only a date, as in 2024-05-06.log.
 bool could_be_any_rotation(std::string_view name);
 
 // A name or a folder with each date as "D", and each other number as "#" unless `keeps_numbers`.
-// All that one rotator makes of one file have the same scheme.
+// All rotations of one log have the same scheme.
 std::string scheme_of(std::string_view text, bool keeps_numbers = false);
 
 struct NameOrder {
@@ -48,7 +48,7 @@ struct NameOrder {
   bool is_certain = false;
 };
 
-// How one rotation of `home` stands to another, if their paths tell.
+// Whether `one` is a later rotation of `live_path` than `other`, if their paths show it.
 std::optional<NameOrder> compare_rotations(std::string_view one, std::string_view other,
                                            std::string_view live_path);
 

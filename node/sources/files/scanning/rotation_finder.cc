@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 
 #include "shared/base/text.h"
 
@@ -55,22 +54,17 @@ void RotationFinder::add_leaf(const std::string& folder, const std::string& glob
   live_folders_.insert(folder);
 }
 
-void RotationFinder::add_declared(std::string path) {
+void RotationFinder::add_declared(const std::string& path) {
   declared_.insert(path);
-  found_(std::move(path));
+  found_(path);
 }
 
-std::vector<std::string> RotationFinder::leaves() const {
-  return {live_folders_.begin(), live_folders_.end()};
-}
-
-std::string RotationFinder::glob_path_of(const std::string& live_path) const {
+std::optional<std::string> RotationFinder::glob_path_of(const std::string& live_path) const {
   const auto [first, last] = leaves_.equal_range(folder_of(live_path));
   for (auto leaf = first; leaf != last; ++leaf) {
-    if (std::string glob_path = path_in(leaf->second, name_in(live_path)); follows_(glob_path))
-      return glob_path;
+    if (std::string path = path_in(leaf->second, name_in(live_path)); follows_(path)) return path;
   }
-  return "";
+  return std::nullopt;
 }
 
 const std::vector<std::string>& RotationFinder::folders_that_rotate_into(const std::string& folder) {
@@ -137,8 +131,7 @@ bool RotationFinder::is_wanted(const std::string& path) {
   const bool is_known_folder = rotates_into_.contains(std::string(folder_of(path)));
   return std::ranges::any_of(origins_of(path), [&](const Origin& origin) {
     const bool may_be_unseen = origin.is_beside ? origin.hint == NameHint::kSuffixed : is_known_folder;
-    return live_paths_.contains(origin.live_path) ||
-           (may_be_unseen && !glob_path_of(origin.live_path).empty());
+    return live_paths_.contains(origin.live_path) || (may_be_unseen && glob_path_of(origin.live_path));
   });
 }
 
@@ -146,11 +139,11 @@ void RotationFinder::list_beside() {
   const auto list = [&](const std::string& folder) {
     for (const Folders::Entry& entry : folders_.list(folder, true)) {
       if (entry.is_folder) continue;
-      if (std::string path = path_in(folder, entry.name); is_wanted(path)) found_(std::move(path));
+      if (const std::string path = path_in(folder, entry.name); is_wanted(path)) found_(path);
     }
   };
   std::ranges::for_each(live_folders_, list);
-  for (const auto& [folder, live_folders] : rotates_into_) {
+  for (const auto& [folder, from] : rotates_into_) {
     if (!live_folders_.contains(folder)) list(folder);
   }
 }
@@ -171,7 +164,7 @@ void RotationFinder::list_below(const std::string& root, const std::unordered_se
       if (!searched_.insert(folder.path).second) continue;
       for (const Folders::Entry& entry : folders_.peek(folder.path)) {
         if (!entry.is_folder && !entry.may_be_link && depth == 0 && inodes.empty()) continue;
-        std::string path = path_in(folder.path, entry.name);
+        const std::string path = path_in(folder.path, entry.name);
         if (live_paths_.contains(path) || holds_snapshots(entry.name)) continue;
         const bool follows_symlink = entry.may_be_link && depth == 0;
         auto below =
@@ -181,7 +174,7 @@ void RotationFinder::list_below(const std::string& root, const std::unordered_se
           next.push_back(std::move(*below));
         } else if (inodes.contains(entry.inode) || (!inodes.empty() && could_be_any_rotation(entry.name)) ||
                    is_wanted(path)) {
-          found_(std::move(path));
+          found_(path);
         }
       }
     }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -14,47 +16,47 @@
 
 namespace rollway::sources::files {
 
-// Lists the files that could be rotations of the followed ones, for one scan. It goes by names, and opens
-// no file.
+// Lists the files that could be rotations of the followed ones, for one scan. It opens no file.
 //
 // It looks beside the followed files, and in the folders that their rotations are known to go to. Subfolders
 // cost more, so the caller asks for them when a file has just been rotated.
 class RotationFinder {
  public:
-  // A path of which a file could be a rotation. Nothing need be there.
+  // A path of which a file could be a rotation. No file needs to exist there.
   struct Origin {
     std::string live_path;
     NameHint hint = NameHint::kWeak;
-    bool is_beside = false;
+    bool is_beside = false;    // the file is in the same folder
     bool is_declared = false;  // `rotated_paths` matches the file
   };
 
-  using Found = std::function<void(std::string path)>;
+  using Found = std::function<void(const std::string& path)>;
   using Follows = std::function<bool(const std::string& glob_path)>;
 
   RotationFinder(Folders& folders, Found found, Follows follows)
       : folders_(folders), found_(std::move(found)), follows_(std::move(follows)) {}
 
-  // `home` is where a followed file is or was, and `path` where it is now.
+  // `live_path` is where a followed file is or was, and `path` where it is now.
   void add_file(const std::string& live_path, const std::string& path);
   // A folder in which a glob looks for files, and the path by which it came there.
   void add_leaf(const std::string& folder, const std::string& glob_path);
-  void add_declared(std::string path);
+  // A file that `rotated_paths` matches.
+  void add_declared(const std::string& path);
 
+  // These call `found` for each file. The first lists the files that are named like rotations.
   void list_beside();
   // Every file of a folder, whatever its name.
   void list_all(const std::string& folder);
-  // Below `root`: the files that are named as rotations, those with one of these inodes, and, if there are
-  // any inodes, those that could be any file's rotation. It looks four levels deep, in the 250 newest folders
-  // of each.
+  // Searches the subfolders of `root`, to a bounded depth, for files that are named like rotations. If there
+  // are any `inodes`, it also lists the files that have one of them or could be any rotation.
   void list_below(const std::string& root, const std::unordered_set<uint64_t>& inodes);
-  std::vector<std::string> leaves() const;
+  std::set<std::string, std::less<>> live_folders() const { return live_folders_; }
 
   // The likeliest first.
   std::vector<Origin> origins_of(const std::string& path);
   bool is_declared(const std::string& path) const { return declared_.contains(path); }
-  // The path by which a glob would reach a file at `home`, or "".
-  std::string glob_path_of(const std::string& live_path) const;
+  // The path by which a glob would reach a file at `live_path`.
+  std::optional<std::string> glob_path_of(const std::string& live_path) const;
 
  private:
   void learn(std::string_view live_folder, const std::string& rotation_folder);

@@ -10,8 +10,6 @@ namespace {
 constexpr uint64_t kSample = kKiB;
 constexpr uint64_t kBlock = 4 * kKiB;
 
-uint64_t whole_blocks(uint64_t size) { return (size + kBlock - 1) / kBlock * kBlock; }
-
 // The patterns repeat after three bytes.
 bool is_pattern(std::string_view bytes) {
   return bytes.size() > 3 && bytes[0] != '\0' && bytes.substr(3) == bytes.substr(0, bytes.size() - 3);
@@ -23,8 +21,8 @@ bool is_shred_output(OpenFile& handle, uint64_t length) {
   if (looks_random(head)) return true;
   const std::string end = handle.read(length - size, size);
   if (is_pattern(head)) return is_pattern(end) || looks_random(end);
-  // Too few bytes to tell by their spread: they are not ASCII, and do not end as a line does.
-  const auto is_odd = [](unsigned char byte) {
+  // With too few bytes for statistics, it is enough that they are not ASCII and do not end in a newline.
+  const auto is_odd = [](uint8_t byte) {
     return byte >= 0x7F || (byte < ' ' && byte != '\t' && byte != '\n');
   };
   const bool ends_line =
@@ -45,7 +43,7 @@ bool is_plain_text(std::string_view head) {
 
 bool looks_shredded(OpenFile& handle) {
   if (handle.text_unit() == 0 || handle.is_compressed()) return false;
-  return compression::compression_by_content(handle.read(0, kSample), handle.path()) == nullptr &&
+  return compression::format_by_content(handle.read(0, kSample), handle.path()) == nullptr &&
          is_shred_output(handle, handle.length());
 }
 
@@ -56,13 +54,13 @@ std::string describe_shredded(const std::string& path) {
 bool is_size_during_shred(uint64_t size) { return size < kBlock || size % kBlock == 0; }
 
 bool is_shredded_size(uint64_t before, uint64_t after) {
-  return after == before || after == whole_blocks(before);
+  return after == before || after == round_up(before, kBlock);
 }
 
 std::optional<uint64_t> shredded_length(OpenFile& handle, const FileStat& was) {
   const uint64_t size = handle.stat().size;
   if (was.size == 0 || size < was.size || handle.is_compressed()) return std::nullopt;
-  const uint64_t length = size >= whole_blocks(was.size) ? whole_blocks(was.size) : was.size;
+  const uint64_t length = size >= round_up(was.size, kBlock) ? round_up(was.size, kBlock) : was.size;
   // The program may have appended to it since. But only random bytes are proof enough then.
   const bool is_text = handle.text_unit() != 0;
   const bool is_shredded =

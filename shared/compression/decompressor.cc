@@ -1,4 +1,4 @@
-#include "shared/compression/compression.h"
+#include "shared/compression/decompressor.h"
 
 #include <bzlib.h>
 #include <lz4frame.h>
@@ -7,16 +7,13 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 
-#include "shared/base/error.h"
 #include "shared/base/units.h"
+#include "shared/wire/bytes.h"
 
 namespace rollway::compression {
 namespace {
-
-using namespace std::string_view_literals;
 
 // zlib, libbz2 and liblzma name the members of their streams alike.
 template <typename Stream, typename Call>
@@ -31,10 +28,9 @@ auto run_stream(Stream& stream, std::string_view& input, std::span<char>& output
   return result;
 }
 
-template <int kWindowBits>
 class Deflate : public Decompressor {
  public:
-  Deflate() { ROLLWAY_CHECK(::inflateInit2(&stream_, kWindowBits) == Z_OK); }
+  explicit Deflate(int window_bits) { ROLLWAY_CHECK(::inflateInit2(&stream_, window_bits) == Z_OK); }
   ~Deflate() override { ::inflateEnd(&stream_); }
 
   bool expand(std::string_view& input, std::span<char>& output) override {
@@ -60,12 +56,12 @@ class Zip : public Decompressor {
   }
 
  private:
-  static uint32_t number(std::string_view bytes, size_t at, size_t size) {
-    uint32_t value = 0;
-    while (size-- > 0) value = value << 8 | static_cast<uint8_t>(bytes[at + size]);
-    return value;
+  template <typename Integer>
+  static Integer field(std::string_view bytes, size_t at) {
+    return wire::ByteReader(bytes.substr(at)).fixed<Integer>();
   }
 
+  // Moves input to `bytes` until that has `size`, and returns whether it has.
   static bool gather(std::string& bytes, size_t size, std::string_view& input) {
     const std::string_view more = input.substr(0, size - std::min(size, bytes.size()));
     bytes.append(more);
@@ -76,9 +72,10 @@ class Zip : public Decompressor {
   bool take_header(std::string_view& input) {
     constexpr size_t kFixedSize = 30;
     if (!gather(header_, kFixedSize, input)) return false;
-    const bool is_encrypted = (number(header_, 6, 2) & 1) != 0;
-    if (is_encrypted || number(header_, 8, 2) != Z_DEFLATED) throw Error("it is encrypted, or not deflated");
-    return gather(header_, kFixedSize + number(header_, 26, 2) + number(header_, 28, 2), input);
+    const bool is_encrypted = (field<uint16_t>(header_, 6) & 1) != 0;
+    if (is_encrypted || field<uint16_t>(header_, 8) != Z_DEFLATED)
+      throw Error("it is encrypted, or not deflated");
+    return gather(header_, kFixedSize + field<uint16_t>(header_, 26) + field<uint16_t>(header_, 28), input);
   }
 
   // What follows the entry is the directory, which has its checksum, and then the number of entries.
@@ -92,12 +89,12 @@ class Zip : public Decompressor {
     if (directory == std::string::npos) return false;
     const size_t end = trailer_.find("PK\x05\x06", directory + kDirectoryEntrySize);
     if (end == std::string::npos || trailer_.size() < end + kEndSize) return false;
-    if (number(trailer_, directory + 16, 4) != crc_) throw Error("its checksum is wrong");
-    return trailer_.size() >= end + kEndSize + number(trailer_, end + 20, 2);
+    if (field<uint32_t>(trailer_, directory + 16) != crc_) throw Error("its checksum is wrong");
+    return trailer_.size() >= end + kEndSize + field<uint16_t>(trailer_, end + 20);
   }
 
   std::string header_;
-  Deflate<-MAX_WBITS> deflate_;
+  Deflate deflate_{-MAX_WBITS};
   uint32_t crc_ = 0;
   bool is_expanded_ = false;
   std::string trailer_;
@@ -147,7 +144,7 @@ class Zstd : public Decompressor {
   ~Zstd() override { ::ZSTD_freeDCtx(context_); }
 
   bool expand(std::string_view& input, std::span<char>& output) override {
-    // libzstd takes many calls in a row that do nothing for an error.
+    // libzstd reports an error after several calls in a row that make no progress.
     if (input.empty() && !has_more_) return false;
     ZSTD_inBuffer from{input.data(), input.size(), 0};
     ZSTD_outBuffer to{output.data(), output.size(), 0};
@@ -183,64 +180,16 @@ class Lz4 : public Decompressor {
   LZ4F_dctx* context_ = nullptr;
 };
 
-template <typename Kind>
-std::unique_ptr<Decompressor> make() {
-  return std::make_unique<Kind>();
-}
-
-constexpr auto kCompressions = std::to_array<Compression>({
-    {"gzip", ".gz", "\x1F\x8B\x08", make<Deflate<16 + MAX_WBITS>>},
-    {"xz", ".xz", "\xFD\x37\x7A\x58\x5A\x00"sv, make<Lzma>, true},
-    {"zstd", ".zst", "\x28\xB5\x2F\xFD", make<Zstd>, true},
-    // pzstd begins with a frame to skip.
-    {"zstd", ".zstd", "\x50\x2A\x4D\x18", make<Zstd>, true},
-    {"bzip2", ".bz2", "BZh", make<Bzip2>, true},
-    {"lz4", ".lz4", "\x04\x22\x4D\x18", make<Lz4>, true},
-    {"zip", ".zip", "PK\x03\x04", make<Zip>},
-    {"lzma", ".lzma", "", make<Lzma>, true},
-    {"7z", ".7z", "7z\xBC\xAF\x27\x1C"},
-    {"brotli", ".br", ""},
-    {"compress", ".Z", ""},
-    {"lzip", ".lz", "LZIP\x01"},
-    {"lzop", ".lzo", "\x89LZO\x00"sv},
-    {"rar", ".rar", "Rar!\x1A\x07"},
-    {"snappy", ".sz", "\xFF\x06\x00\x00sNaPpY"sv},
-});
-
-constexpr Compression kTar{"tar", ".tar"};
-
-bool has_magic(const Compression& compression, std::string_view start) {
-  if (compression.magic.empty() || !start.starts_with(compression.magic)) return false;
-  if (compression.name != "bzip2") return true;
-  // A line of text could begin with "BZh". A block, or the end of an empty stream, follows the level.
-  const std::string_view block = start.substr(std::min<size_t>(4, start.size()));
-  return block.starts_with("1AY&SY") || block.starts_with("\x17\x72\x45\x38\x50\x90");
-}
-
 }  // namespace
 
-const Compression* compression_by_name(std::string_view path) {
-  const auto* found = std::ranges::find_if(
-      kCompressions, [&](const Compression& compression) { return path.ends_with(compression.suffix); });
-  return found != kCompressions.end() ? found : nullptr;
-}
-
-const Compression* compression_by_content(std::string_view start, std::string_view path) {
-  for (const Compression& compression : kCompressions) {
-    if (has_magic(compression, start)) return &compression;
-  }
-  constexpr size_t kTarMagicAt = 257;
-  const std::string_view tar = start.substr(std::min(kTarMagicAt, start.size()));
-  if (tar.starts_with("ustar\0"sv) || tar.starts_with("ustar  \0"sv)) return &kTar;
-  const Compression* named = compression_by_name(path);
-  return named != nullptr && named->magic.empty() ? named : nullptr;
-}
-
-std::string_view without_archive_suffix(std::string_view path) {
-  if (path.ends_with(".tmp")) path.remove_suffix(4);
-  if (const Compression* compression = compression_by_name(path))
-    path.remove_suffix(compression->suffix.size());
-  return path;
+std::unique_ptr<Decompressor> Decompressor::make(Algorithm algorithm) {
+  constexpr int kDetectHeader = 32;
+  if (algorithm == Algorithm::kZip) return std::make_unique<Zip>();
+  if (algorithm == Algorithm::kBzip2) return std::make_unique<Bzip2>();
+  if (algorithm == Algorithm::kLzma) return std::make_unique<Lzma>();
+  if (algorithm == Algorithm::kZstd) return std::make_unique<Zstd>();
+  if (algorithm == Algorithm::kLz4) return std::make_unique<Lz4>();
+  return std::make_unique<Deflate>(algorithm == Algorithm::kZlib ? MAX_WBITS + kDetectHeader : -MAX_WBITS);
 }
 
 }  // namespace rollway::compression

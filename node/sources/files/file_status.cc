@@ -1,7 +1,7 @@
-#include <algorithm>
+#include "node/sources/files/file_status.h"
 
-#include "node/sources/files/feedback.h"
-#include "node/sources/files/file_tailer.h"
+#include <algorithm>
+#include <tuple>
 
 namespace rollway::sources::files {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMaxListed = 200;
 constexpr size_t kMaxListedVanished = 10;
 // How long a vanished file counts as trouble. It stays listed for a day.
-constexpr std::chrono::nanoseconds kVanishedTrouble = 15min;
+constexpr Nanos kVanishedTroubleTime = 15min;
 
 bool is_shown(const TrackedFile& file) {
   return !file.run.is_inactive && !file.is_forgotten && file.skip != Skip::kOldRotation &&
@@ -27,51 +27,46 @@ void report_vanished(const SourceFiles& source, status::Source& status) {
   files.resize(std::min(files.size(), kMaxListedVanished));
   for (const TrackedFile* file : files)
     status.vanished.push_back({file->path, file->missing_since / 1'000'000});
-  if (!status.trouble && epoch_nanos() - files.front()->missing_since < kVanishedTrouble.count())
+  if (!status.trouble && age_of(files.front()->missing_since) < kVanishedTroubleTime)
     status.trouble = describe_vanished(*files.front());
 }
 
 bool has_trouble(const TrackedFile& file) {
-  return !file.run.trouble.empty() || (file.skip == Skip::kOwnOutput && file.generation == 0);
+  return file.run.trouble || (file.skip == Skip::kOwnOutput && !file.is_rotated());
 }
 
 status::File describe(TrackedFile& file) {
   file.commit_acknowledged();
   status::File entry{file.shown_path(), file.length, std::min(file.read_offset(), file.length),
                      file.committed.offset, file.lag()};
-  if (file.missing_since != 0) {
+  if (file.is_missing()) {
     entry.deleted = true;
-  } else if (file.generation != 0) {
+  } else if (file.is_rotated()) {
     entry.rotated_to = file.path;
   }
-  if (has_trouble(file))
-    entry.trouble = file.run.trouble.empty() ? describe_own_output(file) : file.run.trouble;
+  if (has_trouble(file)) entry.trouble = file.run.trouble.value_or(describe_own_output(file));
   return entry;
 }
 
 }  // namespace
 
-void FileTailer::report(status::Source& status) const {
-  if (source_ == nullptr) return;
+void report_files(const SourceFiles& source, const ScanResult& scan, status::Source& status) {
   std::vector<TrackedFile*> files;
   uint64_t lag = 0;
-  size_t troubled = found_.troubles.size();
-  for (const auto& file : source_->files) {
+  size_t troubled = scan.troubles.size();
+  for (const auto& file : source.files) {
     if (!is_shown(*file)) continue;
     files.push_back(file.get());
     lag += file->lag();
     troubled += has_trouble(*file) ? 1 : 0;
   }
   const auto listed = files.begin() + static_cast<ptrdiff_t>(std::min(files.size(), kMaxListed));
-  std::partial_sort(files.begin(), listed, files.end(), [](const TrackedFile* a, const TrackedFile* b) {
-    const auto rank = [](const TrackedFile* file) {
-      return std::tuple(has_trouble(*file), file->lag(), file->stat.modified, file->number);
-    };
-    return rank(a) > rank(b);
+  std::ranges::partial_sort(files, listed, std::greater(), [](const TrackedFile* file) {
+    return std::tuple(has_trouble(*file), file->lag(), file->stat.modified, file->number);
   });
 
   std::vector<status::File>& list = status.files.emplace();
-  for (const auto& [path, trouble] : found_.troubles) {
+  for (const auto& [path, trouble] : scan.troubles) {
     if (list.size() < kMaxListed) list.push_back({.path = path, .trouble = trouble});
   }
   std::for_each(files.begin(), listed, [&](TrackedFile* file) { list.push_back(describe(*file)); });
@@ -79,48 +74,54 @@ void FileTailer::report(status::Source& status) const {
   if (troubled > 0) {
     const std::string first = list.front().trouble.value_or("");
     status.trouble = troubled == 1 ? first : fmt::format("{} (and {} more)", first, troubled - 1);
-  } else if (!watch_trouble_.empty()) {
-    status.trouble = watch_trouble_;
   }
   status.file_count = files.size();
   status.lag = lag;
-  status.lost_bytes = source_->lost_bytes;
-  for (const SourceFiles::Loss& loss : source_->losses) {
-    status.lost.push_back({loss.path, static_cast<int64_t>(loss.bytes)});
-  }
-  report_vanished(*source_, status);
-  reading_.report(status);
+  status.lost_bytes = source.lost_bytes;
+  status.lost = source.losses;
+  report_vanished(source, status);
 }
 
-std::optional<status::FileExplanation> FileTailer::explain(const std::string& path) const {
-  if (source_ == nullptr) return {};
+std::optional<status::FileExplanation> explain_file(const SourceFiles& source, const FileScanner& scanner,
+                                                    const ScanResult& scan, const std::string& path) {
   std::vector<status::File> files;
   std::string glob_path = path;
   bool has_vanished = false;
-  for (const auto& file : source_->files) {
+  for (const auto& file : source.files) {
     if (file->glob_path != path && file->path != path) continue;
     has_vanished = has_vanished || (file->has_vanished && !file->is_forgotten);
     if (!is_shown(*file)) continue;
     files.push_back(describe(*file));
     glob_path = file->glob_path;
   }
-  const std::optional<status::FileExplanation> matched = scanner_.explain(glob_path);
-  if (!matched || matched->excluded_by) return matched;
-  status::FileExplanation answer = *matched;
-  if (const auto trouble = found_.troubles.find(path); trouble != found_.troubles.end()) {
-    answer.skipped = trouble->second;
-  } else if (found_.awaited.contains(path)) {
-    answer.skipped = "it is empty, unfinished, or a copy of a file that is being read";
+  std::optional<status::FileExplanation> answer = scanner.explain(glob_path);
+  if (!answer || answer->excluded_by) return answer;
+  if (const auto trouble = scan.troubles.find(path); trouble != scan.troubles.end()) {
+    answer->skipped = trouble->second;
+  } else if (scan.postponed.contains(path)) {
+    answer->skipped = "it is empty, unfinished, or a copy of a file that is being read";
   } else if (files.empty()) {
-    answer.skipped =
-        file_exists(path) ? "it is not found yet, or is read under another path" : "it does not exist";
+    answer->skipped = file_exists(path) ? "no scan has found it yet, or it is read under another path"
+                                        : "it does not exist";
   }
-  for (const SourceFiles::Loss& loss : source_->losses) {
-    if (loss.path == glob_path) answer.lost += loss.bytes;
+  for (const status::LostBytes& loss : source.losses) {
+    if (loss.path == glob_path) answer->lost += loss.bytes;
   }
-  answer.vanished = has_vanished;
-  answer.files = std::move(files);
+  answer->vanished = has_vanished;
+  answer->files = std::move(files);
   return answer;
+}
+
+std::string describe_vanished(const TrackedFile& file) {
+  return file.path +
+         " was removed or truncated while it was not watched, and no rotation of it was found, so its last "
+         "lines may be lost; if it was moved to another folder, name that in rotated_paths";
+}
+
+std::string describe_own_output(const TrackedFile& file) {
+  return file.shown_path() +
+         " is not read, since a sink writes this source's own events to it; exclude it, or change the sink's "
+         "path";
 }
 
 }  // namespace rollway::sources::files
