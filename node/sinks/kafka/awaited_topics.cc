@@ -19,15 +19,15 @@ AwaitedTopics::AwaitedTopics(Node& node, Producer& producer, std::string topolog
 void AwaitedTopics::start() {
   // Their topics may have appeared while nobody looked.
   for (const std::string& awaits : dead_letters_.awaited(topology_, channel_)) {
-    if (const std::optional<size_t> group = TopicTable::group_in(awaits))
-      refused_at_[*group] = Instant::min();
+    if (const std::optional<size_t> bucket = TopicTable::bucket_in(awaits))
+      rejected_at_[*bucket] = Instant::min();
   }
   poll();
 }
 
 void AwaitedTopics::expect(const std::string& awaits, Instant at) {
-  if (const std::optional<size_t> group = TopicTable::group_in(awaits)) {
-    Instant& earliest = refused_at_.try_emplace(*group, at).first->second;
+  if (const std::optional<size_t> bucket = TopicTable::bucket_in(awaits)) {
+    Instant& earliest = rejected_at_.try_emplace(*bucket, at).first->second;
     earliest = std::min(earliest, at);
   }
   expects_letters_ = true;
@@ -48,8 +48,8 @@ void AwaitedTopics::poll() {
   if (!producer_.is_reachable()) return poll_soon();
   std::vector<std::string> topics;
   for (const std::string& awaits : awaited) {
-    if (const std::optional<size_t> group = TopicTable::group_in(awaits)) {
-      review_group(*group, awaits);
+    if (const std::optional<size_t> bucket = TopicTable::bucket_in(awaits)) {
+      replay_bucket_if_grown(*bucket, awaits);
     } else {
       topics.push_back(awaits);
     }
@@ -64,9 +64,9 @@ void AwaitedTopics::poll() {
 }
 
 // The letters do not say which topics they await, so all are replayed, and most come back.
-void AwaitedTopics::review_group(size_t group, const std::string& awaits) {
-  Instant& earliest = refused_at_.try_emplace(group, Instant::min()).first->second;
-  if (earliest < producer_.topics().grown_at(group) && dead_letters_.release(topology_, channel_, awaits))
+void AwaitedTopics::replay_bucket_if_grown(size_t bucket, const std::string& awaits) {
+  Instant& earliest = rejected_at_.try_emplace(bucket, Instant::min()).first->second;
+  if (earliest < producer_.topics().grown_at(bucket) && dead_letters_.release(topology_, channel_, awaits))
     earliest = now();
 }
 

@@ -23,14 +23,14 @@ class AwaitedTopics {
  private:
   void poll_soon();
   void poll();
-  void review_group(size_t group, const std::string& awaits);
+  void replay_bucket_if_grown(size_t bucket, const std::string& awaits);
 
   channels::DeadLetters& dead_letters_;
   Producer& producer_;
   const std::string topology_;
   const std::string channel_;
   // For each group of unlisted topics: none of its letters was refused before this.
-  std::map<size_t, Instant> refused_at_;
+  std::map<size_t, Instant> rejected_at_;
   bool expects_letters_ = false;
   bool is_asking_ = false;
   Timer timer_;

@@ -31,36 +31,36 @@ int32_t choose_partition(const rd_kafka_topic_t* topic, const void* key, size_t 
   return last_choice;
 }
 
-Verdict verdict_of(rd_kafka_resp_err_t error) {
+ProduceResult result_of(rd_kafka_resp_err_t error) {
   switch (error) {
     case RD_KAFKA_RESP_ERR_NO_ERROR:
-      return Verdict::kDelivered;
+      return ProduceResult::kDelivered;
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return Verdict::kTooLarge;
+      return ProduceResult::kTooLarge;
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
     case RD_KAFKA_RESP_ERR_INVALID_MSG:
     case RD_KAFKA_RESP_ERR_INVALID_MSG_SIZE:
-      return Verdict::kInvalid;
+      return ProduceResult::kInvalid;
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
-      return Verdict::kBadTimestamp;
+      return ProduceResult::kBadTimestamp;
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      return Verdict::kForbiddenTopic;
+      return ProduceResult::kForbiddenTopic;
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-      return Verdict::kMissingTopic;
+      return ProduceResult::kMissingTopic;
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
-      return Verdict::kIllegalTopic;
+      return ProduceResult::kIllegalTopic;
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-      return Verdict::kMissingPartition;
+      return ProduceResult::kMissingPartition;
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
     case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
     case RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER:
     case RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID:
-      return Verdict::kTryAgain;
+      return ProduceResult::kRetry;
     default:
       // Those below RD_KAFKA_RESP_ERR_UNKNOWN are librdkafka's own.
-      return error < RD_KAFKA_RESP_ERR_UNKNOWN ? Verdict::kTryAgain : Verdict::kTopicError;
+      return error < RD_KAFKA_RESP_ERR_UNKNOWN ? ProduceResult::kRetry : ProduceResult::kTopicError;
   }
 }
 
@@ -122,7 +122,7 @@ struct Client::State {
   }
 
   void report(std::string_view topic, std::span<Record* const> records, rd_kafka_resp_err_t error) const {
-    listener.on_report({topic, records, verdict_of(error), rd_kafka_err2str(error),
+    listener.on_report({topic, records, result_of(error), rd_kafka_err2str(error),
                         protocols::kafka::kIsPatched || records.size() == 1});
   }
 
@@ -145,9 +145,9 @@ struct Client::State {
       message.payload = const_cast<char*>(record.value.data());
       message.len = record.value.size();
       message._private = &record;
-      if (record.extras == nullptr) continue;
-      message.key = const_cast<char*>(record.extras->key.data());
-      message.key_len = record.extras->key.size();
+      if (record.attributes == nullptr) continue;
+      message.key = const_cast<char*>(record.attributes->key.data());
+      message.key_len = record.attributes->key.size();
     }
     const int count = static_cast<int>(records.size());
     if (rd_kafka_produce_batch(topic.handle, partition, 0, messages.data(), count) == count) return;
@@ -158,15 +158,15 @@ struct Client::State {
   }
 
   void produce_one(const Topic& topic, int32_t partition, Record* record) const {
-    const Extras& extras = *record->extras;
-    rd_kafka_headers_t* headers = rd_kafka_headers_new(extras.headers.size());
-    for (const auto& [name, value] : extras.headers) {
+    const RecordAttributes& attributes = *record->attributes;
+    rd_kafka_headers_t* headers = rd_kafka_headers_new(attributes.headers.size());
+    for (const auto& [name, value] : attributes.headers) {
       rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
     }
     const rd_kafka_resp_err_t error = rd_kafka_producev(
         handles->producer.get(), RD_KAFKA_VTYPE_RKT, topic.handle, RD_KAFKA_VTYPE_PARTITION, partition,
         RD_KAFKA_VTYPE_VALUE, record->value.data(), record->value.size(), RD_KAFKA_VTYPE_KEY,
-        extras.key.data(), extras.key.size(), RD_KAFKA_VTYPE_TIMESTAMP, extras.timestamp,
+        attributes.key.data(), attributes.key.size(), RD_KAFKA_VTYPE_TIMESTAMP, attributes.timestamp,
         RD_KAFKA_VTYPE_HEADERS, headers, RD_KAFKA_VTYPE_OPAQUE, record, RD_KAFKA_VTYPE_END);
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     rd_kafka_headers_destroy(headers);
@@ -203,12 +203,13 @@ void Client::produce(Topic& topic, std::span<Record> records) {
   // Where it must go: its own partition, RD_KAFKA_PARTITION_UA for its key's, or kAnywhere.
   constexpr int32_t kAnywhere = -2;
   const auto place_of = [](const Record& record) {
-    const Extras* extras = record.extras;
-    if (extras != nullptr && extras->partition >= 0) return extras->partition;
+    const RecordAttributes* attributes = record.attributes;
+    if (attributes != nullptr && attributes->partition >= 0) return attributes->partition;
     return record.has_key() ? RD_KAFKA_PARTITION_UA : kAnywhere;
   };
   const auto is_plain = [](const Record& record) {
-    return record.extras == nullptr || (record.extras->timestamp == 0 && record.extras->headers.empty());
+    return record.attributes == nullptr ||
+           (record.attributes->timestamp == 0 && record.attributes->headers.empty());
   };
   const Instant at = records.front().flight->started;
   if (topic.partition_bytes >= kStickyBytes || at - topic.partition_chosen_at >= kStickyTime)

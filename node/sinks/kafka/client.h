@@ -22,7 +22,7 @@ class Client {
   struct Report {
     std::string_view topic;
     std::span<Record* const> records;
-    Verdict verdict;
+    ProduceResult result;
     std::string_view why;
     // False if the verdict may be true of only one of them, or of their sum.
     bool is_each_at_fault;
@@ -44,7 +44,7 @@ class Client {
   void produce(Topic& topic, std::span<Record> records);
   // Takes the reports that are there.
   void drain();
-  // Has every record reported soon, as kTryAgain unless its fate is known.
+  // Has every record reported soon, as kRetry unless its fate is known.
   void purge();
   // These answer later, on the loop.
   void ping(std::function<void(bool has_answer)> answer);

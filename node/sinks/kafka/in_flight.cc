@@ -2,20 +2,20 @@
 
 namespace rollway::sinks::kafka {
 
-Flight::Flight(BatchPtr given)
+InFlightDelivery::InFlightDelivery(BatchPtr given)
     : batch(std::move(given)), records(batch->events.size()), open(records.size()) {}
 
-void Flight::deliver(Record& record) {
+void InFlightDelivery::deliver(Record& record) {
   record.topic = nullptr;
   --open;
 }
 
-void Flight::refuse(Record& record, const Refusal& refusal) {
-  refused_[refusal].push_back(batch->events[&record - records.data()]);
+void InFlightDelivery::reject(Record& record, const Refusal& refusal) {
+  rejected_[refusal].push_back(batch->events[&record - records.data()]);
   deliver(record);
 }
 
-BatchPtr Flight::unsent() const {
+BatchPtr InFlightDelivery::unsent() const {
   if (open == 0) return nullptr;
   if (open == records.size()) return batch;
   std::vector<Event> events;
@@ -25,10 +25,10 @@ BatchPtr Flight::unsent() const {
   return Batch::part_of(batch, std::move(events));
 }
 
-std::vector<Rejection> Flight::rejections() const {
+std::vector<Rejection> InFlightDelivery::rejections() const {
   std::vector<Rejection> rejections;
-  rejections.reserve(refused_.size());
-  for (const auto& [refusal, events] : refused_) {
+  rejections.reserve(rejected_.size());
+  for (const auto& [refusal, events] : rejected_) {
     rejections.push_back({{refusal.reason, refusal.detail,
                            refusal.awaits.empty() ? std::nullopt : std::optional(refusal.awaits)},
                           Batch::part_of(batch, events)});

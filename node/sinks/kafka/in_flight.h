@@ -13,11 +13,11 @@
 
 namespace rollway::sinks::kafka {
 
-struct Flight;
+struct InFlightDelivery;
 struct Topic;
 
 // What most records lack.
-struct Extras {
+struct RecordAttributes {
   std::string_view key;  // none if its data() is null
   int32_t partition = -1;
   int64_t timestamp = 0;
@@ -26,13 +26,13 @@ struct Extras {
 
 // One event on its way to Kafka. librdkafka points at it, and at its bytes, until it reports.
 struct Record {
-  bool has_key() const { return extras != nullptr && extras->key.data() != nullptr; }
+  bool has_key() const { return attributes != nullptr && attributes->key.data() != nullptr; }
 
-  Flight* flight = nullptr;
+  InFlightDelivery* flight = nullptr;
   // Null once the record is delivered or refused.
   Topic* topic = nullptr;
   std::string_view value;
-  const Extras* extras = nullptr;
+  const RecordAttributes* attributes = nullptr;
 };
 
 // Why events go to the dead letters.
@@ -45,11 +45,11 @@ struct Refusal {
 };
 
 // One delivery's records, one for each event and in their order, with the memory that they view.
-struct Flight {
-  explicit Flight(BatchPtr batch);
+struct InFlightDelivery {
+  explicit InFlightDelivery(BatchPtr batch);
 
   void deliver(Record& record);
-  void refuse(Record& record, const Refusal& refusal);
+  void reject(Record& record, const Refusal& refusal);
 
   // The events that are neither delivered nor refused, or null.
   BatchPtr unsent() const;
@@ -62,12 +62,12 @@ struct Flight {
   uint64_t serial = 0;
   Instant started = now();
   // Why some of its records are being tried again.
-  std::string setback;
+  std::string retry_reason;
   // Runs when none is open. Null once its sink has given it up, after which nothing of it is tried again.
-  Callback on_landed;
+  Callback on_done;
 
  private:
-  std::map<Refusal, std::vector<Event>> refused_;
+  std::map<Refusal, std::vector<Event>> rejected_;
 };
 
 }  // namespace rollway::sinks::kafka

@@ -9,8 +9,8 @@
 namespace rollway::sinks::kafka {
 namespace {
 
-constexpr Millis kPatience = 10s;
-constexpr Millis kRefusalLogInterval = 60s;
+constexpr Millis kSlowDeliveryThreshold = 10s;
+constexpr Millis kRejectionLogInterval = 60s;
 
 // The node's producers, one for each configuration that a sink uses.
 class Producers : public Resource {
@@ -44,15 +44,15 @@ class KafkaSink final : public Sink {
       : port_(setup.port),
         label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
         window_(static_cast<size_t>(setup.normalised["window"].integer())),
-        composer_(setup.normalised),
+        encoder_(setup.normalised),
         certificate_(config.certificate),
-        route_(config.fingerprint()),
-        producer_(setup.node.resource<Producers>().get(route_, config)),
+        fingerprint_(config.fingerprint()),
+        producer_(setup.node.resource<Producers>().get(fingerprint_, config)),
         awaited_(setup.node, *producer_, setup.topology, setup.normalised["channel"].text()) {}
 
   ~KafkaSink() override {
     producer_->unsubscribe(this);
-    for (const auto& [id, flight] : flights_) flight->on_landed = nullptr;
+    for (const auto& [id, flight] : flights_) flight->on_done = nullptr;
   }
 
   void start() override {
@@ -64,45 +64,45 @@ class KafkaSink final : public Sink {
   bool is_ready() const override {
     // What it gave up may still be in a shared producer, and must not pile up there.
     const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(), [](const auto& weak) {
-      const std::shared_ptr<Flight> flight = weak.lock();
+      const std::shared_ptr<InFlightDelivery> flight = weak.lock();
       return flight && flight->open > 0;
     });
     return records_ < window_ && producer_->is_ready() && !has_abandoned;
   }
 
   void send(Delivery delivery) override {
-    const auto flight = std::make_shared<Flight>(std::move(delivery.batch));
-    composer_.compose(*flight, *producer_);
-    flight->on_landed = [this, id = delivery.id] { settle(id); };
+    const auto flight = std::make_shared<InFlightDelivery>(std::move(delivery.batch));
+    encoder_.compose(*flight, *producer_);
+    flight->on_done = [this, id = delivery.id] { settle(id); };
     records_ += flight->records.size();
     flights_.emplace(delivery.id, flight);
     producer_->send(flight);
   }
 
   void recall() override {
-    producer_->catch_up();
+    producer_->poll();
     std::erase_if(abandoned_, [](const auto& flight) { return flight.expired(); });
     while (!flights_.empty()) {
       const auto& [id, flight] = *flights_.begin();
-      flight->on_landed = nullptr;
+      flight->on_done = nullptr;
       abandoned_.emplace_back(flight);
       settle(id);
     }
-    producer_->forget_abandoned();
+    producer_->purge_abandoned();
   }
 
-  std::optional<std::string> queue_key() const override { return route_; }
+  std::optional<std::string> queue_key() const override { return fingerprint_; }
 
   void report(status::Sink& status) const override {
-    status.replaced_bytes = composer_.replaced_bytes();
-    status.refused = refused_;
+    status.replaced_bytes = encoder_.replaced_bytes();
+    status.refused = rejected_;
     certificate_.report(status);
   }
 
  private:
   // The events refused for one reason, with the detail and the time of the latest.
   void settle(uint64_t id) {
-    const std::shared_ptr<Flight> flight = flights_.extract(id).mapped();
+    const std::shared_ptr<InFlightDelivery> flight = flights_.extract(id).mapped();
     records_ -= flight->records.size();
     std::vector<Rejection> rejections = flight->rejections();
     for (const Rejection& rejection : rejections) {
@@ -114,12 +114,12 @@ class KafkaSink final : public Sink {
   }
 
   void count(const Rejection& rejection) {
-    status::Refused& tally = refused_[rejection.cause.reason];
+    status::Refused& tally = rejected_[rejection.cause.reason];
     tally.events += rejection.batch->events.size();
     tally.detail = rejection.cause.detail;
     tally.time = epoch_millis();
     const auto [logged, is_first] = logged_at_.try_emplace(rejection.cause.reason, now());
-    if (!is_first && since(logged->second) < kRefusalLogInterval) return;
+    if (!is_first && since(logged->second) < kRejectionLogInterval) return;
     logged->second = now();
     log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.cause.reason,
                  rejection.cause.detail);
@@ -128,11 +128,11 @@ class KafkaSink final : public Sink {
   std::string trouble() const {
     if (std::string trouble = producer_->trouble(); !trouble.empty()) return trouble;
     for (const auto& [id, flight] : flights_) {
-      if (!flight->setback.empty()) return flight->setback + "; trying again";
-      if (since(flight->started) < kPatience) continue;
+      if (!flight->retry_reason.empty()) return flight->retry_reason + "; trying again";
+      if (since(flight->started) < kSlowDeliveryThreshold) continue;
       const std::string& fault = producer_->last_fault();
-      return fmt::format("Kafka has not acknowledged a batch for over {}{}{}", format_duration(kPatience),
-                         fault.empty() ? "" : ": ", fault);
+      return fmt::format("Kafka has not acknowledged a batch for over {}{}{}",
+                         format_duration(kSlowDeliveryThreshold), fault.empty() ? "" : ": ", fault);
     }
     return "";
   }
@@ -147,14 +147,14 @@ class KafkaSink final : public Sink {
   SinkPort& port_;
   const std::string label_;
   const size_t window_;
-  RecordEncoder composer_;
+  RecordEncoder encoder_;
   const protocols::kafka::CertificateExpiry certificate_;
-  const std::string route_;
+  const std::string fingerprint_;
   const std::shared_ptr<Producer> producer_;
   AwaitedTopics awaited_;
-  std::map<uint64_t, std::shared_ptr<Flight>> flights_;
-  std::vector<std::weak_ptr<Flight>> abandoned_;
-  std::map<std::string, status::Refused> refused_;
+  std::map<uint64_t, std::shared_ptr<InFlightDelivery>> flights_;
+  std::vector<std::weak_ptr<InFlightDelivery>> abandoned_;
+  std::map<std::string, status::Refused> rejected_;
   std::map<std::string, Instant> logged_at_;
   size_t records_ = 0;
   bool has_trouble_ = false;

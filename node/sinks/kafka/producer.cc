@@ -19,8 +19,8 @@ bool is_forbidden(const protocols::kafka::TopicInfo& info) {
   return info.state == protocols::kafka::TopicInfo::State::kHidden || !info.may_write;
 }
 
-void refuse_blocked(const Topic& topic, Record& record) {
-  record.flight->refuse(record, *refusal_for(topic.block->verdict, topic.name, record, topic.block->why));
+void reject_blocked(const Topic& topic, Record& record) {
+  record.flight->reject(record, *rejection_cause(topic.block->result, topic.name, record, topic.block->why));
 }
 
 }  // namespace
@@ -51,33 +51,33 @@ std::string Producer::trouble() const {
   return fatal_error_.empty() ? connection_.trouble(config_) : fatal_error_ + "; starting a new producer";
 }
 
-void Producer::send(const std::shared_ptr<Flight>& flight) {
+void Producer::send(const std::shared_ptr<InFlightDelivery>& flight) {
   flight->serial = next_serial_++;
   flights_.emplace(flight->serial, flight);
   for (std::span<Record> rest = flight->records; !rest.empty();) {
     Topic* const topic = rest.front().topic;
     size_t count = 1;
     while (count < rest.size() && rest[count].topic == topic) ++count;
-    if (topic != nullptr) screen(*topic, rest.first(count));
+    if (topic != nullptr) send_or_reject(*topic, rest.first(count));
     rest = rest.subspan(count);
   }
   settle();
 }
 
 // Refuses the records that Kafka would, and sends the others.
-void Producer::screen(Topic& topic, std::span<Record> records) {
+void Producer::send_or_reject(Topic& topic, std::span<Record> records) {
   if (topic.block) {
-    for (Record& record : records) refuse_blocked(topic, record);
+    for (Record& record : records) reject_blocked(topic, record);
     return;
   }
   const Instant at = records.front().flight->started;
   size_t start = 0;
   if (topic.predictor && topic.predictor->refresh(at)) {
     for (size_t i = 0; i < records.size(); ++i) {
-      const std::optional<Verdict> verdict = topic.predictor->predict(records[i], at);
-      if (!verdict) continue;
+      const std::optional<ProduceResult> result = topic.predictor->predict(records[i], at);
+      if (!result) continue;
       enqueue(topic, records.subspan(start, i - start));
-      records[i].flight->refuse(records[i], *refusal_for(*verdict, topic.name, records[i], ""));
+      records[i].flight->reject(records[i], *rejection_cause(*result, topic.name, records[i], ""));
       start = i + 1;
     }
   }
@@ -90,7 +90,7 @@ void Producer::enqueue(Topic& topic, std::span<Record> records) {
       topics_.admit(topic, records.front().flight->started) == TopicTable::Admission::kSend)
     return produce(topic, records);
   for (Record& record : records) topic.backlog.insert(topic.backlog.end(), &record);
-  slowed_.insert(&topic);
+  backlogged_.insert(&topic);
 }
 
 void Producer::produce(Topic& topic, std::span<Record> records) {
@@ -101,21 +101,21 @@ void Producer::produce(Topic& topic, std::span<Record> records) {
 }
 
 // Sends on a slowed topic's backlog, once all that was ahead of it has been reported.
-void Producer::feed(Topic& topic) {
+void Producer::send_backlog(Topic& topic) {
   using enum TopicTable::Admission;
   if (topic.block) {
-    for (Record* record : std::exchange(topic.backlog, {})) refuse_blocked(topic, *record);
+    for (Record* record : std::exchange(topic.backlog, {})) reject_blocked(topic, *record);
     return;
   }
   const Instant at = now();
   if (topic.outstanding > 0 || renewal_ == Renewal::kForFault || at < topic.retry_at) return;
   switch (topics_.admit(topic, at)) {
     case kSend:
-      for (Record* record : topic.take_due()) produce(topic, {record, 1});
+      for (Record* record : topic.take_sendable()) produce(topic, {record, 1});
       break;
-    case kRefuse:
-      for (const Refusal refusal = TopicTable::unlisted(topic.name); Record* record : topic.take_due())
-        record->flight->refuse(*record, refusal);
+    case kReject:
+      for (const Refusal refusal = TopicTable::unlisted(topic.name); Record* record : topic.take_sendable())
+        record->flight->reject(*record, refusal);
       break;
     case kNeedsList:
       refresh_list();
@@ -130,17 +130,17 @@ void Producer::on_report(const Client::Report& report) {
   if (records.front()->topic == nullptr) {
     // They are dead letters already. That Kafka has now answered for them lets the topic be tried again.
     Topic& topic = *topics_.find(report.topic);
-    topic.given_up -= records.size();
-    if (topic.given_up == 0) topic.given_up_flights.clear();
-    if (report.verdict == Verdict::kDelivered) topic.note_delivered();
+    topic.timed_out -= records.size();
+    if (topic.timed_out == 0) topic.timed_out_deliveries.clear();
+    if (report.result == ProduceResult::kDelivered) topic.note_delivered();
     return;
   }
   Topic& topic = *records.front()->topic;
   topic.outstanding -= records.size();
   outstanding_ -= records.size();
   topic.progressed_at = now();
-  topics_.note_verdict(topic, report.verdict);
-  if (report.verdict != Verdict::kDelivered) return on_failure(topic, report);
+  topics_.note_result(topic, report.result);
+  if (report.result != ProduceResult::kDelivered) return on_failure(topic, report);
 
   if (topic.predictor) topic.predictor->note_accepted(records, epoch_millis());
   for (Record* record : records) record->flight->deliver(*record);
@@ -152,41 +152,41 @@ void Producer::on_report(const Client::Report& report) {
 }
 
 void Producer::on_failure(Topic& topic, const Client::Report& report) {
-  const auto& [name, records, verdict, why, is_each_at_fault] = report;
+  const auto& [name, records, result, why, is_each_at_fault] = report;
   topic.partition = -1;
-  if (fails_request(verdict) && !is_each_at_fault) {
-    topic.narrow(records, verdict);
+  if (fails_whole_request(result) && !is_each_at_fault) {
+    topic.halve_send_limit(records, result);
     topic.backlog.insert(records.begin(), records.end());
-    slowed_.insert(&topic);
+    backlogged_.insert(&topic);
     return;
   }
-  if (verdict == Verdict::kBadTimestamp || verdict == Verdict::kInvalid) {
-    if (!topic.predictor) topic.predictor = std::make_unique<RefusalPredictor>();
-    topic.predictor->note_refused(records, verdict, now(), epoch_millis());
-  } else if (verdict == Verdict::kForbiddenTopic) {
-    topic.start_block(verdict, std::string(why));
-  } else if (verdict == Verdict::kTopicError) {
+  if (result == ProduceResult::kBadTimestamp || result == ProduceResult::kInvalid) {
+    if (!topic.predictor) topic.predictor = std::make_unique<RejectionPredictor>();
+    topic.predictor->note_rejected(records, result, now(), epoch_millis());
+  } else if (result == ProduceResult::kForbiddenTopic) {
+    topic.start_block(result, std::string(why));
+  } else if (result == ProduceResult::kTopicError) {
     if (!topic.failing_since) topic.failing_since = now();
-    if (since(*topic.failing_since) >= kTopicErrorTimeout && !topic.block && may_set_aside(topic)) {
-      topic.start_block(Verdict::kUnavailableTopic, std::string(why));
-      topics_.note_verdict(topic, Verdict::kUnavailableTopic);
+    if (since(*topic.failing_since) >= kTopicErrorTimeout && !topic.block && may_block(topic)) {
+      topic.start_block(ProduceResult::kUnavailableTopic, std::string(why));
+      topics_.note_result(topic, ProduceResult::kUnavailableTopic);
     }
   }
   for (Record* record : records) {
-    if (const std::optional<Refusal> refusal = refusal_for(verdict, topic.name, *record, why)) {
-      record->flight->refuse(*record, *refusal);
+    if (const std::optional<Refusal> refusal = rejection_cause(result, topic.name, *record, why)) {
+      record->flight->reject(*record, *refusal);
     } else {
-      try_again(topic, *record, why);
+      retry(topic, *record, why);
     }
   }
 }
 
-void Producer::try_again(Topic& topic, Record& record, std::string_view why) {
+void Producer::retry(Topic& topic, Record& record, std::string_view why) {
   if (topic.backlog.empty()) topic.retry_at = now() + kRetryDelay;
   topic.backlog.insert(&record);
-  slowed_.insert(&topic);
-  if (record.flight->setback.empty() && !topic.block)
-    record.flight->setback = fmt::format("topic {}: {}", topic.name, why);
+  backlogged_.insert(&topic);
+  if (record.flight->retry_reason.empty() && !topic.block)
+    record.flight->retry_reason = fmt::format("topic {}: {}", topic.name, why);
 }
 
 void Producer::on_fault(Fault fault, const std::string& why) {
@@ -199,14 +199,14 @@ void Producer::on_fault(Fault fault, const std::string& why) {
     notify();
     return;
   }
-  const bool was_in_doubt = connection_.is_in_doubt();
+  const bool was_in_doubt = connection_.needs_probe();
   connection_.note_fault(fault == Fault::kLogin, why);
   if (!was_in_doubt) probe();
 }
 
 // Setting a failing topic aside costs its order, and helps only if other topics wait behind it. If all the
 // others that work fail too, the fault is the cluster's, and all wait.
-bool Producer::may_set_aside(const Topic& topic) {
+bool Producer::may_block(const Topic& topic) {
   if (!topic.shares_channel) return false;
   bool has_failing_peer = false;
   for (const auto& [name, other] : topics_) {
@@ -221,8 +221,8 @@ bool Producer::may_set_aside(const Topic& topic) {
 
 // Asks about topics that make no progress. librdkafka retries without a word while a partition has no
 // leader or too few replicas. And a user who may write no topic at all gets only fatal errors.
-void Producer::inspect_topics() {
-  if (is_inspecting_) return;
+void Producer::check_stalled_topics() {
+  if (is_checking_) return;
   std::vector<std::string> names;
   for (auto& [name, topic] : topics_) {
     if (!is_reachable()) topic.progressed_at = now();
@@ -231,10 +231,10 @@ void Producer::inspect_topics() {
     if (is_stalled || (!fatal_error_.empty() && !topic.backlog.empty())) names.push_back(name);
   }
   if (names.empty()) return;
-  is_inspecting_ = true;
+  is_checking_ = true;
   client_->describe(
       std::move(names), lifetime_.guard([this, asked = now()](const protocols::kafka::TopicInfos& answer) {
-        is_inspecting_ = false;
+        is_checking_ = false;
         if (!answer) {
           // Time that the whole cluster is silent does not count against a topic.
           for (auto& [name, topic] : topics_) topic.progressed_at = now();
@@ -243,11 +243,11 @@ void Producer::inspect_topics() {
         for (const protocols::kafka::TopicInfo& info : *answer) {
           Topic* const topic = topics_.find(info.name);
           if (topic == nullptr) continue;
-          if (is_forbidden(info)) topic->start_block(Verdict::kForbiddenTopic, "");
+          if (is_forbidden(info)) topic->start_block(ProduceResult::kForbiddenTopic, "");
           // If this answer was slow too, the topic's own may be right behind it.
           const bool is_overdue =
               topic->outstanding > 0 && asked - topic->progressed_at >= config_.request_timeout();
-          if (is_overdue && may_set_aside(*topic)) give_up(*topic);
+          if (is_overdue && may_block(*topic)) time_out(*topic);
         }
         settle();
       }));
@@ -255,24 +255,24 @@ void Producer::inspect_topics() {
 
 // librdkafka cannot give back one topic's records. So it keeps trying them while their events go to the dead
 // letters, and the topic stays blocked until it has reported on them.
-void Producer::give_up(Topic& topic) {
+void Producer::time_out(Topic& topic) {
   topic.start_block(
-      Verdict::kUnavailableTopic,
+      ProduceResult::kUnavailableTopic,
       fmt::format("Kafka acknowledged nothing for {}; a partition may have no leader or too few "
                   "replicas",
                   format_duration(config_.request_timeout())));
-  topics_.note_verdict(topic, Verdict::kUnavailableTopic);
+  topics_.note_result(topic, ProduceResult::kUnavailableTopic);
   topic.failing_since = now();
   topic.backlog.clear();
   for (const auto& [serial, flight] : flights_) {
     const size_t open = flight->open;
     for (Record& record : flight->records) {
-      if (record.topic == &topic) refuse_blocked(topic, record);
+      if (record.topic == &topic) reject_blocked(topic, record);
     }
-    if (flight->open < open) topic.given_up_flights.push_back(flight);
+    if (flight->open < open) topic.timed_out_deliveries.push_back(flight);
   }
   outstanding_ -= topic.outstanding;
-  topic.given_up = std::exchange(topic.outstanding, 0);
+  topic.timed_out = std::exchange(topic.outstanding, 0);
 }
 
 void Producer::reopen(std::vector<std::string> names,
@@ -289,7 +289,7 @@ void Producer::reopen(std::vector<std::string> names,
                                   config_.creates_topics() && (!topic || topic->block);
           if (!is_open && !may_create) continue;
           if (topic != nullptr && topic->block) {
-            if (now() < topic->block->until || topic->given_up > 0 || topic->outstanding > 0) continue;
+            if (now() < topic->block->until || topic->timed_out > 0 || topic->outstanding > 0) continue;
             topic->block.reset();
           }
           reopened.push_back(info.name);
@@ -320,52 +320,52 @@ void Producer::probe() {
   }));
 }
 
-void Producer::catch_up() {
+void Producer::poll() {
   client_->drain();
   settle();
 }
 
-void Producer::forget_abandoned() {
-  const auto is_wanted = [](const auto& entry) { return entry.second->on_landed != nullptr; };
+void Producer::purge_abandoned() {
+  const auto is_wanted = [](const auto& entry) { return entry.second->on_done != nullptr; };
   if (std::none_of(flights_.begin(), flights_.end(), is_wanted)) client_->purge();
   settle();
 }
 
 void Producer::settle() {
   const bool has_abandoned =
-      !slowed_.empty() && std::any_of(flights_.begin(), flights_.end(),
-                                      [](const auto& entry) { return !entry.second->on_landed; });
-  for (Topic* topic : std::vector(slowed_.begin(), slowed_.end())) {
+      !backlogged_.empty() &&
+      std::any_of(flights_.begin(), flights_.end(), [](const auto& entry) { return !entry.second->on_done; });
+  for (Topic* topic : std::vector(backlogged_.begin(), backlogged_.end())) {
     if (has_abandoned) {
       std::erase_if(topic->backlog, [](Record* record) {
-        if (!record->flight->on_landed) record->flight->deliver(*record);
-        return !record->flight->on_landed;
+        if (!record->flight->on_done) record->flight->deliver(*record);
+        return !record->flight->on_done;
       });
     }
-    feed(*topic);
-    if (topic->is_flowing()) slowed_.erase(topic);
+    send_backlog(*topic);
+    if (topic->is_flowing()) backlogged_.erase(topic);
   }
   topics_.forget_unused();
   if (renewal_ == Renewal::kNone && topics_.admitted() > kMaxTopics) renewal_ = Renewal::kForTopics;
 
-  std::vector<std::shared_ptr<Flight>> landed;
+  std::vector<std::shared_ptr<InFlightDelivery>> landed;
   std::erase_if(flights_, [&landed](const auto& entry) {
     if (entry.second->open == 0) landed.push_back(entry.second);
     return entry.second->open == 0;
   });
-  for (const std::shared_ptr<Flight>& flight : landed) {
-    if (flight->on_landed) flight->on_landed();
+  for (const std::shared_ptr<InFlightDelivery>& flight : landed) {
+    if (flight->on_done) flight->on_done();
   }
   const bool is_busy =
-      !flights_.empty() || connection_.is_in_doubt() || renewal_ != Renewal::kNone || !fatal_error_.empty();
+      !flights_.empty() || connection_.needs_probe() || renewal_ != Renewal::kNone || !fatal_error_.empty();
   if (is_busy && !timer_.is_pending()) timer_.start(kTick, [this] { tick(); });
 }
 
 void Producer::tick() {
   if (renewal_ != Renewal::kNone) renew();
   if (renewal_ != Renewal::kForFault && since(opened_at_) >= kHealthyClientLife) fatal_error_.clear();
-  if (connection_.is_in_doubt()) probe();
-  inspect_topics();
+  if (connection_.needs_probe()) probe();
+  check_stalled_topics();
   settle();
   notify();
 }
@@ -392,9 +392,9 @@ void Producer::renew() {
 
 // For a client that is about to close.
 void Producer::hand_over_given_up(Topic& topic) {
-  for (auto& flight : std::exchange(topic.given_up_flights, {}))
+  for (auto& flight : std::exchange(topic.timed_out_deliveries, {}))
     client_->keep_until_closed(std::move(flight));
-  topic.given_up = 0;
+  topic.timed_out = 0;
 }
 
 void Producer::notify() {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "node/sinks/kafka/client.h"
-#include "node/sinks/kafka/connection_state.h"
+#include "node/sinks/kafka/connection.h"
 #include "node/sinks/kafka/topic_table.h"
 
 namespace rollway::sinks::kafka {
@@ -37,12 +37,12 @@ class Producer {
 
   // Valid for a flight that is sent in the same turn of the loop.
   Topic& topic(std::string_view name) { return topics_.get(name); }
-  // Its on_landed may run before this returns.
-  void send(const std::shared_ptr<Flight>& flight);
+  // Its on_done may run before this returns.
+  void send(const std::shared_ptr<InFlightDelivery>& flight);
   // Takes the reports that are there, and lands the flights that they finish.
-  void catch_up();
+  void poll();
   // Drops from the client what sinks have given up, unless that would disturb other flights.
-  void forget_abandoned();
+  void purge_abandoned();
 
   // Asks the cluster which of these refused topics are worth another try, and lets records through to them.
   void reopen(std::vector<std::string> names, std::function<void(const std::vector<std::string>&)> done);
@@ -54,19 +54,19 @@ class Producer {
   enum class Renewal { kNone, kForTopics, kForFault };
 
   std::unique_ptr<Client> open_client();
-  void screen(Topic& topic, std::span<Record> records);
+  void send_or_reject(Topic& topic, std::span<Record> records);
   void enqueue(Topic& topic, std::span<Record> records);
   void produce(Topic& topic, std::span<Record> records);
-  void feed(Topic& topic);
+  void send_backlog(Topic& topic);
 
   void on_report(const Client::Report& report);
   void on_failure(Topic& topic, const Client::Report& report);
-  void try_again(Topic& topic, Record& record, std::string_view why);
+  void retry(Topic& topic, Record& record, std::string_view why);
   void on_fault(Fault fault, const std::string& why);
 
-  bool may_set_aside(const Topic& topic);
-  void inspect_topics();
-  void give_up(Topic& topic);
+  bool may_block(const Topic& topic);
+  void check_stalled_topics();
+  void time_out(Topic& topic);
 
   void settle();
   void tick();
@@ -80,15 +80,15 @@ class Producer {
   const protocols::kafka::ClientConfig config_;
   std::map<const void*, Callback> users_;
   TopicTable topics_;
-  std::set<Topic*> slowed_;  // those that are not flowing
-  std::map<uint64_t, std::shared_ptr<Flight>> flights_;
+  std::set<Topic*> backlogged_;  // those that are not flowing
+  std::map<uint64_t, std::shared_ptr<InFlightDelivery>> flights_;
   uint64_t next_serial_ = 0;
   size_t outstanding_ = 0;
 
   ConnectionState connection_;
   bool is_probing_ = false;
   bool is_listing_ = false;
-  bool is_inspecting_ = false;
+  bool is_checking_ = false;
   Renewal renewal_ = Renewal::kNone;
   // The fatal error of the last client, until the new one delivers or has lasted a while.
   std::string fatal_error_;

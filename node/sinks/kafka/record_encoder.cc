@@ -19,13 +19,13 @@ RecordEncoder::RecordEncoder(const Json& options)
   for (const JsonMember& header : options["headers"].members()) {
     headers_.emplace_back(header.key, text::Template(header.value.text()));
   }
-  has_extras_ = key_ || partition_ || timestamp_ || !headers_.empty();
+  has_attributes_ = key_ || partition_ || timestamp_ || !headers_.empty();
 }
 
-void RecordEncoder::compose(Flight& flight, Producer& producer) {
+void RecordEncoder::compose(InFlightDelivery& flight, Producer& producer) {
   const std::vector<Event>& events = flight.batch->events;
   const std::vector<std::string_view> values = encode(flight);
-  const bool varies = has_extras_ || !topic_.is_constant();
+  const bool varies = has_attributes_ || !topic_.is_constant();
   Address current;
   for (size_t i = 0; i < events.size(); ++i) {
     if (i == 0 || (varies && !events[i].fields.same_as(events[i - 1].fields))) {
@@ -33,12 +33,12 @@ void RecordEncoder::compose(Flight& flight, Producer& producer) {
     }
     Record& record = flight.records[i];
     // A null value would be a tombstone.
-    record = {&flight, current.topic, values[i].empty() ? "" : values[i], current.extras};
-    if (current.refusal) flight.refuse(record, *current.refusal);
+    record = {&flight, current.topic, values[i].empty() ? "" : values[i], current.attributes};
+    if (current.refusal) flight.reject(record, *current.refusal);
   }
 }
 
-std::vector<std::string_view> RecordEncoder::encode(Flight& flight) {
+std::vector<std::string_view> RecordEncoder::encode(InFlightDelivery& flight) {
   if (!is_flume_) return codec_.encode(*flight.batch, flight.arena, &replaced_bytes_);
   std::vector<std::string_view> values;
   values.reserve(flight.records.size());
@@ -50,7 +50,8 @@ std::vector<std::string_view> RecordEncoder::encode(Flight& flight) {
   return values;
 }
 
-void RecordEncoder::address(const Event& event, Flight& flight, Producer& producer, Address& address) {
+void RecordEncoder::address(const Event& event, InFlightDelivery& flight, Producer& producer,
+                            Address& address) {
   address.refusal.reset();
   const std::optional<std::string_view> name = topic_.render(event, *flight.batch, scratch_);
   // Details leave out the event's own text, so that a batch's refusals stay together.
@@ -66,17 +67,18 @@ void RecordEncoder::address(const Event& event, Flight& flight, Producer& produc
     address.topic = &producer.topic(*name);
     address.topic->shares_channel |= !topic_.is_constant();
   }
-  if (has_extras_ && !address.refusal) address.refusal = add_extras(event, flight, address);
+  if (has_attributes_ && !address.refusal) address.refusal = add_attributes(event, flight, address);
 }
 
-std::optional<Refusal> RecordEncoder::add_extras(const Event& event, Flight& flight, Address& address) {
-  Extras& extras = *new (flight.arena.allocate_array<Extras>(1)) Extras;
-  address.extras = &extras;
-  if (key_) extras.key = render(*key_, event, flight);
+std::optional<Refusal> RecordEncoder::add_attributes(const Event& event, InFlightDelivery& flight,
+                                                     Address& address) {
+  RecordAttributes& attributes = *new (flight.arena.allocate_array<RecordAttributes>(1)) RecordAttributes;
+  address.attributes = &attributes;
+  if (key_) attributes.key = render(*key_, event, flight);
   if (const Value* time = timestamp_ ? timestamp_->get(event.fields) : nullptr) {
     // Read as the event's own time would be.
     const Member member{"@timestamp", *time};
-    extras.timestamp =
+    attributes.timestamp =
         std::max<int64_t>(1, text::event_time({{}, Value::of_object({&member, 1})}, *flight.batch));
   }
   protocols::kafka::Header* const headers =
@@ -86,18 +88,19 @@ std::optional<Refusal> RecordEncoder::add_extras(const Event& event, Flight& fli
     const std::string_view value = render(text, event, flight);
     if (value.data() != nullptr) headers[count++] = {flight.arena.copy(name), value};
   }
-  extras.headers = {headers, count};
+  attributes.headers = {headers, count};
   const std::optional<std::string_view> partition =
       partition_ ? partition_->render(event, *flight.batch, scratch_) : std::nullopt;
   if (!partition) return std::nullopt;
   const char* const end = partition->data() + partition->size();
-  const auto [stop, error] = std::from_chars(partition->data(), end, extras.partition);
-  if (error == std::errc() && stop == end && extras.partition >= 0) return std::nullopt;
+  const auto [stop, error] = std::from_chars(partition->data(), end, attributes.partition);
+  if (error == std::errc() && stop == end && attributes.partition >= 0) return std::nullopt;
   return Refusal{"illegal_partition", "the partition is not a whole number from 0 up", ""};
 }
 
 // Null if a field is missing. The flight may outlive this sink, so it gets its own copy.
-std::string_view RecordEncoder::render(const text::Template& text, const Event& event, Flight& flight) {
+std::string_view RecordEncoder::render(const text::Template& text, const Event& event,
+                                       InFlightDelivery& flight) {
   const std::optional<std::string_view> result = text.render(event, *flight.batch, scratch_);
   if (!result) return {};
   return result->empty() ? "" : flight.arena.copy(*result);

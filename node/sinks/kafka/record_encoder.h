@@ -18,7 +18,7 @@ class RecordEncoder {
   explicit RecordEncoder(const Json& options);
 
   // Fills in the flight's records, and refuses those that cannot have a topic or a partition.
-  void compose(Flight& flight, Producer& producer);
+  void compose(InFlightDelivery& flight, Producer& producer);
 
   // Bytes that the codec could not write as they were.
   size_t replaced_bytes() const { return replaced_bytes_; }
@@ -27,15 +27,15 @@ class RecordEncoder {
   // What events with the same fields have in common.
   struct Address {
     Topic* topic = nullptr;
-    const Extras* extras = nullptr;
+    const RecordAttributes* attributes = nullptr;
     std::optional<Refusal> refusal;
   };
 
-  void address(const Event& event, Flight& flight, Producer& producer, Address& address);
-  std::optional<Refusal> add_extras(const Event& event, Flight& flight, Address& address);
-  std::string_view render(const text::Template& text, const Event& event, Flight& flight);
+  void address(const Event& event, InFlightDelivery& flight, Producer& producer, Address& address);
+  std::optional<Refusal> add_attributes(const Event& event, InFlightDelivery& flight, Address& address);
+  std::string_view render(const text::Template& text, const Event& event, InFlightDelivery& flight);
 
-  std::vector<std::string_view> encode(Flight& flight);
+  std::vector<std::string_view> encode(InFlightDelivery& flight);
 
   const bool is_flume_;
   const codec::Codec codec_;
@@ -45,7 +45,7 @@ class RecordEncoder {
   std::optional<text::Template> partition_;
   std::optional<FieldPath> timestamp_;
   std::vector<std::pair<std::string, text::Template>> headers_;
-  bool has_extras_;
+  bool has_attributes_;
   std::string scratch_;
   size_t replaced_bytes_ = 0;
 };

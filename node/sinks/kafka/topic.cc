@@ -14,9 +14,9 @@ constexpr Millis kMinBlockBackoff = 2s;
 constexpr Millis kMaxBlockBackoff = 60s;
 
 // About what a record adds to a request, before compression.
-size_t weight_of(const Record& record) {
+size_t request_bytes(const Record& record) {
   constexpr size_t kFraming = 16;
-  return record.value.size() + kFraming + (record.extras == nullptr ? 0 : record.extras->key.size());
+  return record.value.size() + kFraming + (record.attributes == nullptr ? 0 : record.attributes->key.size());
 }
 
 }  // namespace
@@ -27,22 +27,22 @@ void Topic::note_delivered() {
   block_backoff = 0ms;
 }
 
-void Topic::start_block(Verdict verdict, std::string why) {
+void Topic::start_block(ProduceResult result, std::string why) {
   if (block) return;
-  block = Block{verdict, std::move(why), now() + block_backoff};
+  block = Block{result, std::move(why), now() + block_backoff};
   block_backoff = std::clamp(2 * block_backoff, kMinBlockBackoff, kMaxBlockBackoff);
 }
 
-void Topic::narrow(std::span<Record* const> records, Verdict verdict) {
+void Topic::halve_send_limit(std::span<Record* const> records, ProduceResult result) {
   size_t weight = 0;
   size_t heaviest = 0;
   for (const Record* record : records) {
-    weight += weight_of(*record);
-    heaviest = std::max(heaviest, weight_of(*record));
+    weight += request_bytes(*record);
+    heaviest = std::max(heaviest, request_bytes(*record));
   }
   window = weight / 2;
-  narrowed_at = now();
-  if (verdict != Verdict::kTooLarge || heaviest > weight / 2) return;
+  halved_at = now();
+  if (result != ProduceResult::kTooLarge || heaviest > weight / 2) return;
   if (ceiling == 0) {
     log::warning(
         R"(topic {} refused a request of {} as too large; set the property "batch.size" below its limit)",
@@ -51,13 +51,13 @@ void Topic::narrow(std::span<Record* const> records, Verdict verdict) {
   ceiling = weight;
 }
 
-std::vector<Record*> Topic::take_due() {
-  if (since(narrowed_at) >= kCeilingLife) ceiling = 0;
+std::vector<Record*> Topic::take_sendable() {
+  if (since(halved_at) >= kCeilingLife) ceiling = 0;
   if (window >= kMaxWindow || (backlog.empty() && ceiling == 0)) window = 0;
   std::vector<Record*> due;
   for (size_t weight = 0; !backlog.empty();) {
     Record* const record = *backlog.begin();
-    weight += weight_of(*record);
+    weight += request_bytes(*record);
     if (window > 0 && weight > window && !due.empty()) break;
     due.push_back(record);
     backlog.erase(backlog.begin());

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "node/sinks/kafka/refusal_predictor.h"
+#include "node/sinks/kafka/rejection_predictor.h"
 
 struct rd_kafka_topic_s;
 
@@ -30,13 +30,13 @@ struct Topic {
   // TopicTable's.
   enum class State {
     kNew,  // librdkafka has not heard of it
-    kAwaitingVerdict,
-    kRefused,
+    kAwaitingResult,
+    kRejected,
     kExists,
   };
 
   struct Block {
-    Verdict verdict;
+    ProduceResult result;
     std::string why;
     Instant until;  // the earliest that it may be lifted
   };
@@ -45,13 +45,13 @@ struct Topic {
 
   void note_delivered();
   // A block that follows another with no delivery between them lasts twice as long.
-  void start_block(Verdict verdict, std::string why);
+  void start_block(ProduceResult result, std::string why);
 
   // An unpatched librdkafka fails a whole request for one bad record. After that the topic sends one ever
   // smaller `window` of bytes at a time, until the record fails alone.
-  void narrow(std::span<Record* const> records, Verdict verdict);
+  void halve_send_limit(std::span<Record* const> records, ProduceResult result);
   // Takes from the backlog what fits the window.
-  std::vector<Record*> take_due();
+  std::vector<Record*> take_sendable();
 
   std::string name;
   State state = State::kNew;
@@ -68,14 +68,14 @@ struct Topic {
   std::optional<Block> block;
   Millis block_backoff{0};
   // Records that went to the dead letters while librdkafka held them, and the flights that own their bytes.
-  size_t given_up = 0;
-  std::vector<std::shared_ptr<Flight>> given_up_flights;
+  size_t timed_out = 0;
+  std::vector<std::shared_ptr<InFlightDelivery>> timed_out_deliveries;
   // Made by the first refused record.
-  std::unique_ptr<RefusalPredictor> predictor;
+  std::unique_ptr<RejectionPredictor> predictor;
 
   size_t window = 0;   // 0 for no limit
   size_t ceiling = 0;  // the smallest request that the broker has lately found too large, or 0
-  Instant narrowed_at;
+  Instant halved_at;
 
   // The client's own.
   rd_kafka_topic_s* handle = nullptr;

@@ -13,10 +13,10 @@ using enum Topic::State;
 
 constexpr Millis kMaxListAge = 3s;
 
-size_t group_of(std::string_view name) { return checksum(name) % TopicTable::kGroups; }
+size_t bucket_of(std::string_view name) { return checksum(name) % TopicTable::kBuckets; }
 
 // No topic has a colon in its name. These names are stored with the dead letters.
-std::string group_name(size_t group) { return fmt::format("unlisted:{}", group); }
+std::string bucket_name(size_t bucket) { return fmt::format("unlisted:{}", bucket); }
 
 }  // namespace
 
@@ -35,8 +35,8 @@ Topic* TopicTable::find(std::string_view name) {
 TopicTable::Admission TopicTable::admit(Topic& topic, Instant at) {
   if (topic.state != kNew) return Admission::kSend;
   // A sink's one fixed topic is no junk.
-  if (!topic.shares_channel || awaiting_verdict_ + refused_ < kMaxUnconfirmed) {
-    set_state(topic, kAwaitingVerdict);
+  if (!topic.shares_channel || awaiting_result_ + rejected_ < kMaxUnconfirmed) {
+    set_state(topic, kAwaitingResult);
     return Admission::kSend;
   }
   if (!listed_at_ || at - *listed_at_ >= kMaxListAge) return Admission::kNeedsList;
@@ -44,20 +44,21 @@ TopicTable::Admission TopicTable::admit(Topic& topic, Instant at) {
     set_state(topic, kExists);
     return Admission::kSend;
   }
-  return creates_topics_ && awaiting_verdict_ > 0 ? Admission::kWait : Admission::kRefuse;
+  return creates_topics_ && awaiting_result_ > 0 ? Admission::kWait : Admission::kReject;
 }
 
-void TopicTable::note_verdict(Topic& topic, Verdict verdict) {
-  if (verdict == Verdict::kDelivered || fails_request(verdict) || verdict == Verdict::kMissingPartition) {
+void TopicTable::note_result(Topic& topic, ProduceResult result) {
+  if (result == ProduceResult::kDelivered || fails_whole_request(result) ||
+      result == ProduceResult::kMissingPartition) {
     set_state(topic, kExists);
-  } else if (verdict != Verdict::kTryAgain && verdict != Verdict::kTopicError) {
-    set_state(topic, kRefused);
+  } else if (result != ProduceResult::kRetry && result != ProduceResult::kTopicError) {
+    set_state(topic, kRejected);
   }
 }
 
 void TopicTable::note_list(std::vector<std::string> names, Instant at) {
   for (const std::string& name : names) {
-    if (listed_at_ && !is_listed(name)) grown_at_[group_of(name)] = at;
+    if (listed_at_ && !is_listed(name)) grown_at_[bucket_of(name)] = at;
   }
   std::sort(names.begin(), names.end());
   list_ = std::move(names);
@@ -87,13 +88,13 @@ Refusal TopicTable::unlisted(std::string_view name) {
           fmt::format("the topic does not exist or is hidden from this user, like over {} others; check the "
                       "fields that the sink's \"topic\" reads",
                       kMaxUnconfirmed),
-          group_name(group_of(name))};
+          bucket_name(bucket_of(name))};
 }
 
-std::optional<size_t> TopicTable::group_in(std::string_view awaits) {
+std::optional<size_t> TopicTable::bucket_in(std::string_view awaits) {
   if (awaits.find(':') == std::string_view::npos) return std::nullopt;
-  for (size_t group = 0; group < kGroups; ++group) {
-    if (awaits == group_name(group)) return group;
+  for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
+    if (awaits == bucket_name(bucket)) return bucket;
   }
   return std::nullopt;
 }
@@ -101,12 +102,12 @@ std::optional<size_t> TopicTable::group_in(std::string_view awaits) {
 void TopicTable::set_state(Topic& topic, Topic::State state) {
   if (topic.state == state) return;
   if (topic.state == kNew) new_.erase(&topic);
-  if (topic.state == kAwaitingVerdict) --awaiting_verdict_;
-  if (topic.state == kRefused) --refused_;
+  if (topic.state == kAwaitingResult) --awaiting_result_;
+  if (topic.state == kRejected) --rejected_;
   topic.state = state;
   if (state == kNew) new_.insert(&topic);
-  if (state == kAwaitingVerdict) ++awaiting_verdict_;
-  if (state == kRefused) ++refused_;
+  if (state == kAwaitingResult) ++awaiting_result_;
+  if (state == kRejected) ++rejected_;
 }
 
 bool TopicTable::is_listed(const std::string& name) const {

@@ -21,13 +21,13 @@ namespace rollway::sinks::kafka {
 class TopicTable {
  public:
   static constexpr size_t kMaxUnconfirmed = 256;
-  static constexpr size_t kGroups = 16;
+  static constexpr size_t kBuckets = 16;
 
   enum class Admission {
     kSend,
     kWait,       // for verdicts on other topics, which the broker may be creating
     kNeedsList,  // wait for note_list()
-    kRefuse,
+    kReject,
   };
 
   explicit TopicTable(bool creates_topics) : creates_topics_(creates_topics) {}
@@ -41,7 +41,7 @@ class TopicTable {
   size_t admitted() const { return topics_.size() - new_.size(); }
 
   Admission admit(Topic& topic, Instant at);
-  void note_verdict(Topic& topic, Verdict verdict);
+  void note_result(Topic& topic, ProduceResult result);
   void note_list(std::vector<std::string> names, Instant at);
   // Forgets the topics that were never admitted and hold no record.
   void forget_unused();
@@ -51,9 +51,9 @@ class TopicTable {
   // For a topic that admit() refused.
   static Refusal unlisted(std::string_view name);
   // The group that a dead letter's `awaits` names, if it is not a topic.
-  static std::optional<size_t> group_in(std::string_view awaits);
+  static std::optional<size_t> bucket_in(std::string_view awaits);
   // When a list last had a topic of that group which the list before it lacked.
-  Instant grown_at(size_t group) const { return grown_at_[group]; }
+  Instant grown_at(size_t bucket) const { return grown_at_[bucket]; }
 
  private:
   void set_state(Topic& topic, Topic::State state);
@@ -62,11 +62,11 @@ class TopicTable {
   const bool creates_topics_;
   std::map<std::string, Topic, std::less<>> topics_;
   std::set<Topic*> new_;
-  size_t awaiting_verdict_ = 0;
-  size_t refused_ = 0;
+  size_t awaiting_result_ = 0;
+  size_t rejected_ = 0;
   std::vector<std::string> list_;  // sorted
   std::optional<Instant> listed_at_;
-  std::array<Instant, kGroups> grown_at_{};
+  std::array<Instant, kBuckets> grown_at_{};
 };
 
 }  // namespace rollway::sinks::kafka

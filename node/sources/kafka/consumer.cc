@@ -47,7 +47,7 @@ void Consumer::join(Callback on_records, std::function<void(uint64_t)> on_lost) 
   member_->join(topics_);
 }
 
-Callback Consumer::read(const std::function<void(const Fetched&)>& take) {
+Callback Consumer::read(const std::function<void(const FetchedRecord&)>& take) {
   return member_ ? member_->read(take) : nullptr;
 }
 
@@ -96,8 +96,8 @@ void Consumer::leave(Callback done) {
   }
 }
 
-void Consumer::hurry() {
-  if (member_) member_->hurry();
+void Consumer::skip_drain() {
+  if (member_) member_->skip_drain();
 }
 
 bool Consumer::is_same_instance(const Consumer& other) const {

@@ -21,11 +21,11 @@ class Consumer {
   // `on_records` runs when read() may have something. `on_lost` counts records that Kafka deleted unread.
   void join(Callback on_records, std::function<void(uint64_t records)> on_lost);
   // Passes on about a batch of records. Returns their acknowledgement, or null if there were none.
-  Callback read(const std::function<void(const Fetched&)>& take);
+  Callback read(const std::function<void(const FetchedRecord&)>& take);
   // `done` runs within a bounded time, never inside this call, and may destroy the consumer.
   void leave(Callback done);
   // No more acknowledgements will come.
-  void hurry();
+  void skip_drain();
 
   // Whether the group would take the two for one member, and fence the older.
   bool is_same_instance(const Consumer& other) const;

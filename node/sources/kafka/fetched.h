@@ -9,7 +9,7 @@
 namespace rollway::sources::kafka {
 
 // A fetched record. It views memory that lasts only for the call that it is passed to.
-struct Fetched {
+struct FetchedRecord {
   std::string_view topic;
   int32_t partition;
   int64_t offset;

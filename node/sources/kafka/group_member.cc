@@ -18,7 +18,7 @@ constexpr Millis kTick = 250ms;
 constexpr Millis kDrainTimeout = 10s;
 constexpr Millis kCommitTimeout = 2s;
 // Brokers close idle connections, which is no trouble. A real fault is reported again and again.
-constexpr Millis kFaultLife = 35s;
+constexpr Millis kFaultExpiry = 35s;
 
 std::string_view view(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
 
@@ -53,9 +53,9 @@ protocols::kafka::ClientHandle open_consumer(const protocols::kafka::ClientConfi
 }
 
 int64_t first_offset(const StartPositions::Start& start) {
-  using enum StartPositions::Place;
-  if (start.place == kOffset) return start.offset;
-  return start.place == kEnd ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING;
+  using enum StartPositions::From;
+  if (start.from == kOffset) return start.offset;
+  return start.from == kEnd ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING;
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ GroupMember::GroupMember(Loop& loop, Workers& worker, const protocols::kafka::Cl
 GroupMember::~GroupMember() {
   *handles_->is_closed = true;
   // librdkafka cannot end while a rebalance is unanswered.
-  if (revoked_until_ || offered_) rd_kafka_assign(handles_->get(), nullptr);
+  if (revoke_deadline_ || offered_) rd_kafka_assign(handles_->get(), nullptr);
   handles_->records.reset();
   handles_->group.reset();
   // The worker's one thread keeps this behind the jobs that use the client.
@@ -122,10 +122,10 @@ void GroupMember::subscribe() {
               }));
 }
 
-Callback GroupMember::read(const std::function<void(const Fetched&)>& take) {
+Callback GroupMember::read(const std::function<void(const FetchedRecord&)>& take) {
   // News of a recreated topic must be seen before that topic's records.
   serve_group();
-  if (!assigned_ || revoked_until_ || is_broken_) return nullptr;
+  if (!assigned_ || revoke_deadline_ || is_broken_) return nullptr;
   const auto lent = std::make_shared<Lent>();
   auto current = assigned_->end();
   int64_t* lent_end = nullptr;
@@ -197,17 +197,17 @@ void GroupMember::move_to(const Partition& partition, Position& position, int64_
 
 void GroupMember::leave(Callback done) {
   on_left_ = std::move(done);
-  leave_by_ = now() + (lent_.empty() ? 0ms : kDrainTimeout) + 2 * kCommitTimeout;
+  leave_deadline_ = now() + (lent_.empty() ? 0ms : kDrainTimeout) + 2 * kCommitTimeout;
   if (offered_) assign({});
   rd_kafka_error_t* const error = rd_kafka_consumer_close_queue(handles_->get(), handles_->group->get());
-  if (error != nullptr) leave_by_ = now();
+  if (error != nullptr) leave_deadline_ = now();
   rd_kafka_error_destroy(error);
   timer_.start(0ms, [this] { tick(); });
 }
 
-void GroupMember::hurry() {
-  is_hurried_ = true;
-  leave_by_ = std::min(leave_by_, now() + kCommitTimeout);
+void GroupMember::skip_drain() {
+  skips_drain_ = true;
+  leave_deadline_ = std::min(leave_deadline_, now() + kCommitTimeout);
 }
 
 std::optional<size_t> GroupMember::partitions() const {
@@ -229,11 +229,11 @@ void GroupMember::tick() {
   // Polling is also what tells librdkafka that this member is alive.
   serve_group();
   advance();
-  if (on_left_ && (rd_kafka_consumer_closed(handles_->get()) != 0 || now() >= leave_by_)) {
+  if (on_left_ && (rd_kafka_consumer_closed(handles_->get()) != 0 || now() >= leave_deadline_)) {
     std::exchange(on_left_, nullptr)();
     return;
   }
-  timer_.start(on_left_ || revoked_until_ ? 10ms : kTick, [this] { tick(); });
+  timer_.start(on_left_ || revoke_deadline_ ? 10ms : kTick, [this] { tick(); });
 }
 
 void GroupMember::serve_group() {
@@ -249,7 +249,7 @@ void GroupMember::serve_group() {
     } else if (type == RD_KAFKA_EVENT_REBALANCE) {
       offered_.reset();
       planning_.reset();
-      revoked_until_ = now() + kDrainTimeout;
+      revoke_deadline_ = now() + kDrainTimeout;
     } else if (type == RD_KAFKA_EVENT_OFFSET_COMMIT) {
       finish_commit(error, rd_kafka_event_topic_partition_list(event.get()));
     } else if (type == RD_KAFKA_EVENT_ERROR) {
@@ -269,7 +269,7 @@ void GroupMember::plan_assignment() {
       planning_.emplace().guard([this, plan](const auto&) {
         if (*plan) return assign(**plan);
         if (now() >= fault_until_)
-          note_fault("cannot fetch the group's offsets; trying again", now() + kFaultLife);
+          note_fault("cannot fetch the group's offsets; trying again", now() + kFaultExpiry);
         retry_.start(kTick, [this] { plan_assignment(); });
       }));
 }
@@ -296,7 +296,7 @@ void GroupMember::assign(const StartPositions::Plan& plan) {
 
 void GroupMember::unassign() {
   rd_kafka_assign(handles_->get(), nullptr);
-  revoked_until_.reset();
+  revoke_deadline_.reset();
   assigned_.reset();
   lent_.clear();
   safe_.clear();
@@ -311,9 +311,9 @@ void GroupMember::advance() {
     for (const auto& [partition, end] : lent_.front()->ends) safe_[partition] = end;
   }
   if (!safe_.empty() && committing_.empty()) commit();
-  if (!revoked_until_) return;
-  const bool is_drained = lent_.empty() || is_hurried_ || now() >= *revoked_until_;
-  if (is_drained && (committing_.empty() || now() >= *revoked_until_ + kCommitTimeout)) unassign();
+  if (!revoke_deadline_) return;
+  const bool is_drained = lent_.empty() || skips_drain_ || now() >= *revoke_deadline_;
+  if (is_drained && (committing_.empty() || now() >= *revoke_deadline_ + kCommitTimeout)) unassign();
 }
 
 void GroupMember::commit() {
@@ -325,7 +325,7 @@ void GroupMember::commit() {
     const std::string& id = assigned_->at(partition).start.topic_id;
     if (id.empty()) continue;
     // The list frees it.
-    const std::string note = std::string(kTopicIdNote) + id;
+    const std::string note = std::string(kTopicIdPrefix) + id;
     entry.metadata = strdup(note.c_str());
     entry.metadata_size = note.size();
   }
@@ -348,19 +348,20 @@ void GroupMember::finish_commit(int error, const rd_kafka_topic_partition_list_t
     commit_trouble_ = std::move(why);
     listener_.on_commit_failed();
     // It is tried again, but not for partitions that are being given up.
-    if (!revoked_until_) safe_.merge(offsets);
+    if (!revoke_deadline_) safe_.merge(offsets);
     return;
   }
   // What kept commits from working, such as a lost permission, is over.
   if (!std::exchange(commit_trouble_, "").empty()) fault_until_ = {};
-  std::map<Partition, std::string> anchored;
+  std::map<Partition, std::string> first_commits;
   for (const auto& [partition, end] : offsets) {
     StartPositions::Start& start = assigned_->at(partition).start;
-    if (std::exchange(start.place, StartPositions::Place::kOffset) == StartPositions::Place::kEnd)
-      anchored.emplace(partition, start.topic_id);
+    if (std::exchange(start.from, StartPositions::From::kOffset) == StartPositions::From::kEnd)
+      first_commits.emplace(partition, start.topic_id);
   }
-  if (!anchored.empty())
-    worker_.run([starts = starts_, anchored] { starts->note_committed(anchored); }, [](const auto&) {});
+  if (!first_commits.empty())
+    worker_.run([starts = starts_, first_commits] { starts->note_committed(first_commits); },
+                [](const auto&) {});
 }
 
 void GroupMember::note_error(int error, std::string why) {
@@ -375,13 +376,13 @@ void GroupMember::note_error(int error, std::string why) {
       return note_broken(false, why);
     case RD_KAFKA_RESP_ERR__AUTHENTICATION:
     case RD_KAFKA_RESP_ERR__SSL:
-      return note_fault(protocols::kafka::explain_login_failure(config_, why), now() + kFaultLife);
+      return note_fault(protocols::kafka::explain_login_failure(config_, why), now() + kFaultExpiry);
     default:
       // These are reported only once.
       const bool lasts = error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
                          error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || (error > 0 && !assigned_);
       if (lasts || fault_until_ != Instant::max())
-        note_fault(std::move(why), lasts ? Instant::max() : now() + kFaultLife);
+        note_fault(std::move(why), lasts ? Instant::max() : now() + kFaultExpiry);
   }
 }
 
@@ -394,7 +395,7 @@ void GroupMember::note_fault(std::string why, Instant until) {
 
 void GroupMember::note_broken(bool is_fatal, const std::string& why) {
   if (on_left_) {
-    if (is_fatal) leave_by_ = now();
+    if (is_fatal) leave_deadline_ = now();
   } else if (!std::exchange(is_broken_, true)) {
     listener_.on_broken(is_fatal, why);
   }

@@ -42,11 +42,11 @@ class GroupMember {
 
   void join(std::vector<std::string> topics);
   // Passes on about a batch of records. Returns their acknowledgement, or null if there were none.
-  Callback read(const std::function<void(const Fetched&)>& take);
+  Callback read(const std::function<void(const FetchedRecord&)>& take);
   // `done` runs within a bounded time, never inside this call, and may destroy the member.
   void leave(Callback done);
   // No more acknowledgements will come.
-  void hurry();
+  void skip_drain();
 
   // Null while it has no assignment.
   std::optional<size_t> partitions() const;
@@ -91,15 +91,15 @@ class GroupMember {
   Timer timer_;
   Timer retry_;
   Callback on_left_;
-  Instant leave_by_;
-  bool is_hurried_ = false;
+  Instant leave_deadline_;
+  bool skips_drain_ = false;
   bool is_broken_ = false;
 
   // Given by the group, and waiting for their start positions.
   std::optional<std::vector<Partition>> offered_;
   std::optional<Lifetime> planning_;
   std::optional<std::map<Partition, Position>> assigned_;
-  std::optional<Instant> revoked_until_;
+  std::optional<Instant> revoke_deadline_;
   std::deque<std::shared_ptr<Lent>> lent_;
   Offsets safe_;
   Offsets committing_;

@@ -13,7 +13,7 @@ class Consumers : public Resource {
  public:
   explicit Consumers(Node& node) : worker(node.loop, "rollway-group", 1) {}
 
-  void see_out(std::unique_ptr<Consumer> consumer) {
+  void retire(std::unique_ptr<Consumer> consumer) {
     Consumer* const key = consumer.get();
     leaving_.emplace(key, std::move(consumer));
     key->leave([this, key] {
@@ -30,7 +30,7 @@ class Consumers : public Resource {
 
   void close(const Callback& done) override {
     on_closed_ = done;
-    for (const auto& [key, consumer] : leaving_) consumer->hurry();
+    for (const auto& [key, consumer] : leaving_) consumer->skip_drain();
     if (leaving_.empty()) done();
   }
 
@@ -60,14 +60,14 @@ class KafkaSource final : public Source {
   void stop() override {
     join_timer_.cancel();
     next_turn_.cancel();
-    consumers_.see_out(std::move(consumer_));
+    consumers_.retire(std::move(consumer_));
   }
 
   void resume() override {
     if (!port_.has_room()) return;
     auto batch = std::make_unique<Batch>();
     Callback on_safe = consumer_->read(
-        [&](const Fetched& record) { batch->events.push_back(decoder_.decode(record, batch->arena)); });
+        [&](const FetchedRecord& record) { batch->events.push_back(decoder_.decode(record, batch->arena)); });
     if (!on_safe) return;
     port_.emit(std::move(batch), std::move(on_safe));
     next_turn_.start(0ms, [this] { resume(); });

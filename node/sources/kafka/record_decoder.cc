@@ -32,7 +32,7 @@ RecordDecoder::RecordDecoder(const Json& options)
     headers_.emplace(header.key, FieldPath(header.value.text()));
 }
 
-Event RecordDecoder::decode(const Fetched& record, Arena& arena) {
+Event RecordDecoder::decode(const FetchedRecord& record, Arena& arena) {
   Event event = decode_value(record.value, arena);
   // A replayed or forwarded event keeps where it first came from.
   const auto lacks = [&event](const std::optional<FieldPath>& field) {

@@ -17,7 +17,7 @@ class RecordDecoder {
  public:
   explicit RecordDecoder(const Json& options);
 
-  Event decode(const Fetched& record, Arena& arena);
+  Event decode(const FetchedRecord& record, Arena& arena);
   // How many values were not in the codec's format, and became bodies as they were.
   uint64_t undecoded() const { return undecoded_; }
 

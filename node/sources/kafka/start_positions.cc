@@ -137,14 +137,14 @@ std::optional<StartPositions::Plan> StartPositions::plan(rd_kafka_t* client,
     // assignment.
     if (stored.err != RD_KAFKA_RESP_ERR_NO_ERROR && exists) return std::nullopt;
     const std::string_view note(static_cast<const char*>(stored.metadata), stored.metadata_size);
-    Start& start = plan.starts[partition] = {Place::kBeginning, -1, id};
+    Start& start = plan.starts[partition] = {From::kBeginning, -1, id};
     if (stored.offset < 0) {
       if (at_end_->contains(key_of(partition, id)) || at_end_->contains(partition.topic))
-        start.place = Place::kEnd;
-    } else if (!id.empty() && note.starts_with(kTopicIdNote) && note.substr(kTopicIdNote.size()) != id) {
+        start.from = From::kEnd;
+    } else if (!id.empty() && note.starts_with(kTopicIdPrefix) && note.substr(kTopicIdPrefix.size()) != id) {
       start.offset = 0;
     } else {
-      start = {Place::kOffset, stored.offset, id};
+      start = {From::kOffset, stored.offset, id};
       committed.emplace(partition, id);
     }
   }

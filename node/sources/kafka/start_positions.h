@@ -22,7 +22,7 @@ struct Partition {
 };
 
 // A commit's metadata is this, and then the id of its topic.
-constexpr std::string_view kTopicIdNote = "rollway topic_id=";
+constexpr std::string_view kTopicIdPrefix = "rollway topic_id=";
 
 // Decides where a source starts in each partition that it is given.
 //
@@ -34,9 +34,9 @@ constexpr std::string_view kTopicIdNote = "rollway topic_id=";
 // After construction it blocks, and only the consumers' worker may call it.
 class StartPositions {
  public:
-  enum class Place { kOffset, kBeginning, kEnd };
+  enum class From { kOffset, kBeginning, kEnd };
   struct Start {
-    Place place = Place::kBeginning;
+    From from = From::kBeginning;
     // The first offset that has not been read, or -1 if reading has not begun.
     int64_t offset = -1;
     std::string topic_id;

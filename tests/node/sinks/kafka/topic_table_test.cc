@@ -27,7 +27,7 @@ TEST(TopicTable, AdmitsOnlyListedTopicsOnceManyAreUnconfirmed) {
   EXPECT_EQ(admit(table, "real"), kNeedsList);
   table.note_list({"real"}, kStart);
   EXPECT_EQ(admit(table, "real"), kSend);
-  EXPECT_EQ(admit(table, "junk"), kRefuse);
+  EXPECT_EQ(admit(table, "junk"), kReject);
   EXPECT_EQ(admit(table, "junk", kStart + 3s), kNeedsList);
   EXPECT_EQ(table.admit(table.get("fixed"), kStart), kSend);
 
@@ -41,22 +41,22 @@ TEST(TopicTable, TopicsToCreateWaitForRoomUnlessTheBrokerRefusesAll) {
   fill(table);
   table.note_list({}, kStart);
   EXPECT_EQ(admit(table, "next"), kWait);
-  table.note_verdict(table.get("t0"), Verdict::kDelivered);
+  table.note_result(table.get("t0"), ProduceResult::kDelivered);
   EXPECT_EQ(admit(table, "next"), kSend);
 
-  for (auto& [name, topic] : table) table.note_verdict(topic, Verdict::kMissingTopic);
-  EXPECT_EQ(admit(table, "another"), kRefuse);
+  for (auto& [name, topic] : table) table.note_result(topic, ProduceResult::kMissingTopic);
+  EXPECT_EQ(admit(table, "another"), kReject);
 }
 
 TEST(TopicTable, AGroupGrowsWhenOneOfItsTopicsAppears) {
   TopicTable table(false);
-  const size_t group = TopicTable::group_in(TopicTable::unlisted("late").awaits).value();
-  EXPECT_EQ(TopicTable::group_in("late"), std::nullopt);
+  const size_t bucket = TopicTable::bucket_in(TopicTable::unlisted("late").awaits).value();
+  EXPECT_EQ(TopicTable::bucket_in("late"), std::nullopt);
   table.note_list({}, kStart);
-  EXPECT_LT(table.grown_at(group), kStart);
+  EXPECT_LT(table.grown_at(bucket), kStart);
   table.note_list({"late"}, kStart + 1s);
   table.note_list({"late"}, kStart + 2s);
-  EXPECT_EQ(table.grown_at(group), kStart + 1s);
+  EXPECT_EQ(table.grown_at(bucket), kStart + 1s);
 }
 
 }  // namespace

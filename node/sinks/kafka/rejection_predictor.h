@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "node/sinks/kafka/verdict.h"
+#include "node/sinks/kafka/produce_result.h"
 
 namespace rollway::sinks::kafka {
 
@@ -14,22 +14,22 @@ namespace rollway::sinks::kafka {
 // topic takes one range of timestamps, and either needs a key or does not. So a record that is at least as
 // bad as one just refused need not be sent. What it has learnt lasts a second at most, and only while such
 // records keep coming, so the broker is soon asked again and a change to the topic is noticed.
-class RefusalPredictor {
+class RejectionPredictor {
  public:
   // `wall` is the time in milliseconds since 1970.
-  void note_accepted(std::span<Record* const> records, int64_t wall);
-  void note_refused(std::span<Record* const> records, Verdict verdict, Instant at, int64_t wall);
+  void note_accepted(std::span<Record* const> records, int64_t wall_time);
+  void note_rejected(std::span<Record* const> records, ProduceResult result, Instant at, int64_t wall_time);
 
   // Forgets what is out of date, and returns whether predict() may find anything.
   bool refresh(Instant at);
-  std::optional<Verdict> predict(const Record& record, Instant at);
+  std::optional<ProduceResult> predict(const Record& record, Instant at);
 
  private:
   struct Rules {
     int64_t too_old = 0;          // timestamps up to this one
     int64_t too_new = INT64_MAX;  // timestamps from this one on
     bool needs_key = false;
-    Instant learnt_at;
+    Instant learned_at;
     Instant used_at;
   };
 

@@ -15,7 +15,7 @@ class ConnectionState {
   void note_probe(bool has_answer);
   void note_delivery();
 
-  bool is_in_doubt() const { return is_in_doubt_; }
+  bool needs_probe() const { return needs_probe_; }
   bool is_unreachable() const { return is_unreachable_; }
   const std::string& fault() const { return fault_; }
   // "" unless it is unreachable.
@@ -24,7 +24,7 @@ class ConnectionState {
  private:
   std::string fault_;
   bool is_login_fault_ = false;
-  bool is_in_doubt_ = false;
+  bool needs_probe_ = false;
   bool is_unreachable_ = false;
 };
 

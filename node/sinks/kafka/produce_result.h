@@ -8,9 +8,9 @@
 namespace rollway::sinks::kafka {
 
 // What Kafka said of some records.
-enum class Verdict {
+enum class ProduceResult {
   kDelivered,
-  kTryAgain,  // says nothing about the records or their topic
+  kRetry,  // says nothing about the records or their topic
 
   kTooLarge,
   kBadTimestamp,
@@ -25,12 +25,13 @@ enum class Verdict {
 };
 
 // Whether a broker gives it for a whole request because of one record.
-constexpr bool fails_request(Verdict verdict) {
-  return verdict == Verdict::kTooLarge || verdict == Verdict::kBadTimestamp || verdict == Verdict::kInvalid;
+constexpr bool fails_whole_request(ProduceResult result) {
+  return result == ProduceResult::kTooLarge || result == ProduceResult::kBadTimestamp ||
+         result == ProduceResult::kInvalid;
 }
 
 // Why the record goes to the dead letters, or nullopt if it should be sent again.
-std::optional<Refusal> refusal_for(Verdict verdict, const std::string& topic, const Record& record,
-                                   std::string_view why);
+std::optional<Refusal> rejection_cause(ProduceResult result, const std::string& topic, const Record& record,
+                                       std::string_view why);
 
 }  // namespace rollway::sinks::kafka

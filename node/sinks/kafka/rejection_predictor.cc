@@ -1,4 +1,4 @@
-#include "node/sinks/kafka/refusal_predictor.h"
+#include "node/sinks/kafka/rejection_predictor.h"
 
 #include <algorithm>
 
@@ -11,24 +11,26 @@ constexpr Millis kMaxRuleIdle = 200ms;
 constexpr size_t kMinKeyless = 3;
 
 // 0 stands for the time of sending.
-int64_t timestamp_of(const Record& record) { return record.extras == nullptr ? 0 : record.extras->timestamp; }
+int64_t timestamp_of(const Record& record) {
+  return record.attributes == nullptr ? 0 : record.attributes->timestamp;
+}
 
 bool lacks_key(const Record* record) { return !record->has_key(); }
 
 }  // namespace
 
-void RefusalPredictor::note_accepted(std::span<Record* const> records, int64_t wall) {
+void RejectionPredictor::note_accepted(std::span<Record* const> records, int64_t wall_time) {
   const int64_t timestamp = timestamp_of(*records.back());
-  accepted_timestamp_ = timestamp == 0 ? wall : timestamp;
+  accepted_timestamp_ = timestamp == 0 ? wall_time : timestamp;
   if (!has_accepted_keyless_) has_accepted_keyless_ = std::any_of(records.begin(), records.end(), lacks_key);
 }
 
-void RefusalPredictor::note_refused(std::span<Record* const> records, Verdict verdict, Instant at,
-                                    int64_t wall) {
-  if (!accepted_timestamp_ || verdict == Verdict::kTooLarge) return;
-  if (!refresh(at)) rules_ = Rules{.learnt_at = at};
+void RejectionPredictor::note_rejected(std::span<Record* const> records, ProduceResult result, Instant at,
+                                       int64_t wall_time) {
+  if (!accepted_timestamp_ || result == ProduceResult::kTooLarge) return;
+  if (!refresh(at)) rules_ = Rules{.learned_at = at};
   rules_->used_at = at;
-  if (verdict == Verdict::kInvalid) {
+  if (result == ProduceResult::kInvalid) {
     rules_->needs_key |= !has_accepted_keyless_ && records.size() >= kMinKeyless &&
                          std::all_of(records.begin(), records.end(), lacks_key);
     return;
@@ -38,20 +40,20 @@ void RefusalPredictor::note_refused(std::span<Record* const> records, Verdict ve
     const int64_t timestamp = timestamp_of(*record);
     if (timestamp == 0 || (lacks_key(record) && !has_accepted_keyless_)) continue;
     // This node's clock may be wrong, and the accepted record may be old by now. Both must agree.
-    if (timestamp > std::max(wall, *accepted_timestamp_))
+    if (timestamp > std::max(wall_time, *accepted_timestamp_))
       rules_->too_new = std::min(rules_->too_new, timestamp);
-    if (timestamp < std::min(wall, *accepted_timestamp_))
+    if (timestamp < std::min(wall_time, *accepted_timestamp_))
       rules_->too_old = std::max(rules_->too_old, timestamp);
   }
 }
 
-bool RefusalPredictor::refresh(Instant at) {
-  if (rules_ && (at - rules_->learnt_at >= kMaxRuleAge || at - rules_->used_at >= kMaxRuleIdle))
+bool RejectionPredictor::refresh(Instant at) {
+  if (rules_ && (at - rules_->learned_at >= kMaxRuleAge || at - rules_->used_at >= kMaxRuleIdle))
     rules_.reset();
   return rules_.has_value();
 }
 
-std::optional<Verdict> RefusalPredictor::predict(const Record& record, Instant at) {
+std::optional<ProduceResult> RejectionPredictor::predict(const Record& record, Instant at) {
   if (!rules_) return std::nullopt;
   const int64_t timestamp = timestamp_of(record);
   const bool is_out_of_range =
@@ -59,7 +61,7 @@ std::optional<Verdict> RefusalPredictor::predict(const Record& record, Instant a
   const bool misses_key = rules_->needs_key && !record.has_key();
   if (!is_out_of_range && !misses_key) return std::nullopt;
   rules_->used_at = at;
-  return is_out_of_range ? Verdict::kBadTimestamp : Verdict::kInvalid;
+  return is_out_of_range ? ProduceResult::kBadTimestamp : ProduceResult::kInvalid;
 }
 
 }  // namespace rollway::sinks::kafka

@@ -1,21 +1,21 @@
-#include "node/sinks/kafka/connection_state.h"
+#include "node/sinks/kafka/connection.h"
 
 namespace rollway::sinks::kafka {
 
 void ConnectionState::note_fault(bool is_login, const std::string& why) {
   // The first cause stands while the trouble lasts, unless a later one says more.
   const bool says_more = is_login && !is_login_fault_;
-  const bool says_less = !is_login && is_login_fault_ && is_in_doubt_;
+  const bool says_less = !is_login && is_login_fault_ && needs_probe_;
   if (says_more || (!is_unreachable_ && !says_less)) {
     fault_ = why;
     is_login_fault_ = is_login;
   }
-  is_in_doubt_ = true;
+  needs_probe_ = true;
 }
 
 void ConnectionState::note_probe(bool has_answer) {
-  if (has_answer) is_in_doubt_ = false;
-  is_unreachable_ = is_in_doubt_;
+  if (has_answer) needs_probe_ = false;
+  is_unreachable_ = needs_probe_;
 }
 
 void ConnectionState::note_delivery() {
