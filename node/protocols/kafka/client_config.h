@@ -4,30 +4,29 @@
 #include <string>
 
 #include "node/runtime/permissions.h"
-#include "shared/base/time.h"
-#include "shared/json/json.h"
+#include "shared/catalog/common/kafka.h"
 
 namespace rollway::protocols::kafka {
 
-// All that distinguishes one client from another. Sinks whose configurations are equal share a producer.
+using Properties = std::map<std::string, std::string>;
+
+// Everything that distinguishes one librdkafka client from another.
 struct ClientConfig {
-  // librdkafka's. They hold secrets.
-  std::map<std::string, std::string> properties;
+  // The options' properties override `defaults`. Reads the files that `tls` names, and throws Error.
+  ClientConfig(Properties defaults, const catalog::KafkaClientOptions& options,
+               const Permissions& permissions);
+
+  // A hash of both members. Sinks with the same fingerprint share a producer.
+  std::string fingerprint() const;
+
+  Properties properties;  // they hold secrets
   // The content of the certificate file, which librdkafka reads by itself.
   std::string certificate;
-
-  std::string fingerprint() const;
-  // A producer's.
-  bool creates_topics() const;
-  Millis request_timeout() const;
 };
 
-// From a kafka sink's or source's options. They read the files that `tls` names, and throw Error.
-ClientConfig producer_config(const Json& options, const Permissions& permissions);
-ClientConfig consumer_config(const Json& options, const Permissions& permissions);
-
-// The linked librdkafka's.
+// The version of the linked librdkafka.
 std::string library_version();
+// Adds advice to librdkafka's message `why`, if the cause may be a known bug of that version.
 std::string explain_login_failure(const ClientConfig& config, const std::string& why);
 
 }  // namespace rollway::protocols::kafka

@@ -2,50 +2,78 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include <memory>
-#include <string>
+#include <atomic>
 
 #include "node/protocols/kafka/client_config.h"
-#include "node/runtime/loop.h"
+#include "node/runtime/workers.h"
 
-// Owners for librdkafka's objects. Only source files of this folder include it.
+// RAII owners for librdkafka's objects. Include it only from source files, to keep rdkafka.h out of headers.
 namespace rollway::protocols::kafka {
 
 template <auto Destroy>
 struct Destroyer {
-  template <typename T>
-  void operator()(T* object) const {
-    Destroy(object);
-  }
+  void operator()(auto* object) const { Destroy(object); }
 };
 template <typename T, auto Destroy>
 using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
 
-// Waits for librdkafka's threads, but not for a consumer group.
-void destroy_client(rd_kafka_t* client);
-
-using ClientHandle = Owned<rd_kafka_t, destroy_client>;
 using ConfHandle = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using EventHandle = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
-using MetadataHandle = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using QueueHandle = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 
-// Whether it has the patches of ops/cmake/librdkafka.
+// Whether librdkafka has the patches in ops/cmake/librdkafka.
 #ifdef ROLLWAY_PATCHED_RDKAFKA
 constexpr bool kIsPatched = true;
 #else
 constexpr bool kIsPatched = false;
 #endif
 
-// How long a worker waits for a broker's answer. A stop may have to wait for that worker.
-constexpr int kQueryMillis = 2000;
+// How long a worker waits for a broker's response. A stop may have to wait for that worker.
+constexpr int kQueryTimeoutMillis = 2000;
 
-// Adds `config` to `conf`. Throws Error.
-ClientHandle open_handle(rd_kafka_type_t type, ConfHandle conf, const ClientConfig& config);
-
-// Without the timings that make each repeat of an error look new.
+// An error event's message, without the timings that make each repeat of an error look new.
 std::string error_text(rd_kafka_event_t* event);
+
+// A producer or a consumer. Its blocking calls and its destruction run on a worker. The worker must have one
+// thread, so that those calls end before the client is destroyed.
+class ClientHandle {
+ public:
+  // Adds `config` to `conf`. Throws Error.
+  ClientHandle(rd_kafka_type_t type, ConfHandle conf, const ClientConfig& config, Workers& worker);
+  ClientHandle(const ClientHandle&) = delete;
+  // Does not block, and does not leave a consumer group. Destroy the client's queues first.
+  ~ClientHandle();
+
+  rd_kafka_t* get() const { return state_->client; }
+  // The result lasts as long as the client.
+  rd_kafka_topic_t* open_topic(const std::string& name);
+  // For memory that librdkafka's threads may use until they end.
+  void keep_until_closed(std::shared_ptr<const void> memory) { state_->kept.push_back(std::move(memory)); }
+
+  // Runs `call(get())` on the worker, and then `done` with its result on the loop. Once this handle is
+  // destroyed, calls that have not begun are skipped so that a stop is quick, and give a default result.
+  template <typename Call, typename Done>
+  void query(Call call, Done done) {
+    const auto result = std::make_shared<std::invoke_result_t<Call, rd_kafka_t*>>();
+    worker_.run(
+        [state = state_, call = std::move(call), result] {
+          if (!state->is_closed) *result = call(state->client);
+        },
+        [result, done = std::move(done)](const auto&) mutable { done(*result); });
+  }
+
+ private:
+  struct State {
+    rd_kafka_t* client = nullptr;
+    std::vector<Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>> topics;
+    std::vector<std::shared_ptr<const void>> kept;
+    std::atomic<bool> is_closed = false;
+  };
+
+  Workers& worker_;
+  const std::shared_ptr<State> state_ = std::make_shared<State>();
+};
 
 // One of librdkafka's queues, which calls back on the loop when it stops being empty.
 class Queue {

@@ -6,13 +6,27 @@
 #include "node/protocols/kafka/library.h"
 
 namespace rollway::protocols::kafka {
+namespace {
+
+// For all topics if `topic` is null. Asked for neither one topic nor all, librdkafka may make the broker
+// create those in its cache.
+auto fetch_metadata(rd_kafka_t* client, rd_kafka_topic_t* topic, Millis timeout) {
+  const rd_kafka_metadata_t* metadata = nullptr;
+  const rd_kafka_resp_err_t error =
+      rd_kafka_metadata(client, topic == nullptr, topic, &metadata, timeout.count());
+  return Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>(error == 0 ? metadata : nullptr);
+}
+
+}  // namespace
+
+bool ping(rd_kafka_t* client, rd_kafka_topic_t* topic) {
+  return fetch_metadata(client, topic, 1s) != nullptr;
+}
 
 TopicInfos list_topics(rd_kafka_t* client) {
-  // A large cluster's answer has many megabytes.
-  constexpr int kListMillis = 5000;
-  const rd_kafka_metadata_t* given = nullptr;
-  if (rd_kafka_metadata(client, 1, nullptr, &given, kListMillis) != 0) return std::nullopt;
-  const MetadataHandle metadata(given);
+  // The timeout is long because a large cluster's response has many megabytes.
+  const auto metadata = fetch_metadata(client, nullptr, 5s);
+  if (!metadata) return std::nullopt;
   std::vector<TopicInfo> topics;
   for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
     if (topic.err == RD_KAFKA_RESP_ERR_NO_ERROR && topic.partition_cnt > 0)
@@ -40,7 +54,7 @@ TopicInfo info_of(const rd_kafka_TopicDescription_t* description) {
   info.state = count > 0 ? kExists : kFailing;
   const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(description);
   if (rd_kafka_Uuid_most_significant_bits(id) != 0) info.id = rd_kafka_Uuid_base64str(id);
-  // Whoever sees a topic may at least describe it, so an empty list comes from a broker that does not tell.
+  // A user who sees a topic may at least describe it, so an empty list means that the broker reports none.
   const rd_kafka_AclOperation_t* allowed =
       rd_kafka_TopicDescription_authorized_operations(description, &count);
   if (allowed != nullptr && count > 0)
@@ -59,12 +73,12 @@ TopicInfos describe_topics(rd_kafka_t* client, const std::vector<std::string>& n
       rd_kafka_TopicCollection_of_topic_names(pointers.data(), pointers.size()));
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
       rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_DESCRIBETOPICS));
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), kQueryMillis, nullptr, 0);
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), kQueryTimeoutMillis, nullptr, 0);
   rd_kafka_error_destroy(rd_kafka_AdminOptions_set_include_authorized_operations(options.get(), 1));
   const QueueHandle queue(rd_kafka_queue_new(client));
   rd_kafka_DescribeTopics(client, collection.get(), options.get(), queue.get());
 
-  const EventHandle event(rd_kafka_queue_poll(queue.get(), 2 * kQueryMillis));
+  const EventHandle event(rd_kafka_queue_poll(queue.get(), 2 * kQueryTimeoutMillis));
   if (!event || rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
   size_t count = 0;
   const auto** descriptions =

@@ -1,23 +1,20 @@
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "node/channels/dead_letters.h"
 #include "node/sinks/kafka/producer.h"
 
 namespace rollway::sinks::kafka {
 
-// Replays a channel's dead letters when the topic that they await can be written. It asks the cluster every
+// Replays a sink's dead letters once the topic that they await can be written to. It asks the cluster every
 // two seconds, and only while there are such letters.
 class AwaitedTopics {
  public:
-  // `producer` must outlive it.
-  AwaitedTopics(Node& node, Producer& producer, std::string topology, std::string channel);
+  // The arguments must outlive it.
+  AwaitedTopics(Loop& loop, SinkPort& port, Producer& producer)
+      : port_(port), producer_(producer), timer_(loop) {}
 
-  // Looks for letters from before.
+  // Looks for dead letters from before this sink started.
   void start();
-  // A letter that was refused at `at` or later is on its way to the store.
+  // Announces dead letters that were rejected at `at` or later, and may not be stored yet.
   void expect(const std::string& awaits, Instant at);
 
  private:
@@ -25,14 +22,12 @@ class AwaitedTopics {
   void poll();
   void replay_bucket_if_grown(size_t bucket, const std::string& awaits);
 
-  channels::DeadLetters& dead_letters_;
+  SinkPort& port_;
   Producer& producer_;
-  const std::string topology_;
-  const std::string channel_;
-  // For each group of unlisted topics: none of its letters was refused before this.
+  // For each bucket of unlisted topics, a time before which none of its dead letters was rejected.
   std::map<size_t, Instant> rejected_at_;
   bool expects_letters_ = false;
-  bool is_asking_ = false;
+  bool is_polling_ = false;
   Timer timer_;
   Lifetime lifetime_;
 };

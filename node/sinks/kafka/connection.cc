@@ -1,32 +1,95 @@
 #include "node/sinks/kafka/connection.h"
 
-namespace rollway::sinks::kafka {
+#include "shared/log/log.h"
 
-void ConnectionState::note_fault(bool is_login, const std::string& why) {
-  // The first cause stands while the trouble lasts, unless a later one says more.
-  const bool says_more = is_login && !is_login_fault_;
-  const bool says_less = !is_login && is_login_fault_ && needs_probe_;
-  if (says_more || (!is_unreachable_ && !says_less)) {
+namespace rollway::sinks::kafka {
+namespace {
+
+constexpr Millis kMinClientAge = 1s;
+// Once a client is this old, the fatal error of the one before it is no longer trouble.
+constexpr Millis kHealthyClientAge = 3s;
+
+}  // namespace
+
+Connection::Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener,
+                       Callback on_change)
+    : loop_(loop),
+      worker_(worker),
+      config_(std::move(config)),
+      listener_(std::move(listener)),
+      on_change_(std::move(on_change)) {
+  listener_.on_fault = [this](Fault fault, const std::string& why) { on_fault(fault, why); };
+  client_ = open_client();
+}
+
+std::unique_ptr<Client> Connection::open_client() {
+  opened_at_ = now();
+  return std::make_unique<Client>(loop_, worker_, config_, listener_);
+}
+
+std::optional<Error> Connection::trouble() const {
+  if (fatal_error_) return Error("{}; starting a new producer", fatal_error_->what());
+  if (is_reachable()) return std::nullopt;
+  if (is_login_fault_) return Error(protocols::kafka::explain_login_failure(config_, *fault_));
+  return Unreachable("cannot reach Kafka: {}", *fault_);
+}
+
+void Connection::note_delivered() {
+  const bool had_trouble = is_unreachable_ || fatal_error_;
+  fault_.reset();
+  needs_probe_ = is_unreachable_ = false;
+  if (!is_broken_) fatal_error_.reset();
+  if (had_trouble) on_change_();
+}
+
+void Connection::on_fault(Fault fault, const std::string& why) {
+  log::debug("Kafka: {}", why);
+  if (is_broken_) return;
+  if (fault == Fault::kFatal) {
+    fatal_error_.emplace(why);
+    is_broken_ = needs_new_client_ = true;
+    client_->purge();
+    return on_change_();
+  }
+  // While the cluster is unreachable the first fault is kept, but a failed login is the better explanation.
+  const bool is_login = fault == Fault::kLogin;
+  const bool is_more_specific = is_login && !is_login_fault_;
+  const bool is_less_specific = !is_login && is_login_fault_ && needs_probe_;
+  if (is_more_specific || (is_reachable() && !is_less_specific)) {
     fault_ = why;
     is_login_fault_ = is_login;
   }
-  needs_probe_ = true;
+  if (!std::exchange(needs_probe_, true)) probe();
 }
 
-void ConnectionState::note_probe(bool has_answer) {
-  if (has_answer) needs_probe_ = false;
-  is_unreachable_ = needs_probe_;
+void Connection::probe() {
+  if (std::exchange(is_probing_, true)) return;
+  client_->ping(lifetime_.guard([this](bool has_response) {
+    is_probing_ = false;
+    if (has_response) needs_probe_ = false;
+    is_unreachable_ = needs_probe_;
+    on_change_();
+  }));
 }
 
-void ConnectionState::note_delivery() {
-  fault_.clear();
-  note_probe(true);
+std::unique_ptr<Client> Connection::tick(bool holds_records) {
+  if (is_broken_ && holds_records) client_->purge();
+  std::unique_ptr<Client> old;
+  if (needs_new_client_ && !holds_records && since(opened_at_) >= kMinClientAge) old = replace_client();
+  if (!is_broken_ && since(opened_at_) >= kHealthyClientAge) fatal_error_.reset();
+  if (needs_probe_) probe();
+  return old;
 }
 
-std::string ConnectionState::trouble(const protocols::kafka::ClientConfig& config) const {
-  if (!is_unreachable_) return "";
-  return is_login_fault_ ? protocols::kafka::explain_login_failure(config, fault_)
-                         : "cannot reach Kafka: " + fault_;
+std::unique_ptr<Client> Connection::replace_client() {
+  try {
+    std::unique_ptr<Client> old = std::exchange(client_, open_client());
+    is_broken_ = needs_new_client_ = false;
+    return old;
+  } catch (const Error& error) {
+    fatal_error_ = error;
+    return nullptr;
+  }
 }
 
 }  // namespace rollway::sinks::kafka

@@ -1,31 +1,62 @@
 #pragma once
 
-#include <string>
-
-#include "node/protocols/kafka/client_config.h"
+#include "node/sinks/kafka/client.h"
 
 namespace rollway::sinks::kafka {
 
-// Whether a producer can reach its cluster, and if not why.
-// Brokers also close idle connections, so a fault only raises a doubt. It is trouble if no broker then
-// answers.
-class ConnectionState {
+// A producer's current client, and its health. It replaces the client after a fatal error.
+//
+// Brokers also close idle connections, so any other fault only starts a probe. The cluster counts as
+// unreachable if no broker responds to that probe.
+class Connection {
  public:
-  void note_fault(bool is_login, const std::string& why);
-  void note_probe(bool has_answer);
-  void note_delivery();
+  // Sets the listener's `on_fault` itself. `on_change` runs when is_ready() or trouble() may have changed.
+  // Throws Error.
+  Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener, Callback on_change);
 
-  bool needs_probe() const { return needs_probe_; }
-  bool is_unreachable() const { return is_unreachable_; }
-  const std::string& fault() const { return fault_; }
-  // "" unless it is unreachable.
-  std::string trouble(const protocols::kafka::ClientConfig& config) const;
+  Client& client() const { return *client_; }
+  bool is_reachable() const { return !is_unreachable_; }
+  bool is_ready() const { return is_reachable() && !needs_new_client_; }
+  // Whether the current client has had a fatal error, and can send nothing.
+  bool is_broken() const { return is_broken_; }
+  bool is_recovering() const { return fatal_error_.has_value(); }
+  std::optional<Error> trouble() const;
+  // The client's latest fault, unless something was delivered since.
+  const std::optional<std::string>& last_fault() const { return fault_; }
+
+  void note_delivered();
+  void request_new_client() { needs_new_client_ = true; }
+
+  // Call tick() regularly while this is true.
+  bool needs_tick() const { return needs_probe_ || needs_new_client_ || is_recovering(); }
+  // A client is replaced only when it holds no records. Returns the old client if that happened.
+  std::unique_ptr<Client> tick(bool holds_records);
 
  private:
-  std::string fault_;
+  std::unique_ptr<Client> open_client();
+  std::unique_ptr<Client> replace_client();
+  void on_fault(Fault fault, const std::string& why);
+  void probe();
+
+  Loop& loop_;
+  Workers& worker_;
+  const ClientConfig config_;
+  Client::Listener listener_;
+  const Callback on_change_;
+
+  std::optional<std::string> fault_;
   bool is_login_fault_ = false;
   bool needs_probe_ = false;
+  bool is_probing_ = false;
   bool is_unreachable_ = false;
+
+  bool is_broken_ = false;
+  bool needs_new_client_ = false;
+  // Kept until the next client delivers, or has lasted a while.
+  std::optional<Error> fatal_error_;
+  Instant opened_at_;
+  Lifetime lifetime_;
+  std::unique_ptr<Client> client_;
 };
 
 }  // namespace rollway::sinks::kafka

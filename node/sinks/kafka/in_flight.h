@@ -1,73 +1,71 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "node/protocols/kafka/header.h"
-#include "node/runtime/sink.h"
+#include "node/runtime/delivery_outcome.h"
 
 namespace rollway::sinks::kafka {
+
+using protocols::kafka::Header;
 
 struct InFlightDelivery;
 struct Topic;
 
-// What most records lack.
+// The parts of a record besides its value. Most records have none.
 struct RecordAttributes {
-  std::string_view key;  // none if its data() is null
-  int32_t partition = -1;
-  int64_t timestamp = 0;
-  std::span<const protocols::kafka::Header> headers;
+  std::string_view key;    // none if its data() is null
+  int32_t partition = -1;  // -1 leaves the choice to the partitioner
+  int64_t timestamp = 0;   // 0 for the time of sending
+  std::span<const Header> headers;
 };
 
-// One event on its way to Kafka. librdkafka points at it, and at its bytes, until it reports.
+// One event on its way to Kafka. librdkafka points at it, and at its bytes, until its delivery report.
 struct Record {
   bool has_key() const { return attributes != nullptr && attributes->key.data() != nullptr; }
 
-  InFlightDelivery* flight = nullptr;
-  // Null once the record is delivered or refused.
-  Topic* topic = nullptr;
+  InFlightDelivery* delivery = nullptr;
+  Topic* topic = nullptr;  // null once the record is finished
   std::string_view value;
   const RecordAttributes* attributes = nullptr;
 };
 
-// Why events go to the dead letters.
-struct Refusal {
-  std::string reason;
-  std::string detail;
-  std::string awaits;
-
-  auto operator<=>(const Refusal&) const = default;
-};
-
-// One delivery's records, one for each event and in their order, with the memory that they view.
+// A delivery's records, one for each event and in the same order, with the memory that they view.
+// The sink and the producer share it, because librdkafka may hold records that the sink has recalled.
 struct InFlightDelivery {
-  explicit InFlightDelivery(BatchPtr batch);
+  explicit InFlightDelivery(Delivery delivery)
+      : outcome(std::move(delivery)), records(batch().events.size()), unfinished(records.size()) {}
 
-  void deliver(Record& record);
-  void reject(Record& record, const Refusal& refusal);
+  const Batch& batch() const { return *outcome.batch(); }
+  bool is_abandoned() const { return on_done == nullptr; }
 
-  // The events that are neither delivered nor refused, or null.
-  BatchPtr unsent() const;
-  std::vector<Rejection> rejections() const;
+  // A finished record is not sent again. It counts as delivered, unless `outcome` says otherwise.
+  void finish(Record& record) {
+    record.topic = nullptr;
+    --unfinished;
+  }
+  void reject(Record& record, const RejectionCause& cause) {
+    outcome.reject(&record - records.data(), cause);
+    finish(record);
+  }
+  // Marks the unfinished records as unsent. The producer then stops retrying them.
+  void abandon() {
+    on_done = nullptr;
+    for (size_t i = 0; i < records.size(); ++i) {
+      if (records[i].topic != nullptr) outcome.mark_unsent(i);
+    }
+  }
 
-  const BatchPtr batch;
+  DeliveryOutcome outcome;
   Arena arena;
   std::vector<Record> records;
-  size_t open = 0;
-  uint64_t serial = 0;
-  Instant started = now();
-  // Why some of its records are being tried again.
-  std::string retry_reason;
-  // Runs when none is open. Null once its sink has given it up, after which nothing of it is tried again.
+  size_t unfinished;
+  uint64_t serial = 0;  // its place in the producer's order
+  const Instant started = now();
+  // Why some of its records are being retried.
+  std::optional<std::string> retry_reason;
+  // Runs when all records are finished.
   Callback on_done;
-
- private:
-  std::map<Refusal, std::vector<Event>> rejected_;
 };
 
 }  // namespace rollway::sinks::kafka

@@ -1,7 +1,5 @@
-#include <algorithm>
-
 #include "node/protocols/kafka/certificate.h"
-#include "node/runtime/sink.h"
+#include "node/runtime/shared_by_key.h"
 #include "node/sinks/kafka/awaited_topics.h"
 #include "node/sinks/kafka/record_encoder.h"
 #include "shared/log/log.h"
@@ -9,84 +7,96 @@
 namespace rollway::sinks::kafka {
 namespace {
 
+using catalog::sinks::KafkaOptions;
+
+// A delivery that is in flight for longer than this is reported as trouble.
 constexpr Millis kSlowDeliveryThreshold = 10s;
 constexpr Millis kRejectionLogInterval = 60s;
 
-// The node's producers, one for each configuration that a sink uses.
-class Producers : public Resource {
- public:
-  explicit Producers(Node& node) : loop_(node.loop), worker_(node.loop, "rollway-kafka", 1) {}
+protocols::kafka::Properties producer_properties(const KafkaOptions& options) {
+  const bool creates_topics = options.create_topics.value_or(text::Template(options.topic).fields().empty());
+  return {
+      {"allow.auto.create.topics", creates_topics ? "true" : "false"},
+      {"compression.type", options.compression},
+      {"enable.idempotence", "true"},
+      {"message.timeout.ms", "0"},
+      // The channels limit the bytes in flight. A second limit could only make sinks fail.
+      {"queue.buffering.max.messages", "10000000"},
+      {"queue.buffering.max.kbytes", "2147483647"},
+      {"linger.ms", "30"},
+      {"request.timeout.ms", "30000"},
+      // How long events wait for a missing topic before they become dead letters.
+      {"topic.metadata.propagation.max.ms", "2000"},
+  };
+}
 
-  std::shared_ptr<Producer> get(const std::string& fingerprint,
-                                const protocols::kafka::ClientConfig& config) {
-    std::erase_if(producers_, [](const auto& entry) { return entry.second.expired(); });
-    if (const auto found = producers_.find(fingerprint); found != producers_.end())
-      return found->second.lock();
-    auto producer = std::make_shared<Producer>(loop_, worker_, config);
-    producers_.emplace(fingerprint, producer);
-    return producer;
-  }
-
+// The node's producers, by the fingerprint of their configuration.
+struct Producers : SharedByKey<Producer> {
+  explicit Producers(Node& node) : SharedByKey(node), worker(node.loop, "rollway-kafka", 1) {}
   void report(status::Node& status) const override {
     status.librdkafka = protocols::kafka::library_version();
   }
 
- private:
-  Loop& loop_;
-  Workers worker_;
-  std::map<std::string, std::weak_ptr<Producer>> producers_;
+  Workers worker;
 };
 
-// Settles each delivery from the brokers' own reports.
+std::shared_ptr<Producer> shared_producer(Node& node, const ClientConfig& config) {
+  auto& producers = node.resource<Producers>();
+  return producers.get(config.fingerprint(),
+                       [&] { return std::make_shared<Producer>(node.loop, producers.worker, config); });
+}
+
+// Settles each delivery once the brokers have reported all its records.
 class KafkaSink final : public Sink {
  public:
-  KafkaSink(const SinkSetup& setup, const protocols::kafka::ClientConfig& config)
+  KafkaSink(const SinkSetup& setup, const KafkaOptions& options, const ClientConfig& config)
       : port_(setup.port),
         label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
-        window_(static_cast<size_t>(setup.normalised["window"].integer())),
-        encoder_(setup.normalised),
+        window_(options.window),
+        encoder_(options),
         certificate_(config.certificate),
         fingerprint_(config.fingerprint()),
-        producer_(setup.node.resource<Producers>().get(fingerprint_, config)),
-        awaited_(setup.node, *producer_, setup.topology, setup.normalised["channel"].text()) {}
+        producer_(shared_producer(setup.node, config)),
+        awaited_(setup.node.loop, port_, *producer_) {}
 
   ~KafkaSink() override {
     producer_->unsubscribe(this);
-    for (const auto& [id, flight] : flights_) flight->on_done = nullptr;
+    for (const auto& [id, delivery] : in_flight_) delivery->abandon();
   }
 
   void start() override {
-    producer_->subscribe(this, [this] { review(); });
-    review();
+    producer_->subscribe(this, [this] { update_port(); });
+    update_port();
     awaited_.start();
   }
 
   bool is_ready() const override {
-    // What it gave up may still be in a shared producer, and must not pile up there.
-    const bool has_abandoned = std::any_of(abandoned_.begin(), abandoned_.end(), [](const auto& weak) {
-      const std::shared_ptr<InFlightDelivery> flight = weak.lock();
-      return flight && flight->open > 0;
+    // Recalled records may still be in a shared producer, and must not pile up there.
+    const bool has_abandoned = std::ranges::any_of(abandoned_, [](const auto& weak) {
+      const std::shared_ptr<InFlightDelivery> delivery = weak.lock();
+      return delivery && delivery->unfinished > 0;
     });
-    return records_ < window_ && producer_->is_ready() && !has_abandoned;
+    return records_in_flight_ < window_ && producer_->connection().is_ready() && !has_abandoned;
   }
 
-  void send(Delivery delivery) override {
-    const auto flight = std::make_shared<InFlightDelivery>(std::move(delivery.batch));
-    encoder_.compose(*flight, *producer_);
-    flight->on_done = [this, id = delivery.id] { settle(id); };
-    records_ += flight->records.size();
-    flights_.emplace(delivery.id, flight);
-    producer_->send(flight);
+  void send(Delivery given) override {
+    const uint64_t id = given.id;
+    const auto delivery = std::make_shared<InFlightDelivery>(std::move(given));
+    encoder_.encode(*delivery, producer_->topics());
+    delivery->on_done = [this, id] { end_delivery(id); };
+    records_in_flight_ += std::ssize(delivery->records);
+    in_flight_.emplace(id, delivery);
+    producer_->send(delivery);
   }
 
   void recall() override {
     producer_->poll();
-    std::erase_if(abandoned_, [](const auto& flight) { return flight.expired(); });
-    while (!flights_.empty()) {
-      const auto& [id, flight] = *flights_.begin();
-      flight->on_done = nullptr;
-      abandoned_.emplace_back(flight);
-      settle(id);
+    std::erase_if(abandoned_, [](const auto& weak) { return weak.expired(); });
+    while (!in_flight_.empty()) {
+      const auto& [id, delivery] = *in_flight_.begin();
+      delivery->abandon();
+      abandoned_.emplace_back(delivery);
+      end_delivery(id);
     }
     producer_->purge_abandoned();
   }
@@ -100,71 +110,67 @@ class KafkaSink final : public Sink {
   }
 
  private:
-  // The events refused for one reason, with the detail and the time of the latest.
-  void settle(uint64_t id) {
-    const std::shared_ptr<InFlightDelivery> flight = flights_.extract(id).mapped();
-    records_ -= flight->records.size();
-    std::vector<Rejection> rejections = flight->rejections();
-    for (const Rejection& rejection : rejections) {
-      count(rejection);
-      if (rejection.cause.awaits) awaited_.expect(*rejection.cause.awaits, flight->started);
+  void end_delivery(uint64_t id) {
+    const std::shared_ptr<InFlightDelivery> delivery = in_flight_.extract(id).mapped();
+    records_in_flight_ -= std::ssize(delivery->records);
+    for (const auto& [cause, batch] : delivery->outcome.rejections()) {
+      count_rejection(cause, std::ssize(batch->events));
+      if (cause.awaits) awaited_.expect(*cause.awaits, delivery->started);
     }
-    port_.settle(id, flight->unsent(), std::move(rejections));
-    if (has_trouble_) review();
+    delivery->outcome.settle(port_);
+    if (has_trouble_) update_port();
   }
 
-  void count(const Rejection& rejection) {
-    status::Refused& tally = rejected_[rejection.cause.reason];
-    tally.events += rejection.batch->events.size();
-    tally.detail = rejection.cause.detail;
-    tally.time = epoch_millis();
-    const auto [logged, is_first] = logged_at_.try_emplace(rejection.cause.reason, now());
-    if (!is_first && since(logged->second) < kRejectionLogInterval) return;
-    logged->second = now();
-    log::warning("{}: events go to the dead letters as {}: {}", label_, rejection.cause.reason,
-                 rejection.cause.detail);
+  void count_rejection(const RejectionCause& cause, int64_t events) {
+    status::Refused& total = rejected_[cause.reason];
+    total = {total.events + events, cause.detail, epoch_millis()};
+    Instant& next_log = next_log_at_[cause.reason];
+    if (now() < next_log) return;
+    next_log = now() + kRejectionLogInterval;
+    log::warning("{}: events go to the dead letters as {}: {}", label_, cause.reason, cause.detail);
   }
 
-  std::string trouble() const {
-    if (std::string trouble = producer_->trouble(); !trouble.empty()) return trouble;
-    for (const auto& [id, flight] : flights_) {
-      if (!flight->retry_reason.empty()) return flight->retry_reason + "; trying again";
-      if (since(flight->started) < kSlowDeliveryThreshold) continue;
-      const std::string& fault = producer_->last_fault();
-      return fmt::format("Kafka has not acknowledged a batch for over {}{}{}",
-                         format_duration(kSlowDeliveryThreshold), fault.empty() ? "" : ": ", fault);
+  std::optional<Error> trouble() const {
+    if (std::optional<Error> trouble = producer_->connection().trouble()) return trouble;
+    for (const auto& [id, delivery] : in_flight_) {
+      if (delivery->retry_reason) return Error("{}; trying again", *delivery->retry_reason);
+      if (since(delivery->started) < kSlowDeliveryThreshold) continue;
+      const std::optional<std::string>& fault = producer_->connection().last_fault();
+      return Error("Kafka has not acknowledged a batch for over {}{}",
+                   format_duration(kSlowDeliveryThreshold), fault ? ": " + *fault : "");
     }
-    return "";
+    return std::nullopt;
   }
 
-  void review() {
-    std::string current = trouble();
-    has_trouble_ = !current.empty();
-    port_.set_trouble(current.empty() ? std::nullopt : std::optional(Error(current)));
+  void update_port() {
+    const std::optional<Error> current = trouble();
+    has_trouble_ = current.has_value();
+    port_.set_trouble(current);
     port_.wake();
   }
 
   SinkPort& port_;
   const std::string label_;
-  const size_t window_;
+  const int64_t window_;
   RecordEncoder encoder_;
   const protocols::kafka::CertificateExpiry certificate_;
   const std::string fingerprint_;
   const std::shared_ptr<Producer> producer_;
   AwaitedTopics awaited_;
-  std::map<uint64_t, std::shared_ptr<InFlightDelivery>> flights_;
+  std::map<uint64_t, std::shared_ptr<InFlightDelivery>> in_flight_;
+  int64_t records_in_flight_ = 0;
   std::vector<std::weak_ptr<InFlightDelivery>> abandoned_;
-  std::map<std::string, status::Refused> rejected_;
-  std::map<std::string, Instant> logged_at_;
-  size_t records_ = 0;
+  status::ByName<status::Refused> rejected_;    // by reason
+  std::map<std::string, Instant> next_log_at_;  // by reason
   bool has_trouble_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Sink> make(const SinkSetup& setup) {
-  return std::make_unique<KafkaSink>(
-      setup, protocols::kafka::producer_config(setup.normalised, setup.node.permissions));
+  const auto options = setup.options<KafkaOptions>();
+  const ClientConfig config(producer_properties(options), options.client, setup.node.permissions);
+  return std::make_unique<KafkaSink>(setup, options, config);
 }
 
 }  // namespace rollway::sinks::kafka

@@ -1,37 +1,36 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-
 #include "node/sinks/kafka/in_flight.h"
 
 namespace rollway::sinks::kafka {
 
-// What Kafka said of some records.
+// The result of sending some records: Kafka's error codes, grouped by what the sink does about them.
 enum class ProduceResult {
   kDelivered,
-  kRetry,  // says nothing about the records or their topic
+  kRetry,  // neither the records nor their topic are at fault
 
+  // A record is at fault.
   kTooLarge,
   kBadTimestamp,
   kInvalid,
   kMissingPartition,
 
+  // The topic is at fault.
   kMissingTopic,
   kForbiddenTopic,
   kIllegalTopic,
-  kTopicError,        // any other error of a broker's, which may pass
-  kUnavailableTopic,  // such an error, or no answer, for too long
+  kTopicError,        // any other error from a broker, which may be temporary
+  kUnavailableTopic,  // such errors, or no response, for too long
 };
 
-// Whether a broker gives it for a whole request because of one record.
+// Whether a broker gives this result to a whole request because of one record.
 constexpr bool fails_whole_request(ProduceResult result) {
-  return result == ProduceResult::kTooLarge || result == ProduceResult::kBadTimestamp ||
-         result == ProduceResult::kInvalid;
+  using enum ProduceResult;
+  return result == kTooLarge || result == kBadTimestamp || result == kInvalid;
 }
 
-// Why the record goes to the dead letters, or nullopt if it should be sent again.
-std::optional<Refusal> rejection_cause(ProduceResult result, const std::string& topic, const Record& record,
-                                       std::string_view why);
+// Why the record becomes a dead letter, or nullopt if it should be retried. `why` is Kafka's message.
+std::optional<RejectionCause> rejection_cause(ProduceResult result, const std::string& topic,
+                                              const Record& record, std::string_view why);
 
 }  // namespace rollway::sinks::kafka

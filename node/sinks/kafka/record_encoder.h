@@ -1,51 +1,36 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
-
-#include "node/sinks/kafka/producer.h"
-#include "shared/codec/codec.h"
-#include "shared/event/field_path.h"
+#include "node/sinks/kafka/topic_table.h"
+#include "shared/catalog/sinks/kafka.h"
 #include "shared/text/template.h"
 
 namespace rollway::sinks::kafka {
 
-// Makes records of events, as a kafka sink's options say.
+// Turns events into records, as a kafka sink's options say.
 class RecordEncoder {
  public:
-  explicit RecordEncoder(const Json& options);
+  explicit RecordEncoder(const catalog::sinks::KafkaOptions& options);
 
-  // Fills in the flight's records, and refuses those that cannot have a topic or a partition.
-  void compose(InFlightDelivery& flight, Producer& producer);
+  // Fills in the delivery's records, and rejects those whose topic or partition is illegal.
+  void encode(InFlightDelivery& delivery, TopicTable& topics);
 
-  // Bytes that the codec could not write as they were.
+  // How many bytes the codec could not write unchanged.
   size_t replaced_bytes() const { return replaced_bytes_; }
 
  private:
-  // What events with the same fields have in common.
-  struct Address {
-    Topic* topic = nullptr;
-    const RecordAttributes* attributes = nullptr;
-    std::optional<Refusal> refusal;
-  };
+  std::vector<std::string_view> encode_values(InFlightDelivery& delivery);
+  // These set a part of `record`, or return why the event is rejected.
+  std::optional<RejectionCause> set_topic(Record& record, const Event& event, TopicTable& topics);
+  std::optional<RejectionCause> set_attributes(Record& record, const Event& event);
+  std::string_view render(const text::Template& text, const Event& event, InFlightDelivery& delivery);
 
-  void address(const Event& event, InFlightDelivery& flight, Producer& producer, Address& address);
-  std::optional<Refusal> add_attributes(const Event& event, InFlightDelivery& flight, Address& address);
-  std::string_view render(const text::Template& text, const Event& event, InFlightDelivery& flight);
-
-  std::vector<std::string_view> encode(InFlightDelivery& flight);
-
-  const bool is_flume_;
-  const codec::Codec codec_;
+  const catalog::KafkaCodec codec_;
   const std::string topic_text_;
   const text::Template topic_;
-  std::optional<text::Template> key_;
-  std::optional<text::Template> partition_;
-  std::optional<FieldPath> timestamp_;
-  std::vector<std::pair<std::string, text::Template>> headers_;
-  bool has_attributes_;
+  const std::optional<text::Template> key_;
+  const std::optional<text::Template> partition_;
+  const std::optional<FieldPath> timestamp_;
+  const topology::Entries<text::Template> headers_;
   std::string scratch_;
   size_t replaced_bytes_ = 0;
 };

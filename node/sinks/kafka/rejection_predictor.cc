@@ -10,7 +10,6 @@ constexpr Millis kMaxRuleIdle = 200ms;
 // Brokers have other reasons to find a record invalid, so a few that lack a key prove nothing.
 constexpr size_t kMinKeyless = 3;
 
-// 0 stands for the time of sending.
 int64_t timestamp_of(const Record& record) {
   return record.attributes == nullptr ? 0 : record.attributes->timestamp;
 }
@@ -22,7 +21,7 @@ bool lacks_key(const Record* record) { return !record->has_key(); }
 void RejectionPredictor::note_accepted(std::span<Record* const> records, int64_t wall_time) {
   const int64_t timestamp = timestamp_of(*records.back());
   accepted_timestamp_ = timestamp == 0 ? wall_time : timestamp;
-  if (!has_accepted_keyless_) has_accepted_keyless_ = std::any_of(records.begin(), records.end(), lacks_key);
+  if (!has_accepted_keyless_) has_accepted_keyless_ = std::ranges::any_of(records, lacks_key);
 }
 
 void RejectionPredictor::note_rejected(std::span<Record* const> records, ProduceResult result, Instant at,
@@ -31,12 +30,12 @@ void RejectionPredictor::note_rejected(std::span<Record* const> records, Produce
   if (!refresh(at)) rules_ = Rules{.learned_at = at};
   rules_->used_at = at;
   if (result == ProduceResult::kInvalid) {
-    rules_->needs_key |= !has_accepted_keyless_ && records.size() >= kMinKeyless &&
-                         std::all_of(records.begin(), records.end(), lacks_key);
+    rules_->needs_key |=
+        !has_accepted_keyless_ && records.size() >= kMinKeyless && std::ranges::all_of(records, lacks_key);
     return;
   }
   for (const Record* record : records) {
-    // A request has one verdict, so a record without a key may have been refused for that instead.
+    // A request has only one result, so a record without a key may have been rejected for that instead.
     const int64_t timestamp = timestamp_of(*record);
     if (timestamp == 0 || (lacks_key(record) && !has_accepted_keyless_)) continue;
     // This node's clock may be wrong, and the accepted record may be old by now. Both must agree.

@@ -1,9 +1,5 @@
 #include "node/sinks/kafka/topic_table.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "shared/base/hash.h"
 
 namespace rollway::sinks::kafka {
@@ -34,7 +30,7 @@ Topic* TopicTable::find(std::string_view name) {
 
 TopicTable::Admission TopicTable::admit(Topic& topic, Instant at) {
   if (topic.state != kNew) return Admission::kSend;
-  // A sink's one fixed topic is no junk.
+  // A sink's one fixed topic cannot be a junk name.
   if (!topic.shares_channel || awaiting_result_ + rejected_ < kMaxUnconfirmed) {
     set_state(topic, kAwaitingResult);
     return Admission::kSend;
@@ -48,44 +44,39 @@ TopicTable::Admission TopicTable::admit(Topic& topic, Instant at) {
 }
 
 void TopicTable::note_result(Topic& topic, ProduceResult result) {
-  if (result == ProduceResult::kDelivered || fails_whole_request(result) ||
-      result == ProduceResult::kMissingPartition) {
-    set_state(topic, kExists);
-  } else if (result != ProduceResult::kRetry && result != ProduceResult::kTopicError) {
-    set_state(topic, kRejected);
-  }
+  using enum ProduceResult;
+  if (result == kRetry || result == kTopicError) return;
+  const bool exists = result == kDelivered || fails_whole_request(result) || result == kMissingPartition;
+  set_state(topic, exists ? kExists : kRejected);
 }
 
 void TopicTable::note_list(std::vector<std::string> names, Instant at) {
   for (const std::string& name : names) {
     if (listed_at_ && !is_listed(name)) grown_at_[bucket_of(name)] = at;
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   list_ = std::move(names);
   listed_at_ = at;
 }
 
 void TopicTable::forget_unused() {
-  for (auto next = new_.begin(); next != new_.end();) {
-    if (!(*next)->is_flowing()) {
-      ++next;
-      continue;
-    }
-    topics_.erase(topics_.find((*next)->name));
-    next = new_.erase(next);
-  }
+  std::erase_if(new_, [this](const Topic* topic) {
+    if (topic->uses_backlog()) return false;
+    topics_.erase(topics_.find(topic->name));
+    return true;
+  });
 }
 
 void TopicTable::forget_idle() {
   for (auto& [name, topic] : topics_) {
-    if (topic.is_flowing()) set_state(topic, kNew);
+    if (!topic.uses_backlog()) set_state(topic, kNew);
   }
   forget_unused();
 }
 
-Refusal TopicTable::unlisted(std::string_view name) {
+RejectionCause TopicTable::unlisted(std::string_view name) {
   return {"missing_topic",
-          fmt::format("the topic does not exist or is hidden from this user, like over {} others; check the "
+          fmt::format("this topic and over {} others do not exist or are hidden from this user; check the "
                       "fields that the sink's \"topic\" reads",
                       kMaxUnconfirmed),
           bucket_name(bucket_of(name))};
@@ -108,10 +99,6 @@ void TopicTable::set_state(Topic& topic, Topic::State state) {
   if (state == kNew) new_.insert(&topic);
   if (state == kAwaitingResult) ++awaiting_result_;
   if (state == kRejected) ++rejected_;
-}
-
-bool TopicTable::is_listed(const std::string& name) const {
-  return std::binary_search(list_.begin(), list_.end(), name);
 }
 
 }  // namespace rollway::sinks::kafka

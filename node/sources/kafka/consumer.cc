@@ -1,9 +1,5 @@
 #include "node/sources/kafka/consumer.h"
 
-#include <algorithm>
-#include <array>
-
-#include "shared/base/error.h"
 #include "shared/log/log.h"
 
 namespace rollway::sources::kafka {
@@ -12,48 +8,58 @@ namespace {
 constexpr Millis kMinBackoff = 1s;
 constexpr Millis kMaxBackoff = 30s;
 
+protocols::kafka::Properties consumer_properties(const std::string& group) {
+  return {
+      {"group.id", group},
+      // This is for an offset that is out of range. StartPositions applies the option "start".
+      {"auto.offset.reset", "earliest"},
+      {"enable.auto.commit", "false"},
+      {"enable.auto.offset.store", "false"},
+      {"enable.partition.eof", "true"},
+      // How much is fetched ahead. No channel counts this memory.
+      {"queued.max.messages.kbytes", "8192"},
+      {"fetch.wait.max.ms", "100"},
+      // How long a dead node keeps its partitions.
+      {"session.timeout.ms", "15000"},
+      {"topic.metadata.refresh.interval.ms", "30000"},
+  };
+}
+
 }  // namespace
 
-Consumer::Consumer(Node& node, Workers& worker, const Json& options)
-    : loop_(node.loop),
-      worker_(worker),
-      config_(protocols::kafka::consumer_config(options, node.permissions)),
-      certificate_(config_.certificate),
-      topics_(options["topics"].texts()),
-      starts_(std::make_shared<StartPositions>(node.settings.data_dir, options)),
+Consumer::Consumer(Node& node, Workers& worker, const catalog::sources::KafkaOptions& options)
+    : context_{.loop = node.loop,
+               .worker = worker,
+               .config = {consumer_properties(options.group), options.client, node.permissions},
+               .group = options.group,
+               .topics = options.topics,
+               .starts = std::make_shared<StartPositions>(node.settings.data_dir, options),
+               .on_records = [this] { on_records(); },
+               .on_broken = std::bind_front(&Consumer::on_broken, this)},
+      certificate_(context_.config.certificate),
+      backoff_(kMinBackoff, kMaxBackoff),
       timer_(node.loop) {
   open_member();
 }
 
 void Consumer::open_member() {
   opened_at_ = now();
-  member_ = std::make_unique<GroupMember>(
-      loop_, worker_, config_, starts_,
-      GroupMember::Listener{[this] {
-                              if (member_->partitions()) is_recovering_ = false;
-                              if (on_records_) on_records_();
-                            },
-                            [this](uint64_t records) {
-                              lost_records_ += records;
-                              on_lost_(records);
-                            },
-                            [this] { ++failed_commits_; },
-                            [this](bool is_fatal, const std::string& why) { on_broken(is_fatal, why); }});
+  member_ = std::make_unique<GroupMember>(context_);
 }
 
-void Consumer::join(Callback on_records, std::function<void(uint64_t)> on_lost) {
+void Consumer::join(Callback on_records) {
   on_records_ = std::move(on_records);
-  on_lost_ = std::move(on_lost);
-  member_->join(topics_);
+  member_->join();
 }
 
-Callback Consumer::read(const std::function<void(const FetchedRecord&)>& take) {
-  return member_ ? member_->read(take) : nullptr;
+void Consumer::on_records() {
+  if (member_->assignment()) is_recovering_ = false;
+  if (on_records_) on_records_();
 }
 
 void Consumer::on_broken(bool is_fatal, const std::string& why) {
-  log::warning("Kafka group {}: {}; joining again", config_.properties.at("group.id"), why);
-  // The member is calling, so the rest waits for a later turn of the loop.
+  log::warning("Kafka group {}: {}; joining again", context_.group, why);
+  // The member is the caller, so it is replaced in a later turn of the loop.
   timer_.start(0ms, [this, is_fatal, why] {
     if (is_fatal) return restart_later(why);
     is_member_leaving_ = true;
@@ -66,12 +72,11 @@ void Consumer::on_broken(bool is_fatal, const std::string& why) {
 
 void Consumer::restart_later(const std::string& why) {
   member_.reset();
-  fatal_error_ = why;
+  last_fatal_error_ = why;
   is_recovering_ = true;
-  // Two nodes with one group.instance.id fence each other in turn, so joining does not end the backoff.
-  backoff_ =
-      since(opened_at_) > 2 * kMaxBackoff ? kMinBackoff : std::clamp(2 * backoff_, kMinBackoff, kMaxBackoff);
-  timer_.start(backoff_, [this] { restart(); });
+  // Two nodes with one group.instance.id fence each other in turn, so joining does not reset the backoff.
+  if (since(opened_at_) > 2 * kMaxBackoff) backoff_.reset();
+  timer_.start(backoff_.next(), [this] { restart(); });
 }
 
 void Consumer::restart() {
@@ -81,7 +86,7 @@ void Consumer::restart() {
     return restart_later(error.what());
   }
   ++restarts_;
-  member_->join(topics_);
+  member_->join();
 }
 
 void Consumer::leave(Callback done) {
@@ -96,30 +101,24 @@ void Consumer::leave(Callback done) {
   }
 }
 
-void Consumer::skip_drain() {
-  if (member_) member_->skip_drain();
-}
-
 bool Consumer::is_same_instance(const Consumer& other) const {
-  const auto& mine = config_.properties;
-  const auto& theirs = other.config_.properties;
-  return std::ranges::all_of(std::array{"group.id", "group.instance.id"}, [&](const char* name) {
-    return mine.contains(name) && theirs.contains(name) && mine.at(name) == theirs.at(name);
-  });
+  constexpr const char* kId = "group.instance.id";
+  const auto& mine = context_.config.properties;
+  const auto& theirs = other.context_.config.properties;
+  return context_.group == other.context_.group && mine.contains(kId) && theirs.contains(kId) &&
+         mine.at(kId) == theirs.at(kId);
 }
 
 void Consumer::report(status::Source& status) const {
-  status.partitions = member_ ? member_->partitions().value_or(0) : 0;
-  const std::string trouble = member_ ? member_->trouble() : "";
-  if (!trouble.empty()) {
-    status.trouble = trouble;
+  status.partitions = member_ && member_->assignment() ? member_->assignment()->size() : 0;
+  if (const std::optional<Error> trouble = member_ ? member_->trouble() : std::nullopt) {
+    status.trouble = trouble->what();
   } else if (is_recovering_) {
-    status.trouble = fatal_error_ + "; joining the group again";
+    status.trouble = *last_fatal_error_ + "; joining the group again";
   }
-  if (!fatal_error_.empty()) status.last_fatal_error = fatal_error_;
+  status.last_fatal_error = last_fatal_error_;
   status.restarts = restarts_;
-  status.failed_commits = failed_commits_;
-  status.lost_records = lost_records_;
+  status.failed_commits = context_.failed_commits;
   certificate_.report(status);
 }
 

@@ -1,114 +1,82 @@
 #pragma once
 
-#include <deque>
-#include <functional>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "node/protocols/kafka/client_config.h"
 #include "node/runtime/workers.h"
-#include "node/sources/kafka/fetched.h"
-#include "node/sources/kafka/start_positions.h"
-
-struct rd_kafka_topic_partition_list_s;
+#include "node/sources/kafka/assignment.h"
 
 namespace rollway::sources::kafka {
 
+// What a consumer shares with each of its successive members.
+struct MemberContext {
+  Loop& loop;
+  Workers& worker;  // for librdkafka's blocking calls; it must have one thread
+  const protocols::kafka::ClientConfig config;
+  const std::string group;
+  const std::vector<std::string> topics;
+  const std::shared_ptr<StartPositions> starts;
+  // Neither callback may destroy the member.
+  const Callback on_records;  // read() may have something
+  // The member reads no more, and must be replaced. After a fatal error it cannot leave() either.
+  const std::function<void(bool is_fatal, const std::string& why)> on_broken;
+  int64_t failed_commits = 0;
+};
+
 // One librdkafka consumer, from joining its group to leaving it.
 //
-// It commits the offsets of the acknowledged prefix of what it handed out. When the group takes partitions
-// away, or it leaves, it first waits a little for those acknowledgements, so that the next owner repeats
-// nothing. Records have a queue of their own, so a blocked reader still answers the group.
+// When its partitions are revoked, or it leaves, it first drains: it waits a while for acknowledgements and
+// commits them, so that the next owner repeats nothing. Records have a queue of their own, so the member
+// still responds to the group under backpressure.
 class GroupMember {
  public:
-  // None of these may destroy the member.
-  struct Listener {
-    // read() may have something.
-    Callback on_records;
-    // Kafka deleted that many records before they were read.
-    std::function<void(uint64_t records)> on_lost;
-    Callback on_commit_failed;
-    // It will read no more, and must be replaced. After a fatal error it cannot leave either.
-    std::function<void(bool is_fatal, const std::string& why)> on_broken;
-  };
-
-  // `worker` runs librdkafka's blocking calls, and must have one thread. Throws Error.
-  GroupMember(Loop& loop, Workers& worker, const protocols::kafka::ClientConfig& config,
-              std::shared_ptr<StartPositions> starts, Listener listener);
+  // `context` must outlive it. Throws Error.
+  explicit GroupMember(MemberContext& context);
   ~GroupMember();
 
-  void join(std::vector<std::string> topics);
-  // Passes on about a batch of records. Returns their acknowledgement, or null if there were none.
-  Callback read(const std::function<void(const FetchedRecord&)>& take);
+  void join();
+  ReadResult read(RecordDecoder& decoder);
   // `done` runs within a bounded time, never inside this call, and may destroy the member.
   void leave(Callback done);
-  // No more acknowledgements will come.
+  // For when no more acknowledgements will come.
   void skip_drain();
 
-  // Null while it has no assignment.
-  std::optional<size_t> partitions() const;
+  const std::optional<Assignment>& assignment() const { return assignment_; }
   // Whether it has its partitions, and has read each to its end.
-  bool is_caught_up() const;
-  std::string trouble() const;
+  bool is_caught_up() const { return assignment_ && !is_broken_ && assignment_->is_caught_up(); }
+  std::optional<Error> trouble() const;
 
  private:
-  using Offsets = std::map<Partition, int64_t>;
   struct Handles;
-  struct Lent {
-    Offsets ends;
-    bool is_safe = false;
-  };
-  struct Position {
-    StartPositions::Start start;
-    int64_t next = -1;  // the offset that should come next, if it is known
-    bool has_begun = false;
-    bool is_behind = true;
-  };
 
   void subscribe();
   void tick();
-  void serve_group();
+  void poll_group();
   void plan_assignment();
   void assign(const StartPositions::Plan& plan);
-  void unassign();
-  void move_to(const Partition& partition, Position& position, int64_t offset);
-  void advance();
-  void commit();
-  void finish_commit(int error, const rd_kafka_topic_partition_list_s* results);
-  void note_error(int error, std::string why);
-  void note_fault(std::string why, Instant until);
-  void note_broken(bool is_fatal, const std::string& why);
+  void finish_revocation();
+  void on_commit_result(int error);
+  void on_error(int error, const std::string& why);
+  void set_fault(const std::string& why, Instant until);
+  void set_broken(bool is_fatal, const std::string& why);
 
-  Workers& worker_;
-  const protocols::kafka::ClientConfig& config_;
-  const std::shared_ptr<StartPositions> starts_;
-  const Listener listener_;
-  std::vector<std::string> topics_;
-  std::unique_ptr<Handles> handles_;
-  Timer timer_;
-  Timer retry_;
-  Callback on_left_;
+  MemberContext& context_;
+  const std::unique_ptr<Handles> handles_;
+  Timer tick_timer_;
+  Timer retry_timer_;
+  Callback on_left_;  // set while it is leaving
   Instant leave_deadline_;
   bool skips_drain_ = false;
   bool is_broken_ = false;
 
-  // Given by the group, and waiting for their start positions.
+  // Partitions that the group has assigned, while their start positions are being fetched.
   std::optional<std::vector<Partition>> offered_;
-  std::optional<Lifetime> planning_;
-  std::optional<std::map<Partition, Position>> assigned_;
-  std::optional<Instant> revoke_deadline_;
-  std::deque<std::shared_ptr<Lent>> lent_;
-  Offsets safe_;
-  Offsets committing_;
-  std::vector<protocols::kafka::Header> headers_;
+  std::optional<Lifetime> planning_;  // resetting it cancels that fetch
+  std::optional<Assignment> assignment_;
+  std::optional<Instant> revoke_deadline_;  // set while revoked partitions drain
 
-  std::string fault_;
+  std::optional<Error> fault_;  // the client's latest error, which is trouble until `fault_until_`
   Instant fault_until_;
-  std::string commit_trouble_;
-  std::string topic_trouble_;
+  std::optional<Error> topic_trouble_;
+  int commit_error_ = 0;  // librdkafka's code for the last commit
   Lifetime lifetime_;
 };
 

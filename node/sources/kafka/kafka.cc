@@ -1,12 +1,10 @@
-#include <algorithm>
-#include <map>
-
 #include "node/runtime/source.h"
 #include "node/sources/kafka/consumer.h"
-#include "node/sources/kafka/record_decoder.h"
 
 namespace rollway::sources::kafka {
 namespace {
+
+using catalog::sources::KafkaOptions;
 
 // Keeps the consumers of stopped sources until they have committed and left their groups.
 class Consumers : public Resource {
@@ -22,7 +20,7 @@ class Consumers : public Resource {
     });
   }
 
-  // Whether it would fence a consumer that has yet to make its last commit.
+  // Whether `consumer` would, by joining, fence one that has yet to make its last commit.
   bool would_fence(const Consumer& consumer) const {
     return std::ranges::any_of(leaving_,
                                [&](const auto& entry) { return entry.first->is_same_instance(consumer); });
@@ -30,7 +28,9 @@ class Consumers : public Resource {
 
   void close(const Callback& done) override {
     on_closed_ = done;
-    for (const auto& [key, consumer] : leaving_) consumer->skip_drain();
+    for (const auto& [key, consumer] : leaving_) {
+      if (consumer->member()) consumer->member()->skip_drain();
+    }
     if (leaving_.empty()) done();
   }
 
@@ -43,40 +43,40 @@ class Consumers : public Resource {
 
 class KafkaSource final : public Source {
  public:
-  explicit KafkaSource(const SourceSetup& setup)
+  KafkaSource(const SourceSetup& setup, const KafkaOptions& options)
       : port_(setup.port),
-        decoder_(setup.normalised),
+        decoder_(options),
         consumers_(setup.node.resource<Consumers>()),
-        consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, setup.normalised)),
+        consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, options)),
         join_timer_(setup.node.loop),
-        next_turn_(setup.node.loop) {}
+        read_timer_(setup.node.loop) {}
 
   void start() override {
     if (consumers_.would_fence(*consumer_)) return join_timer_.start(20ms, [this] { start(); });
-    consumer_->join([this] { resume(); },
-                    [this](uint64_t records) { port_.drop("deleted_in_kafka", records); });
+    consumer_->join([this] { resume(); });
   }
 
   void stop() override {
     join_timer_.cancel();
-    next_turn_.cancel();
+    read_timer_.cancel();
     consumers_.retire(std::move(consumer_));
   }
 
   void resume() override {
-    if (!port_.has_room()) return;
-    auto batch = std::make_unique<Batch>();
-    Callback on_safe = consumer_->read(
-        [&](const FetchedRecord& record) { batch->events.push_back(decoder_.decode(record, batch->arena)); });
+    if (!port_.has_room() || !consumer_->member()) return;
+    auto [batch, on_safe, lost_records] = consumer_->member()->read(decoder_);
+    lost_records_ += lost_records;
+    if (lost_records > 0) port_.drop("deleted_in_kafka", lost_records);
     if (!on_safe) return;
     port_.emit(std::move(batch), std::move(on_safe));
-    next_turn_.start(0ms, [this] { resume(); });
+    read_timer_.start(0ms, [this] { resume(); });
   }
 
-  bool is_exhausted() const override { return consumer_->is_caught_up(); }
+  bool is_exhausted() const override { return consumer_->member() && consumer_->member()->is_caught_up(); }
 
   void report(status::Source& status) const override {
     consumer_->report(status);
+    status.lost_records = lost_records_;
     status.undecoded = decoder_.undecoded();
   }
 
@@ -86,11 +86,14 @@ class KafkaSource final : public Source {
   Consumers& consumers_;
   std::unique_ptr<Consumer> consumer_;
   Timer join_timer_;
-  Timer next_turn_;
+  Timer read_timer_;
+  int64_t lost_records_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make(const SourceSetup& setup) { return std::make_unique<KafkaSource>(setup); }
+std::unique_ptr<Source> make(const SourceSetup& setup) {
+  return std::make_unique<KafkaSource>(setup, setup.options<KafkaOptions>());
+}
 
 }  // namespace rollway::sources::kafka

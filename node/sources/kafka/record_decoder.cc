@@ -5,11 +5,7 @@
 namespace rollway::sources::kafka {
 namespace {
 
-std::optional<FieldPath> field_in(const Json& option) {
-  return option.is_null() ? std::nullopt : std::optional(FieldPath(option.text()));
-}
-
-std::optional<Event> flume_event_in(std::string_view bytes, Arena& arena) {
+std::optional<Event> parse_flume_event(std::string_view bytes, Arena& arena) {
   try {
     wire::ByteReader reader(bytes);
     const Event event = codec::read_flume_event(reader, arena);
@@ -21,20 +17,18 @@ std::optional<Event> flume_event_in(std::string_view bytes, Arena& arena) {
 
 }  // namespace
 
-RecordDecoder::RecordDecoder(const Json& options)
-    : codec_(options["codec"].text()),
-      topic_(field_in(options["topic_field"])),
-      partition_(field_in(options["partition_field"])),
-      offset_(field_in(options["offset_field"])),
-      timestamp_(field_in(options["timestamp_field"])),
-      key_(field_in(options["key_field"])) {
-  for (const JsonMember& header : options["headers"].members())
-    headers_.emplace(header.key, FieldPath(header.value.text()));
-}
+RecordDecoder::RecordDecoder(const catalog::sources::KafkaOptions& options)
+    : codec_(options.codec),
+      topic_(options.topic_field),
+      partition_(options.partition_field),
+      offset_(options.offset_field),
+      timestamp_(options.timestamp_field),
+      key_(options.key_field),
+      headers_(options.headers.begin(), options.headers.end()) {}
 
 Event RecordDecoder::decode(const FetchedRecord& record, Arena& arena) {
   Event event = decode_value(record.value, arena);
-  // A replayed or forwarded event keeps where it first came from.
+  // A replayed or forwarded event keeps the fields that say where it first came from.
   const auto lacks = [&event](const std::optional<FieldPath>& field) {
     return field && field->get(event.fields) == nullptr;
   };
@@ -55,15 +49,16 @@ Event RecordDecoder::decode(const FetchedRecord& record, Arena& arena) {
 }
 
 Event RecordDecoder::decode_value(std::string_view value, Arena& arena) {
-  if (codec_ == "json") {
+  using enum catalog::KafkaCodec;
+  if (codec_ == kJson) {
     const std::optional<Value> document = json_.read(value, arena);
     if (document && document->is_object()) return codec::event_of_document(*document, arena);
   }
   const Event raw{value.empty() ? "" : arena.copy(value)};
-  if (codec_ == "flume") {
-    if (const std::optional<Event> event = flume_event_in(raw.body, arena)) return *event;
+  if (codec_ == kFlume) {
+    if (const std::optional<Event> event = parse_flume_event(raw.body, arena)) return *event;
   }
-  if (codec_ != "raw") ++undecoded_;
+  if (codec_ != kRaw) ++undecoded_;
   return raw;
 }
 

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "node/protocols/kafka/metadata.h"
-#include "shared/json/json.h"
+#include "shared/catalog/sources/kafka.h"
 
 namespace rollway::sources::kafka {
 
@@ -20,52 +14,50 @@ struct Partition {
 
   auto operator<=>(const Partition&) const = default;
 };
+using TopicIds = std::map<Partition, std::string>;
 
-// A commit's metadata is this, and then the id of its topic.
+// The metadata of a commit is this prefix, followed by the id of its topic.
 constexpr std::string_view kTopicIdPrefix = "rollway topic_id=";
 
-// Decides where a source starts in each partition that it is given.
+// Decides where a source starts in each partition that is assigned to it.
 //
-// A group's offset holds only for the topic that it was committed in, so each commit carries the topic's id.
-// With no offset that holds, a partition is read from its beginning. The exception is "start": "end", which
-// skips history and nothing else: it applies once to each partition that exists when the source first runs.
-// Those partitions are listed in a file, so a restart does not make a later one look like history.
+// A committed offset is not valid for a later topic of the same name, so each commit carries the topic's id.
+// A partition with no valid offset is read from its beginning. The exception is "start": "end", which applies
+// once to each partition that exists when the source first runs. Those partitions are saved in a file, so
+// that a restart does not skip the records of later ones.
 //
-// After construction it blocks, and only the consumers' worker may call it.
+// Its methods block, and only the consumers' worker may call them.
 class StartPositions {
  public:
   enum class From { kOffset, kBeginning, kEnd };
   struct Start {
     From from = From::kBeginning;
-    // The first offset that has not been read, or -1 if reading has not begun.
-    int64_t offset = -1;
+    int64_t offset = -1;  // the first unread offset, or -1 if reading has never begun
     std::string topic_id;
   };
   struct Plan {
     std::map<Partition, Start> starts;
-    // A sentence on a subscribed topic that cannot be read, or "".
-    std::string trouble;
+    std::optional<Error> trouble;  // why a subscribed topic cannot be read
   };
 
-  // From a kafka source's options. Throws Error for a file in a newer format.
-  StartPositions(const std::string& data_dir, const Json& options);
+  // Throws Error if a newer release wrote the file.
+  StartPositions(const std::string& data_dir, const catalog::sources::KafkaOptions& options);
 
-  // Call it before joining the group. Returns false if no broker answered.
-  bool prepare(rd_kafka_s* client);
-  // Nullopt if no broker answered.
+  // Lists the partitions that start at their end. Repeat it until it returns true, and only then subscribe.
+  bool try_prepare(rd_kafka_s* client);
+  // Nullopt if the brokers did not give all the offsets.
   std::optional<Plan> plan(rd_kafka_s* client, const std::vector<Partition>& partitions);
-  // The group now has offsets for these partitions, given with their topics' ids.
-  void note_committed(const std::map<Partition, std::string>& partitions);
+  // The group now has offsets for these partitions, so they no longer start at their end.
+  void note_committed(const TopicIds& partitions);
 
  private:
-  void load();
   void save() const;
-  // Of the subscribed topics that are no patterns, and `more`.
-  protocols::kafka::TopicInfos describe(rd_kafka_s* client, std::set<std::string> more) const;
+  // Describes the topics in `names`, and those that the subscription names without a pattern.
+  protocols::kafka::TopicInfos describe(rd_kafka_s* client, std::set<std::string> names) const;
 
   const std::vector<std::string> subscription_;
   const std::string path_;
-  // "TOPIC ID PARTITION", or "TOPIC" alone for one that was hidden from the user. Null before prepare().
+  // "TOPIC ID PARTITION", or "TOPIC" for one that could not be described. Nullopt until it is prepared.
   std::optional<std::set<std::string>> at_end_;
 };
 

@@ -29,7 +29,7 @@ class Predictor : public testing::Test {
   Instant at = now();
 };
 
-TEST_F(Predictor, RefusesOnlyTimestampsAtLeastAsBadAsRefusedOnes) {
+TEST_F(Predictor, RejectsOnlyTimestampsAtLeastAsBadAsRejectedOnes) {
   accept({record(kWallTime)});
   reject({record(kWallTime + 3 * kHour), record(kWallTime + 2 * kHour), record(kWallTime - 5 * kHour)});
   EXPECT_TRUE(rejects(record(kWallTime + 2 * kHour)));

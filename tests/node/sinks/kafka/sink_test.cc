@@ -74,8 +74,7 @@ class KafkaSink : public testing::Test, public SinkPort {
       rejected[rejection.cause.reason] += rejection.batch->events.size();
   }
   void set_trouble(const std::optional<Error>& error) override {
-    std::string text = error ? error->what() : "";
-    if (!text.empty()) troubles += text + "\n";
+    if (error) troubles += fmt::format("{}\n", error->what());
   }
   void wake() override {}
 
@@ -162,7 +161,7 @@ TEST_F(KafkaSink, ABadRecordThatTheBrokerDoesNotNameIsFoundByHalving) {
   EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"invalid_record", 1}}));
 }
 
-TEST_F(KafkaSink, ATopicThatKeepsFailingIsSetAside) {
+TEST_F(KafkaSink, ATopicThatKeepsFailingIsBlocked) {
   rd_kafka_mock_topic_create(cluster, "t-0", 1, 1);
   rd_kafka_mock_topic_create(cluster, "t-1", 1, 1);
   rd_kafka_mock_topic_set_error(cluster, "t-1", RD_KAFKA_RESP_ERR_POLICY_VIOLATION);
@@ -173,7 +172,7 @@ TEST_F(KafkaSink, ATopicThatKeepsFailingIsSetAside) {
   EXPECT_EQ(rejected, (std::map<std::string, size_t>{{"unavailable_topic", 1}}));
 }
 
-TEST_F(KafkaSink, ATopicWithNoLeaderIsSetAsideAndThenAtOnce) {
+TEST_F(KafkaSink, ATopicWithNoLeaderTimesOutAndStaysBlocked) {
   rd_kafka_mock_topic_create(cluster, "t-0", 1, 1);
   rd_kafka_mock_topic_create(cluster, "t-1", 1, 1);
   open(R"("topic": "t-%{n}", "properties": {"request.timeout.ms": 1500})");

@@ -36,7 +36,7 @@ TEST(TopicTable, AdmitsOnlyListedTopicsOnceManyAreUnconfirmed) {
   EXPECT_EQ(table.admitted(), TopicTable::kMaxUnconfirmed + 2);
 }
 
-TEST(TopicTable, TopicsToCreateWaitForRoomUnlessTheBrokerRefusesAll) {
+TEST(TopicTable, TopicsToCreateWaitForRoomUnlessTheBrokerRejectsAll) {
   TopicTable table(true);
   fill(table);
   table.note_list({}, kStart);
@@ -48,9 +48,9 @@ TEST(TopicTable, TopicsToCreateWaitForRoomUnlessTheBrokerRefusesAll) {
   EXPECT_EQ(admit(table, "another"), kReject);
 }
 
-TEST(TopicTable, AGroupGrowsWhenOneOfItsTopicsAppears) {
+TEST(TopicTable, ABucketGrowsWhenOneOfItsTopicsAppears) {
   TopicTable table(false);
-  const size_t bucket = TopicTable::bucket_in(TopicTable::unlisted("late").awaits).value();
+  const size_t bucket = TopicTable::bucket_in(TopicTable::unlisted("late").awaits.value()).value();
   EXPECT_EQ(TopicTable::bucket_in("late"), std::nullopt);
   table.note_list({}, kStart);
   EXPECT_LT(table.grown_at(bucket), kStart);
