@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "controller/console/output.h"
-#include "controller/importers/common/printer.h"
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
+#include "controller/importers/common/topology_printer.h"
 #include "controller/importers/filebeat/filebeat.h"
 #include "controller/importers/flume/flume.h"
 #include "controller/importers/logstash/logstash.h"
@@ -31,7 +31,7 @@ std::string read_znode(const console::Call& call, std::string_view address) {
   const zookeeper::ZnodePtr znode = zookeeper::Client(std::move(options)).read_once({path.substr(1)}).front();
   if (!znode)
     throw Error("there is no znode {}; Flume keeps an agent at /flume/NAME, or below its -p", quote(path));
-  return importers::plain_text(znode->data);
+  return importers::normalise_text(znode->data);
 }
 
 std::vector<Json> translate(const console::Call& call, const importers::Report& report) {

@@ -94,7 +94,7 @@ const Table& blocks() {
   return kBlocks;
 }
 
-std::string loosely(std::string_view name) {
+std::string loose_name(std::string_view name) {
   std::string key = lower(name);
   std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-'; });
   return key;
@@ -105,7 +105,7 @@ CharacterSet set_of(std::string_view members) {
 }
 
 CharacterSet block_named(std::string_view name) {
-  const auto found = blocks().find(loosely(name));
+  const auto found = blocks().find(loose_name(name));
   if (found != blocks().end()) return set_of(found->second);
   throw Error("the Unicode block {} is not known here; write its range, as in [\\x{{400}}-\\x{{4ff}}]",
               quote(name));
@@ -131,7 +131,7 @@ CharacterSet named_set(std::string_view name, bool is_unicode) {
     name.remove_prefix(2);
     is_unicode = true;
   }
-  const std::string key = loosely(name);
+  const std::string key = loose_name(name);
   if (const auto posix = unicode_posix().find(key); posix != unicode_posix().end()) {
     return is_unicode ? set_of(posix->second) : CharacterSet{"[:" + key + ":]"};
   }

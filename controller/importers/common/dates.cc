@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include "controller/importers/common/parts.h"
+#include "controller/importers/common/steps.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/text/digits.h"
@@ -65,7 +65,7 @@ std::string translate_date_pattern(std::string_view pattern, DateLetters letters
 std::string import_date_pattern(const Settings& settings, std::string_view key, std::string_view pattern,
                                 DateLetters letters) {
   std::string format;
-  settings.blame(key, [&] { format = translate_date_pattern(pattern, letters); });
+  settings.in_key(key, [&] { format = translate_date_pattern(pattern, letters); });
   if (format.find("yy") == std::string::npos)
     settings.note_at(key, "a date without a year is taken as the latest such");
   if (format.find('z') != std::string::npos) {

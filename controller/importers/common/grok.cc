@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
@@ -11,7 +11,7 @@
 namespace rollway::importers {
 namespace {
 
-constexpr size_t kDeepestDefinition = 64;
+constexpr size_t kMaxDefinitionDepth = 64;
 
 bool is_folder(const std::string& path) {
   struct stat status{};
@@ -72,7 +72,7 @@ std::string GrokTranslator::reference(std::string_view inside, size_t depth) {
 }
 
 std::string GrokTranslator::translate(std::string_view pattern, size_t depth) {
-  if (depth > kDeepestDefinition) throw Error("the grok definitions are nested too deep");
+  if (depth > kMaxDefinitionDepth) throw Error("the grok definitions are nested too deep");
   return rename_captures(translate_regex_part(pattern, dialect_), depth);
 }
 

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "controller/importers/common/parts.h"
+#include "controller/importers/common/steps.h"
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
 namespace rollway::importers {
 namespace {
 
-std::string spelt(std::string_view key, char separator) {
+std::string client_key(std::string_view key, char separator) {
   return replace_all(key, ".", std::string(1, separator));
 }
 
 void note_each(const Settings& client, char separator, Settings::Keys keys, std::string_view why) {
-  for (const std::string_view key : keys) client.note({spelt(key, separator)}, why);
+  for (const std::string_view key : keys) client.note({client_key(key, separator)}, why);
 }
 
 Json jaas_value(const std::string& jaas, std::string_view name) {
@@ -24,8 +24,8 @@ Json jaas_value(const std::string& jaas, std::string_view name) {
 }
 
 void import_sasl(const Settings& client, char separator, Json& options) {
-  const std::string mechanism_key = spelt("sasl.mechanism", separator);
-  const std::string jaas_key = spelt("sasl.jaas.config", separator);
+  const std::string mechanism_key = client_key("sasl.mechanism", separator);
+  const std::string jaas_key = client_key("sasl.jaas.config", separator);
   const std::string mechanism = client.text(mechanism_key, "GSSAPI");
   if (!is_among(mechanism, {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"})) {
     throw client.failure(mechanism_key,
@@ -43,7 +43,7 @@ void import_sasl(const Settings& client, char separator, Json& options) {
   import_login(client, jaas_key, std::move(sasl), options);
 }
 
-std::string without_ending(const std::string& path) {
+std::string without_extension(const std::string& path) {
   const size_t dot = path.find_last_of("./}");
   return dot != std::string::npos && path[dot] == '.' ? path.substr(0, dot) : path;
 }
@@ -51,7 +51,7 @@ std::string without_ending(const std::string& path) {
 }  // namespace
 
 void import_kafka_security(const Settings& client, char separator, Json& options) {
-  const std::string protocol_key = spelt("security.protocol", separator);
+  const std::string protocol_key = client_key("security.protocol", separator);
   const std::string protocol = lower(client.text(protocol_key, "plaintext"));
   if (!is_among(protocol, {"plaintext", "ssl", "sasl_plaintext", "sasl_ssl"})) {
     throw client.failure(protocol_key, "expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL");
@@ -59,14 +59,14 @@ void import_kafka_security(const Settings& client, char separator, Json& options
   if (protocol.starts_with("sasl")) import_sasl(client, separator, options);
   if (!protocol.ends_with("ssl")) return;
   Json tls = Json::object();
-  import_trust_store(client, spelt("ssl.truststore.location", separator), tls);
-  import_key_store(client, spelt("ssl.keystore.location", separator), tls);
+  import_trust_store(client, client_key("ssl.truststore.location", separator), tls);
+  import_key_store(client, client_key("ssl.keystore.location", separator), tls);
   options.set("tls", std::move(tls));
   note_each(client, separator,
             {"ssl.truststore.password", "ssl.truststore.type", "ssl.keystore.password", "ssl.keystore.type",
              "ssl.key.password"},
             "PEM files need none");
-  client.only(spelt("ssl.endpoint.identification.algorithm", separator), "https",
+  client.only(client_key("ssl.endpoint.identification.algorithm", separator), "https",
               "Rollway always checks that a certificate names its host");
 }
 
@@ -76,13 +76,14 @@ void allow_topic_creation(Json& options) {
 
 void import_kafka_producer(const Settings& client, char separator, Json& options) {
   allow_topic_creation(options);
-  if (const Json compression = client.text(spelt("compression.type", separator)); !compression.is_null()) {
+  if (const Json compression = client.text(client_key("compression.type", separator));
+      !compression.is_null()) {
     options.set("compression", lower(compression.text()));
   }
   import_kafka_security(client, separator, options);
   for (const auto& [java, native] :
        {std::pair("client.id", "client.id"), {"max.request.size", "message.max.bytes"}}) {
-    if (Json value = client.text(spelt(java, separator)); !value.is_null()) {
+    if (Json value = client.text(client_key(java, separator)); !value.is_null()) {
       options.at("properties").set(native, std::move(value));
     }
   }
@@ -96,16 +97,16 @@ void import_kafka_producer(const Settings& client, char separator, Json& options
              "send.buffer.bytes", "receive.buffer.bytes", "client.dns.lookup"},
             R"(this tuning is for Java's client; librdkafka's own goes in "properties")");
   for (const char* key : {"key.serializer", "value.serializer"}) {
-    const std::string name = client.text(spelt(key, separator), "StringSerializer");
+    const std::string name = client.text(client_key(key, separator), "StringSerializer");
     if (!name.ends_with("StringSerializer") && !name.ends_with("ByteArraySerializer")) {
-      client.error_at(spelt(key, separator),
+      client.error_at(client_key(key, separator),
                       "Rollway cannot run a Java serializer; it writes the bytes as they are");
     }
   }
 }
 
 void import_kafka_consumer(const Settings& client, char separator, Json& options) {
-  const std::string reset = lower(client.text(spelt("auto.offset.reset", separator), "latest"));
+  const std::string reset = lower(client.text(client_key("auto.offset.reset", separator), "latest"));
   options.set("start", is_among(reset, {"earliest", "smallest"}) ? "beginning" : "end");
   import_kafka_security(client, separator, options);
   note_each(client, separator, {"enable.auto.commit", "auto.commit.interval.ms"},
@@ -143,7 +144,7 @@ Json brokers_of(std::string_view list) {
 void import_key_store(const Settings& settings, std::string_view key, Json& tls) {
   const Json store = settings.text(key);
   if (store.is_null()) return;
-  const std::string stem = without_ending(store.text());
+  const std::string stem = without_extension(store.text());
   tls.set("cert", stem + ".crt");
   tls.set("key", stem + ".key");
   settings.error_at(
@@ -155,7 +156,7 @@ void import_key_store(const Settings& settings, std::string_view key, Json& tls)
 void import_trust_store(const Settings& settings, std::string_view key, Json& tls) {
   const Json store = settings.text(key);
   if (store.is_null()) return;
-  const std::string path = without_ending(store.text()) + ".pem";
+  const std::string path = without_extension(store.text()) + ".pem";
   tls.set("ca", path);
   settings.error_at(key,
                     fmt::format("Rollway reads PEM, not Java's stores; export the certificates to {}, as "

@@ -14,46 +14,47 @@
 namespace rollway::importers {
 namespace {
 
-constexpr size_t kDeepestGroup = 100;
-constexpr size_t kMaxWays = 256;
-constexpr size_t kMaxWay = 4096;
+constexpr size_t kMaxGroupDepth = 100;
+constexpr size_t kMaxVariants = 256;
+constexpr size_t kMaxVariantSize = 4096;
 constexpr size_t kUnbounded = SIZE_MAX;
 
-using Ways = std::vector<std::string>;
+using Variants = std::vector<std::string>;
 
 // PCRE2 looks behind only by a fixed length. Inside a lookbehind, `ways` spells the same text out as
 // alternatives that have one length each.
-struct Piece {
-  Piece(std::string fixed = "") : text(std::move(fixed)), ways{text} {}
+struct Fragment {
+  Fragment(std::string fixed = "") : text(std::move(fixed)), variants{text} {}
 
   std::string text;
-  Ways ways;
+  Variants variants;
 };
 
 Error too_many_lengths() {
   return Error("a lookbehind has too many lengths; bound it more tightly, or capture it");
 }
 
-Ways product(const Ways& firsts, const Ways& seconds) {
-  if (firsts.size() * seconds.size() > kMaxWays || firsts[0].size() > kMaxWay) throw too_many_lengths();
-  Ways ways;
+Variants product(const Variants& firsts, const Variants& seconds) {
+  if (firsts.size() * seconds.size() > kMaxVariants || firsts[0].size() > kMaxVariantSize)
+    throw too_many_lengths();
+  Variants variants;
   for (const std::string& first : firsts) {
-    for (const std::string& second : seconds) ways.push_back(first + second);
+    for (const std::string& second : seconds) variants.push_back(first + second);
   }
-  return ways;
+  return variants;
 }
 
-Ways repeated(const Ways& ways, size_t least, size_t most) {
-  if (most > kMaxWays) throw too_many_lengths();
-  Ways all;
-  Ways run{""};
-  for (size_t count = 0; count <= most; ++count) {
-    if (count > 1 && ways.size() == 1) {
-      run = {fmt::format("{}{{{}}}", ways[0], count)};
+Variants repeated(const Variants& variants, size_t min, size_t max) {
+  if (max > kMaxVariants) throw too_many_lengths();
+  Variants all;
+  Variants run{""};
+  for (size_t count = 0; count <= max; ++count) {
+    if (count > 1 && variants.size() == 1) {
+      run = {fmt::format("{}{{{}}}", variants[0], count)};
     } else if (count > 0) {
-      run = product(run, ways);
+      run = product(run, variants);
     }
-    if (count >= least) all.insert(all.end(), run.begin(), run.end());
+    if (count >= min) all.insert(all.end(), run.begin(), run.end());
   }
   if (all.empty()) throw Error("a repetition counts backwards");
   return all;
@@ -89,37 +90,37 @@ class Translator : private AtomReader {
   Translator(std::string_view pattern, Dialect dialect) : AtomReader(pattern, dialect) {}
 
   std::string translate() {
-    const Piece whole = alternatives().first;
+    const Fragment whole = alternatives().first;
     if (!rest.empty()) throw Error("a ) has no (");
     return whole.text;
   }
 
   size_t groups = 0;
   // Whether it matters which characters end a line.
-  bool sees_lines = false;
+  bool needs_line_endings = false;
   bool has_anchors = false;
 
  private:
   // With how many there are.
-  std::pair<Piece, size_t> alternatives() {
-    Piece all = sequence();
+  std::pair<Fragment, size_t> alternatives() {
+    Fragment all = sequence();
     size_t count = 1;
     for (; take("|"); ++count) {
-      const Piece next = sequence();
+      const Fragment next = sequence();
       all.text += "|" + next.text;
-      all.ways.insert(all.ways.end(), next.ways.begin(), next.ways.end());
+      all.variants.insert(all.variants.end(), next.variants.begin(), next.variants.end());
     }
     return {all, count};
   }
 
-  Piece sequence() {
-    Piece all;
+  Fragment sequence() {
+    Fragment all;
     bool is_after_word = false;
     for (skip_comments(); !rest.empty() && rest[0] != '|' && rest[0] != ')'; skip_comments()) {
-      const Piece next = quantified(item(is_after_word));
+      const Fragment next = quantified(item(is_after_word));
       is_after_word = starts_with_word(next.text) && next.text.find_first_of("?*{") == std::string::npos;
       all.text += next.text;
-      if (is_behind_) all.ways = product(all.ways, next.ways);
+      if (in_lookbehind_) all.variants = product(all.variants, next.variants);
     }
     return all;
   }
@@ -136,42 +137,43 @@ class Translator : private AtomReader {
     return bounds;
   }
 
-  Piece quantified(Piece piece) {
+  Fragment quantified(Fragment fragment) {
     skip_comments();
     std::pair<size_t, size_t> bounds;
     if (rest.find_first_of("?*+") == 0) {
       bounds = {rest[0] == '+' ? 1 : 0, rest[0] == '?' ? 1 : kUnbounded};
-      piece.text += rest[0];
+      fragment.text += rest[0];
       rest.remove_prefix(1);
     } else if (const auto written = take_bounds()) {
       bounds = *written;
-      const std::string most = bounds.second == kUnbounded ? "" : std::to_string(bounds.second);
-      piece.text += fmt::format("{{{}{}}}", bounds.first, bounds.first == bounds.second ? "" : "," + most);
+      const std::string max = bounds.second == kUnbounded ? "" : std::to_string(bounds.second);
+      fragment.text += fmt::format("{{{}{}}}", bounds.first, bounds.first == bounds.second ? "" : "," + max);
     } else {
-      return piece;
+      return fragment;
     }
-    piece.text += take("?") ? "?" : take("+") ? "+" : "";
-    if (is_behind_) piece.ways = repeated(piece.ways, bounds.first, bounds.second);
-    return piece;
+    fragment.text += take("?") ? "?" : take("+") ? "+" : "";
+    if (in_lookbehind_) fragment.variants = repeated(fragment.variants, bounds.first, bounds.second);
+    return fragment;
   }
 
-  Piece item(bool is_after_word) {
+  Fragment item(bool is_after_word) {
     const bool is_grok_name = rest.starts_with("%{") && rest.size() > 2 && std::isalpha(rest[2] & 0x7F) != 0;
     if (is_grok_name || rest.starts_with("${env:")) return take_through('}') + "}";
     if (take("(")) return group();
     if (rest.find_first_of("?*+") == 0) throw Error("a {} has nothing to repeat", rest[0]);
-    const bool sees_any_line = !flags.has_unix_lines;
+    const bool has_all_line_endings = !flags.has_unix_lines;
     if (take(".")) {
-      sees_lines = sees_lines || (sees_any_line && !flags.dot_takes_all);
+      needs_line_endings = needs_line_endings || (has_all_line_endings && !flags.dot_matches_all);
       return {"."};
     }
     for (const std::string_view anchor : {"^", "$", "\\Z"}) {
       if (!take(anchor)) continue;
       has_anchors = true;
-      sees_lines = sees_lines || (sees_any_line && (anchor != "^" || flags.is_multiline));
+      needs_line_endings =
+          needs_line_endings || (has_all_line_endings && (anchor != "^" || flags.is_multiline));
       // Java sees no line between CR and LF, and none that starts at the very end.
       const bool is_of_line =
-          dialect == Dialect::kJava && flags.is_multiline && sees_any_line && anchor != "\\Z";
+          dialect == Dialect::kJava && flags.is_multiline && has_all_line_endings && anchor != "\\Z";
       return std::string(anchor) + (!is_of_line ? "" : anchor == "^" ? R"((?!\z))" : R"((?!(?<=\r)\n))");
     }
     if (rest.starts_with("\\b") || rest.starts_with("\\B")) return boundary(is_after_word);
@@ -184,7 +186,7 @@ class Translator : private AtomReader {
   }
 
   // To PCRE2, only ASCII makes words.
-  Piece boundary(bool is_after_word) {
+  Fragment boundary(bool is_after_word) {
     const bool is_edge = rest[1] == 'b';
     rest.remove_prefix(2);
     const std::string word = flags.has_unicode_classes ? unicode_shorthand('w').pattern() : R"([\w\pL])";
@@ -195,7 +197,7 @@ class Translator : private AtomReader {
     return fmt::format("(?(?<={0})(?{1}{0})|(?{2}{0}))", word, is_edge ? '!' : '=', is_edge ? '=' : '!');
   }
 
-  Piece back_reference() {
+  Fragment back_reference() {
     rest.remove_prefix(1);
     return fmt::format("\\g{{{}}}", text::take_group_number(rest, groups));
   }
@@ -217,7 +219,7 @@ class Translator : private AtomReader {
           flags.is_multiline = is_on;
           break;
         case 's':
-          flags.dot_takes_all = is_on;
+          flags.dot_matches_all = is_on;
           break;
         case 'x':
           flags.has_comments = is_on;
@@ -240,7 +242,7 @@ class Translator : private AtomReader {
   }
 
   // After its opening parenthesis.
-  Piece group() {
+  Fragment group() {
     if (take("?#")) return take_through(')').substr(0, 0);
     const RegexFlags outer_flags = flags;
     std::string opening = "(";
@@ -258,31 +260,32 @@ class Translator : private AtomReader {
     }
     const bool looks_behind = opening == "(?<=" || opening == "(?<!";
     const bool looks_ahead = opening == "(?=" || opening == "(?!";
-    const bool was_behind = std::exchange(is_behind_, looks_behind || (is_behind_ && !looks_ahead));
+    const bool was_in_lookbehind =
+        std::exchange(in_lookbehind_, looks_behind || (in_lookbehind_ && !looks_ahead));
     const size_t groups_before = groups;
-    if (++depth_ > kDeepestGroup) throw Error("its groups are nested too deep");
+    if (++depth_ > kMaxGroupDepth) throw Error("its groups are nested too deep");
     const auto [inner, count] = alternatives();
     if (!take(")")) throw Error("a ( is not closed");
     --depth_;
-    is_behind_ = was_behind;
+    in_lookbehind_ = was_in_lookbehind;
     flags = outer_flags;
 
-    if (looks_behind && inner.ways.size() > count)
-      return lookbehind(opening, inner.ways, groups > groups_before);
-    Piece whole(opening + inner.text + ")");
-    if (is_behind_ && !looks_ahead && !looks_behind)
-      whole.ways = product(product({opening}, inner.ways), {")"});
+    if (looks_behind && inner.variants.size() > count)
+      return lookbehind(opening, inner.variants, groups > groups_before);
+    Fragment whole(opening + inner.text + ")");
+    if (in_lookbehind_ && !looks_ahead && !looks_behind)
+      whole.variants = product(product({opening}, inner.variants), {")"});
     return whole;
   }
 
-  static Piece lookbehind(const std::string& opening, const Ways& ways, bool has_groups) {
-    if (!has_groups) return opening + join(ways, "|") + ")";
+  static Fragment lookbehind(const std::string& opening, const Variants& variants, bool has_groups) {
+    if (!has_groups) return opening + join(variants, "|") + ")";
     // (?| numbers the groups of each alternative alike.
-    const std::string any = "(?|(?<=" + join(ways, ")|(?<=") + "))";
+    const std::string any = "(?|(?<=" + join(variants, ")|(?<=") + "))";
     return opening == "(?<=" ? any : "(?!" + any + ")";
   }
 
-  bool is_behind_ = false;
+  bool in_lookbehind_ = false;
   size_t depth_ = 0;
 };
 
@@ -297,7 +300,7 @@ std::string translate(std::string_view pattern, Dialect dialect, bool is_part) {
   }
   if (dialect == Dialect::kRuby && translator.has_anchors) result.insert(0, "(?m)");
   if (is_part) return result;
-  if (dialect == Dialect::kJava && translator.sees_lines) result.insert(0, "(*ANY)");
+  if (dialect == Dialect::kJava && translator.needs_line_endings) result.insert(0, "(*ANY)");
   if (text::Regex(result, pattern).group_count() != translator.groups) {
     throw Error("the regex {} has optional groups in a lookbehind; write them as (?:...)", quote(pattern));
   }

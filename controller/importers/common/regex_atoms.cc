@@ -6,33 +6,33 @@
 #include <charconv>
 #include <vector>
 
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers {
 namespace {
 
-constexpr size_t kDeepestClass = 32;
+constexpr size_t kMaxClassDepth = 32;
 
-std::string written(uint32_t character, std::string_view special) {
+std::string escaped(uint32_t character, std::string_view special) {
   if (const size_t at = std::string_view("\t\n\r\f").find(static_cast<char>(character));
       character < 0x20 && at != std::string_view::npos) {
     return {'\\', "tnrf"[at]};
   }
-  const bool is_unseen = character < 0x20 || (character >= 0x7F && character <= 0xA0) ||
-                         (character >= 0x2000 && character <= 0x206F) ||
-                         (character >= 0xD7A4 && character <= 0xFFFF);
-  if (is_unseen) return fmt::format("\\x{{{:02x}}}", character);
+  const bool is_invisible = character < 0x20 || (character >= 0x7F && character <= 0xA0) ||
+                            (character >= 0x2000 && character <= 0x206F) ||
+                            (character >= 0xD7A4 && character <= 0xFFFF);
+  if (is_invisible) return fmt::format("\\x{{{:02x}}}", character);
   std::string text;
   if (character < 0x80 && special.find(static_cast<char>(character)) != std::string_view::npos) text = "\\";
   append_utf8(character, text);
   return text;
 }
 
-std::string written_range(uint32_t first, uint32_t last) {
+std::string escaped_range(uint32_t first, uint32_t last) {
   constexpr std::string_view kSpecial = "\\[]^-";
-  return first == last ? written(first, kSpecial) : written(first, kSpecial) + "-" + written(last, kSpecial);
+  return first == last ? escaped(first, kSpecial) : escaped(first, kSpecial) + "-" + escaped(last, kSpecial);
 }
 
 // From "[:alpha:" or "[:^alpha:". Unlike Ruby's \w and \d, these are Unicode's.
@@ -111,8 +111,8 @@ uint32_t AtomReader::take_character() {
   return character;
 }
 
-uint32_t AtomReader::take_number(int base, size_t most_digits) {
-  const std::string_view digits = rest.substr(0, most_digits);
+uint32_t AtomReader::take_number(int base, size_t max_digits) {
+  const std::string_view digits = rest.substr(0, max_digits);
   uint32_t number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
   if (error != std::errc() || number > 0x10FFFF) throw Error("an escape lacks the number of a character");
@@ -172,18 +172,18 @@ void AtomReader::add_member(Union& members) {
   const uint32_t first = take_literal();
   const bool is_range = !rest.starts_with("-]") && !rest.starts_with("-[") && take("-");
   const uint32_t last = is_range ? take_literal() : first;
-  members.members += written_range(first, last);
+  members.members += escaped_range(first, last);
   members.must_not_fold = members.must_not_fold || folds_wrongly(last);
   for (const uint32_t a : {U'a', U'A'}) {
     const uint32_t low = std::max(first, a);
     const uint32_t high = std::min(last, a + 25);
-    if (low <= high) members.other_case += written_range(low ^ 0x20, high ^ 0x20);
+    if (low <= high) members.other_case += escaped_range(low ^ 0x20, high ^ 0x20);
   }
 }
 
 // After the opening bracket.
 AtomReader::Union AtomReader::take_class(size_t depth) {
-  if (depth > kDeepestClass) throw Error("its classes are nested too deep");
+  if (depth > kMaxClassDepth) throw Error("its classes are nested too deep");
   const bool is_negated = take("^");
   std::vector<Union> sides(1);
   for (bool is_first = true;; is_first = false) {
@@ -222,7 +222,7 @@ std::string AtomReader::atom() {
     return set->members.size() == 2 ? set->members : set->pattern();
   }
   const uint32_t character = take_literal();
-  const std::string text = written(character, "\\^$.|?*+()[]{}");
+  const std::string text = escaped(character, "\\^$.|?*+()[]{}");
   return folds_wrongly(character) ? "(?-i:" + text + ")" : text;
 }
 

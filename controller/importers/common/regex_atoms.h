@@ -17,7 +17,7 @@ struct RegexFlags {
   bool has_unicode_classes = false;
   bool has_comments = false;
   bool has_unix_lines = false;
-  bool dot_takes_all = false;
+  bool dot_matches_all = false;
   bool is_multiline = false;
 };
 
@@ -42,7 +42,7 @@ class AtomReader {
   struct Union;
 
   uint32_t take_character();
-  uint32_t take_number(int base, size_t most_digits);
+  uint32_t take_number(int base, size_t max_digits);
   uint32_t take_literal();
   std::optional<CharacterSet> take_set();
   void add_member(Union& members);

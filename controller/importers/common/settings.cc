@@ -113,15 +113,15 @@ std::vector<Settings::Entry*> Settings::entries(std::string_view key) const {
 
 bool Settings::has(std::string_view key) const { return !entries(key).empty(); }
 
-std::vector<std::string> Settings::heads() const {
-  std::vector<std::string> heads;
+std::vector<std::string> Settings::child_keys() const {
+  std::vector<std::string> child_keys;
   std::set<std::string> seen;
   for (const Entry* entry : entries("")) {
     const std::string rest = entry->setting.key.substr(prefix_.size());
     std::string head = rest.substr(0, rest.find('.'));
-    if (seen.insert(head).second) heads.push_back(std::move(head));
+    if (seen.insert(head).second) child_keys.push_back(std::move(head));
   }
-  return heads;
+  return child_keys;
 }
 
 void Settings::check_case(const Entry& entry, std::string_view wanted) const {
@@ -216,7 +216,7 @@ std::string Settings::require(std::string_view key) const {
   return value.text();
 }
 
-void Settings::blame(std::string_view key, const std::function<void()>& work) const {
+void Settings::in_key(std::string_view key, const std::function<void()>& work) const {
   try {
     work();
   } catch (const LineError&) {
@@ -229,11 +229,11 @@ void Settings::blame(std::string_view key, const std::function<void()>& work) co
 std::string Settings::translated(std::string_view key,
                                  const std::function<std::string(const std::string&)>& translate) const {
   std::string result;
-  blame(key, [&] { result = translate(require(key)); });
+  in_key(key, [&] { result = translate(require(key)); });
   return result;
 }
 
-void Settings::dismiss(Keys keys, bool is_error, std::string_view why) const {
+void Settings::report_keys(Keys keys, bool is_error, std::string_view why) const {
   for (const std::string_view key : keys) {
     table_->asked.insert(prefix_ + std::string(key));
     for (Entry* entry : entries(key)) {
@@ -244,8 +244,8 @@ void Settings::dismiss(Keys keys, bool is_error, std::string_view why) const {
   }
 }
 
-void Settings::note(Keys keys, std::string_view why) const { dismiss(keys, false, why); }
-void Settings::refuse(Keys keys, std::string_view why) const { dismiss(keys, true, why); }
+void Settings::note(Keys keys, std::string_view why) const { report_keys(keys, false, why); }
+void Settings::unsupported(Keys keys, std::string_view why) const { report_keys(keys, true, why); }
 void Settings::tuning(Keys keys) const { note(keys, "this tuning has no meaning in Rollway"); }
 
 void Settings::only(std::string_view key, std::string_view value, std::string_view why) const {
@@ -281,7 +281,7 @@ void Settings::note_at(std::string_view key, std::string_view message) const {
   report().note(line(key), failure(key, message).what());
 }
 
-void Settings::finish() const {
+void Settings::report_unread() const {
   std::vector<std::string> known;
   for (auto it = table_->asked.lower_bound(prefix_); it != table_->asked.end() && it->starts_with(prefix_);
        ++it) {
@@ -301,9 +301,9 @@ void Settings::finish() const {
   }
 }
 
-bool Settings::attempt(std::string_view noun, const std::function<void()>& translate) const {
+bool Settings::try_import(std::string_view noun, const std::function<void()>& translate) const {
   try {
-    blame("", translate);
+    in_key("", translate);
   } catch (const LineError& error) {
     std::set<uint32_t> lines{error.line};
     for (Entry* entry : entries("")) {
@@ -314,7 +314,7 @@ bool Settings::attempt(std::string_view noun, const std::function<void()>& trans
                                            lines.size() > 1 ? " (lines " + ranges_of(lines) + ")" : ""));
     return false;
   }
-  finish();
+  report_unread();
   return true;
 }
 

@@ -19,8 +19,8 @@ struct Setting {
   uint32_t line = 0;
 };
 
-// Another tool's settings, each of which must be accounted for. Reading one takes it, and finish() names
-// those that nothing took, so an importer cannot pass over a line by forgetting it.
+// Another tool's settings, each of which must be accounted for. Reading one takes it, and report_unread()
+// names those that nothing took, so an importer cannot pass over a line by forgetting it.
 //
 // It is a view of the keys below a prefix, and copies share what has been taken. A value of the wrong
 // kind is reported, and read as absent.
@@ -40,7 +40,7 @@ class Settings {
   // Whether there is this key, or any below it.
   bool has(std::string_view key) const;
   // The distinct first parts of the keys, in the order of the file.
-  std::vector<std::string> heads() const;
+  std::vector<std::string> child_keys() const;
 
   // Null if it is absent. A key that differs only in case is reported, and taken as this one.
   const Setting* take(std::string_view key) const;
@@ -57,14 +57,14 @@ class Settings {
   // Throws LineError if it is absent.
   std::string require(std::string_view key) const;
   // Runs `work`, and throws an Error from it again as a LineError about `key`.
-  void blame(std::string_view key, const std::function<void()>& work) const;
+  void in_key(std::string_view key, const std::function<void()>& work) const;
   // The required text of `key`, put through a translation that may throw Error.
   std::string translated(std::string_view key,
                          const std::function<std::string(const std::string&)>& translate) const;
 
   // Each of these takes the keys and all below them, and says `why` of those that are there.
   void note(Keys keys, std::string_view why) const;
-  void refuse(Keys keys, std::string_view why) const;
+  void unsupported(Keys keys, std::string_view why) const;
   void tuning(Keys keys) const;
   // For an option that is carried over only while it has this value, which is usually its default.
   void only(std::string_view key, std::string_view value, std::string_view why) const;
@@ -76,9 +76,9 @@ class Settings {
   uint32_t line(std::string_view key = "") const;
 
   // Reports every key that nothing has taken.
-  void finish() const;
-  // Runs `translate` and then finish(). If it throws Error, reports that this `noun` is left out.
-  bool attempt(std::string_view noun, const std::function<void()>& translate) const;
+  void report_unread() const;
+  // Runs `translate` and then report_unread(). If it throws Error, reports that this `noun` is left out.
+  bool try_import(std::string_view noun, const std::function<void()>& translate) const;
 
   const Report& report() const;
 
@@ -89,7 +89,7 @@ class Settings {
   std::vector<Entry*> entries(std::string_view key) const;
   std::string subject(std::string_view key) const;
   void check_case(const Entry& entry, std::string_view wanted) const;
-  void dismiss(Keys keys, bool is_error, std::string_view why) const;
+  void report_keys(Keys keys, bool is_error, std::string_view why) const;
 
   std::shared_ptr<Table> table_;
   std::string prefix_;  // "", or ending in a dot

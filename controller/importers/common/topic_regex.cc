@@ -28,20 +28,20 @@ std::string take_atom(AtomReader& reader) {
 
 std::string take_piece(AtomReader& reader) {
   const std::string_view start = reader.rest;
-  const auto refusal = [start] {
+  const auto not_posix = [start] {
     return Error("librdkafka's regexes are POSIX's, which have nothing like the start of {}", quote(start));
   };
   if (start.find_first_of("*+?{") == 0) {
     reader.rest.remove_prefix(1);
     const std::string count = start[0] == '{' ? reader.take_through('}') + "}" : "";
-    if (reader.take("+")) throw refusal();
+    if (reader.take("+")) throw not_posix();
     // A lazy repeat matches the same whole names.
     reader.take("?");
     return start[0] + count;
   }
   if (reader.take("(?:")) return "(";
   if (reader.take("(?")) {
-    if (!reader.take("<") || reader.take("=") || reader.take("!")) throw refusal();
+    if (!reader.take("<") || reader.take("=") || reader.take("!")) throw not_posix();
     reader.take_through('>');
     return "(";
   }

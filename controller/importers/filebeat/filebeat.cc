@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "controller/importers/common/draft.h"
-#include "controller/importers/filebeat/components.h"
+#include "controller/importers/common/topology_builder.h"
 #include "controller/importers/filebeat/own_fields.h"
+#include "controller/importers/filebeat/translators.h"
 #include "controller/importers/filebeat/yaml.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
@@ -50,71 +50,71 @@ class Importer {
  public:
   Importer(Settings root, const std::string& version)
       : root_(std::move(root)),
-        release_(version, root_.has("filebeat.prospectors") || root_.has("filebeat.config.prospectors")),
-        draft_("filebeat", root_.report()) {}
+        version_(version, root_.has("filebeat.prospectors") || root_.has("filebeat.config.prospectors")),
+        builder_("filebeat", root_.report()) {}
 
   Json run() {
     add_channel();
     add_output();
     common_ = tags_and_fields(root_);
     last_ = import_processors(root_.items("processors"));
-    append(last_, draft_.show_body_to_sinks());
+    append(last_, builder_.copy_body_for_sinks());
     find_registry();
     std::vector<Settings> inputs = root_.items("filebeat.inputs");
     for (const Settings& input : root_.items("filebeat.prospectors")) inputs.push_back(input);
     if (inputs.empty()) root_.error_at("filebeat.inputs", "there are no inputs to import");
-    for (const Settings& input : inputs) input.attempt("input", [&] { add_input(input); });
+    for (const Settings& input : inputs) input.try_import("input", [&] { add_input(input); });
     account_for_the_rest();
-    return draft_.finish();
+    return builder_.finish();
   }
 
  private:
   void add_channel() {
     const Settings disk = root_.below("queue.disk");
     const bool is_on_disk = disk.has("");
-    const bool is_added = is_on_disk && disk.attempt("queue", [&] {
+    const bool is_added = is_on_disk && disk.try_import("queue", [&] {
       disk.tuning(
           {"path", "segment_size", "read_ahead", "write_ahead", "retry_interval", "max_retry_interval"});
-      draft_.add(kChannel, kChannelName, component("file", {{"capacity", disk.text("max_size")}}),
-                 disk.line());
+      builder_.add(kChannel, kChannelName, component("file", {{"capacity", disk.text("max_size")}}),
+                   disk.line());
     });
-    if (!is_added) draft_.add(kChannel, kChannelName, component("memory"), root_.line("output"));
+    if (!is_added) builder_.add(kChannel, kChannelName, component("memory"), root_.line("output"));
   }
 
   void add_output() {
     const Settings outputs = root_.below("output");
     bool has_one = false;
-    for (const std::string& type : outputs.heads()) {
+    for (const std::string& type : outputs.child_keys()) {
       const Settings output = outputs.below(type);
       if (!output.flag("enabled", true)) {
         output.note({""}, "this output is not enabled");
         continue;
       }
-      output.attempt("output", [&] {
+      output.try_import("output", [&] {
         if (std::exchange(has_one, true)) throw Error("Filebeat takes only one output");
         Steps steps;
         Json sink = import_output(type, output, steps);
         sink.members().insert(sink.members().begin() + 1, {"channel", kChannelName});
         if (sink["type"].text() == "lumberjack") steps.push_back(metadata_for(output));
-        preparation_ = checked(steps, output.line());
+        preparation_ = validated(steps, output.line());
         carries_fields_ = sink["type"].text() == "lumberjack" || sink["codec"].text() == "json";
         sink_ = sink;
         sink_.location.line = output.line();
-        draft_.add(kSink, as_name(type), std::move(sink), output.line());
+        builder_.add(kSink, as_name(type), std::move(sink), output.line());
       });
     }
   }
 
   // Logstash pipelines name their indices by these.
   Json metadata_for(const Settings& output) const {
-    if (!release_.is_given) {
+    if (!version_.is_given) {
       output.note_at("", fmt::format("@metadata.version is sent as {}; if index names use it, give your own "
                                      "with --filebeat-version",
-                                     release_.version));
+                                     version_.version));
     }
     return component("static",
-                     {{"fields", Json::object({{"@metadata.type", release_.is_before_7 ? "doc" : "_doc"},
-                                               {"@metadata.version", release_.version}})}});
+                     {{"fields", Json::object({{"@metadata.type", version_.is_before_7 ? "doc" : "_doc"},
+                                               {"@metadata.version", version_.version}})}});
   }
 
   // Whether one of Filebeat's own fields is sent or read, given the steps that come after it is made.
@@ -131,10 +131,10 @@ class Importer {
   // What Filebeat says of the file and the input, before the input's processors.
   Steps describe_input(ImportedInput& imported, const Steps& after) const {
     Json& options = imported.options;
-    const char* path = release_.is_before_7 ? "source" : "log.file.path";
-    const char* offset = release_.is_before_7 ? "offset" : "log.offset";
+    const char* path = version_.is_before_7 ? "source" : "log.file.path";
+    const char* offset = version_.is_before_7 ? "offset" : "log.offset";
     // Later releases of version 6 have the path under both names.
-    const bool copies_path = release_.is_before_7 && release_.is_given && is_read("log.file.path", after);
+    const bool copies_path = version_.is_before_7 && version_.is_given && is_read("log.file.path", after);
     if (copies_path || is_wanted(path, after)) options.set("path_field", path);
     if (is_wanted(offset, after)) options.set("offset_field", offset);
     Steps steps;
@@ -144,14 +144,14 @@ class Importer {
       steps.push_back(component("timestamp"));
     }
     if (is_wanted("input.type", after)) steps.push_back(assignment("static", "input.type", imported.type));
-    if (release_.is_before_7 && is_wanted("prospector.type", after))
+    if (version_.is_before_7 && is_wanted("prospector.type", after))
       steps.push_back(assignment("static", "prospector.type", imported.type));
     return steps;
   }
 
   // What it says of itself and its host, between the input's processors and the global ones.
   Steps describe_agent(bool may_be_set, const Steps& after) const {
-    const std::string agent = release_.is_before_7 ? "beat." : "agent.";
+    const std::string agent = version_.is_before_7 ? "beat." : "agent.";
     const Json name = root_.text("name");
     Steps steps;
     const auto add = [&](const std::string& field, const Json& value) {
@@ -162,12 +162,12 @@ class Importer {
     };
     add("host.name", name);
     add(agent + "name", name);
-    if (release_.is_before_7 || release_.version.starts_with("7.") ||
-        (!release_.is_given && is_read("agent.hostname", after))) {
+    if (version_.is_before_7 || version_.version.starts_with("7.") ||
+        (!version_.is_given && is_read("agent.hostname", after))) {
       add(agent + "hostname", {});
     }
-    if (release_.is_given) add(agent + "version", release_.version);
-    if (!release_.is_before_7 && is_wanted("agent.type", after)) {
+    if (version_.is_given) add(agent + "version", version_.version);
+    if (!version_.is_before_7 && is_wanted("agent.type", after)) {
       steps.push_back(assignment("static", "agent.type", "filebeat"));
       root_.note_at("output", "the fields agent.id, agent.ephemeral_id and ecs.version are not sent");
     }
@@ -197,31 +197,31 @@ class Importer {
     Steps own = imported.steps;
     append(own, common_);
     append(own, tags_and_fields(input));
-    own = checked(own, input.line());
+    own = validated(own, input.line());
     append(own, import_processors(input.items("processors")));
     Steps last = last_;
     Steps later = own;
     append(later, last);
-    if (!carries_fields_) append(last, checked(message_as_text(later), input.line()));
+    if (!carries_fields_) append(last, validated(message_as_text(later), input.line()));
     append(last, preparation_);
     append(later, preparation_);
 
     Json& options = imported.options;
-    Steps steps = checked(describe_input(imported, later), input.line());
+    Steps steps = validated(describe_input(imported, later), input.line());
     append(steps, own);
     const std::string own_text = list_of(own).dump();
     const bool may_be_set =
         own_text.find("\"host") != std::string::npos || own_text.find("unnest") != std::string::npos;
-    append(steps, checked(describe_agent(may_be_set, last), input.line()));
+    append(steps, validated(describe_agent(may_be_set, last), input.line()));
     append(steps, last);
-    report_unmade_fields(steps, sink_, release_, root_.report());
+    report_unmade_fields(steps, sink_, version_, root_.report());
     forget_needless_removals(steps, options);
 
     options.set("take_over", registry_);
     options.set("channels", std::vector<std::string>{kChannelName});
-    const std::string source = draft_.free_name(kSource, input.text("id", imported.type));
-    draft_.add(kSource, source, std::move(options), input.line());
-    draft_.extend(source, steps);
+    const std::string source = builder_.unused_name(kSource, input.text("id", imported.type));
+    builder_.add(kSource, source, std::move(options), input.line());
+    builder_.add_steps(source, steps);
   }
 
   bool has_modules() const {
@@ -232,26 +232,26 @@ class Importer {
   void account_for_the_rest() const {
     constexpr std::string_view kModules =
         "modules parse in Elasticsearch, and are not imported; add their files as inputs";
-    root_.refuse({"filebeat.modules"}, kModules);
+    root_.unsupported({"filebeat.modules"}, kModules);
     if (root_.has("filebeat.config.modules") && has_modules())
-      root_.refuse({"filebeat.config.modules.path"}, kModules);
+      root_.unsupported({"filebeat.config.modules.path"}, kModules);
     root_.note({"filebeat.config.modules"},
                "modules are not imported; none is enabled in modules.d beside this file");
-    root_.refuse({"filebeat.config.inputs.path"},
-                 "inputs in other files are not read; paste them into filebeat.inputs");
-    root_.refuse({"filebeat.autodiscover"},
-                 "Rollway does not discover containers; use a container input with a glob");
+    root_.unsupported({"filebeat.config.inputs.path"},
+                      "inputs in other files are not read; paste them into filebeat.inputs");
+    root_.unsupported({"filebeat.autodiscover"},
+                      "Rollway does not discover containers; use a container input with a glob");
     root_.note({"setup"}, "this sets up Elasticsearch or Kibana, which Rollway does not talk to");
     root_.note({"logging", "monitoring", "xpack.monitoring", "http", "path", "seccomp", "keystore", "name"},
                "this concerns Filebeat's own process; see rollwayd --help");
     root_.tuning(
         {"queue", "max_procs", "filebeat.registry", "filebeat.shutdown_timeout", "filebeat.config.inputs"});
-    root_.finish();
+    root_.report_unread();
   }
 
   Settings root_;
-  Release release_;
-  Draft draft_;
+  BeatVersion version_;
+  TopologyBuilder builder_;
   Steps common_;
   Steps preparation_;
   // The global processors, and the copy of the body that the sink's templates may need.
@@ -267,7 +267,7 @@ Json duration_at(const Settings& settings, std::string_view key) {
   const std::string text = settings.text(key, "0");
   if (text.starts_with("${")) return text;
   int64_t millis = 0;
-  settings.blame(key, [&] {
+  settings.in_key(key, [&] {
     for (size_t start = 0; start < text.size();) {
       const size_t unit = text.find_first_not_of("0123456789.", start);
       const size_t end = std::min(text.find_first_of("0123456789", unit), text.size());

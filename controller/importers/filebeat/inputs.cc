@@ -1,4 +1,4 @@
-#include "controller/importers/filebeat/components.h"
+#include "controller/importers/filebeat/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::filebeat {
@@ -9,14 +9,14 @@ Json import_multiline(const Settings& multiline) {
     throw multiline.failure("type", "Rollway joins lines only by the type pattern");
   }
   multiline.only("skip_newline", "false", "Rollway keeps the newlines between the lines of a record");
-  const std::optional<int64_t> most_lines = multiline.integer("max_lines");
-  if (most_lines)
+  const std::optional<int64_t> max_lines = multiline.integer("max_lines");
+  if (max_lines)
     multiline.note_at("max_lines", "further lines go on in another event, and are not discarded");
   return Json::object({{"pattern", multiline.require("pattern")},
                        {"negate", multiline.flag("negate", false)},
                        {"match", multiline.require("match")},
                        {"flush_pattern", multiline.text("flush_pattern")},
-                       {"max_lines", most_lines ? Json(*most_lines) : Json()},
+                       {"max_lines", max_lines ? Json(*max_lines) : Json()},
                        {"timeout", duration_at(multiline, "timeout")}});
 }
 
@@ -42,8 +42,8 @@ void import_parsers(const Settings& input, ImportedInput& imported, std::string&
   Json& options = imported.options;
   const std::vector<Settings> parsers = input.items("parsers");
   for (const Settings& parser : parsers) {
-    parser.attempt("parser", [&] {
-      const std::string name = parser.heads().empty() ? "" : parser.heads()[0];
+    parser.try_import("parser", [&] {
+      const std::string name = parser.child_keys().empty() ? "" : parser.child_keys()[0];
       const Settings own = parser.below(name);
       const bool is_late = !imported.steps.empty() || options.has("multiline");
       if (name == "container" && !is_late) {
@@ -70,11 +70,11 @@ void import_options_as_parsers(const Settings& input, ImportedInput& imported, s
   if (const Settings json = input.below("json"); json.has("")) {
     add_json(json, json.flag("keys_under_root", false) ? "" : "json", chooses_lines(input), imported,
              text_field);
-    input.refuse({"multiline"},
-                 "Rollway joins lines before it reads JSON, so it cannot join them by a JSON key");
+    input.unsupported({"multiline"},
+                      "Rollway joins lines before it reads JSON, so it cannot join them by a JSON key");
   } else if (const Settings multiline = input.below("multiline"); multiline.has("")) {
-    multiline.attempt("joining of lines",
-                      [&] { imported.options.set("multiline", import_multiline(multiline)); });
+    multiline.try_import("joining of lines",
+                         [&] { imported.options.set("multiline", import_multiline(multiline)); });
   }
 }
 
@@ -109,7 +109,8 @@ ImportedInput import_input(const Settings& input) {
   std::string text_field = "@body";
   if (is_stream) {
     import_parsers(input, imported, text_field);
-    input.refuse({"multiline", "json"}, "filestream ignores this; move it into parsers, and import again");
+    input.unsupported({"multiline", "json"},
+                      "filestream ignores this; move it into parsers, and import again");
   } else {
     import_options_as_parsers(input, imported, text_field);
   }
@@ -120,7 +121,7 @@ ImportedInput import_input(const Settings& input) {
     const Json matches = test(text_field, "regex", regexes);
     imported.steps.push_back(component("drop", {{"when", excludes ? matches : negated(matches)}}));
   }
-  if (text_field == kLine) imported.steps.push_back(removal({kLine}));
+  if (text_field == kLine) imported.steps.push_back(remove_fields({kLine}));
 
   input.note(
       {"close_inactive", "close_renamed", "close_removed", "close_eof", "close_timeout", "close",
@@ -131,8 +132,8 @@ ImportedInput import_input(const Settings& input) {
   input.tuning({"scan_frequency", "scan", "prospector.scanner.check_interval", "backoff", "max_backoff",
                 "backoff_factor", "harvester_buffer_size", "harvester_limit", "buffer_size", "recursive_glob",
                 "prospector.scanner.recursive_glob", "allow_deprecated_use", "keep_null"});
-  input.refuse({"pipeline", "index"},
-               "this is for Elasticsearch; set the field in @metadata with a static interceptor");
+  input.unsupported({"pipeline", "index"},
+                    "this is for Elasticsearch; set the field in @metadata with a static interceptor");
   return imported;
 }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "controller/importers/common/kafka_client.h"
-#include "controller/importers/common/templates.h"
-#include "controller/importers/filebeat/components.h"
+#include "controller/importers/common/placeholders.h"
+#include "controller/importers/filebeat/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::filebeat {
@@ -33,7 +33,7 @@ Json import_tls(const Settings& ssl) {
   if (!is_among(ssl.text("verification_mode", "full"), {"full", "strict"})) {
     ssl.error_at("verification_mode", "Rollway always checks the certificate, and that it names the host");
   }
-  ssl.refuse({"key_passphrase"}, "Rollway reads only keys without one; remove it with openssl pkey");
+  ssl.unsupported({"key_passphrase"}, "Rollway reads only keys without one; remove it with openssl pkey");
   ssl.note({"supported_protocols"}, "Rollway speaks TLS 1.2 and later");
   Json tls = Json::object({{"ca", authorities.empty() ? Json() : Json(authorities[0])},
                            {"cert", ssl.text("certificate")},
@@ -109,7 +109,7 @@ std::string import_topic(const Settings& output, Steps& preparation) {
   if (rules.empty()) return template_at(output, "topic");
   for (const Settings& rule : rules) {
     append(preparation, import_topic_rule(rule));
-    rule.finish();
+    rule.report_unread();
   }
   if (output.has("topic")) {
     const std::string topic = template_at(output, "topic");
@@ -125,7 +125,7 @@ Json import_kafka(const Settings& output, Steps& preparation) {
   Json headers;
   for (const Settings& header : output.items("headers")) {
     headers.set(header.require("key"), literal_template(header.require("value")));
-    header.finish();
+    header.report_unread();
   }
   const bool has_key = output.has("key");
   Json options = component("kafka", {{"brokers", hosts_of(output, "9092")},
@@ -154,8 +154,8 @@ Json import_kafka(const Settings& output, Steps& preparation) {
       options.at("properties").set(native, std::move(value));
   }
   import_acks(output, "required_acks");
-  output.refuse({"partition.hash.hash"},
-                R"(Rollway partitions by the record's key; put these fields in "key")");
+  output.unsupported({"partition.hash.hash"},
+                     R"(Rollway partitions by the record's key; put these fields in "key")");
   output.note({"partition"}, "Rollway partitions by key, and spreads records that have none");
   output.note({"max_retries"}, "Rollway never gives up");
   output.tuning({"version", "worker", "workers", "metadata", "backoff", "bulk_max_size",

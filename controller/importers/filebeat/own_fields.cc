@@ -39,7 +39,7 @@ bool is_under(const std::string& field, std::initializer_list<const char*> names
 }
 
 // What to do about a field that only Filebeat makes, or "" for any other field.
-std::string_view advice_on(const std::string& field, const Release& release, bool may_be_parsed) {
+std::string_view advice_on(const std::string& field, const BeatVersion& release, bool may_be_parsed) {
   if (is_under(field, {"agent.id", "agent.ephemeral_id", "ecs", "log.flags", "log.file.inode",
                        "log.file.device_id", "log.file.fingerprint", "log.file.idxhi", "log.file.idxlo",
                        "log.file.vol", "@metadata.beat", "@metadata.type", "@metadata.version"})) {
@@ -56,9 +56,9 @@ std::string_view advice_on(const std::string& field, const Release& release, boo
 }
 
 // Follows the steps in order, and remembers what they write.
-class Audit {
+class UnmadeFieldCheck {
  public:
-  Audit(const Release& release, const Report& report) : release_(release), report_(report) {}
+  UnmadeFieldCheck(const BeatVersion& release, const Report& report) : version_(release), report_(report) {}
 
   void follow(const Json& step, uint32_t line) {
     // Only a dissect gives this step a condition, which names the fields that it is about to write.
@@ -87,12 +87,12 @@ class Audit {
     if (std::ranges::any_of(written_, is_it)) return;
     // Of Filebeat's flags, only dissect's is set.
     if (field == "log.flags" && step.dump().find("dissect_parsing_error") != std::string::npos) return;
-    if (const std::string_view advice = advice_on(field, release_, may_be_parsed_); !advice.empty())
+    if (const std::string_view advice = advice_on(field, version_, may_be_parsed_); !advice.empty())
       report_.error(line,
                     fmt::format("this reads {}, which Rollway does not make; {}", quote(field), advice));
   }
 
-  const Release& release_;
+  const BeatVersion& version_;
   const Report& report_;
   std::vector<std::string> written_;
   bool may_be_parsed_ = false;
@@ -100,7 +100,7 @@ class Audit {
 
 }  // namespace
 
-Release::Release(const std::string& given, bool has_prospectors)
+BeatVersion::BeatVersion(const std::string& given, bool has_prospectors)
     : version(!given.empty()    ? given
               : has_prospectors ? "6.8.23"
                                 : "8.17.0"),
@@ -120,11 +120,11 @@ bool covers(const std::string& name, const std::string& field) {
   return field == name || field.starts_with(name + ".");
 }
 
-void report_unmade_fields(const Steps& steps, const Json& sink, const Release& release,
+void report_unmade_fields(const Steps& steps, const Json& sink, const BeatVersion& release,
                           const Report& report) {
-  Audit audit(release, report);
-  for (const Json& step : steps) audit.follow(step, step.location.line);
-  audit.follow(sink, sink.location.line);
+  UnmadeFieldCheck checker(release, report);
+  for (const Json& step : steps) checker.follow(step, step.location.line);
+  checker.follow(sink, sink.location.line);
 }
 
 }  // namespace rollway::importers::filebeat

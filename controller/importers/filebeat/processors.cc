@@ -3,10 +3,10 @@
 #include <map>
 
 #include "controller/importers/common/dates.h"
-#include "controller/importers/common/draft.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/filebeat/components.h"
+#include "controller/importers/common/topology_builder.h"
 #include "controller/importers/filebeat/own_fields.h"
+#include "controller/importers/filebeat/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::filebeat {
@@ -47,10 +47,10 @@ Json import_comparison(const Settings& when, const std::string& kind, const Sett
         R"(Filebeat takes one value here; for several, write a condition for each below "or")");
   }
   if (kind != "equals")
-    return typed(entry.key, {"text", "list"}, kind == "regexp" ? "regex" : kind, value.text());
+    return has_type(entry.key, {"text", "list"}, kind == "regexp" ? "regex" : kind, value.text());
   // A variable gets its type from its value, which only the node knows.
-  if (value.text().starts_with("${env:")) return typed(entry.key, {"text", "number", "flag"}, kind, value);
-  return same_as(entry.key, value);
+  if (value.text().starts_with("${env:")) return has_type(entry.key, {"text", "number", "flag"}, kind, value);
+  return equals(entry.key, value);
 }
 
 // Without its condition, a processor would run on every event.
@@ -69,7 +69,7 @@ std::vector<Json> conditions_at(const Settings& when, std::string_view key) {
   std::vector<Json> conditions;
   for (const Settings& item : items) {
     conditions.push_back(condition_at(item, ""));
-    item.finish();
+    item.report_unread();
   }
   return conditions;
 }
@@ -107,7 +107,7 @@ Steps for_each_field(const Settings& options, const std::function<Steps(const Se
   Steps steps;
   for (const Settings& item : options.items("fields")) {
     append(steps, translate(item));
-    item.finish();
+    item.report_unread();
   }
   return steps;
 }
@@ -164,7 +164,7 @@ Steps import_replace(const Settings& options) {
   return for_each_field(options, [](const Settings& item) {
     return Steps{component("search_replace",
                            {{"field", item.require("field")},
-                            {"when", typed(item.require("field"), {"text"})},
+                            {"when", has_type(item.require("field"), {"text"})},
                             {"regex", item.require("pattern")},
                             {"replacement", replace_all(item.text("replacement", ""), "\\", "\\\\")}})};
   });
@@ -176,7 +176,7 @@ Json is_any_taken(const std::vector<std::string>& fields) {
   for (const std::string& field : fields) {
     tests.push_back(test(field, "exists", true));
     for (size_t dot = field.find('.'); dot != std::string::npos; dot = field.find('.', dot + 1)) {
-      Json is_in_the_way = typed(field.substr(0, dot), {"text", "number", "flag", "list"});
+      Json is_in_the_way = has_type(field.substr(0, dot), {"text", "number", "flag", "list"});
       if (std::ranges::find(tests, is_in_the_way) == tests.end()) tests.push_back(std::move(is_in_the_way));
     }
   }
@@ -219,7 +219,7 @@ Steps import_dissect(const Settings& options) {
       types.set(fields.back(), key[1] == "long" ? "integer" : key[1] == "double" ? "float" : key[1]);
     }
   }
-  const Json is_text = typed(input, {"text"});
+  const Json is_text = has_type(input, {"text"});
   Steps steps{component("regex_extractor",
                         {{"regex", regex}, {"fields", fields}, {"field", input}, {"when", is_text}})};
   append(steps, branch(all_of({is_text, test(waiting, "exists", false)}),
@@ -237,7 +237,7 @@ Steps import_dissect(const Settings& options) {
     steps.push_back(write);
   } else {
     append(steps, branch(negated(is_any_taken(targets)), {write}));
-    steps.push_back(removal({waiting}));
+    steps.push_back(remove_fields({waiting}));
   }
   return steps;
 }
@@ -245,8 +245,8 @@ Steps import_dissect(const Settings& options) {
 Steps import_timestamp(const Settings& options) {
   std::vector<std::string> formats;
   for (const std::string& layout : options.texts("layouts")) {
-    options.blame("layouts",
-                  [&] { std::ranges::move(translate_go_layout(layout), std::back_inserter(formats)); });
+    options.in_key("layouts",
+                   [&] { std::ranges::move(translate_go_layout(layout), std::back_inserter(formats)); });
   }
   for (const char* key : {"test", "ignore_missing", "ignore_failure", "id"}) options.take(key);
   return {component("parse_time", {{"field", options.require("field")},
@@ -298,19 +298,19 @@ Steps import_processor(const Settings& processor) {
     const Steps then = steps_at("then");
     return branch(condition, then, steps_at("else"));
   }
-  const std::vector<std::string> heads = processor.heads();
-  if (heads.size() != 1)
+  const std::vector<std::string> child_keys = processor.child_keys();
+  if (child_keys.size() != 1)
     throw Error("a processor is one name with its options below it; check the indentation");
-  const Settings options = processor.below(heads[0]);
+  const Settings options = processor.below(child_keys[0]);
   const Json condition = import_when(options);
-  return branch(condition, import_action(heads[0], options));
+  return branch(condition, import_action(child_keys[0], options));
 }
 
 }  // namespace
 
 Json import_condition(const Settings& when) {
   std::vector<Json> tests;
-  for (const std::string& kind : when.heads()) {
+  for (const std::string& kind : when.child_keys()) {
     if (kind == "not") {
       tests.push_back(negated(condition_at(when, "not")));
     } else if (kind == "and" || kind == "or") {
@@ -338,8 +338,8 @@ Json import_when(const Settings& settings) {
 Steps import_processors(const std::vector<Settings>& processors) {
   Steps steps;
   for (const Settings& processor : processors) {
-    processor.attempt("processor",
-                      [&] { append(steps, checked(import_processor(processor), processor.line())); });
+    processor.try_import("processor",
+                         [&] { append(steps, validated(import_processor(processor), processor.line())); });
   }
   return steps;
 }

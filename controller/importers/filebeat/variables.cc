@@ -10,7 +10,7 @@
 namespace rollway::importers::filebeat {
 namespace {
 
-constexpr size_t kDeepestVariable = 128;
+constexpr size_t kMaxVariableDepth = 128;
 // Variables that name each other can make a short file endless.
 constexpr size_t kMaxWork = 32 << 20;
 
@@ -54,7 +54,7 @@ class Expander {
   Json expand(const Json& value, size_t depth) {
     const uint32_t line = value.location.line;
     work_ += sizeof(Json) + value.text().size();
-    if (work_ > kMaxWork || depth > kDeepestVariable) throw too_large(line);
+    if (work_ > kMaxWork || depth > kMaxVariableDepth) throw too_large(line);
     open_.push_back(&value);
     Json result = value.is_text()     ? expand_text(value.text(), line, depth)
                   : value.is_list()   ? Json::list()
@@ -75,7 +75,7 @@ class Expander {
 
   // A text that is one variable and nothing else takes the type of its value.
   Json expand_text(std::string_view text, uint32_t line, size_t depth) {
-    if (depth > kDeepestVariable) throw too_large(line);
+    if (depth > kMaxVariableDepth) throw too_large(line);
     std::string result;
     for (std::string_view rest = text; !rest.empty();) {
       if (!rest.starts_with("${")) {

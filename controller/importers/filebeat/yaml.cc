@@ -2,8 +2,8 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include "controller/importers/common/parts.h"
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
+#include "controller/importers/common/steps.h"
 #include "controller/importers/filebeat/variables.h"
 #include "shared/base/text.h"
 #include "shared/json/parse.h"

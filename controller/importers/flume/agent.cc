@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "controller/importers/common/parts.h"
+#include "controller/importers/common/steps.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {
@@ -63,12 +63,12 @@ std::vector<std::string> resolve_among(const std::vector<std::string>& known, co
 std::vector<std::string> agents_in(const std::vector<Setting>& properties) {
   std::vector<std::string> agents;
   // A list of channels makes an agent. Another list does so only if no agent's name resembles its own.
-  for (const bool is_sure : {true, false}) {
+  for (const bool is_certain : {true, false}) {
     for (const Setting& property : properties) {
       const auto [agent, rest] = cut(property.key);
-      const bool is_list = is_sure ? rest == "channels" : !spelling_of(rest, section_names()).empty();
+      const bool is_list = is_certain ? rest == "channels" : !spelling_of(rest, section_names()).empty();
       const std::string known = spelling_of(agent, agents);
-      if (is_list && (is_sure ? known != agent : known.empty())) agents.push_back(agent);
+      if (is_list && (is_certain ? known != agent : known.empty())) agents.push_back(agent);
     }
   }
   return agents;
@@ -89,20 +89,20 @@ Agent::Agent(const std::string& name, const std::vector<Setting>& properties, co
     const auto [written_section, rest] = cut(after_agent);
     const std::string agent = spelling_of(written_agent, agents);
     const std::string section = closest(written_section, section_names());
-    const auto complain = [&report, &property](const std::string& why) {
+    const auto report_error = [&report, &property](const std::string& why) {
       report.error(property.line, property.key + ": " + why);
     };
     if (agent.empty()) {
-      complain(fmt::format("there is no agent {}, so this is left out; {}", quote(written_agent),
-                           suggest(written_agent, agents)));
+      report_error(fmt::format("there is no agent {}, so this is left out; {}", quote(written_agent),
+                               suggest(written_agent, agents)));
     }
     if (agent != name) continue;
     if (section.empty()) {
-      complain("this is not among an agent's sources, channels, sinks or sinkgroups, and is left out");
+      report_error("this is not among an agent's sources, channels, sinks or sinkgroups, and is left out");
       continue;
     }
-    if (agent != written_agent) complain(misspelt("agent", written_agent, agent));
-    if (section != written_section) complain(misspelt("section", written_section, section));
+    if (agent != written_agent) report_error(misspelt("agent", written_agent, agent));
+    if (section != written_section) report_error(misspelt("section", written_section, section));
     (rest.empty() ? lists : keys[section])
         .push_back({rest.empty() ? section : rest, property.value, property.line});
   }
@@ -113,12 +113,12 @@ Agent::Agent(const std::string& name, const std::vector<Setting>& properties, co
 void Agent::add_section(const std::string& section, const std::vector<Setting>& keys, const Settings& lists) {
   // A component is spelt as in the key that defines it.
   std::vector<std::string> names;
-  for (const bool is_sure : {true, false}) {
+  for (const bool is_certain : {true, false}) {
     for (const Setting& key : keys) {
       const auto [name, rest] = cut(key.key);
       const std::string known = spelling_of(name, names);
       const bool defines = rest == (section == "sinkgroups" ? "sinks" : "type");
-      if (is_sure ? defines && known != name : known.empty()) names.push_back(name);
+      if (is_certain ? defines && known != name : known.empty()) names.push_back(name);
     }
   }
   const std::string owner = fmt::format("{}.{}.", name_, section);
@@ -130,25 +130,25 @@ void Agent::add_section(const std::string& section, const std::vector<Setting>& 
       lists.report().error(key.line, owner + key.key + ": " + misspelt(noun_of(section), written, name));
     own[name].push_back({rest, key.value, key.line});
   }
-  std::vector<Part>& parts = sections_[section];
+  std::vector<Component>& components = sections_[section];
   for (const std::string& name : resolve_among(names, section, lists.text(section, ""), lists, section)) {
     const std::vector<Setting> settings = std::move(own.extract(name).mapped());
     const auto type = std::ranges::find(settings, "type", &Setting::key);
     const uint32_t line = (type == settings.end() ? settings.front() : *type).line;
-    parts.push_back({name, Settings(lists.report(), settings, owner + name, line)});
+    components.push_back({name, Settings(lists.report(), settings, owner + name, line)});
   }
   for (const auto& [name, settings] : own) {
     const std::string why = fmt::format("{}.{} does not list {}, so Flume does not run it; it is left out",
                                         name_, section, quote(name));
     const Settings unlisted(lists.report(), settings, owner + name, 1);
-    lists.has(section) ? unlisted.note({""}, why) : unlisted.refuse({""}, why);
+    lists.has(section) ? unlisted.note({""}, why) : unlisted.unsupported({""}, why);
   }
 }
 
 std::vector<std::string> Agent::resolve(const std::string& section, const std::string& names,
                                         const Settings& owner, std::string_view key) const {
   std::vector<std::string> known;
-  for (const Part& part : parts(section)) known.push_back(part.name);
+  for (const Component& part : components(section)) known.push_back(part.name);
   return resolve_among(known, section, names, owner, key);
 }
 

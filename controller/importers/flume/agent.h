@@ -9,7 +9,7 @@
 namespace rollway::importers::flume {
 
 // A source, channel, sink or sink group.
-struct Part {
+struct Component {
   std::string name;
   Settings settings;
 };
@@ -27,7 +27,7 @@ class Agent {
   Agent(const std::string& name, const std::vector<Setting>& properties, const Report& report);
 
   // Those that the agent lists. `section` is "sources", "channels", "sinks" or "sinkgroups".
-  const std::vector<Part>& parts(const std::string& section) const { return sections_.at(section); }
+  const std::vector<Component>& components(const std::string& section) const { return sections_.at(section); }
 
   // The components that a value names, without repeats. Reports names that are misspelt or unknown.
   std::vector<std::string> resolve(const std::string& section, const std::string& names,
@@ -37,7 +37,7 @@ class Agent {
   void add_section(const std::string& section, const std::vector<Setting>& keys, const Settings& lists);
 
   std::string name_;
-  std::map<std::string, std::vector<Part>> sections_;
+  std::map<std::string, std::vector<Component>> sections_;
 };
 
 // A type's short alias, or the name of its class without its package, in lower case.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "controller/importers/common/draft.h"
+#include "controller/importers/common/topology_builder.h"
 #include "controller/importers/flume/agent.h"
-#include "controller/importers/flume/components.h"
 #include "controller/importers/flume/properties.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {
@@ -44,29 +44,32 @@ Json import_channel(const Settings& channel) {
   channel.tuning({"checkpointInterval", "checkpointOnClose", "maxFileSize", "minimumRequiredSpace",
                   "fsyncPerTransaction", "fsyncInterval", "useDualCheckpoints", "compressBackupCheckpoint",
                   "use-fast-replay", "use-log-replay-v1", "write-timeout", "checkpoint-timeout"});
-  channel.refuse({"encryption"},
-                 "Rollway does not encrypt its queues; put --data-dir on an encrypted volume");
+  channel.unsupported({"encryption"},
+                      "Rollway does not encrypt its queues; put --data-dir on an encrypted volume");
   return component("file");
 }
 
 class Importer {
  public:
   Importer(const std::string& name, const std::vector<Setting>& properties, const Report& report)
-      : agent_(name, properties, report), draft_(as_name(name), report) {}
+      : agent_(name, properties, report), builder_(as_name(name), report) {}
 
   Json run() {
-    each("channels", "channel", [this](const Part& channel) {
-      draft_.add(kChannel, as_name(channel.name), import_channel(channel.settings), channel.settings.line());
+    each("channels", "channel", [this](const Component& channel) {
+      builder_.add(kChannel, as_name(channel.name), import_channel(channel.settings),
+                   channel.settings.line());
     });
-    each("sources", "source", [this](const Part& source) { add_source(source.name, source.settings); });
-    each("sinks", "sink", [this](const Part& sink) { add_sink(sink.name, sink.settings); });
-    each("sinkgroups", "group", [this](const Part& group) { add_group(group.name, group.settings); });
-    return draft_.finish();
+    each("sources", "source", [this](const Component& source) { add_source(source.name, source.settings); });
+    each("sinks", "sink", [this](const Component& sink) { add_sink(sink.name, sink.settings); });
+    each("sinkgroups", "group", [this](const Component& group) { add_group(group.name, group.settings); });
+    return builder_.finish();
   }
 
  private:
-  void each(const std::string& section, std::string_view noun, const std::function<void(const Part&)>& add) {
-    for (const Part& part : agent_.parts(section)) part.settings.attempt(noun, [&] { add(part); });
+  void each(const std::string& section, std::string_view noun,
+            const std::function<void(const Component&)>& add) {
+    for (const Component& part : agent_.components(section))
+      part.settings.try_import(noun, [&] { add(part); });
   }
 
   // The channels that a selector's option names, of those that its source has.
@@ -129,12 +132,12 @@ class Importer {
     const JsonMember routes = import_selector(source, own);
     const Steps interceptors = import_interceptors(source);
     for (ImportedSource& part : imported) {
-      const std::string own_name = draft_.free_name(kSource, name + part.suffix);
+      const std::string own_name = builder_.unused_name(kSource, name + part.suffix);
       part.options.set(routes.key, routes.value);
-      draft_.add(kSource, own_name, std::move(part.options), source.line());
-      draft_.extend(own_name, checked(part.steps, source.line()));
-      draft_.extend(own_name, interceptors);
-      for (const std::string& channel : own) feeders_[channel].push_back(own_name);
+      builder_.add(kSource, own_name, std::move(part.options), source.line());
+      builder_.add_steps(own_name, validated(part.steps, source.line()));
+      builder_.add_steps(own_name, interceptors);
+      for (const std::string& channel : own) sources_of_[channel].push_back(own_name);
     }
   }
 
@@ -146,14 +149,14 @@ class Importer {
     if (is_plural)
       sink.error_at(key, R"(a sink has "channel", so this had no effect; it is imported as that)");
     const Names channels = agent_.resolve("channels", sink.require(key), sink, key);
-    if (channels.size() != 1 || draft_.find(kChannel, as_name(channels[0])).is_null()) {
+    if (channels.size() != 1 || builder_.find(kChannel, as_name(channels[0])).is_null()) {
       throw sink.failure(key, "it needs exactly one channel that is imported");
     }
     options.members().insert(options.members().begin() + 1, {"channel", as_name(channels[0])});
-    preparation = checked(preparation, sink.line());
-    draft_.add(kSink, as_name(name), std::move(options), sink.line());
+    preparation = validated(preparation, sink.line());
+    builder_.add(kSink, as_name(name), std::move(options), sink.line());
     sinks_of_[as_name(channels[0])].insert(as_name(name));
-    for (const std::string& source : feeders_[channels[0]]) draft_.extend(source, preparation);
+    for (const std::string& source : sources_of_[channels[0]]) builder_.add_steps(source, preparation);
   }
 
   Json import_priorities(const Settings& group, const Names& members) const {
@@ -180,11 +183,11 @@ class Importer {
   void add_group(const std::string& name, const Settings& group) {
     Names members = agent_.resolve("sinks", group.require("sinks"), group, "sinks");
     std::erase_if(members,
-                  [this](const std::string& sink) { return draft_.find(kSink, as_name(sink)).is_null(); });
+                  [this](const std::string& sink) { return builder_.find(kSink, as_name(sink)).is_null(); });
     if (members.empty()) throw group.failure("sinks", "none of its sinks is imported");
     const Json sinks = list_of_names(members);
     const Names names = sinks.texts();
-    const std::string channel = draft_.find(kSink, names[0])["channel"].text();
+    const std::string channel = builder_.find(kSink, names[0])["channel"].text();
     if (std::set(names.begin(), names.end()) != sinks_of_[channel]) {
       throw group.failure("sinks",
                           "a Rollway group holds all the sinks of one channel, and is their only group");
@@ -206,23 +209,23 @@ class Importer {
     } else {
       throw group.failure("processor.type", "several sinks need the processor failover or load_balance");
     }
-    draft_.add(kSinkGroup, as_name(name), std::move(options), group.line());
+    builder_.add(kSinkGroup, as_name(name), std::move(options), group.line());
     sinks_of_.erase(channel);
   }
 
   Agent agent_;
-  Draft draft_;
+  TopologyBuilder builder_;
   // By channel: the sources that write to it, and its sinks that are in no group yet.
-  std::map<std::string, Names> feeders_;
+  std::map<std::string, Names> sources_of_;
   std::map<std::string, std::set<std::string>> sinks_of_;
 };
 
 }  // namespace
 
-std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report) {
+std::vector<Json> import_flume(std::string_view text, const FlumeOptions& options, const Report& report) {
   std::vector<Setting> properties = flume::read_properties(text, report);
   std::vector<std::string> agents = flume::agents_in(properties);
-  if (!choices.is_from_znode) {
+  if (!options.is_from_znode) {
     const std::set<std::string> variables = flume::expand_variables(properties, report);
     std::erase_if(properties, [&](const Setting& property) {
       return variables.contains(property.key) && !flume::configures_agent(property.key, agents);
@@ -234,12 +237,12 @@ std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choice
   }
   if (agents.empty())
     throw LineError(1, R"(this defines no Flume agent; one has a line such as "a1.channels = c1")");
-  if (!choices.agent.empty()) {
-    if (std::ranges::find(agents, choices.agent) == agents.end()) {
-      throw Error("{} has no agent {}; {}", report.file(), quote(choices.agent),
-                  suggest(choices.agent, agents));
+  if (!options.agent.empty()) {
+    if (std::ranges::find(agents, options.agent) == agents.end()) {
+      throw Error("{} has no agent {}; {}", report.file(), quote(options.agent),
+                  suggest(options.agent, agents));
     }
-    agents = {choices.agent};
+    agents = {options.agent};
   }
   std::vector<Json> topologies;
   for (const std::string& agent : agents) {

@@ -9,15 +9,15 @@
 
 namespace rollway::importers::flume {
 
-struct FlumeChoices {
+struct FlumeOptions {
   // "" is every agent.
   std::string agent;
   // Flume expands variables only in files.
   bool is_from_znode = false;
 };
 
-// A topology for each agent of which anything can be carried over. `text` is plain_text().
+// A topology for each agent of which anything can be carried over. `text` is normalise_text().
 // Throws Error if there is no such agent.
-std::vector<Json> import_flume(std::string_view text, const FlumeChoices& choices, const Report& report);
+std::vector<Json> import_flume(std::string_view text, const FlumeOptions& options, const Report& report);
 
 }  // namespace rollway::importers::flume

@@ -1,7 +1,7 @@
 #include "controller/importers/flume/hocon.h"
 
-#include "controller/importers/common/parts.h"
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
+#include "controller/importers/common/steps.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
@@ -129,7 +129,7 @@ class Reader {
 
   // Pieces on one line make one value.
   Json value() {
-    const Scanner::Level level(in_);
+    const TextCursor::Nesting level(in_);
     const Location place{in_.line(), 1};
     std::optional<Json> whole = piece();
     if (!whole) throw in_.expected("a value (punctuation needs quotes)");
@@ -148,7 +148,7 @@ class Reader {
     return *whole;
   }
 
-  Scanner in_;
+  TextCursor in_;
   const Json& variables_;
   const Json* earlier_;
   Json root_ = Json::object();

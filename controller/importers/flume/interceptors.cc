@@ -1,8 +1,8 @@
 #include "controller/importers/common/dates.h"
-#include "controller/importers/common/draft.h"
 #include "controller/importers/common/regex.h"
+#include "controller/importers/common/topology_builder.h"
 #include "controller/importers/flume/agent.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 #include "shared/interceptors/common/field_ref.h"
 #include "shared/text/regex.h"
@@ -51,7 +51,7 @@ Json import_search_replace(const Settings& settings) {
   }
   const std::string regex = regex_of(settings, "searchPattern");
   Json step = component("search_replace", {{"regex", regex}});
-  settings.blame("replaceString", [&] {
+  settings.in_key("replaceString", [&] {
     step.set("replacement", translate_replacement(settings.text("replaceString", ""), regex, Dialect::kJava));
   });
   return step;
@@ -94,7 +94,7 @@ Steps import_regex_extractor(const Settings& settings) {
 Steps setting_one(Json step, const Settings& settings, bool preserves) {
   step.set("preserve_existing", settings.flag("preserveExisting", preserves));
   const bool is_message = step["field"].text() == "message" || step["fields"].has("message");
-  return is_message && step["preserve_existing"].flag() ? with_body_aside({step}) : Steps{step};
+  return is_message && step["preserve_existing"].flag() ? with_body_hidden({step}) : Steps{step};
 }
 
 Steps import_interceptor(const Settings& settings) {
@@ -143,10 +143,10 @@ std::string header_to_read(const Settings& settings, std::string_view key, std::
   return header(name);
 }
 
-Steps with_body_aside(const Steps& steps) {
-  Steps all{assignment("rename", "@body", kBodyAside)};
+Steps with_body_hidden(const Steps& steps) {
+  Steps all{assignment("rename", "@body", kHiddenBody)};
   append(all, steps);
-  all.push_back(assignment("rename", kBodyAside, "@body"));
+  all.push_back(assignment("rename", kHiddenBody, "@body"));
   return all;
 }
 
@@ -171,8 +171,8 @@ Steps import_interceptors(const Settings& source) {
                       fmt::format("the interceptor {} has no settings, and is left out", quote(name)));
       continue;
     }
-    settings.attempt("interceptor",
-                     [&] { append(steps, checked(import_interceptor(settings), settings.line())); });
+    settings.try_import("interceptor",
+                        [&] { append(steps, validated(import_interceptor(settings), settings.line())); });
   }
   source.note({"interceptors"},
               "the source's interceptors do not list this one, so Flume does not run it either");

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "controller/importers/common/kafka_client.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 #include "shared/interceptors/common/field_ref.h"
 
@@ -60,7 +60,7 @@ std::string import_topic(const std::string& name, const Settings& sink, Steps& s
   if (written.find_first_of("%$") == std::string::npos) return fmt::format("%{{{}:{}}}", field, written);
   const std::string place = "@metadata." + interceptors::escape_key(name);
   std::string topic;
-  sink.blame("kafka.topic", [&] { topic = translate_topic(written, place, steps); });
+  sink.in_key("kafka.topic", [&] { topic = translate_topic(written, place, steps); });
   if (topic == "%{" + field + ":}") return "%{" + field + "}";
   steps.push_back(assignment("set", place + ".topic", topic));
   steps.push_back(assignment("copy", field, place + ".topic"));

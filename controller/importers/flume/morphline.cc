@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "controller/importers/common/config_text.h"
 #include "controller/importers/common/dates.h"
-#include "controller/importers/common/draft.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/common/scanner.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/common/topology_builder.h"
 #include "controller/importers/flume/hocon.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
@@ -20,10 +20,10 @@ namespace {
 constexpr const char* kAttachment = "_attachment_body";
 
 std::string name_of_command(const Settings& command) {
-  const std::vector<std::string> heads = command.heads();
-  if (heads.size() != 1)
+  const std::vector<std::string> child_keys = command.child_keys();
+  if (child_keys.size() != 1)
     throw command.failure("", "a command is one name with its options, as in { readLine {} }");
-  return heads[0];
+  return child_keys[0];
 }
 
 std::string time_format_of(const std::string& pattern) {
@@ -73,7 +73,7 @@ std::string locate(const std::string& path, const Report& report) {
 
 std::string Morphline::field(const std::string& name) const {
   if (name != kAttachment) return header(name);
-  return is_body_consumed_ ? kBodyAside : "@body";
+  return is_body_consumed_ ? kHiddenBody : "@body";
 }
 
 Steps Morphline::translate(const std::vector<Settings>& commands) {
@@ -81,16 +81,16 @@ Steps Morphline::translate(const std::vector<Settings>& commands) {
   const std::string text = list_of(steps).dump();
   if (!is_body_consumed_ &&
       (text.find(R"("message")") != std::string::npos || text.find("%{message}") != std::string::npos)) {
-    return with_body_aside(Json::parse(replace_all(text, "@body", kBodyAside)).items());
+    return with_body_hidden(Json::parse(replace_all(text, "@body", kHiddenBody)).items());
   }
   if (has_document_)
     steps.push_back(component("remove_fields", {{"fields", std::vector<std::string>{kDocument}}}));
-  const size_t first = text.find(kBodyAside);
+  const size_t first = text.find(kHiddenBody);
   if (first == std::string::npos) return steps;
-  if (first == text.rfind(kBodyAside) && steps.back().dump().find(kBodyAside) != std::string::npos) {
-    steps.back() = Json::parse(replace_all(steps.back().dump(), kBodyAside, "@body"));
+  if (first == text.rfind(kHiddenBody) && steps.back().dump().find(kHiddenBody) != std::string::npos) {
+    steps.back() = Json::parse(replace_all(steps.back().dump(), kHiddenBody, "@body"));
   } else {
-    steps.push_back(assignment("rename", kBodyAside, "@body"));
+    steps.push_back(assignment("rename", kHiddenBody, "@body"));
   }
   return steps;
 }
@@ -98,10 +98,10 @@ Steps Morphline::translate(const std::vector<Settings>& commands) {
 Steps Morphline::chain(const std::vector<Settings>& commands) {
   Steps steps;
   for (const Settings& item : commands) {
-    item.attempt("command", [&] {
+    item.try_import("command", [&] {
       const std::string name = name_of_command(item);
       const Settings options = item.below(name);
-      options.blame("", [&] { append(steps, checked(command(name, options), item.line())); });
+      options.in_key("", [&] { append(steps, validated(command(name, options), item.line())); });
     });
   }
   return steps;
@@ -117,7 +117,7 @@ Steps Morphline::command(const std::string& name, const Settings& options) {
   if (name == "setValues" || name == "addValues") return set_values(options);
   if (name == "findReplace") return find_replace(options);
   if (name == "convertTimestamp") return convert_timestamp(options);
-  if (name == "removeFields") return remove_fields(options);
+  if (name == "removeFields") return import_remove_fields(options);
   if (name == "if") return choice(options);
   if (name == "dropRecord") return {component("drop")};
   if (name == "equals" || name == "contains")
@@ -131,7 +131,7 @@ Steps Morphline::command(const std::string& name, const Settings& options) {
   if (name == "toByteArray" || name == "toString") {
     const std::string target = field(options.require("field"));
     options.only("charset", "UTF-8", "Rollway's text is always UTF-8");
-    if (target == kBodyAside && std::exchange(is_body_document_, false))
+    if (target == kHiddenBody && std::exchange(is_body_document_, false))
       return {assignment("copy", kDocument, target)};
     return options.flag("trim", false) ? Steps{component("trim", {{"fields", target}})} : Steps();
   }
@@ -179,7 +179,7 @@ Json Morphline::condition(const std::vector<Settings>& commands, Steps& before) 
     } else {
       throw options.failure("", "of conditions, equals, contains, grok and not are imported");
     }
-    item.finish();
+    item.report_unread();
   }
   return all_of(tests);
 }
@@ -249,7 +249,7 @@ Steps Morphline::find_replace(const Settings& options) {
 
 Steps Morphline::convert_timestamp(const Settings& options) {
   std::vector<std::string> formats = options.texts("inputFormats");
-  options.blame("inputFormats", [&] { std::ranges::transform(formats, formats.begin(), time_format_of); });
+  options.in_key("inputFormats", [&] { std::ranges::transform(formats, formats.begin(), time_format_of); });
   if (formats.empty()) formats = {"iso8601", "EEE MMM d HH:mm:ss z yyyy", "EEE, dd MMM yyyy HH:mm:ss z"};
   options.only("inputLocale", "", "Rollway reads English names");
   options.only("outputLocale", "", "Rollway writes English names");
@@ -266,7 +266,7 @@ Steps Morphline::convert_timestamp(const Settings& options) {
                                    {"on_error", "drop"}})};
 }
 
-Steps Morphline::remove_fields(const Settings& options) {
+Steps Morphline::import_remove_fields(const Settings& options) {
   NamePatterns removed(options.has("blacklist") ? options.texts("blacklist") : std::vector<std::string>{"*"});
   const NamePatterns kept(options.texts("whitelist"));
   Steps steps;
@@ -278,7 +278,7 @@ Steps Morphline::remove_fields(const Settings& options) {
   const bool has_exceptions = !kept.names.empty() || !kept.regexes.empty();
   for (std::string& regex : removed.regexes) {
     if (has_exceptions) regex = fmt::format("^(?!{}){}", kept.any(), regex.substr(1));
-    if (text::Regex(regex).search(kBodyAside) == text::Regex::Result::kMatch)
+    if (text::Regex(regex).search(kHiddenBody) == text::Regex::Result::kMatch)
       regex.insert(1, "(?!@metadata)");
   }
   if (!removed.names.empty() || !removed.regexes.empty())
@@ -306,7 +306,7 @@ Steps import_morphline(const Settings& interceptor) {
     if (morphline.text("id", "") != id && !id.empty()) continue;
     morphline.take("importCommands");
     const Steps steps = Morphline().translate(morphline.items("commands"));
-    morphline.finish();
+    morphline.report_unread();
     return steps;
   }
   throw interceptor.failure("morphlineId", fmt::format("{} has no such morphline", path));

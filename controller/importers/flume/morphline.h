@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "controller/importers/common/parts.h"
 #include "controller/importers/common/settings.h"
+#include "controller/importers/common/steps.h"
 
 namespace rollway::importers::flume {
 
@@ -36,7 +36,7 @@ class Morphline {
   Steps set_values(const Settings& options);
   Steps find_replace(const Settings& options);
   Steps convert_timestamp(const Settings& options);
-  Steps remove_fields(const Settings& options);
+  Steps import_remove_fields(const Settings& options);
 
   // Rollway's name for a record's field.
   std::string field(const std::string& name) const;

@@ -4,8 +4,8 @@
 
 #include "controller/importers/common/grok.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/flume/components.h"
 #include "controller/importers/flume/morphline.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {

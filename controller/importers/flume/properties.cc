@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 #include "shared/base/text.h"
 #include "shared/json/escape.h"
 
@@ -11,7 +11,7 @@ namespace rollway::importers::flume {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\f";
-constexpr size_t kDeepestVariable = 8;
+constexpr size_t kMaxVariableDepth = 8;
 constexpr size_t kMaxValue = 64 * 1024;
 
 std::string_view skip_blanks(std::string_view text) {
@@ -94,7 +94,7 @@ std::string expand(std::string_view text, const Values& values, size_t depth, Us
       throw Error("only Flume's JVM knows ${{{}}}; write its value, or use ${{env:NAME}}", name);
     }
     const auto value = values.find(name);
-    if (depth > kDeepestVariable || expanded.size() > kMaxValue) throw Error("its variables never end");
+    if (depth > kMaxVariableDepth || expanded.size() > kMaxValue) throw Error("its variables never end");
     const bool is_escaped = text.substr(0, start).ends_with('$');
     const bool has_scheme = name.find(':') != name.find(":-");
     if (value != values.end()) {

@@ -1,6 +1,6 @@
 #include "controller/importers/common/kafka_client.h"
 #include "controller/importers/flume/agent.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {

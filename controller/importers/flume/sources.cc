@@ -2,7 +2,7 @@
 #include "controller/importers/common/regex.h"
 #include "controller/importers/common/topic_regex.h"
 #include "controller/importers/flume/agent.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
@@ -30,8 +30,8 @@ Json listener_tls(const Settings& source) {
     throw source.failure("ssl", R"(its key is the JVM's own; name that store in "keystore")");
   source.note(of_stores, "PEM files need none");
   source.note({"exclude-protocols", "excludeProtocols"}, "Rollway speaks TLS 1.2 and later");
-  source.refuse({"include-protocols", "include-cipher-suites", "exclude-cipher-suites"},
-                "Rollway takes its protocols and ciphers from OpenSSL's configuration");
+  source.unsupported({"include-protocols", "include-cipher-suites", "exclude-cipher-suites"},
+                     "Rollway takes its protocols and ciphers from OpenSSL's configuration");
   return tls;
 }
 
@@ -134,7 +134,8 @@ Json import_avro(const Settings& source) {
   // Rollway recognises deflate by itself.
   import_compression(source);
   if (source.flag("ipFilter", false)) {
-    source.refuse({"ipFilterRules"}, "Rollway admits every address; use a firewall, or client certificates");
+    source.unsupported({"ipFilterRules"},
+                       "Rollway admits every address; use a firewall, or client certificates");
   }
   source.note({"ipFilterRules"}, "ipFilter is off");
   return component("avro", {{"listen", listen_of(source)}, {"tls", listener_tls(source)}});
@@ -157,7 +158,7 @@ std::vector<ImportedSource> import_syslog(const Settings& source, const std::str
     source.error_at("keepFields", "the body can keep all of the header or none; it is imported as none");
   }
   source.tuning({"batchSize", "readBufferBytes", "readBufferSize", "numProcessors"});
-  source.refuse({"clientHostnameHeader"}, "Rollway looks up no names; clientIPHeader gives the address");
+  source.unsupported({"clientHostnameHeader"}, "Rollway looks up no names; clientIPHeader gives the address");
   source.only("charset.default", "UTF-8", "Rollway takes the bytes as they are");
   Steps steps{component("rename", {{"fields", Json::object({{"syslog.facility", "Facility"},
                                                             {"syslog.severity", "Severity"},

@@ -2,7 +2,7 @@
 #include <cctype>
 
 #include "controller/importers/common/regex.h"
-#include "controller/importers/flume/components.h"
+#include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {
@@ -53,7 +53,7 @@ struct Group {
 Group read_group(const Settings& source, const std::string& name) {
   const std::string key = "filegroups." + name;
   Group group{name};
-  source.blame(key, [&] {
+  source.in_key(key, [&] {
     const std::string path = source.require(key);
     const size_t start = path.rfind('/') + 1;
     const std::string folder = path.substr(0, start);

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "controller/importers/common/dates.h"
-#include "controller/importers/common/draft.h"
 #include "controller/importers/common/grok.h"
-#include "controller/importers/logstash/plugins.h"
+#include "controller/importers/common/topology_builder.h"
+#include "controller/importers/logstash/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::logstash {
@@ -21,7 +21,7 @@ Steps with_outcome(Json parser, const Settings& filter, const char* usual_tag,
                    const Json& is_unreadable = {}) {
   parser.set("error_field", kFailed);
   Steps on_failure = failure_tags(filter, usual_tag);
-  on_failure.push_back(removal({kFailed}));
+  on_failure.push_back(remove_fields({kFailed}));
   Steps steps{parser};
   append(steps, branch(any_of({test(kFailed, "exists", true), is_unreadable}), on_failure,
                        import_decorations(filter)));
@@ -60,7 +60,7 @@ Steps import_grok(const Settings& filter) {
 
   std::string field;
   std::vector<std::string> patterns;
-  filter.blame("match", [&] {
+  filter.in_key("match", [&] {
     for (const auto& [reference, value] : pairs_at(filter, "match")) {
       if (!field.empty() && field != field_of(reference))
         throw Error("Rollway's grok reads one field; use one for each");
@@ -76,24 +76,25 @@ Steps import_grok(const Settings& filter) {
                                        {"pattern", one_or_list(patterns)},
                                        {"patterns", library.used()},
                                        {"keep_empty", filter.flag("keep_empty_captures", false)}});
-  filter.blame("match", [&] { checked({grok}, 0); });
-  return with_outcome(grok, filter, "_grokparsefailure", negated(typed(field, {"text", "number", "flag"})));
+  filter.in_key("match", [&] { validated({grok}, 0); });
+  return with_outcome(grok, filter, "_grokparsefailure",
+                      negated(has_type(field, {"text", "number", "flag"})));
 }
 
 // Each key of the document replaces the event's, but for a @timestamp that is not a time.
 Steps replace_from_document() {
-  const std::string time = fmt::format("{}.@timestamp", kParsed);
-  const Json unnest = component("unnest", {{"field", kParsed}, {"merge", false}});
+  const std::string time = fmt::format("{}.@timestamp", kDocument);
+  const Json unnest = component("unnest", {{"field", kDocument}, {"merge", false}});
   // A time that has been read is removed, so one that is still there is malformed.
   Steps steps{component("parse_time", {{"field", time},
                                        {"format", std::vector<std::string>{"iso8601", "yyyy-MM-dd"}},
                                        {"keep_original", false},
                                        {"error_field", kFailed}})};
   append(steps, branch(test(time, "exists", true),
-                       {assignment("set", "_@timestamp", "%{" + time + "}"), removal({time, kFailed}), unnest,
-                        component("timestamp", {{"preserve_existing", true}}),
+                       {assignment("set", "_@timestamp", "%{" + time + "}"), remove_fields({time, kFailed}),
+                        unnest, component("timestamp", {{"preserve_existing", true}}),
                         component("tags", {{"add", "_timestampparsefailure"}})},
-                       {removal({time}), unnest}));
+                       {remove_fields({time}), unnest}));
   return steps;
 }
 
@@ -101,17 +102,17 @@ Steps import_json(const Settings& filter) {
   const std::string field = field_of(filter.require("source"));
   const Json target = filter.text("target");
   const Steps tags = failure_tags(filter, "_jsonparsefailure");
-  const Json is_invalid = any_of({test(kFailed, "exists", true), negated(typed(field, {"text"}))});
+  const Json is_invalid = any_of({test(kFailed, "exists", true), negated(has_type(field, {"text"}))});
   Steps on_success =
-      target.is_null() ? replace_from_document() : transfer("rename", kParsed, field_of(target.text()));
+      target.is_null() ? replace_from_document() : transfer("rename", kDocument, field_of(target.text()));
   append(on_success, import_decorations(filter));
   // Without a target, valid JSON that is not an object fails too, and is tagged whatever the options say.
   Steps on_failure = branch(filter.flag("skip_on_invalid_json", false) ? negated(is_invalid) : Json(), tags);
-  on_failure.push_back(removal({kFailed, kParsed}));
+  on_failure.push_back(remove_fields({kFailed, kDocument}));
   // An event without the field is neither a success nor a failure.
   Steps steps{parse_document(field, kFailed)};
-  append(steps,
-         branch(target.is_null() ? typed(kParsed, {"object"}) : negated(is_invalid), on_success, on_failure));
+  append(steps, branch(target.is_null() ? has_type(kDocument, {"object"}) : negated(is_invalid), on_success,
+                       on_failure));
   return branch(test(field, "exists", true), steps);
 }
 
@@ -120,7 +121,7 @@ Steps import_date(const Settings& filter) {
   if (formats.size() < 2) throw filter.failure("match", "expected a field and at least one format");
   const std::string field = field_of(formats[0]);
   formats.erase(formats.begin());
-  filter.blame("match", [&] {
+  filter.in_key("match", [&] {
     for (std::string& format : formats) {
       format = is_among(format, {"ISO8601", "UNIX", "UNIX_MS"})
                    ? lower(format)
@@ -157,7 +158,7 @@ Steps import_chain(const Statement& first, const Report& report, size_t depth) {
   for (;; last = last->otherwise.data()) {
     try {
       const Json condition = import_condition(last->condition);
-      checked({component("drop", {{"when", condition}})}, 0);
+      validated({component("drop", {{"when", condition}})}, 0);
       branches.emplace_back(condition, import_filters(last->then, report, depth + 1));
     } catch (const Error& error) {
       throw LineError(last->line, error.what());
@@ -189,13 +190,14 @@ Steps import_filters(const std::vector<Statement>& filters, const Report& report
   for (const Statement& statement : filters) {
     if (!statement.plugin.empty()) {
       const Settings filter = settings_of(statement, report);
-      filter.attempt(
-          "filter", [&] { append(steps, checked(import_filter(statement.plugin, filter), statement.line)); });
+      filter.try_import("filter", [&] {
+        append(steps, validated(import_filter(statement.plugin, filter), statement.line));
+      });
       continue;
     }
     try {
-      Settings(report, {}, "if", statement.line).blame("", [&] {
-        append(steps, checked(import_chain(statement, report, depth), statement.line));
+      Settings(report, {}, "if", statement.line).in_key("", [&] {
+        append(steps, validated(import_chain(statement, report, depth), statement.line));
       });
     } catch (const LineError& error) {
       report.error(error.line, fmt::format("{}; the if of line {} is left out with all its branches",

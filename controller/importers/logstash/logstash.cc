@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "controller/importers/common/draft.h"
-#include "controller/importers/logstash/plugins.h"
+#include "controller/importers/common/topology_builder.h"
+#include "controller/importers/logstash/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::logstash {
@@ -25,14 +25,14 @@ struct Routing {
 
 class Importer {
  public:
-  explicit Importer(const Report& report) : report_(report), draft_("logstash", report) {}
+  explicit Importer(const Report& report) : report_(report), builder_("logstash", report) {}
 
-  Json run(const Configuration& configuration) {
+  Json run(const Pipeline& configuration) {
     Steps filters = import_filters(configuration.filters, report_);
     Names always;
     const Routing routing = add_outputs(configuration.outputs, &always);
     append(filters, simplified(routing));
-    append(filters, draft_.show_body_to_sinks());
+    append(filters, builder_.copy_body_for_sinks());
     write_message_as_text(filters);
     set_body(filters);
     const JsonMember routes = selector_of(routing, always);
@@ -43,35 +43,35 @@ class Importer {
       report_.error(1, "there is no input; join the files of one pipeline first");
     for (const Statement& statement : configuration.inputs) {
       const Settings input = settings_of(statement, report_);
-      input.attempt("input", [&] {
+      input.try_import("input", [&] {
         Steps steps;
         Json source = import_input(statement.plugin, input, readers, steps);
         source.set(routes.key, routes.value);
-        steps = checked(steps, statement.line);
-        const std::string name = draft_.free_name(kSource, input.text("id", statement.plugin));
-        draft_.add(kSource, name, std::move(source), statement.line);
-        draft_.extend(name, steps);
-        draft_.extend(name, filters);
+        steps = validated(steps, statement.line);
+        const std::string name = builder_.unused_name(kSource, input.text("id", statement.plugin));
+        builder_.add(kSource, name, std::move(source), statement.line);
+        builder_.add_steps(name, steps);
+        builder_.add_steps(name, filters);
       });
     }
-    return draft_.finish();
+    return builder_.finish();
   }
 
  private:
   // Its name, or "" if it is left out.
   std::string add_output(const Statement& statement) {
     const Settings output = settings_of(statement, report_);
-    const std::string name = draft_.free_name(kSink, output.text("id", statement.plugin));
-    const bool is_added = output.attempt("output", [&] {
+    const std::string name = builder_.unused_name(kSink, output.text("id", statement.plugin));
+    const bool is_added = output.try_import("output", [&] {
       std::string body;
       Json sink = import_output(statement.plugin, output, body);
       sink.members().insert(sink.members().begin() + 1, {"channel", name});
       const std::string codec = sink["codec"].text();
-      draft_.add(kSink, name, sink, statement.line);
+      builder_.add(kSink, name, sink, statement.line);
       sinks_.push_back(std::move(sink));
       if (codec == "json") writes_json_ = true;
       if (codec == "raw" && body.empty()) message_line_ = statement.line;
-      draft_.add(kChannel, name, component("memory"), statement.line);
+      builder_.add(kChannel, name, component("memory"), statement.line);
       bodies_.emplace(body, statement.line);
     });
     return is_added ? name : "";
@@ -119,7 +119,7 @@ class Importer {
       Json condition;
       try {
         condition = import_condition(statement->condition);
-        checked({component("drop", {{"when", condition}})}, 0);
+        validated({component("drop", {{"when", condition}})}, 0);
       } catch (const Error& error) {
         report_.error(statement->line,
                       fmt::format("{}; this branch and those after it are left out", error.what()));
@@ -142,7 +142,7 @@ class Importer {
   static Steps simplified(const Routing& routing) {
     if (!are_single(routing)) return routing.steps;
     const std::string text = replace_all(list_of(routing.steps).dump(), fmt::format("%{{{}:}}+", kRoute), "");
-    return checked(Json::parse(replace_all(text, R"("type":"set")", R"("type":"static")")).items(), 0);
+    return validated(Json::parse(replace_all(text, R"("type":"set")", R"("type":"static")")).items(), 0);
   }
 
   static JsonMember selector_of(const Routing& routing, const Names& always) {
@@ -161,7 +161,7 @@ class Importer {
   void write_message_as_text(Steps& filters) const {
     const Steps steps = message_as_text(filters);
     if (message_line_ == 0 || steps.empty()) return;
-    append(filters, checked(steps, message_line_));
+    append(filters, validated(steps, message_line_));
     if (writes_json_) {
       report_.error(
           message_line_,
@@ -174,7 +174,7 @@ class Importer {
     for (const auto& [body, line] : bodies_) {
       if (body.empty()) continue;
       if (bodies_.size() == 1) {
-        append(filters, checked({assignment("set", "@body", body)}, line));
+        append(filters, validated({assignment("set", "@body", body)}, line));
       } else {
         report_.error(
             line, "outputs share one body, so this one's format is left out; it writes the message alone");
@@ -183,7 +183,7 @@ class Importer {
   }
 
   const Report& report_;
-  Draft draft_;
+  TopologyBuilder builder_;
   std::vector<Json> sinks_;
   bool writes_json_ = false;
   // Of an output that writes the message alone, or 0.
@@ -195,7 +195,7 @@ class Importer {
 }  // namespace
 
 Json import_logstash(std::string_view text, const Report& report) {
-  return logstash::Importer(report).run(logstash::read_language(text, report));
+  return logstash::Importer(report).run(logstash::parse_pipeline(text, report));
 }
 
 }  // namespace rollway::importers::logstash

@@ -1,5 +1,5 @@
 #include "controller/importers/common/regex.h"
-#include "controller/importers/logstash/plugins.h"
+#include "controller/importers/logstash/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::logstash {
@@ -28,7 +28,7 @@ std::vector<std::string> fields_at(const Settings& filter, std::string_view key)
 // Runs `translate` on each pair of an option, and collects its steps.
 void each_pair(const Settings& filter, std::string_view key, Steps& steps,
                const std::function<Steps(const std::string&, const Json&)>& translate) {
-  filter.blame(key, [&] {
+  filter.in_key(key, [&] {
     for (const auto& [reference, value] : pairs_at(filter, key)) append(steps, translate(reference, value));
   });
 }
@@ -43,7 +43,7 @@ Steps import_gsub(const Settings& filter) {
     const std::string regex = translate_regex(words[i + 1], Dialect::kRuby);
     steps.push_back(component("search_replace",
                               {{"field", field_of(words[i])},
-                               {"when", typed(field_of(words[i]), {"text", "list"})},
+                               {"when", has_type(field_of(words[i]), {"text", "list"})},
                                {"strings_only", true},
                                {"regex", regex},
                                {"replacement", translate_replacement(words[i + 2], regex, Dialect::kRuby)}}));
@@ -54,9 +54,10 @@ Steps import_gsub(const Settings& filter) {
 // Ruby makes no empty items at the end, and takes one space to mean any run of white space.
 Steps before_ruby_split(const std::string& field, const std::string& separator) {
   const auto replacing = [&field](const std::string& regex, const char* replacement) {
-    return component(
-        "search_replace",
-        {{"field", field}, {"regex", regex}, {"replacement", replacement}, {"when", typed(field, {"text"})}});
+    return component("search_replace", {{"field", field},
+                                        {"regex", regex},
+                                        {"replacement", replacement},
+                                        {"when", has_type(field, {"text"})}});
   };
   if (separator == " ") return {replacing(R"(\s+)", " "), replacing(R"(^ | \z)", "")};
   // A variable's text is not known here, so it cannot be escaped.
@@ -108,11 +109,11 @@ Steps import_mutate(const Settings& filter) {
   each_pair(filter, "convert", steps, [](const std::string& name, const Json& type) {
     return Steps{assignment("convert", field_of(name), type)};
   });
-  filter.blame("gsub", [&] { append(steps, import_gsub(filter)); });
+  filter.in_key("gsub", [&] { append(steps, import_gsub(filter)); });
   for (const auto& [key, type] :
        {std::pair("uppercase", "uppercase"), {"lowercase", "lowercase"}, {"strip", "trim"}}) {
     for (const std::string& field : fields_at(filter, key))
-      steps.push_back(component(type, {{"fields", field}, {"when", typed(field, {"text", "list"})}}));
+      steps.push_back(component(type, {{"fields", field}, {"when", has_type(field, {"text", "list"})}}));
   }
   each_pair(filter, "split", steps, [&](const std::string& name, const Json& separator) {
     Steps split = before_ruby_split(field_of(name), separator.text());
@@ -121,7 +122,8 @@ Steps import_mutate(const Settings& filter) {
   });
   each_pair(filter, "join", steps, with_separator("join"));
   each_pair(filter, "copy", steps, by("copy"));
-  filter.refuse({"coerce", "capitalize", "merge"}, "Rollway has no interceptor for this, and it is left out");
+  filter.unsupported({"coerce", "capitalize", "merge"},
+                     "Rollway has no interceptor for this, and it is left out");
   filter.note({"tag_on_failure"}, "a step that fails says so in the field @error");
   append(steps, import_decorations(filter));
   return steps;

@@ -1,6 +1,6 @@
 // Other tools' configurations. The first byte says whose.
 
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 #include "controller/importers/filebeat/filebeat.h"
 #include "controller/importers/flume/flume.h"
 #include "controller/importers/flume/hocon.h"
@@ -63,7 +63,7 @@ output { if [a] { kafka { topic_id => "%{a}" codec => json } } stdout {} })j",
 
 void fuzz(std::string_view input) {
   if (input.empty()) return;
-  const std::string text = importers::plain_text(input.substr(1));
+  const std::string text = importers::normalise_text(input.substr(1));
   const importers::Report report("input");
   bool has_result = false;
   if (input[0] == 'F') {

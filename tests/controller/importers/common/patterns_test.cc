@@ -2,8 +2,8 @@
 
 #include "controller/importers/common/dates.h"
 #include "controller/importers/common/grok.h"
+#include "controller/importers/common/placeholders.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/common/templates.h"
 #include "controller/importers/common/topic_regex.h"
 #include "shared/text/grok.h"
 #include "shared/text/regex.h"

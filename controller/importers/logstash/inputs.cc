@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "controller/importers/common/kafka_client.h"
-#include "controller/importers/logstash/plugins.h"
+#include "controller/importers/logstash/translators.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::logstash {
@@ -34,7 +34,8 @@ Json import_beats_tls(const Settings& input) {
   const std::string mode = input.text(key, authorities.empty() ? "none" : "required");
   if (mode == "peer" || mode == "optional")
     input.error_at(key, "Rollway admits only clients that show a certificate");
-  input.refuse({"ssl_key_passphrase"}, "Rollway reads only keys without one; remove it with openssl pkey");
+  input.unsupported({"ssl_key_passphrase"},
+                    "Rollway reads only keys without one; remove it with openssl pkey");
   input.note({"ssl_supported_protocols", "tls_min_version", "tls_max_version"},
              "Rollway speaks TLS 1.2 and later");
   return Json::object({{"ca", mode == "none" || authorities.empty() ? Json() : Json(authorities[0])},
@@ -55,7 +56,7 @@ void enrich(const Settings& input, const std::string& codec, const Steps& filter
     // A time that is missing or malformed becomes the time of receipt.
     steps.push_back(component("parse_time", {{"field", "@timestamp"}, {"error_field", kFailed}}));
     append(steps, branch(any_of({test(kFailed, "exists", true), test("@timestamp", "exists", false)}),
-                         {component("timestamp"), removal({kFailed})}));
+                         {component("timestamp"), remove_fields({kFailed})}));
   }
   if (input.flag("include_codec_tag", wants("codec_metadata")) && !is_discarded("tags", filters)) {
     const auto tag = [](const std::string& name) { return Steps{component("tags", {{"add", name}})}; };
@@ -84,13 +85,13 @@ std::string import_codec(const Settings& output, std::string_view fallback, std:
         "codec",
         fmt::format("the codecs json, json_lines, plain and line are imported, not {}", quote(name)));
   }
-  codec.finish();
+  codec.report_unread();
   return is_text ? "raw" : "json";
 }
 
 Json import_kafka(const Settings& output, std::string& body) {
   Json headers;
-  output.blame("message_headers", [&] {
+  output.in_key("message_headers", [&] {
     for (const auto& [name, value] : pairs_at(output, "message_headers"))
       headers.set(name, template_of(value.text()));
   });
@@ -114,7 +115,7 @@ Json import_input(const std::string& name, const Settings& input, const Steps& f
   const auto [codec_name, codec] = codec_of(input, "plain");
   if (codec_name != "plain" && codec_name != "json")
     throw input.failure("codec", "the codecs plain and json are imported");
-  codec.finish();
+  codec.report_unread();
   Json source = component("lumberjack",
                           {{"listen", address_of(input.text("host", "0.0.0.0"), input.require("port"))},
                            {"tls", import_beats_tls(input)},
@@ -122,12 +123,12 @@ Json import_input(const std::string& name, const Settings& input, const Steps& f
   if (codec_name == "json") {
     // The fields that the beat sent win over the document's.
     const Json unnest =
-        component("unnest", {{"field", kParsed}, {"merge", false}, {"preserve_existing", true}});
+        component("unnest", {{"field", kDocument}, {"merge", false}, {"preserve_existing", true}});
     Steps on_failure =
         branch(test("message", "exists", true), {component("tags", {{"add", "_jsonparsefailure"}})});
-    on_failure.push_back(removal({kFailed, kParsed}));
+    on_failure.push_back(remove_fields({kFailed, kDocument}));
     steps.push_back(parse_document("@body", kFailed));
-    append(steps, branch(typed(kParsed, {"object"}), {removal({"message"}), unnest}, on_failure));
+    append(steps, branch(has_type(kDocument, {"object"}), {remove_fields({"message"}), unnest}, on_failure));
   }
   enrich(input, codec_name, filters, source, steps);
   if (const Json type = input.text("type"); !type.is_null()) {

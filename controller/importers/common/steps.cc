@@ -1,4 +1,4 @@
-#include "controller/importers/common/parts.h"
+#include "controller/importers/common/steps.h"
 
 #include <fmt/core.h>
 
@@ -66,19 +66,19 @@ Json test(const std::string& field, std::string_view name, Json operand) {
   return condition;
 }
 
-Json typed(const std::string& field, const std::vector<std::string>& types, std::string_view name,
-           Json operand) {
+Json has_type(const std::string& field, const std::vector<std::string>& types, std::string_view name,
+              Json operand) {
   Json condition = test(field, "is", one_or_list(types));
   if (!name.empty()) condition.set(name, std::move(operand));
   return condition;
 }
 
-Json same_as(const std::string& field, const Json& constant) {
-  return typed(field,
-               {constant.is_number() ? "number"
-                : constant.is_flag() ? "flag"
-                                     : "text"},
-               "equals", constant);
+Json equals(const std::string& field, const Json& constant) {
+  return has_type(field,
+                  {constant.is_number() ? "number"
+                   : constant.is_flag() ? "flag"
+                                        : "text"},
+                  "equals", constant);
 }
 
 Json all_of(const std::vector<Json>& conditions) { return combined("all", conditions); }
@@ -106,7 +106,7 @@ Steps branch(const Json& condition, const Steps& then, const Steps& otherwise) {
                            {"else", otherwise.empty() ? Json() : list_of(otherwise)}})};
 }
 
-Json removal(const std::vector<std::string>& fields) {
+Json remove_fields(const std::vector<std::string>& fields) {
   return component("remove_fields", {{"fields", fields}});
 }
 
@@ -119,10 +119,10 @@ Steps transfer(std::string_view type, const std::string& from, const std::string
 Json parse_document(const std::string& field, const std::string& error_field) {
   const bool is_body = field == "@body";
   return component("parse_json", {{"field", is_body ? Json() : Json(field)},
-                                  {"target", kParsed},
+                                  {"target", kDocument},
                                   {"keep_original", true},
                                   {"error_field", error_field},
-                                  {"when", is_body ? Json() : typed(field, {"text"})}});
+                                  {"when", is_body ? Json() : has_type(field, {"text"})}});
 }
 
 Steps message_as_text(const Steps& steps) {
@@ -132,7 +132,7 @@ Steps message_as_text(const Steps& steps) {
            std::ranges::any_of(step["else"].items(), may_set_message);
   };
   if (std::ranges::none_of(steps, may_set_message)) return {};
-  return branch(typed("message", {"number", "flag", "list", "object"}),
+  return branch(has_type("message", {"number", "flag", "list", "object"}),
                 {assignment("rename", "message", "@body")});
 }
 

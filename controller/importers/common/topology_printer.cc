@@ -1,4 +1,4 @@
-#include "controller/importers/common/printer.h"
+#include "controller/importers/common/topology_printer.h"
 
 namespace rollway::importers {
 namespace {

@@ -1,8 +1,8 @@
-#include "controller/importers/logstash/language.h"
+#include "controller/importers/logstash/parser.h"
 
 #include <array>
 
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 #include "controller/importers/common/variables.h"
 #include "shared/base/text.h"
 
@@ -23,8 +23,8 @@ class Reader {
  public:
   Reader(std::string_view text, const Report& report) : in_(text), report_(report) {}
 
-  Configuration read() {
-    Configuration configuration;
+  Pipeline read() {
+    Pipeline configuration;
     for (skip(); !in_.at_end(); skip()) {
       std::vector<Statement>* section = take_word("input")    ? &configuration.inputs
                                         : take_word("filter") ? &configuration.filters
@@ -100,7 +100,7 @@ class Reader {
   }
 
   Json value() {
-    const Scanner::Level level(in_);
+    const TextCursor::Nesting level(in_);
     if (take("{")) return pairs();
     if (take("[")) {
       Json list = Json::list();
@@ -129,7 +129,7 @@ class Reader {
   }
 
   std::vector<Statement> block() {
-    const Scanner::Level level(in_);
+    const TextCursor::Nesting level(in_);
     std::vector<Statement> statements;
     for (expect("{"); !take("}");) {
       Statement& statement = statements.emplace_back(Statement{in_.line()});
@@ -169,7 +169,7 @@ class Reader {
   }
 
   Expression comparison() {
-    const Scanner::Level level(in_);
+    const TextCursor::Nesting level(in_);
     if (take("!")) return operation("!", {comparison()});
     if (take("(")) {
       Expression inner = joined(0);
@@ -200,14 +200,12 @@ class Reader {
     return {.kind = Kind::kField, .text = reference};
   }
 
-  Scanner in_;
+  TextCursor in_;
   const Report& report_;
 };
 
 }  // namespace
 
-Configuration read_language(std::string_view text, const Report& report) {
-  return Reader(text, report).read();
-}
+Pipeline parse_pipeline(std::string_view text, const Report& report) { return Reader(text, report).read(); }
 
 }  // namespace rollway::importers::logstash

@@ -1,9 +1,9 @@
-#include "controller/importers/common/draft.h"
+#include "controller/importers/common/topology_builder.h"
 
 #include <algorithm>
 #include <set>
 
-#include "controller/importers/common/printer.h"
+#include "controller/importers/common/topology_printer.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
 #include "shared/topology/topology.h"
@@ -73,12 +73,12 @@ size_t keep_channels(Json& routes, const Json& channels) {
 }
 
 // The line of the innermost component on a path such as "sources.app.interceptors[2].fields".
-uint32_t origin_of(const Json& json, std::string_view path) {
+uint32_t line_of(const Json& json, std::string_view path) {
   uint32_t line = 0;
   for (const JsonMember& member : json.members()) {
     if (!path.starts_with(member.key)) continue;
     const std::string_view rest = path.substr(member.key.size());
-    if (rest.starts_with('.')) line = origin_of(member.value, rest.substr(1));
+    if (rest.starts_with('.')) line = line_of(member.value, rest.substr(1));
     for (size_t i = 0; i < member.value.items().size(); ++i) {
       if (rest.starts_with(fmt::format("[{}]", i))) line = member.value.items()[i].location.line;
     }
@@ -89,7 +89,7 @@ uint32_t origin_of(const Json& json, std::string_view path) {
 }
 
 // Neighbours that set constants, or remove fields, read better as one.
-void merge_neighbours(Steps& steps) {
+void merge_adjacent_steps(Steps& steps) {
   Steps merged;
   for (Json& step : steps) {
     const auto is_plain = [&step](const Json& other) {
@@ -132,25 +132,26 @@ void point_at_body_copy(Json& value, const topology::Type& type) {
 
 }  // namespace
 
-Steps checked(Steps steps, uint32_t line) {
+Steps validated(Steps steps, uint32_t line) {
   for (Json& step : steps) step = check(kInterceptor, std::move(step), line);
   return steps;
 }
 
-void Draft::add(topology::ComponentKind kind, const std::string& name, Json options, uint32_t line) {
+void TopologyBuilder::add(topology::ComponentKind kind, const std::string& name, Json options,
+                          uint32_t line) {
   if (sections_[kind].has(name))
     throw Error("another {} is named {} too", topology::name_of(kind), quote(name));
   sections_[kind].set(name, check(kind, std::move(options), line));
 }
 
-std::string Draft::free_name(topology::ComponentKind kind, const std::string& wanted) {
+std::string TopologyBuilder::unused_name(topology::ComponentKind kind, const std::string& wanted) {
   std::string name = as_name(wanted);
   for (size_t number = 2; sections_[kind].has(name); ++number)
     name = fmt::format("{}-{}", as_name(wanted), number);
   return name;
 }
 
-void Draft::extend(const std::string& source, const Steps& steps) {
+void TopologyBuilder::add_steps(const std::string& source, const Steps& steps) {
   if (steps.empty() || !sections_[kSource].has(source)) return;
   Json& options = sections_[kSource].at(source);
   if (!options.has("interceptors"))
@@ -158,7 +159,7 @@ void Draft::extend(const std::string& source, const Steps& steps) {
   for (const Json& step : steps) options.at("interceptors").push(step);
 }
 
-Steps Draft::show_body_to_sinks() {
+Steps TopologyBuilder::copy_body_for_sinks() {
   const Json before = sections_[kSink];
   for (JsonMember& sink : sections_[kSink].members()) {
     for (const topology::Option& option :
@@ -170,7 +171,7 @@ Steps Draft::show_body_to_sinks() {
   return {assignment("copy", "message", kBodyCopy)};
 }
 
-void Draft::drop_unread_channels() {
+void TopologyBuilder::drop_unread_channels() {
   std::set<std::string> read;
   for (const JsonMember& sink : sections_[kSink].members()) read.insert(sink.value["channel"].text());
   std::erase_if(sections_[kChannel].members(), [&](const JsonMember& channel) {
@@ -182,7 +183,7 @@ void Draft::drop_unread_channels() {
   });
 }
 
-void Draft::drop_idle_sources() {
+void TopologyBuilder::drop_unconnected_sources() {
   Json kept;
   for (JsonMember& member : sections_[kSource].members()) {
     Json& source = member.value;
@@ -192,30 +193,30 @@ void Draft::drop_idle_sources() {
           fmt::format("the source {} leads to no imported sink, so it is left out", quote(member.key)));
       continue;
     }
-    if (source.has("interceptors")) merge_neighbours(source.at("interceptors").items());
+    if (source.has("interceptors")) merge_adjacent_steps(source.at("interceptors").items());
     kept.set(member.key, std::move(source));
   }
   sections_[kSource] = std::move(kept);
 }
 
-bool Draft::validate(const Json& topology) {
+bool TopologyBuilder::validate(const Json& topology) {
   const topology::Validation validation = topology::validate_topology(print_topology(topology), catalog());
   for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
     const std::string message = fmt::format("in the topology, {}: {}", diagnostic.path, diagnostic.message);
-    const uint32_t line = origin_of(topology, diagnostic.path);
+    const uint32_t line = line_of(topology, diagnostic.path);
     diagnostic.is_error ? report_.error(line, message) : report_.note(line, message);
   }
   return validation.topology.has_value();
 }
 
-Json Draft::finish() {
+Json TopologyBuilder::finish() {
   if (sections_[kSink].members().empty()) {
     report_.error(
         1, fmt::format("{} has no destination that can be imported, so there is no topology", quote(name_)));
     return {};
   }
   drop_unread_channels();
-  drop_idle_sources();
+  drop_unconnected_sources();
   Json topology = Json::object({{"name", name_}});
   for (const auto& [kind, key] : {std::pair(kSource, "sources"),
                                   {kChannel, "channels"},

@@ -1,4 +1,4 @@
-#include "controller/importers/common/scanner.h"
+#include "controller/importers/common/config_text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -11,7 +11,7 @@
 namespace rollway::importers {
 namespace {
 
-constexpr size_t kDeepest = 48;
+constexpr size_t kMaxDepth = 48;
 
 uint32_t take_utf16_unit(std::string_view& text) {
   uint32_t unit = 0;
@@ -25,7 +25,7 @@ uint32_t take_utf16_unit(std::string_view& text) {
 
 }  // namespace
 
-std::string plain_text(std::string_view bytes) {
+std::string normalise_text(std::string_view bytes) {
   if (bytes.find('\0') != std::string_view::npos) {
     throw LineError(1, "this holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
   }
@@ -33,7 +33,7 @@ std::string plain_text(std::string_view bytes) {
   return replace_all(replace_all(bytes, "\r\n", "\n"), "\r", "\n");
 }
 
-std::string read_configuration(const std::string& path) { return plain_text(read_file(path, kMiB)); }
+std::string read_configuration(const std::string& path) { return normalise_text(read_file(path, kMiB)); }
 
 void append_utf8(uint32_t character, std::string& text) {
   const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
@@ -52,26 +52,28 @@ uint32_t take_utf16_escape(std::string_view& text) {
   throw Error("\\u{:04x} is half of a surrogate pair; write both halves", first);
 }
 
-std::string Scanner::take(size_t size) {
+std::string TextCursor::take(size_t size) {
   std::string taken(rest_.substr(0, size));
   line_ += std::count(taken.begin(), taken.end(), '\n');
   rest_.remove_prefix(taken.size());
   return taken;
 }
 
-bool Scanner::take(std::string_view text) {
+bool TextCursor::take(std::string_view text) {
   if (!rest_.starts_with(text)) return false;
   take(text.size());
   return true;
 }
 
-std::string Scanner::take_while(std::string_view characters) {
+std::string TextCursor::take_while(std::string_view characters) {
   return take(rest_.find_first_not_of(characters));
 }
 
-std::string Scanner::take_until(std::string_view characters) { return take(rest_.find_first_of(characters)); }
+std::string TextCursor::take_until(std::string_view characters) {
+  return take(rest_.find_first_of(characters));
+}
 
-LineError Scanner::expected(std::string_view what) const {
+LineError TextCursor::expected(std::string_view what) const {
   const std::string_view next = rest_.substr(0, std::min<size_t>(rest_.find_first_of(" \n"), 20));
   const std::string found = at_end()                          ? "the end of the file"
                             : next.empty()                    ? "a blank"
@@ -80,11 +82,11 @@ LineError Scanner::expected(std::string_view what) const {
   return {line_, fmt::format("expected {}, but found {}", what, found)};
 }
 
-Scanner::Level::Level(Scanner& scanner) : scanner_(scanner) {
-  if (scanner_.depth_ == kDeepest) {
-    throw LineError(scanner_.line_, fmt::format("this is nested over {} deep; flatten it", kDeepest));
+TextCursor::Nesting::Nesting(TextCursor& cursor) : cursor_(cursor) {
+  if (cursor_.depth_ == kMaxDepth) {
+    throw LineError(cursor_.line_, fmt::format("this is nested over {} deep; flatten it", kMaxDepth));
   }
-  ++scanner_.depth_;
+  ++cursor_.depth_;
 }
 
 }  // namespace rollway::importers

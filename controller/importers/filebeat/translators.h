@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "controller/importers/common/parts.h"
 #include "controller/importers/common/settings.h"
+#include "controller/importers/common/steps.h"
 
 // The parts of a Filebeat configuration. They throw Error for one that cannot be carried over.
 namespace rollway::importers::filebeat {

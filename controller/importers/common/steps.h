@@ -26,23 +26,23 @@ void append(Steps& steps, const Steps& more);
 // Conditions. A null one always holds.
 Json test(const std::string& field, std::string_view name, Json operand);
 // The field has one of the JSON types, and passes the test if there is one.
-Json typed(const std::string& field, const std::vector<std::string>& types, std::string_view name = "",
-           Json operand = {});
+Json has_type(const std::string& field, const std::vector<std::string>& types, std::string_view name = "",
+              Json operand = {});
 // The field is this constant, and of its type.
-Json same_as(const std::string& field, const Json& constant);
+Json equals(const std::string& field, const Json& constant);
 Json all_of(const std::vector<Json>& conditions);
 Json any_of(const std::vector<Json>& conditions);
 Json negated(const Json& condition);
 // The shortest steps that run `then` where the condition holds, and `otherwise` elsewhere.
 Steps branch(const Json& condition, const Steps& then, const Steps& otherwise = {});
 
-Json removal(const std::vector<std::string>& fields);
+Json remove_fields(const std::vector<std::string>& fields);
 // A "rename" or a "copy". As `message`, text becomes the body and any other value stays what it is.
 Steps transfer(std::string_view type, const std::string& from, const std::string& to);
 
 // Where JSON waits between being parsed and being put in its place.
-constexpr const char* kParsed = "@metadata.json";
-// Parses a field, if that is text, into kParsed, and leaves the text.
+constexpr const char* kDocument = "@metadata.json";
+// Parses a field, if that is text, into kDocument, and leaves the text.
 Json parse_document(const std::string& field, const std::string& error_field);
 // For sinks that write only the body: the step, if `steps` call for one, that writes a `message` that is not
 // text as JSON.

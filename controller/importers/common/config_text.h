@@ -11,7 +11,7 @@ namespace rollway::importers {
 constexpr std::string_view kNoBreakSpace = "\u00a0";
 
 // A configuration's text without a BOM, and with LF for every line ending. Throws LineError for UTF-16.
-std::string plain_text(std::string_view bytes);
+std::string normalise_text(std::string_view bytes);
 // The same for a file. Throws Error if it cannot be read, or is over 1 MiB.
 std::string read_configuration(const std::string& path);
 
@@ -20,9 +20,9 @@ void append_utf8(uint32_t character, std::string& text);
 uint32_t take_utf16_escape(std::string_view& text);
 
 // A cursor for the readers of languages with brackets. It views the text.
-class Scanner {
+class TextCursor {
  public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
+  explicit TextCursor(std::string_view text) : rest_(text) {}
 
   std::string_view rest() const { return rest_; }
   bool at_end() const { return rest_.empty(); }
@@ -38,15 +38,15 @@ class Scanner {
   LineError expected(std::string_view what) const;
 
   // Counts one level of nesting while it lives, and throws LineError past the limit.
-  class Level {
+  class Nesting {
    public:
-    explicit Level(Scanner& scanner);
-    ~Level() { --scanner_.depth_; }
-    Level(const Level&) = delete;
-    Level& operator=(const Level&) = delete;
+    explicit Nesting(TextCursor& cursor);
+    ~Nesting() { --cursor_.depth_; }
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
 
    private:
-    Scanner& scanner_;
+    TextCursor& cursor_;
   };
 
  private:

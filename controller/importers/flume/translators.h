@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "controller/importers/common/parts.h"
 #include "controller/importers/common/settings.h"
+#include "controller/importers/common/steps.h"
 
 // Flume's components, each from its settings. They throw Error for one that cannot be carried over.
 namespace rollway::importers::flume {
@@ -17,8 +17,8 @@ std::string header_to_read(const Settings& settings, std::string_view key, std::
 Json remove_headers(const std::vector<std::string>& names, std::vector<std::string> regexes);
 
 // While an event has a body, "message" means that. These steps see the header instead.
-Steps with_body_aside(const Steps& steps);
-constexpr const char* kBodyAside = "@metadata.body";
+Steps with_body_hidden(const Steps& steps);
+constexpr const char* kHiddenBody = "@metadata.body";
 
 // Takes an avro component's compression-type, and reports it if it cannot go with the component's TLS.
 std::string import_compression(const Settings& avro);

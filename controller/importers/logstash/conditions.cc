@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "controller/importers/common/placeholders.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/common/templates.h"
-#include "controller/importers/logstash/plugins.h"
+#include "controller/importers/logstash/translators.h"
 #include "shared/base/text.h"
 #include "shared/interceptors/common/field_ref.h"
 
@@ -18,7 +18,7 @@ Json import_membership(const Expression& item, const Expression& whole) {
     // One test for each type, since lists can be long.
     std::vector<Json> tests;
     for (const Json& constant : whole.constant.items()) {
-      Json test = same_as(field_of(item.text), constant);
+      Json test = equals(field_of(item.text), constant);
       auto alike =
           std::ranges::find_if(tests, [&test](const Json& other) { return other["is"] == test["is"]; });
       if (alike == tests.end()) {
@@ -36,9 +36,10 @@ Json import_membership(const Expression& item, const Expression& whole) {
   // In a list Logstash looks for an item, and in text for a part.
   const std::string field = field_of(whole.text);
   const bool is_number = item.constant.is_number();
-  const Json in_list = all_of({typed(field, {"list"}), typed(field, {is_number ? "number" : "text", "list"},
-                                                             "equals", item.constant)});
-  return is_number ? in_list : any_of({typed(field, {"text"}, "contains", item.constant), in_list});
+  const Json in_list =
+      all_of({has_type(field, {"list"}),
+              has_type(field, {is_number ? "number" : "text", "list"}, "equals", item.constant)});
+  return is_number ? in_list : any_of({has_type(field, {"text"}, "contains", item.constant), in_list});
 }
 
 Json import_comparison(std::string symbol, Expression left, Expression right) {
@@ -51,11 +52,11 @@ Json import_comparison(std::string symbol, Expression left, Expression right) {
   }
   const std::string field = field_of(left.text);
   if (symbol == "=~") {
-    return typed(
+    return has_type(
         field, {"text"}, "regex",
         translate_regex(right.kind == Kind::kRegex ? right.text : right.constant.text(), Dialect::kRuby));
   }
-  if (symbol == "==") return same_as(field, right.constant);
+  if (symbol == "==") return equals(field, right.constant);
   if (!right.constant.is_number()) throw Error("Rollway orders only numbers");
   return test(field,
               symbol == "<"    ? "below"
@@ -122,7 +123,7 @@ Settings settings_of(const Statement& plugin, const Report& report) {
 Json import_condition(const Expression& expression) {
   if (expression.kind == Kind::kField) {
     const std::string field = field_of(expression.text);
-    return Json::object({{"field", field}, {"exists", true}, {"not", same_as(field, false)}});
+    return Json::object({{"field", field}, {"exists", true}, {"not", equals(field, false)}});
   }
   if (expression.kind != Kind::kOperation) throw Error("a condition must test a field");
   const std::string& name = expression.text;

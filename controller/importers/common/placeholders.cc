@@ -1,9 +1,9 @@
-#include "controller/importers/common/templates.h"
+#include "controller/importers/common/placeholders.h"
 
 #include <algorithm>
 #include <cctype>
 
-#include "controller/importers/common/parts.h"
+#include "controller/importers/common/steps.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 

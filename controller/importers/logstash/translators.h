@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "controller/importers/common/parts.h"
 #include "controller/importers/common/settings.h"
-#include "controller/importers/logstash/language.h"
+#include "controller/importers/common/steps.h"
+#include "controller/importers/logstash/parser.h"
 
 // Logstash's plugins and conditions. They throw Error for one that cannot be carried over.
 namespace rollway::importers::logstash {

@@ -33,13 +33,13 @@ struct Statement {
   std::vector<Statement> otherwise = {};
 };
 
-struct Configuration {
+struct Pipeline {
   std::vector<Statement> inputs;
   std::vector<Statement> filters;
   std::vector<Statement> outputs;
 };
 
-// `text` is plain_text(). Backslashes stay, as they do by Logstash's default. Throws LineError.
-Configuration read_language(std::string_view text, const Report& report);
+// `text` is normalise_text(). Backslashes stay, as they do by Logstash's default. Throws LineError.
+Pipeline parse_pipeline(std::string_view text, const Report& report);
 
 }  // namespace rollway::importers::logstash
