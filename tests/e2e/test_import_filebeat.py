@@ -87,7 +87,7 @@ def test_dotted_nested_and_saved_files_give_the_same_topology(imported):
     assert imported("filebeat", as_saved(nested)).text == expected.text
 
 
-def test_the_log_inputs_options_carry_over(imported):
+def test_the_log_inputs_options_are_imported(imported):
     options = (
         r"exclude_files: ['\.gz$'], tail_files: true, ignore_older: 1h30m, encoding: gbk, max_bytes: 4096, "
         "close_inactive: 1m"
@@ -106,7 +106,7 @@ def test_the_log_inputs_options_carry_over(imported):
     assert "close_inactive" in result.notes[2]
 
 
-def test_lines_are_joined_and_then_chosen(imported):
+def test_lines_are_joined_and_then_filtered(imported):
     joined = "multiline: {pattern: '^[A-Z]', negate: true, match: after}"
     result = imported("filebeat", config(f"{joined}, include_lines: [^E, ^W], exclude_lines: [noise]"))
     assert events(result, "E1", " at x", "I2", "W3", " noise") == [{"message": "E1\n at x"}]
@@ -224,7 +224,7 @@ def test_the_kafka_output_keeps_its_templates_and_login(imported):
     }
 
 
-def test_what_cannot_be_carried_over_is_named_with_its_line(imported):
+def test_what_cannot_be_imported_is_reported_with_its_line(imported):
     text = """
         filebeat.inputs:
         - type: journald
@@ -251,7 +251,7 @@ def test_what_cannot_be_carried_over_is_named_with_its_line(imported):
     ("text", "line", "cause"),
     [
         ("a: 1\nb: [\n", 3, "not YAML"),
-        ("just words", 1, "no Filebeat configuration"),
+        ("just words", 1, "not a Filebeat configuration"),
         ("a: &a [*a]", 1, "too deep"),
         (config(output="output.elasticsearch.hosts: [localhost]"), 4, "elasticsearch"),
     ],
@@ -361,7 +361,7 @@ def test_conditions_tell_types_apart(imported, when, dropped, kept):
         ("filestream", "parsers: [ndjson.message_key: log.text]"),
     ],
 )
-def test_a_line_that_is_not_json_is_chosen_by_its_own_text(imported, kind, options):
+def test_a_line_that_is_not_json_is_filtered_by_its_own_text(imported, kind, options):
     lines = ["panic: nil", "fine", '{"log.text": "panic 2"}', '{"log.text": "ok", "message": "panic"}', "{}"]
     panics = [{"message": "panic: nil"}, {"log.text": "panic 2"}]
     text = config(f"{options}, include_lines: [panic]", kind=kind).replace(
@@ -372,7 +372,7 @@ def test_a_line_that_is_not_json_is_chosen_by_its_own_text(imported, kind, optio
     assert others == [{"message": "fine"}, {"log.text": "ok", "message": "panic"}, {}]
 
 
-def test_choosing_json_lines_needs_a_message_key(imported):
+def test_filtering_json_lines_needs_a_message_key(imported):
     result = imported("filebeat", config(f"{AT_ROOT}, include_lines: [x]"), expect=1)
     assert "message_key" in result.errors[2]
 

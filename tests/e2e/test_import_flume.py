@@ -246,7 +246,7 @@ def test_the_kafka_sink_keeps_its_options_and_its_login(imported):
     assert "cret" not in result.said
 
 
-def test_tls_is_never_dropped_for_want_of_pem_files(imported):
+def test_tls_is_kept_when_pem_files_are_missing(imported):
     source = "type = avro\nport = 4141\nssl = true\nkeystore = /etc/hub.jks\nkeystore-password = hush"
     result = imported("flume", agent(source), expect=1)
     assert result.only("sources")["tls"] == {"cert": "/etc/hub.crt", "key": "/etc/hub.key"}
@@ -270,13 +270,13 @@ def test_what_rollway_lacks_is_named_and_the_rest_is_imported(imported):
     assert result.topology["sources"]["in"]["channels"] == ["x", "y"]
 
 
-def test_a_bad_regex_is_blamed_on_its_own_line(imported):
+def test_a_bad_regex_is_reported_on_its_own_line(imported):
     result = imported("flume", intercepted("type = timestamp", "type = regex_filter\nregex = (a"), expect=1)
     assert list(result.errors) == [13]
     assert len(result.topology["sources"]["in"]["interceptors"]) == 1
 
 
-def test_every_line_that_flume_would_pass_over_is_named(imported):
+def test_every_line_that_flume_would_ignore_is_reported(imported):
     text = """
         web.sources = Net
         web.channels = mem

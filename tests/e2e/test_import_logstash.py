@@ -230,7 +230,7 @@ def test_the_kafka_output_keeps_its_options(imported):
     assert "linger_ms" in result.notes[7]
 
 
-def test_what_cannot_be_carried_over_is_named_with_its_line(imported):
+def test_what_cannot_be_imported_is_reported_with_its_line(imported):
     filters = (
         'ruby { code => "1" }\nif [a] == [b] {\n drop {} }\nmutate { merge => { "a" => "b" }\n strip => a }'
     )
@@ -297,7 +297,7 @@ def test_a_malformed_timestamp_leaves_the_good_one(imported):
     ]
 
 
-def test_the_json_codec_yields_to_what_the_beat_sent(imported):
+def test_the_json_codec_keeps_what_the_beat_sent(imported):
     sent = [
         {
             "@timestamp": THEN,

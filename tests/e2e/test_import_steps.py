@@ -38,7 +38,7 @@ def test_unnest_merges_or_replaces(ctl, tmp_path, options, after):
     assert run(ctl, tmp_path, {"type": "unnest", "field": "doc"} | options, before) == after
 
 
-def test_unnest_passes_over_a_missing_field_and_fails_on_text(ctl, tmp_path):
+def test_unnest_skips_a_missing_field_and_fails_on_text(ctl, tmp_path):
     step = {"type": "unnest", "field": "doc"}
     assert run(ctl, tmp_path, step, {"a": 1}) == {"a": 1}
     assert run(ctl, tmp_path, step, {"doc": "x"}) == {

@@ -1,7 +1,5 @@
 #include "controller/commands/commands.h"
 
-#include <algorithm>
-
 #include "controller/console/output.h"
 #include "controller/importers/common/config_text.h"
 #include "controller/importers/common/topology_printer.h"
@@ -15,26 +13,27 @@ namespace rollway::commands {
 namespace {
 
 using importers::Finding;
+using importers::print_topology;
 using importers::Report;
 
 constexpr std::string_view kZnodeScheme = "zk://";
 
-// The ensemble may not be the fleet's, so the fleet's credentials stay out of it.
+// The ensemble may not be the fleet's, so the fleet's credentials are not sent to it.
 std::string read_znode(const console::Call& call, std::string_view address) {
   const size_t slash = address.find('/');
-  if (slash == std::string_view::npos || address.ends_with('/')) {
+  if (slash == std::string_view::npos || address.ends_with('/'))
     throw UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
-  }
   zookeeper::ClientOptions options = zookeeper::parse_ensemble(address.substr(0, slash));
   options.patience = call.duration("connect-timeout", 10s);
   const std::string path(address.substr(slash));
   const zookeeper::ZnodePtr znode = zookeeper::Client(std::move(options)).read_once({path.substr(1)}).front();
   if (!znode)
-    throw Error("there is no znode {}; Flume keeps an agent at /flume/NAME, or below its -p", quote(path));
+    throw Error("there is no znode {}; Flume keeps an agent at /flume/NAME, or below the path of its -p flag",
+                quote(path));
   return importers::normalise_text(znode->data);
 }
 
-std::vector<Json> translate(const console::Call& call, const importers::Report& report) {
+std::vector<Json> translate(const console::Call& call, const Report& report) {
   const std::string& tool = call.operands[0];
   const std::string& file = report.file();
   const bool is_znode = file.starts_with(kZnodeScheme);
@@ -50,7 +49,7 @@ std::vector<Json> translate(const console::Call& call, const importers::Report& 
 void check_usage(const console::Call& call) {
   const std::vector<std::string> tools{"flume", "filebeat", "logstash"};
   const std::string& tool = call.operands[0];
-  if (std::ranges::find(tools, tool) == tools.end())
+  if (!importers::is_among(tool, tools))
     throw UsageError("cannot import {}; {}", quote(tool), suggest(tool, tools));
   if (call.has("agent") && tool != "flume") throw UsageError("only Flume has agents; leave --agent out");
   if (call.has("filebeat-version") && tool != "filebeat")
@@ -58,12 +57,11 @@ void check_usage(const console::Call& call) {
   if (call.has("name") && !is_name(call.text("name"))) throw UsageError("--name: {}", kNameRule);
 }
 
-Json as_json(const std::vector<Json>& topologies, const std::vector<importers::Finding>& findings) {
+Json as_json(const std::vector<Json>& topologies, const std::vector<Finding>& findings) {
   Json answer =
       Json::object({{"topologies", Json::list()}, {"errors", Json::list()}, {"notes", Json::list()}});
-  for (const Json& topology : topologies)
-    answer.at("topologies").push(Json::parse(importers::print_topology(topology)));
-  for (const importers::Finding& finding : findings) {
+  for (const Json& topology : topologies) answer.at("topologies").push(Json::parse(print_topology(topology)));
+  for (const Finding& finding : findings) {
     answer.at(finding.is_error ? "errors" : "notes")
         .push(Json::object({{"file", finding.file}, {"line", finding.line}, {"message", finding.message}}));
   }
@@ -72,7 +70,7 @@ Json as_json(const std::vector<Json>& topologies, const std::vector<importers::F
 
 int run_import(console::Call& call) {
   check_usage(call);
-  const importers::Report report(call.operands[1]);
+  const Report report(call.operands[1]);
   std::vector<Json> topologies;
   try {
     topologies = translate(call, report);
@@ -85,14 +83,13 @@ int run_import(console::Call& call) {
   for (Json& topology : topologies) {
     if (call.has("name")) topology.set("name", call.text("name"));
     names.push_back(topology["name"].text());
-    if (!call.wants_json()) console::print(importers::print_topology(topology));
+    if (!call.wants_json()) console::print(print_topology(topology));
   }
-  const std::vector<importers::Finding> findings = report.findings();
+  const std::vector<Finding> findings = report.findings();
   call.answer(as_json(topologies, findings));
-  for (const importers::Finding& finding : findings) console::print(finding.describe() + "\n", stderr);
+  for (const Finding& finding : findings) console::print(finding.describe() + "\n", stderr);
   if (names.size() > 1)
-    call.warn(fmt::format("there is a topology for each agent: {}; pick one with --agent",
-                          console::some_of(names)));
+    call.warn("there is a topology for each agent: " + console::some_of(names) + "; pick one with --agent");
   return report.has_errors() ? console::kRefused : console::kDone;
 }
 

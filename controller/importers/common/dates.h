@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "controller/importers/common/settings.h"
 
@@ -14,13 +13,12 @@ enum class DateLetters { kJoda, kSimple };
 // The pattern as a Rollway time format. Throws Error for a letter that has no equivalent.
 std::string translate_date_pattern(std::string_view pattern, DateLetters letters);
 
-// The same for a pattern that reads dates, in the setting `key`, with a note of how Rollway reads it
-// otherwise.
+// The same for a pattern that parses dates, in the setting `key`. Notes where Rollway reads differently.
 std::string import_date_pattern(const Settings& settings, std::string_view key, std::string_view pattern,
                                 DateLetters letters);
 
 // A Go layout such as "2006-01-02 15:04:05", as the formats that together read what it reads.
-std::vector<std::string> translate_go_layout(std::string_view layout);
+Strings translate_go_layout(std::string_view layout);
 
 // Java's name for a zone, such as "GMT+8", as Rollway's.
 std::string translate_zone(std::string_view name);

@@ -1,9 +1,8 @@
 #include "controller/importers/common/grok.h"
 
-#include <sys/stat.h>
+#include <algorithm>
+#include <filesystem>
 
-#include "controller/importers/common/config_text.h"
-#include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
 #include "shared/text/grok.h"
@@ -13,15 +12,22 @@ namespace {
 
 constexpr size_t kMaxDefinitionDepth = 64;
 
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+// The file itself, or the files in a folder.
+Strings files_at(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path, ignored)) return {path};
+  Strings files;
+  for (const std::string& name : list_folder(path)) {
+    const std::string file = fmt::format("{}/{}", path, name);
+    if (!name.starts_with('.') && !std::filesystem::is_directory(file, ignored)) files.push_back(file);
+  }
+  return files;
 }
 
 }  // namespace
 
-GrokTranslator::GrokTranslator(Dialect dialect, FieldName field_name)
-    : dialect_(dialect), field_name_(std::move(field_name)) {
+GrokTranslator::GrokTranslator(Dialect dialect, FieldTranslation field_of)
+    : dialect_(dialect), field_of_(std::move(field_of)) {
   if (dialect != Dialect::kJava) return;
   // In a morphline these stop at the end of a line, unlike the built-in ones.
   define("DATA", ".*?");
@@ -38,36 +44,35 @@ void GrokTranslator::define_each(std::string_view text) {
   }
 }
 
-void GrokTranslator::define_from(const std::string& path) {
-  if (!is_folder(path)) return define_each(read_configuration(path));
-  for (const std::string& name : list_folder(path)) {
-    const std::string inner = fmt::format("{}/{}", path, name);
-    if (!name.starts_with('.') && !is_folder(inner)) define_each(read_configuration(inner));
+void GrokTranslator::define_from(const Settings& settings, std::string_view key) {
+  for (const std::string& path : settings.texts(key)) {
+    try {
+      for (const std::string& file : files_at(path)) define_each(read_configuration(file));
+    } catch (const Error& error) {
+      settings.error_at(key, fmt::format("{}; only Rollway's built-in patterns are known", error.what()));
+    }
   }
 }
-
-std::string GrokTranslator::translate(std::string_view pattern) { return translate(pattern, 0); }
 
 void GrokTranslator::use(const std::string& name, size_t depth) {
   // A definition that refers to itself ends here, for validation to report.
   if (!visited_.insert(name).second) return;
+  const auto& builtin = text::builtin_grok_patterns();
   if (definitions_.has(name)) {
+    // Reserves its place, so that it is listed before the definitions that it uses.
     used_.set(name, "");
-    const std::string definition = translate(definitions_[name].text(), depth + 1);
-    used_.set(name, definition);
-  } else if (const auto found = text::builtin_grok_patterns().find(name);
-             found != text::builtin_grok_patterns().end()) {
+    used_.set(name, translate(definitions_[name].text(), depth + 1));
+  } else if (const auto found = builtin.find(name); found != builtin.end()) {
     // A built-in pattern may use one of the user's definitions, and its fields may need other names.
-    const std::string renamed =
-        rename_captures(replace_all(found->second, ":@body}", ":message}"), depth + 1);
-    if (renamed != found->second) used_.set(name, renamed);
+    const std::string text = rename_captures(replace_all(found->second, ":@body}", ":message}"), depth + 1);
+    if (text != found->second) used_.set(name, text);
   }
 }
 
-std::string GrokTranslator::reference(std::string_view inside, size_t depth) {
-  std::vector<std::string> parts = split(inside, ':');
+std::string GrokTranslator::translate_reference(std::string_view inside, size_t depth) {
+  Strings parts = split(inside, ':');
   use(parts[0], depth);
-  if (parts.size() > 1) parts[1] = field_name_(parts[1]);
+  if (parts.size() > 1) parts[1] = field_of_(parts[1]);
   return join(parts, ":");
 }
 
@@ -86,7 +91,7 @@ std::string GrokTranslator::rename_captures(std::string_view pattern, size_t dep
     rest.remove_prefix(std::min(start, rest.size()));
     if (!is_group && !is_reference) continue;
     const std::string inside(rest.substr(0, rest.find(is_group ? '>' : '}')));
-    result += is_group ? field_name_(inside) : reference(inside, depth);
+    result += is_group ? field_of_(inside) : translate_reference(inside, depth);
     rest.remove_prefix(inside.size());
   }
   return result;

@@ -1,44 +1,39 @@
 #pragma once
 
-#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "controller/importers/common/placeholders.h"
 #include "controller/importers/common/regex.h"
-#include "shared/json/json.h"
+#include "controller/importers/common/settings.h"
 
 namespace rollway::importers {
 
-// Another tool's grok patterns, with the definitions that they use. Its methods throw Error.
+// Translates another tool's grok patterns, with the definitions that they use. Its methods throw Error.
 class GrokTranslator {
  public:
-  // Gives Rollway's name for the field that a pattern captures to.
-  using FieldName = std::function<std::string(const std::string&)>;
-
-  GrokTranslator(Dialect dialect, FieldName field_name);
+  // `field_of` names the field that a capture writes.
+  GrokTranslator(Dialect dialect, FieldTranslation field_of);
 
   void define(const std::string& name, const std::string& pattern) { definitions_.set(name, pattern); }
   // Lines of "NAME pattern".
   void define_each(std::string_view text);
-  // A file of such lines, or each file in a folder.
-  void define_from(const std::string& path);
+  // The files of such lines, or folders of them, that `key` lists. Reports those that it cannot read.
+  void define_from(const Settings& settings, std::string_view key);
 
-  std::string translate(std::string_view pattern);
+  std::string translate(std::string_view pattern, size_t depth = 0);
   // The definitions that the patterns translated so far need, or null.
   const Json& used() const { return used_; }
 
  private:
-  std::string translate(std::string_view pattern, size_t depth);
-  // Renames the captures of a pattern that is in Rollway's syntax, and collects the definitions that it
-  // needs.
+  // Renames the captures of a pattern in Rollway's syntax, and collects the definitions that it needs.
   std::string rename_captures(std::string_view pattern, size_t depth);
-  std::string reference(std::string_view inside, size_t depth);
+  std::string translate_reference(std::string_view inside, size_t depth);
   void use(const std::string& name, size_t depth);
 
   Dialect dialect_;
-  FieldName field_name_;
+  FieldTranslation field_of_;
   Json definitions_;
   Json used_;
   std::set<std::string> visited_;

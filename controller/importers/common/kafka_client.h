@@ -1,28 +1,42 @@
 #pragma once
 
-#include "controller/importers/common/settings.h"
-#include "shared/json/json.h"
+#include <string>
+#include <string_view>
 
-// The options of Kafka's Java client, which Flume passes on as they are and Logstash with underscores.
+#include "controller/importers/common/settings.h"
+#include "shared/base/text.h"
+
 namespace rollway::importers {
 
-// These add to a kafka component's options. `separator` is what parts the words of a key.
-void import_kafka_security(const Settings& client, char separator, Json& options);
-void import_kafka_producer(const Settings& client, char separator, Json& options);
-void import_kafka_consumer(const Settings& client, char separator, Json& options);
+constexpr std::string_view kKafkaPartitioning = "Rollway partitions by key, and spreads records without one";
 
-// The other shippers let a broker create any topic, which Rollway does by itself only for a fixed one.
+// The settings of Kafka's Java client. Flume writes their keys with dots, and Logstash with underscores.
+class JavaKafkaClient {
+ public:
+  JavaKafkaClient(Settings settings, char separator)
+      : settings_(std::move(settings)), separator_(separator) {}
+
+  // These add to a kafka component's options. They throw LineError for a login that Rollway lacks.
+  void import_producer(Json& options) const;
+  void import_consumer(Json& options) const;
+
+ private:
+  std::string key(std::string_view dotted) const { return replace_all(dotted, ".", {&separator_, 1}); }
+  void note(Settings::Keys keys, std::string_view why) const;
+  void import_security(Json& options) const;
+  void import_sasl(Json& options) const;
+
+  Settings settings_;
+  char separator_;
+};
+
+// The other tools let a broker create any topic. By default, Rollway does so only for a fixed one.
 void allow_topic_creation(Json& options);
-// Takes an option that says how many replicas must answer, and notes that all always do.
+// Reads the setting for how many replicas must acknowledge, and notes that Rollway waits for all.
 void import_acks(const Settings& settings, std::string_view key);
-// Sets "sasl", and says where the password should go.
+// Sets "sasl", and notes that a password should not stay in the topology.
 void import_login(const Settings& settings, std::string_view key, Json sasl, Json& options);
 // "a:9092, b" as a list of addresses.
 Json brokers_of(std::string_view list);
-
-// Rollway reads PEM files, not Java's stores. These name such files beside the store, and report that
-// they are still to be made: the connection then fails until they are, and never falls back to plain text.
-void import_key_store(const Settings& settings, std::string_view key, Json& tls);
-void import_trust_store(const Settings& settings, std::string_view key, Json& tls);
 
 }  // namespace rollway::importers

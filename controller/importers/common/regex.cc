@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <vector>
 
 #include "controller/importers/common/regex_atoms.h"
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/text/digits.h"
 #include "shared/text/regex.h"
@@ -18,36 +16,38 @@ constexpr size_t kMaxGroupDepth = 100;
 constexpr size_t kMaxVariants = 256;
 constexpr size_t kMaxVariantSize = 4096;
 constexpr size_t kUnbounded = SIZE_MAX;
+constexpr const char* kTooManyVariants = "a lookbehind has too many lengths; shorten it, or capture it";
 
-using Variants = std::vector<std::string>;
+// The flag for each of kFlagLetters.
+constexpr std::string_view kFlagLetters = "imsxduU";
+constexpr bool RegexFlags::* kFlags[]{&RegexFlags::ignores_case,       &RegexFlags::is_multiline,
+                                      &RegexFlags::dot_matches_all,    &RegexFlags::has_comments,
+                                      &RegexFlags::has_unix_lines,     &RegexFlags::has_unicode_case,
+                                      &RegexFlags::has_unicode_classes};
 
-// PCRE2 looks behind only by a fixed length. Inside a lookbehind, `ways` spells the same text out as
-// alternatives that have one length each.
+// Part of a translated pattern. PCRE2 looks behind only by a fixed length, so inside a lookbehind `variants`
+// holds the same pattern as alternatives that have one length each.
 struct Fragment {
   Fragment(std::string fixed = "") : text(std::move(fixed)), variants{text} {}
 
   std::string text;
-  Variants variants;
+  Strings variants;
 };
 
-Error too_many_lengths() {
-  return Error("a lookbehind has too many lengths; bound it more tightly, or capture it");
-}
-
-Variants product(const Variants& firsts, const Variants& seconds) {
+Strings product(const Strings& firsts, const Strings& seconds) {
   if (firsts.size() * seconds.size() > kMaxVariants || firsts[0].size() > kMaxVariantSize)
-    throw too_many_lengths();
-  Variants variants;
+    throw Error(kTooManyVariants);
+  Strings variants;
   for (const std::string& first : firsts) {
     for (const std::string& second : seconds) variants.push_back(first + second);
   }
   return variants;
 }
 
-Variants repeated(const Variants& variants, size_t min, size_t max) {
-  if (max > kMaxVariants) throw too_many_lengths();
-  Variants all;
-  Variants run{""};
+Strings repeated(const Strings& variants, size_t min, size_t max) {
+  if (max > kMaxVariants) throw Error(kTooManyVariants);
+  Strings all;
+  Strings run{""};
   for (size_t count = 0; count <= max; ++count) {
     if (count > 1 && variants.size() == 1) {
       run = {fmt::format("{}{{{}}}", variants[0], count)};
@@ -56,7 +56,7 @@ Variants repeated(const Variants& variants, size_t min, size_t max) {
     }
     if (count >= min) all.insert(all.end(), run.begin(), run.end());
   }
-  if (all.empty()) throw Error("a repetition counts backwards");
+  if (all.empty()) throw Error("a repetition's minimum is above its maximum");
   return all;
 }
 
@@ -72,7 +72,7 @@ std::string without_quotations(std::string_view pattern) {
     }
     const size_t end = std::min(pattern.find("\\E", i + 2), pattern.size());
     for (const char c : pattern.substr(i + 2, end - i - 2)) {
-      const bool is_word = (c & 0x80) != 0 || std::isalpha(static_cast<unsigned char>(c)) != 0;
+      const bool is_word = (c & 0x80) != 0 || is_letter(c);
       plain += is_word ? std::string(1, c) : fmt::format("\\x{:02x}", c);
     }
     i = end + 2;
@@ -82,26 +82,30 @@ std::string without_quotations(std::string_view pattern) {
 
 bool starts_with_word(std::string_view pattern) {
   return pattern.starts_with("\\w") || pattern.starts_with("\\d") ||
-         (!pattern.empty() && std::isalnum(static_cast<unsigned char>(pattern[0])) != 0);
+         (!pattern.empty() && is_alphanumeric(pattern[0]));
 }
 
+struct Translation {
+  std::string text;
+  size_t groups;
+  bool needs_line_endings;  // whether it matters which characters end a line
+};
+
+// A recursive-descent parser that writes PCRE2's syntax as it reads.
 class Translator : private AtomReader {
  public:
   Translator(std::string_view pattern, Dialect dialect) : AtomReader(pattern, dialect) {}
 
-  std::string translate() {
+  Translation translate() {
     const Fragment whole = alternatives().first;
     if (!rest.empty()) throw Error("a ) has no (");
-    return whole.text;
+    // Ruby's anchors always match at line breaks.
+    return {(dialect == Dialect::kRuby && has_anchors_ ? "(?m)" : "") + whole.text, groups_,
+            needs_line_endings_};
   }
 
-  size_t groups = 0;
-  // Whether it matters which characters end a line.
-  bool needs_line_endings = false;
-  bool has_anchors = false;
-
  private:
-  // With how many there are.
+  // Also returns how many alternatives there are.
   std::pair<Fragment, size_t> alternatives() {
     Fragment all = sequence();
     size_t count = 1;
@@ -130,7 +134,7 @@ class Translator : private AtomReader {
     if (!rest.starts_with('{')) return std::nullopt;
     const size_t close = rest.find_first_not_of("0123456789,", 1);
     if (close == std::string_view::npos || close == 1 || rest[close] != '}') return std::nullopt;
-    const std::vector<std::string> parts = split(take_through('}').substr(1), ',');
+    const Strings parts = split(take_through('}').substr(1), ',');
     std::pair<size_t, size_t> bounds{0, kUnbounded};
     std::from_chars(parts.front().data(), parts.front().data() + parts.front().size(), bounds.first);
     std::from_chars(parts.back().data(), parts.back().data() + parts.back().size(), bounds.second);
@@ -161,19 +165,18 @@ class Translator : private AtomReader {
     if (is_grok_name || rest.starts_with("${env:")) return take_through('}') + "}";
     if (take("(")) return group();
     if (rest.find_first_of("?*+") == 0) throw Error("a {} has nothing to repeat", rest[0]);
-    const bool has_all_line_endings = !flags.has_unix_lines;
+    const bool any_newline = !flags.has_unix_lines;
     if (take(".")) {
-      needs_line_endings = needs_line_endings || (has_all_line_endings && !flags.dot_matches_all);
+      if (any_newline && !flags.dot_matches_all) needs_line_endings_ = true;
       return {"."};
     }
     for (const std::string_view anchor : {"^", "$", "\\Z"}) {
       if (!take(anchor)) continue;
-      has_anchors = true;
-      needs_line_endings =
-          needs_line_endings || (has_all_line_endings && (anchor != "^" || flags.is_multiline));
+      has_anchors_ = true;
+      if (any_newline && (anchor != "^" || flags.is_multiline)) needs_line_endings_ = true;
       // Java sees no line between CR and LF, and none that starts at the very end.
       const bool is_of_line =
-          dialect == Dialect::kJava && flags.is_multiline && has_all_line_endings && anchor != "\\Z";
+          dialect == Dialect::kJava && flags.is_multiline && any_newline && anchor != "\\Z";
       return std::string(anchor) + (!is_of_line ? "" : anchor == "^" ? R"((?!\z))" : R"((?!(?<=\r)\n))");
     }
     if (rest.starts_with("\\b") || rest.starts_with("\\B")) return boundary(is_after_word);
@@ -185,21 +188,20 @@ class Translator : private AtomReader {
     return atom();
   }
 
-  // To PCRE2, only ASCII makes words.
+  // PCRE2's \b counts only ASCII letters as part of a word, so it is replaced by lookarounds.
   Fragment boundary(bool is_after_word) {
     const bool is_edge = rest[1] == 'b';
     rest.remove_prefix(2);
     const std::string word = flags.has_unicode_classes ? unicode_shorthand('w').pattern() : R"([\w\pL])";
     if (is_edge && is_after_word) return "(?!" + word + ")";
-    if (is_edge && starts_with_word(rest) && rest.substr(rest[0] == '\\' ? 2 : 1).find_first_of("?*{") != 0) {
+    if (is_edge && starts_with_word(rest) && rest.substr(rest[0] == '\\' ? 2 : 1).find_first_of("?*{") != 0)
       return "(?<!" + word + ")";
-    }
     return fmt::format("(?(?<={0})(?{1}{0})|(?{2}{0}))", word, is_edge ? '!' : '=', is_edge ? '=' : '!');
   }
 
   Fragment back_reference() {
     rest.remove_prefix(1);
-    return fmt::format("\\g{{{}}}", text::take_group_number(rest, groups));
+    return fmt::format("\\g{{{}}}", text::take_group_number(rest, groups_));
   }
 
   // Takes the letters of (?i-s, and returns those that PCRE2 needs.
@@ -207,35 +209,15 @@ class Translator : private AtomReader {
     std::string kept;
     for (bool is_on = true; !rest.empty() && rest[0] != ':' && rest[0] != ')'; rest.remove_prefix(1)) {
       const char letter = rest[0] == 'm' && dialect == Dialect::kRuby ? 's' : rest[0];
-      if (std::string_view("-ims").find(letter) != std::string_view::npos) kept += letter;
-      switch (letter) {
-        case '-':
-          is_on = false;
-          break;
-        case 'i':
-          flags.ignores_case = is_on;
-          break;
-        case 'm':
-          flags.is_multiline = is_on;
-          break;
-        case 's':
-          flags.dot_matches_all = is_on;
-          break;
-        case 'x':
-          flags.has_comments = is_on;
-          break;
-        case 'd':
-          flags.has_unix_lines = is_on;
-          break;
-        case 'u':
-          flags.has_unicode_case = is_on;
-          break;
-        case 'U':
-          flags.has_unicode_case = flags.has_unicode_classes = is_on;
-          break;
-        default:
-          throw Error("(?{} has no equivalent here", letter);
+      if (contains("-ims", letter)) kept += letter;
+      if (letter == '-') {
+        is_on = false;
+        continue;
       }
+      const size_t index = kFlagLetters.find(letter);
+      if (index == std::string_view::npos) throw Error("(?{} has no equivalent in PCRE2", letter);
+      flags.*kFlags[index] = is_on;
+      if (letter == 'U') flags.has_unicode_case = is_on;
     }
     if (kept.ends_with('-')) kept.pop_back();
     return kept;
@@ -250,7 +232,7 @@ class Translator : private AtomReader {
       if (opening == "(" && take(kind)) opening += kind;
     }
     if (opening == "(" && (!rest.starts_with('?') || rest.starts_with("?<"))) {
-      ++groups;
+      ++groups_;
       if (take("?<")) opening += "?<" + take_through('>') + ">";
     } else if (opening == "(" && take("?")) {
       const std::string letters = take_flags();
@@ -260,25 +242,24 @@ class Translator : private AtomReader {
     }
     const bool looks_behind = opening == "(?<=" || opening == "(?<!";
     const bool looks_ahead = opening == "(?=" || opening == "(?!";
-    const bool was_in_lookbehind =
-        std::exchange(in_lookbehind_, looks_behind || (in_lookbehind_ && !looks_ahead));
-    const size_t groups_before = groups;
+    const bool was_inside = std::exchange(in_lookbehind_, looks_behind || (in_lookbehind_ && !looks_ahead));
+    const size_t groups_before = groups_;
     if (++depth_ > kMaxGroupDepth) throw Error("its groups are nested too deep");
     const auto [inner, count] = alternatives();
     if (!take(")")) throw Error("a ( is not closed");
     --depth_;
-    in_lookbehind_ = was_in_lookbehind;
+    in_lookbehind_ = was_inside;
     flags = outer_flags;
 
     if (looks_behind && inner.variants.size() > count)
-      return lookbehind(opening, inner.variants, groups > groups_before);
+      return lookbehind(opening, inner.variants, groups_ > groups_before);
     Fragment whole(opening + inner.text + ")");
     if (in_lookbehind_ && !looks_ahead && !looks_behind)
       whole.variants = product(product({opening}, inner.variants), {")"});
     return whole;
   }
 
-  static Fragment lookbehind(const std::string& opening, const Variants& variants, bool has_groups) {
+  static Fragment lookbehind(const std::string& opening, const Strings& variants, bool has_groups) {
     if (!has_groups) return opening + join(variants, "|") + ")";
     // (?| numbers the groups of each alternative alike.
     const std::string any = "(?|(?<=" + join(variants, ")|(?<=") + "))";
@@ -287,46 +268,48 @@ class Translator : private AtomReader {
 
   bool in_lookbehind_ = false;
   size_t depth_ = 0;
+  size_t groups_ = 0;
+  bool needs_line_endings_ = false;
+  bool has_anchors_ = false;
 };
 
-std::string translate(std::string_view pattern, Dialect dialect, bool is_part) {
+Translation translate(std::string_view pattern, Dialect dialect) {
   const std::string plain = dialect == Dialect::kJava ? without_quotations(pattern) : std::string(pattern);
-  Translator translator(plain, dialect);
-  std::string result;
   try {
-    result = translator.translate();
+    return Translator(plain, dialect).translate();
   } catch (const Error& error) {
     throw Error("the regex {} cannot be translated: {}", quote(pattern), error.what());
   }
-  if (dialect == Dialect::kRuby && translator.has_anchors) result.insert(0, "(?m)");
-  if (is_part) return result;
-  if (dialect == Dialect::kJava && translator.needs_line_endings) result.insert(0, "(*ANY)");
-  if (text::Regex(result, pattern).group_count() != translator.groups) {
-    throw Error("the regex {} has optional groups in a lookbehind; write them as (?:...)", quote(pattern));
-  }
-  return result;
 }
 
 }  // namespace
 
 std::string translate_regex(std::string_view pattern, Dialect dialect) {
-  return translate(pattern, dialect, false);
+  auto [text, groups, needs_line_endings] = translate(pattern, dialect);
+  if (dialect == Dialect::kJava && needs_line_endings) text.insert(0, "(*ANY)");
+  if (text::Regex(text, pattern).group_count() != groups)
+    throw Error("the regex {} has optional groups in a lookbehind; write them as (?:...)", quote(pattern));
+  return text;
 }
 
 std::string translate_regex_part(std::string_view pattern, Dialect dialect) {
-  return translate(pattern, dialect, true);
+  return translate(pattern, dialect).text;
 }
 
 std::string anchored(std::string_view part) {
-  if (part.find('|') != std::string_view::npos) return fmt::format("^(?:{})$", part);
+  if (contains(part, "|")) return fmt::format("^(?:{})$", part);
   const bool has_end = part.ends_with('$') && !part.ends_with("\\$");
   return fmt::format("{}{}{}", part.starts_with('^') ? "" : "^", part, has_end ? "" : "$");
+}
+
+bool matches(std::string_view regex, std::string_view text) {
+  return text::Regex(regex).search(text) == text::Regex::Result::kMatch;
 }
 
 std::string literal_regex(std::string_view text) {
   std::string pattern;
   for (const char c : text) {
-    if (std::string_view("\\^$.|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
+    if (contains("\\^$.|?*+()[]{}", c)) pattern += '\\';
     pattern += c;
   }
   return pattern;

@@ -4,10 +4,7 @@
 #include <bit>
 #include <cctype>
 #include <charconv>
-#include <vector>
 
-#include "controller/importers/common/config_text.h"
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers {
@@ -15,6 +12,7 @@ namespace {
 
 constexpr size_t kMaxClassDepth = 32;
 
+// The character as it is written in a pattern. Those in `special` get a backslash.
 std::string escaped(uint32_t character, std::string_view special) {
   if (const size_t at = std::string_view("\t\n\r\f").find(static_cast<char>(character));
       character < 0x20 && at != std::string_view::npos) {
@@ -53,13 +51,13 @@ CharacterSet ruby_posix_set(std::string_view opening, bool ignores_case) {
 // PCRE2 has no classes within classes, so what does not fit between one pair of brackets is an alternative.
 struct AtomReader::Union {
   std::string members;
-  std::vector<std::string> others;
+  Strings others;
   // The other case of the ASCII letters in `members`, for when PCRE2 must not fold the rest.
   std::string other_case;
   bool must_not_fold = false;
 
   std::string pattern(bool is_negated) const {
-    std::vector<std::string> parts = others;
+    Strings parts = others;
     if (!members.empty()) {
       // PCRE2 takes a class that starts and ends so for a misplaced POSIX name.
       const bool looks_posix = members.find_first_of(":.=") == 0 && members.back() == members.front();
@@ -102,7 +100,7 @@ void AtomReader::skip_comments() {
 }
 
 uint32_t AtomReader::take_character() {
-  if (rest.empty()) throw Error("it ends too early");
+  if (rest.empty()) throw Error("it ends in the middle of an escape or a class");
   const size_t size = std::max(1, std::countl_one(static_cast<unsigned char>(rest[0])));
   if (size > std::min<size_t>(4, rest.size())) throw Error("it is not UTF-8");
   uint32_t character = static_cast<unsigned char>(rest[0]) & (size == 1 ? 0xFF : 0x7F >> size);
@@ -135,16 +133,16 @@ uint32_t AtomReader::take_literal() {
   const uint32_t character = take_character();
   if (character >= 0x80 || std::isalnum(static_cast<int>(character)) == 0) return character;
   const size_t at = std::string_view("tnrfaev").find(static_cast<char>(character));
-  if (at == std::string_view::npos) throw Error("\\{} has no equivalent here", static_cast<char>(character));
+  if (at == std::string_view::npos)
+    throw Error("\\{} has no equivalent in PCRE2", static_cast<char>(character));
   return "\t\n\r\f\a\x1b\v"[at];
 }
 
 // An escape for several characters. One that PCRE2 shares comes back as its two characters.
 std::optional<CharacterSet> AtomReader::take_set() {
   const bool is_ruby = dialect == Dialect::kRuby;
-  if (!rest.starts_with('\\') || rest.substr(1).find_first_of(is_ruby ? "dDsSwWhHpP" : "dDsSwWhHvVpP") != 0) {
+  if (!rest.starts_with('\\') || rest.substr(1).find_first_of(is_ruby ? "dDsSwWhHpP" : "dDsSwWhHvVpP") != 0)
     return std::nullopt;
-  }
   const char letter = rest[1];
   rest.remove_prefix(2);
   if (letter == 'p' || letter == 'P') {
@@ -156,9 +154,7 @@ std::optional<CharacterSet> AtomReader::take_set() {
     return set;
   }
   if (is_ruby && (letter == 'h' || letter == 'H')) return CharacterSet{"[:xdigit:]", letter == 'H'};
-  if (flags.has_unicode_classes && std::string_view("hHvV").find(letter) == std::string_view::npos) {
-    return unicode_shorthand(letter);
-  }
+  if (flags.has_unicode_classes && !contains("hHvV", letter)) return unicode_shorthand(letter);
   return CharacterSet{{'\\', letter}};
 }
 
@@ -181,7 +177,8 @@ void AtomReader::add_member(Union& members) {
   }
 }
 
-// After the opening bracket.
+// After the opening bracket. PCRE2 has no intersections, so each side of an && but the last becomes a
+// lookahead.
 AtomReader::Union AtomReader::take_class(size_t depth) {
   if (depth > kMaxClassDepth) throw Error("its classes are nested too deep");
   const bool is_negated = take("^");
@@ -218,9 +215,7 @@ AtomReader::Union AtomReader::take_class(size_t depth) {
 
 std::string AtomReader::atom() {
   if (take("[")) return take_class(0).pattern(false);
-  if (const std::optional<CharacterSet> set = take_set()) {
-    return set->members.size() == 2 ? set->members : set->pattern();
-  }
+  if (const auto set = take_set()) return set->members.size() == 2 ? set->members : set->pattern();
   const uint32_t character = take_literal();
   const std::string text = escaped(character, "\\^$.|?*+()[]{}");
   return folds_wrongly(character) ? "(?-i:" + text + ")" : text;

@@ -1,14 +1,28 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "controller/importers/common/character_sets.h"
+#include "controller/importers/common/config_text.h"
 #include "controller/importers/common/regex.h"
 
 namespace rollway::importers {
+
+// A set of characters, in PCRE2's syntax.
+struct CharacterSet {
+  // What stands between the brackets of a class.
+  std::string members;
+  bool is_negated = false;
+
+  // A pattern that matches one character of the set.
+  std::string pattern() const;
+};
+
+// The set that Java or Ruby writes as \p{name}. `is_unicode` widens the POSIX names. Throws Error.
+CharacterSet named_set(std::string_view name, bool is_unicode);
+// \d, \s or \w in their Unicode meaning, or the opposite for a capital.
+CharacterSet unicode_shorthand(char letter);
 
 // The flags whose meaning differs in PCRE2, as they stand at one place in a pattern.
 struct RegexFlags {
@@ -30,7 +44,7 @@ class AtomReader {
   std::string atom();
 
   bool take(std::string_view text);
-  // Up to `end`, which is taken too.
+  // Returns the text before `end`, and takes `end` too.
   std::string take_through(char end);
   void skip_comments();
 

@@ -1,5 +1,4 @@
-#include "controller/importers/common/regex.h"
-#include "shared/base/error.h"
+#include "controller/importers/common/regex_atoms.h"
 #include "shared/base/text.h"
 #include "shared/text/digits.h"
 #include "shared/text/regex.h"
@@ -7,31 +6,21 @@
 namespace rollway::importers {
 namespace {
 
-std::string take_name(std::string_view& text, size_t opening_size, char closing) {
-  const size_t end = text.find(closing);
-  if (end == std::string_view::npos) throw Error("the name of a group is not closed; add the {}", closing);
-  std::string name(text.substr(opening_size, end - opening_size));
-  text.remove_prefix(end + 1);
-  return name;
+// Takes the reference to a group that comes next, and returns its number or name. "" if there is none.
+std::string take_java_group(AtomReader& in, size_t groups) {
+  if (in.take("${")) return in.take_through('}');
+  if (!in.take("$")) return "";
+  if (!text::starts_with_digit(in.rest)) throw Error(R"(a $ must name a group; write \$ for the character)");
+  return std::to_string(text::take_group_number(in.rest, groups));
 }
 
-// The number or the name of the group that starts `text`, which is then taken, or "".
-std::string take_java_group(std::string_view& text, size_t groups) {
-  if (text.starts_with("${")) return take_name(text, 2, '}');
-  if (!text.starts_with('$')) return "";
-  if (!text::starts_with_digit(text.substr(1)))
-    throw Error(R"(a $ must name a group; write \$ for the character)");
-  text.remove_prefix(1);
-  return std::to_string(text::take_group_number(text, groups));
-}
-
-std::string take_ruby_group(std::string_view& text) {
-  if (text.starts_with("\\k<")) return take_name(text, 3, '>');
-  if (text.starts_with("${env:")) return take_name(text, 2, '}');
-  if (!text.starts_with('\\') || text.substr(1).find_first_of("&0123456789") != 0) return "";
-  std::string number(1, text[1] == '&' ? '0' : text[1]);
-  text.remove_prefix(2);
-  return number;
+std::string take_ruby_group(AtomReader& in) {
+  if (in.take("\\k<")) return in.take_through('>');
+  if (in.take("${env:")) return "env:" + in.take_through('}');
+  for (const char c : std::string_view("&0123456789")) {
+    if (in.take(std::string{'\\', c})) return {c == '&' ? '0' : c};
+  }
+  return "";
 }
 
 }  // namespace
@@ -40,18 +29,19 @@ std::string translate_replacement(std::string_view replacement, const std::strin
   const size_t groups = text::Regex(regex).group_count();
   const bool is_java = dialect == Dialect::kJava;
   std::string result;
-  while (!replacement.empty()) {
-    const std::string group = is_java ? take_java_group(replacement, groups) : take_ruby_group(replacement);
-    if (!group.empty()) {
-      const bool runs_on =
-          text::starts_with_digit(replacement.substr(replacement.starts_with('\\') && is_java ? 1 : 0));
-      result += text::starts_with_digit(group) && !runs_on ? "$" + group : "${" + group + "}";
-      continue;
+  for (AtomReader in(replacement, dialect); !in.rest.empty();) {
+    const std::string group = is_java ? take_java_group(in, groups) : take_ruby_group(in);
+    const bool is_escape = in.rest.starts_with(is_java ? "\\" : "\\\\");
+    const std::string_view next = in.rest.substr(is_escape ? 1 : 0, 1);
+    if (group.empty()) {
+      if (next.empty() && is_escape) throw Error(R"(it ends in a backslash; write \\ for the character)");
+      result += literal_replacement(next);
+      in.rest.remove_prefix(next.size() + (is_escape ? 1 : 0));
+    } else {
+      // Without braces, a digit that follows would become part of the number.
+      const bool needs_braces = !text::starts_with_digit(group) || text::starts_with_digit(next);
+      result += needs_braces ? "${" + group + "}" : "$" + group;
     }
-    if (is_java && replacement == "\\") throw Error(R"(it ends in a backslash; write \\ for the character)");
-    if (replacement.starts_with(is_java ? "\\" : "\\\\")) replacement.remove_prefix(1);
-    result += literal_replacement(replacement.substr(0, 1));
-    replacement.remove_prefix(1);
   }
   return result;
 }

@@ -12,21 +12,14 @@ std::string Finding::describe() const {
   return printable(fmt::format("{}:{}: {}: {}", file, line, is_error ? "error" : "note", message));
 }
 
-Report::Report(std::string file)
-    : file_(std::move(file)), findings_(std::make_shared<std::vector<Finding>>()) {}
-
 Report Report::about(std::string file) const {
   Report other = *this;
   other.file_ = std::move(file);
   return other;
 }
 
-void Report::error(uint32_t line, std::string message) const {
-  findings_->push_back({true, file_, std::max(line, 1U), std::move(message)});
-}
-
-void Report::note(uint32_t line, std::string message) const {
-  findings_->push_back({false, file_, std::max(line, 1U), std::move(message)});
+void Report::add(bool is_error, uint32_t line, const std::string& message) const {
+  findings_->push_back({is_error, file_, std::max(line, 1U), message});
 }
 
 std::vector<Finding> Report::findings() const {
@@ -35,14 +28,11 @@ std::vector<Finding> Report::findings() const {
   for (const Finding& finding : *findings_) {
     if (seen.insert(finding.describe()).second) sorted.push_back(finding);
   }
-  std::stable_sort(sorted.begin(), sorted.end(), [this](const Finding& a, const Finding& b) {
-    return std::tuple(a.file != file_, a.file, a.line) < std::tuple(b.file != file_, b.file, b.line);
-  });
+  std::ranges::stable_sort(sorted, {},
+                           [this](const Finding& f) { return std::tuple(f.file != file_, f.file, f.line); });
   return sorted;
 }
 
-bool Report::has_errors() const {
-  return std::any_of(findings_->begin(), findings_->end(), [](const Finding& f) { return f.is_error; });
-}
+bool Report::has_errors() const { return std::ranges::any_of(*findings_, &Finding::is_error); }
 
 }  // namespace rollway::importers

@@ -9,9 +9,9 @@
 
 namespace rollway::importers {
 
-// What an import has to say about one line.
+// What an import reports about one line.
 struct Finding {
-  // An error is something that was not carried over. A note is something that needed no carrying.
+  // An error is something that was not imported. A note is something that needs no equivalent.
   bool is_error = true;
   std::string file;
   uint32_t line = 0;
@@ -24,14 +24,15 @@ struct Finding {
 // Collects findings about one file. Copies add to the same collection.
 class Report {
  public:
-  explicit Report(std::string file);
+  explicit Report(std::string file) : file_(std::move(file)) {}
 
-  // Adds to the same collection, about a file that this one names.
+  // A report that adds to the same collection, for a file that this one refers to.
   Report about(std::string file) const;
   const std::string& file() const { return file_; }
 
-  void error(uint32_t line, std::string message) const;
-  void note(uint32_t line, std::string message) const;
+  void add(bool is_error, uint32_t line, const std::string& message) const;
+  void error(uint32_t line, const std::string& message) const { add(true, line, message); }
+  void note(uint32_t line, const std::string& message) const { add(false, line, message); }
 
   // By line within each file, without repeats.
   std::vector<Finding> findings() const;
@@ -39,7 +40,7 @@ class Report {
 
  private:
   std::string file_;
-  std::shared_ptr<std::vector<Finding>> findings_;
+  std::shared_ptr<std::vector<Finding>> findings_ = std::make_shared<std::vector<Finding>>();
 };
 
 // An Error that knows which line is at fault.

@@ -2,28 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <map>
-#include <set>
 
 #include "shared/base/text.h"
 
 namespace rollway::importers {
-
-struct Settings::Entry {
-  Setting setting;
-  size_t order = 0;
-  bool is_taken = false;
-};
-
-struct Settings::Table {
-  Report report;
-  std::string owner;
-  uint32_t line;
-  std::map<std::string, Entry> entries = {};
-  // The keys that were looked for, among which is what a misspelt one meant.
-  std::set<std::string> asked = {};
-};
-
 namespace {
 
 void flatten(const Json& object, const std::string& prefix, std::vector<Setting>& settings) {
@@ -40,7 +22,7 @@ bool is_scalar(const Json& value) { return !value.is_list() && !value.is_object(
 
 // "4, 6-9"
 std::string ranges_of(const std::set<uint32_t>& lines) {
-  std::vector<std::string> ranges;
+  Strings ranges;
   for (const uint32_t line : lines) {
     if (!lines.contains(line - 1)) {
       ranges.push_back(std::to_string(line));
@@ -58,23 +40,23 @@ Settings::Settings(Report report, std::vector<Setting> settings, std::string own
   size_t order = 0;
   for (Setting& setting : settings) {
     const auto [place, is_new] = table_->entries.try_emplace(setting.key);
-    if (!is_new) note_at(setting.key, fmt::format("line {} sets this again, and wins", setting.line));
+    if (!is_new) note_at(setting.key, fmt::format("line {} sets this again, and overrides it", setting.line));
     place->second = {std::move(setting), order++};
   }
 }
 
-Settings Settings::of_object(Report report, const Json& object, std::string owner) {
+Settings Settings::of_object(Report report, const Json& object) {
   std::vector<Setting> settings;
   flatten(object, "", settings);
-  return {std::move(report), std::move(settings), std::move(owner), object.location.line};
+  return {std::move(report), std::move(settings), "", object.location.line};
 }
 
 Settings Settings::below(std::string_view key) const {
   Settings inner = *this;
-  // With nothing below it, the key itself is a setting.
+  // An empty section, such as "ndjson: ~", is a setting of its own, which counts as read now.
   if (const auto own = table_->entries.find(inner.prefix_.append(key)); own != table_->entries.end()) {
     const Json& value = own->second.setting.value;
-    if (value.is_null() || value.is_object()) own->second.is_taken = true;
+    if (value.is_null() || value.is_object()) own->second.is_read = true;
   }
   inner.prefix_ += '.';
   return inner;
@@ -87,9 +69,9 @@ std::vector<Settings> Settings::items(std::string_view key) const {
   if (!list->value.is_list() && !list->value.is_null()) error_at(key, "expected a list; this is left out");
   for (const Json& item : list->value.items()) {
     if (item.is_object()) {
-      items.push_back(of_object(report(), item, ""));
+      items.push_back(of_object(report(), item));
     } else {
-      report().error(item.location.line, subject(key) + ": expected keys with values; this item is left out");
+      report().error(item.location.line, full_key(key) + ": expected an object; this item is left out");
     }
   }
   return items;
@@ -102,30 +84,26 @@ std::vector<Settings::Entry*> Settings::entries(std::string_view key) const {
   for (auto it = table_->entries.lower_bound(prefix_);
        it != table_->entries.end() && it->first.starts_with(prefix_); ++it) {
     const std::string_view rest = std::string_view(it->first).substr(prefix_.size());
-    const bool ends_there =
-        rest.size() == key.size() || (rest.size() > key.size() && rest[key.size()] == '.');
-    if (key.empty() || (ends_there && lower(rest.substr(0, key.size())) == wanted))
-      found.push_back(&it->second);
+    const std::string start = lower(rest.substr(0, key.size() + 1));
+    if (key.empty() || start == wanted || start == wanted + ".") found.push_back(&it->second);
   }
-  std::sort(found.begin(), found.end(), [](const Entry* a, const Entry* b) { return a->order < b->order; });
+  std::ranges::sort(found, {}, &Entry::order);
   return found;
 }
 
-bool Settings::has(std::string_view key) const { return !entries(key).empty(); }
-
-std::vector<std::string> Settings::child_keys() const {
-  std::vector<std::string> child_keys;
+Strings Settings::child_keys() const {
+  Strings children;
   std::set<std::string> seen;
   for (const Entry* entry : entries("")) {
-    const std::string rest = entry->setting.key.substr(prefix_.size());
-    std::string head = rest.substr(0, rest.find('.'));
-    if (seen.insert(head).second) child_keys.push_back(std::move(head));
+    const std::string key = relative_key(*entry);
+    const std::string child = key.substr(0, key.find('.'));
+    if (seen.insert(child).second) children.push_back(child);
   }
-  return child_keys;
+  return children;
 }
 
 void Settings::check_case(const Entry& entry, std::string_view wanted) const {
-  const std::string written = entry.setting.key.substr(prefix_.size());
+  const std::string written = relative_key(entry);
   if (written.starts_with(wanted)) return;
   error_at(written, fmt::format("keys are case-sensitive, so this had no effect; it is imported as {}",
                                 quote(std::string(wanted) + written.substr(wanted.size()))));
@@ -133,15 +111,15 @@ void Settings::check_case(const Entry& entry, std::string_view wanted) const {
 
 const Setting* Settings::take(std::string_view key) const {
   const std::string whole = prefix_ + std::string(key);
-  table_->asked.insert(whole);
+  table_->requested.insert(whole);
   if (const auto exact = table_->entries.find(whole); exact != table_->entries.end()) {
-    exact->second.is_taken = true;
+    exact->second.is_read = true;
     return &exact->second.setting;
   }
   for (Entry* entry : entries(key)) {
     if (entry->setting.key.size() != whole.size()) continue;
     check_case(*entry, key);
-    entry->is_taken = true;
+    entry->is_read = true;
     return &entry->setting;
   }
   return nullptr;
@@ -155,7 +133,7 @@ std::vector<Setting> Settings::take_below(std::string_view key) const {
     const bool is_blank = setting.value.is_null() || setting.value.is_object();
     if (setting.key.size() < cut && !is_blank) continue;
     check_case(*entry, key);
-    entry->is_taken = true;
+    entry->is_read = true;
     if (setting.key.size() >= cut) taken.push_back({setting.key.substr(cut), setting.value, setting.line});
   }
   return taken;
@@ -174,13 +152,12 @@ std::string Settings::text(std::string_view key, std::string_view fallback) cons
   return value.is_null() ? std::string(fallback) : value.text();
 }
 
-std::vector<std::string> Settings::texts(std::string_view key) const {
+Strings Settings::texts(std::string_view key) const {
   const Setting* setting = take(key);
   if (setting == nullptr || setting->value.is_null()) return {};
   const Json& value = setting->value;
   if (is_scalar(value)) return {value.text()};
-  if (value.is_list() && std::all_of(value.items().begin(), value.items().end(), is_scalar))
-    return value.texts();
+  if (value.is_list() && std::ranges::all_of(value.items(), is_scalar)) return value.texts();
   error_at(key, "expected a list of plain values; this is left out");
   return {};
 }
@@ -189,9 +166,8 @@ bool Settings::flag(std::string_view key, bool fallback) const {
   const Json value = text(key);
   if (value.is_null()) return fallback;
   const std::string word = lower(value.text());
-  if (word != "true" && word != "false") {
-    error_at(key, fmt::format("{} is neither true nor false; it is imported as false", quote(value.text())));
-  }
+  if (word != "true" && word != "false")
+    error_at(key, quote(value.text()) + " is neither true nor false; it is imported as false");
   return word == "true";
 }
 
@@ -205,60 +181,41 @@ std::optional<int64_t> Settings::integer(std::string_view key) const {
   // Callers scale it to bytes or milliseconds.
   constexpr int64_t kMaxSize = 1'000'000'000'000'000;
   if (error == std::errc() && end == digits.end() && number <= kMaxSize && number >= -kMaxSize) return number;
-  error_at(key,
-           fmt::format("{} is not a number, and is left out; write up to 15 digits", quote(value.text())));
+  error_at(key, quote(value.text()) + " is not a number, and is left out; write up to 15 digits");
   return std::nullopt;
 }
 
 std::string Settings::require(std::string_view key) const {
   const Json value = text(key);
-  if (value.is_null()) throw failure("", fmt::format("it needs {}", quote(key)));
+  if (value.is_null()) throw failure("", "the setting " + quote(key) + " is missing");
   return value.text();
 }
 
-void Settings::in_key(std::string_view key, const std::function<void()>& work) const {
-  try {
-    work();
-  } catch (const LineError&) {
-    throw;
-  } catch (const Error& error) {
-    throw failure(key, error.what());
-  }
-}
-
-std::string Settings::translated(std::string_view key,
-                                 const std::function<std::string(const std::string&)>& translate) const {
-  std::string result;
-  in_key(key, [&] { result = translate(require(key)); });
-  return result;
+void Settings::ignore(Keys keys) const {
+  for (const std::string_view key : keys) take(key);
 }
 
 void Settings::report_keys(Keys keys, bool is_error, std::string_view why) const {
   for (const std::string_view key : keys) {
-    table_->asked.insert(prefix_ + std::string(key));
+    table_->requested.insert(prefix_ + std::string(key));
     for (Entry* entry : entries(key)) {
-      if (std::exchange(entry->is_taken, true)) continue;
-      const std::string written = entry->setting.key.substr(prefix_.size());
-      is_error ? error_at(written, why) : note_at(written, why);
+      if (!std::exchange(entry->is_read, true)) report_at(relative_key(*entry), is_error, why);
     }
   }
 }
-
-void Settings::note(Keys keys, std::string_view why) const { report_keys(keys, false, why); }
-void Settings::unsupported(Keys keys, std::string_view why) const { report_keys(keys, true, why); }
-void Settings::tuning(Keys keys) const { note(keys, "this tuning has no meaning in Rollway"); }
 
 void Settings::only(std::string_view key, std::string_view value, std::string_view why) const {
   const Json given = text(key);
   if (!given.is_null() && lower(given.text()) != lower(value)) error_at(key, why);
 }
 
-std::string Settings::subject(std::string_view key) const {
+std::string Settings::full_key(std::string_view key) const {
   std::string path = prefix_ + std::string(key);
   if (path.ends_with('.')) path.pop_back();
   return table_->owner + (table_->owner.empty() || path.empty() ? "" : ".") + path;
 }
 
+// The line of a component as a whole is that of its "type", or else of its first setting.
 uint32_t Settings::line(std::string_view key) const {
   const auto exact = table_->entries.find(prefix_ + std::string(key.empty() ? "type" : key));
   if (exact != table_->entries.end() && (!key.empty() || !prefix_.empty())) return exact->second.setting.line;
@@ -269,35 +226,29 @@ uint32_t Settings::line(std::string_view key) const {
 }
 
 LineError Settings::failure(std::string_view key, std::string_view message) const {
-  const std::string about = subject(key);
+  const std::string about = full_key(key);
   return {line(key), fmt::format("{}{}{}", about, about.empty() ? "" : ": ", message)};
 }
 
-void Settings::error_at(std::string_view key, std::string_view message) const {
-  report().error(line(key), failure(key, message).what());
-}
-
-void Settings::note_at(std::string_view key, std::string_view message) const {
-  report().note(line(key), failure(key, message).what());
+void Settings::report_at(std::string_view key, bool is_error, std::string_view message) const {
+  report().add(is_error, line(key), failure(key, message).what());
 }
 
 void Settings::report_unread() const {
-  std::vector<std::string> known;
-  for (auto it = table_->asked.lower_bound(prefix_); it != table_->asked.end() && it->starts_with(prefix_);
-       ++it) {
+  Strings known;
+  for (auto it = table_->requested.lower_bound(prefix_);
+       it != table_->requested.end() && it->starts_with(prefix_); ++it)
     known.push_back(it->substr(prefix_.size()));
-  }
   // Among the keys of a whole file, the nearest is more often wrong than right.
   constexpr size_t kMaxCandidates = 200;
   if (known.size() > kMaxCandidates) known.clear();
   for (Entry* entry : entries("")) {
-    if (std::exchange(entry->is_taken, true)) continue;
-    const std::string written = entry->setting.key.substr(prefix_.size());
+    if (std::exchange(entry->is_read, true)) continue;
+    const std::string written = relative_key(*entry);
     const std::string likely = closest(written, known);
-    error_at(written,
-             likely.empty() || likely == written
-                 ? "this setting is unknown or has no equivalent, and is left out"
-                 : fmt::format("this setting is unknown, and is left out; did you mean {}?", quote(likely)));
+    error_at(written, likely.empty() || likely == written
+                          ? "this setting is unknown or has no equivalent, and is left out"
+                          : "this setting is unknown, and is left out; did you mean " + quote(likely) + "?");
   }
 }
 
@@ -307,7 +258,7 @@ bool Settings::try_import(std::string_view noun, const std::function<void()>& tr
   } catch (const LineError& error) {
     std::set<uint32_t> lines{error.line};
     for (Entry* entry : entries("")) {
-      entry->is_taken = true;
+      entry->is_read = true;
       lines.insert(entry->setting.line);
     }
     report().error(error.line, fmt::format("{}; the {} is left out{}", error.what(), noun,
@@ -317,7 +268,5 @@ bool Settings::try_import(std::string_view noun, const std::function<void()>& tr
   report_unread();
   return true;
 }
-
-const Report& Settings::report() const { return table_->report; }
 
 }  // namespace rollway::importers

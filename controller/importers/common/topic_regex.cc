@@ -1,7 +1,4 @@
-#include "controller/importers/common/topic_regex.h"
-
 #include "controller/importers/common/regex_atoms.h"
-#include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/text/regex.h"
 
@@ -26,10 +23,10 @@ std::string take_atom(AtomReader& reader) {
   return "[" + replace_all(members, kAlphabet.substr(36, 26), "a-z") + "]";
 }
 
-std::string take_piece(AtomReader& reader) {
+std::string take_token(AtomReader& reader) {
   const std::string_view start = reader.rest;
   const auto not_posix = [start] {
-    return Error("librdkafka's regexes are POSIX's, which have nothing like the start of {}", quote(start));
+    return Error("librdkafka takes POSIX regexes, which cannot express the start of {}", quote(start));
   };
   if (start.find_first_of("*+?{") == 0) {
     reader.rest.remove_prefix(1);
@@ -53,12 +50,12 @@ std::string take_piece(AtomReader& reader) {
 }  // namespace
 
 std::string translate_topic_regex(std::string_view pattern) {
-  // Names any mistake, so that only what POSIX lacks is left to find.
+  // This throws for an invalid pattern, so the code below need only look for what POSIX lacks.
   translate_regex(pattern, Dialect::kJava);
   AtomReader reader(pattern, Dialect::kJava);
   std::string posix;
-  while (!reader.rest.empty()) posix += take_piece(reader);
-  return posix.find('|') == std::string::npos ? anchored(posix) : "^(" + posix + ")$";
+  while (!reader.rest.empty()) posix += take_token(reader);
+  return contains(posix, "|") ? "^(" + posix + ")$" : anchored(posix);
 }
 
 }  // namespace rollway::importers

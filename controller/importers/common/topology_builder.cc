@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "controller/importers/common/option_values.h"
 #include "controller/importers/common/topology_printer.h"
 #include "shared/base/text.h"
 #include "shared/catalog/builtin.h"
@@ -12,36 +13,42 @@ namespace rollway::importers {
 namespace {
 
 using enum topology::ComponentKind;
+using topology::Option;
+using topology::Type;
+using Form = Type::Form;
+
+constexpr std::string_view kBodyCopy = "@metadata.message";
 
 const topology::Catalog& catalog() {
   static const topology::Catalog kCatalog = catalog::builtin_catalog();
   return kCatalog;
 }
 
-bool is_default(const Json& value, const topology::Option& option) {
+// What a component of this type may be given. Empty if the type is unknown.
+std::vector<Option> options_of(topology::ComponentKind kind, const Json& component) {
+  const topology::Declaration* declaration = catalog().find(kind, component["type"].text());
+  return declaration != nullptr ? catalog().options_of(*declaration) : std::vector<Option>();
+}
+
+bool is_default(const Json& value, const Option& option) {
   if (value.is_null() || value == option.fallback) return true;
   if (!value.is_text() || !option.fallback.is_text() || topology::has_reference(value.text())) return false;
   const std::string& fallback = option.fallback.text();
-  if (option.type.form == topology::Type::Form::kSize)
-    return parse_size(value.text()) == parse_size(fallback);
-  return option.type.form == topology::Type::Form::kDuration &&
-         parse_duration(value.text()) == parse_duration(fallback);
+  if (option.type.form == Form::kSize) return parse_size(value.text()) == parse_size(fallback);
+  return option.type.form == Form::kDuration && parse_duration(value.text()) == parse_duration(fallback);
 }
 
-void drop_defaults(Json& value, const topology::Type& type) {
-  std::vector<topology::Option> options;
-  if (type.form == topology::Type::Form::kList) {
+void drop_defaults(Json& value, const Type& type) {
+  if (type.form == Form::kList) {
     if (!value.is_list()) drop_defaults(value, *type.element);
     for (Json& item : value.items()) drop_defaults(item, *type.element);
-  } else if (type.form == topology::Type::Form::kObject) {
-    options = type.members();
-  } else if (type.form == topology::Type::Form::kComponent) {
-    const topology::Declaration* declaration = catalog().find(type.kind, value["type"].text());
-    if (declaration != nullptr) options = catalog().options_of(*declaration);
   }
+  std::vector<Option> options;
+  if (type.form == Form::kObject) options = type.members();
+  if (type.form == Form::kComponent) options = options_of(type.kind, value);
   if (options.empty()) return;
   std::erase_if(value.members(), [](const JsonMember& member) { return member.value.is_null(); });
-  for (const topology::Option& option : options) {
+  for (const Option& option : options) {
     if (!value.has(option.name)) continue;
     drop_defaults(value.at(option.name), option.type);
     // To parse_json, leaving this out means neither true nor false.
@@ -50,26 +57,27 @@ void drop_defaults(Json& value, const topology::Type& type) {
   }
 }
 
-Json check(topology::ComponentKind kind, Json options, uint32_t line) {
-  drop_defaults(options, topology::Type::component(kind));
+Json validated_component(topology::ComponentKind kind, Json options, uint32_t line) {
+  drop_defaults(options, Type::component(kind));
   topology::parse_component(print_topology(options), kind, catalog());
   options.location.line = line;
   return options;
 }
 
-// Returns how many channels a selector, or a source with "channels", still names.
-size_t keep_channels(Json& routes, const Json& channels) {
+// Removes the channels that do not exist from a selector, or from a source with "channels". Returns whether
+// it can still deliver to one.
+bool prune_channels(Json& routing, const Json& channels) {
   size_t count = 0;
-  const auto keep = [&](Json& names) {
+  const auto prune = [&](Json& names) {
     std::erase_if(names.items(), [&channels](const Json& name) { return !channels.has(name.text()); });
     count += names.items().size();
   };
-  for (JsonMember& option : routes.members()) {
+  for (JsonMember& option : routing.members()) {
     if (!is_among(option.key, {"channels", "optional", "default", "mapping"})) continue;
-    keep(option.value);
-    for (JsonMember& entry : option.value.members()) keep(entry.value);
+    prune(option.value);
+    for (JsonMember& entry : option.value.members()) prune(entry.value);
   }
-  return routes["channels"] == Json::list() ? 0 : count;
+  return count > 0 && routing["channels"] != Json::list();
 }
 
 // The line of the innermost component on a path such as "sources.app.interceptors[2].fields".
@@ -88,39 +96,32 @@ uint32_t line_of(const Json& json, std::string_view path) {
   return json.location.line;
 }
 
-// Neighbours that set constants, or remove fields, read better as one.
-void merge_adjacent_steps(Steps& steps) {
-  Steps merged;
-  for (Json& step : steps) {
-    const auto is_plain = [&step](const Json& other) {
-      return other["type"] == step["type"] && other.has("fields") &&
-             other.members().size() == (other.has("preserve_existing") ? 3 : 2) &&
-             other["preserve_existing"] == step["preserve_existing"];
-    };
-    const bool is_alike = !merged.empty() && is_plain(step) && is_plain(merged.back());
-    const auto is_set_before = [&merged](const JsonMember& field) {
-      return merged.back()["fields"].has(field.key);
-    };
-    if (is_alike && step["type"].text() == "static" &&
-        std::ranges::none_of(step["fields"].members(), is_set_before)) {
-      for (const JsonMember& field : step["fields"].members())
-        merged.back().at("fields").set(field.key, field.value);
-    } else if (is_alike && step["type"].text() == "remove_fields") {
-      append(merged.back().at("fields").items(), step["fields"].items());
-    } else {
-      merged.push_back(std::move(step));
-    }
-  }
-  steps = std::move(merged);
+// Adjacent steps that set constants, or remove fields, read better as one.
+bool can_merge(const Json& first, const Json& second) {
+  const auto has_only_fields = [](const Json& step) {
+    return step.has("fields") && step.members().size() == (step.has("preserve_existing") ? 3U : 2U);
+  };
+  const auto is_set_twice = [&first](const JsonMember& field) { return first["fields"].has(field.key); };
+  return is_among(first["type"].text(), {"static", "remove_fields"}) && first["type"] == second["type"] &&
+         first["preserve_existing"] == second["preserve_existing"] && has_only_fields(first) &&
+         has_only_fields(second) && std::ranges::none_of(second["fields"].members(), is_set_twice);
 }
 
-constexpr std::string_view kBodyCopy = "@metadata.message";
+void merge_adjacent_steps(std::vector<Json>& steps) {
+  for (Json& step : std::exchange(steps, {})) {
+    if (!steps.empty() && can_merge(steps.back(), step)) {
+      append(steps.back().at("fields"), step["fields"]);
+    } else {
+      steps.push_back(std::move(step));
+    }
+  }
+}
 
-void point_at_body_copy(Json& value, const topology::Type& type) {
-  if (type.form == topology::Type::Form::kMap) {
+void point_at_body_copy(Json& value, const Type& type) {
+  if (type.form == Form::kMap) {
     for (JsonMember& member : value.members()) point_at_body_copy(member.value, *type.element);
   }
-  if (type.form != topology::Type::Form::kTemplate) return;
+  if (type.form != Form::kTemplate) return;
   std::string text = value.text();
   for (size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 2)) {
     const std::string_view rest = std::string_view(text).substr(at);
@@ -133,42 +134,60 @@ void point_at_body_copy(Json& value, const topology::Type& type) {
 }  // namespace
 
 Steps validated(Steps steps, uint32_t line) {
-  for (Json& step : steps) step = check(kInterceptor, std::move(step), line);
+  for (Json& step : steps) step = validated_component(kInterceptor, std::move(step), line);
   return steps;
 }
 
-void TopologyBuilder::add(topology::ComponentKind kind, const std::string& name, Json options,
-                          uint32_t line) {
-  if (sections_[kind].has(name))
-    throw Error("another {} is named {} too", topology::name_of(kind), quote(name));
-  sections_[kind].set(name, check(kind, std::move(options), line));
+Steps try_import_steps(const Settings& settings, std::string_view noun,
+                       const std::function<Steps(const Settings&)>& translate) {
+  Steps steps;
+  settings.try_import(noun, [&] { steps = validated(translate(settings), settings.line()); });
+  return steps;
 }
 
-std::string TopologyBuilder::unused_name(topology::ComponentKind kind, const std::string& wanted) {
-  std::string name = as_name(wanted);
-  for (size_t number = 2; sections_[kind].has(name); ++number)
-    name = fmt::format("{}-{}", as_name(wanted), number);
+void TopologyBuilder::add(Kind kind, const std::string& name, Json options, uint32_t line) {
+  if (sections_[kind].has(name)) throw Error("another {} is named {} too", name_of(kind), quote(name));
+  sections_[kind].set(name, validated_component(kind, std::move(options), line));
+}
+
+void TopologyBuilder::add_sink(const std::string& name, const std::string& channel, Json options,
+                               uint32_t line) {
+  options.members().insert(options.members().begin() + 1, {"channel", channel});
+  add(kSink, name, std::move(options), line);
+}
+
+std::string TopologyBuilder::add_source(const std::string& wanted, Json options, const JsonMember& routing,
+                                        const Steps& steps, uint32_t line) {
+  std::string name = unused_name(kSource, wanted);
+  options.set(routing.key, routing.value);
+  add(kSource, name, std::move(options), line);
+  add_steps(name, steps);
   return name;
 }
 
 void TopologyBuilder::add_steps(const std::string& source, const Steps& steps) {
-  if (steps.empty() || !sections_[kSource].has(source)) return;
+  if (steps.empty()) return;
   Json& options = sections_[kSource].at(source);
+  // They go before the routing, which is the last option.
   if (!options.has("interceptors"))
     options.members().insert(options.members().end() - 1, {"interceptors", {}});
   for (const Json& step : steps) options.at("interceptors").push(step);
 }
 
+std::string TopologyBuilder::unused_name(Kind kind, const std::string& wanted) {
+  std::string name = as_name(wanted);
+  for (size_t n = 2; sections_[kind].has(name); ++n) name = fmt::format("{}-{}", as_name(wanted), n);
+  return name;
+}
+
 Steps TopologyBuilder::copy_body_for_sinks() {
   const Json before = sections_[kSink];
   for (JsonMember& sink : sections_[kSink].members()) {
-    for (const topology::Option& option :
-         catalog().options_of(*catalog().find(kSink, sink.value["type"].text()))) {
+    for (const Option& option : options_of(kSink, sink.value)) {
       if (sink.value.has(option.name)) point_at_body_copy(sink.value.at(option.name), option.type);
     }
   }
-  if (sections_[kSink] == before) return {};
-  return {assignment("copy", "message", kBodyCopy)};
+  return only_if(sections_[kSink] != before, assignment("copy", "message", kBodyCopy));
 }
 
 void TopologyBuilder::drop_unread_channels() {
@@ -176,55 +195,42 @@ void TopologyBuilder::drop_unread_channels() {
   for (const JsonMember& sink : sections_[kSink].members()) read.insert(sink.value["channel"].text());
   std::erase_if(sections_[kChannel].members(), [&](const JsonMember& channel) {
     if (read.contains(channel.key)) return false;
-    report_.error(channel.value.location.line,
-                  fmt::format("no imported sink reads the channel {}, so it is left out; give it a sink",
-                              quote(channel.key)));
+    report_.error(channel.value.location.line, "no imported sink reads the channel " + quote(channel.key) +
+                                                   ", so it is left out; give it a sink");
     return true;
   });
 }
 
 void TopologyBuilder::drop_unconnected_sources() {
-  Json kept;
-  for (JsonMember& member : sections_[kSource].members()) {
-    Json& source = member.value;
-    if (keep_channels(source.has("selector") ? source.at("selector") : source, sections_[kChannel]) == 0) {
-      report_.error(
-          source.location.line,
-          fmt::format("the source {} leads to no imported sink, so it is left out", quote(member.key)));
-      continue;
+  for (auto& [name, source, location] : std::exchange(sections_[kSource].members(), {})) {
+    if (prune_channels(source.has("selector") ? source.at("selector") : source, sections_[kChannel])) {
+      if (source.has("interceptors")) merge_adjacent_steps(source.at("interceptors").items());
+      sections_[kSource].set(name, std::move(source));
+    } else {
+      report_.error(source.location.line,
+                    "the source " + quote(name) + " leads to no imported sink, so it is left out");
     }
-    if (source.has("interceptors")) merge_adjacent_steps(source.at("interceptors").items());
-    kept.set(member.key, std::move(source));
   }
-  sections_[kSource] = std::move(kept);
-}
-
-bool TopologyBuilder::validate(const Json& topology) {
-  const topology::Validation validation = topology::validate_topology(print_topology(topology), catalog());
-  for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
-    const std::string message = fmt::format("in the topology, {}: {}", diagnostic.path, diagnostic.message);
-    const uint32_t line = line_of(topology, diagnostic.path);
-    diagnostic.is_error ? report_.error(line, message) : report_.note(line, message);
-  }
-  return validation.topology.has_value();
 }
 
 Json TopologyBuilder::finish() {
-  if (sections_[kSink].members().empty()) {
-    report_.error(
-        1, fmt::format("{} has no destination that can be imported, so there is no topology", quote(name_)));
+  if (sections_[kSink].is_empty()) {
+    report_.error(1, quote(name_) + " has no destination that can be imported, so there is no topology");
     return {};
   }
   drop_unread_channels();
   drop_unconnected_sources();
-  Json topology = Json::object({{"name", name_}});
-  for (const auto& [kind, key] : {std::pair(kSource, "sources"),
-                                  {kChannel, "channels"},
-                                  {kSink, "sinks"},
-                                  {kSinkGroup, "sink_groups"}}) {
-    if (!sections_[kind].members().empty()) topology.set(key, sections_[kind]);
+  const Json whole = with_options(Json::object(), {{"name", name_},
+                                                   {"sources", if_any(sections_[kSource])},
+                                                   {"channels", if_any(sections_[kChannel])},
+                                                   {"sinks", sections_[kSink]},
+                                                   {"sink_groups", sections_[kSinkGroup]}});
+  const topology::Validation validation = topology::validate_topology(print_topology(whole), catalog());
+  for (const topology::Diagnostic& diagnostic : validation.diagnostics) {
+    report_.add(diagnostic.is_error, line_of(whole, diagnostic.path),
+                fmt::format("in the topology, {}: {}", diagnostic.path, diagnostic.message));
   }
-  return validate(topology) ? topology : Json();
+  return only_if(validation.topology.has_value(), whole);
 }
 
 }  // namespace rollway::importers

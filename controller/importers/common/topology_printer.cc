@@ -1,11 +1,13 @@
 #include "controller/importers/common/topology_printer.h"
 
+#include "shared/base/text.h"
+
 namespace rollway::importers {
 namespace {
 
 constexpr size_t kWidth = 110;
 
-std::string without_references(std::string_view text) {
+std::string escape_references(std::string_view text) {
   std::string escaped;
   for (size_t i = 0; i < text.size(); ++i) {
     const std::string_view rest = text.substr(i);
@@ -21,14 +23,12 @@ std::string without_references(std::string_view text) {
 std::string key_of(const JsonMember& member) { return Json(member.key).dump() + ": "; }
 
 std::string on_one_line(const Json& json) {
-  if (json.is_text()) return Json(without_references(json.text())).dump();
+  if (json.is_text()) return Json(escape_references(json.text())).dump();
   if (!json.is_list() && !json.is_object()) return json.dump();
-  std::string inside;
-  for (const Json& item : json.items()) inside.append(inside.empty() ? "" : ", ").append(on_one_line(item));
-  for (const JsonMember& member : json.members()) {
-    inside.append(inside.empty() ? "" : ", ").append(key_of(member)).append(on_one_line(member.value));
-  }
-  return json.is_list() ? "[" + inside + "]" : "{" + inside + "}";
+  std::vector<std::string> parts;
+  for (const Json& item : json.items()) parts.push_back(on_one_line(item));
+  for (const JsonMember& member : json.members()) parts.push_back(key_of(member) + on_one_line(member.value));
+  return json.is_list() ? "[" + join(parts, ", ") + "]" : "{" + join(parts, ", ") + "}";
 }
 
 void print(const Json& json, size_t depth, std::string& out) {

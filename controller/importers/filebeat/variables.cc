@@ -1,9 +1,7 @@
-#include "controller/importers/filebeat/variables.h"
-
 #include <algorithm>
-#include <optional>
 
-#include "controller/importers/common/variables.h"
+#include "controller/importers/common/placeholders.h"
+#include "controller/importers/filebeat/yaml.h"
 #include "shared/base/text.h"
 #include "shared/topology/references.h"
 
@@ -11,7 +9,7 @@ namespace rollway::importers::filebeat {
 namespace {
 
 constexpr size_t kMaxVariableDepth = 128;
-// Variables that name each other can make a short file endless.
+// Variables that name each other can expand a short file without limit.
 constexpr size_t kMaxWork = 32 << 20;
 
 // Keys may have dots in them, and a number names an item of a list.
@@ -55,7 +53,7 @@ class Expander {
     const uint32_t line = value.location.line;
     work_ += sizeof(Json) + value.text().size();
     if (work_ > kMaxWork || depth > kMaxVariableDepth) throw too_large(line);
-    open_.push_back(&value);
+    in_progress_.push_back(&value);
     Json result = value.is_text()     ? expand_text(value.text(), line, depth)
                   : value.is_list()   ? Json::list()
                   : value.is_object() ? Json::object()
@@ -63,7 +61,7 @@ class Expander {
     for (const Json& item : value.items()) result.push(expand(item, depth + 1));
     for (const JsonMember& member : value.members())
       result.members().push_back({member.key, expand(member.value, depth + 1), member.key_location});
-    open_.pop_back();
+    in_progress_.pop_back();
     result.location = value.location;
     return result;
   }
@@ -81,8 +79,7 @@ class Expander {
       if (!rest.starts_with("${")) {
         if (starts_with_escape(rest)) rest.remove_prefix(1);
         if (rest.starts_with("${env:"))
-          report_.error(
-              line, "the node would read this escaped ${env: as a variable; write $${env: in the topology");
+          report_.error(line, "the node would read this as a variable; write $${env: in the topology");
         result += rest[0];
         rest.remove_prefix(1);
         continue;
@@ -92,11 +89,9 @@ class Expander {
       const std::optional<Json> value = resolve(rest.substr(2, end - 2), line, depth + 1);
       if (value && end + 1 == text.size()) return *value;
       if (value && (value->is_list() || value->is_object()))
-        report_.error(line,
-                      quote(rest.substr(0, end + 1)) + " is several values, and cannot be part of a text");
+        report_.error(line, quote(rest.substr(0, end + 1)) + " is a list or object, not part of a text");
       if (value && result.ends_with('$') && value->text().starts_with("${env:"))
-        report_.error(line,
-                      "a topology cannot have a $ before a variable; put the $ in the variable's value");
+        report_.error(line, "a topology cannot have a $ before a variable; move it into the value");
       result += value ? std::string_view(value->text()) : rest.substr(0, end + 1);
       rest.remove_prefix(end + 1);
     }
@@ -107,18 +102,16 @@ class Expander {
   std::optional<Json> resolve(std::string_view inside, uint32_t line, size_t depth) {
     const std::string_view name = inside.substr(0, inside.find(':'));
     const std::string_view rest = inside.substr(name.size());
-    if (name.empty() || name.find('$') != std::string_view::npos || rest.starts_with(":+")) {
-      report_.error(line,
-                    fmt::format("the variable {} has no equivalent; write ${{NAME:default}}", quote(inside)));
+    if (name.empty() || contains(name, '$') || rest.starts_with(":+")) {
+      report_.error(line, "the variable " + quote(inside) + " has no equivalent; write ${NAME:default}");
       return std::nullopt;
     }
     // A setting that names itself means the environment.
     const Json* setting = find_setting(document_, name);
-    if (setting != nullptr && std::ranges::find(open_, setting) == open_.end())
-      return expand(*setting, depth);
+    if (setting != nullptr && std::ranges::count(in_progress_, setting) == 0) return expand(*setting, depth);
     if (name.starts_with("path.")) {
       // The importer looks for the usual folder of modules by itself.
-      if (open_.back()->text().find("modules.d") == std::string::npos)
+      if (!contains(in_progress_.back()->text(), "modules.d"))
         report_.error(line, "only Filebeat knows its ${path...}; write the folder itself");
       return std::nullopt;
     }
@@ -127,10 +120,8 @@ class Expander {
     if (!rest.empty() && !rest.starts_with(":?")) fallback = expand_text(rest.substr(1), line, depth);
     if (!is_variable_name(name)) {
       if (!fallback) {
-        report_.error(line,
-                      fmt::format("no setting in this file is named {}; write its value, or ${{NAME}} for "
-                                  "an environment variable",
-                                  quote(name)));
+        report_.error(line, "no setting in this file is named " + quote(name) +
+                                "; write its value, or ${NAME} for an environment variable");
       }
       return fallback;
     }
@@ -138,20 +129,19 @@ class Expander {
       report_.error(line, fmt::format("the default of {} must be one value without a }}", quote(name)));
       fallback.reset();
     }
-    return environment_reference(name, fallback ? std::optional(fallback->text()) : std::nullopt, line,
-                                 report_);
+    return environment_reference(name, fallback.value_or(Json()), line, report_);
   }
 
   static bool fits_in_reference(const Json& fallback) {
     const auto nothing = [](std::string_view, const std::string&) { return std::string(); };
     return !fallback.is_list() && !fallback.is_object() &&
-           topology::resolve_references(fallback.text(), nothing).find('}') == std::string::npos;
+           !contains(topology::resolve_references(fallback.text(), nothing), "}");
   }
 
   const Json& document_;
   const Report& report_;
   // The values that are being expanded, outermost first.
-  std::vector<const Json*> open_;
+  std::vector<const Json*> in_progress_;
   size_t work_ = 0;
 };
 

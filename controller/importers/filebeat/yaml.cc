@@ -1,10 +1,10 @@
 #include "controller/importers/filebeat/yaml.h"
 
+#include <algorithm>
+
 #include <yaml-cpp/yaml.h>
 
 #include "controller/importers/common/config_text.h"
-#include "controller/importers/common/steps.h"
-#include "controller/importers/filebeat/variables.h"
 #include "shared/base/text.h"
 #include "shared/json/parse.h"
 #include "shared/text/regex.h"
@@ -12,17 +12,16 @@
 namespace rollway::importers::filebeat {
 namespace {
 
-// Aliases can make a short file endless.
+// Aliases can expand a short file without limit.
 constexpr size_t kMaxValues = 100'000;
 
-Location place_of(const YAML::Node& node) { return {static_cast<uint32_t>(node.Mark().line + 1), 1}; }
+Location location_of(const YAML::Node& node) { return {static_cast<uint32_t>(node.Mark().line + 1), 1}; }
 
 class Converter {
  public:
   Json convert(const YAML::Node& node, size_t depth) {
-    if (++values_ > kMaxValues || depth > kDeepestJson) {
-      throw LineError(place_of(node).line, "this is too large or too deep once its aliases are expanded");
-    }
+    if (++values_ > kMaxValues || depth > kDeepestJson)
+      throw LineError(location_of(node).line, "this is too large or too deep once its aliases are expanded");
     Json json;
     if (node.IsScalar()) {
       json = scalar(node);
@@ -32,7 +31,7 @@ class Converter {
     } else if (node.IsMap()) {
       json = mapping(node, depth);
     }
-    json.location = place_of(node);
+    json.location = location_of(node);
     return json;
   }
 
@@ -43,9 +42,9 @@ class Converter {
     for (const auto& entry : node) {
       Json value = convert(entry.second, depth + 1);
       if (entry.first.Scalar() == "<<") {
-        append(merged, value.is_list() ? value.items() : std::vector{value});
+        std::ranges::copy(value.is_list() ? value.items() : std::vector{value}, std::back_inserter(merged));
       } else {
-        object.members().push_back({entry.first.Scalar(), std::move(value), place_of(entry.first)});
+        object.members().push_back({entry.first.Scalar(), std::move(value), location_of(entry.first)});
       }
     }
     for (const Json& other : merged) {
@@ -58,7 +57,7 @@ class Converter {
 
   Json scalar(const YAML::Node& node) const {
     const std::string& text = node.Scalar();
-    if (node.Tag() == "?") {
+    if (node.Tag() == "?") {  // not quoted
       if (is_among(lower(text), {"true", "yes", "on"})) return true;
       if (is_among(lower(text), {"false", "no", "off"})) return false;
       if (number_.search(text) == text::Regex::Result::kMatch) return Json::number(text);
@@ -76,16 +75,13 @@ Json read_yaml(const std::string& text, const Report& report) {
   try {
     const std::vector<YAML::Node> documents = YAML::LoadAll(text);
     for (size_t i = 1; i < documents.size(); ++i) {
-      if (!documents[i].IsNull())
-        report.error(place_of(documents[i]).line, "this second document is left out");
+      if (!documents[i].IsNull()) report.error(location_of(documents[i]).line, "only one document is read");
     }
-    return documents.empty() ? Json() : expand_variables(Converter().convert(documents[0], 0), report);
+    return documents.empty() ? Json() : Converter().convert(documents[0], 0);
   } catch (const YAML::Exception& error) {
-    throw LineError(error.mark.line + 1,
-                    fmt::format("this is not YAML: {}; {}", error.msg,
-                                text.find(kNoBreakSpace) == std::string::npos
-                                    ? "check its indentation and quotes"
-                                    : "replace the file's no-break spaces by plain ones"));
+    const char* advice = contains(text, kNoBreakSpace) ? "replace its no-break spaces by plain ones"
+                                                       : "check its indentation and quotes";
+    throw LineError(error.mark.line + 1, fmt::format("this is not YAML: {}; {}", error.msg, advice));
   }
 }
 

@@ -10,13 +10,11 @@
 namespace rollway::importers::flume {
 
 struct FlumeOptions {
-  // "" is every agent.
-  std::string agent;
-  // Flume expands variables only in files.
-  bool is_from_znode = false;
+  std::string agent;           // "" is every agent
+  bool is_from_znode = false;  // Flume expands variables only in files
 };
 
-// A topology for each agent of which anything can be carried over. `text` is normalise_text().
+// A topology for each agent of which anything can be imported. `text` is from normalise_text().
 // Throws Error if there is no such agent.
 std::vector<Json> import_flume(std::string_view text, const FlumeOptions& options, const Report& report);
 

@@ -1,6 +1,5 @@
 #include "controller/importers/flume/hocon.h"
 
-#include "controller/importers/common/config_text.h"
 #include "controller/importers/common/steps.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
@@ -11,21 +10,22 @@ namespace {
 constexpr std::string_view kSpecial = "$\"{}[]:=,+#`^?!@*&\\/ \t\n";
 
 // The last value with this dotted path, or null.
-const Json* look_up(const Json& object, std::string_view path) {
+const Json* find_path(const Json& object, std::string_view path) {
   const Json* found = nullptr;
   for (const JsonMember& member : object.members()) {
     if (path == member.key) found = &member.value;
     if (!path.starts_with(member.key + ".")) continue;
-    if (const Json* inner = look_up(member.value, path.substr(member.key.size() + 1))) found = inner;
+    if (const Json* inner = find_path(member.value, path.substr(member.key.size() + 1))) found = inner;
   }
   return found;
 }
 
-class Reader {
+class Parser {
  public:
-  // `earlier` is the result of a first reading, for substitutions that look ahead; null during that one.
-  Reader(std::string_view text, const Json& variables, const Json* earlier)
-      : in_(text), variables_(variables), earlier_(earlier) {}
+  // A substitution may name a value further down, so the text is parsed twice. `first_pass` is the result of
+  // the first time, or null during it.
+  Parser(std::string_view text, const Json& variables, const Json* first_pass)
+      : in_(text), variables_(variables), first_pass_(first_pass) {}
 
   Json document() {
     skip("\n");
@@ -38,34 +38,32 @@ class Reader {
   }
 
  private:
-  // Blanks, comments and these characters.
+  // Skips blanks, comments and these characters.
   void skip(const std::string& also) {
-    for (in_.take_while(" \t" + also); in_.take("#") || in_.take("//"); in_.take_while(" \t" + also)) {
+    for (in_.take_while(" \t" + also); in_.take("#") || in_.take("//"); in_.take_while(" \t" + also))
       in_.take_until("\n");
-    }
   }
 
   void members(Json& object) {
     for (skip("\n"); !in_.at_end() && in_.peek() != '}'; skip("\n,")) {
-      const Location place{in_.line(), 1};
+      const Location location{in_.line(), 1};
       std::string key;
       while (const std::optional<std::string> part = word()) key += *part;
       if (key.empty()) throw in_.expected("a key");
       skip("\n");
       if (!in_.take(":") && !in_.take("=") && in_.peek() != '{') {
-        if (key == "include")
-          throw LineError(place.line, "include is not followed; paste that file in its place");
+        if (key == "include") throw LineError(location.line, "include is not supported; paste the file here");
         throw in_.expected(fmt::format(": or {{ after {}", quote(key)));
       }
       skip("\n");
       Json content = value();
-      if (!content.is_null()) object.members().push_back({key, std::move(content), place});
+      if (!content.is_null()) object.members().push_back({key, std::move(content), location});
     }
   }
 
   std::string quoted() {
-    std::string text;
-    for (text = in_.take_until("\"\\\n"); !in_.take("\""); text += in_.take_until("\"\\\n")) {
+    std::string text = in_.take_until("\"\\\n");
+    for (; !in_.take("\""); text += in_.take_until("\"\\\n")) {
       if (!in_.take("\\")) throw in_.expected("the closing \"");
       text += "\\" + in_.take(1);
     }
@@ -94,18 +92,17 @@ class Reader {
     const bool is_optional = in_.take("?");
     const std::string path(trim(in_.take_until("}\n")));
     if (!in_.take("}")) throw in_.expected("}");
-    const Json* found = look_up(variables_, path);
-    if (found == nullptr) found = look_up(earlier_ != nullptr ? *earlier_ : root_, path);
+    const Json* found = find_path(variables_, path);
+    if (found == nullptr) found = find_path(first_pass_ != nullptr ? *first_pass_ : root_, path);
     if (found != nullptr) {
       copied_ += found->dump().size();
       if (copied_ > kMiB) throw LineError(in_.line(), "the substitutions add up to over 1MiB");
       return *found;
     }
-    if (is_optional || earlier_ == nullptr) return {};
+    if (is_optional || first_pass_ == nullptr) return {};
     if (path.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == std::string::npos)
       return "${env:" + path + "}";
-    throw LineError(in_.line(),
-                    fmt::format("${{{}}} is not defined; set it here, or as a morphlineVariable", path));
+    throw LineError(in_.line(), "${" + path + "} is not defined; set it here, or as a morphlineVariable");
   }
 
   std::optional<Json> piece() {
@@ -129,8 +126,8 @@ class Reader {
 
   // Pieces on one line make one value.
   Json value() {
-    const TextCursor::Nesting level(in_);
-    const Location place{in_.line(), 1};
+    const TextCursor::Nesting nesting(in_);
+    const Location location{in_.line(), 1};
     std::optional<Json> whole = piece();
     if (!whole) throw in_.expected("a value (punctuation needs quotes)");
     for (std::string gap = in_.take_while(" \t"); const std::optional<Json> next = piece();
@@ -140,17 +137,16 @@ class Reader {
       } else if (whole->is_text()) {
         whole = Json(whole->text() + gap + next->text());
       } else {
-        append(whole->items(), next->items());
-        whole->members().insert(whole->members().end(), next->members().begin(), next->members().end());
+        append(*whole, *next);
       }
     }
-    whole->location = place;
+    whole->location = location;
     return *whole;
   }
 
   TextCursor in_;
   const Json& variables_;
-  const Json* earlier_;
+  const Json* first_pass_;
   Json root_ = Json::object();
   int64_t copied_ = 0;
 };
@@ -158,8 +154,8 @@ class Reader {
 }  // namespace
 
 Json read_hocon(std::string_view text, const Json& variables) {
-  const Json first = Reader(text, variables, nullptr).document();
-  return Reader(text, variables, &first).document();
+  const Json first = Parser(text, variables, nullptr).document();
+  return Parser(text, variables, &first).document();
 }
 
 }  // namespace rollway::importers::flume

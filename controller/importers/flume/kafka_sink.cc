@@ -1,28 +1,22 @@
-#include <map>
-
 #include "controller/importers/common/kafka_client.h"
+#include "controller/importers/common/placeholders.h"
 #include "controller/importers/flume/translators.h"
 #include "shared/base/text.h"
-#include "shared/interceptors/common/field_ref.h"
 
 namespace rollway::importers::flume {
 namespace {
 
-// The pattern for one of Flume's time escapes, or "".
-std::string_view time_pattern(std::string_view escape) {
-  static const std::map<std::string_view, std::string_view> kPatterns{
-      {"%Y", "yyyy"}, {"%y", "yy"},   {"%m", "MM"},  {"%n", "M"},    {"%d", "dd"}, {"%e", "d"},
-      {"%H", "HH"},   {"%k", "H"},    {"%I", "hh"},  {"%l", "h"},    {"%M", "mm"}, {"%S", "ss"},
-      {"%a", "EEE"},  {"%A", "EEEE"}, {"%b", "MMM"}, {"%B", "MMMM"}, {"%p", "a"}};
-  const auto found = kPatterns.find(escape.substr(0, 2));
-  return found == kPatterns.end() ? "" : found->second;
-}
+constexpr WordTable kTimeEscapes{{"%Y", "yyyy"}, {"%y", "yy"}, {"%m", "MM"},  {"%n", "M"},    {"%d", "dd"},
+                                 {"%e", "d"},    {"%H", "HH"}, {"%k", "H"},   {"%I", "hh"},   {"%l", "h"},
+                                 {"%M", "mm"},   {"%S", "ss"}, {"%a", "EEE"}, {"%A", "EEEE"}, {"%b", "MMM"},
+                                 {"%B", "MMMM"}, {"%p", "a"}};
 
-// Turns Flume's escapes into a template. What a template cannot say is worked out by steps, below `place`.
-std::string translate_topic(std::string_view topic, const std::string& place, Steps& steps) {
+// Turns Flume's escapes into a template. A template cannot give the host or the time of a header, so `steps`
+// write those to fields below `scratch`.
+std::string translate_topic(std::string_view topic, const std::string& scratch, Steps& steps) {
   std::string result;
   while (!topic.empty()) {
-    const std::string field = fmt::format("{}.part{}", place, steps.size() + 1);
+    const std::string field = fmt::format("{}.part{}", scratch, steps.size() + 1);
     const size_t close = topic.find(topic.starts_with("%{") ? '}' : ']');
     size_t size = topic.starts_with("%%") ? 2 : 1;
     if (topic[0] != '%' || size == 2) {
@@ -32,19 +26,18 @@ std::string translate_topic(std::string_view topic, const std::string& place, St
       result += fmt::format("%{{{}:}}", header(topic.substr(2, close - 2)));
     } else if (topic.starts_with("%[") && close != std::string_view::npos) {
       size = close + 1;
-      steps.push_back(
-          component("host", {{"field", field}, {"use_ip", lower(topic.substr(0, size)) == "%[ip]"}}));
+      steps += component("host", {{"field", field}, {"use_ip", lower(topic.substr(0, size)) == "%[ip]"}});
       result += "%{" + field + "}";
     } else {
       std::string pattern;
-      for (size = 0; !time_pattern(topic.substr(size)).empty(); size += 2)
-        pattern += time_pattern(topic.substr(size));
+      for (size = 0; const auto part = look_up(topic.substr(size, 2), kTimeEscapes); size += 2)
+        pattern += *part;
       if (size == 0) throw Error("the escape {} has no equivalent", quote(topic.substr(0, 2)));
-      steps.push_back(component("parse_time", {{"field", "timestamp"},
-                                               {"format", "unix_ms"},
-                                               {"target", field},
-                                               {"output_format", pattern},
-                                               {"output_zone", "local"}}));
+      steps += component("parse_time", {{"field", "timestamp"},
+                                        {"format", "unix_ms"},
+                                        {"target", field},
+                                        {"output_format", pattern},
+                                        {"output_zone", "local"}});
       result += "%{" + field + "}";
     }
     topic.remove_prefix(size);
@@ -52,45 +45,44 @@ std::string translate_topic(std::string_view topic, const std::string& place, St
   return result;
 }
 
+// The topic header, where an event has it, overrides the configured topic.
 std::string import_topic(const std::string& name, const Settings& sink, Steps& steps) {
-  const std::string legacy = sink.text("topic", "default-flume-topic");
-  const std::string written = sink.text("kafka.topic", legacy);
+  const std::string written = sink.text("kafka.topic", sink.text("topic", "default-flume-topic"));
   const std::string field = header_to_read(sink, "topicHeader", "topic");
   if (!sink.flag("allowTopicOverride", true)) return literal_template(written);
   if (written.find_first_of("%$") == std::string::npos) return fmt::format("%{{{}:{}}}", field, written);
-  const std::string place = "@metadata." + interceptors::escape_key(name);
-  std::string topic;
-  sink.in_key("kafka.topic", [&] { topic = translate_topic(written, place, steps); });
+  const std::string scratch = "@metadata." + header(name);
+  const std::string topic =
+      sink.in_key("kafka.topic", [&] { return translate_topic(written, scratch, steps); });
   if (topic == "%{" + field + ":}") return "%{" + field + "}";
-  steps.push_back(assignment("set", place + ".topic", topic));
-  steps.push_back(assignment("copy", field, place + ".topic"));
-  return "%{" + place + ".topic}";
+  steps += {assignment("set", scratch + ".topic", topic), assignment("copy", field, scratch + ".topic")};
+  return "%{" + scratch + ".topic}";
 }
 
 Json import_partition(const Settings& sink) {
-  const Json field = sink.text("partitionIdHeader");
+  const Json field = optional_header(sink, "partitionIdHeader");
   const std::optional<int64_t> fallback = sink.integer("defaultPartitionId");
   if (field.is_null()) return fallback ? Json(std::to_string(*fallback)) : Json();
-  return fmt::format("%{{{}{}}}", header(field.text()), fallback ? fmt::format(":{}", *fallback) : "");
+  return fmt::format("%{{{}{}}}", field.text(), fallback ? fmt::format(":{}", *fallback) : "");
 }
 
 }  // namespace
 
-Json import_kafka_sink(const std::string& name, const Settings& sink, Steps& preparation) {
+Json import_kafka_sink(const std::string& name, const Settings& sink, Steps& source_steps) {
   const bool is_legacy = !sink.text("brokerList").is_null() && !sink.has("kafka.bootstrap.servers");
-  const Json timestamp = sink.text("timestampHeader");
+  const Json timestamp = optional_header(sink, "timestampHeader");
   Json headers;
   for (const Setting& entry : sink.take_below("header"))
     headers.set(entry.value.text(), "%{" + header(entry.key) + "}");
   Json options = component(
       "kafka", {{"brokers", brokers_of(sink.require(is_legacy ? "brokerList" : "kafka.bootstrap.servers"))},
-                {"topic", import_topic(name, sink, preparation)},
+                {"topic", import_topic(name, sink, source_steps)},
                 {"key", "%{key}"},
                 {"partition", import_partition(sink)},
-                {"timestamp", timestamp.is_null() ? Json() : Json(header(timestamp.text()))},
+                {"timestamp", timestamp},
                 {"headers", headers},
                 {"codec", sink.flag("useFlumeEventFormat", false) ? "flume" : "raw"}});
-  import_kafka_producer(sink.below("kafka.producer"), '.', options);
+  JavaKafkaClient(sink.below("kafka.producer"), '.').import_producer(options);
   import_acks(sink, "requiredAcks");
   sink.tuning({"flumeBatchSize", "kafka.flumeBatchSize", "batchSize"});
   return options;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "controller/importers/common/config_text.h"
+#include "controller/importers/common/placeholders.h"
 #include "shared/base/text.h"
 #include "shared/json/escape.h"
 
@@ -18,11 +18,12 @@ std::string_view skip_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
 }
 
+// Whether it ends in an odd number of backslashes.
 bool is_continued(std::string_view line) { return (line.size() - line.find_last_not_of('\\')) % 2 == 0; }
 
-// Java reads properties as ISO-8859-1. Nobody means that by a line that is well-formed UTF-8.
+// Java reads properties as ISO-8859-1. But a line that is valid UTF-8 was almost surely meant as that.
 std::string as_utf8(const std::string& line, uint32_t number, const Report& report) {
-  if (std::none_of(line.begin(), line.end(), [](char c) { return (c & 0x80) != 0; })) return line;
+  if (std::ranges::none_of(line, [](char c) { return (c & 0x80) != 0; })) return line;
   std::string text(json_string_room(line.size()), '\0');
   size_t damaged = 0;
   write_json_string(line, text.data(), damaged);
@@ -48,10 +49,8 @@ std::string unescape(std::string_view text, uint32_t line, const Report& report)
       plain += "\t\n\r\f"[control];
     } else {
       plain += c;
-      if (!is_escape || c <= ' ' || std::string_view("\\:=#!").find(c) != std::string_view::npos) continue;
-      report.note(
-          line,
-          fmt::format(R"(\{0} is read as {0}, as Flume reads it; write \\{0} to keep the backslash)", c));
+      if (!is_escape || c <= ' ' || contains("\\:=#!", c)) continue;
+      report.note(line, fmt::format(R"(\{0} is read as {0}, as in Flume; write \\{0} for a backslash)", c));
     }
   }
   return plain;
@@ -67,9 +66,7 @@ std::string trimmed(std::string text) {
 
 Setting read_pair(std::string_view text, uint32_t line, const Report& report) {
   size_t end = 0;
-  while (end < text.size() && std::string_view("=: \t\f").find(text[end]) == std::string_view::npos) {
-    end += text[end] == '\\' ? 2 : 1;
-  }
+  while (end < text.size() && !contains("=: \t\f", text[end])) end += text[end] == '\\' ? 2 : 1;
   std::string_view rest = skip_blanks(text.substr(std::min(end, text.size())));
   if (rest.find_first_of("=:") == 0) rest.remove_prefix(1);
   const std::string value = trimmed(unescape(rest, line, report));
@@ -86,31 +83,27 @@ struct Uses {
 
 std::string expand(std::string_view text, const Values& values, size_t depth, Uses& uses) {
   std::string expanded;
-  for (size_t start = text.find("${"); start != std::string_view::npos; start = text.find("${")) {
-    const size_t end = text.find('}', start);
-    if (end == std::string_view::npos) break;
-    const std::string_view name = text.substr(start + 2, end - start - 2);
-    if (name.starts_with("sys:") || name.starts_with("java:") || name.starts_with("date:")) {
-      throw Error("only Flume's JVM knows ${{{}}}; write its value, or use ${{env:NAME}}", name);
-    }
-    const auto value = values.find(name);
-    if (depth > kMaxVariableDepth || expanded.size() > kMaxValue) throw Error("its variables never end");
-    const bool is_escaped = text.substr(0, start).ends_with('$');
-    const bool has_scheme = name.find(':') != name.find(":-");
-    if (value != values.end()) {
+  while (const std::optional<Placeholder> found = take_placeholder(text, "${")) {
+    const std::string_view name = found->inside;
+    if (name.starts_with("sys:") || name.starts_with("java:") || name.starts_with("date:"))
+      throw Error("only Flume's JVM knows {}; write its value, or use ${{env:NAME}}", found->whole);
+    if (depth > kMaxVariableDepth || expanded.size() > kMaxValue)
+      throw Error("its variables refer to each other in a loop, or expand too far");
+    expanded += found->before;
+    if (const auto value = values.find(name); value != values.end()) {
       uses.defined.emplace(name);
-    } else if (depth == 0 && !is_escaped && !has_scheme) {
-      uses.undefined.emplace(name);
+      expanded += expand(value->second, values, depth + 1, uses);
+    } else {
+      const bool has_scheme = name.find(':') != name.find(":-");
+      if (depth == 0 && !found->before.ends_with('$') && !has_scheme) uses.undefined.emplace(name);
+      expanded += found->whole;
     }
-    expanded += text.substr(0, value == values.end() ? end + 1 : start);
-    if (value != values.end()) expanded += expand(value->second, values, depth + 1, uses);
-    text.remove_prefix(end + 1);
   }
   return expanded.append(text);
 }
 
 void report_undefined(const Setting& property, const std::string& name, const Report& report) {
-  // There it names a group of the regex.
+  // There, ${name} is a group of the regex.
   if (property.key.ends_with(".replaceString")) return;
   const std::string fact =
       fmt::format("{}: no key defines ${{{}}}, so it stays as written", property.key, printable(name));
@@ -126,7 +119,7 @@ void report_undefined(const Setting& property, const std::string& name, const Re
 
 std::vector<Setting> read_properties(std::string_view text, const Report& report) {
   std::vector<Setting> properties;
-  const std::vector<std::string> lines = split(text, '\n');
+  const Strings lines = split(text, '\n');
   for (size_t next = 0; next < lines.size();) {
     const uint32_t number = next + 1;
     std::string whole(skip_blanks(lines[next++]));
@@ -136,10 +129,8 @@ std::vector<Setting> read_properties(std::string_view text, const Report& report
       if (next == lines.size()) break;
       whole += skip_blanks(lines[next++]);
     }
-    if (whole.find(kNoBreakSpace) != std::string::npos) {
-      report.error(number,
-                   "this has a no-break space, as web pages do, which Flume takes for a letter; it is "
-                   "imported as a space");
+    if (contains(whole, kNoBreakSpace)) {
+      report.error(number, "Flume reads a no-break space as a letter; it is imported as a space");
       whole = std::string(skip_blanks(replace_all(whole, kNoBreakSpace, " ")));
     }
     try {

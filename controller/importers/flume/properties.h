@@ -10,7 +10,7 @@
 namespace rollway::importers::flume {
 
 // Java properties as Flume sees them: unescaped and then trimmed, with an empty value as null. A line that
-// cannot be read is reported and left out. `text` is normalise_text().
+// cannot be read is reported and left out. `text` is from normalise_text().
 std::vector<Setting> read_properties(std::string_view text, const Report& report);
 
 // Replaces ${other.key} by that key's value, as Flume does in files. ${env:NAME} stays for the node, and

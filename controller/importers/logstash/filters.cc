@@ -9,133 +9,109 @@
 namespace rollway::importers::logstash {
 namespace {
 
-Steps failure_tags(const Settings& filter, const char* usual_tag) {
-  const std::vector<std::string> tags =
-      filter.has("tag_on_failure") ? filter.texts("tag_on_failure") : std::vector<std::string>{usual_tag};
-  return tags.empty() ? Steps() : Steps{component("tags", {{"add", tags}})};
+Json failure_tags(const Settings& filter, const char* usual_tag) {
+  return add_tags(filter.has("tag_on_failure") ? filter.texts("tag_on_failure") : Strings{usual_tag});
 }
 
-// Logstash tags an event on which a parser fails, and decorates only the others. `is_unreadable` is a further
-// condition that counts as a failure.
-Steps with_outcome(Json parser, const Settings& filter, const char* usual_tag,
-                   const Json& is_unreadable = {}) {
-  parser.set("error_field", kFailed);
-  Steps on_failure = failure_tags(filter, usual_tag);
-  on_failure.push_back(remove_fields({kFailed}));
-  Steps steps{parser};
-  append(steps, branch(any_of({test(kFailed, "exists", true), is_unreadable}), on_failure,
-                       import_decorations(filter)));
-  return steps;
+// Logstash tags an event on which a parser fails, and applies add_field and the like only to the others.
+// `also_fails` is a further condition that counts as a failure.
+Steps with_outcome(const Json& parser, const Settings& filter, const char* tag, const Json& also_fails = {}) {
+  const Steps on_failure{failure_tags(filter, tag), remove_fields({kFailed})};
+  return {with_options(parser, {{"error_field", kFailed}}),
+          branch(any_of({exists(kFailed), also_fails}), on_failure, import_common_options(filter))};
 }
 
 Steps import_grok(const Settings& filter) {
-  const std::vector<std::string> overwritten = filter.texts("overwrite");
+  const Strings overwritten = filter.texts("overwrite");
   const Json target = filter.text("target");
   const std::string prefix = target.is_null() ? "" : field_of(target.text()) + ".";
-  GrokTranslator library(Dialect::kRuby, [&](const std::string& name) {
-    const std::string field = prefix.empty() ? target_of(name) : prefix + field_of(name);
-    if (field == "@body" && std::ranges::find(overwritten, field, target_of) == overwritten.end()) {
-      filter.error_at(
-          "match", "without overwrite, Logstash makes a list of both messages; here the capture replaces it");
-    }
+  GrokTranslator grok(Dialect::kRuby, [&](const std::string& name) {
+    std::string field = prefix.empty() ? target_of(name) : prefix + field_of(name);
+    if (field == "@body" && std::ranges::find(overwritten, field, target_of) == overwritten.end())
+      filter.error_at("match", "without overwrite, Logstash keeps both messages; Rollway keeps the capture");
     return field;
   });
-  for (const std::string& path : filter.texts("patterns_dir")) {
-    try {
-      library.define_from(path);
-    } catch (const Error& error) {
-      filter.error_at("patterns_dir",
-                      fmt::format("{}; only Rollway's built-in patterns are known", error.what()));
-    }
-  }
-  for (const auto& [name, pattern] : pairs_at(filter, "pattern_definitions"))
-    library.define(name, pattern.text());
-  filter.only("break_on_match", "true",
-              "Rollway stops at the first pattern that matches; use one grok for each");
+  grok.define_from(filter, "patterns_dir");
+  for (const JsonMember& pair : pairs_at(filter, "pattern_definitions"))
+    grok.define(pair.key, pair.value.text());
+  filter.only("break_on_match", "true", "Rollway stops at the first match; use one grok for each pattern");
   filter.only("named_captures_only", "true", "Rollway makes fields only of captures that are named");
-  filter.only("ecs_compatibility", "disabled",
-              "Rollway's built-in patterns use the classic names for their fields");
-  filter.note({"timeout_millis", "timeout_scope", "tag_on_timeout"},
-              "Rollway limits every match by its steps");
+  filter.only("ecs_compatibility", "disabled", "Rollway's built-in patterns use the classic field names");
+  filter.note({"timeout_millis", "timeout_scope", "tag_on_timeout"}, "Rollway limits steps, not time");
 
   std::string field;
-  std::vector<std::string> patterns;
+  Strings patterns;
   filter.in_key("match", [&] {
-    for (const auto& [reference, value] : pairs_at(filter, "match")) {
+    for (const auto& [reference, value, location] : pairs_at(filter, "match")) {
       if (!field.empty() && field != field_of(reference))
-        throw Error("Rollway's grok reads one field; use one for each");
+        throw Error("Rollway's grok reads one field; use one grok for each");
       field = field_of(reference);
-      for (const std::string& pattern : value.is_list() ? value.texts() : std::vector{value.text()}) {
-        // In Logstash's grok, a dot takes newlines too.
-        patterns.push_back("(?s)" + library.translate(pattern));
-      }
+      // In Logstash's grok, a dot matches newlines too.
+      for (const std::string& pattern : value.is_list() ? value.texts() : Strings{value.text()})
+        patterns.push_back("(?s)" + grok.translate(pattern));
     }
   });
-  if (patterns.empty()) throw Error("it needs a match");
-  const Json grok = component("grok", {{"field", field},
+  if (patterns.empty()) throw Error(R"(it needs a pattern in "match")");
+  const Json step = component("grok", {{"field", field},
                                        {"pattern", one_or_list(patterns)},
-                                       {"patterns", library.used()},
+                                       {"patterns", grok.used()},
                                        {"keep_empty", filter.flag("keep_empty_captures", false)}});
-  filter.in_key("match", [&] { validated({grok}, 0); });
-  return with_outcome(grok, filter, "_grokparsefailure",
+  filter.in_key("match", [&] { validated(step, 0); });
+  return with_outcome(step, filter, "_grokparsefailure",
                       negated(has_type(field, {"text", "number", "flag"})));
 }
 
-// Each key of the document replaces the event's, but for a @timestamp that is not a time.
+// Each key of the document replaces the event's, except a @timestamp that is not a time.
 Steps replace_from_document() {
   const std::string time = fmt::format("{}.@timestamp", kDocument);
   const Json unnest = component("unnest", {{"field", kDocument}, {"merge", false}});
-  // A time that has been read is removed, so one that is still there is malformed.
-  Steps steps{component("parse_time", {{"field", time},
-                                       {"format", std::vector<std::string>{"iso8601", "yyyy-MM-dd"}},
-                                       {"keep_original", false},
-                                       {"error_field", kFailed}})};
-  append(steps, branch(test(time, "exists", true),
-                       {assignment("set", "_@timestamp", "%{" + time + "}"), remove_fields({time, kFailed}),
-                        unnest, component("timestamp", {{"preserve_existing", true}}),
-                        component("tags", {{"add", "_timestampparsefailure"}})},
-                       {remove_fields({time}), unnest}));
-  return steps;
+  const Steps on_bad_time{assignment("set", "_@timestamp", "%{" + time + "}"), remove_fields({time, kFailed}),
+                          unnest, preserving(component("timestamp")), add_tags("_timestampparsefailure")};
+  // A time that has been parsed is removed, so one that is still there is malformed.
+  return {component("parse_time", {{"field", time},
+                                   {"format", Strings{"iso8601", "yyyy-MM-dd"}},
+                                   {"keep_original", false},
+                                   {"error_field", kFailed}}),
+          branch(exists(time), on_bad_time, {remove_fields({time}), unnest})};
 }
 
 Steps import_json(const Settings& filter) {
   const std::string field = field_of(filter.require("source"));
   const Json target = filter.text("target");
-  const Steps tags = failure_tags(filter, "_jsonparsefailure");
-  const Json is_invalid = any_of({test(kFailed, "exists", true), negated(has_type(field, {"text"}))});
-  Steps on_success =
-      target.is_null() ? replace_from_document() : transfer("rename", kDocument, field_of(target.text()));
-  append(on_success, import_decorations(filter));
+  const Json tags = failure_tags(filter, "_jsonparsefailure");
+  const Json is_valid = negated(any_of({exists(kFailed), negated(has_type(field, {"text"}))}));
+  const Steps on_success{
+      target.is_null() ? replace_from_document() : transfer("rename", kDocument, field_of(target.text())),
+      import_common_options(filter)};
   // Without a target, valid JSON that is not an object fails too, and is tagged whatever the options say.
-  Steps on_failure = branch(filter.flag("skip_on_invalid_json", false) ? negated(is_invalid) : Json(), tags);
-  on_failure.push_back(remove_fields({kFailed, kDocument}));
+  const Json succeeds = target.is_null() ? has_type(kDocument, {"object"}) : is_valid;
+  const Steps on_failure{branch(only_if(filter.flag("skip_on_invalid_json", false), is_valid), tags),
+                         remove_fields({kFailed, kDocument})};
   // An event without the field is neither a success nor a failure.
-  Steps steps{parse_document(field, kFailed)};
-  append(steps, branch(target.is_null() ? has_type(kDocument, {"object"}) : negated(is_invalid), on_success,
-                       on_failure));
-  return branch(test(field, "exists", true), steps);
+  return branch(exists(field), {parse_document(field, kFailed), branch(succeeds, on_success, on_failure)});
 }
 
 Steps import_date(const Settings& filter) {
-  std::vector<std::string> formats = filter.texts("match");
+  Strings formats = filter.texts("match");
   if (formats.size() < 2) throw filter.failure("match", "expected a field and at least one format");
   const std::string field = field_of(formats[0]);
   formats.erase(formats.begin());
-  filter.in_key("match", [&] {
-    for (std::string& format : formats) {
-      format = is_among(format, {"ISO8601", "UNIX", "UNIX_MS"})
-                   ? lower(format)
-                   : import_date_pattern(filter, "match", format, DateLetters::kJoda);
-    }
-  });
-  if (!filter.text("locale", "en").starts_with("en"))
-    filter.error_at("locale", "Rollway reads English names");
+  for (std::string& format : formats) {
+    const bool is_named = is_among(format, {"ISO8601", "UNIX", "UNIX_MS"});
+    format = is_named ? lower(format) : import_date_pattern(filter, "match", format, DateLetters::kJoda);
+  }
+  if (!filter.text("locale", "en").starts_with("en")) filter.error_at("locale", "Rollway reads only English");
   const Json parser = component("parse_time", {{"field", field},
                                                {"format", one_or_list(formats)},
                                                {"zone", translate_zone(filter.text("timezone", "local"))},
                                                {"target", target_of(filter.text("target", "@timestamp"))}});
   // An event without the field is neither a success nor a failure.
-  return branch(test(field, "exists", true), with_outcome(parser, filter, "_dateparsefailure"));
+  return branch(exists(field), with_outcome(parser, filter, "_dateparsefailure"));
+}
+
+Steps import_drop(const Settings& filter) {
+  if (filter.text("percentage", "100") == "100") return component("drop");
+  throw filter.failure("percentage", "Rollway does not sample");
 }
 
 Steps import_filter(const std::string& name, const Settings& filter) {
@@ -143,61 +119,49 @@ Steps import_filter(const std::string& name, const Settings& filter) {
   if (name == "grok") return import_grok(filter);
   if (name == "json") return import_json(filter);
   if (name == "date") return import_date(filter);
-  if (name != "drop") throw Error("the filters mutate, grok, json, date and drop are imported");
-  if (filter.text("percentage", "100") != "100")
-    throw filter.failure("percentage", "Rollway does not sample");
-  return {component("drop")};
+  if (name == "drop") return import_drop(filter);
+  throw Error("only the filters mutate, grok, json, date and drop are imported");
 }
 
-// An else-if chain would nest deeper than a topology may. Its conditions must not be asked again after a
-// branch has changed the event, so a long one marks the event as settled instead.
-Steps import_chain(const Statement& first, const Report& report, size_t depth) {
+// A short chain of else-ifs is nested. A long one would nest deeper than a topology may, so its branches
+// follow each other. A branch may change what a later condition reads, so the one that runs marks the event,
+// and the later ones skip marked events.
+Steps import_conditional(const Statement& conditional, const Report& report, size_t depth) {
   constexpr size_t kMaxNested = 4;
   std::vector<std::pair<Json, Steps>> branches;
-  const Statement* last = &first;
-  for (;; last = last->otherwise.data()) {
+  for (const Branch& each : conditional.branches) {
     try {
-      const Json condition = import_condition(last->condition);
-      validated({component("drop", {{"when", condition}})}, 0);
-      branches.emplace_back(condition, import_filters(last->then, report, depth + 1));
+      const Json condition = import_condition(each.condition);
+      branches.emplace_back(condition, import_filters(each.then, report, depth + 1));
     } catch (const Error& error) {
-      throw LineError(last->line, error.what());
+      throw LineError(each.line, error.what());
     }
-    if (last->otherwise.size() != 1 || !last->otherwise[0].plugin.empty()) break;
   }
-  Steps steps = import_filters(last->otherwise, report, depth + 1);
+  Steps rest = import_filters(conditional.otherwise, report, depth + 1);
   if (branches.size() <= kMaxNested) {
-    for (; !branches.empty(); branches.pop_back()) {
-      steps = branch(branches.back().first, branches.back().second, steps);
-    }
-    return steps;
+    for (auto it = branches.rbegin(); it != branches.rend(); ++it) rest = branch(it->first, it->second, rest);
+    return rest;
   }
   const std::string mark = fmt::format("@metadata.settled{}", depth);
-  Steps flat;
-  for (auto& [condition, then] : branches) {
-    then.push_back(assignment("static", mark, true));
-    append(flat, branch(all_of({test(mark, "exists", false), condition}), then));
-  }
-  append(flat, branch(test(mark, "exists", false), steps));
-  flat.push_back(component("remove_fields", {{"fields", std::vector{mark}}}));
-  return flat;
+  Steps steps;
+  for (const auto& [condition, then] : branches)
+    steps += branch(all_of({missing(mark), condition}), {then, assignment("static", mark, true)});
+  return {steps, branch(missing(mark), rest), remove_fields({mark})};
 }
 
 }  // namespace
 
-Steps import_filters(const std::vector<Statement>& filters, const Report& report, size_t depth) {
+Steps import_filters(const Block& filters, const Report& report, size_t depth) {
   Steps steps;
   for (const Statement& statement : filters) {
-    if (!statement.plugin.empty()) {
-      const Settings filter = settings_of(statement, report);
-      filter.try_import("filter", [&] {
-        append(steps, validated(import_filter(statement.plugin, filter), statement.line));
-      });
+    if (statement.branches.empty()) {
+      const auto translate = [&](const Settings& filter) { return import_filter(statement.plugin, filter); };
+      steps += try_import_steps(settings_of(statement, report), "filter", translate);
       continue;
     }
     try {
       Settings(report, {}, "if", statement.line).in_key("", [&] {
-        append(steps, validated(import_chain(statement, report, depth), statement.line));
+        steps += validated(import_conditional(statement, report, depth), statement.line);
       });
     } catch (const LineError& error) {
       report.error(error.line, fmt::format("{}; the if of line {} is left out with all its branches",

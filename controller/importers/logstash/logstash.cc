@@ -1,6 +1,7 @@
 #include "controller/importers/logstash/logstash.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "controller/importers/common/topology_builder.h"
@@ -11,183 +12,163 @@ namespace rollway::importers::logstash {
 namespace {
 
 using enum topology::ComponentKind;
-using Names = std::vector<std::string>;
 
 constexpr const char* kRoute = "@metadata.route";
 constexpr size_t kMaxRoutes = 256;
 
-// A selector picks channels by one field. So each output has a channel, the steps write the names of the
-// conditional outputs that an event meets into a field, and the selector lists every value that can result.
+// How events reach conditional outputs. A selector picks channels by one field. So each output has a channel,
+// `steps` append "+NAME" to kRoute for each conditional output that an event reaches, and the selector maps
+// every value that can result.
 struct Routing {
   Steps steps;
-  std::set<Names> routes{Names()};
-};
+  // Each set of outputs that one event can reach, in the order of the file.
+  std::set<Strings> routes{Strings()};
 
-class Importer {
- public:
-  explicit Importer(const Report& report) : report_(report), builder_("logstash", report) {}
-
-  Json run(const Pipeline& configuration) {
-    Steps filters = import_filters(configuration.filters, report_);
-    Names always;
-    const Routing routing = add_outputs(configuration.outputs, &always);
-    append(filters, simplified(routing));
-    append(filters, builder_.copy_body_for_sinks());
-    write_message_as_text(filters);
-    set_body(filters);
-    const JsonMember routes = selector_of(routing, always);
-    // The sinks' templates read fields too.
-    Steps readers = filters;
-    append(readers, sinks_);
-    if (configuration.inputs.empty())
-      report_.error(1, "there is no input; join the files of one pipeline first");
-    for (const Statement& statement : configuration.inputs) {
-      const Settings input = settings_of(statement, report_);
-      input.try_import("input", [&] {
-        Steps steps;
-        Json source = import_input(statement.plugin, input, readers, steps);
-        source.set(routes.key, routes.value);
-        steps = validated(steps, statement.line);
-        const std::string name = builder_.unused_name(kSource, input.text("id", statement.plugin));
-        builder_.add(kSource, name, std::move(source), statement.line);
-        builder_.add_steps(name, steps);
-        builder_.add_steps(name, filters);
-      });
+  // Continues with the statements that follow. Any of their routes can follow any of these.
+  void append(const Routing& next, uint32_t line) {
+    if (routes.size() * next.routes.size() > kMaxRoutes)
+      throw LineError(line, "the ifs around the outputs can combine in too many ways; join them with else");
+    for (const Strings& first : std::exchange(routes, {})) {
+      for (Strings route : next.routes) {
+        route.insert(route.begin(), first.begin(), first.end());
+        routes.insert(std::move(route));
+      }
     }
-    return builder_.finish();
+    steps += next.steps;
   }
 
- private:
-  // Its name, or "" if it is left out.
-  std::string add_output(const Statement& statement) {
-    const Settings output = settings_of(statement, report_);
-    const std::string name = builder_.unused_name(kSink, output.text("id", statement.plugin));
-    const bool is_added = output.try_import("output", [&] {
-      std::string body;
-      Json sink = import_output(statement.plugin, output, body);
-      sink.members().insert(sink.members().begin() + 1, {"channel", name});
-      const std::string codec = sink["codec"].text();
-      builder_.add(kSink, name, sink, statement.line);
-      sinks_.push_back(std::move(sink));
-      if (codec == "json") writes_json_ = true;
-      if (codec == "raw" && body.empty()) message_line_ = statement.line;
-      builder_.add(kChannel, name, component("memory"), statement.line);
-      bodies_.emplace(body, statement.line);
-    });
-    return is_added ? name : "";
+  // If no event reaches two conditional outputs, the field holds just a name.
+  bool is_exclusive() const {
+    return std::ranges::all_of(routes, [](const Strings& route) { return route.size() <= 1; });
   }
 
-  // Outputs outside any if go to `always`, where that is given.
-  Routing add_outputs(const std::vector<Statement>& statements, Names* always = nullptr) {
-    Routing all;
-    for (const Statement& statement : statements) {
-      Routing next;
-      if (statement.plugin.empty()) {
-        next = add_choice(statement);
-      } else if (const std::string name = add_output(statement); always != nullptr && !name.empty()) {
-        always->push_back(name);
-      } else if (!name.empty()) {
-        next = {{assignment("set", kRoute, fmt::format("%{{{}:}}+{}", kRoute, name))}, {{name}}};
-      }
-      if (all.routes.size() * next.routes.size() > kMaxRoutes) {
-        throw LineError(statement.line,
-                        "the ifs around the outputs can combine in too many ways; join them with else");
-      }
-      std::set<Names> routes;
-      for (const Names& first : all.routes) {
-        for (Names route : next.routes) {
-          route.insert(route.begin(), first.begin(), first.end());
-          routes.insert(std::move(route));
-        }
-      }
-      all.routes = std::move(routes);
-      append(all.steps, next.steps);
-    }
-    return all;
+  Steps simplified_steps() const {
+    if (!is_exclusive()) return steps;
+    const Steps named = rewritten(steps, fmt::format("%{{{}:}}+", kRoute), "");
+    return validated(rewritten(named, R"("type":"set")", R"("type":"static")"), 0);
   }
 
-  // Outputs change no event, so the branches of a chain can stand side by side, however many there are.
-  Routing add_choice(const Statement& first) {
-    Routing choice{.routes = {}};
-    const auto add = [&](const Json& condition, const std::vector<Statement>& statements) {
-      const Routing inner = add_outputs(statements);
-      choice.routes.insert(inner.routes.begin(), inner.routes.end());
-      append(choice.steps, branch(condition, inner.steps));
-    };
-    std::vector<Json> earlier;
-    for (const Statement* statement = &first;; statement = statement->otherwise.data()) {
-      Json condition;
-      try {
-        condition = import_condition(statement->condition);
-        validated({component("drop", {{"when", condition}})}, 0);
-      } catch (const Error& error) {
-        report_.error(statement->line,
-                      fmt::format("{}; this branch and those after it are left out", error.what()));
-        choice.routes.emplace();
-        return choice;
-      }
-      add(all_of({condition, earlier.empty() ? Json() : negated(any_of(earlier))}), statement->then);
-      earlier.push_back(condition);
-      if (statement->otherwise.size() == 1 && statement->otherwise[0].plugin.empty()) continue;
-      add(negated(any_of(earlier)), statement->otherwise);
-      return choice;
-    }
-  }
-
-  static bool are_single(const Routing& routing) {
-    return std::ranges::all_of(routing.routes, [](const Names& route) { return route.size() <= 1; });
-  }
-
-  // Where no event meets two conditional outputs, the field holds just a name.
-  static Steps simplified(const Routing& routing) {
-    if (!are_single(routing)) return routing.steps;
-    const std::string text = replace_all(list_of(routing.steps).dump(), fmt::format("%{{{}:}}+", kRoute), "");
-    return validated(Json::parse(replace_all(text, R"("type":"set")", R"("type":"static")")).items(), 0);
-  }
-
-  static JsonMember selector_of(const Routing& routing, const Names& always) {
-    if (routing.steps.empty()) return {"channels", always};
+  // The source's "channels" or "selector". `always` are the outputs outside any if.
+  JsonMember selector(const Strings& always) const {
+    if (steps.empty()) return {"channels", always};
     Json mapping = Json::object();
-    for (Names route : routing.routes) {
+    for (Strings route : routes) {
       if (route.empty()) continue;
-      const std::string key = (are_single(routing) ? "" : "+") + join(route, "+");
+      const std::string key = (is_exclusive() ? "" : "+") + join(route, "+");
       route.insert(route.begin(), always.begin(), always.end());
       mapping.set(key, route);
     }
     return {"selector",
             component("multiplexing", {{"field", kRoute}, {"mapping", mapping}, {"default", always}})};
   }
+};
 
-  void write_message_as_text(Steps& filters) const {
+class Importer {
+ public:
+  explicit Importer(const Report& report) : report_(report), builder_("logstash", report) {}
+
+  Json run(const Pipeline& pipeline) {
+    Steps filters = import_filters(pipeline.filters, report_);
+    const Routing routing = add_outputs(pipeline.outputs, false);
+    filters += {routing.simplified_steps(), builder_.copy_body_for_sinks()};
+    filters += {message_steps(filters), format_steps()};
+    if (pipeline.inputs.empty()) report_.error(1, "there is no input; join the files of one pipeline first");
+    for (const Statement& statement : pipeline.inputs) {
+      const Settings input = settings_of(statement, report_);
+      input.try_import("input", [&] {
+        Steps steps;
+        // The sinks' templates read fields too.
+        const Json source = import_input(statement.plugin, input, {filters, sinks_}, steps);
+        steps = {validated(steps, statement.line), filters};
+        const std::string name = input.text("id", statement.plugin);
+        builder_.add_source(name, source, routing.selector(always_), steps, statement.line);
+      });
+    }
+    return builder_.finish();
+  }
+
+ private:
+  Routing add_output(const Statement& statement, bool is_conditional) {
+    const Settings output = settings_of(statement, report_);
+    const std::string name = builder_.unused_name(kSink, output.text("id", statement.plugin));
+    const bool is_added = output.try_import("output", [&] {
+      std::string body;
+      const Json sink = import_output(statement.plugin, output, body);
+      builder_.add_sink(name, name, sink, statement.line);
+      builder_.add(kChannel, name, component("memory"), statement.line);
+      sinks_ += sink;
+      if (sink["codec"].text() == "json") writes_json_ = true;
+      if (sink["codec"].text() == "raw" && body.empty()) message_line_ = statement.line;
+      bodies_.emplace(body, statement.line);
+      if (!is_conditional) always_.push_back(name);
+    });
+    if (!is_added || !is_conditional) return {};
+    return {assignment("set", kRoute, fmt::format("%{{{}:}}+{}", kRoute, name)), {Strings{name}}};
+  }
+
+  Routing add_outputs(const Block& statements, bool is_conditional) {
+    Routing all;
+    for (const Statement& each : statements)
+      all.append(each.branches.empty() ? add_output(each, is_conditional) : add_conditional(each), each.line);
+    return all;
+  }
+
+  // Outputs change no event, so the branches need not be nested, however many there are.
+  Routing add_conditional(const Statement& conditional) {
+    Routing routing{.routes = {}};
+    std::vector<Json> earlier;
+    const auto add = [&](const Json& condition, const Block& statements) {
+      const Routing inner = add_outputs(statements, true);
+      routing.routes.insert(inner.routes.begin(), inner.routes.end());
+      const Json none_earlier = only_if(!earlier.empty(), negated(any_of(earlier)));
+      routing.steps +=
+          branch(condition.is_null() ? none_earlier : all_of({condition, none_earlier}), inner.steps);
+      earlier.push_back(condition);
+    };
+    for (const Branch& each : conditional.branches) {
+      Json condition;
+      try {
+        condition = import_condition(each.condition);
+      } catch (const Error& error) {
+        report_.error(each.line, fmt::format("{}; this and later branches are left out", error.what()));
+        routing.routes.emplace();
+        return routing;
+      }
+      add(condition, each.then);
+    }
+    add({}, conditional.otherwise);
+    return routing;
+  }
+
+  // An output that writes the message alone needs it as text.
+  Steps message_steps(const Steps& filters) const {
     const Steps steps = message_as_text(filters);
-    if (message_line_ == 0 || steps.empty()) return;
-    append(filters, validated(steps, message_line_));
+    if (!message_line_ || steps.empty()) return {};
     if (writes_json_) {
       report_.error(
-          message_line_,
+          *message_line_,
           "outputs share one body, so if a filter makes the message an object or a number, the JSON "
           "outputs get it as text too; give the json filter a target");
     }
+    return validated(steps, *message_line_);
   }
 
-  void set_body(Steps& filters) const {
+  // A codec's format replaces the body, which is possible only if all outputs agree on it.
+  Steps format_steps() const {
     for (const auto& [body, line] : bodies_) {
       if (body.empty()) continue;
-      if (bodies_.size() == 1) {
-        append(filters, validated({assignment("set", "@body", body)}, line));
-      } else {
-        report_.error(
-            line, "outputs share one body, so this one's format is left out; it writes the message alone");
-      }
+      if (bodies_.size() == 1) return validated(assignment("set", "@body", body), line);
+      report_.error(line, "outputs share one body, so this format is left out; only the message is written");
     }
+    return {};
   }
 
   const Report& report_;
   TopologyBuilder builder_;
-  std::vector<Json> sinks_;
+  Steps sinks_;
+  Strings always_;  // the outputs outside any if
   bool writes_json_ = false;
-  // Of an output that writes the message alone, or 0.
-  uint32_t message_line_ = 0;
+  std::optional<uint32_t> message_line_;  // of an output that writes the message alone
   // The templates that outputs want as the body, with a line of each. "" is the body as it is.
   std::map<std::string, uint32_t> bodies_;
 };
@@ -195,7 +176,7 @@ class Importer {
 }  // namespace
 
 Json import_logstash(std::string_view text, const Report& report) {
-  return logstash::Importer(report).run(logstash::parse_pipeline(text, report));
+  return Importer(report).run(parse_pipeline(text, report));
 }
 
 }  // namespace rollway::importers::logstash

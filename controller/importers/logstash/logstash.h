@@ -7,7 +7,7 @@
 
 namespace rollway::importers::logstash {
 
-// The topology for a Logstash pipeline, or null if nothing can be carried over. `text` is normalise_text().
+// The topology for a Logstash pipeline, or null if nothing can be imported. `text` is from normalise_text().
 // Throws LineError for bad syntax.
 Json import_logstash(std::string_view text, const Report& report);
 

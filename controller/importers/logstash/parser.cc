@@ -1,9 +1,9 @@
 #include "controller/importers/logstash/parser.h"
 
+#include <algorithm>
 #include <array>
 
-#include "controller/importers/common/config_text.h"
-#include "controller/importers/common/variables.h"
+#include "controller/importers/common/placeholders.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::logstash {
@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kWordCharacters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-constexpr size_t kMaxChain = 500;
+constexpr size_t kMaxBranches = 500;
 
 using Kind = Expression::Kind;
 
@@ -19,21 +19,39 @@ Expression operation(std::string name, std::vector<Expression> operands) {
   return {.kind = Kind::kOperation, .text = std::move(name), .operands = std::move(operands)};
 }
 
-class Reader {
+// ${NAME} and ${NAME:default}, as references that the node resolves.
+std::string translate_variables(std::string_view text, uint32_t line, const Report& report) {
+  std::string result;
+  while (const std::optional<Placeholder> found = take_placeholder(text, "${")) {
+    const std::string name(found->inside.substr(0, found->inside.find(':')));
+    Json fallback = name == found->inside ? Json() : Json(found->inside.substr(name.size() + 1));
+    if (contains(fallback.text(), "${")) {
+      report.error(line, "Logstash reads no variable in the default of " + name + "; write one value");
+      fallback = Json();
+    }
+    // Logstash allows dots in a name.
+    const bool is_variable = is_variable_name(replace_all(name, ".", "_"));
+    result += found->before;
+    result += is_variable ? environment_reference(name, fallback, line, report) : found->whole;
+  }
+  return result.append(text);
+}
+
+class Parser {
  public:
-  Reader(std::string_view text, const Report& report) : in_(text), report_(report) {}
+  Parser(std::string_view text, const Report& report) : in_(text), report_(report) {}
 
   Pipeline read() {
-    Pipeline configuration;
+    Pipeline pipeline;
     for (skip(); !in_.at_end(); skip()) {
-      std::vector<Statement>* section = take_word("input")    ? &configuration.inputs
-                                        : take_word("filter") ? &configuration.filters
-                                        : take_word("output") ? &configuration.outputs
-                                                              : nullptr;
+      Block* section = take_word("input")    ? &pipeline.inputs
+                       : take_word("filter") ? &pipeline.filters
+                       : take_word("output") ? &pipeline.outputs
+                                             : nullptr;
       if (section == nullptr) throw in_.expected("input, filter or output");
       for (Statement& statement : block()) section->push_back(std::move(statement));
     }
-    return configuration;
+    return pipeline;
   }
 
  private:
@@ -57,7 +75,7 @@ class Reader {
   }
 
   // After its opening mark.
-  std::string enclosed(char mark) {
+  std::string delimited(char mark) {
     const uint32_t line = in_.line();
     const std::string stops{mark, '\\'};
     std::string text = in_.take_until(stops);
@@ -74,7 +92,7 @@ class Reader {
     const uint32_t line = in_.line();
     if (const char mark = in_.peek(); mark == '"' || mark == '\'') {
       in_.take(1);
-      return translate_variables(enclosed(mark), line, report_);
+      return translate_variables(delimited(mark), line, report_);
     }
     const std::string word = in_.take_while(kWordCharacters);
     if (word.empty()) throw in_.expected(in_.rest().starts_with("${") ? "quotes around the variable" : what);
@@ -86,21 +104,22 @@ class Reader {
     }
   }
 
+  JsonMember pair() {
+    const Location location{in_.line(), 1};
+    const std::string key = scalar("a setting or }").text();
+    expect("=>");
+    return {key, value(), location};
+  }
+
   // After the opening brace.
   Json pairs() {
     Json object = Json::object();
-    while (!take("}")) {
-      const Location place{in_.line(), 1};
-      std::string key = scalar("a setting or }").text();
-      expect("=>");
-      object.members().push_back({std::move(key), value(), place});
-      take(",");
-    }
+    for (; !take("}"); take(",")) object.members().push_back(pair());
     return object;
   }
 
   Json value() {
-    const TextCursor::Nesting level(in_);
+    const TextCursor::Nesting nesting(in_);
     if (take("{")) return pairs();
     if (take("[")) {
       Json list = Json::list();
@@ -117,20 +136,15 @@ class Reader {
   Json settings() {
     Json object = Json::object();
     for (expect("{"); !take("}");) {
-      const Location place{in_.line(), 1};
-      std::string key = scalar("a setting or }").text();
-      expect("=>");
-      Json content = value();
-      if (content.is_text() && take("{"))
-        content = Json::object({{"plugin", content}, {"settings", pairs()}});
-      object.members().push_back({std::move(key), std::move(content), place});
+      Json& value = object.members().emplace_back(pair()).value;
+      if (value.is_text() && take("{")) value = Json::object({{"plugin", value}, {"settings", pairs()}});
     }
     return object;
   }
 
-  std::vector<Statement> block() {
-    const TextCursor::Nesting level(in_);
-    std::vector<Statement> statements;
+  Block block() {
+    const TextCursor::Nesting nesting(in_);
+    Block statements;
     for (expect("{"); !take("}");) {
       Statement& statement = statements.emplace_back(Statement{in_.line()});
       if (take_word("if")) {
@@ -144,35 +158,36 @@ class Reader {
     return statements;
   }
 
-  void read_branches(Statement& first) {
-    Statement* statement = &first;
-    for (size_t count = 0; count < kMaxChain; ++count) {
-      statement->condition = joined(0);
-      statement->then = block();
+  void read_branches(Statement& statement) {
+    do {
+      if (statement.branches.size() == kMaxBranches)
+        throw LineError(statement.line,
+                        fmt::format("this if has over {} branches; use a lookup", kMaxBranches));
+      statement.branches.push_back({in_.line(), expression(0), block()});
       if (!take_word("else")) return;
-      if (!take_word("if")) {
-        statement->otherwise = block();
-        return;
-      }
-      statement = &statement->otherwise.emplace_back(Statement{in_.line()});
-    }
-    throw LineError(first.line, fmt::format("this if has over {} branches; use a lookup", kMaxChain));
+    } while (take_word("if"));
+    statement.otherwise = block();
+    // An else that holds only an if is an else-if.
+    if (statement.otherwise.size() != 1 || statement.otherwise[0].branches.empty()) return;
+    Statement inner = std::move(statement.otherwise[0]);
+    std::ranges::move(inner.branches, std::back_inserter(statement.branches));
+    statement.otherwise = std::move(inner.otherwise);
   }
 
-  // From the operator that binds least.
-  Expression joined(size_t rank) {
+  // `precedence` counts from the operator that binds least.
+  Expression expression(size_t precedence) {
     constexpr std::array<const char*, 4> kOperators{"or", "xor", "nand", "and"};
-    if (rank == kOperators.size()) return comparison();
-    std::vector<Expression> operands{joined(rank + 1)};
-    while (take_word(kOperators[rank])) operands.push_back(joined(rank + 1));
-    return operands.size() == 1 ? operands[0] : operation(kOperators[rank], std::move(operands));
+    if (precedence == kOperators.size()) return comparison();
+    std::vector<Expression> operands{expression(precedence + 1)};
+    while (take_word(kOperators[precedence])) operands.push_back(expression(precedence + 1));
+    return operands.size() == 1 ? operands[0] : operation(kOperators[precedence], std::move(operands));
   }
 
   Expression comparison() {
-    const TextCursor::Nesting level(in_);
+    const TextCursor::Nesting nesting(in_);
     if (take("!")) return operation("!", {comparison()});
     if (take("(")) {
-      Expression inner = joined(0);
+      Expression inner = expression(0);
       expect(")");
       return inner;
     }
@@ -187,7 +202,7 @@ class Reader {
   }
 
   Expression operand() {
-    if (take("/")) return {.kind = Kind::kRegex, .text = enclosed('/')};
+    if (take("/")) return {.kind = Kind::kRegex, .text = delimited('/')};
     // A list has a comma or a quote before its first closing bracket.
     const std::string_view rest = in_.rest();
     if (!rest.starts_with('[') || rest.find_first_of(",\"'") < rest.find(']')) return {.constant = value()};
@@ -206,6 +221,6 @@ class Reader {
 
 }  // namespace
 
-Pipeline parse_pipeline(std::string_view text, const Report& report) { return Reader(text, report).read(); }
+Pipeline parse_pipeline(std::string_view text, const Report& report) { return Parser(text, report).read(); }
 
 }  // namespace rollway::importers::logstash

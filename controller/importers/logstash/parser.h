@@ -20,26 +20,34 @@ struct Expression {
   std::vector<Expression> operands = {};
 };
 
-// A plugin, or an if. An "else if" is an if alone in `otherwise`.
+struct Statement;
+using Block = std::vector<Statement>;
+
+// An "if" or an "else if".
+struct Branch {
+  uint32_t line = 0;
+  Expression condition;
+  Block then;
+};
+
+// A plugin, or a conditional if it has branches.
 struct Statement {
   uint32_t line = 0;
-  // "" for an if.
   std::string plugin = {};
   // A value that is itself a plugin, as a codec can be, is {"plugin": name, "settings": {...}}.
   Json settings = {};
 
-  Expression condition = {};
-  std::vector<Statement> then = {};
-  std::vector<Statement> otherwise = {};
+  std::vector<Branch> branches = {};
+  Block otherwise = {};
 };
 
 struct Pipeline {
-  std::vector<Statement> inputs;
-  std::vector<Statement> filters;
-  std::vector<Statement> outputs;
+  Block inputs;
+  Block filters;
+  Block outputs;
 };
 
-// `text` is normalise_text(). Backslashes stay, as they do by Logstash's default. Throws LineError.
+// `text` is from normalise_text(). Backslashes stay, as they do by Logstash's default. Throws LineError.
 Pipeline parse_pipeline(std::string_view text, const Report& report);
 
 }  // namespace rollway::importers::logstash

@@ -4,7 +4,7 @@
 #include "controller/importers/filebeat/filebeat.h"
 #include "controller/importers/flume/flume.h"
 #include "controller/importers/flume/hocon.h"
-#include "controller/importers/flume/morphline.h"
+#include "controller/importers/flume/translators.h"
 #include "controller/importers/logstash/logstash.h"
 #include "shared/base/error.h"
 #include "tests/fuzz/target.h"
@@ -69,8 +69,8 @@ void fuzz(std::string_view input) {
   if (input[0] == 'F') {
     has_result = !importers::flume::import_flume(text, {}, report).empty();
   } else if (input[0] == 'M') {
-    importers::flume::Morphline().translate(
-        importers::Settings::of_object(report, importers::flume::read_hocon(text, {}), "").items("commands"));
+    importers::flume::import_morphline_commands(
+        importers::Settings::of_object(report, importers::flume::read_hocon(text, {})).items("commands"));
     has_result = true;
   } else {
     has_result = !(input[0] == 'B' ? importers::filebeat::import_filebeat(text, report)

@@ -4,7 +4,6 @@
 #include "controller/importers/common/grok.h"
 #include "controller/importers/common/placeholders.h"
 #include "controller/importers/common/regex.h"
-#include "controller/importers/common/topic_regex.h"
 #include "shared/text/grok.h"
 #include "shared/text/regex.h"
 #include "tests/support/errors.h"
@@ -101,7 +100,7 @@ TEST(JavaRegex, PlainPatternsStayAsTheyWereWritten) {
   }
 }
 
-TEST(JavaRegex, WhatIsWrongOrHasNoEquivalentIsRefused) {
+TEST(JavaRegex, WhatIsWrongOrHasNoEquivalentThrows) {
   EXPECT_ERROR(translate_regex("(a", kJava), "not closed");
   EXPECT_ERROR(translate_regex("[a", kJava), "not closed");
   EXPECT_ERROR(translate_regex("*.log", kJava), "nothing to repeat");
@@ -143,7 +142,7 @@ TEST(Replacement, GroupsAndLiteralsKeepTheirMeaning) {
   EXPECT_ERROR(translate_replacement("5$", "a", kJava), "must name a group");
 }
 
-TEST(DatePattern, LettersAreTranslatedOrRefused) {
+TEST(DatePattern, LettersAreTranslatedOrThrow) {
   EXPECT_EQ(translate_date_pattern("YYYY-MM-dd'Take' H:mm ZZ", DateLetters::kJoda),
             "yyyy-MM-dd'Take' H:mm ZZ");
   EXPECT_EQ(translate_date_pattern("y ss.S ZZ", DateLetters::kSimple), "yyyy ss.SSS Z");
@@ -161,7 +160,7 @@ TEST(GoLayout, FractionsAreOptionalUnlessWrittenAsZeros) {
   EXPECT_EQ(translate_go_layout("2006-01-02T15:04:05.999Z07:00"), Formats{"iso8601"});
 }
 
-TEST(GoLayout, WhatHasNoEquivalentIsRefused) {
+TEST(GoLayout, WhatHasNoEquivalentThrows) {
   EXPECT_ERROR(translate_go_layout("15:04 -07:00:00"), "no equivalent");
 }
 
@@ -173,18 +172,18 @@ TEST(DatePattern, DaysOfTheYearAreTranslated) {
 std::string as_logstash(const std::string& field) { return field == "message" ? "@body" : field; }
 
 TEST(GrokTranslator, DefinitionsReachIntoBuiltInPatterns) {
-  GrokTranslator library(kRuby, as_logstash);
-  library.define("HAPROXYCAPTUREDREQUESTHEADERS", "%{DATA:host}");
-  library.define("UNUSED", "x");
-  EXPECT_EQ(library.translate("%{HAPROXYHTTP}%{SYSLOGLINE}"), "%{HAPROXYHTTP}%{SYSLOGLINE}");
-  EXPECT_EQ(library.used().dump(), R"({"HAPROXYCAPTUREDREQUESTHEADERS":"%{DATA:host}"})");
+  GrokTranslator grok(kRuby, as_logstash);
+  grok.define("HAPROXYCAPTUREDREQUESTHEADERS", "%{DATA:host}");
+  grok.define("UNUSED", "x");
+  EXPECT_EQ(grok.translate("%{HAPROXYHTTP}%{SYSLOGLINE}"), "%{HAPROXYHTTP}%{SYSLOGLINE}");
+  EXPECT_EQ(grok.used().dump(), R"({"HAPROXYCAPTUREDREQUESTHEADERS":"%{DATA:host}"})");
 }
 
 TEST(GrokTranslator, FieldsOfBuiltInPatternsAreRenamed) {
-  GrokTranslator library(kRuby, [](const std::string& field) { return "t." + field; });
-  const std::string pattern = library.translate("%{CRONLOG}");
+  GrokTranslator grok(kRuby, [](const std::string& field) { return "t." + field; });
+  const std::string pattern = grok.translate("%{CRONLOG}");
   text::GrokLibrary own;
-  for (const JsonMember& definition : library.used().members()) own[definition.key] = definition.value.text();
+  for (const JsonMember& definition : grok.used().members()) own[definition.key] = definition.value.text();
   std::set<std::string> fields;
   for (const text::Grok::Capture& capture : text::Grok::compile(pattern, own).captures)
     fields.insert(capture.field);
@@ -193,11 +192,11 @@ TEST(GrokTranslator, FieldsOfBuiltInPatternsAreRenamed) {
 }
 
 TEST(GrokTranslator, AMorphlinesDataStopsAtTheEndOfALine) {
-  GrokTranslator library(kJava, as_logstash);
-  library.translate("%{GREEDYDATA:a}");
-  EXPECT_EQ(text::Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a\nb"),
+  GrokTranslator grok(kJava, as_logstash);
+  grok.translate("%{GREEDYDATA:a}");
+  EXPECT_EQ(text::Regex("^" + grok.used()["GREEDYDATA"].text() + "b").search("a\nb"),
             text::Regex::Result::kNoMatch);
-  EXPECT_EQ(text::Regex("^" + library.used()["GREEDYDATA"].text() + "b").search("a b"),
+  EXPECT_EQ(text::Regex("^" + grok.used()["GREEDYDATA"].text() + "b").search("a b"),
             text::Regex::Result::kMatch);
 }
 
