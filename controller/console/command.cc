@@ -52,7 +52,7 @@ fleet::Store& Call::store() {
   const std::string credentials = fleet::load_credentials(text("zookeeper-auth-file"));
   if (!credentials.empty()) options.credentials = {credentials};
   options.session_timeout = kCommandSession;
-  options.patience = duration("connect-timeout", 10s);
+  options.connect_timeout = duration("connect-timeout", 10s);
   store_ = std::make_unique<fleet::Store>(std::move(options));
   return *store_;
 }

@@ -16,7 +16,7 @@ constexpr uint64_t kMaxSegmentSize = 8 * kMiB;
 }  // namespace
 
 Channel::Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
-                 Events events)
+                 Callbacks events)
     : node_(node),
       counters_(counters),
       events_(std::move(events)),
@@ -67,7 +67,7 @@ std::optional<Delivery> Channel::take() {
   return memory_.take();
 }
 
-void Channel::settle(uint64_t id, BatchPtr rest) {
+void Channel::end_delivery(uint64_t id, BatchPtr rest) {
   if (memory_.end_left_delivery(id, rest)) return;
   const bool has_rest = rest && !rest->events.empty();
   if (has_rest) {
@@ -81,7 +81,7 @@ void Channel::settle(uint64_t id, BatchPtr rest) {
 uint64_t Channel::discard() {
   const uint64_t before = queued();
   file_.discard_unread();
-  while (const std::optional<Delivery> delivery = take()) settle(delivery->id, nullptr);
+  while (const std::optional<Delivery> delivery = take()) end_delivery(delivery->id, nullptr);
   const uint64_t events = before - queued();
   if (events > 0) counters_.dropped["discarded"] += events;
   wake();

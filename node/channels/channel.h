@@ -25,7 +25,7 @@ namespace rollway::channels {
 // unacknowledged: on a stopped collector's disk they would be out of reach of the collector that takes over.
 class Channel {
  public:
-  struct Events {
+  struct Callbacks {
     Callback on_data;  // take() may return a batch
     Callback on_room;  // has_room() may have become true
   };
@@ -33,7 +33,7 @@ class Channel {
   // Opens any backlog and counts it as `in`. Events that are later lost to damage count as `dropped`.
   // It creates nothing on disk until it needs to. Throws Error.
   Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
-          Events events);
+          Callbacks events);
 
   // Takes a channel's normalised options. Keeps every event and their order, whatever changes.
   void configure(const Json& options);
@@ -48,7 +48,7 @@ class Channel {
   // Returns the oldest batch that is not in flight. It is then in flight.
   std::optional<Delivery> take();
   // Ends a delivery. `rest`, if any, is the part still to deliver, and keeps the batch's place in the order.
-  void settle(uint64_t id, BatchPtr rest);
+  void end_delivery(uint64_t id, BatchPtr rest);
   // Drops every batch that take() could return, and returns their events, which it counts as dropped.
   uint64_t discard();
 
@@ -89,7 +89,7 @@ class Channel {
 
   Node& node_;
   EventCounters& counters_;
-  Events events_;
+  Callbacks events_;
   MemoryQueue memory_{node_.loop};
   FileQueue file_;
   storage::DiskRetry write_retry_{node_.loop, file_.label()};

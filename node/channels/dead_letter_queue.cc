@@ -122,12 +122,12 @@ void DeadLetterQueue::read_chunk() {
 }
 
 void DeadLetterQueue::replay_chunk() {
-  const LetterOrigin origin{label_.topology, label_.channel, label_.source};
+  const DeadLetterOrigin origin{label_.topology, label_.channel, label_.source};
   const Callback on_safe = operation_->guard([this] { acknowledge(); });
   unacknowledged_ = 1;  // for this call, so that the chunk outlives the loop
   auto next = chunk_.batches.begin();
   for (; next != chunk_.batches.end() && next->position.sequence < replay_end_; ++next) {
-    if (!replayer_ || replayer_(origin, next->batch, on_safe) == DeadLetters::Offer::kGone) {
+    if (!replayer_ || replayer_(origin, next->batch, on_safe) == DeadLetters::ReplayResult::kNotRunning) {
       replay_failure_ = Error("the {} {}/{} does not run; start it, or discard its dead letters",
                               origin.channel.empty() ? "source" : "channel", origin.topology,
                               origin.channel.empty() ? origin.source : origin.channel);

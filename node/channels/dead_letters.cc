@@ -26,7 +26,7 @@ DeadLetterQueue& DeadLetters::open_queue(const std::string& name, const DeadLett
   return *(queues_[name] = std::move(queue));
 }
 
-void DeadLetters::put(const LetterOrigin& origin, Rejection rejection, Callback on_safe) {
+void DeadLetters::put(const DeadLetterOrigin& origin, Rejection rejection, Callback on_safe) {
   if (rejection.batch->events.empty()) {
     if (on_safe) node_.loop.post(std::move(on_safe));
     return;
@@ -101,8 +101,8 @@ std::vector<std::string> DeadLetters::awaited(const std::string& topology, const
   return {names.begin(), names.end()};
 }
 
-bool DeadLetters::release(const std::string& topology, const std::string& channel,
-                          const std::string& awaits) {
+bool DeadLetters::replay_awaiting(const std::string& topology, const std::string& channel,
+                                  const std::string& awaits) {
   const auto matches = [&](const auto& origin) {
     return origin.topology == topology && origin.channel == channel;
   };

@@ -14,12 +14,12 @@
 namespace rollway::channels {
 
 // Where dead letters came from, and where a replay puts them: a channel, or else a source.
-struct LetterOrigin {
+struct DeadLetterOrigin {
   std::string topology;
   std::string channel;
   std::string source;
 
-  bool operator==(const LetterOrigin&) const = default;
+  bool operator==(const DeadLetterOrigin&) const = default;
 };
 
 class DeadLetterQueue;
@@ -29,11 +29,12 @@ struct DeadLetterLabel;
 // Those of one origin, reason and awaited topic share a DeadLetterQueue, which replays or discards them.
 class DeadLetters : public Resource {
  public:
-  enum class Offer { kTaken, kGone };
+  enum class ReplayResult { kAccepted, kNotRunning };
   // Puts a batch back into the running graph. Once `on_safe` runs, the store deletes it.
-  // kGone means that the origin does not run. Even a full channel accepts the batch: the channel may be full
-  // of events that wait for the quota, which only the replay can free.
-  using Replayer = std::function<Offer(const LetterOrigin& origin, BatchPtr batch, Callback on_safe)>;
+  // kNotRunning means that the origin does not run. Even a full channel accepts the batch: the channel may be
+  // full of events that wait for the quota, which only the replay can free.
+  using Replayer =
+      std::function<ReplayResult(const DeadLetterOrigin& origin, BatchPtr batch, Callback on_safe)>;
 
   // Opens what is stored. Throws Error for a newer format.
   explicit DeadLetters(Node& node);
@@ -43,7 +44,7 @@ class DeadLetters : public Resource {
 
   // Calls `on_safe`, never from inside this call, once the events are synced. While the quota or the
   // disk is full it waits, which gives backpressure to the sources.
-  void put(const LetterOrigin& origin, Rejection rejection, Callback on_safe);
+  void put(const DeadLetterOrigin& origin, Rejection rejection, Callback on_safe);
 
   // For a stop. A rejection that still waited would hold back its source's position, and everything that was
   // delivered after it would repeat.
@@ -53,7 +54,7 @@ class DeadLetters : public Resource {
   std::vector<std::string> awaited(const std::string& topology, const std::string& channel) const;
   // Replays those that await `awaits`, oldest first. Returns false if it may have missed some, because a
   // replay is under way or they are not stored yet. For a source, `channel` is "" and `awaits` is its path.
-  bool release(const std::string& topology, const std::string& channel, const std::string& awaits);
+  bool replay_awaiting(const std::string& topology, const std::string& channel, const std::string& awaits);
 
   void close(const Callback& done) override;
   void report(status::Node& status) const override;
@@ -63,7 +64,7 @@ class DeadLetters : public Resource {
 
  private:
   struct Waiting {
-    LetterOrigin origin;
+    DeadLetterOrigin origin;
     Rejection rejection;
     Callback on_safe;
     bool is_exempt = false;  // from the quota

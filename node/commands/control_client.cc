@@ -76,16 +76,17 @@ class ControlClient::OfflineNode {
  private:
   Channel* open(const std::string& topology, const std::string& name) {
     const std::string key = topology + "/" + name;
-    return &channels_.try_emplace(key, node_, topology, name, counters_, Channel::Events{}).first->second;
+    return &channels_.try_emplace(key, node_, topology, name, counters_, Channel::Callbacks{}).first->second;
   }
 
   // A channel's dead letters join its backlog. A source's need its interceptors, and so a running node.
-  DeadLetters::Offer replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
-    if (origin.channel.empty()) return DeadLetters::Offer::kGone;
+  DeadLetters::ReplayResult replay(const channels::DeadLetterOrigin& origin, BatchPtr batch,
+                                   Callback on_safe) {
+    if (origin.channel.empty()) return DeadLetters::ReplayResult::kNotRunning;
     Channel* channel = open(origin.topology, origin.channel);
     channel->put(std::move(batch), std::move(on_safe));
     channel->strand(nullptr);
-    return DeadLetters::Offer::kTaken;
+    return DeadLetters::ReplayResult::kAccepted;
   }
 
   Fd lock_;

@@ -3,7 +3,7 @@
 
 #include "node/commands/commands.h"
 #include "node/commands/control_client.h"
-#include "node/pipeline/join.h"
+#include "node/pipeline/after_calls.h"
 #include "shared/base/table.h"
 #include "shared/base/text.h"
 #include "shared/log/log.h"
@@ -155,7 +155,7 @@ void handle_move(const ChannelAccess& access, const Json& request, const Reply& 
   (shares_counters ? to->counters().copied : to->counters().in) += events;
   const Callback on_safe = pipeline::after_calls(deliveries.size(), [=] {
     Channel& source = *find(access, names.from);
-    for (const Delivery& delivery : deliveries) source.settle(delivery.id, nullptr);
+    for (const Delivery& delivery : deliveries) source.end_delivery(delivery.id, nullptr);
     shares_counters ? source.counters().copied -= events : source.counters().out += events;
     if (source.queued() > 0) return reply(to_json(Progress{.events = events, .more = true}));
     // An empty channel may be gone by the next request, so close it now.

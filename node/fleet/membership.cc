@@ -25,7 +25,7 @@ zookeeper::ClientOptions options_of(const Settings& settings, const std::string&
   zookeeper::ClientOptions options = zookeeper::parse_ensemble(settings.zookeeper);
   if (!credentials.empty()) options.credentials = {credentials};
   options.session_timeout = settings.session_timeout;
-  options.patience = 24h;
+  options.connect_timeout = 24h;
   options.jitter = std::min<Millis>(3s, settings.session_timeout / 4);
   return options;
 }

@@ -1,6 +1,6 @@
 #include "node/pipeline/channel_runner.h"
 
-#include "node/pipeline/join.h"
+#include "node/pipeline/after_calls.h"
 #include "shared/log/log.h"
 
 namespace rollway::pipeline {
@@ -88,7 +88,7 @@ void ChannelRunner::report_unsaved() const {
 
 void ChannelRunner::complete(uint64_t id, size_t delivered, BatchPtr unsent,
                              std::vector<Rejection> rejections) {
-  if (rejections.empty()) return release(id, delivered, std::move(unsent));
+  if (rejections.empty()) return replay_awaiting(id, delivered, std::move(unsent));
   std::map<std::string, uint64_t> by_reason;
   for (const auto& [cause, batch] : rejections) by_reason[cause.reason] += batch->events.size();
   ++rejected_;
@@ -97,18 +97,18 @@ void ChannelRunner::complete(uint64_t id, size_t delivered, BatchPtr unsent,
     for (const auto& [reason, events] : by_reason) context_.counters.dead_lettered[reason] += events;
     --rejected_;
     if (unsent) --returning_;
-    release(id, delivered, unsent);
+    replay_awaiting(id, delivered, unsent);
   }));
   for (Rejection& rejection : rejections)
     context_.dead_letters.put({context_.topology, name_, ""}, std::move(rejection), on_safe);
   wake();
 }
 
-void ChannelRunner::release(uint64_t id, size_t delivered, BatchPtr unsent) {
+void ChannelRunner::replay_awaiting(uint64_t id, size_t delivered, BatchPtr unsent) {
   --in_flight_;
   if (delivered > 0) timeouts_ = 0;
   context_.counters.out += delivered;
-  channel_.settle(id, std::move(unsent));
+  channel_.end_delivery(id, std::move(unsent));
   wake();
 }
 

@@ -74,7 +74,7 @@ Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
   node_.resource<DeadLetters>().set_replayer([this](const auto& origin, BatchPtr batch, Callback on_safe) {
     Pipeline* const pipeline = find_pipeline(origin.topology);
     return pipeline ? pipeline->replay(origin, std::move(batch), std::move(on_safe))
-                    : DeadLetters::Offer::kGone;
+                    : DeadLetters::ReplayResult::kNotRunning;
   });
   // A backlog shows as stranded until its topology runs again, which may be never.
   for (const std::string& name : channels::stored_topologies(node_.settings.data_dir))
@@ -82,7 +82,8 @@ Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
 }
 
 Engine::~Engine() {
-  node_.resource<DeadLetters>().set_replayer([](const auto&...) { return DeadLetters::Offer::kGone; });
+  node_.resource<DeadLetters>().set_replayer(
+      [](const auto&...) { return DeadLetters::ReplayResult::kNotRunning; });
 }
 
 Engine::Entry& Engine::entry(const std::string& name) {
@@ -213,7 +214,7 @@ status::Node Engine::status() const {
   for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->status.reload;
   status.id = node_.settings.id;
   status.pid = getpid();
-  status.version = release();
+  status.version = replay_awaiting();
   status.labels = node_.settings.labels;
   return status;
 }
@@ -243,7 +244,7 @@ channels::Channel* Engine::find_channel(const std::string& topology, const std::
 
 std::string Engine::channel_state(const std::string& topology, const std::string& name) const {
   const ChannelRunner* const runner = find_runner(topology, name);
-  if (runner == nullptr) return "";
+  if (runner == nullptr) return "closed";
   if (runner->state() == ChannelRunner::State::kRunning) return "running";
   return runner->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
 }

@@ -42,7 +42,7 @@ class Engine {
 
   // An open channel, running or stranded, or nullptr.
   channels::Channel* find_channel(const std::string& topology, const std::string& name);
-  // "running", "draining" or "stranded"; "" if it is not open.
+  // "running", "draining", "stranded" or "closed".
   std::string channel_state(const std::string& topology, const std::string& name) const;
 
   // For --once: whether every source is exhausted and all their events are delivered.

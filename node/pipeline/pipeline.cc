@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "node/pipeline/join.h"
+#include "node/pipeline/after_calls.h"
 #include "shared/base/address.h"
 #include "shared/base/text.h"
 #include "shared/catalog/sink_groups.h"
@@ -196,21 +196,22 @@ void Pipeline::resume_sources() {
 void Pipeline::update_reserve() {
   uint64_t bytes = 0;
   for (const auto& [name, channel] : channels_) bytes += channel->space_for_stop();
-  context_.node.resource<storage::DiskReserve>().set_need(context_.topology, bytes);
+  context_.node.resource<storage::DiskReserve>().set_required_size(context_.topology, bytes);
 }
 
 // It never waits for room: the channel may be full of events that wait for the quota that this frees.
-DeadLetters::Offer Pipeline::replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe) {
-  if (context_.is_stopping) return DeadLetters::Offer::kGone;
+DeadLetters::ReplayResult Pipeline::replay(const channels::DeadLetterOrigin& origin, BatchPtr batch,
+                                           Callback on_safe) {
+  if (context_.is_stopping) return DeadLetters::ReplayResult::kNotRunning;
   if (topology_.channels.contains(origin.channel)) {
     context_.counters.in += batch->events.size();
     channels_.at(origin.channel)->put(std::move(batch), std::move(on_safe));
   } else if (origin.channel.empty() && topology_.sources.contains(origin.source)) {
     sources_.at(origin.source)->replay(batch, std::move(on_safe));
   } else {
-    return DeadLetters::Offer::kGone;
+    return DeadLetters::ReplayResult::kNotRunning;
   }
-  return DeadLetters::Offer::kTaken;
+  return DeadLetters::ReplayResult::kAccepted;
 }
 
 std::shared_ptr<void> Pipeline::tap(const std::string& point, Taps::Observer observer) {

@@ -22,7 +22,8 @@ class Pipeline {
   // `changes` lead from topology() to `next`. If it throws Error, nothing has changed.
   void reload(topology::Topology next, const std::vector<topology::Change>& changes);
 
-  channels::DeadLetters::Offer replay(const channels::LetterOrigin& origin, BatchPtr batch, Callback on_safe);
+  channels::DeadLetters::ReplayResult replay(const channels::DeadLetterOrigin& origin, BatchPtr batch,
+                                             Callback on_safe);
   // Throws Error if the topology has no such point.
   std::shared_ptr<void> tap(const std::string& point, Taps::Observer observer);
   void explain(const std::string& path, std::vector<status::FileReader>& readers) const;

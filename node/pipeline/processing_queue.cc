@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "node/pipeline/join.h"
+#include "node/pipeline/after_calls.h"
 #include "shared/log/log.h"
 
 namespace rollway::pipeline {
@@ -104,9 +104,9 @@ void ProcessingQueue::save_unprocessed() {
   const Instant deadline = now() + kMaskingTimeout;
   for (Job& job : std::exchange(jobs_, {})) {
     if (!job.original) continue;
-    Processor::Outcome outcome = job.bound->processor.set_aside(job.original, deadline);
+    Processor::Outcome outcome = job.bound->processor.make_dead_letters(job.original, deadline);
     count(job.events, outcome);
-    Rejection& rejection = outcome.refusals.front();
+    Rejection& rejection = outcome.rejections.front();
     saved += rejection.batch->events.size();
     rejection.cause.awaits = path();
     reject(std::move(rejection), std::move(job.on_safe), /*can_reread=*/false);
@@ -141,7 +141,7 @@ void ProcessingQueue::distribute(const BoundProcessor& bound, size_t events, Pro
                                  Callback on_safe, bool can_reread) {
   count(events, outcome);
   size_t outputs = outcome.filtered + outcome.dropped + outcome.unrouted;
-  for (const Rejection& rejection : outcome.refusals) outputs += rejection.batch->events.size();
+  for (const Rejection& rejection : outcome.rejections) outputs += rejection.batch->events.size();
   for (const Processor::Route& route : outcome.routes) outputs += route.batch->events.size();
   context_.counters.copied += outputs - events;
 
@@ -152,7 +152,7 @@ void ProcessingQueue::distribute(const BoundProcessor& bound, size_t events, Pro
   } else if (required < outcome.routes.size()) {
     copy = track_copy(on_safe);
   }
-  const size_t parts = required + outcome.refusals.size();
+  const size_t parts = required + outcome.rejections.size();
   if (parts == 0) context_.node.loop.post(on_safe);
   const Callback on_part_safe = parts == 0 ? nullptr : after_calls(parts, std::move(on_safe));
   for (Processor::Route& route : outcome.routes) {
@@ -169,7 +169,7 @@ void ProcessingQueue::distribute(const BoundProcessor& bound, size_t events, Pro
       context_.counters.dropped["optional_channel_full"] += route.batch->events.size();
     }
   }
-  for (Rejection& rejection : outcome.refusals) reject(std::move(rejection), on_part_safe, can_reread);
+  for (Rejection& rejection : outcome.rejections) reject(std::move(rejection), on_part_safe, can_reread);
 }
 
 void ProcessingQueue::reject(Rejection rejection, Callback on_safe, bool can_reread) {

@@ -33,7 +33,7 @@ class ProcessingQueue {
   // At the end of a stop: abandons the batches in the interceptors. Events that cannot be read again become
   // dead letters, masked, until replay_unprocessed() is called at the next start.
   void save_unprocessed();
-  void replay_unprocessed() { context_.dead_letters.release(context_.topology, "", path()); }
+  void replay_unprocessed() { context_.dead_letters.replay_awaiting(context_.topology, "", path()); }
   // Tells the node of the dead letters that a stop did not store in time.
   void report_unsaved() const;
 

@@ -86,7 +86,7 @@ std::vector<std::string> SinkRunner::awaited() const {
 }
 
 bool SinkRunner::replay_awaiting(const std::string& awaits) {
-  return context_.dead_letters.release(context_.topology, channel_.name(), awaits);
+  return context_.dead_letters.replay_awaiting(context_.topology, channel_.name(), awaits);
 }
 
 void SinkRunner::note_failure() {

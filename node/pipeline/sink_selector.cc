@@ -34,7 +34,7 @@ void SinkSelector::note_failure(Health& health, Instant at) const {
   ++health.failures;
   if (!failures_for_penalty_ || health.failures < *failures_for_penalty_) return;
   health.penalty.set_max(max_penalty_);
-  health.penalty_until = at + health.penalty.next();
+  health.penalty_until = at + health.penalty.next_without_jitter();
 }
 
 std::optional<size_t> SinkSelector::choose(std::span<const Candidate> candidates, Instant at) {

@@ -47,7 +47,7 @@ void SourceRunner::start(std::unique_ptr<Instance> instance, std::shared_ptr<con
 
 void SourceRunner::rewire(std::shared_ptr<const BoundProcessor> bound) {
   for (size_t i = 0; i < bound->channels.size(); ++i) {
-    if (!running_->source->can_reread() || !bound->processor.channels()[i].paces)
+    if (!running_->source->can_reread() || !bound->processor.channels()[i].is_required)
       bound->channels[i]->require_space_for_stop();
   }
   running_->bound = std::move(bound);

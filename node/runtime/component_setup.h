@@ -14,19 +14,26 @@ namespace rollway {
 // and checks and claims all that could fail. It throws Error, with Error::at() if an option is at fault, to
 // reject the version. It must change nothing that destruction does not undo. After it, nothing throws.
 template <typename Port>
-struct ComponentSetup {
-  // `T` is the component's struct in shared/catalog.
+class ComponentSetup {
+ public:
+  ComponentSetup(Node& node, const std::string& topology, const std::string& name, const Json& normalised,
+                 Port& port)
+      : node(node), topology(topology), name(name), port(port), normalised_(normalised) {}
+
+  // `T` is the component's struct in shared/catalog, or the wiring that all components of its kind have.
   template <typename T>
   T options() const {
-    ROLLWAY_CHECK(topology::type_of(normalised) == T::kType);
-    return topology::read_options<T>(normalised);
+    if constexpr (requires { T::kType; }) ROLLWAY_CHECK(topology::type_of(normalised_) == T::kType);
+    return topology::read_options<T>(normalised_);
   }
 
   Node& node;
   const std::string& topology;
   const std::string& name;
-  const Json& normalised;
   Port& port;
+
+ private:
+  const Json& normalised_;
 };
 
 }  // namespace rollway

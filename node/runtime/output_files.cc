@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "shared/base/path.h"
+
 namespace rollway {
 namespace {
 
 // Evicting an entry is harmless: the next write records it again, and a source looks soon after each write.
 constexpr size_t kMaxFiles = 1024;
 constexpr size_t kMaxOrigins = 16;
-
-std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
 
@@ -22,7 +22,7 @@ void OutputFiles::record(const FileStat& file, std::string_view path, std::span<
   for (const uint64_t origin : origins) {
     if (origin == 0) continue;
     Entry& entry = by_inode_[file.inode];
-    if (!entry.stat.is_same_inode(file)) entry = {file, std::string(name_of(path))};
+    if (!entry.stat.is_same_inode(file)) entry = {file, std::string(name_in(path))};
     std::vector<uint64_t>& known = entry.writes.origins;
     if (std::ranges::find(known, origin) != known.end()) continue;
     if (known.size() == kMaxOrigins) known.erase(known.begin());
@@ -37,7 +37,7 @@ OutputFiles::Writes OutputFiles::writes_to(const FileStat& file, std::string_vie
   const auto found = by_inode_.find(file.inode);
   if (found == by_inode_.end() || !found->second.stat.is_same_inode(file)) return {};
   // Without a creation time, only the name can show that the inode was not reused for another file.
-  return file.created != 0 || name_of(path).starts_with(found->second.name) ? found->second.writes : Writes{};
+  return file.created != 0 || name_in(path).starts_with(found->second.name) ? found->second.writes : Writes{};
 }
 
 }  // namespace rollway

@@ -73,7 +73,7 @@ void Permissions::check_env(const std::string& name) const {
 
 void Permissions::check_path(const std::string& path, FileAccess access) const {
   if (path.find('\0') != std::string::npos) throw Error("a path cannot hold a NUL byte");
-  judge(path, real_path(path), access);
+  check_resolved_path(path, real_path(path), access);
 }
 
 Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
@@ -84,7 +84,7 @@ Fd Permissions::open(const std::string& path, int flags, unsigned mode) const {
   Fd fd = open_file(path, flags | O_NONBLOCK | O_NOCTTY, mode);
   std::error_code failure;
   const fs::path opened = fs::read_symlink(fmt::format("/proc/self/fd/{}", fd.get()), failure);
-  judge(path, failure ? real_path(path) : opened.string(), access);
+  check_resolved_path(path, failure ? real_path(path) : opened.string(), access);
   return fd;
 }
 
@@ -95,7 +95,8 @@ std::string Permissions::read(const std::string& path, size_t limit) const {
   return read_all(fd, limit, path);
 }
 
-void Permissions::judge(const std::string& named, const std::string& real, FileAccess access) const {
+void Permissions::check_resolved_path(const std::string& named, const std::string& real,
+                                      FileAccess access) const {
   const auto contains_path = [&](const std::string& folder) { return is_within(real, folder); };
   const auto subject = [&] {
     return named == real ? named : fmt::format("{}, which leads to {},", named, real);

@@ -21,16 +21,16 @@ class Permissions {
   void check_exec() const;
   void check_env(const std::string& name) const;
 
-  // Judges where a path leads, through symlinks and "..". It need not exist yet.
+  // Checks where a path leads, through symlinks and "..". It need not exist yet.
   void check_path(const std::string& path, FileAccess access = FileAccess::kRead) const;
 
-  // The only way to open a file that a topology names. It judges the file that was really opened, so a
+  // The only way to open a file that a topology names. It checks the file that was really opened, so a
   // symlink swapped in meanwhile gains nothing. It never blocks on a FIFO: O_NONBLOCK is added.
   Fd open(const std::string& path, int flags, unsigned mode = 0640) const;
   std::string read(const std::string& path, size_t limit) const;
 
  private:
-  void judge(const std::string& named, const std::string& real, FileAccess access) const;
+  void check_resolved_path(const std::string& named, const std::string& real, FileAccess access) const;
 
   bool allow_exec_;
   std::vector<std::string> allow_env_;

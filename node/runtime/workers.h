@@ -12,7 +12,7 @@ namespace rollway {
 
 using Completion = std::function<void(const std::optional<Error>& failure)>;
 
-// A fixed number of threads for work that must not hold up the loop. They start with the first job,
+// A fixed number of threads for work that must not block the loop. They start with the first job,
 // so a node that needs none has none. Jobs may overlap: to keep an order, run one at a time.
 class Workers {
  public:

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "node/runtime/node.h"
-#include "shared/base/file_bytes.h"
+#include "shared/base/file.h"
 
 namespace rollway::storage {
 
@@ -46,8 +46,5 @@ struct NodeDisk : Resource {
 std::vector<std::string> list_named_folders(const std::string& path);
 // 0 for a missing file.
 uint64_t file_size(const std::string& path);
-inline size_t read_at(const DiskFile& file, uint64_t offset, size_t size, char* out) {
-  return rollway::read_at(file.fd, offset, out, size, file.path);
-}
 
 }  // namespace rollway::storage

@@ -27,7 +27,7 @@ uint64_t free_space(const Fd& file, const std::string& path) {
 
 }  // namespace
 
-void DiskReserve::set_need(const std::string& topology, uint64_t bytes) {
+void DiskReserve::set_required_size(const std::string& topology, uint64_t bytes) {
   const auto [need, is_new] = required_.try_emplace(topology, bytes);
   if (std::exchange(need->second, bytes) != bytes || is_new) resize(false);
 }

@@ -22,7 +22,7 @@ class DiskReserve : public Resource {
   explicit DiskReserve(Node& node) : path_(node.settings.data_dir + "/reserve"), timer_(node.loop) {}
 
   // The most that this topology's channels may have to write at a stop.
-  void set_need(const std::string& topology, uint64_t bytes);
+  void set_required_size(const std::string& topology, uint64_t bytes);
   // The stop has begun: the reserve grows no more, and may be spent.
   void unlock();
   // Gives up to `bytes` back to the file system. False if it is locked or used up. Any thread may call.

@@ -88,7 +88,7 @@ std::string_view RecordReader::bytes_from(uint64_t offset, size_t at_least) {
   if (offset < buffered_offset_ || offset + at_least > buffered_offset_ + buffered_.size()) {
     const size_t size = std::max(at_least, kReadAhead);
     if (buffer_.size() < size) buffer_.resize(size);
-    buffered_ = {buffer_.data(), rollway::read_at(file_.fd, offset, buffer_.data(), size, file_.path)};
+    buffered_ = {buffer_.data(), read_at(file_.fd, offset, buffer_.data(), size, file_.path)};
     buffered_offset_ = offset;
   }
   return buffered_.substr(offset - buffered_offset_);

@@ -256,8 +256,7 @@ std::string SegmentLog::save_damaged_bytes(const DamagedRange& damage) {
     std::erase_if(older, [](const std::string& name) { return !name.ends_with(kDamagedSuffix); });
     if (older.size() >= kMaxDamagedFiles) disk_->remove(folder_ + "/" + older.front());
     const size_t size = std::min(damage.bytes, kMaxDamagedFileSize);
-    const std::string bytes =
-        rollway::read_at(open_file(damage.file, O_RDONLY), damage.offset, size, damage.file);
+    const std::string bytes = read_at(open_file(damage.file, O_RDONLY), damage.offset, size, damage.file);
     disk_->write(disk_->create(copy), 0, bytes);
     return "the damaged bytes are saved in " + copy;
   } catch (const Error& error) {

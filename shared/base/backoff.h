@@ -7,25 +7,26 @@
 
 namespace rollway {
 
-// Exponential backoff with jitter. The limit starts at `first`, and doubles after each delay up to `max`.
-// Each delay is shortened by up to a quarter, so that nodes which failed together do not retry together.
+// Exponential backoff with jitter. The delay starts at `first`, and doubles each time up to `max`.
 class Backoff {
  public:
   Backoff(Millis first, Millis max) : first_(first), max_(max) {}
 
-  // The delay before the next attempt.
+  // The next delay, less up to a quarter, so that nodes which failed together do not retry together.
   Millis next() {
-    limit_ = std::min(std::max(2 * limit_, first_), max_);
-    return random_between(limit_ - limit_ / 4, limit_);
+    const Millis delay = next_without_jitter();
+    return random_between(delay - delay / 4, delay);
   }
+  // For a delay whose exact length an option sets.
+  Millis next_without_jitter() { return delay_ = std::min(std::max(2 * delay_, first_), max_); }
   // Call it after a success.
-  void reset() { limit_ = 0ms; }
+  void reset() { delay_ = 0ms; }
   void set_max(Millis max) { max_ = max; }
 
  private:
   Millis first_;
   Millis max_;
-  Millis limit_ = 0ms;
+  Millis delay_ = 0ms;
 };
 
 }  // namespace rollway

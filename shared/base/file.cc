@@ -97,10 +97,4 @@ std::string file_version(const std::string& path) {
                      info.st_ctim.tv_nsec);
 }
 
-std::string parent_folder(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
-}
-
 }  // namespace rollway

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "shared/base/path.h"
+
 // Blocking file operations. All throw Error, with the path and errno.
 namespace rollway {
 
@@ -46,6 +48,5 @@ std::vector<std::string> list_folder(const std::string& path);
 bool file_exists(const std::string& path);
 // Differs whenever the file has been written or replaced. "" for a missing file.
 std::string file_version(const std::string& path);
-std::string parent_folder(std::string_view path);
 
 }  // namespace rollway

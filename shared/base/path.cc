@@ -7,7 +7,8 @@ namespace rollway {
 std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string_view folder_of(std::string_view path) {
-  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
+  const size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
 }
 
 std::string path_in(std::string_view folder, std::string_view name) {

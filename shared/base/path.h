@@ -8,8 +8,9 @@ namespace rollway {
 
 // The last part of a path.
 std::string_view name_in(std::string_view path);
-// The folder of an absolute path. For any other, see parent_folder().
+// The rest of it, or "." for a bare name: as a view, and as a copy.
 std::string_view folder_of(std::string_view path);
+inline std::string parent_folder(std::string_view path) { return std::string(folder_of(path)); }
 // "folder/name", or just `name` if `folder` is empty.
 std::string path_in(std::string_view folder, std::string_view name);
 

@@ -9,7 +9,7 @@ struct SinkGroupOptions : topology::Options {
   std::vector<std::string> sinks =
       required("sinks", Type::list(Type::sink_name()), "The members: all the sinks of one channel.");
   Millis max_penalty = option("max_penalty", Type::duration(1ms), "30s",
-                              "A failed member is not used for about a second, and twice as long after each "
+                              "A failed member is not used for a second, and twice as long after each "
                               "further failure, up to this.");
   Millis timeout = option("timeout", Type::duration(100ms), "30s",
                           "A member that acknowledges nothing for this long has failed, and its batches go "

@@ -149,11 +149,6 @@ std::string_view header_and_text(const Event& event, std::string& line, Arena& a
 
 }  // namespace
 
-Codec::Codec(std::string_view name)
-    : form_(name == "json"              ? Form::kJson
-            : name == "header_and_text" ? Form::kHeaderAndText
-                                        : Form::kRaw) {}
-
 std::vector<std::string_view> Codec::encode(const Batch& batch, Arena& arena, size_t* replaced_bytes) const {
   std::vector<std::string_view> records;
   records.reserve(batch.events.size());

@@ -14,8 +14,6 @@ class Codec {
   enum class Form { kRaw, kJson, kHeaderAndText };
 
   explicit Codec(Form form) : form_(form) {}
-  // `name` is a sink's validated `codec` option: "raw", "json" or "header_and_text".
-  explicit Codec(std::string_view name);
 
   // One record for each event, in order. Each views the batch, or memory allocated in `arena`.
   // Bytes that JSON cannot hold become U+FFFD, and their number is added to `replaced_bytes`.

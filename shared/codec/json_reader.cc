@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "shared/base/bom.h"
+#include "shared/base/digits.h"
 #include "shared/event/objects.h"
 #include "shared/event/parsed_body.h"
 #include "shared/json/parse.h"
-#include "shared/text/digits.h"
 
 namespace rollway::codec {
 namespace {
@@ -27,7 +27,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     key_ = {text, size};
     return true;
   }
-  bool StartObject() { return ++depth_ <= kDeepestJson && add({}); }
+  bool StartObject() { return ++depth_ <= kMaxJsonDepth && add({}); }
   bool StartArray() { return StartObject(); }
   bool EndObject(unsigned count) { return close(object_of(std::span(open_).last(count), arena_), count); }
   bool EndArray(unsigned count) {
@@ -56,7 +56,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 };
 
 const char* explain(rapidjson::ParseErrorCode code) {
-  static_assert(kDeepestJson == 64);
+  static_assert(kMaxJsonDepth == 64);
   switch (code) {
     case rapidjson::kParseErrorTermination:
       return "the JSON is nested deeper than 64 levels";
@@ -74,7 +74,7 @@ enum class Surrogate { kNone, kHigh, kLow };
 // Classifies the escape at the start of `text`.
 Surrogate surrogate_at(std::string_view text) {
   if (text.size() < 6 || !text.starts_with("\\u")) return Surrogate::kNone;
-  const unsigned unit = text::parse_number<unsigned>(text.substr(2, 4), 16).value_or(0);
+  const unsigned unit = parse_number<unsigned>(text.substr(2, 4), 16).value_or(0);
   if (unit < 0xD800 || unit > 0xDFFF) return Surrogate::kNone;
   return unit < 0xDC00 ? Surrogate::kHigh : Surrogate::kLow;
 }

@@ -3,8 +3,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "shared/base/digits.h"
 #include "shared/interceptors/common/parser.h"
-#include "shared/text/digits.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -43,7 +43,7 @@ bool is_letter_or_digit(char c) {
 
 std::optional<uint32_t> take_hex(std::string_view& text, size_t digits) {
   if (text.size() < digits) return std::nullopt;
-  const std::optional<uint32_t> number = text::parse_number<uint32_t>(text.substr(0, digits), 16);
+  const std::optional<uint32_t> number = parse_number<uint32_t>(text.substr(0, digits), 16);
   text.remove_prefix(digits);
   return number;
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/rewrite.h"
-#include "shared/text/digits.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -24,7 +24,7 @@ struct Piece {
 size_t take_group_name(std::string_view& text, const Regex& regex) {
   const std::string_view name = text.substr(1, text.find('}') - 1);
   text.remove_prefix(name.size() + 2);
-  if (const std::optional<size_t> group = text::parse_number<size_t>(name)) return *group;
+  if (const std::optional<size_t> group = parse_number<size_t>(name)) return *group;
   const std::vector<std::string> names = regex.group_names();
   const auto found = std::ranges::find(names, name);
   if (name.empty() || found == names.end()) {
@@ -43,8 +43,8 @@ std::vector<Piece> parse_replacement(std::string_view text, const Regex& regex) 
     } else if (text.starts_with('$') || (c == '\\' && text.starts_with('\\'))) {
       pieces.back().text += text[0];
       text.remove_prefix(1);
-    } else if (text::starts_with_digit(text)) {
-      pieces.back().group = text::take_group_number(text, regex.group_count());
+    } else if (starts_with_digit(text)) {
+      pieces.back().group = take_group_number(text, regex.group_count());
     } else if (c == '$' && text.starts_with('{') && text.find('}') != std::string_view::npos) {
       pieces.back().group = take_group_name(text, regex);
     } else {

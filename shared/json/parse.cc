@@ -71,8 +71,9 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   bool open(Json value) {
     value.location = token();
-    if (open_.size() == kDeepestJson) {
-      throw JsonError(value.location, fmt::format("nested deeper than the limit of {} levels", kDeepestJson));
+    if (open_.size() == kMaxJsonDepth) {
+      throw JsonError(value.location,
+                      fmt::format("nested deeper than the limit of {} levels", kMaxJsonDepth));
     }
     open_.push_back(std::move(value));
     return true;

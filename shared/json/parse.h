@@ -7,7 +7,7 @@
 
 namespace rollway {
 
-constexpr size_t kDeepestJson = 64;
+constexpr size_t kMaxJsonDepth = 64;
 
 // What Json::parse throws, for callers that show the place in their own way.
 class JsonError : public Error {

@@ -54,7 +54,7 @@ Processor::Outcome Processor::run(std::unique_ptr<Batch> batch, const Observer& 
   return outcome;
 }
 
-Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline) const {
+Processor::Outcome Processor::make_dead_letters(const BatchPtr& batch, Instant deadline) const {
   // How long past the deadline the masking steps alone may take.
   constexpr Millis kMaskingTime = 3s;
   const interceptors::Chain& chain = impl_->chain;
@@ -80,7 +80,7 @@ Processor::Outcome Processor::set_aside(const BatchPtr& batch, Instant deadline)
       ++(result == Result::kFilter ? outcome.filtered : outcome.dropped);
     }
   }
-  outcome.refusals.push_back(
+  outcome.rejections.push_back(
       {{"unprocessed", "the node stopped before the interceptors had finished"}, std::move(letters)});
   return outcome;
 }
@@ -125,9 +125,9 @@ struct Processor::Run::State {
     for (auto& [cause, events] : rejected) {
       const auto& [step, hit_limit, reason] = cause;
       const StepStats& stats = impl->all_stats[step];
-      outcome.refusals.push_back({{hit_limit ? "regex_limit" : "parse_failed",
-                                   fmt::format("{} ({}): {}", stats.path, stats.type, reason)},
-                                  Batch::part_of(whole, std::move(events))});
+      outcome.rejections.push_back({{hit_limit ? "regex_limit" : "parse_failed",
+                                     fmt::format("{} ({}): {}", stats.path, stats.type, reason)},
+                                    Batch::part_of(whole, std::move(events))});
     }
     return std::move(outcome);
   }

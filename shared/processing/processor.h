@@ -27,7 +27,7 @@ class Processor {
   // Every event is filtered, dropped, rejected, unrouted, or on one or more routes.
   struct Outcome {
     std::vector<Route> routes;
-    std::vector<Rejection> refusals;
+    std::vector<Rejection> rejections;
     size_t filtered = 0;
     size_t dropped = 0;  // by an interceptor that failed on them
     size_t unrouted = 0;
@@ -35,7 +35,7 @@ class Processor {
 
   struct Destination {
     std::string channel;
-    bool paces;  // whether any event can require it, so that it can cause backpressure
+    bool is_required;  // whether any event can require it, so that it can cause backpressure
   };
 
   // `source` is the source's normalised options, with "interceptors" and "selector".
@@ -52,7 +52,7 @@ class Processor {
 
   // At shutdown: makes dead letters of events that have not been through the interceptors. It runs all the
   // steps until `deadline`, and then only redacts. The outcome has one rejection and no routes.
-  Outcome set_aside(const BatchPtr& batch, Instant deadline) const;
+  Outcome make_dead_letters(const BatchPtr& batch, Instant deadline) const;
 
   // run() in time slices, so that a slow batch cannot block other sources or a shutdown.
   // One thread at a time may use it.

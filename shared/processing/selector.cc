@@ -37,7 +37,7 @@ void Selector::add(const std::vector<std::string>& names, bool required, Targets
     if (channel == channels_.size()) channels_.push_back({name, false});
     if (std::ranges::count(targets, channel, &Target::channel) > 0) continue;
     targets.push_back({channel, required});
-    if (required) channels_[channel].paces = true;
+    if (required) channels_[channel].is_required = true;
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "shared/text/digits.h"
+#include "shared/base/digits.h"
 
 namespace rollway::text {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "shared/base/digits.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/json/json.h"
 #include "shared/text/civil_time.h"
-#include "shared/text/digits.h"
 
 namespace rollway::text {
 namespace {

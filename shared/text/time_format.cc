@@ -10,9 +10,9 @@
 #include <span>
 #include <tuple>
 
+#include "shared/base/digits.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
-#include "shared/text/digits.h"
 
 namespace rollway::text {
 namespace {

@@ -2,22 +2,10 @@
 
 namespace rollway::topology {
 
-Option::Option(std::string name, Type type, std::string help)
-    : Option(std::move(name), std::move(type), Json(), std::move(help)) {}
-
-Option::Option(std::string name, Type type, Json fallback, std::string help)
-    : name(std::move(name)), type(std::move(type)), fallback(std::move(fallback)), help(std::move(help)) {}
-
-Option required(std::string name, Type type, std::string help) {
-  Option option(std::move(name), std::move(type), std::move(help));
-  option.is_required = true;
-  return option;
-}
-
 const Json& Options::visit(const char* key, const Type& type, const Json& fallback, const char* help,
                            bool is_required) const {
   static const Json kNull;
-  if (declared_ != nullptr) declared_->emplace_back(key, type, fallback, help).is_required = is_required;
+  if (declared_ != nullptr) declared_->push_back({key, type, fallback, help, is_required});
   return values_ != nullptr ? (*values_)[key] : kNull;
 }
 
@@ -40,8 +28,5 @@ TypeOf<std::string> Type::watched_file() { return {{kWatchedFile}}; }
 TypeOf<std::string> Type::channel_name() { return {{kChannelName}}; }
 TypeOf<std::string> Type::sink_name() { return {{kSinkName}}; }
 TypeOf<Json> Type::component(ComponentKind kind) { return {{.form = kComponent, .kind = kind}}; }
-TypeOf<Json> Type::object(std::string name, std::vector<Option> (*members)()) {
-  return {{.form = kObject, .members = members, .name = std::move(name)}};
-}
 
 }  // namespace rollway::topology

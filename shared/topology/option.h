@@ -88,7 +88,6 @@ struct Type {
   // `T` is a struct of options. `name` is the object's name in the schema and the reference.
   template <typename T>
   static TypeOf<T> object(std::string name);
-  static TypeOf<Json> object(std::string name, std::vector<Option> (*members)());
 
   Form form = Form::kAny;
   int64_t lowest = 0;
@@ -119,18 +118,11 @@ TypeOf<Entries<T>> Type::map(const TypeOf<T>& element) {
 
 // One key of a component, as validation and the documents see it. A struct of Options makes these.
 struct Option {
-  // Optional, with no default.
-  Option(std::string name, Type type, std::string help);
-  // The default is written as a user would write it: "4MiB", true, 3, Json::object().
-  Option(std::string name, Type type, Json fallback, std::string help);
-
   std::string name;
   Type type;
-  Json fallback;
+  Json fallback;  // the default as a user would write it, or null
   std::string help;
   bool is_required = false;
 };
-
-Option required(std::string name, Type type, std::string help);
 
 }  // namespace rollway::topology

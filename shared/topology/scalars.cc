@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "shared/base/address.h"
+#include "shared/base/digits.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/event/field_path.h"
-#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 #include "shared/text/template.h"
 
@@ -28,7 +28,7 @@ int64_t within_limits(int64_t value, const Type& type) {
 
 template <typename Number>
 Number to_number(const Json& value, bool was_resolved, std::string_view noun) {
-  const std::optional<Number> number = text::parse_number<Number>(value.text());
+  const std::optional<Number> number = parse_number<Number>(value.text());
   if (!number) throw Error("expected {}, not {}", noun, describe_value(value));
   if (value.is_text() && !was_resolved)
     throw Error("expected {}; write {} without quotes", noun, value.text());

@@ -32,7 +32,7 @@ struct BatchHeader {
 // Throws Error beyond kMaxEncodedBatchSize.
 void encode_batch(const Batch& batch, Compression compression, std::string& out);
 
-// Judges the first kBatchHeaderSize bytes, so that a reader can refuse or budget before it has the rest.
+// Checks the first kBatchHeaderSize bytes, so that a reader can refuse or budget before it has the rest.
 // Throws Error for foreign bytes, a newer version, or sizes past `limit`.
 BatchHeader read_batch_header(std::string_view bytes, size_t limit);
 

@@ -105,7 +105,7 @@ class PayloadReader {
  private:
   template <typename T>
   std::span<T> claim(uint64_t count, size_t depth) {
-    if (depth > kDeepestValue) throw malformed("its fields are nested too deeply");
+    if (depth > kMaxValueDepth) throw malformed("its fields are nested too deeply");
     if (count > slots_.size() / kSlotSize) throw malformed("it has more values than it declares");
     const std::span<T> claimed(reinterpret_cast<T*>(slots_.data()), count);
     slots_ = slots_.subspan(count * kSlotSize);

@@ -67,7 +67,7 @@ class PayloadWriter {
     if (value.kind() == Value::Kind::kFlag) return write_tag(Tag::kFlag, value.text() == "true" ? 1 : 0);
     if (value.is_scalar()) return write_text(value.is_text() ? Tag::kText : Tag::kNumber, value.text());
     // No reader would take it nested, and as text nothing of it is lost.
-    if (depth > kDeepestValue) return write_text(Tag::kText, value.to_json().dump());
+    if (depth > kMaxValueDepth) return write_text(Tag::kText, value.to_json().dump());
     if (value.is_object()) return write_object(value, previous, depth);
     write_tag(Tag::kList, value.items().size());
     slots_ += value.items().size();

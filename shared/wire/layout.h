@@ -12,7 +12,7 @@ namespace rollway::wire {
 constexpr std::string_view kMagic = "\xF7RWB";
 constexpr uint8_t kVersion = 1;
 constexpr size_t kChecksumOffset = 24;
-constexpr size_t kDeepestValue = 256;
+constexpr size_t kMaxValueDepth = 256;
 
 // The low bits of the varint that starts an event.
 constexpr uint64_t kNewFields = 1;

@@ -53,7 +53,7 @@ class Client {
 
   // Before the first request.
   void add_credentials(std::string text) { connection_.options.credentials.push_back(std::move(text)); }
-  void set_connect_timeout(Millis timeout) { connection_.options.patience = timeout; }
+  void set_connect_timeout(Millis timeout) { connection_.options.connect_timeout = timeout; }
   std::string absolute(const std::string& path) const;
 
  private:

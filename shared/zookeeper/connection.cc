@@ -35,7 +35,7 @@ Handle& Connection::connect(Instant since) {
       if (!handle_) open();
       Instant expiry;
       Handle::State state{};
-      await(std::min(now() + 1s, since + options.patience), [&] {
+      await(std::min(now() + 1s, since + options.connect_timeout), [&] {
         state = state_;
         expiry = state_since_ + options.session_timeout;
         return state != Handle::State::kConnecting;
@@ -69,9 +69,9 @@ void Connection::after_loss(Instant since) {
 }
 
 void Connection::throw_if_timed_out(Instant since) const {
-  if (now() < since + options.patience) return;
+  if (now() < since + options.connect_timeout) return;
   throw Unreachable("cannot reach ZooKeeper at {} within {}: {}; check the address, and that it runs",
-                    options.hosts, format_duration(options.patience),
+                    options.hosts, format_duration(options.connect_timeout),
                     trouble_.value_or("the connection was lost"));
 }
 

@@ -18,7 +18,7 @@ struct ClientOptions {
   std::vector<std::string> credentials;  // each "user:password"
   Millis session_timeout = 10s;
   // How long a call waits for a connection before it throws Unreachable.
-  Millis patience = 10s;
+  Millis connect_timeout = 10s;
   // The longest random pause before a replaced session is used, so that a fleet does not return at once.
   Millis jitter = 0ms;
   // Called with the reason when ZooKeeper becomes unreachable, and with nullopt when it is back.

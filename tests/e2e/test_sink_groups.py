@@ -9,8 +9,6 @@ from relay_peer import Collector
 from testbed.topologies import pipeline, tail
 from tiers import Hub, relay_to, sink_status, wait_connected, wait_sink
 
-JITTER = 0.75  # a penalty is at least this share of its nominal length
-
 
 @pytest.fixture
 def collector(stack):
@@ -71,7 +69,7 @@ def test_the_cool_down_grows_to_its_limit_and_ends_with_a_success(log, grouped, 
         flaky.manner = "ack"
         wait_sink(agent, lambda sink: sink["out"] > 0, "its return", "a")
     first, second = (b - a for a, b in itertools.pairwise(flaky.arrivals[:3]))
-    assert first >= 1 * JITTER and second >= 2 * JITTER and flaky.arrivals[3] - third >= 2.5 * JITTER
+    assert first >= 1 and second >= 2 and flaky.arrivals[3] - third >= 2.5
     agent.wait_events(out=log.written)
     assert takers(agent, log, 2) == "aa"
 
@@ -120,7 +118,7 @@ def test_a_failed_member_rests_only_with_backoff(log, grouped, collector, backof
     with log.flowing(200):
         agent.wait_for(tried_twice, "two attempts")
     assert any(rested) == backoff
-    assert not backoff or flaky.arrivals[1] - flaky.arrivals[0] >= 1 * JITTER
+    assert not backoff or flaky.arrivals[1] - flaky.arrivals[0] >= 1
     agent.wait_events(out=log.written)
 
 

@@ -100,7 +100,7 @@ def test_a_missing_file_does_not_hide_the_others(validate, offline_ctl):
         (["show", "web@latest"], "expected a whole number"),
         (["show", "../web"], "cannot be a topology's name"),
         (["rollout", "web", "--bake", "10"], "--bake"),
-        (["rollout", "web", "--batch", "150%"], "more than all"),
+        (["rollout", "web", "--batch", "150%"], "more than 100%"),
         (["rollout", "web", "--all-at-once", "--canary", "2"], "cannot go with"),
         (["rollback", "web@3"], "rollwayctl rollout web@3"),
     ],

@@ -24,7 +24,7 @@ std::string read_znode(const console::Call& call, std::string_view address) {
   if (slash == std::string_view::npos || address.ends_with('/'))
     throw UsageError("name the agent's znode too, as in zk://zk-1:2181/flume/a1");
   zookeeper::ClientOptions options = zookeeper::parse_ensemble(address.substr(0, slash));
-  options.patience = call.duration("connect-timeout", 10s);
+  options.connect_timeout = call.duration("connect-timeout", 10s);
   const std::string path(address.substr(slash));
   const zookeeper::ZnodePtr znode = zookeeper::Client(std::move(options)).read_once({path.substr(1)}).front();
   if (!znode)

@@ -103,7 +103,7 @@ void check_fleet(console::Call& call, model::DocumentCache& stored, const model:
       model::describe_messages(model::check_compatibility(document, nodes, scope.live));
   if (!obstacles.empty() && !call.has("force")) {
     const std::string reason = join(obstacles, "; ");
-    if (target.stable) model::save_target(call.store(), target, model::refusal(version, reason));
+    if (target.stable) model::save_target(call.store(), target, model::refused_entry(version, reason));
     throw Error("{} cannot run everywhere, so no node was changed: {}",
                 version_name(topology, version.number), reason);
   }

@@ -84,11 +84,11 @@ class TestRun {
     interceptors::Observer observer;
     if (arguments_.explain) observer = [&steps](const auto& seen) { steps.push_back(explanation_of(seen)); };
     const Processor::Outcome outcome = processor_.run(Batch::part_of(batch, {event}), observer);
-    const char* disposition = !outcome.routes.empty()     ? "out"
-                              : !outcome.refusals.empty() ? "dead_lettered"
-                              : outcome.filtered > 0      ? "filtered"
-                              : outcome.dropped > 0       ? "dropped"
-                                                          : "unrouted";
+    const char* disposition = !outcome.routes.empty()       ? "out"
+                              : !outcome.rejections.empty() ? "dead_lettered"
+                              : outcome.filtered > 0        ? "filtered"
+                              : outcome.dropped > 0         ? "dropped"
+                                                            : "unrouted";
     ++records_;
     ++counts_[disposition];
     const std::string result = outcome.routes.empty() ? "" : result_of(outcome);

@@ -1,8 +1,8 @@
 #include "controller/importers/common/dates.h"
 
 #include <algorithm>
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
-#include "shared/text/digits.h"
 
 namespace rollway::importers {
 namespace {
@@ -24,7 +24,7 @@ constexpr std::string_view kGoIsoStart = "2006-01-02T15:04:05";
 size_t go_fraction_size(std::string_view layout) {
   if (layout.find_first_of(".,") != 0 || layout.substr(1).find_first_of("09") != 0) return 0;
   const size_t size = std::min(layout.find_first_not_of(layout[1], 1), layout.size());
-  return text::starts_with_digit(layout.substr(size)) ? 0 : size;
+  return starts_with_digit(layout.substr(size)) ? 0 : size;
 }
 
 }  // namespace

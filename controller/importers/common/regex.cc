@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "controller/importers/common/regex_atoms.h"
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
-#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
 namespace rollway::importers {
@@ -201,7 +201,7 @@ class Translator : private AtomReader {
 
   Fragment back_reference() {
     rest.remove_prefix(1);
-    return fmt::format("\\g{{{}}}", text::take_group_number(rest, groups_));
+    return fmt::format("\\g{{{}}}", take_group_number(rest, groups_));
   }
 
   // Takes the letters of (?i-s, and returns those that PCRE2 needs.

@@ -1,6 +1,6 @@
 #include "controller/importers/common/regex_atoms.h"
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
-#include "shared/text/digits.h"
 #include "shared/text/regex.h"
 
 namespace rollway::importers {
@@ -10,8 +10,8 @@ namespace {
 std::string take_java_group(AtomReader& in, size_t groups) {
   if (in.take("${")) return in.take_through('}');
   if (!in.take("$")) return "";
-  if (!text::starts_with_digit(in.rest)) throw Error(R"(a $ must name a group; write \$ for the character)");
-  return std::to_string(text::take_group_number(in.rest, groups));
+  if (!starts_with_digit(in.rest)) throw Error(R"(a $ must name a group; write \$ for the character)");
+  return std::to_string(take_group_number(in.rest, groups));
 }
 
 std::string take_ruby_group(AtomReader& in) {
@@ -39,7 +39,7 @@ std::string translate_replacement(std::string_view replacement, const std::strin
       in.rest.remove_prefix(next.size() + (is_escape ? 1 : 0));
     } else {
       // Without braces, a digit that follows would become part of the number.
-      const bool needs_braces = !text::starts_with_digit(group) || text::starts_with_digit(next);
+      const bool needs_braces = !starts_with_digit(group) || starts_with_digit(next);
       result += needs_braces ? "${" + group + "}" : "$" + group;
     }
   }

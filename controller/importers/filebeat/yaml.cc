@@ -20,7 +20,7 @@ Location location_of(const YAML::Node& node) { return {static_cast<uint32_t>(nod
 class Converter {
  public:
   Json convert(const YAML::Node& node, size_t depth) {
-    if (++values_ > kMaxValues || depth > kDeepestJson)
+    if (++values_ > kMaxValues || depth > kMaxJsonDepth)
       throw LineError(location_of(node).line, "this is too large or too deep once its aliases are expanded");
     Json json;
     if (node.IsScalar()) {

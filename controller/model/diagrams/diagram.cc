@@ -4,37 +4,40 @@
 
 #include "shared/base/text.h"
 #include "shared/catalog/sink_groups.h"
+#include "shared/processing/multiplexing.h"
+#include "shared/processing/replicating.h"
 
 namespace rollway::model {
 namespace {
 
-bool holds(const Json& list, const std::string& name) { return std::ranges::count(list.texts(), name) > 0; }
+using Names = std::vector<std::string>;
+
+bool holds(const Names& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
 // The values of a multiplexing selector's map that lead to the channel.
-std::vector<std::string> values_for(const Json& map, const std::string& channel) {
-  std::vector<std::string> values;
-  for (const JsonMember& entry : map.members()) {
-    if (holds(entry.value, channel)) values.push_back(entry.key);
+Names values_for(const topology::Entries<Names>& map, const std::string& channel) {
+  Names values;
+  for (const auto& [value, channels] : map) {
+    if (holds(channels, channel)) values.push_back(value);
   }
   return values;
 }
 
 void add_routes(const std::string& from, const Json& selector, const std::string& channel, Diagram& diagram) {
   const std::string to = "channels." + channel;
-  if (topology::type_of(selector) == "replicating") {
-    if (holds(selector["optional"], channel)) {
+  if (const auto replicating = topology::read_options_if<processing::ReplicatingOptions>(selector)) {
+    if (holds(replicating->optional, channel)) {
       diagram.arrows.push_back({from, to, "optional", true});
-    } else if (holds(selector["channels"], channel)) {
+    } else if (holds(replicating->channels, channel)) {
       diagram.arrows.push_back({from, to});
     }
     return;
   }
-  const auto condition = [&](const std::vector<std::string>& values) {
-    return fmt::format("{} = {}", selector["field"].text(), join(values, ", "));
-  };
-  const std::vector<std::string> required = values_for(selector["mapping"], channel);
-  const std::vector<std::string> optional = values_for(selector["optional"], channel);
-  const bool is_default = holds(selector["default"], channel);
+  const auto options = topology::read_options<processing::MultiplexingOptions>(selector);
+  const auto condition = [&](const Names& values) { return options.field + " = " + join(values, ", "); };
+  const Names required = values_for(options.mapping, channel);
+  const Names optional = values_for(options.optional, channel);
+  const bool is_default = options.fallback && holds(*options.fallback, channel);
   std::vector<std::string> cases;
   if (!required.empty()) cases.push_back(condition(required));
   if (is_default) cases.emplace_back("default");

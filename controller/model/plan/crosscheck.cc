@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "controller/model/plan/relay_graph.h"
+#include "shared/base/path.h"
 #include "shared/base/text.h"
 #include "shared/catalog/sources/spooldir.h"
 #include "shared/catalog/sources/tail.h"
@@ -74,7 +75,7 @@ bool matches(const std::string& pattern, const std::string& path) {
 
 // Whether `wide` reads all that `narrow` names.
 bool covers(const FilePattern& wide, const FilePattern& narrow) {
-  const std::string file_name = narrow.pattern.substr(narrow.pattern.rfind('/') + 1);
+  const std::string file_name(name_in(narrow.pattern));
   return matches(wide.pattern, narrow.pattern) &&
          std::ranges::none_of(wide.excluded, [&](const std::string& pattern) {
            return matches(pattern, narrow.pattern) || matches(pattern, file_name);

@@ -84,7 +84,7 @@ fleet::HistoryEntry withdraw(fleet::Target& target, const std::string& reason) {
   return entry_for(Event::kWithdrawn, old, {}, reason);
 }
 
-fleet::HistoryEntry refusal(const fleet::VersionRef& version, const std::string& reason) {
+fleet::HistoryEntry refused_entry(const fleet::VersionRef& version, const std::string& reason) {
   return entry_for(Event::kRefused, version, {}, reason);
 }
 

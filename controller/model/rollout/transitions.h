@@ -25,7 +25,7 @@ fleet::HistoryEntry step_back(fleet::Target& target, const std::vector<int64_t>&
                               const std::string& reason);
 fleet::HistoryEntry withdraw(fleet::Target& target, const std::string& reason);
 // A version that never reached a node.
-fleet::HistoryEntry refusal(const fleet::VersionRef& version, const std::string& reason);
+fleet::HistoryEntry refused_entry(const fleet::VersionRef& version, const std::string& reason);
 
 // Writes the target and its history entry, if any, in one transaction, and updates `target` to match.
 // Returns false if the target has changed since it was read, or if a guard fails.

@@ -14,11 +14,6 @@ namespace rollway::net {
 // connections. Throws Error at the option at fault.
 std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, std::string key, ClientSettings settings);
 
-template <typename T>
-struct SinkWiringOf : topology::SinkWiring {
-  static constexpr std::string_view kType = T::kType;
-};
-
 // The same for a sink whose struct in shared/catalog is `T`, which has a member `client`.
 template <typename T>
 std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, const T& options,
@@ -26,7 +21,7 @@ std::unique_ptr<Sink> make_client_sink(const SinkSetup& setup, const T& options,
                                        ClientSettings settings) {
   settings.options = options.client;
   settings.make_protocol = [make_protocol, options] { return make_protocol(options); };
-  const std::string channel = setup.options<SinkWiringOf<T>>().channel;
+  const std::string channel = setup.options<topology::SinkWiring>().channel;
   return make_client_sink(setup, fmt::format("{}/{}/{}/{}", T::kType, setup.topology, setup.name, channel),
                           std::move(settings));
 }

@@ -173,7 +173,7 @@ void HostConnection::fail(const Error& error) {
   if (!messages_.empty()) {
     const Millis first = kSuspectTime * settings_.options.patience;
     if (++failures_in_flight_ == 1) suspect_time_ = {first, kMaxSuspectGrowth * first};
-    suspect_until_ = now() + suspect_time_.next();
+    suspect_until_ = now() + suspect_time_.next_without_jitter();
     stream_->abandon();
   }
   while (!messages_.empty()) finish_oldest();

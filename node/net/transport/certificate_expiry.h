@@ -9,6 +9,9 @@ namespace rollway::net {
 
 // When a component's own certificate expires.
 struct CertificateExpiry {
+  // Of the first certificate in the text, if there is one.
+  static CertificateExpiry of_pem(const std::string& pem);
+
   // Adds the time to a source's or a sink's status, and trouble once it has passed.
   void report(auto& status) const {
     if (!time) return;

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "shared/base/file_bytes.h"
+#include "shared/base/path.h"
+
 namespace rollway::sinks::file {
 namespace {
 
@@ -21,7 +24,7 @@ std::string rolled_name(const std::string& path, int64_t time) {
 
 bool ends_in_newline(const storage::DiskFile& file, uint64_t size) {
   char last = '\n';
-  if (size > 0) storage::read_at(file, size - 1, 1, &last);
+  if (size > 0) read_at(file.fd, size - 1, &last, 1, file.path);
   return last == '\n';
 }
 
@@ -133,7 +136,7 @@ void RollingFiles::roll(const std::string& path) {
 
 void RollingFiles::remove_oldest(const std::string& path) const {
   const std::string folder = parent_folder(path);
-  const std::string name = path.substr(path.rfind('/') + 1);
+  const std::string name(name_in(path));
   std::vector<std::string> rolled = list_folder(folder);
   std::erase_if(rolled, [&](const std::string& other) {
     return !other.starts_with(name) || ::fnmatch(kRolledSuffix, other.c_str() + name.size(), 0) != 0;

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/base/file_bytes.h"
+#include "shared/base/path.h"
 #include "shared/log/log.h"
 #include "shared/wire/bytes.h"
 
@@ -47,7 +49,7 @@ std::optional<std::string> find_file(const std::string& path, uint64_t inode) {
   };
   if (has_inode(path)) return path;
   const std::string folder = parent_folder(path);
-  const std::string name = path.substr(path.rfind('/') + 1);
+  const std::string name(name_in(path));
   for (const std::string& other : list_folder(folder)) {
     std::string candidate = fmt::format("{}/{}", folder, other);
     if (other.starts_with(name) && has_inode(candidate)) return candidate;
@@ -59,7 +61,7 @@ std::optional<std::string> find_file(const std::string& path, uint64_t inode) {
 
 std::optional<size_t> written_part(const storage::DiskFile& file, uint64_t offset, std::string_view bytes) {
   std::string found(bytes.size() + 1, '\0');
-  found.resize(storage::read_at(file, offset, found.size(), found.data()));
+  found.resize(read_at(file.fd, offset, found.data(), found.size(), file.path));
   return bytes.starts_with(found) ? std::optional(found.size()) : std::nullopt;
 }
 

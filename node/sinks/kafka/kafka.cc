@@ -1,4 +1,4 @@
-#include "node/protocols/kafka/certificate.h"
+#include "node/net/transport/certificate_expiry.h"
 #include "node/runtime/shared_by_key.h"
 #include "node/sinks/kafka/awaited_topics.h"
 #include "node/sinks/kafka/record_encoder.h"
@@ -54,7 +54,7 @@ class KafkaSink final : public Sink {
         label_(fmt::format("{}: sinks.{}", setup.topology, setup.name)),
         window_(options.window),
         encoder_(options),
-        certificate_(config.certificate),
+        certificate_(net::CertificateExpiry::of_pem(config.certificate)),
         fingerprint_(config.fingerprint()),
         producer_(shared_producer(setup.node, config)),
         awaited_(setup.node.loop, port_, *producer_) {}
@@ -153,7 +153,7 @@ class KafkaSink final : public Sink {
   const std::string label_;
   const int64_t window_;
   RecordEncoder encoder_;
-  const protocols::kafka::CertificateExpiry certificate_;
+  const net::CertificateExpiry certificate_;
   const std::string fingerprint_;
   const std::shared_ptr<Producer> producer_;
   AwaitedTopics awaited_;

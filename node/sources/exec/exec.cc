@@ -222,7 +222,7 @@ class Exec : public Source {
     if (failure_) log::warning("{}: {}", name_, failure_->what());
     if (options_.restart == kNever || (options_.restart == kOnFailure && !failure_)) return;
     if (!failure_) backoff_.reset();
-    timer_.start(failure_ ? backoff_.next() : options_.backoff, [this] { launch(); });
+    timer_.start(failure_ ? backoff_.next_without_jitter() : options_.backoff, [this] { launch(); });
   }
 
   Node& node_;

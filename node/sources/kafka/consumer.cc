@@ -36,7 +36,7 @@ Consumer::Consumer(Node& node, Workers& worker, const catalog::sources::KafkaOpt
                .starts = std::make_shared<StartPositions>(node.settings.data_dir, options),
                .on_records = [this] { on_records(); },
                .on_broken = std::bind_front(&Consumer::on_broken, this)},
-      certificate_(context_.config.certificate),
+      certificate_(net::CertificateExpiry::of_pem(context_.config.certificate)),
       backoff_(kMinBackoff, kMaxBackoff),
       timer_(node.loop) {
   open_member();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node/protocols/kafka/certificate.h"
+#include "node/net/transport/certificate_expiry.h"
 #include "node/runtime/node.h"
 #include "node/sources/kafka/group_member.h"
 #include "shared/base/backoff.h"
@@ -33,7 +33,7 @@ class Consumer {
   void restart();
 
   MemberContext context_;
-  const protocols::kafka::CertificateExpiry certificate_;
+  const net::CertificateExpiry certificate_;
   Callback on_records_;
   Callback on_left_;
 

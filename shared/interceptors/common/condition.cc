@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "shared/text/digits.h"
+#include "shared/base/digits.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -139,7 +139,7 @@ bool Condition::is_in_range(std::string_view text) const {
   const auto& [above, at_least, below, at_most] =
       std::tie(options_.above, options_.at_least, options_.below, options_.at_most);
   if (!above && !at_least && !below && !at_most) return true;
-  const std::optional<double> number = text::parse_number<double>(text);
+  const std::optional<double> number = parse_number<double>(text);
   return number && (!above || number > above) && (!at_least || number >= at_least) &&
          (!below || number < below) && (!at_most || number <= at_most);
 }

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
-#include "shared/text/digits.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -38,7 +38,7 @@ std::optional<Value> as_hexadecimal(std::string_view text, Arena& arena) {
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative ? 1 : 0);
   if (!text.starts_with("0x") && !text.starts_with("0X")) return std::nullopt;
-  const std::optional<uint64_t> number = text::parse_number<uint64_t>(text.substr(2), 16);
+  const std::optional<uint64_t> number = parse_number<uint64_t>(text.substr(2), 16);
   if (!number) return std::nullopt;
   std::array<char, 21> digits{'-'};
   char* const start = digits.begin() + (is_negative && *number != 0 ? 1 : 0);
@@ -53,7 +53,7 @@ std::optional<Value> as_number(Value value, bool keep_fraction, Arena& arena) {
   if (const std::optional<Value> decimal = as_decimal(text, keep_fraction, arena)) return decimal;
   if (const std::optional<Value> number = as_hexadecimal(text, arena)) return number;
 
-  const double number = text::parse_number<double>(text).value_or(NAN);
+  const double number = parse_number<double>(text).value_or(NAN);
   if (!std::isfinite(number)) return std::nullopt;
   if (!keep_fraction) {
     return std::abs(number) < 9e18 ? std::optional(Value::of_integer(static_cast<int64_t>(number), arena))

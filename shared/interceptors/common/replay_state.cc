@@ -1,8 +1,8 @@
 #include "shared/interceptors/common/replay_state.h"
 
+#include "shared/base/digits.h"
 #include "shared/base/hash.h"
 #include "shared/event/parsed_body.h"
-#include "shared/text/digits.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -20,7 +20,7 @@ ReplayState ReplayState::take(Event& letter, Arena& arena) {
   const Value* stored = find_metadata(letter.fields, kEntries);
   if (stored == nullptr) return replay;
   for (const Value& item : stored->items())
-    replay.add(static_cast<uint64_t>(text::parse_number<int64_t>(item.text()).value_or(0)));
+    replay.add(static_cast<uint64_t>(parse_number<int64_t>(item.text()).value_or(0)));
   letter.fields = without_metadata(letter.fields, kEntries, arena);
   return replay;
 }

@@ -53,7 +53,7 @@ void fuzz(std::string_view input) {
   auto batch = std::make_unique<Batch>();
   batch->events.push_back({body});
   const processing::Processor::Outcome outcome = processor.run(std::move(batch));
-  ROLLWAY_CHECK(outcome.routes.size() + outcome.refusals.size() + outcome.filtered + outcome.dropped == 1);
+  ROLLWAY_CHECK(outcome.routes.size() + outcome.rejections.size() + outcome.filtered + outcome.dropped == 1);
   if (!outcome.routes.empty())
     ROLLWAY_CHECK(codec::event_as_json(outcome.routes[0].batch->events[0]).ends_with('}'));
 }

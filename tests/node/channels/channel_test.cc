@@ -40,8 +40,8 @@ TEST_F(MemoryChannel, TheRestOfABatchKeepsItsPlace) {
   for (int i = 0; i < 3; ++i) put(4);
   const Delivery first = await_delivery();
   const Delivery second = await_delivery();
-  channel->settle(second.id, second.batch);
-  channel->settle(first.id, Batch::part_of(first.batch, {first.batch->events[3]}));
+  channel->end_delivery(second.id, second.batch);
+  channel->end_delivery(first.id, Batch::part_of(first.batch, {first.batch->events[3]}));
   counters.out += 3;
   EXPECT_EQ(channel->queued(), 9);
   EXPECT_EQ(drain(), range(3, 12));
@@ -57,7 +57,7 @@ TEST_F(MemoryChannel, AcknowledgesAnEmptyBatch) {
 TEST_F(MemoryChannel, StrandingSyncsEverythingWhateverTheCapacityAndFreesTheMemory) {
   for (int i = 0; i < 20; ++i) put(10, 1000);
   const Delivery delivery = await_delivery();
-  channel->settle(delivery.id, delivery.batch);
+  channel->end_delivery(delivery.id, delivery.batch);
   await(&Channel::strand);
   EXPECT_EQ(acknowledged, 200);
   EXPECT_EQ(status()["memory_bytes"].integer(), 0);
@@ -121,7 +121,7 @@ TEST_F(FileChannel, ACleanStopRepeatsNothing) {
 TEST_F(FileChannel, TheCursorDoesNotPassABatchInFlight) {
   for (int i = 0; i < 3; ++i) put_safely(1);
   await_delivery();
-  channel->settle(await_delivery().id, nullptr);
+  channel->end_delivery(await_delivery().id, nullptr);
   stop();
   open();
   EXPECT_EQ(drain().front(), 0);
@@ -262,7 +262,7 @@ TEST_F(AnyChannel, KeepsEveryEventInOrderThroughRandomChangesAndFaults) {
   };
   const auto requeue_all = [&] {
     for (const Delivery& delivery : std::exchange(deliveries, {}))
-      channel->settle(delivery.id, delivery.batch);
+      channel->end_delivery(delivery.id, delivery.batch);
   };
   for (int round = 0; round < 3000; ++round) {
     const unsigned choice = random() % 100;

@@ -6,7 +6,7 @@
 namespace rollway::channels {
 namespace {
 
-using enum DeadLetters::Offer;
+using enum DeadLetters::ReplayResult;
 using Names = std::vector<std::string>;
 
 struct DeadLetterStore : testing::Test, NodeRig {
@@ -15,13 +15,13 @@ struct DeadLetterStore : testing::Test, NodeRig {
   void restart() {
     letters.reset();
     letters = std::make_unique<DeadLetters>(node);
-    letters->set_replayer([this](const LetterOrigin& from, const BatchPtr& batch, Callback on_safe) {
+    letters->set_replayer([this](const DeadLetterOrigin& from, const BatchPtr& batch, Callback on_safe) {
       EXPECT_EQ(from, origin);
       ++offers;
-      if (answer != kTaken) return answer;
+      if (answer != kAccepted) return answer;
       replayed = std::move(replayed) + numbers_of(*batch);
       destination(batch, std::move(on_safe));
-      return kTaken;
+      return kAccepted;
     });
   }
 
@@ -61,9 +61,9 @@ struct DeadLetterStore : testing::Test, NodeRig {
 
   std::string segment() const { return files_in(files_in(scratch / "dead-letters", "").at(0), ".seg").at(0); }
 
-  const LetterOrigin origin{"web", "main", ""};
+  const DeadLetterOrigin origin{"web", "main", ""};
   std::unique_ptr<DeadLetters> letters;
-  DeadLetters::Offer answer = kTaken;
+  DeadLetters::ReplayResult answer = kAccepted;
   std::function<void(const BatchPtr&, Callback)> destination = [this](const BatchPtr&, Callback on_safe) {
     node.loop.post(std::move(on_safe));
   };
@@ -106,8 +106,8 @@ TEST_F(DeadLetterStore, ReleasesOnlyWhatWaitsForThatTopicOldestFirst) {
   put(2, "late");
   await_safe();
   restart();
-  letters->release("web", "main", "late");
-  letters->release("web", "main", "late");
+  letters->replay_awaiting("web", "main", "late");
+  letters->replay_awaiting("web", "main", "late");
   run_until([&] { return letters->awaited("web", "main") == Names{"later"}; });
   EXPECT_EQ(replayed, (Numbers{0, 1, 4, 5}));
   restart();
@@ -119,7 +119,7 @@ TEST_F(DeadLetterStore, KeepsAReplayedLetterUntilItIsSafeElsewhere) {
   put(2, "late");
   await_safe();
   destination = [](const BatchPtr&, const Callback&) {};
-  letters->release("web", "main", "late");
+  letters->replay_awaiting("web", "main", "late");
   run_until([&] { return offers > 0; });
   restart();
   EXPECT_EQ(status()["events"].integer(), 2);
@@ -130,7 +130,7 @@ TEST_F(DeadLetterStore, DiscardingEndsAReplayThatWaitsForItsDestination) {
   await_safe();
   Callback held;
   destination = [&](const BatchPtr&, Callback on_safe) { held = std::move(on_safe); };
-  letters->release("web", "main", "late");
+  letters->replay_awaiting("web", "main", "late");
   run_until([&] { return held != nullptr; });
   put(1, "late");
   await_safe();
@@ -144,10 +144,10 @@ TEST_F(DeadLetterStore, DiscardingEndsAReplayThatWaitsForItsDestination) {
 TEST_F(DeadLetterStore, LettersStayWhenTheirOriginIsGone) {
   put(2);
   await_safe();
-  answer = kGone;
+  answer = kNotRunning;
   EXPECT_EQ(clear(&DeadLetterQueue::replay),
             "the channel web/main does not run; start it, or discard its dead letters");
-  answer = kTaken;
+  answer = kAccepted;
   EXPECT_EQ(clear(&DeadLetterQueue::replay), "2");
 }
 

@@ -89,8 +89,9 @@ struct ChannelRig : NodeRig {
   void open(const char* type = "file", int64_t capacity = kMiB) {
     channel.reset();
     counters = {};
-    channel = std::make_unique<Channel>(node, "web", "main", counters,
-                                        Channel::Events{[this] { ++data_calls; }, [this] { ++room_calls; }});
+    channel =
+        std::make_unique<Channel>(node, "web", "main", counters,
+                                  Channel::Callbacks{[this] { ++data_calls; }, [this] { ++room_calls; }});
     configure(type, capacity);
   }
 
@@ -130,7 +131,7 @@ struct ChannelRig : NodeRig {
   void deliver(const Delivery& delivery) {
     delivered = std::move(delivered) + numbers_of(*delivery.batch);
     counters.out += delivery.batch->events.size();
-    channel->settle(delivery.id, nullptr);
+    channel->end_delivery(delivery.id, nullptr);
   }
 
   const Numbers& drain() {

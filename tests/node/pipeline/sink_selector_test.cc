@@ -62,8 +62,7 @@ TEST(Failover, PenaltiesGrowToTheLimitOnceTheThresholdIsReached) {
   for (const Millis expected : {0ms, 0ms, 1000ms, 2000ms, 4000ms, 5000ms, 5000ms}) {
     selector.note_failure(health, kStart);
     const auto penalty = std::max(health.penalty_until, kStart) - kStart;
-    EXPECT_GE(penalty, expected * 3 / 4);
-    EXPECT_LE(penalty, expected);
+    EXPECT_EQ(penalty, expected);
   }
 }
 

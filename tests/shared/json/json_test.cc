@@ -37,7 +37,7 @@ TEST(Json, MistakesAreNamedWithTheirPlace) {
 }
 
 TEST(Json, DepthIsLimited) {
-  EXPECT_TRUE(Json::parse(std::string(kDeepestJson, '[') + std::string(kDeepestJson, ']')).is_list());
+  EXPECT_TRUE(Json::parse(std::string(kMaxJsonDepth, '[') + std::string(kMaxJsonDepth, ']')).is_list());
   EXPECT_ERROR(Json::parse(std::string(1'000'000, '[')), "limit of 64 levels");
 }
 

@@ -9,7 +9,7 @@ const std::string kMask = R"({"type": "search_replace", "regex": "\\d{4}", "repl
 const std::string kNeverMatches = R"({"type": "grok", "pattern": "^never", "on_error": "dead_letter"})";
 
 BatchPtr letters_of(const std::string& steps, const std::string& input) {
-  return Rig(steps).outcome({input}).refusals.at(0).batch;
+  return Rig(steps).outcome({input}).rejections.at(0).batch;
 }
 
 std::string letter(const std::string& steps, const std::string& input) {
@@ -34,7 +34,7 @@ TEST(DeadLetter, IsMaskedOnceByAStepBeforeOrAfterTheFailure) {
     };
     const BatchPtr letters = letters_of(steps(kParse), "n=1 pin 1234");
     EXPECT_EQ(as_json(*letters), Texts{R"({"message":"n=1 pin <0000>"})"});
-    const BatchPtr again = replay(steps(kParse), letters).refusals.at(0).batch;
+    const BatchPtr again = replay(steps(kParse), letters).rejections.at(0).batch;
     EXPECT_EQ(as_json(*again), as_json(*letters));
     EXPECT_EQ(replayed(steps(fixed), again), R"({"n":"1","message":"n=1 pin <0000>"})") << is_before;
   }
@@ -99,7 +99,7 @@ TEST(DeadLetter, OfAStopIsMaskedHoweverLittleTimeIsLeft) {
       kMask + R"(, {"type": "key_value"}, {"type": "remove_fields", "fields": "other"})";
   const Rig rig(steps);
   const auto saved = [&rig](Millis left) {
-    return rig.processor.set_aside(Rig::batch_of({"pin=1234"}), now() + left).refusals.at(0).batch;
+    return rig.processor.make_dead_letters(Rig::batch_of({"pin=1234"}), now() + left).rejections.at(0).batch;
   };
   for (const Millis left : {Millis(60s), Millis(0)}) {
     EXPECT_EQ(saved(left)->events.at(0).body, "pin=<0000>");

@@ -27,8 +27,8 @@ TEST(Selector, ReplicatesTheUntouchedBatch) {
   const Processor::Outcome outcome = rig.processor.run(std::move(batch));
   EXPECT_EQ(routes(rig, outcome), "a:x,y b?:x,y c?:x,y");
   for (const Processor::Route& route : outcome.routes) EXPECT_EQ(route.batch.get(), original);
-  EXPECT_TRUE(rig.processor.channels()[0].paces);
-  EXPECT_FALSE(rig.processor.channels()[1].paces);
+  EXPECT_TRUE(rig.processor.channels()[0].is_required);
+  EXPECT_FALSE(rig.processor.channels()[1].is_required);
   EXPECT_TRUE(rig.processor.is_light());
 }
 
@@ -126,19 +126,19 @@ TEST(Failure, DropsOrDeadLettersTheOriginalEvent) {
   const Processor::Outcome outcome = rig.outcome({"bad", R"({"n": "x"})", R"({"n": 1})", "worse"});
   EXPECT_EQ(outcome.dropped, 1);
   EXPECT_EQ(outcome.routes.at(0).batch->events.size(), 1);
-  ASSERT_EQ(outcome.refusals.size(), 1);
-  EXPECT_EQ(outcome.refusals[0].cause.reason, "parse_failed");
-  EXPECT_EQ(outcome.refusals[0].cause.detail, "interceptors[1] (parse_json): the text is not JSON");
-  EXPECT_EQ(as_json(*outcome.refusals[0].batch), (Texts{R"({"message":"bad"})", R"({"message":"worse"})"}));
+  ASSERT_EQ(outcome.rejections.size(), 1);
+  EXPECT_EQ(outcome.rejections[0].cause.reason, "parse_failed");
+  EXPECT_EQ(outcome.rejections[0].cause.detail, "interceptors[1] (parse_json): the text is not JSON");
+  EXPECT_EQ(as_json(*outcome.rejections[0].batch), (Texts{R"({"message":"bad"})", R"({"message":"worse"})"}));
 }
 
 TEST(Failure, CountsALimitApartFromANonMatchAndNamesThePattern) {
   const Rig rig(R"({"type": "regex_extractor", "fields": "w", "on_error": "dead_letter", "regex": )" +
                 kSlowPattern + "}");
   const Processor::Outcome outcome = rig.outcome({kSlowText, "?", "?", "fine"});
-  ASSERT_EQ(outcome.refusals.size(), 2);
-  EXPECT_EQ(outcome.refusals[0].cause.reason, "parse_failed");
-  EXPECT_EQ(outcome.refusals[1].cause.reason, "regex_limit");
+  ASSERT_EQ(outcome.rejections.size(), 2);
+  EXPECT_EQ(outcome.rejections[0].cause.reason, "parse_failed");
+  EXPECT_EQ(outcome.rejections[1].cause.reason, "regex_limit");
   const Json step = Json::parse(rig.report()).items().at(0);
   EXPECT_EQ(step["unmatched"].integer(), 2);
   EXPECT_EQ(step["limit"].integer(), 1);

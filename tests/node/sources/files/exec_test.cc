@@ -37,8 +37,7 @@ TEST_F(Command, FailureIsExplainedAndRetriedWithBackoff) {
   run("exec",
       R"("command": "echo try; echo no disk >&2; exit 3", "backoff": "20ms", "restart": "on_failure")");
   wait_until([&] { return bodies.size() >= 4; });
-  // Jitter shortens each delay by up to a quarter.
-  EXPECT_GE(since(began), (20ms + 40ms + 80ms) * 3 / 4);
+  EXPECT_GE(since(began), 20ms + 40ms + 80ms);
   EXPECT_EQ(status()["trouble"].text(), "the command exited with status 3: no disk");
 }
 

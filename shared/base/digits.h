@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace rollway::text {
+namespace rollway {
 
 inline bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
@@ -29,4 +29,4 @@ inline size_t take_group_number(std::string_view& text, size_t group_count) {
   return group;
 }
 
-}  // namespace rollway::text
+}  // namespace rollway
