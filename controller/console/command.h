@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "controller/console/output.h"
-#include "shared/base/error.h"
 #include "shared/fleet/store.h"
 
 namespace rollway::console {

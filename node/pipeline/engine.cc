@@ -6,7 +6,6 @@
 
 #include "node/pipeline/node_values.h"
 #include "node/pipeline/pipeline.h"
-#include "shared/base/release.h"
 #include "shared/base/secrets.h"
 #include "shared/base/text.h"
 #include "shared/log/log.h"
@@ -214,7 +213,7 @@ status::Node Engine::status() const {
   for (const auto& [name, entry] : entries_) status.topologies[name].reload = entry->status.reload;
   status.id = node_.settings.id;
   status.pid = getpid();
-  status.version = replay_awaiting();
+  status.version = release();
   status.labels = node_.settings.labels;
   return status;
 }

@@ -4,8 +4,6 @@
 
 #include "shared/base/hash.h"
 #include "shared/base/secrets.h"
-#include "shared/base/text.h"
-#include "shared/log/log.h"
 #include "shared/topology/secret.h"
 
 namespace rollway::pipeline {

@@ -9,7 +9,6 @@
 #include "node/runtime/permissions.h"
 #include "node/runtime/settings.h"
 #include "node/runtime/workers.h"
-#include "shared/json/json.h"
 #include "shared/status/status.h"
 
 namespace rollway {

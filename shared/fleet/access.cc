@@ -14,7 +14,6 @@
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 #include "shared/fleet/layout.h"
-#include "shared/log/log.h"
 
 namespace rollway::fleet {
 

@@ -9,7 +9,6 @@
 #include "controller/importers/flume/translators.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
-#include "shared/text/regex.h"
 
 namespace rollway::importers::flume {
 namespace {

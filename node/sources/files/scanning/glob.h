@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "shared/base/file_stat.h"
-#include "shared/base/path.h"
 
 namespace rollway::sources::files {
 
