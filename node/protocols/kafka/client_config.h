@@ -8,6 +8,7 @@
 
 namespace rollway::protocols::kafka {
 
+class ClientHandle;
 using Properties = std::map<std::string, std::string>;
 
 // Everything that distinguishes one librdkafka client from another.

@@ -17,8 +17,7 @@ ClientHandle::ClientHandle(rd_kafka_type_t type, ConfHandle conf, const ClientCo
     : worker_(worker) {
   std::array<char, 512> why{};
   for (const auto& [name, value] : config.properties) {
-    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), why.data(), why.size()) !=
-        RD_KAFKA_CONF_OK)
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), why.data(), why.size()) != 0)
       throw Error(why.data()).at(name.ends_with(".pem") ? "tls" : "properties");
   }
   rd_kafka_conf_set_log_cb(conf.get(), [](const rd_kafka_t*, int, const char* facility, const char* line) {

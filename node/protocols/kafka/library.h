@@ -3,6 +3,9 @@
 #include <librdkafka/rdkafka.h>
 
 #include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "node/protocols/kafka/client_config.h"
 #include "node/runtime/workers.h"
@@ -48,17 +51,18 @@ class ClientHandle {
   rd_kafka_t* get() const { return state_->client; }
   // The result lasts as long as the client.
   rd_kafka_topic_t* open_topic(const std::string& name);
+  rd_kafka_topic_t* any_topic() const { return state_->topics.empty() ? nullptr : state_->topics[0].get(); }
   // For memory that librdkafka's threads may use until they end.
   void keep_until_closed(std::shared_ptr<const void> memory) { state_->kept.push_back(std::move(memory)); }
 
-  // Runs `call(get())` on the worker, and then `done` with its result on the loop. Once this handle is
-  // destroyed, calls that have not begun are skipped so that a stop is quick, and give a default result.
-  template <typename Call, typename Done>
-  void query(Call call, Done done) {
-    const auto result = std::make_shared<std::invoke_result_t<Call, rd_kafka_t*>>();
+  // Runs `call(get(), args...)` on the worker, and then `done` with its result on the loop. Once this handle
+  // is destroyed, calls that have not begun give a default result instead, so that a stop is quick.
+  template <typename Done, typename Call, typename... Args>
+  void query(Done done, Call call, Args... args) {
+    const auto result = std::make_shared<decltype(call(get(), args...))>();
     worker_.run(
-        [state = state_, call = std::move(call), result] {
-          if (!state->is_closed) *result = call(state->client);
+        [state = state_, result, call = std::move(call), ... args = std::move(args)] {
+          if (!state->is_closed) *result = call(state->client, args...);
         },
         [result, done = std::move(done)](const auto&) mutable { done(*result); });
   }

@@ -12,8 +12,7 @@ namespace {
 // create those in its cache.
 auto fetch_metadata(rd_kafka_t* client, rd_kafka_topic_t* topic, Millis timeout) {
   const rd_kafka_metadata_t* metadata = nullptr;
-  const rd_kafka_resp_err_t error =
-      rd_kafka_metadata(client, topic == nullptr, topic, &metadata, timeout.count());
+  const auto error = rd_kafka_metadata(client, topic == nullptr, topic, &metadata, timeout.count());
   return Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>(error == 0 ? metadata : nullptr);
 }
 

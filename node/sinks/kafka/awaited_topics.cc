@@ -1,5 +1,7 @@
 #include "node/sinks/kafka/awaited_topics.h"
 
+#include <algorithm>
+
 namespace rollway::sinks::kafka {
 namespace {
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "node/sinks/kafka/producer.h"
 
 namespace rollway::sinks::kafka {

@@ -1,5 +1,6 @@
 #include "node/sinks/kafka/client.h"
 
+#include <algorithm>
 #include <array>
 
 #include "node/protocols/kafka/library.h"
@@ -161,9 +162,8 @@ struct Client::State {
   void produce_one(const Topic& topic, int32_t partition, Record* record) const {
     const RecordAttributes& attributes = *record->attributes;
     rd_kafka_headers_t* headers = rd_kafka_headers_new(attributes.headers.size());
-    for (const auto& [name, value] : attributes.headers) {
+    for (const auto& [name, value] : attributes.headers)
       rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
-    }
     const rd_kafka_resp_err_t error = rd_kafka_producev(
         producer.get(), RD_KAFKA_VTYPE_RKT, topic.handle, RD_KAFKA_VTYPE_PARTITION, partition,
         RD_KAFKA_VTYPE_VALUE, record->value.data(), record->value.size(), RD_KAFKA_VTYPE_KEY,
@@ -175,9 +175,8 @@ struct Client::State {
   }
 
   const Listener listener;
-  library::ClientHandle producer;
+  ClientHandle producer;
   library::Queue events;
-  rd_kafka_topic_t* first_topic = nullptr;
   std::vector<Record*> reported;  // reused for each report
 };
 
@@ -188,7 +187,6 @@ Client::~Client() { purge(); }
 
 void Client::produce(Topic& topic, std::span<Record> records) {
   if (topic.handle == nullptr) topic.handle = state_->producer.open_topic(topic.name);
-  if (state_->first_topic == nullptr) state_->first_topic = topic.handle;
   const Instant at = records.front().delivery->started;
   if (topic.sticky_bytes >= kStickyBytes || at - topic.sticky_since >= kStickyTime)
     topic.sticky_partition = RD_KAFKA_PARTITION_UA;
@@ -224,26 +222,6 @@ void Client::purge() {
                  RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT | RD_KAFKA_PURGE_F_NON_BLOCKING);
 }
 
-void Client::keep_until_closed(std::shared_ptr<const void> memory) {
-  state_->producer.keep_until_closed(std::move(memory));
-}
-
-void Client::ping(std::function<void(bool has_response)> done) {
-  const auto call = [topic = state_->first_topic](rd_kafka_t* client) {
-    return library::ping(client, topic);
-  };
-  state_->producer.query(call, std::move(done));
-}
-
-void Client::list_topics(TopicsCallback done) {
-  state_->producer.query(library::list_topics, std::move(done));
-}
-
-void Client::describe_topics(std::vector<std::string> names, TopicsCallback done) {
-  auto call = [names = std::move(names)](rd_kafka_t* client) {
-    return library::describe_topics(client, names);
-  };
-  state_->producer.query(std::move(call), std::move(done));
-}
+ClientHandle& Client::handle() { return state_->producer; }
 
 }  // namespace rollway::sinks::kafka

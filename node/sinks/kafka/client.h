@@ -1,14 +1,18 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "node/protocols/kafka/client_config.h"
-#include "node/protocols/kafka/metadata.h"
 #include "node/sinks/kafka/topic.h"
 
 namespace rollway::sinks::kafka {
 
 using protocols::kafka::ClientConfig;
-using protocols::kafka::TopicInfo;
-using protocols::kafka::TopicInfos;
+using protocols::kafka::ClientHandle;
 
 // An error of the client as a whole, rather than of some records.
 enum class Fault { kConnection, kLogin, kFatal };
@@ -32,11 +36,10 @@ class Client {
     Callback on_polled;
     std::function<void(Fault fault, const std::string& why)> on_fault;
   };
-  using TopicsCallback = std::function<void(const TopicInfos& topics)>;
 
   // `worker` runs librdkafka's blocking calls, and must have one thread. Throws Error.
   Client(Loop& loop, Workers& worker, const ClientConfig& config, Listener listener);
-  // Does not block. Pass the owners of unreported records to keep_until_closed() first.
+  // Does not block. Pass the owners of unreported records to ClientHandle::keep_until_closed() first.
   ~Client();
 
   void produce(Topic& topic, std::span<Record> records);
@@ -44,12 +47,8 @@ class Client {
   void poll();
   // Makes librdkafka report every record soon, as kRetry unless its result is known.
   void purge();
-  void keep_until_closed(std::shared_ptr<const void> memory);
-
-  // The requests of metadata.h, run on the worker.
-  void ping(std::function<void(bool has_response)> done);
-  void list_topics(TopicsCallback done);
-  void describe_topics(std::vector<std::string> names, TopicsCallback done);
+  // For metadata requests, and for keeping memory.
+  ClientHandle& handle();
 
  private:
   struct State;

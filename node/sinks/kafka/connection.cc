@@ -1,5 +1,7 @@
 #include "node/sinks/kafka/connection.h"
 
+#include "node/protocols/kafka/library.h"
+#include "node/protocols/kafka/metadata.h"
 #include "shared/log/log.h"
 
 namespace rollway::sinks::kafka {
@@ -11,13 +13,8 @@ constexpr Millis kHealthyClientAge = 3s;
 
 }  // namespace
 
-Connection::Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener,
-                       Callback on_change)
-    : loop_(loop),
-      worker_(worker),
-      config_(std::move(config)),
-      listener_(std::move(listener)),
-      on_change_(std::move(on_change)) {
+Connection::Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener)
+    : loop_(loop), worker_(worker), config_(std::move(config)), listener_(std::move(listener)) {
   listener_.on_fault = [this](Fault fault, const std::string& why) { on_fault(fault, why); };
   client_ = open_client();
 }
@@ -39,7 +36,7 @@ void Connection::note_delivered() {
   fault_.reset();
   needs_probe_ = is_unreachable_ = false;
   if (!is_broken_) fatal_error_.reset();
-  if (had_trouble) on_change_();
+  if (had_trouble) notify();
 }
 
 void Connection::on_fault(Fault fault, const std::string& why) {
@@ -49,7 +46,7 @@ void Connection::on_fault(Fault fault, const std::string& why) {
     fatal_error_.emplace(why);
     is_broken_ = needs_new_client_ = true;
     client_->purge();
-    return on_change_();
+    return notify();
   }
   // While the cluster is unreachable the first fault is kept, but a failed login is the better explanation.
   const bool is_login = fault == Fault::kLogin;
@@ -64,32 +61,33 @@ void Connection::on_fault(Fault fault, const std::string& why) {
 
 void Connection::probe() {
   if (std::exchange(is_probing_, true)) return;
-  client_->ping(lifetime_.guard([this](bool has_response) {
+  const auto on_response = [this](bool has_response) {
     is_probing_ = false;
     if (has_response) needs_probe_ = false;
     is_unreachable_ = needs_probe_;
-    on_change_();
-  }));
+    notify();
+  };
+  handle().query(lifetime_.guard(on_response), protocols::kafka::ping, handle().any_topic());
 }
 
 std::unique_ptr<Client> Connection::tick(bool holds_records) {
   if (is_broken_ && holds_records) client_->purge();
   std::unique_ptr<Client> old;
-  if (needs_new_client_ && !holds_records && since(opened_at_) >= kMinClientAge) old = replace_client();
+  if (needs_new_client_ && !holds_records && since(opened_at_) >= kMinClientAge) {
+    try {
+      old = std::exchange(client_, open_client());
+      is_broken_ = needs_new_client_ = false;
+    } catch (const Error& error) {
+      fatal_error_ = error;
+    }
+  }
   if (!is_broken_ && since(opened_at_) >= kHealthyClientAge) fatal_error_.reset();
   if (needs_probe_) probe();
   return old;
 }
 
-std::unique_ptr<Client> Connection::replace_client() {
-  try {
-    std::unique_ptr<Client> old = std::exchange(client_, open_client());
-    is_broken_ = needs_new_client_ = false;
-    return old;
-  } catch (const Error& error) {
-    fatal_error_ = error;
-    return nullptr;
-  }
+void Connection::notify() const {
+  for (const auto& [sink, on_change] : subscribers_) on_change();
 }
 
 }  // namespace rollway::sinks::kafka

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "node/sinks/kafka/client.h"
 
 namespace rollway::sinks::kafka {
@@ -10,11 +15,16 @@ namespace rollway::sinks::kafka {
 // unreachable if no broker responds to that probe.
 class Connection {
  public:
-  // Sets the listener's `on_fault` itself. `on_change` runs when is_ready() or trouble() may have changed.
-  // Throws Error.
-  Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener, Callback on_change);
+  // Sets the listener's `on_fault` itself. Throws Error.
+  Connection(Loop& loop, Workers& worker, ClientConfig config, Client::Listener listener);
+
+  // `on_change` runs when is_ready() or trouble() may have changed, and at each notify().
+  void subscribe(const void* sink, Callback on_change) { subscribers_[sink] = std::move(on_change); }
+  void unsubscribe(const void* sink) { subscribers_.erase(sink); }
+  void notify() const;
 
   Client& client() const { return *client_; }
+  ClientHandle& handle() const { return client_->handle(); }
   bool is_reachable() const { return !is_unreachable_; }
   bool is_ready() const { return is_reachable() && !needs_new_client_; }
   // Whether the current client has had a fatal error, and can send nothing.
@@ -34,7 +44,6 @@ class Connection {
 
  private:
   std::unique_ptr<Client> open_client();
-  std::unique_ptr<Client> replace_client();
   void on_fault(Fault fault, const std::string& why);
   void probe();
 
@@ -42,7 +51,7 @@ class Connection {
   Workers& worker_;
   const ClientConfig config_;
   Client::Listener listener_;
-  const Callback on_change_;
+  std::map<const void*, Callback> subscribers_;
 
   std::optional<std::string> fault_;
   bool is_login_fault_ = false;

@@ -1,16 +1,23 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "node/protocols/kafka/header.h"
 #include "node/runtime/delivery_outcome.h"
 
 namespace rollway::sinks::kafka {
 
-using protocols::kafka::Header;
-
 struct InFlightDelivery;
 struct Topic;
+
+struct Header {
+  std::string_view name;
+  std::string_view value;
+};
 
 // The parts of a record besides its value. Most records have none.
 struct RecordAttributes {

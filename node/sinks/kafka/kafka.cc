@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "node/net/transport/certificate_expiry.h"
 #include "node/runtime/shared_by_key.h"
 #include "node/sinks/kafka/awaited_topics.h"
@@ -60,12 +62,12 @@ class KafkaSink final : public Sink {
         awaited_(setup.node.loop, port_, *producer_) {}
 
   ~KafkaSink() override {
-    producer_->unsubscribe(this);
+    producer_->connection().unsubscribe(this);
     for (const auto& [id, delivery] : in_flight_) delivery->abandon();
   }
 
   void start() override {
-    producer_->subscribe(this, [this] { update_port(); });
+    producer_->connection().subscribe(this, [this] { update_port(); });
     update_port();
     awaited_.start();
   }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "node/sinks/kafka/in_flight.h"
 
 namespace rollway::sinks::kafka {

@@ -1,10 +1,16 @@
 #include "node/sinks/kafka/producer.h"
 
+#include <algorithm>
 #include <cstdlib>
+
+#include "node/protocols/kafka/library.h"
 
 namespace rollway::sinks::kafka {
 namespace {
 
+using protocols::kafka::describe_topics;
+using protocols::kafka::TopicInfo;
+using protocols::kafka::TopicInfos;
 using enum ProduceResult;
 using enum TopicTable::Admission;
 
@@ -19,7 +25,7 @@ void reject_blocked(const Topic& topic, Record& record) {
 }
 
 // Removes the topic's references to a client that is about to close.
-void detach(Topic& topic, Client& client) {
+void detach(Topic& topic, ClientHandle& client) {
   for (auto& delivery : std::exchange(topic.timed_out_deliveries, {}))
     client.keep_until_closed(std::move(delivery));
   topic.timed_out = 0;
@@ -34,12 +40,11 @@ Producer::Producer(Loop& loop, Workers& worker, const ClientConfig& config)
       topics_(config.properties.at("allow.auto.create.topics") == "true"),
       timer_(loop),
       connection_(loop, worker, config,
-                  {[this](const Client::Report& report) { on_report(report); }, [this] { advance(); }},
-                  [this] { notify(); }) {}
+                  {[this](const Client::Report& report) { on_report(report); }, [this] { advance(); }}) {}
 
 Producer::~Producer() {
-  for (auto& delivery : deliveries_) connection_.client().keep_until_closed(std::move(delivery));
-  for (auto& [name, topic] : topics_) detach(topic, connection_.client());
+  for (auto& delivery : deliveries_) connection_.handle().keep_until_closed(std::move(delivery));
+  for (auto& [name, topic] : topics_) detach(topic, connection_.handle());
 }
 
 void Producer::send(const std::shared_ptr<InFlightDelivery>& delivery) {
@@ -86,7 +91,6 @@ void Producer::enqueue(Topic& topic, std::span<Record> records) {
 void Producer::produce(Topic& topic, std::span<Record> records) {
   if (topic.outstanding == 0) topic.progressed_at = now();
   topic.outstanding += records.size();
-  outstanding_ += records.size();
   connection_.client().produce(topic, records);
 }
 
@@ -121,7 +125,6 @@ void Producer::on_report(const Client::Report& report) {
   }
   Topic& topic = *records.front()->topic;
   topic.outstanding -= records.size();
-  outstanding_ -= records.size();
   topic.progressed_at = now();
   topics_.note_result(topic, report.result);
   if (report.result != kDelivered) return on_failure(topic, report);
@@ -209,7 +212,7 @@ void Producer::check_stalled_topics() {
     }
     advance();
   };
-  connection_.client().describe_topics(std::move(names), lifetime_.guard(on_response));
+  connection_.handle().query(lifetime_.guard(on_response), describe_topics, std::move(names));
 }
 
 // Blocks the topic and rejects all its records. librdkafka cannot purge a single topic, so it goes on
@@ -228,19 +231,18 @@ void Producer::time_out(Topic& topic) {
     }
     if (delivery->unfinished < unfinished) topic.timed_out_deliveries.push_back(delivery);
   }
-  outstanding_ -= topic.outstanding;
   topic.timed_out = std::exchange(topic.outstanding, 0);
 }
 
 void Producer::reopen(std::vector<std::string> names, ReopenCallback done) {
-  auto on_response = [this, done = std::move(done)](const TopicInfos& infos) {
+  const auto on_response = [this, done = std::move(done)](const TopicInfos& infos) {
     std::vector<std::string> reopened;
     for (const TopicInfo& info : infos.value_or(std::vector<TopicInfo>())) {
       if (try_reopen(info)) reopened.push_back(info.name);
     }
     done(reopened);
   };
-  connection_.client().describe_topics(std::move(names), lifetime_.guard(std::move(on_response)));
+  connection_.handle().query(lifetime_.guard(on_response), describe_topics, std::move(names));
 }
 
 bool Producer::try_reopen(const TopicInfo& info) {
@@ -257,14 +259,15 @@ bool Producer::try_reopen(const TopicInfo& info) {
 
 void Producer::refresh_list() {
   if (std::exchange(is_listing_, true)) return;
-  connection_.client().list_topics(lifetime_.guard([this](const TopicInfos& infos) {
+  const auto on_response = [this](const TopicInfos& infos) {
     is_listing_ = false;
     if (!infos) return;
     std::vector<std::string> names;
     std::ranges::transform(*infos, std::back_inserter(names), &TopicInfo::name);
     topics_.note_list(std::move(names), now());
     advance();
-  }));
+  };
+  connection_.handle().query(lifetime_.guard(on_response), protocols::kafka::list_topics);
 }
 
 void Producer::poll() {
@@ -308,17 +311,14 @@ void Producer::advance() {
 }
 
 void Producer::tick() {
-  if (const std::unique_ptr<Client> old_client = connection_.tick(outstanding_ > 0)) {
-    for (auto& [name, topic] : topics_) detach(topic, *old_client);
+  const auto is_outstanding = [](const auto& entry) { return entry.second.outstanding > 0; };
+  if (const auto old_client = connection_.tick(std::ranges::any_of(topics_, is_outstanding))) {
+    for (auto& [name, topic] : topics_) detach(topic, old_client->handle());
     if (topics_.admitted() > kMaxTopics) topics_.forget_idle();
   }
   check_stalled_topics();
   advance();
-  notify();
-}
-
-void Producer::notify() {
-  for (const auto& [sink, on_change] : subscribers_) on_change();
+  connection_.notify();
 }
 
 }  // namespace rollway::sinks::kafka

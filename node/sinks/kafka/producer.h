@@ -1,5 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node/protocols/kafka/metadata.h"
 #include "node/sinks/kafka/connection.h"
 #include "node/sinks/kafka/topic_table.h"
 
@@ -19,10 +28,8 @@ class Producer {
   Producer(Loop& loop, Workers& worker, const ClientConfig& config);
   ~Producer();
 
-  // `on_change` runs when the connection's health may have changed, and twice a second while busy.
-  void subscribe(const void* sink, Callback on_change) { subscribers_[sink] = std::move(on_change); }
-  void unsubscribe(const void* sink) { subscribers_.erase(sink); }
-  const Connection& connection() const { return connection_; }
+  // Its subscribers are also notified twice a second while the producer is busy.
+  Connection& connection() { return connection_; }
   // A topic that is added here lasts only for a delivery that is sent in the same turn of the loop.
   TopicTable& topics() { return topics_; }
 
@@ -51,19 +58,16 @@ class Producer {
   bool may_block(const Topic& topic);
   void check_stalled_topics();
   void time_out(Topic& topic);
-  bool try_reopen(const TopicInfo& info);
+  bool try_reopen(const protocols::kafka::TopicInfo& info);
 
   void advance();
   void tick();
-  void notify();
 
   const Millis request_timeout_;
-  std::map<const void*, Callback> subscribers_;
   TopicTable topics_;
   std::set<Topic*> backlogged_;
   std::vector<std::shared_ptr<InFlightDelivery>> deliveries_;  // oldest first
   uint64_t next_serial_ = 0;
-  size_t outstanding_ = 0;  // the sum of Topic::outstanding
   bool is_listing_ = false;
   bool is_checking_ = false;
   Timer timer_;

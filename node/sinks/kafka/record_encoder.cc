@@ -1,5 +1,6 @@
 #include "node/sinks/kafka/record_encoder.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "shared/base/text.h"

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "node/sinks/kafka/topic_table.h"
 #include "shared/catalog/sinks/kafka.h"
 #include "shared/text/template.h"

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <span>
+
 #include "node/sinks/kafka/produce_result.h"
 
 namespace rollway::sinks::kafka {

@@ -1,5 +1,7 @@
 #include "node/sinks/kafka/topic.h"
 
+#include <algorithm>
+
 #include "shared/log/log.h"
 
 namespace rollway::sinks::kafka {

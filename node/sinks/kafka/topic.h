@@ -1,7 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <set>
+#include <span>
+#include <string>
+#include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "node/sinks/kafka/rejection_predictor.h"
 #include "shared/base/backoff.h"

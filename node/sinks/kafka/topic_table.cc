@@ -1,5 +1,7 @@
 #include "node/sinks/kafka/topic_table.h"
 
+#include <algorithm>
+
 #include "shared/base/hash.h"
 
 namespace rollway::sinks::kafka {

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "node/sinks/kafka/topic.h"
 

@@ -1,5 +1,6 @@
 #include "node/sources/kafka/assignment.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "node/protocols/kafka/library.h"
@@ -13,20 +14,6 @@ using MessageHandle = library::Owned<rd_kafka_message_t, rd_kafka_message_destro
 using enum StartPositions::From;
 
 constexpr size_t kBatchBytes = 256 * kKiB;
-
-std::string_view view(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
-
-void read_headers(const rd_kafka_message_t& message, std::vector<library::Header>& headers) {
-  headers.clear();
-  rd_kafka_headers_t* all = nullptr;
-  if (rd_kafka_message_headers(&message, &all) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  const char* name = nullptr;
-  const void* value = nullptr;
-  size_t size = 0;
-  while (rd_kafka_header_get_all(all, headers.size(), &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR) {
-    headers.push_back({name, view(value, size)});
-  }
-}
 
 int64_t first_offset(const StartPositions::Start& start) {
   if (start.from == kOffset) return start.offset;
@@ -52,8 +39,7 @@ Assignment::Assignment(rd_kafka_t* client, rd_kafka_queue_t* records, std::strin
 ReadResult Assignment::read(RecordDecoder& decoder, const ErrorCallback& on_error) {
   ReadResult result{std::make_unique<Batch>()};
   Offsets ends;
-  // Records come in long runs from one partition, so its entries in both maps are looked up once for each
-  // run.
+  // Records come in long runs from one partition, so its map entries are looked up once for each run.
   auto current = positions_.end();
   int64_t* end = nullptr;
   for (size_t bytes = 0; bytes < kBatchBytes;) {
@@ -61,8 +47,7 @@ ReadResult Assignment::read(RecordDecoder& decoder, const ErrorCallback& on_erro
     if (!message) break;
     const bool is_eof = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !is_eof) {
-      const std::string where =
-          message->rkt ? fmt::format("topic {}: ", rd_kafka_topic_name(message->rkt)) : "";
+      const auto where = message->rkt ? fmt::format("topic {}: ", rd_kafka_topic_name(message->rkt)) : "";
       on_error(message->err, where + rd_kafka_message_errstr(message.get()));
       continue;
     }
@@ -83,15 +68,7 @@ ReadResult Assignment::read(RecordDecoder& decoder, const ErrorCallback& on_erro
       position.is_at_end = true;
       continue;
     }
-    read_headers(*message, headers_);
-    const FetchedRecord record{topic,
-                               message->partition,
-                               message->offset,
-                               rd_kafka_message_timestamp(message.get(), nullptr),
-                               view(message->key, message->key_len),
-                               view(message->payload, message->len),
-                               headers_};
-    result.batch->events.push_back(decoder.decode(record, result.batch->arena));
+    result.batch->events.push_back(decoder.decode(*message, result.batch->arena));
     if (end == nullptr) end = &ends[partition];
     *end = position.next = message->offset + 1;
     bytes += message->len + message->key_len + sizeof(Event);

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
 #include "node/runtime/ack_queue.h"
 #include "node/runtime/loop.h"
 #include "node/sources/kafka/record_decoder.h"
@@ -59,7 +64,6 @@ class Assignment {
   AckQueue<Offsets> unacknowledged_;
   Offsets committable_;
   Offsets committing_;
-  std::vector<protocols::kafka::Header> headers_;  // reused for each record
 };
 
 }  // namespace rollway::sources::kafka

@@ -62,11 +62,7 @@ void Consumer::on_broken(bool is_fatal, const std::string& why) {
   // The member is the caller, so it is replaced in a later turn of the loop.
   timer_.start(0ms, [this, is_fatal, why] {
     if (is_fatal) return restart_later(why);
-    is_member_leaving_ = true;
-    member_->leave([this] {
-      is_member_leaving_ = false;
-      on_left_ ? std::exchange(on_left_, nullptr)() : restart();
-    });
+    member_->leave([this] { restart(); });
   });
 }
 
@@ -92,13 +88,8 @@ void Consumer::restart() {
 void Consumer::leave(Callback done) {
   on_records_ = nullptr;
   timer_.cancel();
-  if (!member_) {
-    timer_.start(0ms, std::move(done));
-  } else if (is_member_leaving_) {
-    on_left_ = std::move(done);
-  } else {
-    member_->leave(std::move(done));
-  }
+  if (member_) return member_->leave(std::move(done));
+  timer_.start(0ms, std::move(done));
 }
 
 bool Consumer::is_same_instance(const Consumer& other) const {

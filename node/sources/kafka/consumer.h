@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <string>
+
 #include "node/net/transport/certificate_expiry.h"
 #include "node/runtime/node.h"
 #include "node/sources/kafka/group_member.h"
@@ -35,10 +39,8 @@ class Consumer {
   MemberContext context_;
   const net::CertificateExpiry certificate_;
   Callback on_records_;
-  Callback on_left_;
 
   std::unique_ptr<GroupMember> member_;
-  bool is_member_leaving_ = false;
   Instant opened_at_;
   Backoff backoff_;
   Timer timer_;

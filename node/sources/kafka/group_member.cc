@@ -1,5 +1,6 @@
 #include "node/sources/kafka/group_member.h"
 
+#include <algorithm>
 #include <array>
 
 #include "node/protocols/kafka/library.h"
@@ -44,10 +45,10 @@ std::string explain_commit_error(int error) {
 }  // namespace
 
 struct GroupMember::Handles {
-  Handles(const MemberContext& context, Callback on_group_event, Callback on_records)
+  Handles(const MemberContext& context, Callback on_group_event)
       : client(RD_KAFKA_CONSUMER, consumer_conf(*errors), context.config, context.worker),
         group(rd_kafka_queue_get_consumer(client.get()), context.loop, std::move(on_group_event)),
-        records(rd_kafka_queue_new(client.get()), context.loop, std::move(on_records)) {
+        records(rd_kafka_queue_new(client.get()), context.loop, context.on_records) {
     client.keep_until_closed(errors);
     rd_kafka_poll_set_consumer(client.get());
   }
@@ -60,11 +61,7 @@ struct GroupMember::Handles {
 
 GroupMember::GroupMember(MemberContext& context)
     : context_(context),
-      handles_(std::make_unique<Handles>(
-          context, [this] { poll_group(); },
-          [this] {
-            if (!on_left_) context_.on_records();
-          })),
+      handles_(std::make_unique<Handles>(context, [this] { poll_group(); })),
       tick_timer_(context.loop),
       retry_timer_(context.loop) {}
 
@@ -79,7 +76,7 @@ void GroupMember::join() {
 }
 
 void GroupMember::subscribe() {
-  const auto prepare = [starts = context_.starts](rd_kafka_t* client) { return starts->try_prepare(client); };
+  const auto prepare = std::bind_front(&StartPositions::try_prepare, context_.starts);
   const auto on_result = [this](bool is_prepared) {
     if (on_left_) return;
     if (!is_prepared) return retry_timer_.start(kTickInterval, [this] { subscribe(); });
@@ -89,7 +86,7 @@ void GroupMember::subscribe() {
     if (rd_kafka_subscribe(handles_->client.get(), list.get()) != RD_KAFKA_RESP_ERR_NO_ERROR)
       set_fault("topics: librdkafka cannot parse a pattern as a regular expression", Instant::max());
   };
-  handles_->client.query(prepare, lifetime_.guard(on_result));
+  handles_->client.query(lifetime_.guard(on_result), prepare);
 }
 
 ReadResult GroupMember::read(RecordDecoder& decoder) {
@@ -103,13 +100,12 @@ ReadResult GroupMember::read(RecordDecoder& decoder) {
 }
 
 void GroupMember::leave(Callback done) {
-  on_left_ = std::move(done);
+  if (std::exchange(on_left_, std::move(done))) return;
   const bool needs_drain = assignment_ && assignment_->has_unacknowledged();
   leave_deadline_ = now() + (needs_drain ? kDrainTimeout : 0ms) + 2 * kCommitTimeout;
   if (offered_) assign({});
   // This revokes the partitions, and so starts the drain.
-  rd_kafka_error_t* const error =
-      rd_kafka_consumer_close_queue(handles_->client.get(), handles_->group.get());
+  auto* const error = rd_kafka_consumer_close_queue(handles_->client.get(), handles_->group.get());
   if (error != nullptr) leave_deadline_ = now();
   rd_kafka_error_destroy(error);
   tick_timer_.start(0ms, [this] { tick(); });
@@ -163,16 +159,14 @@ void GroupMember::poll_group() {
 
 void GroupMember::plan_assignment() {
   if (!offered_) return;
-  auto make_plan = [starts = context_.starts, partitions = *offered_](rd_kafka_t* client) {
-    return starts->plan(client, partitions);
-  };
+  const auto make_plan = std::bind_front(&StartPositions::plan, context_.starts);
   const auto on_result = [this](const std::optional<StartPositions::Plan>& plan) {
     if (plan) return assign(*plan);
     if (now() >= fault_until_)
       set_fault("cannot fetch the group's offsets; trying again", now() + kFaultExpiry);
     retry_timer_.start(kTickInterval, [this] { plan_assignment(); });
   };
-  handles_->client.query(std::move(make_plan), planning_.emplace().guard(on_result));
+  handles_->client.query(planning_.emplace().guard(on_result), make_plan, *offered_);
 }
 
 void GroupMember::assign(const StartPositions::Plan& plan) {

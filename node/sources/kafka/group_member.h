@@ -1,5 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "node/protocols/kafka/client_config.h"
 #include "node/runtime/workers.h"
 #include "node/sources/kafka/assignment.h"
@@ -35,6 +41,7 @@ class GroupMember {
   void join();
   ReadResult read(RecordDecoder& decoder);
   // `done` runs within a bounded time, never inside this call, and may destroy the member.
+  // A second call only replaces `done`.
   void leave(Callback done);
   // For when no more acknowledgements will come.
   void skip_drain();

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <map>
+
 #include "node/runtime/source.h"
 #include "node/sources/kafka/consumer.h"
 
@@ -48,17 +51,15 @@ class KafkaSource final : public Source {
         decoder_(options),
         consumers_(setup.node.resource<Consumers>()),
         consumer_(std::make_unique<Consumer>(setup.node, consumers_.worker, options)),
-        join_timer_(setup.node.loop),
-        read_timer_(setup.node.loop) {}
+        timer_(setup.node.loop) {}
 
   void start() override {
-    if (consumers_.would_fence(*consumer_)) return join_timer_.start(20ms, [this] { start(); });
+    if (consumers_.would_fence(*consumer_)) return timer_.start(20ms, [this] { start(); });
     consumer_->join([this] { resume(); });
   }
 
   void stop() override {
-    join_timer_.cancel();
-    read_timer_.cancel();
+    timer_.cancel();
     consumers_.retire(std::move(consumer_));
   }
 
@@ -69,7 +70,7 @@ class KafkaSource final : public Source {
     if (lost_records > 0) port_.drop("deleted_in_kafka", lost_records);
     if (!on_safe) return;
     port_.emit(std::move(batch), std::move(on_safe));
-    read_timer_.start(0ms, [this] { resume(); });
+    timer_.start(0ms, [this] { resume(); });
   }
 
   bool is_exhausted() const override { return consumer_->member() && consumer_->member()->is_caught_up(); }
@@ -85,8 +86,7 @@ class KafkaSource final : public Source {
   RecordDecoder decoder_;
   Consumers& consumers_;
   std::unique_ptr<Consumer> consumer_;
-  Timer join_timer_;
-  Timer read_timer_;
+  Timer timer_;  // for the next attempt to join, and after that for the next read
   int64_t lost_records_ = 0;
 };
 

@@ -1,9 +1,13 @@
 #include "node/sources/kafka/record_decoder.h"
 
+#include <librdkafka/rdkafka.h>
+
 #include "shared/codec/flume_event.h"
 
 namespace rollway::sources::kafka {
 namespace {
+
+std::string_view view(const void* data, size_t size) { return {static_cast<const char*>(data), size}; }
 
 std::optional<Event> parse_flume_event(std::string_view bytes, Arena& arena) {
   try {
@@ -26,8 +30,8 @@ RecordDecoder::RecordDecoder(const catalog::sources::KafkaOptions& options)
       key_(options.key_field),
       headers_(options.headers.begin(), options.headers.end()) {}
 
-Event RecordDecoder::decode(const FetchedRecord& record, Arena& arena) {
-  Event event = decode_value(record.value, arena);
+Event RecordDecoder::decode(const rd_kafka_message_t& record, Arena& arena) {
+  Event event = decode_value(view(record.payload, record.len), arena);
   // A replayed or forwarded event keeps the fields that say where it first came from.
   const auto lacks = [&event](const std::optional<FieldPath>& field) {
     return field && field->get(event.fields) == nullptr;
@@ -35,15 +39,20 @@ Event RecordDecoder::decode(const FetchedRecord& record, Arena& arena) {
   const auto set = [&](const FieldPath& field, Value value) {
     event.fields = field.set_copy(event.fields, value, arena);
   };
-  if (lacks(topic_)) set(*topic_, Value::of_text(arena.copy(record.topic)));
+  if (lacks(topic_)) set(*topic_, Value::of_text(arena.copy(rd_kafka_topic_name(record.rkt))));
   if (lacks(partition_)) set(*partition_, Value::of_integer(record.partition, arena));
   if (lacks(offset_)) set(*offset_, Value::of_integer(record.offset, arena));
-  if (lacks(timestamp_) && record.timestamp >= 0)
-    set(*timestamp_, Value::of_integer(record.timestamp, arena));
-  if (key_ && record.key.data() != nullptr) set(*key_, Value::of_text(arena.copy(record.key)));
-  for (const protocols::kafka::Header& header : record.headers) {
-    const auto wanted = headers_.find(header.name);
-    if (wanted != headers_.end()) set(wanted->second, Value::of_text(arena.copy(header.value)));
+  const int64_t timestamp = rd_kafka_message_timestamp(&record, nullptr);  // negative if it has none
+  if (lacks(timestamp_) && timestamp >= 0) set(*timestamp_, Value::of_integer(timestamp, arena));
+  if (key_ && record.key != nullptr) set(*key_, Value::of_text(arena.copy(view(record.key, record.key_len))));
+
+  rd_kafka_headers_t* headers = nullptr;
+  if (headers_.empty() || rd_kafka_message_headers(&record, &headers) != 0) return event;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  for (size_t i = 0, size = 0; rd_kafka_header_get_all(headers, i, &name, &value, &size) == 0; ++i) {
+    const auto wanted = headers_.find(name);
+    if (wanted != headers_.end()) set(wanted->second, Value::of_text(arena.copy(view(value, size))));
   }
   return event;
 }

@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include <algorithm>
 #include <span>
 
 #include "node/protocols/kafka/library.h"
@@ -13,6 +14,7 @@ namespace rollway::sources::kafka {
 namespace {
 
 using catalog::sources::KafkaOptions;
+using protocols::kafka::kQueryTimeoutMillis;
 using protocols::kafka::TopicInfo;
 using protocols::kafka::TopicInfos;
 using enum TopicInfo::State;
@@ -104,8 +106,7 @@ std::optional<StartPositions::Plan> StartPositions::plan(rd_kafka_t* client,
   }
   const TopicInfos topics = describe(client, std::move(names));
   if (!topics) return std::nullopt;
-  if (!partitions.empty() &&
-      rd_kafka_committed(client, list.get(), protocols::kafka::kQueryTimeoutMillis) != 0)
+  if (!partitions.empty() && rd_kafka_committed(client, list.get(), kQueryTimeoutMillis) != 0)
     return std::nullopt;
 
   Plan plan;

@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "node/protocols/kafka/metadata.h"
 #include "shared/catalog/sources/kafka.h"
