@@ -142,6 +142,11 @@ TEST(Replacement, GroupsAndLiteralsKeepTheirMeaning) {
   EXPECT_ERROR(translate_replacement("5$", "a", kJava), "must name a group");
 }
 
+TEST(Replacement, AnEmptyGroupNameAtTheEndReadsNothingBeyondIt) {
+  EXPECT_EQ(translate_replacement("a${}", "a", kJava), "a");
+  EXPECT_EQ(translate_replacement(R"(a\k<>)", "a", kRuby), "a");
+}
+
 TEST(DatePattern, LettersAreTranslatedOrThrow) {
   EXPECT_EQ(translate_date_pattern("YYYY-MM-dd'Take' H:mm ZZ", DateLetters::kJoda),
             "yyyy-MM-dd'Take' H:mm ZZ");
