@@ -7,23 +7,23 @@ namespace rollway::importers {
 namespace {
 
 // The POSIX classes in their Unicode meaning. A leading ^ negates.
-constexpr WordTable kUnicodePosix{{"lower", R"(\p{Lowercase})"},
-                                  {"upper", R"(\p{Uppercase})"},
-                                  {"ascii", "[:ascii:]"},
-                                  {"alpha", R"(\p{Alphabetic})"},
-                                  {"digit", R"(\p{Nd})"},
-                                  {"alnum", R"(\p{Alphabetic}\p{Nd})"},
-                                  {"punct", R"(\p{P})"},
-                                  {"graph", R"(^\p{White_Space}\p{Cc}\p{Cn})"},
-                                  {"print", R"(^\p{Cc}\p{Cn}\p{Zl}\p{Zp})"},
-                                  {"blank", R"(\p{Zs}\t)"},
-                                  {"cntrl", R"(\p{Cc})"},
-                                  {"xdigit", R"(\p{Nd}\p{Hex_Digit})"},
-                                  {"space", R"(\p{White_Space})"},
-                                  {"word", R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control})"}};
+const WordTable kUnicodePosix{{"lower", R"(\p{Lowercase})"},
+                              {"upper", R"(\p{Uppercase})"},
+                              {"ascii", "[:ascii:]"},
+                              {"alpha", R"(\p{Alphabetic})"},
+                              {"digit", R"(\p{Nd})"},
+                              {"alnum", R"(\p{Alphabetic}\p{Nd})"},
+                              {"punct", R"(\p{P})"},
+                              {"graph", R"(^\p{White_Space}\p{Cc}\p{Cn})"},
+                              {"print", R"(^\p{Cc}\p{Cn}\p{Zl}\p{Zp})"},
+                              {"blank", R"(\p{Zs}\t)"},
+                              {"cntrl", R"(\p{Cc})"},
+                              {"xdigit", R"(\p{Nd}\p{Hex_Digit})"},
+                              {"space", R"(\p{White_Space})"},
+                              {"word", R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control})"}};
 
 // Java's and Ruby's properties, by their loose_name().
-constexpr WordTable kProperties{
+const WordTable kProperties{
     {"letter", R"(\p{L})"},
     {"punctuation", R"(\p{P})"},
     {"control", R"(\p{Cc})"},
@@ -57,28 +57,28 @@ constexpr WordTable kProperties{
      R"(\t-\r\x1c-\x20\x{1680}\x{2000}-\x{2006}\x{2008}-\x{200a}\x{2028}\x{2029}\x{205f}\x{3000})"}};
 
 // PCRE2 knows no blocks. These are the ones that patterns for logs name.
-constexpr WordTable kBlocks{{"basiclatin", R"(\x00-\x7f)"},
-                            {"latin1supplement", R"(\x{80}-\x{ff})"},
-                            {"latinextendeda", R"(\x{100}-\x{17f})"},
-                            {"latinextendedb", R"(\x{180}-\x{24f})"},
-                            {"combiningdiacriticalmarks", R"(\x{300}-\x{36f})"},
-                            {"greek", R"(\x{370}-\x{3ff})"},
-                            {"greekandcoptic", R"(\x{370}-\x{3ff})"},
-                            {"cyrillic", R"(\x{400}-\x{4ff})"},
-                            {"hebrew", R"(\x{590}-\x{5ff})"},
-                            {"arabic", R"(\x{600}-\x{6ff})"},
-                            {"devanagari", R"(\x{900}-\x{97f})"},
-                            {"thai", R"(\x{e00}-\x{e7f})"},
-                            {"generalpunctuation", R"(\x{2000}-\x{206f})"},
-                            {"currencysymbols", R"(\x{20a0}-\x{20cf})"},
-                            {"cjksymbolsandpunctuation", R"(\x{3000}-\x{303f})"},
-                            {"hiragana", R"(\x{3040}-\x{309f})"},
-                            {"katakana", R"(\x{30a0}-\x{30ff})"},
-                            {"cjkunifiedideographsextensiona", R"(\x{3400}-\x{4dbf})"},
-                            {"cjkunifiedideographs", R"(\x{4e00}-\x{9fff})"},
-                            {"hangulsyllables", R"(\x{ac00}-\x{d7af})"},
-                            {"halfwidthandfullwidthforms", R"(\x{ff00}-\x{ffef})"},
-                            {"emoticons", R"(\x{1f600}-\x{1f64f})"}};
+const WordTable kBlocks{{"basiclatin", R"(\x00-\x7f)"},
+                        {"latin1supplement", R"(\x{80}-\x{ff})"},
+                        {"latinextendeda", R"(\x{100}-\x{17f})"},
+                        {"latinextendedb", R"(\x{180}-\x{24f})"},
+                        {"combiningdiacriticalmarks", R"(\x{300}-\x{36f})"},
+                        {"greek", R"(\x{370}-\x{3ff})"},
+                        {"greekandcoptic", R"(\x{370}-\x{3ff})"},
+                        {"cyrillic", R"(\x{400}-\x{4ff})"},
+                        {"hebrew", R"(\x{590}-\x{5ff})"},
+                        {"arabic", R"(\x{600}-\x{6ff})"},
+                        {"devanagari", R"(\x{900}-\x{97f})"},
+                        {"thai", R"(\x{e00}-\x{e7f})"},
+                        {"generalpunctuation", R"(\x{2000}-\x{206f})"},
+                        {"currencysymbols", R"(\x{20a0}-\x{20cf})"},
+                        {"cjksymbolsandpunctuation", R"(\x{3000}-\x{303f})"},
+                        {"hiragana", R"(\x{3040}-\x{309f})"},
+                        {"katakana", R"(\x{30a0}-\x{30ff})"},
+                        {"cjkunifiedideographsextensiona", R"(\x{3400}-\x{4dbf})"},
+                        {"cjkunifiedideographs", R"(\x{4e00}-\x{9fff})"},
+                        {"hangulsyllables", R"(\x{ac00}-\x{d7af})"},
+                        {"halfwidthandfullwidthforms", R"(\x{ff00}-\x{ffef})"},
+                        {"emoticons", R"(\x{1f600}-\x{1f64f})"}};
 
 std::string loose_name(std::string_view name) {
   std::string key = lower(name);

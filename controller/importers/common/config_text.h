@@ -14,6 +14,7 @@
 namespace rollway::importers {
 
 using Strings = std::vector<std::string>;
+// Declare one as const: GCC 12 cannot make it constexpr.
 using WordTable = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 constexpr std::string_view kNoBreakSpace = "\u00a0";

@@ -68,7 +68,7 @@ Strings translate_go_layout(std::string_view layout) {
     if (rest.substr(go_fraction_size(rest)) == "Z07:00") return {"iso8601"};
   }
   // Longest first. "" has no equivalent.
-  static constexpr WordTable kParts{
+  static const WordTable kParts{
       {"Z07:00:00", ""},  {"-07:00:00", ""}, {"Z070000", ""},  {"-070000", ""}, {"January", "MMMM"},
       {"Monday", "EEEE"}, {"Z07:00", "XXX"}, {"-07:00", "ZZ"}, {"Z0700", "XX"}, {"-0700", "Z"},
       {"_2006", "_yyyy"}, {"2006", "yyyy"},  {"Jan", "MMM"},   {"Mon", "EEE"},  {"MST", "z"},

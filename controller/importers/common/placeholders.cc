@@ -7,8 +7,8 @@ namespace rollway::importers {
 namespace {
 
 std::string translate_date(std::string_view pattern) {
-  static constexpr WordTable kEscapes{{"yyyy", "%Y"}, {"YYYY", "%Y"}, {"uuuu", "%Y"},
-                                      {"MM", "%m"},   {"dd", "%d"},   {"HH", "%H"}};
+  static const WordTable kEscapes{{"yyyy", "%Y"}, {"YYYY", "%Y"}, {"uuuu", "%Y"},
+                                  {"MM", "%m"},   {"dd", "%d"},   {"HH", "%H"}};
   std::string result;
   while (!pattern.empty()) {
     const std::string_view run = pattern.substr(0, pattern.find_first_not_of(pattern[0]));

@@ -4,9 +4,9 @@
 namespace rollway::importers::filebeat {
 namespace {
 
-constexpr WordTable kNetworks{{"private", "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 fd00::/8"},
-                              {"loopback", "127.0.0.0/8 ::1/128"}};
-constexpr WordTable kBounds{{"gt", "above"}, {"gte", "at_least"}, {"lt", "below"}, {"lte", "at_most"}};
+const WordTable kNetworks{{"private", "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 fd00::/8"},
+                          {"loopback", "127.0.0.0/8 ::1/128"}};
+const WordTable kBounds{{"gt", "above"}, {"gte", "at_least"}, {"lt", "below"}, {"lte", "at_most"}};
 
 Json import_network(const Settings& when, const std::string& field) {
   Strings names = when.texts("network." + field);

@@ -6,10 +6,10 @@
 namespace rollway::importers::flume {
 namespace {
 
-constexpr WordTable kTimeEscapes{{"%Y", "yyyy"}, {"%y", "yy"}, {"%m", "MM"},  {"%n", "M"},    {"%d", "dd"},
-                                 {"%e", "d"},    {"%H", "HH"}, {"%k", "H"},   {"%I", "hh"},   {"%l", "h"},
-                                 {"%M", "mm"},   {"%S", "ss"}, {"%a", "EEE"}, {"%A", "EEEE"}, {"%b", "MMM"},
-                                 {"%B", "MMMM"}, {"%p", "a"}};
+const WordTable kTimeEscapes{{"%Y", "yyyy"}, {"%y", "yy"}, {"%m", "MM"},  {"%n", "M"},    {"%d", "dd"},
+                             {"%e", "d"},    {"%H", "HH"}, {"%k", "H"},   {"%I", "hh"},   {"%l", "h"},
+                             {"%M", "mm"},   {"%S", "ss"}, {"%a", "EEE"}, {"%A", "EEEE"}, {"%b", "MMM"},
+                             {"%B", "MMMM"}, {"%p", "a"}};
 
 // Turns Flume's escapes into a template. A template cannot give the host or the time of a header, so `steps`
 // write those to fields below `scratch`.

@@ -9,7 +9,7 @@ namespace {
 
 using enum Expression::Kind;
 
-constexpr WordTable kOrderings{{"<", "below"}, {"<=", "at_most"}, {">", "above"}, {">=", "at_least"}};
+const WordTable kOrderings{{"<", "below"}, {"<=", "at_most"}, {">", "above"}, {">=", "at_least"}};
 
 // One test for each type among the constants, since lists can be long.
 Json is_one_of(const std::string& reference, const Json& constants) {
