@@ -88,7 +88,7 @@ void ChannelRunner::report_unsaved() const {
 
 void ChannelRunner::complete(uint64_t id, size_t delivered, BatchPtr unsent,
                              std::vector<Rejection> rejections) {
-  if (rejections.empty()) return replay_awaiting(id, delivered, std::move(unsent));
+  if (rejections.empty()) return release(id, delivered, std::move(unsent));
   std::map<std::string, uint64_t> by_reason;
   for (const auto& [cause, batch] : rejections) by_reason[cause.reason] += batch->events.size();
   ++rejected_;
@@ -97,14 +97,14 @@ void ChannelRunner::complete(uint64_t id, size_t delivered, BatchPtr unsent,
     for (const auto& [reason, events] : by_reason) context_.counters.dead_lettered[reason] += events;
     --rejected_;
     if (unsent) --returning_;
-    replay_awaiting(id, delivered, unsent);
+    release(id, delivered, unsent);
   }));
   for (Rejection& rejection : rejections)
     context_.dead_letters.put({context_.topology, name_, ""}, std::move(rejection), on_safe);
   wake();
 }
 
-void ChannelRunner::replay_awaiting(uint64_t id, size_t delivered, BatchPtr unsent) {
+void ChannelRunner::release(uint64_t id, size_t delivered, BatchPtr unsent) {
   --in_flight_;
   if (delivered > 0) timeouts_ = 0;
   context_.counters.out += delivered;

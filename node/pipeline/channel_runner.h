@@ -78,7 +78,7 @@ class ChannelRunner {
  private:
   bool is_syncing() const { return is_durable() && channel_.unsaved() > 0; }
   void retire_sinks(const std::set<std::string>& kept);
-  void replay_awaiting(uint64_t id, size_t delivered, BatchPtr unsent);
+  void release(uint64_t id, size_t delivered, BatchPtr unsent);
   void step();
   void advance_removal();
   void recall_retired();

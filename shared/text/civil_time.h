@@ -55,8 +55,7 @@ std::optional<CivilTime> parse_iso_time(std::string_view text);
 // Writes the last `width` decimal digits of a number that is not negative, and returns the end.
 char* write_digits(int number, size_t width, char* out);
 
-// Writes "2024-05-06T07:08:09.123Z", and returns the end.
-constexpr size_t kIsoTimeSize = 24;
+// Writes "2024-05-06T07:08:09.123Z", which is 24 bytes, and returns the end.
 char* write_iso_time(int64_t epoch_millis, char* out);
 
 }  // namespace rollway::text
