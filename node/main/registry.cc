@@ -3,15 +3,15 @@
 namespace rollway {
 
 // clang-format off
-#define ROLLWAY_SOURCE(type) namespace sources::type { std::unique_ptr<Source> make(const SourceSetup& setup); }
-#define ROLLWAY_SINK(type) namespace sinks::type { std::unique_ptr<Sink> make(const SinkSetup& setup); }
+#define ROLLWAY_SOURCE(type, options) namespace sources::type { std::unique_ptr<Source> make(const SourceSetup& setup); }
+#define ROLLWAY_SINK(type, options) namespace sinks::type { std::unique_ptr<Sink> make(const SinkSetup& setup); }
 #include "shared/catalog/components.def"
 // clang-format on
 
 Factories builtin_factories() {
   Factories factories;
-#define ROLLWAY_SOURCE(type) factories.sources[#type] = sources::type::make;
-#define ROLLWAY_SINK(type) factories.sinks[#type] = sinks::type::make;
+#define ROLLWAY_SOURCE(type, options) factories.sources[#type] = sources::type::make;
+#define ROLLWAY_SINK(type, options) factories.sinks[#type] = sinks::type::make;
 #include "shared/catalog/components.def"  // NOLINT(readability-duplicate-include)
   return factories;
 }

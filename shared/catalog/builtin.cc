@@ -1,5 +1,7 @@
 #include "shared/catalog/builtin.h"
 
+#include <catalog_declarations.h>  // generated: it includes every header of sources/ and sinks/
+
 #include "shared/base/text.h"
 #include "shared/catalog/channels/file.h"
 #include "shared/catalog/channels/memory.h"
@@ -11,14 +13,9 @@
 
 namespace rollway::catalog {
 
-// clang-format off
-#define ROLLWAY_SOURCE(type) namespace sources { topology::Declaration type(); }
-#define ROLLWAY_SINK(type) namespace sinks { topology::Declaration type(); }
-#include "shared/catalog/components.def"
-// clang-format on
-
 namespace {
 
+using topology::declare;
 using enum topology::ComponentKind;
 
 void check_priorities(const Json& group, const topology::Findings& findings) {
@@ -34,29 +31,30 @@ void check_priorities(const Json& group, const topology::Findings& findings) {
 
 topology::Catalog builtin_catalog() {
   topology::Catalog catalog;
-  catalog.add_common(topology::declare<topology::SourceWiring>(kSource));
-  catalog.add_common(topology::declare<topology::SinkWiring>(kSink));
-#define ROLLWAY_SOURCE(type) catalog.add(sources::type());
-#define ROLLWAY_SINK(type) catalog.add(sinks::type());
-#include "shared/catalog/components.def"  // NOLINT(readability-duplicate-include)
+  catalog.add_common(declare<topology::SourceWiring>(kSource));
+  catalog.add_common(declare<topology::SinkWiring>(kSink));
+#define ROLLWAY_SOURCE(type, options) \
+  catalog.add(declare<sources::options>(kSource, sources::options::kHelp));
+#define ROLLWAY_SINK(type, options) catalog.add(declare<sinks::options>(kSink, sinks::options::kHelp));
+#include "shared/catalog/components.def"
 
   deserializers::declare_deserializers(catalog);
   interceptors::declare_interceptors(catalog);
   processing::declare_selectors(catalog);
 
-  catalog.add(topology::declare<channels::MemoryOptions>(
+  catalog.add(declare<channels::MemoryOptions>(
       kChannel, "Holds events in memory. Their source is acknowledged only when a sink has delivered them."));
-  catalog.add(topology::declare<channels::FileOptions>(
+  catalog.add(declare<channels::FileOptions>(
       kChannel, "Holds events in the data folder. Their source is acknowledged as soon as they are synced."));
 
-  catalog.add_common(topology::declare<SinkGroupOptions>(kSinkGroup));
-  topology::Declaration failover = topology::declare<FailoverOptions>(
+  catalog.add_common(declare<SinkGroupOptions>(kSinkGroup));
+  topology::Declaration failover = declare<FailoverOptions>(
       kSinkGroup,
       "Sends everything to the best sink that works, and returns to a better one when it has recovered.");
   failover.check = check_priorities;
   catalog.add(std::move(failover));
-  catalog.add(topology::declare<LoadBalanceOptions>(
-      kSinkGroup, "Spreads batches over all the sinks that work, in parallel."));
+  catalog.add(
+      declare<LoadBalanceOptions>(kSinkGroup, "Spreads batches over all the sinks that work, in parallel."));
   return catalog;
 }
 

@@ -14,6 +14,7 @@ namespace rollway::topology {
 //
 //   struct FileOptions : topology::Options {
 //     static constexpr std::string_view kType = "file";
+//     static constexpr const char* kHelp = "Writes events to a file.";
 //     std::string path = required("path", Type::event_template(), "The file.");
 //     int64_t keep = option("keep", Type::integer(1), 10, "How many files to keep.");
 //     std::optional<Millis> roll = option("roll", Type::duration(1s), "How often to start a new one.");

@@ -7,6 +7,8 @@ namespace rollway::catalog::sinks {
 
 struct AvroOptions : topology::Options {
   static constexpr std::string_view kType = "avro";
+  static constexpr const char* kHelp =
+      "Sends events to Flume's `avro` source, with the fields as headers. See [Protocols](protocols.md).";
   static constexpr bool kCarriesFields = true;
 
   enum class Compression { kNone, kDeflate };
@@ -21,7 +23,13 @@ struct AvroOptions : topology::Options {
              "The most events in a call. At most the `transactionCapacity` of Flume's channel.");
   ClientOptions client{*this};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    if (client.tls && compression == Compression::kDeflate) {
+      findings.warning("compression",
+                       "Flume 1.11 cannot read deflate inside TLS; if that is the peer, remove this");
+    }
+    client.check(hosts, findings);
+  }
 };
 
 }  // namespace rollway::catalog::sinks

@@ -6,6 +6,8 @@ namespace rollway::catalog::sinks {
 
 struct FileOptions : topology::Options {
   static constexpr std::string_view kType = "file";
+  static constexpr const char* kHelp =
+      "Appends one event a line to a file, and syncs it before it acknowledges.";
 
   std::string path =
       required("path", Type::event_template(),
@@ -19,7 +21,16 @@ struct FileOptions : topology::Options {
   std::optional<int64_t> keep = option(
       "keep", Type::integer(1), "How many rolled files of each path to keep. Without it, all are kept.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    if (path.empty() || path.ends_with('/')) {
+      findings.error("path", "it must name a file; add one, such as \"events.log\"");
+    } else if (path.starts_with("%{")) {
+      findings.error("path",
+                     "a field cannot choose the folder; start with one, as in \"/var/log/%{app}.log\"");
+    }
+    if (keep && !roll_size && !roll_interval)
+      findings.error("keep", "the file never rolls; set roll_size or roll_interval too");
+  }
 };
 
 }  // namespace rollway::catalog::sinks

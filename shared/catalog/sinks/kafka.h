@@ -1,11 +1,15 @@
 #pragma once
 
+#include "shared/base/text.h"
 #include "shared/catalog/common/kafka.h"
+#include "shared/text/template.h"
 
 namespace rollway::catalog::sinks {
 
 struct KafkaOptions : topology::Options {
   static constexpr std::string_view kType = "kafka";
+  static constexpr const char* kHelp =
+      "Writes each event as a Kafka record, idempotently and with `acks=all`. See [Kafka](kafka.md).";
 
   KafkaClientOptions client{*this};
   std::string topic =
@@ -33,7 +37,12 @@ struct KafkaOptions : topology::Options {
                           "How many records may be unacknowledged before the next batch waits. Each takes "
                           "about 200 bytes that no channel counts.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    client.check(findings);
+    if (const text::Template name(topic); name.is_constant() && !is_topic_name(name.prefix())) {
+      findings.error("topic", fmt::format("{} cannot be a topic; {}", quote(name.prefix()), kTopicRule));
+    }
+  }
 };
 
 }  // namespace rollway::catalog::sinks

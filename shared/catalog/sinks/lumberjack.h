@@ -6,6 +6,8 @@ namespace rollway::catalog::sinks {
 
 struct LumberjackOptions : topology::Options {
   static constexpr std::string_view kType = "lumberjack";
+  static constexpr const char* kHelp =
+      "Sends events as JSON documents to Logstash's `beats` input. See [Protocols](protocols.md).";
   static constexpr bool kCarriesFields = true;
 
   enum class Compression { kDeflate, kNone };
@@ -19,7 +21,7 @@ struct LumberjackOptions : topology::Options {
       option("window", Type::integer(1, 1024), 4, "How many windows may be in flight to one host.");
   ClientOptions client{*this};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const { client.check(hosts, findings); }
 };
 
 }  // namespace rollway::catalog::sinks

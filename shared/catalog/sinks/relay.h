@@ -6,6 +6,8 @@ namespace rollway::catalog::sinks {
 
 struct RelayOptions : topology::Options {
   static constexpr std::string_view kType = "relay";
+  static constexpr const char* kHelp =
+      "Sends bodies and fields to other nodes' `relay` sources. See [Relay](relay.md).";
   static constexpr bool kCarriesFields = true;
 
   struct Discover : topology::Options {
@@ -24,7 +26,12 @@ struct RelayOptions : topology::Options {
       option("window", Type::integer(1, 1024), 64, "How many batches may be in flight to one host.");
   ClientOptions client{*this, "15s"};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    const bool has_hosts = hosts && !hosts->empty();
+    if (has_hosts && discover) findings.error("discover", R"(give "hosts" or "discover", not both)");
+    if (!has_hosts && !discover) findings.error("", R"(it has nowhere to send; give "hosts" or "discover")");
+    client.check(hosts.value_or(std::vector<std::string>()), findings);
+  }
 };
 
 }  // namespace rollway::catalog::sinks

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "shared/base/text.h"
 #include "shared/catalog/common/files.h"
 
 namespace rollway::catalog::sources {
 
 struct ExecOptions : topology::Options {
   static constexpr std::string_view kType = "exec";
+  static constexpr const char* kHelp =
+      "Reads a command's output. It needs `--allow-exec`, and cannot resume: to follow a file, use `tail`.";
 
   enum class Restart { kAlways, kOnFailure, kNever };
   enum class Stderr { kLog, kRead, kDiscard };
@@ -24,7 +27,10 @@ struct ExecOptions : topology::Options {
   UnterminatedTimeout unterminated_timeout{*this};
   deserializers::ReadingOptions reading{*this};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    reading.check(findings);
+    if (trim(command.front()).empty()) findings.error("command", "this is empty; name a program");
+  }
 };
 
 }  // namespace rollway::catalog::sources

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "shared/base/text.h"
 #include "shared/catalog/common/network.h"
 
 namespace rollway::catalog::sources {
 
 struct HttpOptions : topology::Options {
   static constexpr std::string_view kType = "http";
+  static constexpr const char* kHelp =
+      "Takes events by POST, and answers 200 once they are safe. See [Protocols](protocols.md).";
 
   enum class Format { kAuto, kFlume, kJson, kLines };
 
@@ -18,7 +21,11 @@ struct HttpOptions : topology::Options {
                           "A request that waits this long for the channels gets 503.");
   int64_t max_size = option("max_size", Type::size(kKiB, kGiB), "8MiB", "The largest body, decompressed.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    if (token && trim(*token).empty())
+      findings.error("token", "it is empty; give a token, or leave the option out");
+    listener.check(findings);
+  }
 };
 
 }  // namespace rollway::catalog::sources

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "shared/base/text.h"
 #include "shared/catalog/common/kafka.h"
 
 namespace rollway::catalog::sources {
 
 struct KafkaOptions : topology::Options {
   static constexpr std::string_view kType = "kafka";
+  static constexpr const char* kHelp =
+      "Reads topics in a consumer group, and commits only what is safe. See [Kafka](kafka.md).";
 
   enum class Start { kBeginning, kEnd };
 
@@ -34,7 +37,15 @@ struct KafkaOptions : topology::Options {
   topology::Entries<std::string> headers = option("headers", Type::map(Type::new_field()), Json::object(),
                                                   "Fields for record headers, by the header's name.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    client.check(findings);
+    for (const std::string& topic : topics) {
+      if (topic.starts_with('^') || is_topic_name(topic)) continue;
+      findings.error("topics", fmt::format("{} cannot be a topic; {}, or start a pattern with ^",
+                                           quote(topic), kTopicRule));
+    }
+    if (group.empty()) findings.error("group", "this is empty; name the consumer group");
+  }
 };
 
 }  // namespace rollway::catalog::sources

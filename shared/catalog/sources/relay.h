@@ -6,13 +6,14 @@ namespace rollway::catalog::sources {
 
 struct RelayOptions : topology::Options {
   static constexpr std::string_view kType = "relay";
+  static constexpr const char* kHelp = "Takes events from other nodes' `relay` sinks. See [Relay](relay.md).";
 
   ListenerOptions listener{*this, "60s"};
   int64_t max_size = option("max_size", Type::size(kKiB, kGiB), "8MiB",
                             "The largest batch, decompressed. Sinks split theirs to fit, and make a dead "
                             "letter of an event that cannot.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const { listener.check(findings); }
 };
 
 }  // namespace rollway::catalog::sources

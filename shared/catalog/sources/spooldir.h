@@ -6,6 +6,8 @@ namespace rollway::catalog::sources {
 
 struct SpooldirOptions : topology::Options {
   static constexpr std::string_view kType = "spooldir";
+  static constexpr const char* kHelp =
+      "Reads each file that is put into a folder, and then marks it as done.";
 
   enum class Order { kOldest, kYoungest, kRandom };
   enum class OnComplete { kRename, kDelete, kKeep };
@@ -24,7 +26,13 @@ struct SpooldirOptions : topology::Options {
              "A file is complete when nothing has it open for writing and it has not changed for this long.");
   FileSourceOptions files{*this};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    files.reading.check(findings);
+    if (suffix.empty() || suffix.find('/') != std::string::npos) {
+      findings.error("suffix",
+                     R"(this ends a file's name, so it cannot be empty or hold a "/"; try ".COMPLETED")");
+    }
+  }
 };
 
 }  // namespace rollway::catalog::sources

@@ -1,11 +1,14 @@
 #pragma once
 
 #include "shared/catalog/common/network.h"
+#include "shared/text/zone.h"
 
 namespace rollway::catalog::sources {
 
 struct SyslogOptions : topology::Options {
   static constexpr std::string_view kType = "syslog";
+  static constexpr const char* kHelp =
+      "Takes RFC 3164 and RFC 5424 messages, and those of network devices. See [Protocols](protocols.md).";
 
   enum class Transport { kBoth, kTcp, kUdp };
 
@@ -20,7 +23,12 @@ struct SyslogOptions : topology::Options {
   int64_t max_size = option("max_size", Type::size(kKiB, kGiB), "64KiB",
                             "A longer message is truncated, and its rest counted as dropped.");
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    if (listener.tls && transport != Transport::kTcp)
+      findings.error("tls", R"(UDP would bypass TLS; set "transport": "tcp")");
+    findings.check("zone", [&] { text::Zone{zone}; });
+    listener.check(findings);
+  }
 };
 
 }  // namespace rollway::catalog::sources

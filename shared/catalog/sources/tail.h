@@ -1,11 +1,14 @@
 #pragma once
 
+#include "shared/base/text.h"
 #include "shared/catalog/common/files.h"
 
 namespace rollway::catalog::sources {
 
 struct TailOptions : topology::Options {
   static constexpr std::string_view kType = "tail";
+  static constexpr const char* kHelp =
+      "Follows files as they grow and rotate, and saves its position in each.";
 
   enum class Start { kBeginning, kEnd };
 
@@ -29,7 +32,16 @@ struct TailOptions : topology::Options {
       "Flume's taildir position file, or Filebeat's registry. The first run starts where that tool stopped.");
   FileSourceOptions files{*this};
 
-  void check(const topology::Findings& findings) const;
+  void check(const topology::Findings& findings) const {
+    files.reading.check(findings);
+    for (const auto& [key, globs] : {std::pair{"paths", paths}, {"rotated_paths", rotated_paths}}) {
+      for (const std::string& glob : globs) {
+        if (glob.ends_with('/'))
+          findings.error(
+              key, fmt::format("{} names a folder; for its files write {}", quote(glob), quote(glob + "*")));
+      }
+    }
+  }
 };
 
 }  // namespace rollway::catalog::sources
