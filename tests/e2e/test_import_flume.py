@@ -443,3 +443,11 @@ def test_a_key_that_serves_as_a_variable_needs_no_agent(imported):
     helpers = "logdir = /var/spool\na.leaf = in\n"
     result = imported("flume", agent("type = spooldir\nspoolDir = ${logdir}/${a.leaf}", more=helpers))
     assert result.only("sources")["directory"] == "/var/spool/in"
+
+
+def test_a_source_that_is_left_out_does_not_stay_without_its_interceptors(imported):
+    taildir = "type = TAILDIR\nfilegroups = g\nfilegroups.g = /logs/a.log\nheaders.g.k = ${env:}"
+    mask = "interceptors = m\ninterceptors.m.type = search_replace\ninterceptors.m.searchPattern = secret"
+    result = imported("flume", agent(f"{taildir}\n{mask}"), expect=1)
+    assert "left out" in result.said
+    assert result.topology.get("sources", {}) == {}

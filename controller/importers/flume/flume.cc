@@ -103,9 +103,9 @@ class Importer {
     const JsonMember routing = import_selector(source, channels);
     const Steps interceptors = import_interceptors(source);
     for (const ImportedSource& each : imported) {
+      const Steps steps{validated(each.steps, source.line()), interceptors};
       const std::string added =
-          builder_.add_source(name + each.suffix, each.options, routing, {}, source.line());
-      builder_.add_steps(added, {validated(each.steps, source.line()), interceptors});
+          builder_.add_source(name + each.suffix, each.options, routing, steps, source.line());
       for (const std::string& channel : channels) sources_of_[channel].push_back(added);
     }
   }
