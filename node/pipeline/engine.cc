@@ -6,6 +6,7 @@
 
 #include "node/pipeline/node_values.h"
 #include "node/pipeline/pipeline.h"
+#include "shared/base/release.h"
 #include "shared/base/secrets.h"
 #include "shared/base/text.h"
 #include "shared/log/log.h"

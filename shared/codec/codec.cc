@@ -138,7 +138,7 @@ class JsonWriter {
 
 // Flume's form, which escapes nothing.
 std::string_view header_and_text(const Event& event, std::string& line, Arena& arena) {
-  line = "{";
+  line.assign(1, '{');
   for (const auto& [key, value] : event.fields.members()) {
     if (key == kMetadata) continue;
     line.append(line.size() > 1 ? ", " : "").append(key).append("=");

@@ -45,7 +45,7 @@ std::string Deflater::deflate(std::string_view bytes, int mode) {
     stream_->next_out = reinterpret_cast<Bytef*>(out.data() + used);
     ::deflate(stream_.get(), mode);
   } while (stream_->avail_out == 0);
-  out.resize(out.size() - stream_->avail_out);
+  out.erase(out.size() - stream_->avail_out);
   return out;
 }
 
