@@ -16,10 +16,10 @@ constexpr uint64_t kMaxSegmentSize = 8 * kMiB;
 }  // namespace
 
 Channel::Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
-                 Callbacks events)
+                 Callbacks callbacks)
     : node_(node),
       counters_(counters),
-      events_(std::move(events)),
+      callbacks_(std::move(callbacks)),
       file_(node, topology, name, memory_, counters, [this] { wake(true); }, [this] { wake(); }) {
   log().allow_reserve(false);
   counters_.in += queued();
@@ -146,9 +146,10 @@ void Channel::step() {
 
   // Either callback may destroy the channel.
   auto notify_room = lifetime_.guard([this] {
-    if (std::exchange(is_room_due_, false) && has_room() && events_.on_room) Callback(events_.on_room)();
+    if (std::exchange(is_room_due_, false) && has_room() && callbacks_.on_room)
+      Callback(callbacks_.on_room)();
   });
-  if (std::exchange(is_data_due_, false) && events_.on_data) Callback(events_.on_data)();
+  if (std::exchange(is_data_due_, false) && callbacks_.on_data) Callback(callbacks_.on_data)();
   notify_room();
 }
 

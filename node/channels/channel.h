@@ -33,7 +33,7 @@ class Channel {
   // Opens any backlog and counts it as `in`. Events that are later lost to damage count as `dropped`.
   // It creates nothing on disk until it needs to. Throws Error.
   Channel(Node& node, const std::string& topology, const std::string& name, EventCounters& counters,
-          Callbacks events);
+          Callbacks callbacks);
 
   // Takes a channel's normalised options. Keeps every event and their order, whatever changes.
   void configure(const Json& options);
@@ -89,7 +89,7 @@ class Channel {
 
   Node& node_;
   EventCounters& counters_;
-  Callbacks events_;
+  Callbacks callbacks_;
   MemoryQueue memory_{node_.loop};
   FileQueue file_;
   storage::DiskRetry write_retry_{node_.loop, file_.label()};

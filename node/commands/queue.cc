@@ -65,7 +65,7 @@ struct MoveRequest {
   ROLLWAY_RECORD((from, to), ())
 };
 
-const ChannelName& validated(const ChannelName& name) {
+ChannelName validated(const ChannelName& name) {
   if (is_name(name.topology) && is_name(name.channel)) return name;
   throw Error("{} cannot name a channel; {}", quote(name.text()), kNameRule);
 }

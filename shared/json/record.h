@@ -46,9 +46,10 @@ void for_each_field(T& record, Visit visit) {
 
 // A member may be a record, a Json, text, a number, a flag, Millis, or an optional, a vector or a map of
 // these. A vector of pairs is an object that keeps its order. An enum needs a function enum_names(T), which
-// gives the names of its enumerators in order; an unknown name reads as the first.
+// gives the names of its enumerators in order; an unknown name reads as the first. No event passes through
+// these functions, so they are compiled for size.
 template <typename T>
-Json to_json(const T& value) {
+[[gnu::cold]] Json to_json(const T& value) {
   if constexpr (JsonRecord<T>) {
     Json object = Json::object();
     for_each_field(const_cast<T&>(value),
@@ -81,7 +82,7 @@ Json to_json(const T& value) {
 // Like Json's getters, it never fails. A missing key leaves its member's default, and unknown keys are
 // ignored.
 template <typename T>
-T from_json(const Json& json) {
+[[gnu::cold]] T from_json(const Json& json) {
   T value{};
   if constexpr (JsonRecord<T>) {
     for_each_field(value, [&]<typename Field>(std::string_view key, Field& field, bool) {

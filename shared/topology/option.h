@@ -73,8 +73,8 @@ struct Type {
 
   // With an enum as `T`, `choices` names its enumerators, in their order.
   template <typename T = std::string>
-  static TypeOf<T> choice(std::vector<std::string> choices) {
-    return {{.form = Form::kChoice, .choices = std::move(choices)}};
+  static TypeOf<T> choice(const std::vector<std::string>& choices) {
+    return {{.form = Form::kChoice, .choices = choices}};
   }
   // A single value is taken for a list of one.
   template <typename T>
@@ -87,7 +87,7 @@ struct Type {
   static TypeOf<Entries<T>> map(const TypeOf<T>& element);
   // `T` is a struct of options. `name` is the object's name in the schema and the reference.
   template <typename T>
-  static TypeOf<T> object(std::string name);
+  static TypeOf<T> object(const char* name);
 
   Form form = Form::kAny;
   int64_t lowest = 0;

@@ -104,12 +104,12 @@ Declaration declare(ComponentKind kind, const char* help = "") {
 }
 
 template <typename T>
-TypeOf<T> Type::object(std::string name) {
-  return {{.form = Form::kObject, .members = list_options<T>, .name = std::move(name)}};
+TypeOf<T> Type::object(const char* name) {
+  return {{.form = Form::kObject, .members = list_options<T>, .name = name}};
 }
 
 template <typename T>
-T Options::read(const Json& value, const Type& type) {
+[[gnu::cold]] T Options::read(const Json& value, const Type& type) {
   if constexpr (std::is_enum_v<T>) {
     const auto found = std::ranges::find(type.choices, value.text());
     return static_cast<T>(found == type.choices.end() ? 0 : found - type.choices.begin());

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "controller/importers/common/dates.h"
 #include "controller/importers/common/grok.h"
@@ -139,7 +140,8 @@ Steps import_conditional(const Statement& conditional, const Report& report, siz
   }
   Steps rest = import_filters(conditional.otherwise, report, depth + 1);
   if (branches.size() <= kMaxNested) {
-    for (auto it = branches.rbegin(); it != branches.rend(); ++it) rest = branch(it->first, it->second, rest);
+    for (const auto& [condition, steps] : std::views::reverse(branches))
+      rest = branch(condition, steps, rest);
     return rest;
   }
   const std::string mark = fmt::format("@metadata.settled{}", depth);
