@@ -24,7 +24,7 @@ size_t Inflater::inflate(std::string_view& input, std::string& out, size_t limit
 }
 
 Deflater::Deflater(int level) {
-  stream_.reset(new z_stream{}, [](z_stream* stream) {
+  stream_ = std::shared_ptr<z_stream>(new z_stream{}, [](z_stream* stream) {
     deflateEnd(stream);
     delete stream;
   });

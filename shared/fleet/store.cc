@@ -79,9 +79,8 @@ StoredVersion Store::read_version(const std::string& topology, int64_t number) {
 
 std::string Store::text(const std::string& topology, const VersionRef& version) {
   const StoredVersion record = read_version(topology, version.number);
-  std::vector<std::string> paths;
-  for (int64_t n = 0; n < std::min(record.parts, kMaxParts); ++n)
-    paths.push_back(layout::part(topology, version.hash, n));
+  std::vector<std::string> paths(std::clamp<int64_t>(record.parts, 0, kMaxParts));
+  for (size_t n = 0; n < paths.size(); ++n) paths[n] = layout::part(topology, version.hash, n);
   std::string text = record.text;
   for (const zookeeper::ZnodePtr& part : client.read_once(paths)) text += part ? part->data : "";
   if (sha256(text) != version.hash) {

@@ -12,13 +12,14 @@ class ListeningSource : public Source {
  public:
   // `Options` is the source's struct in shared/catalog, and has a member `listener`.
   template <typename Options>
-  ListeningSource(const SourceSetup& setup, const Options& options, ServerProtocolFactory make_protocol,
+  ListeningSource(const SourceSetup& setup, const Options& options,
+                  const ServerProtocolFactory& make_protocol,
                   const std::vector<Transport>& transports = {Transport::kTcp})
       : settings_{.port = setup.port,
                   .type = Options::kType,
                   .options = options,
                   .listener = options.listener,
-                  .make_protocol = std::move(make_protocol)} {
+                  .make_protocol = make_protocol} {
     prepare(setup, transports);
   }
   ~ListeningSource() override { ListeningSource::stop(); }

@@ -45,8 +45,8 @@ std::vector<net::Transport> transports_of(SyslogOptions::Transport transport) {
 class SyslogSource : public LineSource {
  public:
   SyslogSource(const SourceSetup& setup, const SyslogOptions& options,
-               net::ServerProtocolFactory make_protocol)
-      : LineSource(setup, options, std::move(make_protocol), transports_of(options.transport)) {
+               const net::ServerProtocolFactory& make_protocol)
+      : LineSource(setup, options, make_protocol, transports_of(options.transport)) {
     const ParseOptions parsing{options.keep_header, text::Zone(options.zone)};
     const size_t limit = options.max_size;
     settings_.read_datagram = [this, parsing, limit](std::string_view datagram, Arena& arena) {

@@ -27,7 +27,9 @@ struct DeadLetterStore : testing::Test, NodeRig {
 
   void put(int count, const std::string& awaits = "", size_t width = 20) {
     letters->put(
-        origin, {awaits.empty() ? "too_large" : "missing_topic", "why", awaits, numbered(sent, count, width)},
+        origin,
+        {awaits.empty() ? RejectionCause{"too_large", "why"} : RejectionCause{"missing_topic", "why", awaits},
+         numbered(sent, count, width)},
         [this, count] { safe += count; });
     sent += count;
   }
@@ -165,8 +167,7 @@ TEST_F(DeadLetterStore, AFullQuotaHoldsLettersBackUntilSomeAreDiscarded) {
 TEST_F(DeadLetterStore, AReplayEndsEvenIfEveryLetterComesBackToAFullQuota) {
   fill_quota("");
   destination = [this](const BatchPtr& batch, Callback on_safe) {
-    letters->put(origin, {"too_large", "still", "", Batch::part_of(batch, batch->events)},
-                 std::move(on_safe));
+    letters->put(origin, {{"too_large", "still"}, Batch::part_of(batch, batch->events)}, std::move(on_safe));
   };
   EXPECT_EQ(clear(&DeadLetterQueue::replay), std::to_string(safe));
   EXPECT_EQ(replayed, range(0, sent - 4));

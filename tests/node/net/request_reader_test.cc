@@ -40,17 +40,18 @@ void expect_read(const std::string& stream, std::string_view expected) {
 }
 
 TEST(HttpRequestReader, ReadsWhatRealClientsSend) {
-  for (const std::string& request : {
-           kPost + kBody,
-           "\r\n" + kPost + kBody,
-           kPost + "Expect: 100-continue\r\n" + kBody,
-           kPost + "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n" + kBody,
-           kPost + "Empty:\r\nFolded: a\r\n b\r\nName: café\r\n" + kBody,
-           kChunked + "1\r\nx\r\n0\r\n\r\n",
-           kChunked + "1;a=b\r\nx\r\n0\r\nTrailer: c\r\n\r\n",
-           std::string("POST / HTTP/1.1\nA: b\nEmpty:\nContent-Length: 1\n\nx"),
-           std::string("POST / HTTP/1.1\nTransfer-Encoding: chunked\n\n1\r\nx\r\n0\r\n\r\n"),
-       }) {
+  const std::vector<std::string> requests{
+      kPost + kBody,
+      "\r\n" + kPost + kBody,
+      kPost + "Expect: 100-continue\r\n" + kBody,
+      kPost + "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n" + kBody,
+      kPost + "Empty:\r\nFolded: a\r\n b\r\nName: café\r\n" + kBody,
+      kChunked + "1\r\nx\r\n0\r\n\r\n",
+      kChunked + "1;a=b\r\nx\r\n0\r\nTrailer: c\r\n\r\n",
+      std::string("POST / HTTP/1.1\nA: b\nEmpty:\nContent-Length: 1\n\nx"),
+      std::string("POST / HTTP/1.1\nTransfer-Encoding: chunked\n\n1\r\nx\r\n0\r\n\r\n"),
+  };
+  for (const std::string& request : requests) {
     expect_read(request + request, "POST / [x] keep;POST / [x] keep;");
   }
   expect_read("POST / HTTP/1.0\r\n" + kBody, "POST / [x] close;");
@@ -97,9 +98,14 @@ TEST(HttpRequestReader, LimitsEverythingButTheBody) {
   const std::string large(200'000, 'x');
   std::string headers;
   for (int i = 0; i < 300; ++i) headers += fmt::format("H{}: a\r\n", i);
-  for (const std::string& request :
-       {"POST /" + large, kPost + large, kPost + "A: " + large, kPost + headers + kBody,
-        std::string(200'000, '\n'), kChunked + "1;" + large, kChunked + "0\r\nA: " + large}) {
+  const std::vector<std::string> requests{"POST /" + large,
+                                          kPost + large,
+                                          kPost + "A: " + large,
+                                          kPost + headers + kBody,
+                                          std::string(200'000, '\n'),
+                                          kChunked + "1;" + large,
+                                          kChunked + "0\r\nA: " + large};
+  for (const std::string& request : requests) {
     EXPECT_EQ(read_all(request, 4096), "431") << request.substr(0, 80);
   }
   EXPECT_EQ(read_all(kPost + "A: " + large.substr(0, 80'000) + "\r\n" + kBody, 4096), "POST / [x] keep;");
