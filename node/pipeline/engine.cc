@@ -127,7 +127,7 @@ void Engine::load(Entry& entry, const std::string& name, int64_t version, const 
   NodeValues values(node_);
   topology::Topology next =
       topology::parse_topology(text, catalog_, std::bind_front(&NodeValues::resolve, &values));
-  if (next.name != name) throw Error("name: expected {}, not {}", quote(name), quote(next.name));
+  if (next.name != name) throw Error("expected {}, not {}", quote(name), quote(next.name)).at("name");
   values.check_files(next);
   std::vector<topology::Change> changes = topology::diff(entry.pipeline.topology(), next);
   values.mark_changes(entry.values, changes);

@@ -136,7 +136,7 @@ void AvroSchema::skip(size_t index, wire::ByteReader& bytes, int depth) const {
       return;
     case Shape::kUnion: {
       const auto branch = static_cast<uint64_t>(bytes.zigzag());
-      if (branch >= node.parts.size()) throw Error("it chooses a branch that its union lacks");
+      if (branch >= node.parts.size()) throw Error("a union index is out of range");
       return skip(node.parts[branch], bytes, depth + 1);
     }
     case Shape::kArray:

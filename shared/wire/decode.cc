@@ -117,7 +117,7 @@ class PayloadReader {
     const uint64_t size = head >> kTagBits;
     switch (static_cast<Tag>(head & ((1 << kTagBits) - 1))) {
       case Tag::kSame:
-        if (previous == nullptr) throw malformed("a value repeats one that is not there");
+        if (previous == nullptr) throw malformed("a value refers to a previous value that does not exist");
         return *previous;
       case Tag::kNull:
         return {};
@@ -156,7 +156,7 @@ class PayloadReader {
         continue;
       }
       const Member* old = counterpart(previous, i);
-      if (old == nullptr) throw malformed("a key repeats one that is not there");
+      if (old == nullptr) throw malformed("a key refers to a previous key that does not exist");
       members[i] = {old->key, read_value(&old->value, depth + 1)};
     }
     return Value::of_object(members);

@@ -176,6 +176,8 @@ def test_a_stop_does_not_wait_for_a_stalled_destination(fallible, log):
     fallible.node.stop()
     fallible.node.command += ["--stop-timeout", "2s"]
     fallible.node.start()
+    log.write(100)
+    fallible.wait_delivered()
     fallible.destination.stall()
     log.write(BACKLOG)
     fallible.wait_sink(lambda sink: sink["in_flight"] > 0 or "trouble" in sink, "a stuck delivery")

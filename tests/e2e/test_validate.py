@@ -101,7 +101,7 @@ def test_a_missing_file_does_not_hide_the_others(validate, offline_ctl):
         (["show", "../web"], "cannot be a topology's name"),
         (["rollout", "web", "--bake", "10"], "--bake"),
         (["rollout", "web", "--batch", "150%"], "more than 100%"),
-        (["rollout", "web", "--all-at-once", "--canary", "2"], "cannot go with"),
+        (["rollout", "web", "--all-at-once", "--canary", "2"], "cannot be used with"),
         (["rollback", "web@3"], "rollwayctl rollout web@3"),
     ],
 )

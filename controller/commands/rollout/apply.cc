@@ -24,7 +24,7 @@ void check_before_publishing(Call& call, const model::Document& document) {
 
 int run_apply(Call& call) {
   if (call.has("if-version") && call.operands.size() > 1)
-    throw UsageError("--if-version goes with one file only");
+    throw UsageError("--if-version takes only one file");
   policy_of(call, {});  // checks the flags
   const std::vector<model::Document> documents =
       model::in_rollout_order(call, model::load_files(call.operands));

@@ -144,7 +144,7 @@ std::vector<console::Flag> with_rollout_flags(std::vector<console::Flag> flags) 
 fleet::RolloutPolicy policy_of(const console::Call& call, fleet::RolloutPolicy policy) {
   if (call.has("all-at-once")) {
     if (call.has("canary") || call.has("batch"))
-      throw UsageError("--all-at-once cannot go with --canary or --batch");
+      throw UsageError("--all-at-once cannot be used with --canary or --batch");
     policy.all_at_once = true;
     policy.bake_ms = 0ms;
   }

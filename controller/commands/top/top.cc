@@ -95,7 +95,7 @@ void warm_up(Sampler& sampler, const std::string& order) {
 int run_top(Call& call) {
   const std::string order = call.has("sort") ? lower(call.text("sort")) : "in";
   if (std::ranges::count(Frame::orders(), order) == 0)
-    throw UsageError("--sort: {} is no column; {}", quote(order), suggest(order, Frame::orders()));
+    throw UsageError("--sort: {} is not a column; {}", quote(order), suggest(order, Frame::orders()));
   const Millis interval = call.duration("interval", 2s);
   if (interval < kMinInterval)
     throw UsageError("--interval: give at least {}", format_duration(kMinInterval));

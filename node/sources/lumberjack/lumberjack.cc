@@ -83,7 +83,7 @@ class LumberjackServer : public net::ServerProtocol {
   }
 
   void add(const Frame& frame) {
-    if (window_ == 0) throw Error("an event came before its window");
+    if (window_ == 0) throw Error("the client sent an event before a window frame");
     if (!batch_) batch_ = std::make_unique<Batch>();
     Arena& arena = batch_->arena;
     batch_->events.push_back(frame.type == FrameType::kJson ? event_of_json(frame.payload, arena)
