@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
 #include "controller/console/output.h"
 #include "shared/base/address.h"
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
 
@@ -66,11 +66,10 @@ void Call::answer(const Json& json) const {
 }
 
 int64_t parse_number(std::string_view text, std::string_view subject, int64_t lowest) {
-  int64_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc() || end != text.data() + text.size() || number < lowest)
+  const auto number = rollway::parse_number<int64_t>(text);
+  if (!number || *number < lowest)
     throw UsageError("{}: expected a whole number from {} up, not {}", subject, lowest, quote(text));
-  return number;
+  return *number;
 }
 
 std::string author() {

@@ -3,8 +3,8 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "shared/base/digits.h"
 #include "shared/base/hash.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
@@ -30,10 +30,8 @@ std::string parameter(const net::HttpRequest& request, const std::string& name) 
 }
 
 int64_t number_parameter(const net::HttpRequest& request, const std::string& name, int64_t max) {
-  const std::string text = parameter(request, name);
-  int64_t number = -1;
-  const char* const end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  if (end == text.data() + text.size() && number >= 0 && number <= max) return number;
+  const auto number = parse_number<int64_t>(parameter(request, name));
+  if (number && *number >= 0 && *number <= max) return *number;
   throw net::HttpError(400, fmt::format("{} must be a number from 0 to {}", name, max));
 }
 

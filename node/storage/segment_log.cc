@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "node/storage/record.h"
+#include "shared/base/digits.h"
 #include "shared/base/file_bytes.h"
 #include "shared/log/log.h"
 #include "shared/wire/bytes.h"
@@ -31,9 +31,8 @@ std::string cursor_record(uint64_t offset, uint64_t begin, uint64_t end) {
 
 std::optional<uint64_t> first_sequence_of(std::string_view name) {
   if (name.size() != kSequenceDigits + kSegmentSuffix.size() || !name.ends_with(kSegmentSuffix)) return {};
-  uint64_t first = 0;
-  const auto [end, failure] = std::from_chars(name.data(), name.data() + kSequenceDigits, first);
-  if (failure != std::errc() || end != name.data() + kSequenceDigits || first > kMaxSequence) return {};
+  const auto first = parse_number<uint64_t>(name.substr(0, kSequenceDigits));
+  if (!first || *first > kMaxSequence) return {};
   return first;
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <charconv>
 #include <climits>
 
+#include "shared/base/digits.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
@@ -28,10 +28,9 @@ Address Address::parse(std::string_view text) {
   } else if (host.find_first_of(":[] \t/") != std::string_view::npos) {
     throw refuse("write host:port, or [address]:port for IPv6");
   }
-  Address address{std::string(host)};
-  const auto [end, failure] = std::from_chars(written.begin() + colon + 1, written.end(), address.port);
-  if (failure != std::errc() || end != written.end()) throw refuse("its port must be a number up to 65535");
-  return address;
+  const auto port = parse_number<uint16_t>(written.substr(colon + 1));
+  if (!port) throw refuse("its port must be a number up to 65535");
+  return {std::string(host), *port};
 }
 
 std::string Address::text() const {

@@ -1,8 +1,8 @@
 #include "shared/event/field_path.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "shared/base/digits.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
@@ -12,12 +12,6 @@ namespace {
 constexpr size_t kMaxKeys = 32;
 constexpr char kWildcard = '\0';
 
-std::optional<size_t> whole_number(std::string_view text) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 // The length of the `[3]`, `[*]` or `[]` that starts `text` and ends a key, or 0.
 size_t index_length(std::string_view text) {
   const size_t close = text.starts_with('[') ? text.find(']') : std::string_view::npos;
@@ -25,9 +19,9 @@ size_t index_length(std::string_view text) {
   const std::string_view inside = text.substr(1, close - 1);
   const std::string_view rest = text.substr(close + 1);
   if (!rest.empty() && rest[0] != '.' && rest[0] != '[') return 0;
-  if (inside.starts_with('-') && whole_number(inside.substr(1)))
+  if (inside.starts_with('-') && parse_number<size_t>(inside.substr(1)))
     throw Error("the index {} is negative; items count from [0]", quote(inside));
-  return inside.empty() || inside == "*" || whole_number(inside) ? close + 1 : 0;
+  return inside.empty() || inside == "*" || parse_number<size_t>(inside) ? close + 1 : 0;
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
@@ -116,7 +110,7 @@ void FieldPath::add_step(std::string_view pattern, bool is_bracketed) {
   std::string& key = keys_.emplace_back(pattern);
   std::ranges::replace(key, kWildcard, '*');
   steps_.push_back({joined_.size(), joined_.size() + key.size(), is_bracketed,
-                    whole_number(is_bracketed ? pattern.substr(1, pattern.size() - 2) : pattern)});
+                    parse_number<size_t>(is_bracketed ? pattern.substr(1, pattern.size() - 2) : pattern)});
   joined_ += key;
   pattern_ += pattern;
   has_wildcard_ = has_wildcard_ || key != pattern;

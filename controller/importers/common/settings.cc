@@ -1,8 +1,8 @@
 #include "controller/importers/common/settings.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers {
@@ -176,11 +176,10 @@ std::optional<int64_t> Settings::integer(std::string_view key) const {
   if (value.is_null()) return std::nullopt;
   std::string_view digits = value.text();
   if (digits.starts_with('+')) digits.remove_prefix(1);
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  const auto number = parse_number<int64_t>(digits);
   // Callers scale it to bytes or milliseconds.
   constexpr int64_t kMaxSize = 1'000'000'000'000'000;
-  if (error == std::errc() && end == digits.end() && number <= kMaxSize && number >= -kMaxSize) return number;
+  if (number && *number <= kMaxSize && *number >= -kMaxSize) return number;
   error_at(key, quote(value.text()) + " is not a number, and is left out; write up to 15 digits");
   return std::nullopt;
 }

@@ -8,6 +8,7 @@
 #include "controller/importers/flume/hocon.h"
 #include "controller/importers/flume/translators.h"
 #include "shared/base/file.h"
+#include "shared/base/path.h"
 #include "shared/base/text.h"
 
 namespace rollway::importers::flume {
@@ -383,7 +384,7 @@ Steps import_commands(const std::vector<Settings>& commands, Record& record) {
 
 // `path`, or if there is no such file, the one of that name beside the Flume configuration.
 std::string locate(const std::string& path, const Report& report) {
-  const std::string beside = parent_folder(report.file()) + "/" + path.substr(path.rfind('/') + 1);
+  const std::string beside = path_in(folder_of(report.file()), name_in(path));
   return !file_exists(path) && file_exists(beside) ? beside : path;
 }
 

@@ -1,8 +1,8 @@
 #include "node/sinks/kafka/record_encoder.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "shared/base/digits.h"
 #include "shared/base/text.h"
 #include "shared/codec/codec.h"
 #include "shared/codec/flume_event.h"
@@ -89,9 +89,8 @@ std::optional<RejectionCause> RecordEncoder::set_attributes(Record& record, cons
   attributes.headers = {headers, count};
   const auto partition = partition_ ? partition_->render(event, delivery.batch(), scratch_) : std::nullopt;
   if (!partition) return std::nullopt;
-  const char* const end = partition->data() + partition->size();
-  const auto [stop, error] = std::from_chars(partition->data(), end, attributes.partition);
-  if (error == std::errc() && stop == end && attributes.partition >= 0) return std::nullopt;
+  attributes.partition = parse_number<int32_t>(*partition).value_or(-1);
+  if (attributes.partition >= 0) return std::nullopt;
   return RejectionCause{"illegal_partition", "the partition is not an integer of 0 or more"};
 }
 
