@@ -17,6 +17,7 @@ build_packages=(
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
+  python3-dateutil python3-pip python3-requests
 )
 test_packages=(
   chromium chromium-driver graphviz python3-selenium
@@ -24,6 +25,7 @@ test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-nacl python3-pytest
   python3-pytest-xdist bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
   bzip2 lz4 xz-utils zstd
+  clickhouse-client tinyproxy-bin
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)
 sanitizer_packages=(clang-22 libclang-rt-22-dev libgmock-dev libgtest-dev llvm-22)
