@@ -128,7 +128,7 @@ class Daemon {
 
   void await_finish() {
     finish_timer_.start(10ms, [this] {
-      config_files_->is_loading() || !engine_.is_finished() ? await_finish() : node_.loop.stop();
+      config_files_->is_loading() || !engine_.try_finish() ? await_finish() : node_.loop.stop();
     });
   }
 

@@ -38,7 +38,7 @@ void ChannelRunner::run(const Json& options, const Json& group, Sinks sinks) {
 void ChannelRunner::retire_sinks(const std::set<std::string>& kept) {
   for (auto& sink : std::exchange(sinks_, {})) {
     const bool is_kept = kept.contains(sink->name());
-    if (!is_kept) sink->retired_at = now();
+    if (!is_kept) sink->retire();
     (is_kept ? sinks_ : retired_).push_back(std::move(sink));
   }
 }
@@ -60,7 +60,12 @@ void ChannelRunner::close() {
 }
 
 void ChannelRunner::set_paused(bool is_paused) {
-  if (std::exchange(is_paused_, is_paused) && !is_paused) wake();
+  is_paused_ = is_paused;
+  wake();
+}
+
+void ChannelRunner::flush(Sink::Flush why) {
+  for (const auto& sink : sinks_) sink->flush(why);
 }
 
 void ChannelRunner::put(BatchPtr batch, Callback on_safe, std::shared_ptr<channels::SourceCopy> copy) {
@@ -76,6 +81,9 @@ uint64_t ChannelRunner::space_for_stop() const {
 
 bool ChannelRunner::has_work() const {
   if (rejected_ > 0 || (is_syncing() && !channel_.has_write_trouble())) return true;
+  if (std::ranges::any_of(sinks_,
+                          [](const auto& sink) { return sink->has_staged() && !sink->has_trouble(); }))
+    return true;
   return !is_stuck() && (in_flight_ > 0 || (!is_paused_ && channel_.queued() > channel_.left()));
 }
 
@@ -118,6 +126,11 @@ void ChannelRunner::step() {
   fail_over();
   update_growth();
   dispatch();
+  if (context_.is_stopping && pending_jobs == 0 && (is_paused_ || !channel_.has_waiting())) {
+    flush(Sink::Flush::kEnd);
+  } else if (in_flight_ > 0 && channel_.is_memory_full()) {
+    flush(Sink::Flush::kChannelFull);
+  }
   if (state_ != State::kRunning) context_.on_progress();
   const auto awaits_retry = [](const auto& sink) {
     return since(sink->health().failed_at) <= SinkSelector::kMinRetryDelay;
@@ -149,17 +162,18 @@ void ChannelRunner::advance_removal() {
 void ChannelRunner::recall_retired() {
   for (const auto& sink : retired_) {
     const bool is_due =
-        sink->has_trouble() || since(sink->retired_at) >= kDrainTimeout || state_ == State::kRecalling;
-    if (is_due && !has_successor_on_queue(*sink)) sink->recall();
+        sink->has_trouble() || sink->retired_for() >= kDrainTimeout || state_ == State::kRecalling;
+    if (is_due && !has_successor(*sink, &SinkRunner::shares_destination_with)) sink->recall();
   }
   std::erase_if(retired_, [](const auto& sink) { return !sink->has_in_flight(); });
 }
 
-// If so, the order is safe and a recall gains nothing: see Sink::queue_key().
-bool ChannelRunner::has_successor_on_queue(const SinkRunner& retired) const {
+// With a successor on its queue the order is safe, and with one at its destination a recall gains nothing:
+// see Sink::queue_key().
+bool ChannelRunner::has_successor(const SinkRunner& retired, Likeness is_like) const {
   // When that queue has trouble and another member works, the batches should go to that member.
   if (sinks_.size() > 1 && retired.has_trouble() && !is_stuck()) return false;
-  return std::ranges::any_of(sinks_, [&](const auto& sink) { return sink->shares_queue_with(retired); });
+  return std::ranges::any_of(sinks_, [&](const auto& sink) { return ((*sink).*is_like)(retired); });
 }
 
 // Recalls the batches of a member that has trouble or has timed out, if another member can take them.
@@ -202,7 +216,7 @@ void ChannelRunner::update_growth() {
 
 void ChannelRunner::dispatch() {
   const auto is_handing_over = [this](const auto& sink) {
-    return since(sink->retired_at) < kHandoverTimeout && !has_successor_on_queue(*sink);
+    return sink->retired_for() < kHandoverTimeout && !has_successor(*sink, &SinkRunner::shares_queue_with);
   };
   if (sinks_.empty() || is_paused_ || std::ranges::any_of(retired_, is_handing_over)) return;
   const Instant at = now();

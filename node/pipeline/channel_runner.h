@@ -41,6 +41,8 @@ class ChannelRunner {
   void close();
   // A paused channel sends nothing to its sinks.
   void set_paused(bool is_paused);
+  void flush(Sink::Flush why);
+  bool has_staged() const { return std::ranges::any_of(sinks_, &SinkRunner::has_staged); }
 
   // Nothing empties a stranded channel, so a source that drains into it must not wait for its capacity.
   bool has_room() const {
@@ -83,7 +85,8 @@ class ChannelRunner {
   void step();
   void advance_removal();
   void recall_retired();
-  bool has_successor_on_queue(const SinkRunner& retired) const;
+  using Likeness = bool (SinkRunner::*)(const SinkRunner& other) const;
+  bool has_successor(const SinkRunner& retired, Likeness is_like) const;
   void fail_over();
   void update_growth();
   void dispatch();

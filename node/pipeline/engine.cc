@@ -277,7 +277,11 @@ std::string Engine::channel_state(const std::string& topology, const std::string
   return runner->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
 }
 
-bool Engine::is_finished() const { return !any_pipeline(&Pipeline::has_undelivered); }
+bool Engine::try_finish() {
+  if (any_pipeline(&Pipeline::has_undelivered)) return false;
+  for (const auto& [name, entry] : entries_) entry->pipeline.flush_sinks();
+  return !any_pipeline(&Pipeline::has_staged);
+}
 
 // All pipelines take each step together. A step ends early once none of them has work left.
 void Engine::stop(Millis limit) {

@@ -47,8 +47,9 @@ class Engine {
   // "running", "draining", "stranded" or "closed".
   std::string channel_state(const std::string& topology, const std::string& name) const;
 
-  // For --once: whether every source is exhausted and all their events are delivered.
-  bool is_finished() const;
+  // For --once: whether every source is exhausted and all their events are delivered. Once only staged events
+  // are left, it has their upload begin.
+  bool try_finish();
   // Stops the sources and runs the loop until the channels are drained, for at most about `limit`. Then saves
   // the events that cannot be read again. It reports a failure to save through Node::report_unsaved().
   void stop(Millis limit);

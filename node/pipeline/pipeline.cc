@@ -306,6 +306,12 @@ bool Pipeline::has_undelivered() const {
          any_runner(channels_, has_events);
 }
 
+void Pipeline::flush_sinks() {
+  for (const auto& [name, runner] : channels_) runner->flush(Sink::Flush::kEnd);
+}
+
+bool Pipeline::has_staged() const { return any_runner(channels_, &ChannelRunner::has_staged); }
+
 status::Events Pipeline::events() const {
   const EventCounters& counters = context_.counters;
   status::Events events{.in = counters.in, .copied = counters.copied, .out = counters.out};

@@ -44,6 +44,9 @@ class Pipeline {
 
   // Whether a source has more input, or a channel that is not stranded holds events.
   bool has_undelivered() const;
+  // For --once, when nothing is undelivered: has the sinks upload what they have staged.
+  void flush_sinks();
+  bool has_staged() const;
   bool is_empty() const { return sources_.empty() && channels_.empty(); }
   status::Events events() const;
   VersionMeter::Counters counters() const;

@@ -15,6 +15,7 @@ SinkRunner::SinkRunner(Context& context, ChannelRunner& channel, const Factories
   if (make == factories.sinks.end()) throw Error("this node has no {} sink", status_.type).at("type");
   sink_ = make->second({context.node, context.topology, name_, options, *this});
   queue_key_ = sink_->queue_key();
+  destination_key_ = sink_->destination_key();
 }
 
 // The sink may call its port as it is destroyed, which must no longer reach the channel.
@@ -50,6 +51,11 @@ void SinkRunner::fail(std::optional<std::string> trouble) {
   publish_trouble();
   note_failure();
   recall();
+}
+
+void SinkRunner::retire() {
+  retired_at_ = now();
+  sink_->retire();
 }
 
 void SinkRunner::note_window_full() {
@@ -95,6 +101,19 @@ std::vector<std::string> SinkRunner::awaited() const {
 
 bool SinkRunner::replay_awaiting(const std::string& awaits) {
   return context_.dead_letters.replay_awaiting(context_.topology, channel_.name(), awaits);
+}
+
+void SinkRunner::count_discarded(uint64_t id, const std::string& reason, size_t events) {
+  in_flight_.at(id).events -= events;
+  context_.counters.dropped[reason] += events;
+}
+
+// They have counted as `out`, so they count as `in` again.
+void SinkRunner::reject_staged(Rejection rejection, Callback on_safe) {
+  context_.counters.in += rejection.batch->events.size();
+  context_.counters.dead_lettered[rejection.cause.reason] += rejection.batch->events.size();
+  context_.dead_letters.put({context_.topology, channel_.name(), ""}, std::move(rejection),
+                            std::move(on_safe));
 }
 
 void SinkRunner::note_failure() {

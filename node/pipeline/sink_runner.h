@@ -25,6 +25,8 @@ class SinkRunner final : public SinkPort {
   void fail(std::optional<std::string> trouble);
   // The channel would send more now, but for a limit on what is in flight.
   void note_window_full();
+  void retire();
+  void flush(Sink::Flush why) { sink_->flush(why); }
   void tick_window(Instant at) { window_.tick(at); }
   bool window_needs_tick() const { return window_.needs_tick(); }
 
@@ -34,11 +36,17 @@ class SinkRunner final : public SinkPort {
   double window_growth() const override { return window_.growth(); }
   std::vector<std::string> awaited() const override;
   bool replay_awaiting(const std::string& awaits) override;
+  void count_discarded(uint64_t id, const std::string& reason, size_t events) override;
+  void reject_staged(Rejection rejection, Callback on_safe) override;
 
   const std::string& name() const { return name_; }
   bool shares_queue_with(const SinkRunner& other) const {
     return queue_key_ && queue_key_ == other.queue_key_;
   }
+  bool shares_destination_with(const SinkRunner& other) const {
+    return shares_queue_with(other) || (destination_key_ && destination_key_ == other.destination_key_);
+  }
+  bool has_staged() const { return sink_->has_staged(); }
   bool has_in_flight() const { return !in_flight_.empty(); }
   // A sink that is still returning recalled batches is not ready, nor one whose window must drain.
   bool is_ready() const {
@@ -50,8 +58,7 @@ class SinkRunner final : public SinkPort {
   // How long it has had batches in flight without completing one.
   Millis stalled_for() const { return has_in_flight() ? since(progressed_at_) : 0ms; }
   status::Sink status() const;
-
-  Instant retired_at;
+  Millis retired_for() const { return since(retired_at_); }
 
  private:
   struct InFlight {
@@ -67,6 +74,8 @@ class SinkRunner final : public SinkPort {
   ChannelRunner& channel_;
   const std::string name_;
   std::optional<std::string> queue_key_;
+  std::optional<std::string> destination_key_;
+  Instant retired_at_;
   std::map<uint64_t, InFlight> in_flight_;  // by Delivery::id
   // A failure or a recall ends an attempt. So batches that fail together count as one failure.
   uint64_t attempt_ = 0;

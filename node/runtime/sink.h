@@ -42,6 +42,13 @@ class SinkPort {
   // Replays the dead letters that await this, oldest first. False if it may have missed some, because a
   // replay is under way or they are not stored yet.
   virtual bool replay_awaiting(const std::string& /*awaits*/) { return true; }
+
+  // The destination has acknowledged these events of a delivery and then discarded them, without saying
+  // which. Call it just before settle(), and they count as dropped, not as delivered.
+  virtual void count_discarded(uint64_t /*id*/, const std::string& /*reason*/, size_t /*events*/) {}
+  // Makes dead letters of events that the sink has staged, and so settled long ago. It must keep them until
+  // `on_safe` runs, which may be after the sink is gone.
+  virtual void reject_staged(Rejection /*rejection*/, Callback /*on_safe*/) {}
 };
 
 // What every sink implements. See ComponentSetup for its constructor.
@@ -65,6 +72,23 @@ class Sink {
   // with its key, the old one keeps its deliveries however long they take, since a resend could only repeat
   // them. Otherwise the new sink waits for them for up to 1 s, and they are recalled after 5 s.
   virtual std::optional<std::string> queue_key() const { return std::nullopt; }
+
+  // As queue_key(), for sinks that share a destination but no queue: the old one keeps its deliveries, and
+  // the new one still waits for them for up to 1 s.
+  virtual std::optional<std::string> destination_key() const { return std::nullopt; }
+  // A reload has replaced or removed it, so it gets no more deliveries. One with a destination_key() must
+  // from now on settle what fails as unsent, since it may never be recalled.
+  virtual void retire() {}
+
+  // For a sink that waits for more events. Each may be called again and again.
+  enum class Flush {
+    kChannelFull,  // none can come until the sink settles a delivery
+    kEnd,          // none will come: the node stops, or has read all its input
+  };
+  virtual void flush(Flush /*why*/) {}
+  // Whether it has settled events that its destination still lacks. A stop and --once wait for them, and a
+  // stop no longer once it has trouble.
+  virtual bool has_staged() const { return false; }
 
   virtual void report(status::Sink& /*status*/) const {}
 };

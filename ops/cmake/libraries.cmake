@@ -54,6 +54,7 @@ rollway_find(asio asio.hpp DEFINES ASIO_STANDALONE ASIO_NO_DEPRECATED)
 rollway_find(bzip2 bzlib.h bz2)
 rollway_find(cli11 CLI/CLI.hpp)
 rollway_find(crypto openssl/evp.h crypto)
+rollway_find(deflate libdeflate.h deflate)
 # The library is built with these, and its classes differ without them.
 rollway_find(httplib httplib.h cpp-httplib
   DEFINES CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)

@@ -11,11 +11,18 @@
 namespace rollway {
 
 std::string sha256(std::string_view bytes) {
-  SHA256_CTX context;
+  Sha256 hash;
+  hash.add(bytes);
+  return hash.finish();
+}
+
+Sha256::Sha256() : context_(std::make_shared<SHA256_CTX>()) { SHA256_Init(context_.get()); }
+
+void Sha256::add(std::string_view bytes) { SHA256_Update(context_.get(), bytes.data(), bytes.size()); }
+
+std::string Sha256::finish() {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Init(&context);
-  SHA256_Update(&context, bytes.data(), bytes.size());
-  SHA256_Final(digest.data(), &context);
+  SHA256_Final(digest.data(), context_.get());
   std::string hex;
   for (const unsigned char byte : digest) hex += fmt::format("{:02x}", byte);
   return hex;

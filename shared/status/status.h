@@ -141,6 +141,25 @@ struct Refused {
   ROLLWAY_RECORD((events, detail, time), ())
 };
 
+// Events that a sink has acknowledged and keeps in the data folder, until the object that they belong to is
+// uploaded.
+struct Staged {
+  int64_t events = 0;
+  int64_t bytes = 0;  // on disk
+  int64_t objects = 0;
+  std::optional<int64_t> oldest;  // when it was staged
+  ROLLWAY_RECORD((events, bytes, objects), (oldest))
+};
+
+// Of a sink that makes HTTP requests.
+struct Requests {
+  int64_t sent = 0;
+  int64_t failed = 0;
+  int64_t throttled = 0;
+  int64_t concurrency = 0;  // how many it allows in flight now
+  ROLLWAY_RECORD((sent, failed, throttled, concurrency), ())
+};
+
 struct Sink {
   std::string type;
   std::string channel;
@@ -154,8 +173,11 @@ struct Sink {
   int64_t replaced_bytes = 0;
   std::vector<std::pair<std::string, Host>> hosts;  // in the order in which they are tried
   ByName<Refused> refused;
-  ROLLWAY_RECORD((type, channel, out, in_flight), (last_ack, trouble, trouble_since, rests_until,
-                                                   certificate_expires, replaced_bytes, hosts, refused))
+  std::optional<Requests> requests;
+  std::optional<Staged> staged;
+  ROLLWAY_RECORD((type, channel, out, in_flight),
+                 (last_ack, trouble, trouble_since, rests_until, certificate_expires, replaced_bytes, hosts,
+                  refused, requests, staged))
 };
 
 // in + copied = out + queued + filtered + dead_lettered + dropped
@@ -321,6 +343,7 @@ struct Node {
   Trouble positions;
   Trouble reserve;
   Trouble threads;
+  Trouble staged;  // about events whose sink is gone
   int64_t log_lines_dropped = 0;
   std::optional<std::string> librdkafka;
   // Only in a fleet.
@@ -341,9 +364,9 @@ struct Node {
   ByName<int64_t> brief;                         // the running version of each topology that was left out
   ByName<std::vector<FileReader>> explanations;  // by path
   ROLLWAY_RECORD((id, pid, version, labels, topologies),
-                 (dead_letters, deleted_files, positions, reserve, threads, log_lines_dropped, librdkafka,
-                  key, problem, untrusted, config, zookeeper, stopping, session, at, started, crashes,
-                  stopped, cut, brief, explanations))
+                 (dead_letters, deleted_files, positions, reserve, threads, staged, log_lines_dropped,
+                  librdkafka, key, problem, untrusted, config, zookeeper, stopping, session, at, started,
+                  crashes, stopped, cut, brief, explanations))
 };
 
 }  // namespace rollway::status

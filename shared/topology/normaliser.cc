@@ -106,7 +106,8 @@ Json Normaliser::map(const Json& written, const Type& type, const std::string& p
   Json normal = Json::object();
   for (const JsonMember* member : distinct_members(written, path)) {
     const std::string inner = below(path, member->key);
-    if (type.keys->form != kText) scalar(located(member->key, member->key_location), *type.keys, inner);
+    if (type.keys->form != kText || type.keys->check != nullptr)
+      scalar(located(member->key, member->key_location), *type.keys, inner);
     normal.members().push_back(
         {member->key, value(member->value, *type.element, inner), member->key_location});
   }

@@ -99,11 +99,20 @@ struct Type {
   std::vector<Option> (*members)() = nullptr;
   std::string name;
   ComponentKind kind = ComponentKind::kSource;
+  // A further rule for text, which throws Error. Unlike a component's check, it also runs if another option
+  // holds a reference.
+  void (*check)(std::string_view text) = nullptr;
 };
 
 // A Type whose values are read as T.
 template <typename T>
-struct TypeOf : Type {};
+struct TypeOf : Type {
+  TypeOf checked(void (*rule)(std::string_view text)) const {
+    TypeOf type = *this;
+    type.check = rule;
+    return type;
+  }
+};
 
 template <typename T>
 TypeOf<Entries<T>> Type::map(const TypeOf<T>& element, const Type& keys) {

@@ -45,6 +45,7 @@ bool to_flag(const Json& value, bool was_resolved) {
 std::string to_text(const Json& value, const Type& type) {
   if (!value.is_text()) throw Error("expected text in double quotes, not {}", describe_value(value));
   const std::string& text = value.text();
+  if (type.check != nullptr) type.check(text);
   switch (type.form) {
     case kChoice:
       if (std::ranges::count(type.choices, text) > 0) return text;

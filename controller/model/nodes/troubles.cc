@@ -67,9 +67,10 @@ std::vector<std::string> troubles_of(const status::Topology& topology) {
 
 std::vector<std::string> general_troubles(const status::Node& node) {
   std::vector<std::string> troubles;
-  for (const auto& trouble : {node.problem, node.dead_letters ? node.dead_letters->trouble : std::nullopt,
-                              node.deleted_files ? node.deleted_files->trouble : std::nullopt,
-                              node.positions.trouble, node.reserve.trouble, node.threads.trouble}) {
+  for (const auto& trouble :
+       {node.problem, node.dead_letters ? node.dead_letters->trouble : std::nullopt,
+        node.deleted_files ? node.deleted_files->trouble : std::nullopt, node.positions.trouble,
+        node.reserve.trouble, node.threads.trouble, node.staged.trouble}) {
     if (trouble) troubles.push_back(*trouble);
   }
   return troubles;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "node/net/client/client_settings.h"
-#include "node/net/client/connector.h"
+#include "node/net/transport/connector.h"
 #include "node/runtime/delivery_outcome.h"
 #include "shared/base/backoff.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "node/net/client/client_settings.h"
-#include "node/net/client/connector.h"
+#include "node/net/transport/connector.h"
 
 namespace rollway::net {
 

@@ -1,4 +1,4 @@
-#include "node/net/client/connector.h"
+#include "node/net/transport/connector.h"
 
 #include "node/net/transport/fleet_tls.h"
 #include "node/net/transport/name_lookup.h"
