@@ -1,5 +1,7 @@
 """Java programs that start quickly and cheaply, and their jars from Maven Central."""
 
+import glob
+import hashlib
 import shutil
 import sys
 from pathlib import Path
@@ -40,3 +42,20 @@ def jars(name: str, pom: Path) -> str:
 def write_properties(path: Path, properties: dict[str, object]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+
+
+def compiled(source: Path, class_path: str) -> str:
+    """The class path with the classes of one source file added, compiled once for each content."""
+
+    def compile_into(folder: Path) -> None:
+        # Debian's runtime has the compiler's module, though not the javac command.
+        run("java", "-m", "jdk.compiler/com.sun.tools.javac.Main", *options, "-d", folder, source)
+
+    # Only the launcher expands a wildcard, and it does so only for its own class path.
+    options = (
+        "-proc:none",
+        "-cp",
+        ":".join(jar for part in class_path.split(":") for jar in glob.glob(part)),
+    )
+    digest = hashlib.sha256(source.read_bytes() + class_path.encode()).hexdigest()
+    return f"{cached(f'{source.stem}-{digest[:12]}', compile_into)}:{class_path}"

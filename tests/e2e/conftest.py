@@ -10,10 +10,14 @@ import pytest
 
 from importing import Import
 from testbed.certificates import Authority
+from testbed.clickhouse import ClickHouse
 from testbed.ctl import Ctl
+from testbed.forward_proxy import ForwardProxy
+from testbed.http_front import Front
 from testbed.kafka import Kafka, SecuredKafka
 from testbed.lines import Log
 from testbed.node import Nodes
+from testbed.opensearch import OpenSearch
 from testbed.process import Process
 from testbed.proxy import Proxy
 from testbed.zookeeper import ZooKeeper, connect
@@ -119,6 +123,45 @@ def secured_kafka(tmp_path_factory):
     folder = tmp_path_factory.mktemp("secured-kafka")
     with SecuredKafka(folder, {"auto.create.topics.enable": "true"}) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def opensearch(tmp_path_factory):
+    """Shared between tests: never stop it, and change no setting of its cluster."""
+    with OpenSearch(tmp_path_factory.mktemp("opensearch")) as server:
+        yield server
+
+
+@pytest.fixture
+def index(opensearch):
+    """A new index with one shard."""
+    return opensearch.create_index()
+
+
+@pytest.fixture
+def own_opensearch(tmp_path_factory, stack):
+    """own_opensearch(settings=None) starts a node that the test may stop, kill and start."""
+    return lambda settings=None: stack.enter_context(
+        OpenSearch(tmp_path_factory.mktemp("opensearch"), settings)
+    )
+
+
+@pytest.fixture
+def clickhouse(tmp_path, stack):
+    """A server that the test may stop and start."""
+    return stack.enter_context(ClickHouse(tmp_path / "clickhouse"))
+
+
+@pytest.fixture
+def front(stack):
+    """front(target=None, **options) starts an HTTP server that records requests, alone or before `target`."""
+    return lambda target=None, **options: stack.enter_context(Front(target, **options))
+
+
+@pytest.fixture
+def forward_proxy(tmp_path, stack):
+    """An HTTP proxy that wants the login in its `url`."""
+    return stack.enter_context(ForwardProxy(tmp_path / "forward-proxy"))
 
 
 @pytest.fixture
