@@ -1,6 +1,5 @@
 """Lumberjack in both directions: against go-lumber, and frame by frame."""
 
-import hashlib
 import json
 import socket
 import struct
@@ -13,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from testbed import go
 from testbed.lines import read_lines
-from testbed.places import cached
 from testbed.ports import free_address, split
-from testbed.process import Process, run
+from testbed.process import Process
 from testbed.topologies import pipeline, tail
 from testbed.waiting import PATIENCE
 from tiers import Hub, wait_connected, wait_sink, wait_trouble
@@ -38,13 +37,7 @@ DOCUMENTS = [
 
 @pytest.fixture(scope="module")
 def lumber():
-    source = Path(__file__).with_name("lumber")
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(source.iterdir()))).hexdigest()
-
-    def build(folder):
-        run("env", "-C", source, "go", "build", "-buildvcs=false", "-o", folder / "lumber")
-
-    return cached(f"lumber-{digest[:12]}", build) / "lumber"
+    return go.built(Path(__file__).with_name("lumber"))
 
 
 def flags(**options):
