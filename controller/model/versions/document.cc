@@ -19,7 +19,8 @@ void find_passwords(const Json& json, const std::string& path,
   for (const auto& [key, value, location] : json.members()) {
     const std::string inner = path.empty() ? key : fmt::format("{}.{}", path, key);
     const std::string name = lower(key);
-    const bool is_secret = name.ends_with("password") || name.ends_with("secret") || name.ends_with("token");
+    const bool is_secret = name.ends_with("password") || name.ends_with("secret") ||
+                           name.ends_with("token") || name == "secret_access_key";
     if (is_secret && !value.text().empty() && value.text().find("${") == std::string::npos) {
       diagnostics.push_back({false, value.location, inner,
                              "a literal password is stored in ZooKeeper and on every node; write "
