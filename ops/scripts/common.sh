@@ -25,6 +25,7 @@ test_packages=(
   libgmock-dev libgtest-dev logrotate python3-avro python3-jsonschema python3-nacl python3-pytest
   python3-pytest-xdist bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
   bzip2 lz4 xz-utils zstd
+  python3-boto3
   clickhouse-client tinyproxy-bin
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)

@@ -19,9 +19,13 @@ _forker = ThreadPoolExecutor(1, "forker")
 
 
 def environment(extra: Mapping[str, str]) -> dict[str, str]:
-    """Ours, without the ROLLWAY_ variables that could point a program at a real fleet."""
-    names = (name for name in os.environ if not name.startswith("ROLLWAY_") or name == "ROLLWAY_THREADS")
-    return {name: os.environ[name] for name in names} | dict(extra)
+    """Ours, without the variables that could point a program at a real fleet or a real AWS account.
+
+    A test that has a mock of the instance metadata service sets AWS_EC2_METADATA_DISABLED to "false".
+    """
+    hidden = ("ROLLWAY_", "AWS_")
+    names = (name for name in os.environ if not name.startswith(hidden) or name == "ROLLWAY_THREADS")
+    return {name: os.environ[name] for name in names} | {"AWS_EC2_METADATA_DISABLED": "true"} | dict(extra)
 
 
 def run(*command: object) -> str:

@@ -16,6 +16,7 @@ from testbed.forward_proxy import ForwardProxy
 from testbed.http_front import Front
 from testbed.kafka import Kafka, SecuredKafka
 from testbed.lines import Log
+from testbed.minio import s3_server
 from testbed.node import Nodes
 from testbed.opensearch import OpenSearch
 from testbed.process import Process
@@ -144,6 +145,25 @@ def own_opensearch(tmp_path_factory, stack):
     return lambda settings=None: stack.enter_context(
         OpenSearch(tmp_path_factory.mktemp("opensearch"), settings)
     )
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """Shared between tests: never stop it."""
+    with s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3):
+    """A new bucket."""
+    return s3.create_bucket()
+
+
+@pytest.fixture
+def own_s3(tmp_path_factory, stack):
+    """A server that the test may stop, kill and start."""
+    return stack.enter_context(s3_server(tmp_path_factory.mktemp("s3")))
 
 
 @pytest.fixture
