@@ -11,10 +11,13 @@ struct z_stream_s;
 
 namespace rollway::compression {
 
-// Expands a zlib or gzip stream, a bounded piece at a time.
+// Expands a stream, by default of zlib or gzip, a bounded piece at a time.
 class Inflater {
  public:
-  static constexpr size_t kFootprint = 40 * kKiB;
+  static constexpr size_t kFootprint = 40 * kKiB;  // for zlib
+
+  Inflater() = default;
+  explicit Inflater(Decompressor::Algorithm algorithm) : decompressor_(Decompressor::make(algorithm)) {}
 
   // Takes from the front of `input`, appends at most `limit` bytes to `out`, and returns how many.
   // Throws Error for a damaged stream.

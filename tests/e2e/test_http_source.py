@@ -5,6 +5,8 @@ import json
 import socket
 import subprocess
 
+import zstandard
+
 from testbed.ports import split
 from testbed.waiting import PATIENCE
 from tiers import Hub
@@ -36,6 +38,7 @@ def test_each_format_is_recognised_and_safe_by_the_time_of_the_answer(nodes):
         (rb'{"message": "cut \ud83d", "n": NaN}', JSON, [{"message": "cut \ufffd", "n": None}]),
         (b"[INFO] four\nfive\n", (), [{"message": "[INFO] four"}, {"message": "five"}]),
         (gzip.compress(b"six"), ("-H", "Content-Encoding: gzip"), [{"message": "six"}]),
+        (zstandard.compress(b"6") * 2, ("-H", "Content-Encoding: zstd"), [{"message": "66"}]),
         (b"seven", ("-H", "Transfer-Encoding: chunked"), [{"message": "seven"}]),
         (b"eight", ("-H", "Expect: 100-continue", "--expect100-timeout", "600"), [{"message": "eight"}]),
         (b"nine", ("--http1.0",), [{"message": "nine"}]),

@@ -6,10 +6,11 @@
 #include <array>
 #include <vector>
 
+#include "node/net/http/request_body.h"
+#include "node/sources/common/post_protocol.h"
 #include "shared/base/bom.h"
 #include "shared/base/text.h"
 #include "shared/codec/json_reader.h"
-#include "shared/compression/zlib_stream.h"
 #include "shared/deserializers/encoding.h"
 
 namespace rollway::sources::http {
@@ -17,68 +18,10 @@ namespace {
 
 using net::HttpError;
 
-constexpr size_t kMaxEvents = 200'000;
 // The values of a request may take this many times `max_size`, or kMinParsedLimit if that is more. It admits
 // objects as dense as {"a":1,"b":2}.
 constexpr size_t kParsedPerByte = 6;
 constexpr size_t kMinParsedLimit = 16 * kMiB;
-constexpr size_t kFirstInflateStep = 256;
-constexpr size_t kInflateStep = 64 * kKiB;
-
-std::string inflate_all(std::string_view compressed, size_t limit) {
-  std::string plain;
-  // Joined gzip files are one gzip file.
-  while (!compressed.empty()) {
-    // A step costs its size even if the file has less, so steps start small.
-    size_t step = kFirstInflateStep;
-    for (compression::Inflater inflater; !inflater.is_finished(); step = std::min(2 * step, kInflateStep)) {
-      const size_t gained = inflater.inflate(compressed, plain, step);
-      if (gained == 0 && !inflater.is_finished()) throw HttpError(400, "the compressed body ends too early");
-      if (plain.size() > limit) throw body_too_large(limit);
-    }
-  }
-  return plain;
-}
-
-// The codings that a header lists, in the order in which they were applied.
-std::vector<std::string> codings_of(const net::HttpRequest& request, const std::string& header) {
-  std::vector<std::string> codings;
-  for (const std::string& item : split(lower(request.header(header)), ',')) {
-    const std::string_view coding = trim(item);
-    if (!coding.empty() && coding != "identity") codings.emplace_back(coding);
-  }
-  return codings;
-}
-
-bool is_inflatable(std::string_view coding) {
-  return coding == "gzip" || coding == "x-gzip" || coding == "deflate";
-}
-
-// How many times the body was compressed.
-size_t count_compressions(const net::HttpRequest& request) {
-  std::vector<std::string> transfer = codings_of(request, "transfer-encoding");
-  if (!transfer.empty()) {
-    if (transfer.back() != "chunked") {
-      throw HttpError(400,
-                      "the Transfer-Encoding {} does not end in chunked; for a compressed body, send "
-                      "Content-Encoding: gzip",
-                      quote(request.header("transfer-encoding")));
-    }
-    transfer.pop_back();
-  }
-  for (const std::string& coding : transfer) {
-    if (!is_inflatable(coding))
-      throw HttpError(501, "the Transfer-Encoding {} is not known; use chunked", quote(coding));
-  }
-  const std::vector<std::string> content = codings_of(request, "content-encoding");
-  for (const std::string& coding : content) {
-    if (!is_inflatable(coding))
-      throw HttpError(415, "the Content-Encoding {} is not known; use gzip", quote(coding));
-  }
-  const size_t count = transfer.size() + content.size();
-  if (count > 2) throw HttpError(415, "the body is compressed more than twice; compress it once");
-  return count;
-}
 
 void check_content_type(std::string_view type) {
   type = trim(type.substr(0, type.find(';')));
@@ -141,13 +84,6 @@ std::string to_utf8(std::string body, const std::string& charset) {
   if (unread > 0) throw HttpError(400, "byte {} is not {}", body.size() - unread + 1, quote(charset));
   text.resize(text.size() - room);
   return text;
-}
-
-void add(Batch& batch, const Event& event) {
-  if (batch.events.size() == kMaxEvents) {
-    throw HttpError(413, "a request may hold {} events; send fewer at a time", kMaxEvents);
-  }
-  batch.events.push_back(event);
 }
 
 // Calls `use` with each line that is not blank, and its number.
@@ -214,7 +150,7 @@ void read_array(std::string_view text, Format format, BodyReader reader, Batch& 
       throw HttpError(400, "item {} is not {}", batch.events.size() + 1,
                       is_flume ? R"({"headers": {...}, "body": "..."})" : "a JSON object");
     }
-    add(batch, is_flume ? event_of_flume(item) : codec::take_event(item, batch.arena));
+    add_posted_event(batch, is_flume ? event_of_flume(item) : codec::take_event(item, batch.arena));
   }
 }
 
@@ -231,7 +167,7 @@ void read_documents(std::string_view text, BodyReader reader, Batch& batch) {
       if (!is_one_document) throw HttpError(400, "line {}: {}", number, reason);
     }
     if (!document->is_object()) throw HttpError(400, "line {} is not a JSON object", number);
-    add(batch, codec::take_event(*document, batch.arena));
+    add_posted_event(batch, codec::take_event(*document, batch.arena));
   });
 }
 
@@ -243,30 +179,22 @@ bool looks_like_json(std::string_view text) {
 
 }  // namespace
 
-HttpError body_too_large(size_t limit) {
-  return {413, R"(the body is larger than {}; send less at a time, or raise "max_size")", format_size(limit)};
-}
-
 void check_head(const net::HttpRequest& request) {
-  count_compressions(request);
-  if (!request.headers.contains("content-length") && codings_of(request, "transfer-encoding").empty())
-    throw HttpError(411, "the body has no length; send Content-Length, or Transfer-Encoding: chunked");
+  net::check_body_headers(request);
   check_content_type(lower(request.header("content-type")));
 }
 
 std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, Format format, size_t limit) {
   const std::string type = lower(request.header("content-type"));
-  for (size_t left = count_compressions(request); left > 0; --left)
-    request.body = inflate_all(request.body, limit);
-  check_is_not_compressed(request.body);
+  std::string body = net::take_decompressed_body(request, limit);
+  check_is_not_compressed(body);
   auto batch = std::make_unique<Batch>();
-  const std::string_view text =
-      without_bom(batch->arena.copy(to_utf8(std::move(request.body), charset_of(type))));
+  const std::string_view text = without_bom(batch->arena.copy(to_utf8(std::move(body), charset_of(type))));
 
   const bool says_json = type.find("json") != std::string::npos;
   const bool is_json = says_json || (!type.starts_with("text/") && looks_like_json(trim(text)));
   if (format == Format::kLines || (format == Format::kAuto && !is_json)) {
-    for_each_line(text, [&](std::string_view line, size_t) { add(*batch, {line}); });
+    for_each_line(text, [&](std::string_view line, size_t) { add_posted_event(*batch, {line}); });
   } else if (format == Format::kFlume || trim(text).starts_with('[')) {
     read_array(text, format, {limit, batch->arena}, *batch);
   } else {

@@ -17,6 +17,4 @@ void check_head(const net::HttpRequest& request);
 // `limit` bounds the decompressed body, and a multiple of it the memory of the values in its JSON.
 std::unique_ptr<Batch> read_posted_events(net::HttpRequest request, Format format, size_t limit);
 
-net::HttpError body_too_large(size_t limit);
-
 }  // namespace rollway::sources::http
