@@ -111,6 +111,16 @@ std::optional<std::string_view> Template::render(const Event& event, const Batch
   return scratch;
 }
 
+std::string Template::describe_missing(const Event& event, std::string_view option) const {
+  std::vector<std::string> names;
+  std::string nested;
+  for (const Part& part : parts_) {
+    if (part.field && !part.text && !text_of(part, event, nested)) names.push_back(part.field->text());
+  }
+  return fmt::format("the event has no {} for the sink's {}; give a fallback, as in %{{field:other}}",
+                     join(names, " or "), option);
+}
+
 int64_t event_time(const Event& event, const Batch& batch) {
   const Value* timestamp = event.fields.find("@timestamp");
   if (timestamp == nullptr || !timestamp->is_scalar()) return batch.received;

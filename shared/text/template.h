@@ -31,6 +31,9 @@ class Template {
   std::optional<std::string_view> render(const Event& event, const Batch& batch, std::string& scratch,
                                          Cleaner clean = nullptr) const;
 
+  // Why render() gave nullopt for the sink's `option`. It names fields, and quotes no value.
+  std::string describe_missing(const Event& event, std::string_view option) const;
+
  private:
   // Literal text, a field with its fallback, or one of the letters YmdH.
   struct Part {

@@ -47,13 +47,7 @@ std::optional<std::string_view> OutputPath::render(const Event& event, const Bat
 }
 
 std::string OutputPath::describe_missing(const Event& event) const {
-  std::vector<std::string> names = pattern_.fields();
-  std::erase_if(names, [&](const std::string& name) {
-    const Value* value = FieldPath(name).get(event.fields);
-    return value != nullptr && !value->is_null();
-  });
-  return fmt::format("the event has no {} for the sink's path; give a fallback, as in %{{field:other}}",
-                     join(names, " or "));
+  return pattern_.describe_missing(event, "path");
 }
 
 void OutputPath::check(const std::string& path) const {

@@ -45,9 +45,9 @@ struct Verdict {
   std::string reason;  // of a dead letter: a short code to count by
   std::string detail;  // what the server said, and what to do
   std::optional<Millis> retry_after;
-  // For kBlocked: a wrong login could have the same answer. So they become dead letters only if other events
-  // are delivered meanwhile.
-  bool may_be_login = false;
+  // For kBlocked: the cause may hold for all topics, as a wrong login or a full disk does. So the events
+  // become dead letters only if others are delivered meanwhile.
+  bool may_be_general = false;
 };
 
 struct Judgement {

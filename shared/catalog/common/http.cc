@@ -12,10 +12,12 @@ using topology::Type;
 using topology::TypeOf;
 
 TypeOf<std::string> url_type() {
-  return Type::text().checked([](std::string_view text) {
-    if (Url::parse(text).login)
-      throw Error("a login in the URL would show in status; take it out, and use the options for it");
-  });
+  return Type::text().checked([](std::string_view text) { refuse_login(Url::parse(text)); });
+}
+
+void refuse_login(const Url& url) {
+  if (url.login)
+    throw Error("a login in the URL would show in status; take it out, and use the options for it");
 }
 
 TypeOf<std::string> header_name_type() {
@@ -60,6 +62,15 @@ void RequestOptions::check(std::string_view url, const topology::Findings& findi
     findings.error(username ? "username" : "password", R"(a login needs both "username" and "password")");
   if (username && username->find(':') != std::string::npos)
     findings.error("username", "HTTP's basic login cannot have a ':' in the user's name");
+}
+
+void RequestOptions::check_one_login(const topology::Entries<std::string>& headers,
+                                     const topology::Findings& findings, int other_logins) const {
+  const auto in_headers =
+      std::ranges::count(headers, "authorization", [](const auto& each) { return lower(each.first); });
+  if (in_headers + username.has_value() + other_logins > 1)
+    findings.error("",
+                   "more than one login is given, and a request can carry only one; leave the others out");
 }
 
 }  // namespace rollway::catalog

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shared/base/url.h"
 #include "shared/catalog/common/network.h"
 #include "shared/compression/compressor.h"
 
@@ -7,6 +8,8 @@ namespace rollway::catalog {
 
 // An http or https URL without a login.
 topology::TypeOf<std::string> url_type();
+// Throws Error if the URL has a login.
+void refuse_login(const Url& url);
 // The name of a header that a topology may set, and its value.
 topology::TypeOf<std::string> header_name_type();
 topology::TypeOf<std::string> header_value_type();
@@ -50,6 +53,9 @@ struct RequestOptions : topology::Options {
                          "A request that is not full goes no sooner than this after the one before it.");
 
   void check(std::string_view url, const topology::Findings& findings) const;
+  // `other_logins` is how many further ways to log in the sink's own options use.
+  void check_one_login(const topology::Entries<std::string>& headers, const topology::Findings& findings,
+                       int other_logins = 0) const;
 };
 
 }  // namespace rollway::catalog
