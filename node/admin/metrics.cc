@@ -123,6 +123,12 @@ std::string format_metrics(const status::Node& node) {
   const auto hosts = children<Host>(sinks, &Sink::hosts, "host");
   Labelled<Events> events;
   for (const auto& [labels, topology] : topologies) events.emplace_back(labels, &topology->events);
+  Labelled<status::Requests> requests;
+  Labelled<status::Staged> staged;
+  for (const auto& [labels, sink] : sinks) {
+    if (sink->requests) requests.emplace_back(labels, &*sink->requests);
+    if (sink->staged) staged.emplace_back(labels, &*sink->staged);
+  }
   Labelled<Step> steps;
   for (const auto& [labels, source] : sources) {
     for (const Step& step : source->interceptors)
@@ -138,6 +144,7 @@ std::string format_metrics(const status::Node& node) {
   page.add("rollway_config_error", node.config && node.config->error, "1 while a --config file cannot be used.");
   page.add("rollway_fleet_problem", node.problem.has_value(), "1 while the node takes no orders, or refuses a record of its fleet.");
   page.add("rollway_zookeeper_trouble", node.zookeeper && node.zookeeper->trouble, "1 while the node cannot reach its fleet.");
+  page.add("rollway_staged_trouble", node.staged.trouble.has_value(), "1 while it has staged events whose sink is gone.");
   page.add("rollway_threads_trouble", node.threads.trouble.has_value(), "1 while the node cannot start a thread that it needs.");
   page.add("rollway_log_lines_dropped_total", node.log_lines_dropped, "Lines of the node's own log that nothing read.");
   page.add("rollway_dead_letters", dead_letters.reasons, "Dead letters that are kept.");
@@ -188,6 +195,14 @@ std::string format_metrics(const status::Node& node) {
   page.add("rollway_sink_last_ack_timestamp_seconds", sinks, timestamp(&Sink::last_ack), "When its destination last acknowledged.");
   page.add("rollway_sink_trouble", sinks, is_set(&Sink::trouble), "1 while it cannot deliver; status says why.");
   page.add("rollway_sink_certificate_expiry_timestamp_seconds", sinks, timestamp(&Sink::certificate_expires), "When its certificate expires.");
+
+  page.add("rollway_sink_requests_total", requests, &status::Requests::sent, "HTTP requests or uploads, with retries.");
+  page.add("rollway_sink_failed_requests_total", requests, &status::Requests::failed, "Those that failed.");
+  page.add("rollway_sink_throttled_requests_total", requests, &status::Requests::throttled, "Those that found the server busy.");
+  page.add("rollway_sink_concurrency", requests, &status::Requests::concurrency, "How many it allows in flight now.");
+  page.add("rollway_sink_staged_events", staged, &status::Staged::events, "Events in the data folder that await their upload.");
+  page.add("rollway_sink_staged_bytes", staged, &status::Staged::bytes, "The disk space that those take.");
+  page.add("rollway_sink_oldest_staged_timestamp_seconds", staged, timestamp(&status::Staged::oldest), "When the oldest of those was staged.");
 
   page.add("rollway_sink_host_connected", hosts, &Host::connected, "1 while the sink is connected to this host.");
   page.add("rollway_sink_host_sent_bytes_total", hosts, &Host::bytes_sent, "Bytes sent to this host.");

@@ -7,6 +7,7 @@
 #include "node/pipeline/node_values.h"
 #include "node/pipeline/pipeline.h"
 #include "node/runtime/prepare_jobs.h"
+#include "node/storage/staged_folders.h"
 #include "shared/base/release.h"
 #include "shared/base/secrets.h"
 #include "shared/base/text.h"
@@ -68,6 +69,7 @@ Engine::Engine(Node& node, topology::Catalog catalog, Factories factories)
   node_.resource<PrepareJobs>().on_retry(lifetime_.guard([this] {
     for (const auto& [name, entry] : entries_) reload_files(name, *entry);
   }));
+  node_.resource<storage::StagedFolders>();
   // A backlog shows as stranded until its topology runs again, which may be never.
   for (const std::string& name : channels::stored_topologies(node_.settings.data_dir))
     entry(name).status.state = State::kWithdrawn;

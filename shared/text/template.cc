@@ -28,7 +28,7 @@ FieldPath field_named(std::string_view name) {
 
 }  // namespace
 
-Template::Template(std::string_view text) : parts_{{std::string()}} {
+Template::Template(std::string_view text) : text_(text), parts_{{std::string()}} {
   const auto add_literal = [this](char c) {
     if (parts_.back().field || parts_.back().time_unit != 0) parts_.push_back({std::string()});
     *parts_.back().text += c;

@@ -17,6 +17,7 @@ class Template {
   // Throws Error.
   explicit Template(std::string_view text);
 
+  const std::string& text() const { return text_; }
   // The fields that it reads.
   std::vector<std::string> fields() const;
   bool is_constant() const;
@@ -44,6 +45,7 @@ class Template {
 
   static std::optional<std::string_view> text_of(const Part& part, const Event& event, std::string& nested);
 
+  std::string text_;
   std::vector<Part> parts_;
 };
 

@@ -27,11 +27,14 @@ bool is_udp_only(const Json& source) {
 // Why a source or a sink loses its connections; nullopt if it has none, or they outlive the change.
 std::optional<std::string> why_closed(const topology::Change& change, const Json& old,
                                       const topology::Topology& to) {
-  if (!old.has("listen") && !old.has("hosts") && !old.has("discover") && !old.has("brokers")) return {};
+  const bool speaks_http = old.has("max_concurrency");
+  if (!speaks_http && !old.has("listen") && !old.has("hosts") && !old.has("discover") && !old.has("brokers"))
+    return {};
   if (change.action == kRemoved) return "it is removed";
   if (change.action != kReplaced) return {};
   std::vector<std::string> deciding{"type",    "hosts", "discover",   "tls",
                                     "brokers", "sasl",  "properties", "compression"};
+  if (speaks_http) deciding = {"type", "hosts", "url", "endpoint", "tls", "proxy"};
   if (change.kind == ComponentKind::kSource) {
     if (is_udp_only(to.sources.at(change.name)) && !is_udp_only(old)) return "it stops listening on TCP";
     deciding = {"type", "listen", "tls", "brokers", "topics", "group"};
@@ -55,7 +58,9 @@ Consequences predict_reload(const model::DocumentPtr& current, const model::Docu
     }
     int64_t queued = 0;
     int64_t connections = 0;
+    int64_t staged = 0;
     for (const status::Topology& status : statuses) {
+      staged += model::entry_or_empty(status.sinks, change.name).staged.value_or(status::Staged()).events;
       queued += model::entry_or_empty(status.channels, change.name).queued;
       connections += model::entry_or_empty(status.sources, change.name).connections.value_or(0);
     }
@@ -63,6 +68,10 @@ Consequences predict_reload(const model::DocumentPtr& current, const model::Docu
       result.strands.push_back({change.name, queued});
     const bool is_source = change.kind == ComponentKind::kSource;
     if (change.action == kAdded || (!is_source && change.kind != ComponentKind::kSink)) continue;
+    if (!is_source && staged > 0 && change.action != kKept) {
+      const bool is_gone = change.action == kRemoved || !to.sinks.at(change.name).has("buffer");
+      result.uploads.push_back({change.name, staged, is_gone});
+    }
     const Json& old = (is_source ? from.sources : from.sinks).at(change.name);
     if (const std::optional<std::string> why = why_closed(change, old, to))
       result.closes.push_back(
@@ -84,6 +93,11 @@ std::vector<std::string> describe_consequences(const Consequences& consequences)
   }
   for (const auto& [channel, events] : consequences.strands) {
     lines.push_back(fmt::format("strands   what channels.{} cannot deliver in 5s; it holds {} now", channel,
+                                console::counted(events, "event")));
+  }
+  for (const auto& [sink, events, removed] : consequences.uploads) {
+    lines.push_back(fmt::format("uploads   what sinks.{} has staged, {}; it holds {} now", sink,
+                                removed ? "at once, with the old options" : "with the new options",
                                 console::counted(events, "event")));
   }
   if (consequences.closes.empty() && consequences.strands.empty())

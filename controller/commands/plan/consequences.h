@@ -21,15 +21,22 @@ struct Consequences {
     int64_t events = 0;
     ROLLWAY_RECORD((channel, events), ())
   };
+  struct Staged {
+    std::string sink;
+    int64_t events = 0;
+    bool removed = false;
+    ROLLWAY_RECORD((sink, events, removed), ())
+  };
 
   std::vector<Closed> closes;
   std::vector<Stranded> strands;
+  std::vector<Staged> uploads;  // what sinks that change have staged
   std::vector<std::string> kept, added, removed, replaced, rewired, adjusted;  // components
   std::vector<std::string> nodes;
   int64_t running = 0;
   bool withdrawn = false;
   ROLLWAY_RECORD((closes, strands, nodes),
-                 (kept, added, removed, replaced, rewired, adjusted, running, withdrawn))
+                 (uploads, kept, added, removed, replaced, rewired, adjusted, running, withdrawn))
 };
 
 // Either document may be null, for no topology. `statuses` has each node's status of the topology.

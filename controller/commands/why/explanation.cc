@@ -160,6 +160,12 @@ class EventPath {
     } else {
       say(at.depth, fmt::format("{} has delivered nothing yet.", name));
     }
+    if (sink.staged && sink.staged->events > 0) {
+      say(at.depth + 1, fmt::format("It has staged {} on the node's disk for upload, the oldest {} ago.",
+                                    events(sink.staged->events), age_of(sink.staged->oldest.value_or(0))));
+      stored += sink.staged->events;
+      if (!stored_blockage) stored_blockage = here;
+    }
     // What is wrong beyond a host is the cause, and the sink's own trouble only its effect.
     Blockage cause;
     bool has_open_host = false;

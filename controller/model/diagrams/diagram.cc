@@ -79,6 +79,13 @@ void add_boxes(Box::Kind kind, const std::string& prefix, const topology::Compon
 
 std::string text_of(const Json& value) { return value.is_list() ? join(value.texts(), ", ") : value.text(); }
 
+// Without their queries, which may hold secrets.
+std::string urls_of(const Json& value) {
+  std::vector<std::string> urls = value.is_list() ? value.texts() : std::vector{value.text()};
+  for (std::string& url : urls) url = url.substr(0, url.find('?'));
+  return join(urls, ", ");
+}
+
 }  // namespace
 
 std::string detail_of(const Json& options) {
@@ -93,6 +100,11 @@ std::string detail_of(const Json& options) {
     return fmt::format("{} at {}", text_of(options[options.has("topic") ? "topic" : "topics"]),
                        text_of(options["brokers"]));
   }
+  if (options.has("index"))
+    return fmt::format("{} at {}", options["index"].text(), urls_of(options["hosts"]));
+  if (options.has("bucket")) return fmt::format("{}/{}", options["bucket"].text(), options["prefix"].text());
+  if (options.has("url"))
+    return (options.has("path") ? options["path"].text() + " at " : "") + urls_of(options["url"]);
   for (const char* key : {"paths", "directory", "listen", "hosts", "path", "capacity"}) {
     if (options.has(key)) return text_of(options[key]);
   }

@@ -88,7 +88,6 @@ struct Destination {
   std::shared_ptr<ObjectStore> store;
 };
 
-// Throws Error if the data folder holds staged events that it cannot open.
 std::unique_ptr<Sink> make_sink(const SinkSetup& setup, Destination destination);
 std::unique_ptr<SinkDryRun> make_dry_run(Node& node, Destination destination);
 
