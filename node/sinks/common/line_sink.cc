@@ -9,6 +9,8 @@ namespace rollway::sinks {
 
 // A sink holds about this much for its next write, and as much again in the write under way.
 constexpr size_t kMaxPendingSize = 1 * kMiB;
+// More text than this hardly compresses better, so it does not linger.
+constexpr int64_t kLingerSize = 32 * kKiB;
 // How long a write may take before it is trouble, and how long after a recall before it is given up.
 constexpr Millis kSlowWriteTime = 10s;
 constexpr Millis kRecallGrace = 1s;
@@ -16,7 +18,8 @@ constexpr Millis kRecallGrace = 1s;
 // Lets the sinks of one destination write one at a time, in the order in which they asked.
 class LineSink::WriteQueue : public std::enable_shared_from_this<WriteQueue> {
  public:
-  explicit WriteQueue(Node& node) : worker(node.io), retry_timer_(node.loop), slow_timer_(node.loop) {}
+  explicit WriteQueue(Node& node)
+      : worker(node.io), retry_timer_(node.loop), linger_timer_(node.loop), slow_timer_(node.loop) {}
 
   void attach(LineSink& sink) { sinks_.push_back(&sink); }
   void detach(LineSink& sink) {
@@ -40,13 +43,16 @@ class LineSink::WriteQueue : public std::enable_shared_from_this<WriteQueue> {
     for (LineSink* sink : std::exchange(waiting_, {})) sink->recall();
   }
 
-  const WorkQueue worker;
-
- private:
   void start_write() {
     if (is_writing_ || waiting_.empty()) return;
-    is_writing_ = true;
     LineSink* sink = waiting_.front();
+    if (const Millis left = sink->linger_ - since(write_start_);
+        left > 0ms && sink->awaited_bytes_ > 0 && waiting_.size() == 1) {
+      if (!linger_timer_.is_pending()) linger_timer_.start(left, [this] { start_write(); });
+      return;
+    }
+    linger_timer_.cancel();
+    is_writing_ = true;
     waiting_.pop_front();
     watch_write(now());
     sink->write_pending([queue = weak_from_this()] {
@@ -61,6 +67,9 @@ class LineSink::WriteQueue : public std::enable_shared_from_this<WriteQueue> {
     });
   }
 
+  const WorkQueue worker;
+
+ private:
   // Restarting the timer for each write would cost a system call, so it checks the time again.
   void watch_write(Instant start) {
     write_start_ = start;
@@ -80,16 +89,18 @@ class LineSink::WriteQueue : public std::enable_shared_from_this<WriteQueue> {
   bool is_writing_ = false;
   Backoff backoff_{50ms, 1s};
   Timer retry_timer_;
+  Timer linger_timer_;
   Instant write_start_;
   Timer slow_timer_;
 };
 
 LineSink::LineSink(const SinkSetup& setup, codec::Codec::Form form, std::string queue_key,
-                   std::shared_ptr<LineWriter> writer)
+                   std::shared_ptr<LineWriter> writer, Millis linger)
     : port_(setup.port),
       codec_(form),
       writer_(std::move(writer)),
       queue_key_(std::move(queue_key)),
+      linger_(linger),
       give_up_timer_(setup.node.loop) {
   auto& queues = setup.node.resource<SharedByKey<WriteQueue>>();
   queue_ = queues.get(queue_key_, [&] { return std::make_shared<WriteQueue>(setup.node); });
@@ -106,8 +117,19 @@ bool LineSink::is_ready() const {
 
 void LineSink::send(Delivery delivery) {
   pending_bytes_ += delivery.batch->footprint();
+  if (pending_.empty()) awaited_bytes_ = linger_ > 0ms ? kLingerSize : 0;
+  for (const Event& event : delivery.batch->events) {
+    if (awaited_bytes_ <= 0) break;
+    awaited_bytes_ -= std::ssize(event.body) + 1;
+  }
+  if (pending_bytes_ >= kMaxPendingSize) awaited_bytes_ = 0;
   pending_.push_back(std::move(delivery));
-  if (pending_.size() == 1) queue_->request_write(*this);
+  pending_.size() == 1 ? queue_->request_write(*this) : queue_->start_write();
+}
+
+void LineSink::flush(Flush /*why*/) {
+  awaited_bytes_ = 0;
+  queue_->start_write();
 }
 
 void LineSink::recall() {

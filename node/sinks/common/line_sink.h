@@ -31,8 +31,9 @@ class LineWriter {
 
 // A sink that writes one event per line to a local destination.
 //
-// All batches that arrive during one write go into the next, so they share a sync under load and nothing
-// waits for a timer. Sinks with the same key write through one queue, which keeps the order across a reload.
+// All batches that arrive during one write go into the next, so they share a sync under load. With
+// `linger`, a small write also waits until that long after the start of the one before it.
+// Sinks with the same key write through one queue, which keeps the order across a reload.
 // After a failure, all queued batches go back to their channels, and the queue backs off for up to a second.
 //
 // A write cannot be interrupted. One that hangs becomes trouble, and a recall gives up on it: its batches go
@@ -40,12 +41,13 @@ class LineWriter {
 class LineSink : public Sink {
  public:
   LineSink(const SinkSetup& setup, codec::Codec::Form form, std::string queue_key,
-           std::shared_ptr<LineWriter> writer);
+           std::shared_ptr<LineWriter> writer, Millis linger = 0ms);
   ~LineSink() override;
 
   bool is_ready() const override;
   void send(Delivery delivery) override;
   void recall() override;
+  void flush(Flush why) override;
   std::optional<std::string> queue_key() const override { return queue_key_; }
   void report(status::Sink& status) const override { status.replaced_bytes = replaced_bytes_; }
 
@@ -63,9 +65,11 @@ class LineSink : public Sink {
   codec::Codec codec_;
   std::shared_ptr<LineWriter> writer_;
   std::string queue_key_;
+  const Millis linger_;
   std::shared_ptr<WriteQueue> queue_;
   std::vector<Delivery> pending_;  // for the next write
   size_t pending_bytes_ = 0;
+  int64_t awaited_bytes_ = 0;      // the next write lingers for this much more text
   std::vector<Delivery> writing_;  // empty if no write is under way, or it was given up
   bool has_given_up_ = false;
   Timer give_up_timer_;

@@ -83,7 +83,7 @@ class FileWriter : public LineWriter {
 class FileSink : public LineSink {
  public:
   FileSink(const SinkSetup& setup, const FileOptions& options, const std::shared_ptr<FileWriter>& writer)
-      : LineSink(setup, options.codec.form, "file:" + options.path, writer),
+      : LineSink(setup, options.codec.form, "file:" + options.path, writer, options.linger_time()),
         intents_(setup.node.resource<WriteIntents>()),
         writer_(writer),
         timer_(setup.node.loop) {}

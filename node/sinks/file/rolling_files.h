@@ -2,6 +2,7 @@
 
 #include <map>
 #include <span>
+#include <unordered_map>
 
 #include "node/runtime/output_files.h"
 #include "node/sinks/file/file_locks.h"
@@ -11,7 +12,8 @@
 
 namespace rollway::sinks::file {
 
-// Appends lines to files, and renames a file to NAME.TIME when it is due.
+// Appends lines to files, and renames a file to NAME.TIME when it is due. With compression, each write is one
+// member: see members.h.
 //
 // A file is opened for each append, so it may be moved or deleted at any time, and no descriptor stays open.
 // Every call blocks and throws Error. One thread at a time may call it.
@@ -34,6 +36,7 @@ class RollingFiles {
   struct OpenFile {
     storage::DiskFile file;
     FileStat stat;
+    bool ends_in_newline = true;
   };
   // The bytes of one write() call.
   struct Chunk {
@@ -42,10 +45,16 @@ class RollingFiles {
   };
 
   OpenFile open(const std::string& path) const;
+  void roll_and_reopen(OpenFile& opened);
+  void make_appendable(OpenFile& opened);
+  void move_damaged_end(OpenFile& opened, uint64_t offset) const;
+  size_t write_and_sync(const OpenFile& opened, std::span<const std::string_view> lines,
+                        std::span<const uint64_t> origins);
   size_t write(const OpenFile& opened, std::span<const std::string_view> lines, Chunk& chunk) const;
   uint64_t roll_size() const { return options_.roll_size.value_or(INT64_MAX); }
   bool track_interval(const OpenFile& opened);
   void roll(const std::string& path);
+  std::string rename_as_rolled(const std::string& path, std::string_view suffix);
   void remove_oldest(const std::string& path) const;
 
   const Permissions& permissions_;
@@ -54,7 +63,10 @@ class RollingFiles {
   WriteIntents& intents_;
   OutputFiles& outputs_;
   const catalog::sinks::FileOptions options_;
+  const compression::Format format_;
 
+  // By inode: compressed files as the last write left them. One that differs is checked before the next.
+  std::unordered_map<uint64_t, FileStat> written_;
   std::map<std::string, int64_t> intervals_;  // by path: the roll interval in which the file was started
   int64_t last_roll_ = 0;
 };

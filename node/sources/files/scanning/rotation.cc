@@ -215,6 +215,12 @@ std::vector<RotationBase> rotation_bases(std::string_view name) {
       bases.push_back({std::string(plain.substr(at + 1)), NameHint::kLikely});
   }
   std::ranges::stable_sort(bases, std::greater(), [](const RotationBase& base) { return base.name.size(); });
+  // The live file may be an archive too: a `file` sink rolls app.log.gz to app.log.20240506T070809.123Z.gz.
+  if (const size_t dot = plain.rfind('.', plain.rfind('.') - 1);
+      is_archive && plain.ends_with('Z') && dot != std::string_view::npos &&
+      classify(plain.substr(dot)) == Addition::kDate) {
+    bases.push_back({std::string(plain.substr(0, dot)).append(name.substr(plain.size())), NameHint::kLikely});
+  }
   return bases;
 }
 

@@ -29,7 +29,7 @@ struct RotationBase {
   bool operator==(const RotationBase&) const = default;
 };
 
-// The file names of which this one could be a rotation, the longest first.
+// The file names of which this one could be a rotation, the longest first and an archive's last.
 std::vector<RotationBase> rotation_bases(std::string_view name);
 
 // Whether the name in `path` could be derived from the name in `live_path`, even as app.log.backup.

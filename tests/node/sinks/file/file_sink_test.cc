@@ -3,10 +3,14 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <random>
 #include <set>
 
 #include "node/main/registry.h"
+#include "node/sinks/file/members.h"
 #include "node/sinks/file/write_intents.h"
+#include "shared/base/file_stat.h"
+#include "shared/base/random.h"
 #include "tests/support/errors.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/scratch.h"
@@ -325,6 +329,218 @@ TEST_F(FileSink, ALinkSwappedInLaterLeadsNowhereThatIsNotAllowed) {
   EXPECT_EQ(port.unsent, Texts{"1"});
   EXPECT_NE(port.trouble.find("--allow-path"), std::string::npos);
   EXPECT_EQ(text("secret"), "");
+}
+
+using compression::Format;
+
+struct CompressedFileSink : FileSink, testing::WithParamInterface<Format> {
+  std::unique_ptr<Sink> make_eager(Json options = {}) {
+    options.set("linger", 0);
+    return make(name, options);
+  }
+
+  // Throws Error for a damaged member, and marks one that is cut short.
+  static std::string expand(std::string_view bytes) {
+    std::string text;
+    std::string piece(kMiB, '\0');
+    while (!bytes.empty()) {
+      std::span<char> room(piece);
+      const auto member = compression::Decompressor::make(*compression::format_by_name(suffix())->algorithm);
+      if (!member->expand(bytes, room)) return text + "(cut short)";
+      text.append(piece, 0, piece.size() - room.size());
+    }
+    return text;
+  }
+
+  static std::string suffix() { return std::string(suffix_of(GetParam())); }
+  static std::string member(std::string text) { return make_member(std::move(text), GetParam()); }
+
+  void start_with(const std::string& bytes) const {
+    make_folders(scratch / "out");
+    overwrite(scratch / name, bytes);
+  }
+
+  // The rolled files, oldest first.
+  Texts rolled() const {
+    Texts names = list_folder(scratch / "out");
+    std::erase_if(names, [](const std::string& other) { return other.find('Z') == std::string::npos; });
+    return names;
+  }
+
+  const std::string name = "out/a.log" + suffix();
+};
+
+INSTANTIATE_TEST_SUITE_P(Formats, CompressedFileSink, testing::Values(Format::kGzip, Format::kZstd),
+                         [](const auto& test) { return std::string(coding_of(test.param)); });
+
+TEST_P(CompressedFileSink, TheSuffixDecidesUnlessTheOptionDoes) {
+  write(*make(name), {"one"});
+  write(*make(name), {"two"});
+  EXPECT_EQ(expand(text(name)), "one\ntwo\n");
+  write(*make("out/b.log", Json::object({{"compression", coding_of(GetParam())}})), {"three"});
+  EXPECT_EQ(expand(text("out/b.log")), "three\n");
+  write(*make("out/c" + suffix(), Json::object({{"compression", "none"}})), {"four"});
+  EXPECT_EQ(text("out/c" + suffix()), "four\n");
+}
+
+TEST_P(CompressedFileSink, SmallBatchesShareAMemberUntilThereIsEnoughOrAFlush) {
+  const auto sink = make(name, Json::object({{"linger", 3'600'000}}));
+  const std::string large(40 * kKiB, 'x');
+  write(*sink, {large});
+  send(*sink, {"1"});
+  send(*sink, {"2"});
+  write(*sink, {large});
+  send(*sink, {"3"});
+  send(*sink, {"4"});
+  sink->flush(Sink::Flush::kEnd);
+  await([&] { return port.settled == sent; });
+  EXPECT_EQ(text(name), member(large + "\n") + member("1\n2\n" + large + "\n") + member("3\n4\n"));
+}
+
+TEST_P(CompressedFileSink, ALingeringWriteGoesBeforeThatOfASuccessor) {
+  const auto old = make(name, Json::object({{"linger", 3'600'000}}));
+  write(*old, {"1"});
+  send(*old, {"2"});
+  write(*make_eager(), {"3"});
+  EXPECT_EQ(expand(text(name)), "1\n2\n3\n");
+}
+
+TEST_P(CompressedFileSink, AFailedWriteLeavesNoPartOfAMember) {
+  const auto sink = make_eager();
+  write(*sink, {"one"});
+  disk->space = 6;
+  write(*sink, {"two"});
+  EXPECT_EQ(port.unsent, Texts{"two"});
+  EXPECT_EQ(text(name), member("one\n"));
+  disk->space = kMiB;
+  write(*sink, {"two"});
+  EXPECT_EQ(expand(text(name)), "one\ntwo\n");
+}
+
+TEST_P(CompressedFileSink, FinishesAMemberThatAKillCutShort) {
+  const std::string first = member("one\n");
+  const std::string second = member("two\n");
+  start_with(first + second.substr(0, 7));
+  const std::string copy = node.settings.data_dir + "/write-intents/0";
+  std::string left;
+  {
+    WriteIntents last_run(node);
+    last_run.recover_file(scratch / name);
+    last_run.record({scratch / name, stat_file(scratch / name)->inode, first.size(), second});
+    left = content_of(copy);
+  }
+  make_folders(parent_folder(copy));
+  overwrite(copy, left);
+  write(*make_eager(), {"three"});
+  EXPECT_EQ(expand(text(name)), "one\ntwo\nthree\n");
+}
+
+TEST_P(CompressedFileSink, MovesAMemberAsideThatWasTornAtAnyByte) {
+  const std::string second = member("two\n");
+  std::string moved;
+  for (size_t kept = 1; kept < second.size(); ++kept) {
+    // Some file systems keep the size, and lose the content.
+    for (const size_t zeros : {size_t{0}, second.size()}) {
+      const std::string torn = second.substr(0, kept) + std::string(zeros, '\0');
+      if (torn.starts_with(second)) continue;
+      start_with(member("one\n") + torn);
+      write(*make_eager(), {"three"});
+      EXPECT_EQ(expand(text(name)), "one\nthree\n") << kept;
+      moved += torn;
+    }
+  }
+  EXPECT_EQ(text(name + ".damaged"), moved);
+}
+
+TEST_P(CompressedFileSink, FindsAHoleBeforeTheLastMemberOfALargeFile) {
+  std::string whole;
+  while (whole.size() < 3 * kMiB) whole += member(random_token(50'000) + "\n");
+  start_with(whole);
+  write(*make_eager(), {"next"});
+  EXPECT_TRUE(text(name) == whole + member("next\n"));
+
+  std::string holed = member(random_token(50'000) + "\n");
+  holed.replace(8192, 4096, 4096, '\0');
+  start_with(whole + holed + member("unacknowledged\n"));
+  write(*make_eager(), {"next"});
+  EXPECT_TRUE(text(name) == whole + member("next\n"));
+  EXPECT_TRUE(text(name + ".damaged") == holed + member("unacknowledged\n"));
+}
+
+TEST_P(CompressedFileSink, CutsNothingOffThatItCouldNotCopy) {
+  const std::string torn = member("one\n") + member("two\n").substr(0, 9);
+  start_with(torn);
+  disk->space = 4;
+  write(*make_eager(), {"three"});
+  EXPECT_EQ(port.unsent, Texts{"three"});
+  EXPECT_EQ(text(name), torn);
+}
+
+TEST_P(CompressedFileSink, EndsALineThatAnotherProgramLeftUnfinished) {
+  const auto sink = make_eager();
+  write(*sink, {"one"});
+  write_all(open_file(scratch / name, O_WRONLY | O_APPEND), member("hal"), name);
+  write(*sink, {"two"});
+  EXPECT_EQ(expand(text(name)), "one\nhal\ntwo\n");
+}
+
+TEST_P(CompressedFileSink, RollsAFileOfAnotherFormatUnderANameThatFitsIt) {
+  start_with("plain\n");
+  write(*make_eager(), {"one"});
+  ASSERT_EQ(rolled().size(), 1);
+  EXPECT_TRUE(rolled()[0].ends_with('Z'));
+  EXPECT_EQ(text("out/" + rolled()[0]), "plain\n");
+
+  write(*make_eager(Json::object({{"compression", "none"}})), {"plain again"});
+  ASSERT_EQ(rolled().size(), 2);
+  EXPECT_TRUE(rolled()[0].ends_with("Z" + suffix()));
+  EXPECT_EQ(expand(text("out/" + rolled()[0])), "one\n");
+  EXPECT_EQ(text(name), "plain again\n");
+}
+
+TEST_P(CompressedFileSink, RollSizeCountsTheBytesOnDisk) {
+  Texts lines;
+  std::string all;
+  for (int i = 0; i < 2000; ++i)
+    all += lines.emplace_back(fmt::format("{} {}", i, std::string(90, 'x'))) + "\n";
+  write(*make_eager(Json::object({{"roll_size", 2000}})), lines);
+  std::string found;
+  ASSERT_GT(rolled().size(), 1);
+  for (const std::string& other : rolled()) {
+    const std::string bytes = text("out/" + other);
+    EXPECT_LE(bytes.size(), 2000);
+    EXPECT_GT(bytes.size(), 1700);
+    found += expand(bytes);
+  }
+  EXPECT_EQ(found + expand(text(name)), all);
+}
+
+TEST_P(CompressedFileSink, AMemberOfRandomBytesFitsItsLimit) {
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp, cert-msc32-c): the same bytes in each run
+  for (const uint64_t size : {40, 1000, 70'000, 256 * 1024}) {
+    std::string noise(max_text_size(size, GetParam()), '\0');
+    std::ranges::generate(noise, [&] { return static_cast<char>(random()); });
+    EXPECT_LE(member(noise).size(), size);
+  }
+}
+
+TEST_P(CompressedFileSink, KeepCountsPlainRolledFilesByTheirTimeAndNotThoseOfAnotherPath) {
+  start_with("");
+  overwrite(scratch / (name + ".20200101T000000.000Z"), "plain\n");
+  overwrite(scratch / "out/a.log.20190101T000000.000Z", "of a.log\n");
+  write(*make_eager(Json::object({{"roll_size", 1}, {"keep", 2}})), {"1", "2", "3"});
+  ASSERT_EQ(rolled().size(), 3);
+  EXPECT_EQ(text("out/" + rolled()[0]), "of a.log\n");
+  EXPECT_EQ(expand(text("out/" + rolled()[1]) + text("out/" + rolled()[2]) + text(name)), "1\n2\n3\n");
+}
+
+TEST_P(CompressedFileSink, RollsTheLongestNameThatAFieldMayMake) {
+  const auto sink =
+      make("out/%{app}", Json::object({{"compression", coding_of(GetParam())}, {"roll_size", 1}}));
+  const std::string longest(231, 'x');
+  write(*sink, {"1", "2"}, {longest, longest});
+  EXPECT_EQ(port.trouble, "");
+  EXPECT_EQ(rolled().size(), 1);
 }
 
 }  // namespace

@@ -20,6 +20,12 @@ std::optional<NameHint> hint_for(std::string_view name, std::string_view base) {
   return std::nullopt;
 }
 
+TEST(RotationNames, ACompressedFileThatASinkRolledLeadsBackToItsArchive) {
+  EXPECT_TRUE(is_named_after("/x/app.log.20240506T070809.123Z.zst", "/x/app.log.zst"));
+  EXPECT_FALSE(is_named_after("/x/app.log.20240506T070809.123Z.zst", "/x/app.log.gz"));
+  EXPECT_FALSE(is_named_after("/x/app.log.1.gz", "/x/app.log.gz"));
+}
+
 TEST(RotationNames, CommonNamesLeadBackToTheirFile) {
   for (const char* name :
        {"app.log.1", "app.log.12.gz", "app.log.gz", "app.log-20261228", "app.log-20261228-1798422000.zst",
