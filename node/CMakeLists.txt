@@ -1,1 +1,1 @@
-rollway_library(node PROGRAM rollwayd LIBS asio cli11 crypto llhttp rdkafka ssl)
+rollway_library(node PROGRAM rollwayd LIBS asio cli11 crypto llhttp protozero rdkafka ssl)

@@ -64,6 +64,7 @@ target_link_libraries(lib::httplib INTERFACE -l:libstdc++.so.6 -l:libgcc_s.so.1
 rollway_find(lz4 lz4.h lz4)
 rollway_find(lzma lzma.h lzma)
 rollway_find(pcre2 pcre2.h pcre2-8 DEFINES PCRE2_CODE_UNIT_WIDTH=8)
+rollway_find(protozero protozero/pbf_reader.hpp)
 rollway_find(rapidjson rapidjson/reader.h)
 rollway_find(rdkafka librdkafka/rdkafka.h rdkafka)
 rollway_find(snappy snappy-c.h snappy)

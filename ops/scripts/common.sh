@@ -12,7 +12,7 @@ export PYTHONPATH=$root/ops
 build_packages=(
   cmake g++ ninja-build patch
   libabsl-dev libasio-dev libbz2-dev libcli11-dev libfmt-dev liblz4-dev liblzma-dev libpcre2-dev librdkafka-dev
-  libsnappy-dev libsodium-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev
+  libprotozero-dev libsnappy-dev libsodium-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev
   libzstd-dev libdeflate-dev libcpp-httplib-dev node-llhttp rapidjson-dev tzdata zlib1g-dev
 )
 server_packages=(

@@ -81,6 +81,32 @@ char* write_escaped(std::string_view text, char* out, size_t& replaced) {
   return out;
 }
 
+size_t valid_utf8_size(std::string_view text) {
+  size_t at = 0;
+  while (at < text.size()) {
+    if (text.size() - at >= sizeof(ByteBlock) && bits_of(load_word<ByteBlock>(&text[at]) < 0) == 0) {
+      at += sizeof(ByteBlock);
+    } else if (static_cast<unsigned char>(text[at]) < 0x80) {
+      ++at;
+    } else if (const size_t whole = sequence_length(text.substr(at))) {
+      at += whole;
+    } else {
+      break;
+    }
+  }
+  return at;
+}
+
+std::string repair_utf8(std::string_view text, size_t& replaced) {
+  std::string repaired;
+  for (size_t valid = valid_utf8_size(text); valid < text.size(); valid = valid_utf8_size(text)) {
+    repaired.append(text.substr(0, valid)).append("\xEF\xBF\xBD");
+    text.remove_prefix(valid + 1);
+    ++replaced;
+  }
+  return repaired.append(text);
+}
+
 char* write_json_string(std::string_view text, char* out, size_t& replaced) {
   *out++ = '"';
   out = write_escaped(text, out, replaced);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "shared/json/byte_block.h"
@@ -19,6 +20,11 @@ char* write_json_string(std::string_view text, char* out, size_t& replaced);
 
 // The same without the quotes.
 char* write_escaped(std::string_view text, char* out, size_t& replaced);
+
+// The length of the longest start of `text` that is well-formed UTF-8.
+size_t valid_utf8_size(std::string_view text);
+// `text` with U+FFFD for each byte that is not part of well-formed UTF-8, counted in `replaced`.
+std::string repair_utf8(std::string_view text, size_t& replaced);
 
 // Copies a start of `text` that needs no escape, and returns its length: the whole text's if none of it
 // needs one. It may write to all of the first text.size() bytes at `out`.

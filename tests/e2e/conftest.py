@@ -19,6 +19,7 @@ from testbed.lines import Log
 from testbed.minio import s3_server
 from testbed.node import Nodes
 from testbed.opensearch import OpenSearch
+from testbed.otlp import OtlpReceiver
 from testbed.process import Process
 from testbed.proxy import Proxy
 from testbed.zookeeper import ZooKeeper, connect
@@ -170,6 +171,12 @@ def own_s3(tmp_path_factory, stack):
 def clickhouse(tmp_path, stack):
     """A server that the test may stop and start."""
     return stack.enter_context(ClickHouse(tmp_path / "clickhouse"))
+
+
+@pytest.fixture
+def otlp_receiver(tmp_path, stack):
+    """The OpenTelemetry Collector's receiver, which the test may stop and start."""
+    return stack.enter_context(OtlpReceiver(tmp_path / "otlp-receiver"))
 
 
 @pytest.fixture

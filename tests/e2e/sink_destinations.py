@@ -142,3 +142,12 @@ class Collector(Server):
 
     def lines(self):
         return read_lines(self._output)
+
+
+class OtlpCollector(Server):
+    def __init__(self, fixture):
+        receiver = fixture("otlp_receiver")
+        self.proxy = fixture("proxy")(receiver.address)
+        url = f"http://{self.proxy.address}"
+        self.sink = {"type": "otlp", "url": url, "max_backoff": "100ms", "max_concurrency": 1}
+        self.lines = receiver.lines

@@ -1,5 +1,6 @@
 """A real input for each type of source. Each is a Log, so write() gives the source numbered lines."""
 
+import json
 import os
 import select
 import socket
@@ -125,12 +126,27 @@ class HttpClient(Sender):
         super().__init__(fixture)
         self.source = {"type": "http", "listen": free_address(), "format": "lines", "timeout": "2m"}
 
+    def request(self, lines):
+        return urllib.request.Request(f"http://{self.source['listen']}/", text_of(lines))
+
     def send(self, lines):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         deadline = time.monotonic() + PATIENCE
         while lines and not self.is_closed and time.monotonic() < deadline:
             try:
-                opener.open(f"http://{self.source['listen']}/", text_of(lines[:5000]), PATIENCE).close()
+                opener.open(self.request(lines[:5000]), timeout=PATIENCE).close()
                 lines = lines[5000:]
             except OSError:
                 time.sleep(0.05)
+
+
+class OtlpClient(HttpClient):
+    def __init__(self, fixture):
+        super().__init__(fixture)
+        self.source = {"type": "otlp", "listen": self.source["listen"], "timeout": "2m"}
+
+    def request(self, lines):
+        records = [{"body": {"stringValue": line}} for line in lines]
+        body = json.dumps({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}).encode()
+        url = f"http://{self.source['listen']}/v1/logs"
+        return urllib.request.Request(url, body, {"Content-Type": "application/json"})

@@ -82,6 +82,7 @@ WORKING = {
         lambda fixture: kafka_sink(fixture("kafka").address, fixture("topic")),
         "exists and may be written",
     ),
+    "otlp": (lambda fixture: {"type": "otlp", "url": fixture("otlp_receiver").url}, "empty export request"),
     **{kind: (partial(to_hub, kind), " answers") for kind in PROTOCOLS},
 }
 
@@ -173,6 +174,14 @@ def test_collectors_are_discovered(probe, web, ctl, tmp_path):
     hub = pipeline({"type": "relay", "listen": free_address()}, {"type": "null"}, name="hub")
     web.apply(hub, "--bake", "0s")
     assert probe(sink) == f"delivers: {hub['sources']['in']['listen']} answers over TLS"
+
+
+def test_an_otlp_receiver_gets_no_record_and_a_wrong_path_fails(probe, otlp_receiver, log):
+    log.write(10)
+    assert probe({"type": "otlp", "url": otlp_receiver.url}).startswith("delivers: ")
+    found = probe({"type": "otlp", "url": f"{otlp_receiver.url}/logs"})
+    assert found.startswith("fails: ") and "404" in found
+    assert otlp_receiver.records() == []
 
 
 def test_go_lumber_tolerates_the_probe(probe, request, authority, stack, tmp_path):

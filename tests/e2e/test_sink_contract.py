@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from sink_destinations import Collector, Destination, Folder, Null, Pipe, Topic
+from sink_destinations import Collector, Destination, Folder, Null, OtlpCollector, Pipe, Topic
 from testbed.lines import read_lines
 from testbed.topologies import file_sink, pipeline, tail
 
@@ -29,6 +29,7 @@ SINKS = {
     "relay": Case(partial(Collector, kind="relay", max_size="1MiB"), {"compression": "none"}, "too_large"),
     "lumberjack": Case(partial(Collector, kind="lumberjack"), {"compression": "none"}),
     "avro": Case(partial(Collector, kind="avro"), {"batch_size": 500}),
+    "otlp": Case(OtlpCollector, {"compression": "zstd"}),
 }
 
 # More than a pipe or a socket's buffer takes while nothing reads it.

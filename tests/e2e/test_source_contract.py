@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sink_destinations import Folder
-from source_feeds import Agent, Command, Feed, HttpClient, SpoolFolder, TcpClient, Topic
+from source_feeds import Agent, Command, Feed, HttpClient, OtlpClient, SpoolFolder, TcpClient, Topic
 from testbed.topologies import file_sink, pipeline
 
 
@@ -34,6 +34,7 @@ SOURCES = {
     "syslog": Case(partial(TcpClient, kind="syslog", prefix="<14>1 - - - - - - "), LISTENER_CHANGE, False),
     "netcat": Case(partial(TcpClient, kind="netcat", acknowledge=False), LISTENER_CHANGE, can_reread=False),
     "http": Case(HttpClient, LISTENER_CHANGE),
+    "otlp": Case(OtlpClient, LISTENER_CHANGE),
 }
 
 
