@@ -36,10 +36,11 @@ class Minio(S3Server):
             "MINIO_CI_CD": "on",
         }
         super().__init__([*command, folder / "data"], folder / "minio.log", env, address)
+        self._sts = self.connect("sts")
 
     def _grant(self, user: str, bucket: str, statements: list[Json]) -> Keys:
         """Temporary keys, with a session token."""
-        granted = self.connect("sts").assume_role(
+        granted = self._sts.assume_role(
             RoleArn=f"arn:aws:iam::000000000000:role/{user}",
             RoleSessionName=user,
             Policy=policy(statements),

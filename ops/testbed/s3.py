@@ -130,7 +130,7 @@ class S3Server(Process):
         return found
 
     def lines(self, bucket: str, prefix: str = "") -> list[str]:
-        """The lines of all objects. Objects that began in the same second come in no particular order."""
+        """The lines of all objects, in the order of their keys."""
         return [line for lines in self.objects(bucket, prefix).values() for line in lines]
 
     def unfinished_uploads(self, bucket: str) -> list[Json]:

@@ -4,6 +4,7 @@ import os
 import select
 import threading
 
+from s3_cases import quick_sink
 from testbed.lines import read_lines
 from testbed.ports import free_address
 from testbed.topologies import file_sink, kafka_sink, pipeline
@@ -128,6 +129,16 @@ class Topic(Server):
         self.proxy = fixture("kafka_proxy")
         self.sink = kafka_sink(self.proxy.address, fixture("topic"))
         self.lines = fixture("arrived").lines
+
+
+class Bucket(Server):
+    def __init__(self, fixture):
+        self._server, self._bucket = fixture("s3"), fixture("bucket")
+        self.proxy = fixture("proxy")(self._server.address)
+        self.sink = quick_sink(f"http://{self.proxy.address}", self._bucket, prefix="%{name}/")
+
+    def lines(self):
+        return self._server.lines(self._bucket)
 
 
 class Collector(Server):

@@ -9,6 +9,7 @@ import pytest
 from testbed.lines import Log
 from testbed.places import ROOT
 from testbed.ports import free_address
+from testbed.s3 import s3_sink
 from testbed.topologies import pipeline
 
 PAGES = [
@@ -80,7 +81,7 @@ def test_documented_topologies_pass_validate_and_the_schema(offline_ctl, tmp_pat
     assert not schema.is_valid(as_plain_json(topologies[0].replace('"paths"', '"pahts"')))
 
 
-def test_documented_topologies_run_on_a_node(nodes, kafka, tmp_path):
+def test_documented_topologies_run_on_a_node(nodes, kafka, s3, bucket, tmp_path):
     for number, text in enumerate(whole_topologies()):
         topology = as_plain_json(text)
         log = Log(tmp_path / f"logs-{number}/app.log")
@@ -95,6 +96,8 @@ def test_documented_topologies_run_on_a_node(nodes, kafka, tmp_path):
         }
         for part in [*topology["sources"].values(), *topology["sinks"].values()]:
             part |= {key: value for key, value in local.items() if key in part}
+            if part["type"] == "s3":
+                part |= s3_sink(s3.url, bucket)
         node = nodes.run(topology, "--label", "dc=east")
         if any("paths" in source for source in topology["sources"].values()):
             node.wait_taken(1)

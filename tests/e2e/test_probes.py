@@ -12,6 +12,7 @@ from testbed.kafka import PASSWORDS
 from testbed.mount import Mount
 from testbed.ports import free_address, split
 from testbed.process import Process
+from testbed.s3 import s3_sink
 from testbed.topologies import file_sink, kafka_sink, pipeline, tail
 from tiers import Hub, relay_to
 
@@ -83,6 +84,7 @@ WORKING = {
         "exists and may be written",
     ),
     "otlp": (lambda fixture: {"type": "otlp", "url": fixture("otlp_receiver").url}, "empty export request"),
+    "s3": (lambda fixture: s3_sink(fixture("s3").url, fixture("bucket")), "may write"),
     **{kind: (partial(to_hub, kind), " answers") for kind in PROTOCOLS},
 }
 
@@ -318,3 +320,18 @@ def test_topics_that_events_choose_are_refused_one_by_one(rehearse, guarded, log
     assert refused("writer") == {"absent"}
     assert refused("writer", create_topics=True) == set()
     assert "absent" not in guarded.topics()
+
+
+def test_s3_is_checked_with_the_right_to_write_alone_and_nothing_is_made(probe, s3, bucket):
+    keys = s3.writer(bucket, "logs/web/*")
+    for options, verdict, part in [
+        ({"prefix": "logs/web/%Y/"}, "delivers", "may write"),
+        ({"prefix": "logs/web/%{host}/"}, "delivers", "fixed start"),
+        ({"prefix": "logs/%{app}/"}, "unknown", "AccessDenied"),
+        ({"prefix": "other/%Y/"}, "fails", "allow s3:PutObject"),
+        ({"prefix": "logs/%{app}/", "secret_access_key": "wrong"}, "fails", "SignatureDoesNotMatch"),
+    ]:
+        found = probe(s3_sink(s3.url, bucket, keys, **options))
+        assert found.startswith(f"{verdict}: ") and part in found
+    assert probe(s3_sink(s3.url, "missing")).startswith(f"fails: {s3.url}/missing answers 404 NoSuchBucket")
+    assert s3.keys(bucket) == [] and s3.unfinished_uploads(bucket) == []

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from sink_destinations import Collector, Destination, Folder, Null, OtlpCollector, Pipe, Topic
+from sink_destinations import Bucket, Collector, Destination, Folder, Null, OtlpCollector, Pipe, Topic
 from testbed.lines import read_lines
 from testbed.topologies import file_sink, pipeline, tail
 
@@ -30,6 +30,7 @@ SINKS = {
     "lumberjack": Case(partial(Collector, kind="lumberjack"), {"compression": "none"}),
     "avro": Case(partial(Collector, kind="avro"), {"batch_size": 500}),
     "otlp": Case(OtlpCollector, {"compression": "zstd"}),
+    "s3": Case(Bucket, {"roll_size": "1GiB"}, "missing_field"),
 }
 
 # More than a pipe or a socket's buffer takes while nothing reads it.
