@@ -162,3 +162,22 @@ class OtlpCollector(Server):
         url = f"http://{self.proxy.address}"
         self.sink = {"type": "otlp", "url": url, "max_backoff": "100ms", "max_concurrency": 1}
         self.lines = receiver.lines
+# Requests that are in flight together may pass each other, and the contract checks the order.
+IN_ORDER = {"max_concurrency": 1, "max_backoff": "100ms"}
+
+
+class Index(Server):
+    def __init__(self, fixture):
+        self._server, self._index = fixture("opensearch"), fixture("index")
+        self.proxy = fixture("proxy")(self._server.address)
+        hosts = [f"http://{self.proxy.address}"]
+        self.sink = {"type": "elasticsearch", "hosts": hosts, "index": f"{self._index}-%{{name}}", **IN_ORDER}
+
+    def lines(self):
+        return [document["message"] for document in self._server.documents(f"{self._index}-*")]
+
+
+class HttpServer(Collector):
+    def __init__(self, fixture):
+        super().__init__(fixture, "http", max_size="1536KiB")
+        self.sink = {"type": "http", "url": f"http://{self.proxy.address}", **IN_ORDER}

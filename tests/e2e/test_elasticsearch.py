@@ -35,7 +35,7 @@ def run(nodes, log):
 
 def test_events_become_documents_and_nothing_is_added(nodes, log, opensearch, index):
     log.path.write_bytes(b'{"a":{"n":9007199254740993},"s":"\\u00e9\\n"}\nnot JSON \xff\n')
-    source = tail(log.path, interceptors=[{"type": "parse_json", "on_error": "pass"}])
+    source = tail(log.path, interceptors=[*PARSE, {"type": "remove_fields", "fields": ["@error"]}])
     nodes.once(pipeline(source, {"type": "elasticsearch", "hosts": opensearch.url + "/", "index": index}))
     assert opensearch.documents(index) == [{"a": {"n": 9007199254740993}, "s": "é\n"}, {"message": "not JSON \ufffd"}]
 
@@ -99,9 +99,9 @@ def test_a_blocked_index_holds_up_no_other(run, log, opensearch, index):
     opensearch.block_writes(blocked)
     write_json(log, [{"to": blocked}, {"to": index}])
     node = run(bulk(opensearch.url, "%{to}"), interceptors=PARSE)
-    node.wait_events(out=1)
+    wait_until(lambda: opensearch.count(index) == 1, "the event beside it")
     write_json(log, [{"to": index}] * 100)
-    node.wait_events(out=101)
+    wait_until(lambda: opensearch.count(index) == 101, "the events behind it")
     opensearch.block_writes(blocked, False)
     node.wait_events(out=102)
     assert (opensearch.count(index), opensearch.count(blocked), reasons_of(node)) == (101, 1, {})
@@ -112,8 +112,7 @@ def test_a_stop_keeps_a_blocked_event_so_that_the_others_do_not_repeat(run, log,
     opensearch.block_writes(blocked)
     write_json(log, [{"to": blocked}] + [{"to": index}] * 100)
     node = run(bulk(opensearch.url, "%{to}"), interceptors=PARSE)
-    wait_until(lambda: opensearch.count(index) == 100, "the others")
-    wait_sink(node, lambda sink: sink["requests"]["sent"] > 1, "a retry")
+    assert blocked in trouble_of(node)
     assert node.stop() == 0
     opensearch.block_writes(blocked, False)
     write_json(log, [{"to": blocked}])

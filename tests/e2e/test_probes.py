@@ -86,6 +86,11 @@ WORKING = {
     "otlp": (lambda fixture: {"type": "otlp", "url": fixture("otlp_receiver").url}, "empty export request"),
     "s3": (lambda fixture: s3_sink(fixture("s3").url, fixture("bucket")), "may write"),
     **{kind: (partial(to_hub, kind), " answers") for kind in PROTOCOLS},
+    "elasticsearch": (
+        lambda fixture: client("elasticsearch", fixture("opensearch").url, index="logs"),
+        "the bulk API answers",
+    ),
+    "http": (lambda fixture: {"type": "http", "url": fixture("front")().url}, "takes a request without events"),
 }
 
 
@@ -335,3 +340,29 @@ def test_s3_is_checked_with_the_right_to_write_alone_and_nothing_is_made(probe, 
         assert found.startswith(f"{verdict}: ") and part in found
     assert probe(s3_sink(s3.url, "missing")).startswith(f"fails: {s3.url}/missing answers 404 NoSuchBucket")
     assert s3.keys(bucket) == [] and s3.unfinished_uploads(bucket) == []
+@pytest.mark.parametrize("kind", ["elasticsearch", "http"])
+def test_a_server_of_requests_fails_for_a_wrong_login_or_no_answer(probe, front, opensearch, silent, kind):
+    def sink(url, **options):
+        place = {"url": url} if kind == "http" else {"hosts": [url], "index": "logs"}
+        return {"type": kind, **place, **options}
+
+    server = front(opensearch.address, authorization="another")
+    assert probe(sink(server.url, username="kim", password="private")).startswith(f"fails: {server.url}: it answers 401")
+    assert [request.body for request in server.requests] == [b""]
+    assert "connection refused" in probe(sink(f"http://{free_address()}"))
+    assert probe(sink(f"http://{silent}")) == f"fails: http://{silent} has not answered for 5s"
+
+
+def test_one_host_of_a_cluster_is_enough_and_no_index_is_made(probe, opensearch, front):
+    hosts = [f"http://{free_address()}", opensearch.url]
+    found = probe({"type": "elasticsearch", "hosts": hosts, "index": "probed"})
+    assert found.startswith(f"delivers: 1 of 2 hosts fail; {opensearch.url}: ")
+    assert not opensearch.client.indices.exists(index="probed")
+    assert "not as the bulk API does" in probe(client("elasticsearch", front().url, index="logs"))
+
+
+def test_an_http_sink_sends_no_empty_put_and_no_request_for_a_made_up_event(probe, front):
+    server = front()
+    for options in ({"url": server.url + "/%{app:other}"}, {"url": server.url + "/in", "method": "PUT"}):
+        assert probe({"type": "http", **options}).startswith("unknown: ")
+    assert [(request.method, request.target) for request in server.requests] == [("HEAD", "/")] * 2

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from sink_destinations import Bucket, Collector, Destination, Folder, Null, OtlpCollector, Pipe, Topic
+from sink_destinations import Collector, Destination, Folder, HttpServer, Index, Null, Pipe, Topic
 from testbed.lines import read_lines
 from testbed.topologies import file_sink, pipeline, tail
 
@@ -31,10 +32,20 @@ SINKS = {
     "avro": Case(partial(Collector, kind="avro"), {"batch_size": 500}),
     "otlp": Case(OtlpCollector, {"compression": "zstd"}),
     "s3": Case(Bucket, {"roll_size": "1GiB"}, "missing_field"),
+    "elasticsearch": Case(Index, {"compression": "none"}, "missing_field"),
+    "http": Case(HttpServer, {"batch_size": 500}, "too_large"),
 }
 
 # More than a pipe or a socket's buffer takes while nothing reads it.
 BACKLOG = 5000
+
+
+def staged(sink):
+    return sink.get("staged", {}).get("events", 0)
+
+
+def is_stuck(sink):
+    return sink["in_flight"] > 0 or staged(sink) > 0 or "trouble" in sink
 
 
 class Subject:
@@ -63,12 +74,12 @@ class Subject:
         return self.node.wait_topology(lambda status: condition(status["sinks"]["out"]), what)["sinks"]["out"]
 
     def wait_idle(self):
-        """Waits until all of the log is read and nothing is queued. Returns the counters."""
+        """Waits until all of the log is read and nothing is queued or staged. Returns the counters."""
 
         def is_idle(status):
             files = status["sources"]["in"].get("files", [])
             is_read = any(file["acknowledged"] == self.log.path.stat().st_size for file in files)
-            return is_read and status["events"]["queued"] == 0
+            return is_read and status["events"]["queued"] == 0 and not any(map(staged, status["sinks"].values()))
 
         events = self.node.wait_topology(is_idle, "every line to be acknowledged")["events"]
         assert events["in"] == events["out"] + events["dead_lettered"]
@@ -133,7 +144,8 @@ def test_a_rejected_version_leaves_the_running_sink_alone(subject, log):
 def test_an_outage_is_trouble_and_loses_nothing(fallible, log):
     fallible.destination.go_down()
     log.write(BACKLOG)
-    assert fallible.wait_sink(lambda sink: "trouble" in sink, "trouble")["out"] < log.written
+    sink = fallible.wait_sink(lambda sink: "trouble" in sink, "trouble")
+    assert sink["out"] - staged(sink) < log.written
     fallible.destination.come_back()
     fallible.wait_delivered()
     fallible.wait_sink(lambda sink: "trouble" not in sink, "the trouble to end")
@@ -142,7 +154,7 @@ def test_an_outage_is_trouble_and_loses_nothing(fallible, log):
 def test_a_recall_returns_what_is_in_flight(fallible, log, tmp_path):
     fallible.destination.stall()
     log.write(BACKLOG)
-    fallible.wait_sink(lambda sink: sink["in_flight"] > 0 or "trouble" in sink, "a stuck delivery")
+    fallible.wait_sink(is_stuck, "a stuck delivery")
     other = tmp_path / "other.log"
     fallible.node.reload(fallible.topology() | {"sinks": {"other": file_sink(other, channel="queue")}})
     assert fallible.wait_idle()["out"] == log.written
@@ -182,7 +194,7 @@ def test_a_stop_does_not_wait_for_a_stalled_destination(fallible, log):
     fallible.wait_delivered()
     fallible.destination.stall()
     log.write(BACKLOG)
-    fallible.wait_sink(lambda sink: sink["in_flight"] > 0 or "trouble" in sink, "a stuck delivery")
+    fallible.wait_sink(is_stuck, "a stuck delivery")
     assert fallible.node.stop() == 0
     fallible.destination.come_back()
     fallible.node.start()

@@ -61,9 +61,11 @@ Verdict judge_item(int status, Value error, bool creates) {
   if (status == 404) return blocked("unknown_index", true);
   // These are 400, but no fault of the document: a missing pipeline or write index, and a cluster out of
   // shards.
-  if ((contains(detail, "pipeline with id") && contains(detail, "does not exist")) ||
-      contains(detail, "no write index is defined") || contains(detail, "shards open") ||
-      contains(detail, "write ops with an op_type of create")) {
+  // Only the start of the reason counts, since the rest may quote the document.
+  const std::string_view reason = member(error, "reason").text();
+  if (reason.starts_with("pipeline with id [") || reason.starts_with("no write index is defined") ||
+      reason.starts_with("only write ops with an op_type of create") ||
+      (type == "validation_exception" && contains(reason, "shards open"))) {
     return blocked("index_unavailable", true);
   }
   // A processor of an ingest pipeline fails with 500 on some documents, and always would.
