@@ -109,11 +109,10 @@ void SinkRunner::count_discarded(uint64_t id, const std::string& reason, size_t 
 }
 
 // They have counted as `out`, so they count as `in` again.
-void SinkRunner::reject_staged(Rejection rejection, Callback on_safe) {
+void SinkRunner::reject_staged(const Rejection& rejection, const Callback& on_safe) {
   context_.counters.in += rejection.batch->events.size();
   context_.counters.dead_lettered[rejection.cause.reason] += rejection.batch->events.size();
-  context_.dead_letters.put({context_.topology, channel_.name(), ""}, std::move(rejection),
-                            std::move(on_safe));
+  context_.dead_letters.put({context_.topology, channel_.name(), ""}, rejection, on_safe);
 }
 
 void SinkRunner::note_failure() {

@@ -37,7 +37,7 @@ class SinkRunner final : public SinkPort {
   std::vector<std::string> awaited() const override;
   bool replay_awaiting(const std::string& awaits) override;
   void count_discarded(uint64_t id, const std::string& reason, size_t events) override;
-  void reject_staged(Rejection rejection, Callback on_safe) override;
+  void reject_staged(const Rejection& rejection, const Callback& on_safe) override;
 
   const std::string& name() const { return name_; }
   bool shares_queue_with(const SinkRunner& other) const {

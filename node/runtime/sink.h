@@ -48,7 +48,7 @@ class SinkPort {
   virtual void count_discarded(uint64_t /*id*/, const std::string& /*reason*/, size_t /*events*/) {}
   // Makes dead letters of events that the sink has staged, and so settled long ago. It must keep them until
   // `on_safe` runs, which may be after the sink is gone.
-  virtual void reject_staged(Rejection /*rejection*/, Callback /*on_safe*/) {}
+  virtual void reject_staged(const Rejection& /*rejection*/, const Callback& /*on_safe*/) {}
 };
 
 // What every sink implements. See ComponentSetup for its constructor.

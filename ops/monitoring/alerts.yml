@@ -127,6 +127,14 @@ groups:
           summary: "No sink reads {{ $labels.topology }}/{{ $labels.channel }} on {{ $labels.instance }}."
           description: "Bring the channel back, or move or discard its backlog with rollwayd queue."
 
+      - alert: RollwayStagedEventsLeft
+        expr: rollway_staged_trouble == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} holds staged events whose sink is gone."
+          description: "/status names the sink. Add an s3 or hdfs sink of that name, and it uploads them."
+
       - alert: RollwayTopologyRejected
         expr: rollway_topology_error == 1 or rollway_config_error == 1
         for: 10m

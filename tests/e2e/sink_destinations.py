@@ -162,6 +162,8 @@ class OtlpCollector(Server):
         url = f"http://{self.proxy.address}"
         self.sink = {"type": "otlp", "url": url, "max_backoff": "100ms", "max_concurrency": 1}
         self.lines = receiver.lines
+
+
 # Requests that are in flight together may pass each other, and the contract checks the order.
 IN_ORDER = {"max_concurrency": 1, "max_backoff": "100ms"}
 

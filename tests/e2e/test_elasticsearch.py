@@ -37,7 +37,10 @@ def test_events_become_documents_and_nothing_is_added(nodes, log, opensearch, in
     log.path.write_bytes(b'{"a":{"n":9007199254740993},"s":"\\u00e9\\n"}\nnot JSON \xff\n')
     source = tail(log.path, interceptors=[*PARSE, {"type": "remove_fields", "fields": ["@error"]}])
     nodes.once(pipeline(source, {"type": "elasticsearch", "hosts": opensearch.url + "/", "index": index}))
-    assert opensearch.documents(index) == [{"a": {"n": 9007199254740993}, "s": "é\n"}, {"message": "not JSON \ufffd"}]
+    assert opensearch.documents(index) == [
+        {"a": {"n": 9007199254740993}, "s": "é\n"},
+        {"message": "not JSON \ufffd"},
+    ]
 
 
 def test_each_item_is_judged_alone(run, log, opensearch, front):
@@ -62,7 +65,11 @@ def test_a_flood_of_mapping_errors_holds_up_nothing(run, log, opensearch):
 
 
 def test_a_small_server_throttles_items_and_refuses_large_requests(nodes, log, own_opensearch, front):
-    settings = {"thread_pool.write.size": 1, "thread_pool.write.queue_size": 1, "http.max_content_length": "100kb"}
+    settings = {
+        "thread_pool.write.size": 1,
+        "thread_pool.write.queue_size": 1,
+        "http.max_content_length": "100kb",
+    }
     small = own_opensearch(settings)
     index = small.create_index(settings={"number_of_shards": 5})
     server = front(small.address)
@@ -71,7 +78,10 @@ def test_a_small_server_throttles_items_and_refuses_large_requests(nodes, log, o
     node = nodes.run(pipeline(tail(log.path), bulk(server.url, index, compression="none")))
     node.wait_events(out=5000, dead_lettered=1)
     assert log.audit(messages_in(small, index)).once and reasons_of(node) == {"too_large": 1}
-    assert any(b'"status":429' in sent.response.body and b'"status":201' in sent.response.body for sent in server.succeeded())
+    assert any(
+        b'"status":429' in sent.response.body and b'"status":201' in sent.response.body
+        for sent in server.succeeded()
+    )
     assert node.topology()["sinks"]["out"]["requests"]["throttled"] > 0
 
     small.kill()
@@ -139,11 +149,20 @@ def test_the_action_index_replaces_a_document(nodes, log, opensearch, index):
     write_json(log, [{"k": "a", "v": 1}, {"k": "a", "v": 2}, {"v": 3}, {"k": "", "v": 4}])
     sink = bulk(opensearch.url, index, id="%{k}", routing="%{k}", action="index")
     nodes.once(pipeline(tail(log.path, interceptors=PARSE), sink))
-    assert [(hit["_source"]["v"], hit.get("_routing")) for hit in opensearch.hits(index)] == [(2, "a"), (3, None), (4, None)]
+    assert [(hit["_source"]["v"], hit.get("_routing")) for hit in opensearch.hits(index)] == [
+        (2, "a"),
+        (3, None),
+        (4, None),
+    ]
 
 
 def test_field_values_stay_text_in_the_index_and_the_id(run, log, opensearch, index):
-    names = {"Shop": "shop", 'a,b"}}\n{"delete":{': 'a_b_}}_{_delete__{', "<x-{now/d}>": "_x-{now_d}_", "c:*": "c__"}
+    names = {
+        "Shop": "shop",
+        'a,b"}}\n{"delete":{': "a_b_}}_{_delete__{",
+        "<x-{now/d}>": "_x-{now_d}_",
+        "c:*": "c__",
+    }
     events = [{"to": name, "id": f'"{name}\\'} for name in names]
     write_json(log, [*events, {"to": "x", "id": "é" * 257}, {"to": "x" * 255}, {"to": "É"}, {}])
     node = run(bulk(opensearch.url, f"{index}-%{{to}}", id="%{id}"), interceptors=PARSE)
@@ -166,7 +185,9 @@ def test_a_data_stream(nodes, log, opensearch):
     source = tail(log.path, interceptors=PARSE)
     node = nodes.run(pipeline(source, bulk(opensearch.url, stream)))
     node.wait_events(out=1, dead_lettered=1)
-    assert node.topology()["sinks"]["out"]["refused"]["mapping_error"]["detail"].endswith('set "data_stream": true on the sink')
+    assert node.topology()["sinks"]["out"]["refused"]["mapping_error"]["detail"].endswith(
+        'set "data_stream": true on the sink'
+    )
     node.reload(pipeline(source, bulk(opensearch.url, stream, data_stream=True)))
     write_json(log, [{}])
     assert node.local("dead-letters", "replay").returncode == 0
@@ -217,7 +238,9 @@ def test_sigv4_is_what_the_aws_sdk_computes(run, log, opensearch, index, front):
     run(bulk(server.url, index, aws=aws)).wait_events(out=100)
     (sent,) = server.requests
     names = re.search(r"SignedHeaders=([^,]+)", sent.headers["Authorization"])[1].split(";")
-    request = AWSRequest("POST", server.url + sent.target, {name: sent.headers[name] for name in names}, sent.raw_body)
+    request = AWSRequest(
+        "POST", server.url + sent.target, {name: sent.headers[name] for name in names}, sent.raw_body
+    )
     request.context["timestamp"] = sent.headers["X-Amz-Date"]
     signer = SigV4Auth(Credentials(*keys.values()), "es", "eu-west-1")
     assert sent.headers["X-Amz-Content-SHA256"] == signer.payload(request)
@@ -231,14 +254,19 @@ def test_hosts_take_turns_and_one_that_is_down_is_no_trouble(run, log, opensearc
     node = run(bulk("", index, hosts=[f"http://{dead}", first.url, second.url], batch_size=100))
     node.wait_events(out=2000)
     assert log.audit(messages_in(opensearch, index)).once and first.requests and second.requests
-    assert "refused" in node.topology()["sinks"]["out"]["hosts"][dead]["error"] and "cannot connect" not in node.log()
+    assert (
+        "refused" in node.topology()["sinks"]["out"]["hosts"][dead]["error"]
+        and "cannot connect" not in node.log()
+    )
 
 
-@pytest.mark.parametrize("answer", [Response(200, body=b"<html>Please log in</html>"), Response(400, body=b"no route")])
+@pytest.mark.parametrize(
+    "answer", [Response(200, body=b"<html>Please log in</html>"), Response(400, body=b"no route")]
+)
 def test_an_answer_of_another_server_is_no_acknowledgement(run, log, front, answer):
     log.write(10)
     node = run(bulk(front(hook=lambda _: answer).url, "logs"))
-    assert answer.body.decode() in trouble_of(node)
+    assert f"it answers {answer.status}" in trouble_of(node)
     assert (node.events()["out"], reasons_of(node)) == (0, {})
 
 
@@ -249,7 +277,9 @@ def test_the_example_for_files(nodes, opensearch, tmp_path):
     del sink["tls"]
     sink |= {"hosts": [opensearch.url], "password": "unused"}
     nodes.once(topology)
-    expected = [json.loads(line)["event"] for line in (EXAMPLES / "files-to-opensearch/expected.jsonl").open()]
+    expected = [
+        json.loads(line)["event"] for line in (EXAMPLES / "files-to-opensearch/expected.jsonl").open()
+    ]
     assert opensearch.documents("app-2024.05.06") == expected
 
 

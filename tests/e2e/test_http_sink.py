@@ -64,7 +64,11 @@ def hold(stack):
     ("options", "content_type", "body"),
     [
         ({}, "application/x-ndjson", b'{"message":"a \\"b\\""}\n{"message":"\xef\xbf\xbd"}\n'),
-        ({"format": "json_array"}, "application/json", b'[{"message":"a \\"b\\""},{"message":"\xef\xbf\xbd"}]'),
+        (
+            {"format": "json_array"},
+            "application/json",
+            b'[{"message":"a \\"b\\""},{"message":"\xef\xbf\xbd"}]',
+        ),
         ({"format": "lines", "compression": "zstd"}, "text/plain; charset=utf-8", b'a "b"\n\xff\n'),
         ({"format": "lines", "compression": "none"}, "text/plain; charset=utf-8", b'a "b"\n\xff\n'),
     ],
@@ -82,7 +86,9 @@ def test_formats(nodes, log, front, options, content_type, body):
 def test_requests_keep_their_limits_and_share_a_connection(nodes, log, front):
     server = front()
     log.write(20_000)
-    nodes.once(pipeline(tail(log.path), http(server.url, max_size="64KiB", batch_size=900, max_concurrency=1)))
+    nodes.once(
+        pipeline(tail(log.path), http(server.url, max_size="64KiB", batch_size=900, max_concurrency=1))
+    )
     assert log.audit(lines_at(server)).exact
     assert max(request.body.count(b"\n") for request in server.requests) == 900
     assert len(server.requests) < 30 and server.accepted == 1
@@ -103,7 +109,9 @@ def test_field_values_stay_text_in_the_url_and_in_headers(run, log, front):
     server = front()
     values = ["a/../../admin?x=1&y#z", "line\r\nX-Evil: 1", "é ü%41", "@other.example/", "plain"]
     write_json(log, [{"v": value} for value in [*values, "..", "x" * 9000]] + [{"other": 1}])
-    sink = http(server.url + "/in/%{v}?tenant=%{v}", format="ndjson", headers={"X-V": "%{v}", "X-No": "%{no}"})
+    sink = http(
+        server.url + "/in/%{v}?tenant=%{v}", format="ndjson", headers={"X-V": "%{v}", "X-No": "%{no}"}
+    )
     node = run(sink, interceptors=PARSE)
     node.wait_events(out=len(values), dead_lettered=3)
     assert reasons_of(node) == {"bad_url": 2, "missing_field": 1}
@@ -135,7 +143,12 @@ def test_retry_after_is_honoured(run, log, front, status, as_date):
     node = run(http(server.url))
     node.wait_events(out=10)
     assert server.requests[1].arrived - server.requests[0].arrived >= 1
-    assert node.topology()["sinks"]["out"]["requests"] == {"sent": 2, "failed": 0, "throttled": 1, "concurrency": 1}
+    assert node.topology()["sinks"]["out"]["requests"] == {
+        "sent": 2,
+        "failed": 0,
+        "throttled": 1,
+        "concurrency": 1,
+    }
     assert "sinks.out" not in node.log().partition("running")[2].partition("\n")[2]
 
 
@@ -161,7 +174,9 @@ def test_a_request_that_is_too_large_is_halved(run, log, front):
 
 
 def test_a_refused_event_is_found_by_halving(run, log, front):
-    server = front(hook=lambda request: Response(400, body=b"bad\nrow") if b"poison" in request.body else None)
+    server = front(
+        hook=lambda request: Response(400, body=b"bad\nrow") if b"poison" in request.body else None
+    )
     for _ in range(3):
         log.write(2000)
         log.path.open("a").write("poison\n")
@@ -179,6 +194,12 @@ def test_a_refusal_of_the_sink_waits_and_loses_nothing(run, log, front, status):
     assert f"it answers {status}" in trouble_of(node)
     server.hook = None
     assert log.wait_delivered(lambda: lines_at(server)).exact and reasons_of(node) == {}
+
+
+def test_plain_http_on_a_port_for_tls_is_no_fault_of_the_events(run, log, front):
+    server = front(hook=lambda _: Response(400, body=b"Client sent an HTTP request to an HTTPS server.\n"))
+    log.write(10)
+    assert trouble_of(run(http(server.url))).endswith("the server expects TLS; write https://")
 
 
 def test_a_wrong_password_waits_and_never_shows(nodes, log, front, tmp_path):
@@ -204,7 +225,9 @@ def test_a_wrong_password_waits_and_never_shows(nodes, log, front, tmp_path):
 def test_a_redirect_is_followed_only_on_the_same_server(run, log, front):
     elsewhere = front()
     place = ["/moved"]
-    server = front(hook=lambda request: None if request.target == "/moved" else Response(307, {"Location": place[0]}))
+    server = front(
+        hook=lambda request: None if request.target == "/moved" else Response(307, {"Location": place[0]})
+    )
     log.write(10)
     node = run(http(server.url, headers={"Authorization": "Bearer secret"}))
     node.wait_events(out=10)
@@ -282,7 +305,9 @@ def test_concurrency_grows_for_a_distant_server_and_falls_for_a_busy_one(run, lo
 
 
 def test_a_reload_neither_waits_for_a_slow_answer_nor_repeats_its_request(nodes, log, front, hold):
-    server = front(hook=lambda request: request is server.requests[0] and hold.wait(PATIENCE) and None or None)
+    server = front(
+        hook=lambda request: (request is server.requests[0] and hold.wait(PATIENCE) and None) or None
+    )
     log.write(10)
     node = nodes.run(pipeline(tail(log.path), http(server.url)))
     wait_until(lambda: server.requests, "a request")
@@ -314,7 +339,9 @@ def test_a_failover_group_leaves_a_dead_member_but_not_a_busy_one(nodes, log, fr
     first = front(hook=lambda _: Response(429) if len(first.requests) % 2 else None)
     second = front()
     topology = pipeline(tail(log.path), {}) | {
-        "sinks": {name: http(one.url, channel="queue", linger="0s") for name, one in (("a", first), ("b", second))},
+        "sinks": {
+            name: http(one.url, channel="queue", linger="0s") for name, one in (("a", first), ("b", second))
+        },
         "sink_groups": {"both": {"type": "failover", "sinks": ["a", "b"], "max_penalty": "100ms"}},
     }
     node = nodes.run(topology)
@@ -341,7 +368,11 @@ def test_it_feeds_the_http_source_and_shows_in_the_metrics(nodes, log, tmp_path)
     assert read_lines(tmp_path / "out.log") == [log.line(number) for number in range(1000)]
     metrics = samples(get(admin, "/metrics")[-1])
     assert metrics['rollway_sink_requests_total{topology="main",sink="out"}'] >= 1
-    assert 0 < metrics[f'rollway_sink_host_sent_bytes_total{{topology="main",sink="out",host="{listen}"}}'] < 10_000
+    assert (
+        0
+        < metrics[f'rollway_sink_host_sent_bytes_total{{topology="main",sink="out",host="{listen}"}}']
+        < 10_000
+    )
 
 
 def test_the_clickhouse_example(nodes, log, clickhouse, tmp_path):
@@ -356,7 +387,9 @@ def test_the_clickhouse_example(nodes, log, clickhouse, tmp_path):
     sink |= {"username": accounts.USER, "password": f"${{file:{tmp_path}/password}}", "max_backoff": "100ms"}
     sink["url"] = sink["url"].replace("127.0.0.1:8123", clickhouse.address)
     event = {"time": 1714979289, "level": "info", "status": 200, "unknown": [1]}
-    write_json(log, (event | {"message": f"é\n{n}"} | ({"status": "ok"} if n == 700 else {}) for n in range(5000)))
+    write_json(
+        log, (event | {"message": f"é\n{n}"} | ({"status": "ok"} if n == 700 else {}) for n in range(5000))
+    )
     node = nodes.run(topology)
     assert "401" in trouble_of(node, "clickhouse")
     (tmp_path / "password").write_text(accounts.PASSWORD)
@@ -386,9 +419,16 @@ def test_the_clickhouse_example(nodes, log, clickhouse, tmp_path):
         ({"username": "kim"}, 'needs both "username" and "password"'),
         ({"username": "a", "password": "b", "headers": {"authorization": "c"}}, "more than one login"),
         ({"proxy": "https://proxy.test"}, "write the proxy as http://"),
-        ({"url": "logs.test", "username": "kim", "password": "${file:/etc/password}"}, "must start with http"),
+        (
+            {"url": "logs.test", "username": "kim", "password": "${file:/etc/password}"},
+            "must start with http",
+        ),
     ],
 )
 def test_mistakes_are_explained(offline_ctl, log, options, message):
-    result = offline_ctl.json("validate", pipeline(tail(log.path), http("https://logs.test") | options), expect=1)
-    assert message in json.dumps(result, ensure_ascii=False).replace('\\"', '"') and "private" not in str(result)
+    result = offline_ctl.json(
+        "validate", pipeline(tail(log.path), http("https://logs.test") | options), expect=1
+    )
+    assert message in json.dumps(result, ensure_ascii=False).replace('\\"', '"') and "private" not in str(
+        result
+    )

@@ -90,7 +90,10 @@ WORKING = {
         lambda fixture: client("elasticsearch", fixture("opensearch").url, index="logs"),
         "the bulk API answers",
     ),
-    "http": (lambda fixture: {"type": "http", "url": fixture("front")().url}, "takes a request without events"),
+    "http": (
+        lambda fixture: {"type": "http", "url": fixture("front")().url},
+        "takes a request without events",
+    ),
 }
 
 
@@ -340,6 +343,8 @@ def test_s3_is_checked_with_the_right_to_write_alone_and_nothing_is_made(probe, 
         assert found.startswith(f"{verdict}: ") and part in found
     assert probe(s3_sink(s3.url, "missing")).startswith(f"fails: {s3.url}/missing answers 404 NoSuchBucket")
     assert s3.keys(bucket) == [] and s3.unfinished_uploads(bucket) == []
+
+
 @pytest.mark.parametrize("kind", ["elasticsearch", "http"])
 def test_a_server_of_requests_fails_for_a_wrong_login_or_no_answer(probe, front, opensearch, silent, kind):
     def sink(url, **options):
@@ -347,7 +352,9 @@ def test_a_server_of_requests_fails_for_a_wrong_login_or_no_answer(probe, front,
         return {"type": kind, **place, **options}
 
     server = front(opensearch.address, authorization="another")
-    assert probe(sink(server.url, username="kim", password="private")).startswith(f"fails: {server.url}: it answers 401")
+    assert probe(sink(server.url, username="kim", password="private")).startswith(
+        f"fails: {server.url}: it answers 401"
+    )
     assert [request.body for request in server.requests] == [b""]
     assert "connection refused" in probe(sink(f"http://{free_address()}"))
     assert probe(sink(f"http://{silent}")) == f"fails: http://{silent} has not answered for 5s"

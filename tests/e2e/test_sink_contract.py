@@ -7,8 +7,18 @@ from functools import partial
 
 import pytest
 
-from sink_destinations import Bucket, Collector, Destination, Folder, Null, OtlpCollector, Pipe, Topic
-from sink_destinations import Collector, Destination, Folder, HttpServer, Index, Null, Pipe, Topic
+from sink_destinations import (
+    Bucket,
+    Collector,
+    Destination,
+    Folder,
+    HttpServer,
+    Index,
+    Null,
+    OtlpCollector,
+    Pipe,
+    Topic,
+)
 from testbed.lines import read_lines
 from testbed.topologies import file_sink, pipeline, tail
 
@@ -79,7 +89,9 @@ class Subject:
         def is_idle(status):
             files = status["sources"]["in"].get("files", [])
             is_read = any(file["acknowledged"] == self.log.path.stat().st_size for file in files)
-            return is_read and status["events"]["queued"] == 0 and not any(map(staged, status["sinks"].values()))
+            return (
+                is_read and status["events"]["queued"] == 0 and not any(map(staged, status["sinks"].values()))
+            )
 
         events = self.node.wait_topology(is_idle, "every line to be acknowledged")["events"]
         assert events["in"] == events["out"] + events["dead_lettered"]

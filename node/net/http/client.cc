@@ -47,6 +47,14 @@ std::string request_head(const HttpCall& call, const Url* proxy) {
   return head + (proxy != nullptr ? proxy_login_header(*proxy) : "") + "\r\n";
 }
 
+// This is how nginx and Go's servers answer plain HTTP on a port for TLS. A caller would blame its events for
+// the 400.
+bool asks_for_tls(const HttpResponse& response) {
+  return response.status == 400 && response.body.size() < kKiB &&
+         (response.body.find("request was sent to HTTPS port") != std::string::npos ||
+          response.body.starts_with("Client sent an HTTP request to an HTTPS server"));
+}
+
 // One request and its response: sign, connect, open a tunnel, write and read.
 class Exchange {
  public:
@@ -184,14 +192,8 @@ class Exchange {
   }
 
   void respond(HttpResponse response) {
-    if (!response.is_success()) {
-      std::vector<std::string> secrets =
-          settings_->signer ? settings_->signer->secrets() : std::vector<std::string>();
-      secrets.insert(secrets.end(), settings_->secrets.begin(), settings_->secrets.end());
-      for (const std::string& secret : secrets) {
-        if (secret.size() >= kMinSecretSize) response.body = replace_all(response.body, secret, "***");
-      }
-    }
+    if (!call_.url.is_https && asks_for_tls(response)) return fail("the server expects TLS; write https://");
+    if (!response.is_success()) response.body = settings_->without_secrets(std::move(response.body));
     if (settings_->signer) settings_->signer->note_response(response);
     finish(std::move(response), std::nullopt);
   }
@@ -255,6 +257,15 @@ HttpClient::Settings HttpClient::Settings::of(const catalog::HttpClientOptions& 
   if (const std::optional<std::string> login = settings.proxy ? settings.proxy->login : std::nullopt)
     settings.secrets = {basic_login(*login), login->substr(login->find(':') + 1)};
   return settings;
+}
+
+std::string HttpClient::Settings::without_secrets(std::string text) const {
+  std::vector<std::string> all = signer ? signer->secrets() : std::vector<std::string>();
+  all.insert(all.end(), secrets.begin(), secrets.end());
+  for (const std::string& secret : all) {
+    if (secret.size() >= kMinSecretSize) text = replace_all(text, secret, "***");
+  }
+  return text;
 }
 
 HttpClient::HttpClient(Node& node, Settings settings)

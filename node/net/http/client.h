@@ -45,6 +45,8 @@ class HttpClient {
   struct Settings {
     // Throws Error at the option at fault.
     static Settings of(const catalog::HttpClientOptions& options, const Permissions& permissions);
+    // For what a message quotes from a successful response.
+    std::string without_secrets(std::string text) const;
 
     std::shared_ptr<const TlsContext> tls;  // for https. Null trusts the system's authorities
     std::optional<Url> proxy;

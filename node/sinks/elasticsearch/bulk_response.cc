@@ -107,8 +107,8 @@ Judgement judge_bulk(const net::HttpResponse& response, size_t events, bool crea
   const std::span<const Value> items = member(answer, "items").items();
   if (errors.text() != "true" || items.size() != events) {
     return {{.kind = kFailed,
-             .detail = fmt::format("it answers {}, but not as the bulk API does; check the URL",
-                                   response.summary())}};
+             .detail =
+                 fmt::format("it answers {}, but not as the bulk API does; check the URL", response.status)}};
   }
   Judgement judgement;
   for (size_t i = 0; i < items.size(); ++i) {

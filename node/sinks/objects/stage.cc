@@ -209,10 +209,10 @@ void Stage::reject(std::vector<Rejection> rejections, std::function<void(bool)> 
   if (rejections.empty() || port_ == nullptr)
     return node_.loop.post([done, is_safe = rejections.empty()] { done(is_safe); });
   const auto left = std::make_shared<size_t>(rejections.size());
-  for (Rejection& rejection : rejections) {
+  for (const Rejection& rejection : rejections) {
     status::Refused& refused = refused_[rejection.cause.reason];
     refused = {refused.events + std::ssize(rejection.batch->events), rejection.cause.detail, epoch_millis()};
-    port_->reject_staged(std::move(rejection), [left, done] {
+    port_->reject_staged(rejection, [left, done] {
       if (--*left == 0) done(true);
     });
   }

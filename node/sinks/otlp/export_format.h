@@ -19,6 +19,7 @@ class ExportFormat : public requests::RequestFormat {
   std::string body(std::span<const requests::Record> records) const override;
   net::HttpCall call(const Url& url, std::string_view partition) const override;
   requests::Judgement judge(const net::HttpResponse& response, size_t events) const override;
+  bool shares_heads() const override { return true; }
 
  private:
   void render_resource(const Event& event, const Batch& batch, std::vector<Member>& attributes,

@@ -53,11 +53,7 @@ Verdict judge_failure(const net::HttpResponse& response) {
   Verdict verdict = requests::judge_status(has_message ? with_text(response, status->message) : response);
   // This is how the Collector reports an error that its pipeline calls permanent.
   const bool is_permanent = response.status == 500 && status && status->code == Status::kInternal;
-  // Go's servers and nginx answer 400 to a client that does not speak TLS.
-  const bool wants_tls = !has_message && response.body.find("HTTPS") != std::string::npos;
-  if (response.status == 400 && wants_tls) {
-    verdict.detail += "; check whether the URL should start with https://";
-  } else if (response.status == 400 || response.status == 422 || is_permanent) {
+  if (response.status == 400 || response.status == 422 || is_permanent) {
     verdict.kind = Verdict::Kind::kInvalid;
     verdict.reason = "invalid";
   }

@@ -29,23 +29,25 @@ Slice empty_like(const Slice& slice) { return {slice.delivery, slice.batch, {}, 
 // Sorts records into requests by their partition, and starts another request when one is full.
 class RequestPacker {
  public:
-  explicit RequestPacker(const BuildSettings& settings) : settings_(settings) {}
+  RequestPacker(const RequestFormat& format, const BuildSettings& settings)
+      : format_(format), settings_(settings) {}
 
   void add(const Slice& slice, uint32_t index, const Record& record) {
     const size_t size = record.head.size() + record.bytes.size() + kFramingSize;
     Draft& draft = draft_for(record.partition, size);
     if (std::exchange(draft.last, &slice) != &slice) draft.request.slices.push_back(empty_like(slice));
     draft.request.slices.back().indices.push_back(index);
-    draft.request.size += size;
+    const bool has_head = shares_heads_ && !draft.records.empty() && draft.records.back().head == record.head;
+    draft.request.size += size - (has_head ? record.head.size() : 0);
     draft.records.push_back(record);
   }
 
-  std::vector<Request> finish(const RequestFormat& format) {
+  std::vector<Request> finish() {
     compression::MessageCompressor compressor(settings_.compression);
     std::vector<Request> requests;
     for (Draft& draft : drafts_) {
       net::HttpBody& body = draft.request.body =
-          net::HttpBody::of(compressor.compress(format.body(draft.records)));
+          net::HttpBody::of(compressor.compress(format_.body(draft.records)));
       if (settings_.hashes_bodies) body.sha256 = sha256(*body.bytes);
       requests.push_back(std::move(draft.request));
     }
@@ -70,6 +72,8 @@ class RequestPacker {
     return drafts_[current_];
   }
 
+  const RequestFormat& format_;
+  const bool shares_heads_ = format_.shares_heads();
   const BuildSettings& settings_;
   std::vector<Draft> drafts_;
   std::unordered_map<std::string_view, size_t> open_;  // each partition's newest draft
@@ -112,7 +116,7 @@ std::pair<Slices, Slices> halve(Slices slices) {
 BuiltRequests build_requests(const RequestFormat& format, const Slices& slices,
                              const BuildSettings& settings) {
   BuiltRequests built;
-  RequestPacker packer(settings);
+  RequestPacker packer(format, settings);
   Arena arena;
   std::vector<BatchPtr> batches;  // which the records may view
   for (const Slice& slice : slices) {
@@ -132,7 +136,7 @@ BuiltRequests build_requests(const RequestFormat& format, const Slices& slices,
       built.rejected.back().slice.indices.push_back(slice.indices[i]);
     }
   }
-  built.requests = packer.finish(format);
+  built.requests = packer.finish();
   return built;
 }
 

@@ -72,6 +72,8 @@ class RequestFormat {
   // `events` is how many the request had. It is never given a redirect.
   virtual Judgement judge(const net::HttpResponse& response, size_t events) const = 0;
 
+  // Whether a body has a head only once for a run of records that share it.
+  virtual bool shares_heads() const { return false; }
   // The named part of the destination that an event goes to, such as an index, if not all events go to the
   // same.
   virtual std::optional<std::string> topic_of(const Event& /*event*/, const Batch& /*batch*/) const {

@@ -251,12 +251,6 @@ class RequestSink : public Sink {
   }
 
   void judge(Position entry, net::HttpResponse response) {
-    // This is how web servers answer plain HTTP on a port for TLS, and no event is at fault.
-    if (response.status == 400 && !servers_.url(entry->server).is_https && response.body.size() < kKiB &&
-        (response.body.find("to HTTPS port") != std::string::npos ||
-         response.body.find("to an HTTPS server") != std::string::npos)) {
-      return on_failure(entry, at_server(*entry, "the server expects TLS; write https://"));
-    }
     entry->state = State::kBeingJudged;
     const auto answer = std::make_shared<Answer>();
     entry->job.start(
@@ -327,7 +321,9 @@ class RequestSink : public Sink {
     bool is_throttled = false;
     delayed_.note_delivered(answer.delivered_topics);
     for (Judged& group : answer.groups) {
-      const Verdict& verdict = group.verdict;
+      Verdict& verdict = group.verdict;
+      if (!verdict.detail.empty())
+        verdict.detail = client_.settings().without_secrets(std::move(verdict.detail));
       if (verdict.kind == kDelivered) {
         const size_t share = std::min(discarded, group.slice.indices.size());
         discarded -= share;

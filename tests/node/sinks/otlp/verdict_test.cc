@@ -29,7 +29,6 @@ TEST(OtlpVerdict, OnlyAStatusThatBlamesTheRecordsGivesUpOnThem) {
   EXPECT_EQ(verdict(response(422)).kind, kInvalid);
   EXPECT_EQ(verdict(response(500, varint(1, 13))).kind, kInvalid);
   EXPECT_EQ(verdict(response(500, varint(1, 2))).kind, kFailed);
-  EXPECT_EQ(verdict(response(400, "Client sent an HTTP request to an HTTPS server.", "")).kind, kFailed);
 }
 
 TEST(OtlpVerdict, RetryAfterIsPassedOn) {
