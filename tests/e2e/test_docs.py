@@ -81,7 +81,8 @@ def test_documented_topologies_pass_validate_and_the_schema(offline_ctl, tmp_pat
     assert not schema.is_valid(as_plain_json(topologies[0].replace('"paths"', '"pahts"')))
 
 
-def test_documented_topologies_run_on_a_node(nodes, kafka, s3, bucket, tmp_path):
+def test_documented_topologies_run_on_a_node(nodes, kafka, s3, bucket, front, tmp_path):
+    server = front()
     for number, text in enumerate(whole_topologies()):
         topology = as_plain_json(text)
         log = Log(tmp_path / f"logs-{number}/app.log")
@@ -93,11 +94,16 @@ def test_documented_topologies_run_on_a_node(nodes, kafka, s3, bucket, tmp_path)
             "hosts": [collector.topology()["sources"]["in"]["listen"]],
             "listen": "127.0.0.1:0",
             "paths": [log.path],
+            "url": server.url,
+            "password": "unused",
         }
         for part in [*topology["sources"].values(), *topology["sinks"].values()]:
             part |= {key: value for key, value in local.items() if key in part}
             if part["type"] == "s3":
                 part |= s3_sink(s3.url, bucket)
+            if part["type"] == "elasticsearch":
+                part["hosts"] = [server.url]
+                part.pop("tls", None)
         node = nodes.run(topology, "--label", "dc=east")
         if any("paths" in source for source in topology["sources"].values()):
             node.wait_taken(1)

@@ -207,7 +207,8 @@ def test_a_wrong_password_waits_and_never_shows(nodes, log, front, tmp_path):
 
     def echo(request):
         given = request.headers["Authorization"]
-        quoted = f"{given} {base64.b64decode(given.split()[1]).decode()} {request.target} {request.headers['X-Api-Key']}"
+        login = base64.b64decode(given.split()[1]).decode()
+        quoted = f"{given} {login} {request.target} {request.headers['X-Api-Key']}"
         return None if given == right else Response(401, body=quoted.encode())
 
     server = front(hook=echo)

@@ -11,6 +11,7 @@ import pytest
 from testbed.places import ROOT
 from testbed.ports import free_address
 from testbed.prometheus import promtool
+from testbed.s3 import s3_sink
 from testbed.topologies import file_sink, pipeline, tail
 
 MONITORING = ROOT / "ops/monitoring"
@@ -46,7 +47,9 @@ def samples(text):
     return {series: float(value) for series, value in pairs}
 
 
-def test_metrics_pass_promtool_and_agree_with_what_happened(nodes, log, admin, tmp_path, authority):
+def test_metrics_pass_promtool_and_agree_with_what_happened(
+    nodes, log, admin, tmp_path, authority, s3, bucket
+):
     listen = free_address()
     source = tail(log.path, interceptors=[{"type": "regex_filter", "regex": "#0+0 ", "exclude": True}])
     topology = pipeline(source, file_sink(tmp_path / "%{app}.log"), {"type": "file"})
@@ -56,7 +59,7 @@ def test_metrics_pass_promtool_and_agree_with_what_happened(nodes, log, admin, t
     topology["channels"] |= {"onward": {"type": "memory"}, "back": {"type": "memory"}}
     topology["sinks"]["self"] = {"type": "relay", "hosts": [listen], "channel": "onward"}
     topology["sinks"]["self"]["tls"] = authority.issue("agent").tls()
-    topology["sinks"]["end"] = {"type": "null", "channel": "back"}
+    topology["sinks"]["end"] = s3_sink(s3.url, bucket, channel="back")
     log.write(10)
     node = nodes.run(topology, "--admin", admin)
     node.wait_events(dead_lettered=9, out=18)
@@ -72,6 +75,7 @@ def test_metrics_pass_promtool_and_agree_with_what_happened(nodes, log, admin, t
     assert found['rollway_source_connections{topology="main",source="relay"}'] == 1
     assert found['rollway_channel_capacity_bytes{topology="main",channel="queue"}'] == 2**30
     assert found[f'rollway_sink_host_connected{{topology="main",sink="self",host="{listen}"}}'] == 1
+    assert found['rollway_sink_staged_events{topology="main",sink="end"}'] == 9
     assert found["process_resident_memory_bytes"] > 2**20
 
     # This node shows every metric but that of losses, so a name that drifted would be missed here.
