@@ -9,6 +9,7 @@ from benchmark.frame import ROLLWAY, Settings
 from testbed.java import jars, write_properties
 from testbed.node import Node
 from testbed.places import program
+from testbed.ports import split
 from testbed.process import Process
 from testbed.topologies import Json, kafka_sink, pipeline, tail
 
@@ -42,7 +43,7 @@ class Transform:
 
 @dataclass(frozen=True)
 class Job:
-    """Tail a file into a topic."""
+    """Tail a file into a topic. For `_bulk`, `broker` is the server's address and `topic` is the index."""
 
     path: Path
     broker: str
@@ -71,6 +72,13 @@ def rollway(job: Job, folder: Path, **sink_options: object) -> Node:
     sink = kafka_sink(job.broker, job.topic, codec=codec) | sink_options
     channel = {"type": "file" if job.disk else "memory"}
     return Node(folder / "rollway").configure(pipeline(rollway_source(job), sink, channel))
+
+
+def rollway_to_bulk(job: Job, folder: Path, gzip: bool) -> Node:
+    sink = {"type": "elasticsearch", "hosts": [f"http://{job.broker}"], "index": job.topic}
+    if not gzip:
+        sink["compression"] = "none"
+    return Node(folder / "rollway").configure(pipeline(rollway_source(job), sink))
 
 
 def bare_loop(job: Job, folder: Path) -> Process:
@@ -147,61 +155,78 @@ def flume(job: Job, folder: Path) -> Process:
 
 
 def fluent_bit(binary: Path) -> Shipper:
-    def section(name: str, settings: dict[str, object]) -> str:
-        return f"[{name}]\n" + "".join(f"    {key} {value}\n" for key, value in settings.items())
-
     def prepare(job: Job, folder: Path) -> Process:
-        service: dict[str, object] = {"flush": 0.02, "log_level": "warn"}
-        source: dict[str, object] = {
-            "name": "tail",
-            "path": job.path,
-            "read_from_head": "on",
-            "key": "message",
-        }
-        source |= {"buffer_chunk_size": "256k", "buffer_max_size": "256k", "mem_buf_limit": "4M"}
-        source |= {"file_cache_advise": "off", "db": folder / "db", "db.sync": "normal", "db.locking": "true"}
         sink: dict[str, object] = {"name": "kafka", "match": "*", "brokers": job.broker, "topics": job.topic}
         sink |= {"workers": 0, "queue_full_retries": 0}
         sink |= {f"rdkafka.{key}": value for key, value in _PEER_PRODUCER.items()}
         sink |= (
             {"format": "json"} if job.parse or job.transform else {"format": "raw", "raw_log_key": "message"}
         )
-        filters = ""
-        if job.disk:
-            service |= {"storage.path": folder / "storage", "storage.max_chunks_up": 16}
-            source["storage.type"] = "filesystem"
-        if job.parse:
-            first, other = f'"/{RECORD_START}/" "more"', '"/^[^0-9]/" "more"'
-            named = FIELDS_REGEX.replace("(", "(?<{}>").format(*FIELDS)
-            (folder / "parsers.conf").write_text(
-                section("MULTILINE_PARSER", {"name": "record", "type": "regex", "key_content": "message"})
-                + f'    rule "start_state" {first}\n    rule "more" {other}\n'
-                + section("PARSER", {"name": "fields", "format": "regex", "regex": named})
-            )
-            service["parsers_file"] = folder / "parsers.conf"
-            source |= {"multiline.parser": "record"}
-            filters = section("FILTER", {"name": "grep", "match": "*", "exclude": r"message \sDEBUG\s"})
-            extract: dict[str, object] = {
-                "name": "parser",
-                "match": "*",
-                "key_name": "message",
-                "parser": "fields",
-            }
-            filters += section("FILTER", extract | {"preserve_key": "on", "reserve_data": "on"})
         if job.transform:
-            # A parser in the input saves the pass over each record that a parser filter would make.
-            (folder / "parsers.conf").write_text(section("PARSER", {"name": "line"} | job.transform.parser))
-            service |= {"parsers_file": folder / "parsers.conf", "json.escape_unicode": "off"}
-            source["parser"] = "line"
-            filters = "".join(section("FILTER", step | {"match": "*"}) for step in job.transform.filters)
             sink["timestamp_format"] = "iso8601"
-        config = folder / "fluent-bit.conf"
-        config.write_text(
-            section("SERVICE", service) + section("INPUT", source) + filters + section("OUTPUT", sink)
-        )
-        return Process([binary, "--config", config], folder / "fluent-bit.log")
+        return _fluent_bit_with(binary, job, folder, sink)
 
     return prepare
+
+
+def fluent_bit_to_bulk(binary: Path, job: Job, folder: Path, gzip: bool) -> Process:
+    host, port = split(job.broker)
+    sink: dict[str, object] = {"name": "es", "match": "*", "host": host, "port": port, "index": job.topic}
+    sink |= {"suppress_type_name": "on", "workers": 0, "retry_limit": "no_limits", "buffer_size": "false"}
+    # It has no setting for filter_path, and parsing an item for each document takes an eighth of its time.
+    # It appends /_bulk to this, which becomes one more filter that matches nothing.
+    sink["path"] = "/_bulk?filter_path=errors,items.*.error,"
+    if gzip:
+        sink["compress"] = "gzip"
+    return _fluent_bit_with(binary, job, folder, sink)
+
+
+def _fluent_bit_with(binary: Path, job: Job, folder: Path, sink: dict[str, object]) -> Process:
+    def section(name: str, settings: dict[str, object]) -> str:
+        return f"[{name}]\n" + "".join(f"    {key} {value}\n" for key, value in settings.items())
+
+    service: dict[str, object] = {"flush": 0.02, "log_level": "warn"}
+    source: dict[str, object] = {
+        "name": "tail",
+        "path": job.path,
+        "read_from_head": "on",
+        "key": "message",
+    }
+    source |= {"buffer_chunk_size": "256k", "buffer_max_size": "256k", "mem_buf_limit": "4M"}
+    source |= {"file_cache_advise": "off", "db": folder / "db", "db.sync": "normal", "db.locking": "true"}
+    filters = ""
+    if job.disk:
+        service |= {"storage.path": folder / "storage", "storage.max_chunks_up": 16}
+        source["storage.type"] = "filesystem"
+    if job.parse:
+        first, other = f'"/{RECORD_START}/" "more"', '"/^[^0-9]/" "more"'
+        named = FIELDS_REGEX.replace("(", "(?<{}>").format(*FIELDS)
+        (folder / "parsers.conf").write_text(
+            section("MULTILINE_PARSER", {"name": "record", "type": "regex", "key_content": "message"})
+            + f'    rule "start_state" {first}\n    rule "more" {other}\n'
+            + section("PARSER", {"name": "fields", "format": "regex", "regex": named})
+        )
+        service["parsers_file"] = folder / "parsers.conf"
+        source |= {"multiline.parser": "record"}
+        filters = section("FILTER", {"name": "grep", "match": "*", "exclude": r"message \sDEBUG\s"})
+        extract: dict[str, object] = {
+            "name": "parser",
+            "match": "*",
+            "key_name": "message",
+            "parser": "fields",
+        }
+        filters += section("FILTER", extract | {"preserve_key": "on", "reserve_data": "on"})
+    if job.transform:
+        # A parser in the input saves the pass over each record that a parser filter would make.
+        (folder / "parsers.conf").write_text(section("PARSER", {"name": "line"} | job.transform.parser))
+        service |= {"parsers_file": folder / "parsers.conf", "json.escape_unicode": "off"}
+        source["parser"] = "line"
+        filters = "".join(section("FILTER", step | {"match": "*"}) for step in job.transform.filters)
+    config = folder / "fluent-bit.conf"
+    config.write_text(
+        section("SERVICE", service) + section("INPUT", source) + filters + section("OUTPUT", sink)
+    )
+    return Process([binary, "--config", config], folder / "fluent-bit.log")
 
 
 def agents(settings: Settings) -> dict[str, Shipper]:

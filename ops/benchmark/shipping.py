@@ -71,10 +71,10 @@ def check_content(subject: str, corpus: Corpus, values: list[str], expected: lis
             raise RuntimeError(f"{subject} extracted the wrong fields: {value}")
         return message
 
-    _check_same(subject, list(map(body, values)) if corpus.parsed else values, expected)
+    check_same(subject, list(map(body, values)) if corpus.parsed else values, expected)
 
 
-def _check_same(subject: str, values: list[str], expected: list[str]) -> None:
+def check_same(subject: str, values: list[str], expected: list[str]) -> None:
     found, wanted = Counter(values), Counter(expected)
     if found != wanted:
         raise RuntimeError(
@@ -145,5 +145,5 @@ def compare_transform(bench: Bench, corpus: Corpus, transform: Transform, ratios
                 measure(bench, subject, shipper(job, folder), corpus, reader.count)
                 reader.skip_to_last(_SAMPLE)
                 sent = [canonical(json.loads(value)) for value in reader.lines()]
-                _check_same(subject, sent, corpus.kept[-_SAMPLE:])
+                check_same(subject, sent, corpus.kept[-_SAMPLE:])
     judge_efficiency(bench, ratios)

@@ -17,7 +17,7 @@ build_packages=(
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
-  python3-dateutil python3-pip python3-requests
+  python3-dateutil python3-pip python3-requests python3-zstandard
 )
 test_packages=(
   chromium chromium-driver graphviz python3-selenium

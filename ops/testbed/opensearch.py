@@ -97,6 +97,11 @@ class OpenSearch(Process):
         self.client.indices.refresh(index=index, ignore_unavailable=True)
         return int(self.client.count(index=index, ignore_unavailable=True)["count"])
 
+    def indexed(self, index: str) -> int:
+        """The writes to an index since the node started. Unlike `count`, it does not slow indexing."""
+        statistics = self.client.indices.stats(index=index, metric="indexing")
+        return int(statistics["_all"]["primaries"]["indexing"]["index_total"])
+
     def documents(self, index: str) -> list[Json]:
         """The source of every document, in the order of `hits`."""
         return [hit["_source"] for hit in self.hits(index)]
