@@ -187,14 +187,17 @@ def test_a_bucket_with_object_lock_takes_objects(nodes, log, s3):
     assert log.audit(s3.lines(bucket)).exact
 
 
-def test_an_outage_loses_and_repeats_nothing(nodes, log, own_s3):
-    bucket = own_s3.create_bucket()
-    node = nodes.run(pipeline(tail(log.path), quick_sink(own_s3.url, bucket)))
+def test_an_outage_loses_and_repeats_nothing(nodes, log, own_s3, proxy):
+    bucket, way = own_s3.create_bucket(), proxy(own_s3.address)
+    node = nodes.run(pipeline(tail(log.path), quick_sink(f"http://{way.address}", bucket)))
     with log.flowing(2000):
         node.wait_for(lambda: own_s3.keys(bucket), "an object")
         own_s3.kill()
-        wait_trouble(node, own_s3.address)
+        wait_trouble(node, way.address)
+        # While MinIO starts, it asks clients to come back in a minute.
+        way.stop()
         own_s3.start()
+        way.start()
     assert log.wait_delivered(lambda: own_s3.lines(bucket)).once
     wait_no_trouble(node)
 
