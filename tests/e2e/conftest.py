@@ -13,6 +13,7 @@ from testbed.certificates import Authority
 from testbed.clickhouse import ClickHouse
 from testbed.ctl import Ctl
 from testbed.forward_proxy import ForwardProxy
+from testbed.hdfs import Hdfs
 from testbed.http_front import Front
 from testbed.kafka import Kafka, SecuredKafka
 from testbed.lines import Log
@@ -165,6 +166,13 @@ def bucket(s3):
 def own_s3(tmp_path_factory, stack):
     """A server that the test may stop, kill and start."""
     return stack.enter_context(s3_server(tmp_path_factory.mktemp("s3")))
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    """Shared between tests: one may fail it over, but must leave both NameNodes running and writable."""
+    with Hdfs(tmp_path_factory.mktemp("hdfs")) as cluster:
+        yield cluster
 
 
 @pytest.fixture

@@ -141,6 +141,24 @@ class Bucket(Server):
         return self._server.lines(self._bucket)
 
 
+class HdfsFolder(Server):
+    """Only the active NameNode is behind the proxy. Each upload begins and ends there."""
+
+    def __init__(self, fixture):
+        self._hdfs = fixture("hdfs")
+        self._folder = self._hdfs.new_folder()
+        self.proxy = fixture("proxy")(self._hdfs.addresses[self._hdfs.active])
+        self.sink = {
+            "type": "hdfs",
+            "url": f"http://{self.proxy.address}",
+            "path": f"{self._folder}/%{{name}}",
+        }
+        self.sink |= {"roll_interval": "100ms", "max_backoff": "100ms", "timeout": "5s"}
+
+    def lines(self):
+        return self._hdfs.lines(self._folder)
+
+
 class Collector(Server):
     """A node with the source of the same type."""
 

@@ -66,6 +66,10 @@ def to_hub(kind, fixture):
     return client(kind, Hub(fixture("nodes"), kind).address)
 
 
+def to_hdfs(hdfs, path):
+    return {"type": "hdfs", "url": hdfs.urls, "path": path}
+
+
 def wait_listening(process, address):
     def is_listening():
         with socket.socket() as trial:
@@ -84,6 +88,7 @@ WORKING = {
         "exists and may be written",
     ),
     "otlp": (lambda fixture: {"type": "otlp", "url": fixture("otlp_receiver").url}, "empty export request"),
+    "hdfs": (lambda fixture: to_hdfs(fixture("hdfs"), fixture("hdfs").new_folder()), "may be written"),
     "s3": (lambda fixture: s3_sink(fixture("s3").url, fixture("bucket")), "may write"),
     **{kind: (partial(to_hub, kind), " answers") for kind in PROTOCOLS},
     "elasticsearch": (
@@ -109,6 +114,24 @@ def test_a_working_destination_delivers(probe, request, kind):
     make_sink, part = WORKING[kind]
     found = probe(make_sink(request.getfixturevalue))
     assert found.startswith("delivers: ") and part in found
+
+
+def test_an_hdfs_folder_is_checked_and_nothing_is_made(probe, hdfs, silent):
+    folder = hdfs.new_folder()
+    hdfs.dfs("-mkdir", f"{folder}/closed")
+    hdfs.dfs("-touchz", f"{folder}/file")
+    for path, verdict, part in [
+        ("new/deep/%Y", "delivers", "may be made"),
+        ("closed", "fails", "Permission denied"),
+        ("closed/new/%{app}", "fails", "Permission denied"),
+        ("closed/app=%{app}", "unknown", "only subfolders that exist"),
+        ("file", "fails", "is a file"),
+        ("file/below", "fails", "move that file"),
+    ]:
+        found = probe(to_hdfs(hdfs, f"{folder}/{path}"))
+        assert found.startswith(f"{verdict}: ") and part in found
+    assert probe(to_hdfs(hdfs, folder) | {"url": [f"http://{silent}", *hdfs.urls]}).startswith("delivers: ")
+    assert [entry.name for entry in hdfs.entries(folder)] == ["closed", "file"]
 
 
 def test_a_path_is_checked_and_nothing_is_made(probe, rehearse, log, tmp_path):
