@@ -215,7 +215,7 @@ def test_a_wrong_password_waits_and_never_shows(nodes, log, front, tmp_path):
     log.write(100)
     sink = http(server.url + "?token=in-the-query", username="kim", headers={"X-Api-Key": "in-a-header"})
     node = nodes.run(pipeline(tail(log.path), sink | {"password": "not-this-one"}))
-    assert "it answers 401 (Basic *** kim:*** /?token=*** ***); check the credentials" in trouble_of(node)
+    assert "it answers 401 (Basic *** kim:*** /?*** ***); check the credentials" in trouble_of(node)
     shown = json.dumps(node.status()) + node.log()
     assert not [secret for secret in ("not-this-one", "in-the-query", "in-a-header") if secret in shown]
     (tmp_path / "password").write_text("pässword\r\n")

@@ -39,6 +39,7 @@ Destination::Destination(Node& node, catalog::RequestOptions given, std::vector<
     if (may_name_secret(name)) add_secret(value);
   }
   for (const Url& url : urls) {
+    client.secrets.push_back(url.query);
     for (const std::string& parameter : split(url.query, '&')) {
       const size_t equals = parameter.find('=');
       if (equals == std::string::npos || !may_name_secret(parameter.substr(0, equals))) continue;
