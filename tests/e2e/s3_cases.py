@@ -18,7 +18,7 @@ def s3_error(status, code, headers=None, more=""):
 
 def is_upload(request):
     """Whether it carries events, and is not the sink's check."""
-    return "_rollway-check" not in request.target
+    return request.method == "PUT"
 
 
 def uploads(server):

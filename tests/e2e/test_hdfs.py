@@ -164,7 +164,19 @@ def test_it_rolls_by_age(nodes, log, hdfs, folder, to_hdfs, arrives_once):
 
 
 def test_field_values_stay_text(nodes, log, hdfs, folder, to_hdfs):
-    kept = [" a b ", "a+b", "100%", "%41%2F", "a?op=DELETE", "a#b", "a;b=c", ";", "a&b", "\\*[]{}", "<\"'`^$>."]
+    kept = [
+        " a b ",
+        "a+b",
+        "100%",
+        "%41%2F",
+        "a?op=DELETE",
+        "a#b",
+        "a;b=c",
+        ";",
+        "a&b",
+        "\\*[]{}",
+        "<\"'`^$>.",
+    ]
     kept += ["日本", "e\u0301", "\U0001f600", "a\u0085\u2028\uffffb"]
     names = {value: value for value in kept} | {"fe80::1": "fe80__1", "../up": "_._up", "x" * 255: "x" * 255}
     append(log, *(f"{value}|" for value in names), f"{'x' * 256}|", "no field")

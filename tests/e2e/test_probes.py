@@ -8,6 +8,7 @@ import pytest
 
 from test_avro_rpc import Flume
 from test_lumberjack import flags, lumber  # noqa: F401 (a fixture)
+from testbed.http_front import Response
 from testbed.kafka import PASSWORDS
 from testbed.mount import Mount
 from testbed.ports import free_address, split
@@ -396,3 +397,10 @@ def test_an_http_sink_sends_no_empty_put_and_no_request_for_a_made_up_event(prob
     for options in ({"url": server.url + "/%{app:other}"}, {"url": server.url + "/in", "method": "PUT"}):
         assert probe({"type": "http", **options}).startswith("unknown: ")
     assert [(request.method, request.target) for request in server.requests] == [("HEAD", "/")] * 2
+
+
+def test_a_store_that_verifies_no_digest_is_left_without_the_probes_object(probe, front):
+    server = front(hook=lambda _: Response(200, {"ETag": '"1"'}))
+    assert probe(s3_sink(server.url, "logs")).startswith("delivers: ")
+    put, delete = server.requests
+    assert (put.method, delete.method, delete.target) == ("PUT", "DELETE", put.target)

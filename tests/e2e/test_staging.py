@@ -62,7 +62,10 @@ def test_a_corrected_prefix_applies_to_what_is_staged(nodes, log, sink, s3, buck
     events = node.wait_events(dead_lettered=1)
     assert events["in"] == events["out"] + 1 and node.stop() == 0
     assert [key[:2] for key in s3.keys(bucket)] == ["a/", "b/"]
-    assert [json.loads(line)["n"] for line in s3.lines(bucket)] == [*range(0, 50_000, 2), *range(1, 50_000, 2)]
+    assert [json.loads(line)["n"] for line in s3.lines(bucket)] == [
+        *range(0, 50_000, 2),
+        *range(1, 50_000, 2),
+    ]
     assert reasons_of(node.start()) == {"missing_field": 1}
 
 
@@ -161,7 +164,12 @@ def test_why_plan_and_graph_show_the_new_sinks(web, ctl, log, sink, store, bucke
     topology["sources"]["in"]["channels"].append("search")
     topology["channels"]["search"] = {"type": "memory"}
     hosts = [f"{opensearch.url}?pretty=false"]
-    topology["sinks"]["search"] = {"type": "elasticsearch", "channel": "search", "hosts": hosts, "index": index}
+    topology["sinks"]["search"] = {
+        "type": "elasticsearch",
+        "channel": "search",
+        "hosts": hosts,
+        "index": index,
+    }
     web.apply(topology)
     log.write(100)
     wait_staged(node, log.written)
@@ -172,6 +180,8 @@ def test_why_plan_and_graph_show_the_new_sinks(web, ctl, log, sink, store, bucke
 
     topology["sinks"]["out"]["prefix"] = "other/"
     topology["sinks"]["search"]["hosts"] = [opensearch.url]
-    plan = wait_until(lambda: "uploads " in (text := ctl("plan", topology).stdout) and text, "the staged events")
+    plan = wait_until(
+        lambda: "uploads " in (text := ctl("plan", topology).stdout) and text, "the staged events"
+    )
     assert f"what sinks.out has staged, with the new options; it holds {log.written} events now" in plan
     assert 'closes    the connections of sinks.search: its "hosts" changes' in plan

@@ -25,7 +25,7 @@ class ObjectDryRun : public CodecDryRun {
       check_.reset();
       done(probe_fails(fmt::format("the store has not answered for {}", format_duration(kProbeTimeout))));
     });
-    check_ = store_->check([this, done](Probe probe) {
+    check_ = store_->probe([this, done](Probe probe) {
       deadline_.cancel();
       done(std::move(probe));
     });

@@ -69,9 +69,11 @@ class ObjectStore {
  public:
   virtual ~ObjectStore() = default;
 
-  // Checks all that the store can tell without creating anything. A sink stages no event until this gives a
-  // verdict other than kFails, and it is a rehearsal's probe too. The detail names the server.
+  // Checks all that the store can tell by reading. A sink stages no event until this gives a verdict other
+  // than kFails. The detail names the server.
   [[nodiscard]] virtual net::Pending check(SinkDryRun::OnProbe done) = 0;
+  // A rehearsal's probe, which may also try a write that must fail.
+  [[nodiscard]] virtual net::Pending probe(SinkDryRun::OnProbe done) { return check(std::move(done)); }
   // Several may be under way at once. Nothing incomplete may ever show under the final name.
   [[nodiscard]] virtual net::Pending upload(Upload upload, std::function<void(UploadResult)> done) = 0;
 };

@@ -66,8 +66,6 @@ void ObjectTable::open() {
 
 std::vector<ObjectTable::Rejections> ObjectTable::append(std::span<const BatchPtr> batches,
                                                          const Rules& rules) {
-  if (!open_.empty() && entries_[open_.begin()->first].object->layout != rules.partitioner.layout())
-    seal_all();
   seal_due(rules);
   std::vector<Rejections> rejections;
   const Chunk start = files_.begin(segment_size(rules.options));
@@ -167,9 +165,11 @@ void ObjectTable::seal(uint64_t number) {
 void ObjectTable::seal_due(const Rules& rules) {
   while (!open_.empty()) {
     const auto [number, opened_at] = *open_.begin();
-    const uint64_t bytes = files_.bytes_from(entries_[number].object->chunks.front().segment);
-    if (since(opened_at) < rules.options.roll_interval && open_.size() <= kMaxObjects / 2 &&
-        open_chunks_ <= kMaxChunks / 2 && std::cmp_less(bytes, rules.options.buffer / 2)) {
+    const StagedObject& object = *entries_[number].object;
+    const uint64_t bytes = files_.bytes_from(object.chunks.front().segment);
+    if (object.layout == rules.partitioner.layout() && since(opened_at) < rules.options.roll_interval &&
+        open_.size() <= kMaxObjects / 2 && open_chunks_ <= kMaxChunks / 2 &&
+        std::cmp_less(bytes, rules.options.buffer / 2)) {
       return;
     }
     seal(number);

@@ -82,8 +82,12 @@ net::HttpCall put_mismatched_object(Bucket bucket, std::string_view key) {
   return call;
 }
 
-net::HttpCall get_bucket_location(const Bucket& bucket) {
-  return {.url = Url(bucket.url).add_query("location", "")};
+net::HttpCall delete_object(const Bucket& bucket, std::string_view key) {
+  return {.method = "DELETE", .url = bucket.url.below(percent_encode(key, "/"))};
+}
+
+net::HttpCall list_no_objects(const Bucket& bucket) {
+  return {.url = Url(bucket.url).add_query("list-type", "2").add_query("prefix", "_rollway-none")};
 }
 
 }  // namespace rollway::sinks::s3

@@ -30,6 +30,7 @@ net::HttpCall put_object(const Bucket& bucket, std::string_view key, net::HttpBo
 // only s3:PutObject may write.
 net::HttpCall put_mismatched_object(Bucket bucket, std::string_view key);
 
-net::HttpCall get_bucket_location(const Bucket& bucket);
+net::HttpCall list_no_objects(const Bucket& bucket);
+net::HttpCall delete_object(const Bucket& bucket, std::string_view key);
 
 }  // namespace rollway::sinks::s3

@@ -135,7 +135,10 @@ SinkDryRun::Probe judge_check(const net::HttpResponse& response, const Bucket& b
 std::optional<std::string> find_bucket_fault(const net::HttpResponse& response, const Bucket& bucket) {
   const std::string code = error_code(response);
   const auto* const rule = std::ranges::find(kRules, code, &Rule::code);
-  if (rule == kRules.end() || rule->kind != kFailed) return std::nullopt;
+  const int status = response.status;
+  const bool is_general =
+      status / 100 == 3 || status == 401 || status == 407 || status == 500 || status > 501;
+  if (rule == kRules.end() ? !is_general : rule->kind != kFailed) return std::nullopt;
   return judge_upload(response, bucket).detail;
 }
 

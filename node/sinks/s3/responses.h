@@ -12,7 +12,7 @@ objects::UploadResult judge_upload(const net::HttpResponse& response, const Buck
 // its key. Otherwise a policy might deny that key and still allow theirs.
 SinkDryRun::Probe judge_check(const net::HttpResponse& response, const Bucket& bucket, bool is_real_prefix);
 
-// What the response to get_bucket_location() shows to be wrong with the credentials or the bucket. The sink
+// What the response to list_no_objects() shows to be wrong with the credentials or the bucket. The sink
 // needs no right to that request, so a denial is no fault.
 std::optional<std::string> find_bucket_fault(const net::HttpResponse& response, const Bucket& bucket);
 

@@ -15,7 +15,7 @@ using Verdict = SinkDryRun::Probe::Verdict;
 constexpr size_t kMaxKeySize = 1024;
 // An object's name without the node's id: the time, the random part, and the number of a part.
 constexpr size_t kMaxNameOverhead = 64;
-// Should a store that checks no digest keep it, Athena, Hive and Spark pass over a name with this start.
+// Should a store keep it, Athena, Hive and Spark pass over a name with this start.
 constexpr std::string_view kCheckName = "_rollway-check";
 
 net::HttpClient::Settings client_settings(Node& node, const S3Options& options) {
@@ -43,16 +43,27 @@ class S3Store : public objects::ObjectStore {
         client_(node, client_settings(node, options)) {}
 
   net::Pending check(SinkDryRun::OnProbe done) override {
+    return check_bucket({Verdict::kUnknown, bucket_.url.shown() + " answers"}, done);
+  }
+
+  net::Pending probe(SinkDryRun::OnProbe done) override {
     const std::optional<std::string> prefix = current_prefix(pattern_);
     const std::string key = fmt::format("{}{}{}", prefix ? *prefix : pattern_.prefix(), kCheckName, suffix_);
     const auto request = std::make_shared<net::Pending>();
     *request = put(put_mismatched_object(bucket_, key),
-                   [this, is_real = prefix.has_value(), done = std::move(done), &current = *request](
+                   [this, key, is_real = prefix.has_value(), done = std::move(done), &current = *request](
                        const net::HttpResponse& response, const std::optional<Error>& failure) {
                      if (failure) return done({Verdict::kFails, failure->what()});
                      const SinkDryRun::Probe probe = judge_check(response, bucket_, is_real);
-                     if (probe.verdict != Verdict::kUnknown) return done(probe);
-                     current = check_bucket(probe, done);
+                     if (response.is_success() && probe.verdict == Verdict::kDelivers) {
+                       // This store verifies no digest, and has kept the body.
+                       current =
+                           client_.send(delete_object(bucket_, key), [=](const auto&...) { done(probe); });
+                     } else if (probe.verdict == Verdict::kUnknown) {
+                       current = check_bucket(probe, done);
+                     } else {
+                       done(probe);
+                     }
                    });
     return request;
   }
@@ -69,12 +80,11 @@ class S3Store : public objects::ObjectStore {
  private:
   // MinIO denies a PutObject before it looks at the signature. For a read, it does so afterwards.
   net::Pending check_bucket(const SinkDryRun::Probe& unknown, const SinkDryRun::OnProbe& done) const {
-    return client_.send(
-        get_bucket_location(bucket_),
-        [this, unknown, done](const net::HttpResponse& response, const std::optional<Error>& failure) {
-          const auto fault = failure ? failure->what() : find_bucket_fault(response, bucket_);
-          done(fault ? SinkDryRun::Probe{Verdict::kFails, *fault} : unknown);
-        });
+    return client_.send(list_no_objects(bucket_), [this, unknown, done](const net::HttpResponse& response,
+                                                                        const std::optional<Error>& failure) {
+      const auto fault = failure ? failure->what() : find_bucket_fault(response, bucket_);
+      done(fault ? SinkDryRun::Probe{Verdict::kFails, *fault} : unknown);
+    });
   }
 
   // Sends the call on the condition that its key is free. A store that does not implement that gets it
