@@ -26,6 +26,7 @@ class Proxy:
         self.delay = 0.0
         self._listener: socket.socket | None = None
         self._links: set[tuple[socket.socket, socket.socket]] = set()
+        self._held = 0
         self._lock = threading.Lock()
         self._requests_flow = threading.Event()
         self._answers_flow = threading.Event()
@@ -73,6 +74,10 @@ class Proxy:
     def connections(self) -> int:
         return len(self._links)
 
+    def is_holding(self) -> bool:
+        """Whether a stall is holding back any bytes."""
+        return self._held > 0
+
     def _accept(self, listener: socket.socket) -> None:
         while True:
             try:
@@ -102,16 +107,23 @@ class Proxy:
         try:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             for block in self._delayed(source) if answering else _blocks(source):
-                if answering:
-                    self._answers_flow.wait()
-                else:
-                    self._requests_flow.wait()
+                self._wait_for(self._answers_flow if answering else self._requests_flow)
+                if not answering:
                     with self._lock:
                         self.bytes_sent += len(block)
                 sink.sendall(block)
             sink.shutdown(socket.SHUT_WR)
         except OSError:
             _shut(source, sink)
+
+    def _wait_for(self, flow: threading.Event) -> None:
+        if flow.is_set():
+            return
+        with self._lock:
+            self._held += 1
+        flow.wait()
+        with self._lock:
+            self._held -= 1
 
     def _delayed(self, source: socket.socket) -> Iterator[bytes]:
         """Reads on while a block is held back, and yields each when it is due."""

@@ -1,6 +1,6 @@
-"""Runs five agents, two collectors, a ZooKeeper ensemble and Kafka on loopback. Numbered lines flow through
-rounds of up to three faults at once, and after each round the guarantees are checked. A seed fixes the faults
-and their order, but not their timing."""
+"""Runs eight agents, two collectors, a ZooKeeper ensemble, Kafka, OpenSearch and S3 on loopback. Numbered
+lines flow through rounds of up to three faults at once, and after each round the guarantees are checked. A
+seed fixes the faults and their order, but not their timing."""
 
 import argparse
 import random

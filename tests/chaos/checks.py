@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import suppress
 
-from chaos.fleet import DIRECT, SYSLOG, TOPICS, WITNESSES, Fleet
+from chaos.fleet import DIRECT, INDEXER_WITH_IDS, SYSLOG, TOPICS, UPLOADERS, WITNESSES, Fleet
 from testbed.node import Node
 from testbed.waiting import wait_until
 
@@ -36,6 +36,12 @@ def is_emptied(node: Node) -> bool:
 
 def has_own_topic(number: int) -> bool:
     return f"{number % 100:02}" in TOPICS
+
+
+def fields_from(name: str) -> set[str]:
+    """Each topology on the way adds a field with its name."""
+    topologies = {name} if name in (DIRECT, *UPLOADERS) else {SYSLOG if name == SYSLOG else "web", "collect"}
+    return {"node", "message", *topologies}
 
 
 class Checks:
@@ -97,15 +103,21 @@ class Checks:
         with suppress(TimeoutError):
             wait_until(lambda: not gaps(), "the last lines", GRACE_SECONDS)
         require(not gaps(), f"there are gaps: {gaps()}")
+        for reader in self.fleet.stored:
+            vanished = reader.vanished()
+            require(not vanished, f"what had arrived is gone or changed: {vanished}")
 
     def _read(self) -> None:
-        for record in self.fleet.arrived.take():
-            name, number = self._identify(record.value)
+        values = [record.value for record in self.fleet.arrived.take()]
+        values += [value for reader in self.fleet.stored for value in reader.take()]
+        for value in values:
+            name, number = self._identify(value)
             seen = self.seen[name]
             if seen[number]:
                 self.repeats += 1
+                require(name != INDEXER_WITH_IDS, f"line {number} of {name} has a second document")
                 require(self.may_repeat(name, number), f"line {number} of {name} was repeated without cause")
-            # The others pass a failover or a load balancer.
+            # The others pass a failover or a load balancer, or go in concurrent requests.
             if name == DIRECT and number > 0 and not has_own_topic(number):
                 before = number - 2 if has_own_topic(number - 1) else number - 1
                 require(seen[before], f"line {number} of {name} came too early")
@@ -116,8 +128,7 @@ class Checks:
             event = json.loads(value)
             log = self.fleet.writers[event["node"]]
             number = int(event["message"].partition("#")[2][:8])
-            stamps = {DIRECT} if log.name == DIRECT else {SYSLOG if log.name == SYSLOG else "web", "collect"}
-            if event["message"] == log.line(number) and event.keys() == {"node", "message", *stamps}:
+            if event["message"] == log.line(number) and event.keys() == fields_from(log.name):
                 return log.name, number
         raise BrokenGuaranteeError(f"a corrupt event arrived: {value!r}")
 

@@ -3,22 +3,28 @@
 import resource
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from chaos.fleet import (
+    ARCHIVER,
     COLLECTORS,
     DIRECT,
     FORBIDDEN,
+    INDEXERS,
     REFUSING,
     SESSION_SECONDS,
     SYSLOG,
     TOPICS,
+    UPLOADERS,
     WITNESSES,
     Fleet,
 )
 from testbed.logrotate import COMPRESSORS, compressed_with, logrotate
 from testbed.node import Node
+from testbed.process import Process
 from testbed.proxy import Proxy
 
 
@@ -191,6 +197,155 @@ def refuse_records(fleet: Fleet) -> Iterator[str]:
     fleet.kafka.configure_topic(TOPICS[REFUSING], {})
 
 
+def can_send(node: Node) -> bool:
+    """False if an earlier fault of this round has ended it, frozen it or filled its disk."""
+    if not node.running:
+        return False
+    is_frozen = "State:\tT" in Path(f"/proc/{node.pid}/status").read_text()
+    return not is_frozen and resource.prlimit(node.pid, resource.RLIMIT_FSIZE)[0] != 0
+
+
+def wait_for_failures(fleet: Fleet, names: list[str]) -> None:
+    for node in filter(can_send, (fleet.nodes[name] for name in names)):
+        node.wait_topology(lambda status: "trouble" in status["sinks"]["out"], "a request to fail")
+
+
+def hold_uploads(fleet: Fleet, names: list[str], answers_only: bool = True) -> None:
+    """Returns once each node has a request in flight. If only answers are held, the server has stored it."""
+    for name in names:
+        fleet.uplinks[name].stall(answers_only)
+    for node in filter(can_send, (fleet.nodes[name] for name in names)):
+        node.wait_for(fleet.uplinks[node.id].is_holding, f"a request of {node.id}")
+
+
+def release_uploads(fleet: Fleet, names: list[str], cut: bool) -> None:
+    for name in names:
+        if cut:
+            fleet.uplinks[name].cut()
+        fleet.uplinks[name].resume()
+
+
+def refuse_uploads(fleet: Fleet, names: list[str]) -> Iterator[str]:
+    for name in names:
+        fleet.uplinks[name].stop()
+    wait_for_failures(fleet, names)
+    yield ""
+    for name in names:
+        fleet.uplinks[name].start()
+
+
+def stall_uploads(fleet: Fleet, names: list[str]) -> Iterator[str]:
+    answers_only = fleet.chance.random() < 0.5
+    hold_uploads(fleet, names, answers_only)
+    yield "answers" if answers_only else "requests"
+    release_uploads(fleet, names, cut=False)
+
+
+def swallow_answers(fleet: Fleet, names: list[str]) -> Iterator[str]:
+    hold_uploads(fleet, names)
+    yield ""
+    release_uploads(fleet, names, cut=True)
+
+
+def kill_server(fleet: Fleet, server: Process, names: list[str]) -> Iterator[str]:
+    server.kill()
+    wait_for_failures(fleet, names)
+    yield ""
+    server.start()
+
+
+@fault("opensearch")
+def refuse_opensearch(fleet: Fleet) -> Iterator[str]:
+    yield from refuse_uploads(fleet, INDEXERS)
+
+
+@fault("opensearch")
+def stall_opensearch(fleet: Fleet) -> Iterator[str]:
+    yield from stall_uploads(fleet, INDEXERS)
+
+
+@fault("opensearch")
+def swallow_opensearch_answers(fleet: Fleet) -> Iterator[str]:
+    yield from swallow_answers(fleet, INDEXERS)
+
+
+@fault("opensearch")
+def kill_opensearch(fleet: Fleet) -> Iterator[str]:
+    yield from kill_server(fleet, fleet.opensearch, INDEXERS)
+
+
+@fault("opensearch", "nodes", "logs", gentle=True)
+def block_indices(fleet: Fleet) -> Iterator[str]:
+    """Each item gets 403, inside a response with status 200."""
+    for name in INDEXERS:
+        fleet.opensearch.block_writes(name)
+    wait_for_failures(fleet, INDEXERS)
+    yield ""
+    for name in INDEXERS:
+        fleet.opensearch.block_writes(name, False)
+
+
+@fault("s3")
+def refuse_s3(fleet: Fleet) -> Iterator[str]:
+    yield from refuse_uploads(fleet, [ARCHIVER])
+
+
+@fault("s3")
+def stall_s3(fleet: Fleet) -> Iterator[str]:
+    yield from stall_uploads(fleet, [ARCHIVER])
+
+
+@fault("s3")
+def swallow_s3_answers(fleet: Fleet) -> Iterator[str]:
+    yield from swallow_answers(fleet, [ARCHIVER])
+
+
+@fault("s3")
+def kill_s3(fleet: Fleet) -> Iterator[str]:
+    yield from kill_server(fleet, fleet.s3, [ARCHIVER])
+
+
+@fault("nodes", "opensearch", "s3")
+def kill_in_mid_upload(fleet: Fleet) -> Iterator[str]:
+    """The nodes die before they learn that their events were stored, and so must send them again."""
+    hold_uploads(fleet, UPLOADERS)
+    for name in UPLOADERS:
+        fleet.nodes[name].kill()
+    release_uploads(fleet, UPLOADERS, cut=True)
+    yield ""
+    for name in UPLOADERS:
+        fleet.nodes[name].start()
+
+
+@fault("nodes", "opensearch", "s3")
+def stop_in_mid_upload(fleet: Fleet) -> Iterator[str]:
+    """The answers never come, and the nodes must still exit cleanly."""
+    hold_uploads(fleet, UPLOADERS)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(stop_cleanly, (fleet.nodes[name] for name in UPLOADERS)))
+    release_uploads(fleet, UPLOADERS, cut=True)
+    yield ""
+    for name in UPLOADERS:
+        fleet.nodes[name].start()
+
+
+@fault("zookeeper", "nodes", "opensearch", "s3", gentle=True)
+def reload_in_mid_upload(fleet: Fleet) -> Iterator[str]:
+    """The nodes must run another version before the answers to their requests come.
+
+    That reload is a rollback, since the rehearsal of a rollout would wait for its probe's answer.
+    """
+    fleet.ctl("apply", *map(fleet.next_version, UPLOADERS), "--all-at-once", "--accept")
+    versions = {name: fleet.nodes[name].topology()["running"] for name in UPLOADERS}
+    hold_uploads(fleet, UPLOADERS)
+    for name, version in versions.items():
+        fleet.ctl("rollback", name)
+        if fleet.nodes[name].topology()["running"] == version:
+            raise RuntimeError(f"{name} still runs version {version} after a rollback")
+    release_uploads(fleet, UPLOADERS, cut=False)
+    yield ""
+
+
 @fault("zookeeper", gentle=True)
 def kill_zookeeper_leader(fleet: Fleet) -> Iterator[str]:
     fleet.zookeeper.leader().kill()
@@ -305,6 +460,11 @@ def roll_out_direct(fleet: Fleet) -> Iterator[str]:
 @fault("zookeeper", "nodes", gentle=True)
 def roll_out_syslog(fleet: Fleet) -> Iterator[str]:
     yield from roll_out(fleet, SYSLOG)
+
+
+@fault("zookeeper", "nodes", gentle=True)
+def roll_out_uploader(fleet: Fleet) -> Iterator[str]:
+    yield from roll_out(fleet, fleet.chance.choice(UPLOADERS))
 
 
 @fault("zookeeper", "nodes", gentle=True)

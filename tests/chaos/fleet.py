@@ -2,6 +2,8 @@
 
 agent-1..3, syslog --relay, through proxies--> east, west --+--> proxy --> Kafka
 direct -----------------------------------------------------+
+indexer, indexer-ids --through proxies--> OpenSearch, an index each
+archiver --through a proxy--> S3
 """
 
 import itertools
@@ -9,13 +11,17 @@ import random
 from contextlib import ExitStack
 from pathlib import Path
 
+from chaos.readers import BucketReader, IndexReader
 from chaos.syslog_sender import SyslogSender
 from testbed.ctl import Ctl
 from testbed.kafka import SecuredKafka
 from testbed.lines import Log
+from testbed.minio import s3_server
 from testbed.node import Nodes
+from testbed.opensearch import OpenSearch
 from testbed.ports import HOST, free_port
 from testbed.proxy import Proxy
+from testbed.s3 import s3_sink
 from testbed.topologies import Json, kafka_sink, pipeline
 from testbed.zookeeper import ZooKeeper
 
@@ -23,6 +29,12 @@ AGENTS = ["agent-1", "agent-2", "agent-3"]
 COLLECTORS = ["east", "west"]
 COLLECTOR_THREADS = 4
 DIRECT = "direct"
+# One leaves the ids of its documents to OpenSearch, so that each repeat shows. The other's ids are stable.
+INDEXER, INDEXER_WITH_IDS = "indexer", "indexer-ids"
+INDEXERS = [INDEXER, INDEXER_WITH_IDS]
+ARCHIVER = "archiver"
+# Each has a topology, a proxy, and an index or a bucket, all under its own name.
+UPLOADERS = [*INDEXERS, ARCHIVER]
 # Never killed, since a crash loses the syslog events that are in memory.
 SYSLOG = "syslog"
 # Never restarted, so that a leak would show.
@@ -48,8 +60,18 @@ class Fleet:
             self.kafka.allow("ANONYMOUS", TOPICS[FORBIDDEN], operation=operation)
         self.arrived = stack.enter_context(self.kafka.reader(*TOPICS.values()))
         self.to_kafka = stack.enter_context(self.kafka.proxy())
+        self.opensearch = stack.enter_context(OpenSearch(folder / "opensearch"))
+        self.s3 = stack.enter_context(s3_server(folder / "s3"))
+        self.stored = [
+            *(IndexReader(self.opensearch, name) for name in INDEXERS),
+            BucketReader(self.s3, ARCHIVER),
+        ]
+        servers = dict.fromkeys(INDEXERS, self.opensearch) | {ARCHIVER: self.s3}
+        self.uplinks = {name: stack.enter_context(Proxy(server.address)) for name, server in servers.items()}
         self.ctl = Ctl(folder, self.zookeeper.address).secure()
-        self.logs = {name: Log(folder / "logs" / name / "app.log", name, 140) for name in [*AGENTS, DIRECT]}
+        self.logs = {
+            name: Log(folder / "logs" / name / "app.log", name, 140) for name in [*AGENTS, DIRECT, *UPLOADERS]
+        }
         self._syslog_port = free_port()
         self.syslog = SyslogSender((HOST, self._syslog_port), folder, SYSLOG, 140)
         stack.callback(self.syslog.close)
@@ -58,7 +80,7 @@ class Fleet:
         ports = {name: free_port() for name in COLLECTORS}
         self.links = {name: stack.enter_context(Proxy(f"{HOST}:{port}")) for name, port in ports.items()}
         labels = {name: {"role": "web"} for name in AGENTS} | {
-            name: {"role": name} for name in (DIRECT, SYSLOG)
+            name: {"role": name} for name in (DIRECT, SYSLOG, *UPLOADERS)
         }
         labels |= {name: {"role": "collect", "port": str(port)} for name, port in ports.items()}
         nodes = stack.enter_context(Nodes(folder / "nodes"))
@@ -71,11 +93,11 @@ class Fleet:
             for name in labels
         }
         self.ctl.wait_live(len(self.nodes))
-        for name in ("collect", "web", DIRECT, SYSLOG):
+        for name in ("collect", "web", DIRECT, SYSLOG, *UPLOADERS):
             self.ctl("apply", self.next_version(name), "--selector", f"role={name}", "--all-at-once")
 
     def next_version(self, name: str) -> Json:
-        """A topology that differs from the last, by chance also in its channel's type and its sink group."""
+        """A topology that differs from the last, by chance also in its channel's type and in its sinks."""
         self._versions += 1
         channel = {"type": self.chance.choice(["memory", "file"]), "capacity": "2MiB"}
         to_kafka = kafka_sink(self.to_kafka.address, "logs-%{@metadata.ending:main}", codec="json")
@@ -97,6 +119,10 @@ class Fleet:
             "paths": [f"{self.folder}/logs/${{node:id}}/app.log{self.chance.choice(['', '*'])}"],
             "interceptors": steps,
         }
+        if name == INDEXER_WITH_IDS:
+            steps.append({"type": "uuid", "field": "@metadata.id", "stable": True})
+        if name in UPLOADERS:
+            return pipeline(source, self._uploading_sink(name), channel, name)
         if name == DIRECT:
             steps.append(ending)
         if name == SYSLOG:
@@ -116,6 +142,14 @@ class Fleet:
             kind = self.chance.choice(["failover", "load_balance"])
             topology["sink_groups"] = {"out": {"type": kind, "sinks": COLLECTORS, "max_penalty": "2s"}}
         return topology
+
+    def _uploading_sink(self, name: str) -> Json:
+        url = f"http://{self.uplinks[name].address}"
+        options = {"compression": self.chance.choice(["gzip", "none"]), "max_backoff": "500ms"}
+        if name == ARCHIVER:
+            return s3_sink(url, name, prefix="logs/", codec="json", roll_interval="1s", **options)
+        ids = {"id": "%{@metadata.id}"} if name == INDEXER_WITH_IDS else {}
+        return {"type": "elasticsearch", "hosts": [url], "index": name, **ids, **options}
 
 
 def _acknowledging_early(topology: Json) -> Json:
