@@ -123,8 +123,7 @@ def test_a_source_does_not_read_its_own_events_back_from_such_files(nodes, log, 
     for _ in range(2):
         log.write(3000)
         node.wait_events(out=3000)
-        status = node.wait_topology(lambda status: "trouble" in status["sources"]["in"], "a report")
-        assert "a sink writes this source's own events to it" in status["sources"]["in"]["trouble"]
+        node.wait_for(lambda: f"{out} is not read, since a sink writes" in node.log(), "a report")
         assert node.stop() == 0
         assert log.audit(expand(*generations(out))).exact
         node.start()

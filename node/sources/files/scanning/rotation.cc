@@ -219,7 +219,8 @@ std::vector<RotationBase> rotation_bases(std::string_view name) {
   if (const size_t dot = plain.rfind('.', plain.rfind('.') - 1);
       is_archive && plain.ends_with('Z') && dot != std::string_view::npos &&
       classify(plain.substr(dot)) == Addition::kDate) {
-    bases.push_back({std::string(plain.substr(0, dot)).append(name.substr(plain.size())), NameHint::kLikely});
+    bases.push_back(
+        {std::string(plain.substr(0, dot)).append(name.substr(plain.size())), NameHint::kSuffixed});
   }
   return bases;
 }
