@@ -52,14 +52,16 @@ void mark_later_output(SourceFiles& source) {
   for (const std::string& glob_path : logs) {
     std::vector<TrackedFile*> generations = source.named(glob_path);
     std::erase_if(generations, [&](const TrackedFile* file) { return file->glob_path() != glob_path; });
-    std::ranges::sort(generations, std::greater(), &TrackedFile::rank);
-    const auto last_checked = std::ranges::find_if(
-        generations, [&](const TrackedFile* file) { return is_output(file) || file->read_offset() > 0; });
-    if (last_checked == generations.end() || !is_output(*last_checked)) continue;
-    std::for_each(generations.begin(), last_checked, [](TrackedFile* file) {
-      file->skip = Skip::kOwnOutput;
-      file->mark_unsaved();
-    });
+    std::ranges::sort(generations, std::less(), &TrackedFile::rank);
+    bool follows_output = false;
+    for (TrackedFile* file : generations) {
+      if (is_output(file) || file->read_offset() > 0) {
+        follows_output = is_output(file);
+      } else if (follows_output) {
+        file->skip = Skip::kOwnOutput;
+        file->mark_unsaved();
+      }
+    }
   }
 }
 
