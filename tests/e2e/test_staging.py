@@ -1,4 +1,4 @@
-"""What becomes of staged events through reloads, restarts and a full disk, and what the tools show of them."""
+"""Staged events through reloads, restarts and a full disk, and what the tools show of them."""
 
 import json
 import random

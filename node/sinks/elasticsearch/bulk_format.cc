@@ -65,7 +65,8 @@ std::optional<RejectionCause> BulkFormat::write_action(const Event& event, const
                                                                     : R"({"index":{"_index":)";
   append_string(*index, action);
   if (const auto id = id_ ? id_->render(event, batch, scratch) : std::nullopt; id && !id->empty()) {
-    if (id->size() > kMaxIdSize || append_string(*id, action += R"(,"_id":)") > kMaxIdSize)
+    action += R"(,"_id":)";
+    if (id->size() > kMaxIdSize || append_string(*id, action) > kMaxIdSize)
       return RejectionCause{"bad_id",
                             fmt::format("the event's fields make an id of over {} bytes", kMaxIdSize)};
   }
