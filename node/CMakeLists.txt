@@ -1,1 +1,7 @@
 rollway_library(node PROGRAM rollwayd LIBS asio cli11 crypto llhttp protozero rdkafka ssl)
+
+# The kernel maps code 64 KiB at a time. These folders hold what every node runs, even when idle, so they are linked side
+# by side. Scattered among the components that a node does not use, they would keep a mebibyte more resident.
+target_sources(rollwayd PRIVATE
+  "$<FILTER:$<TARGET_OBJECTS:node>,INCLUDE,/node\\.dir/(channels|fleet|main|pipeline|runtime|sources/files|storage)/>"
+  "$<FILTER:$<TARGET_OBJECTS:shared>,INCLUDE,/shared\\.dir/(base|event|json|log|zookeeper)/>")
