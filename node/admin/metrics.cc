@@ -18,14 +18,6 @@ using status::Channel, status::Events, status::Host, status::Sink, status::Sourc
 
 const Millis kStartTime(epoch_millis());
 
-std::string with_label(const std::string& labels, std::string_view name, const std::string& value) {
-  // Through JSON, for its repair of text that is not UTF-8, which would spoil the whole scrape.
-  const std::string text = Json::parse(Json(value).dump()).text();
-  const std::string escaped =
-      replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
-  return fmt::format("{}{}{}=\"{}\"", labels, labels.empty() ? "" : ",", name, escaped);
-}
-
 // Parts of the status, each with the labels of its series.
 template <typename T>
 using Labelled = std::vector<std::pair<std::string, const T*>>;
@@ -111,6 +103,14 @@ int64_t truncated_records(const Source& source) { return source.reading.truncate
 int64_t disk_bytes(const Channel& channel) { return channel.disk_bytes.value_or(0); }
 
 }  // namespace
+
+std::string with_label(const std::string& labels, std::string_view name, const std::string& value) {
+  // Through JSON, for its repair of text that is not UTF-8, which would spoil the whole scrape.
+  const std::string text = Json::parse(Json(value).dump()).text();
+  const std::string escaped =
+      replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
+  return fmt::format("{}{}{}=\"{}\"", labels, labels.empty() ? "" : ",", name, escaped);
+}
 
 std::string format_metrics(const status::Node& node) {
   const status::DeadLetters dead_letters = node.dead_letters.value_or(status::DeadLetters());

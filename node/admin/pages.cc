@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "node/admin/event_metrics.h"
 #include "node/admin/metrics.h"
 #include "shared/base/text.h"
 
@@ -29,14 +30,16 @@ AdminPage readiness(const status::Node& node) {
 
 }  // namespace
 
-AdminPage admin_page(std::string_view target, const StatusGetter& node_status) {
+AdminPage admin_page(std::string_view target, const StatusGetter& node_status,
+                     const MetricsGetter& event_metrics) {
   const std::string_view path = target.substr(0, target.find('?'));
   if (path == "/") return {200, kIndex};
   if (path == "/healthz") return {200, "ok\n"};
   if (path == "/readyz") return readiness(node_status());
   if (path == "/status") return {200, to_json(node_status()).pretty() + "\n", "application/json"};
   if (path != "/metrics") return {404, fmt::format("There is no such page. These exist:\n{}", kIndex)};
-  return {200, format_metrics(node_status()), "text/plain; version=0.0.4; charset=utf-8"};
+  return {200, format_metrics(node_status()) + format_event_metrics(event_metrics()),
+          "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 }  // namespace rollway::admin

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "node/pipeline/source_metric.h"
 #include "shared/status/status.h"
 
 namespace rollway::admin {
@@ -15,8 +16,10 @@ struct AdminPage {
 };
 
 using StatusGetter = std::function<status::Node()>;
+using MetricsGetter = std::function<std::vector<pipeline::SourceMetric>()>;
 
-// The response to a GET. `node_status` is called only if the page needs it.
-AdminPage admin_page(std::string_view target, const StatusGetter& node_status);
+// The response to a GET. Each getter is called only if the page needs it.
+AdminPage admin_page(std::string_view target, const StatusGetter& node_status,
+                     const MetricsGetter& event_metrics);
 
 }  // namespace rollway::admin

@@ -68,7 +68,8 @@ class AdminServer::Client {
       return finish(
           net::http_response(405, "These pages can only be read.\n", false, "Allow: GET, HEAD\r\n"));
     }
-    if (!TapEndpoint::handles(request)) return send(admin_page(request.target, server_.node_status_));
+    if (!TapEndpoint::handles(request))
+      return send(admin_page(request.target, server_.node_status_, server_.event_metrics_));
     sample_ = server_.taps_.start(request, stream_.peer_certificate().get(),
                                   [this](const AdminPage& page) { send(page); });
   }
@@ -97,10 +98,12 @@ class AdminServer::Client {
   std::shared_ptr<void> sample_;
 };
 
-AdminServer::AdminServer(Node& node, const std::string& address, StatusGetter node_status, TapEndpoint taps)
+AdminServer::AdminServer(Node& node, const std::string& address, StatusGetter node_status,
+                         MetricsGetter event_metrics, TapEndpoint taps)
     : node_(node),
       loop_(node.loop),
       node_status_(std::move(node_status)),
+      event_metrics_(std::move(event_metrics)),
       taps_(std::move(taps)),
       socket_(listen_on(address)) {
   log::info("serving metrics and status on http://{}/", net::local_endpoint(socket_).address().text());

@@ -15,7 +15,8 @@ namespace rollway::admin {
 class AdminServer {
  public:
   // Throws Error if it cannot listen on `address`, which is HOST:PORT.
-  AdminServer(Node& node, const std::string& address, StatusGetter node_status, TapEndpoint taps);
+  AdminServer(Node& node, const std::string& address, StatusGetter node_status, MetricsGetter event_metrics,
+              TapEndpoint taps);
   ~AdminServer();
 
  private:
@@ -26,6 +27,7 @@ class AdminServer {
   Loop& loop_;
   const WorkQueue handshakes_{node_.cpu};
   StatusGetter node_status_;
+  MetricsGetter event_metrics_;
   TapEndpoint taps_;
   Fd socket_;
   Watch watch_{loop_, socket_.get()};

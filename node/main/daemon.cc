@@ -88,7 +88,7 @@ class Daemon {
  private:
   void serve_admin() {
     admin_.emplace(
-        node_, node_.settings.admin, [this] { return status(); },
+        node_, node_.settings.admin, [this] { return status(); }, [this] { return engine_.event_metrics(); },
         admin::TapEndpoint(node_, engine_, fleet::load_tap_token(node_.settings.tap_token_file)));
   }
 

@@ -279,6 +279,12 @@ std::string Engine::channel_state(const std::string& topology, const std::string
   return runner->state() == ChannelRunner::State::kStranded ? "stranded" : "draining";
 }
 
+std::vector<SourceMetric> Engine::event_metrics() const {
+  std::vector<SourceMetric> metrics;
+  for (const auto& [name, entry] : entries_) entry->pipeline.add_metrics(metrics);
+  return metrics;
+}
+
 bool Engine::try_finish() {
   if (any_pipeline(&Pipeline::has_undelivered)) return false;
   for (const auto& [name, entry] : entries_) entry->pipeline.flush_sinks();

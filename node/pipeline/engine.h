@@ -3,6 +3,7 @@
 #include <map>
 
 #include "node/channels/channel.h"
+#include "node/pipeline/source_metric.h"
 #include "node/pipeline/taps.h"
 #include "node/runtime/factories.h"
 #include "shared/topology/catalog.h"
@@ -34,6 +35,7 @@ class Engine {
 
   // The node's status, as schemas/records.md describes it. Secrets are hidden.
   status::Node status() const;
+  std::vector<SourceMetric> event_metrics() const;
   const topology::Catalog& catalog() const { return catalog_; }
 
   // Gives `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as

@@ -1,5 +1,7 @@
 #include "node/pipeline/node_values.h"
 
+#include <fcntl.h>
+
 #include <cstdlib>
 
 #include "node/runtime/prepare_jobs.h"
@@ -88,7 +90,8 @@ interceptors::HostInfo host_info(const Node& node) {
   const auto read = [&node](const std::string& path) {
     return node.permissions.read(path, interceptors::kMaxTableSize);
   };
-  return {host_name(), node.settings.plugin_dir, read, node.settings.id};
+  const auto open = [&node](const std::string& path) { return node.permissions.open(path, O_RDONLY); };
+  return {host_name(), node.settings.plugin_dir, read, node.settings.id, open};
 }
 
 }  // namespace rollway::pipeline

@@ -83,7 +83,8 @@ void Pipeline::reload(Topology next, const std::vector<Change>& changes, std::op
   // Sources come last: a port that is opened and then given up would reset its first clients.
   prepare_each(ComponentKind::kSource, [&](const Change& change) {
     if (change.action != kKept && change.action != kRewired)
-      prepare_source(prepared, change.name, next.sources.at(change.name));
+      prepared.sources[change.name] =
+          open_source(change.name).prepare(factories_, next.sources.at(change.name));
   });
 
   // Nothing throws from here on.
@@ -96,9 +97,9 @@ void Pipeline::reload(Topology next, const std::vector<Change>& changes, std::op
 // An interceptor may take seconds to load a table from a watched file.
 processing::Processor Pipeline::make_processor(const Json& options, const std::string& source,
                                                std::optional<uint64_t> files) {
-  const auto make = [options, host = host_info(context_.node)] {
-    return processing::Processor(options, host);
-  };
+  interceptors::HostInfo host = host_info(context_.node);
+  host.states = open_source(source).step_states();
+  const auto make = [options, host] { return processing::Processor(options, host); };
   if (!files) return make();
   const std::string key =
       fmt::format("{} {} {}", context_.topology, source, checksum(options.dump(), *files));
@@ -116,10 +117,10 @@ void Pipeline::bind_processor(Prepared& prepared, const std::string& source,
   prepared.processors[source] = std::move(bound);
 }
 
-void Pipeline::prepare_source(Prepared& prepared, const std::string& name, const Json& options) {
+SourceRunner& Pipeline::open_source(const std::string& name) {
   std::unique_ptr<SourceRunner>& source = sources_[name];
   if (!source) source = std::make_unique<SourceRunner>(context_, name);
-  prepared.sources[name] = source->prepare(factories_, options);
+  return *source;
 }
 
 void Pipeline::prepare_sink(Prepared& prepared, const Change& change, const Json& options) {
@@ -176,8 +177,10 @@ void Pipeline::step() {
 
 // Destroys the removed runners that have finished, and unpauses the new ones that waited for them.
 void Pipeline::retire_removed() {
-  std::erase_if(sources_,
-                [](const auto& entry) { return !entry.second->running() && !entry.second->is_busy(); });
+  std::erase_if(sources_, [](const auto& entry) {
+    return !entry.second->running() && !entry.second->is_busy() &&
+           !entry.second->queue().has_unacknowledged();
+  });
   if (!any_runner(sources_,
                   [](auto& source) { return !source.running() && source.queue().is_processing(); })) {
     for (const auto& [name, source] : sources_) source->set_paused(false);
@@ -329,6 +332,14 @@ VersionMeter::Counters Pipeline::counters() const {
   VersionMeter::Counters counters{events()};
   for (const auto& [name, sink] : status.sinks) counters.delivered[name] = sink.out;
   return counters;
+}
+
+void Pipeline::add_metrics(std::vector<SourceMetric>& metrics) const {
+  for (const auto& [name, source] : sources_) {
+    if (source->running() == nullptr) continue;
+    for (const auto* metric : source->running()->bound->processor.metrics())
+      metrics.push_back({context_.topology, name, metric});
+  }
 }
 
 void Pipeline::report(status::Topology& status) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "node/pipeline/source_metric.h"
 #include "node/pipeline/source_runner.h"
 #include "node/pipeline/version_meter.h"
 #include "shared/topology/diff.h"
@@ -52,6 +53,7 @@ class Pipeline {
   VersionMeter::Counters counters() const;
   int64_t filtered_debug() const { return context_.counters.filtered_debug; }
   void report(status::Topology& status) const;
+  void add_metrics(std::vector<SourceMetric>& metrics) const;
 
  private:
   // The components that a new version needs and the running one lacks.
@@ -65,7 +67,7 @@ class Pipeline {
   processing::Processor make_processor(const Json& options, const std::string& source,
                                        std::optional<uint64_t> files);
   void bind_processor(Prepared& prepared, const std::string& source, processing::Processor processor);
-  void prepare_source(Prepared& prepared, const std::string& name, const Json& options);
+  SourceRunner& open_source(const std::string& name);
   void prepare_sink(Prepared& prepared, const topology::Change& change, const Json& options);
   void commit_channels(Prepared& prepared, const topology::Topology& next);
   void commit_sources(Prepared& prepared, const std::vector<topology::Change>& changes);

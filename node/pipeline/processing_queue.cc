@@ -12,6 +12,10 @@ using channels::SourceCopy;
 
 // The source is blocked while this many batches wait for the dead letters, as when their quota is full.
 constexpr size_t kMaxRejectedBatches = 4;
+// The same while this many wait for the acknowledgement of an earlier one.
+constexpr size_t kMaxUnacknowledged = 10'000;
+// Steps are run at most this often for their reports alone.
+constexpr Millis kMinExpiryDelay = 100ms;
 // After this long, a job lets other queues have their turn.
 constexpr Millis kTimeSlice = 5ms;
 // Light interceptors run on the loop, which saves a wake-up, until they have taken this much of a period.
@@ -70,9 +74,13 @@ bool ProcessingQueue::may_run_on_loop(const Processor& processor) {
 
 bool ProcessingQueue::has_room(const BoundProcessor& bound) const {
   has_hit_job_limit_ |= jobs_.size() >= job_limit_;
-  if (jobs_.size() >= job_limit_ || rejected_batches_ >= kMaxRejectedBatches) return false;
+  const bool is_held_up = rejected_batches_ >= kMaxRejectedBatches ||
+                          unacknowledged_.size() >= kMaxUnacknowledged ||
+                          !std::ranges::all_of(bound.required, &ChannelRunner::has_room);
+  if (is_held_up && running_) delay_.note_blocked();
+  if (is_held_up || jobs_.size() >= job_limit_) return false;
   return std::ranges::all_of(bound.required, [&](const ChannelRunner* channel) {
-    return channel->has_room() && (bound.processor.is_light() || channel->pending_jobs <= max_jobs());
+    return bound.processor.is_light() || channel->pending_jobs <= max_jobs();
   });
 }
 
@@ -93,26 +101,68 @@ void ProcessingQueue::push(const std::shared_ptr<const BoundProcessor>& bound, s
     if (events >= kMinEventsForWorker) time_on_loop_ += now() - start;
     return distribute(*bound, events, std::move(outcome), std::move(on_safe), can_reread);
   }
+  if (!is_replay) delay_.note_batch(batch->footprint());
+  add_job(bound, std::move(batch), std::move(on_safe), can_reread, {.is_replay = is_replay});
+}
+
+void ProcessingQueue::set_running(std::shared_ptr<const BoundProcessor> bound, bool can_reread) {
+  running_ = bound && bound->processor.has_serial_stage() ? std::move(bound) : nullptr;
+  if (running_ && can_reread) delay_.resume_from_disk();
+  expiry_timer_.cancel();
+  schedule_expiry();
+}
+
+void ProcessingQueue::flush(const std::shared_ptr<const BoundProcessor>& bound,
+                            std::vector<const void*> kept_states) {
+  add_job(bound, std::make_unique<Batch>(), [] {}, false,
+          {.is_last = true, .kept_states = std::move(kept_states)});
+}
+
+void ProcessingQueue::schedule_expiry() {
+  const std::optional<Instant> due = running_ ? running_->processor.next_expiry() : std::nullopt;
+  if (!due || (expiry_timer_.is_pending() && *due + kMinExpiryDelay >= expiry_at_)) return;
+  expiry_at_ = std::max(*due, now() + kMinExpiryDelay);
+  expiry_timer_.start(std::chrono::ceil<Millis>(expiry_at_ - now()), [this] {
+    // A job that is under way calls this again when it ends.
+    if (jobs_.empty()) add_job(running_, std::make_unique<Batch>(), [] {}, false, {});
+  });
+}
+
+void ProcessingQueue::add_job(const std::shared_ptr<const BoundProcessor>& bound,
+                              std::unique_ptr<Batch> batch, Callback on_safe, bool can_reread,
+                              Processor::RunSettings settings) {
+  if (has_abandoned_jobs_) return;
+  if (batch->received == 0) batch->received = epoch_millis();
+  settings.behind_since = delay_.behind_since();
   for (const auto& channel : bound->channels) ++channel->pending_jobs;
-  BatchPtr original = can_reread ? nullptr : keep_original(batch);
-  jobs_.push_back({bound, std::make_shared<Work>(bound->processor, std::move(batch), is_replay), events,
-                   std::move(on_safe), std::move(original)});
+  Job& job = jobs_.emplace_back(Job{bound, nullptr, batch->events.size(), std::move(on_safe)});
+  job.received = batch->received;
+  job.original = can_reread ? nullptr : keep_original(batch);
+  job.work = std::make_shared<Work>(bound->processor, std::move(batch), std::move(settings));
+  job.is_past_serial_stage = job.work->run.is_past_serial_stage();
   start_jobs();
 }
 
 void ProcessingQueue::start_jobs() {
-  while (started_jobs_ < std::min(jobs_.size(), max_jobs())) run_slice(jobs_[started_jobs_++]);
+  bool is_turn = true;  // all jobs before this one are past their serial stage
+  for (size_t i = 0; i < std::min(jobs_.size(), max_jobs()); ++i) {
+    Job& job = jobs_[i];
+    if (!job.is_running && !job.is_done && (is_turn || !job.work->run.is_at_serial_stage())) run_slice(job);
+    is_turn &= job.is_past_serial_stage;
+  }
 }
 
 // `job` stays valid, since adding to or removing from a deque's ends does not move its other elements.
 void ProcessingQueue::run_slice(Job& job) {
+  job.is_running = true;
   workers_.run([work = job.work] { work->outcome = work->run.advance(kTimeSlice); },
                lifetime_.guard([this, &job](const std::optional<Error>& failure) {
                  ROLLWAY_CHECK(!failure);
                  if (has_abandoned_jobs_) return;
-                 if (!job.work->outcome) return run_slice(job);
-                 job.is_done = true;
-                 finish_jobs();
+                 job.is_running = false;
+                 job.is_past_serial_stage = job.work->run.is_past_serial_stage();
+                 job.is_done = job.work->outcome.has_value();
+                 job.is_done ? finish_jobs() : start_jobs();
                }));
 }
 
@@ -121,13 +171,34 @@ void ProcessingQueue::finish_jobs() {
   while (!jobs_.empty() && jobs_.front().is_done) {
     Job job = std::move(jobs_.front());
     jobs_.pop_front();
-    --started_jobs_;
     for (const auto& channel : job.bound->channels) --channel->pending_jobs;
+    if (job.bound->processor.has_serial_stage() && job.events > 0)
+      job.on_safe = track_order(job.received, job.work->outcome->has_held_back, std::move(job.on_safe));
     distribute(*job.bound, job.events, std::move(*job.work->outcome), std::move(job.on_safe), !job.original);
     adjust_job_limit(*job.bound);
   }
   start_jobs();
+  schedule_expiry();
   context_.on_progress();
+}
+
+// Returns what to call once the batch's own events are safe.
+Callback ProcessingQueue::track_order(int64_t received, bool waits, Callback on_safe) {
+  const AckFlag is_safe = std::make_shared<bool>(false);
+  unacknowledged_.push({received, waits ? std::exchange(on_safe, nullptr) : nullptr}, is_safe);
+  const Callback release = lifetime_.guard([this] {
+    const bool was_full = unacknowledged_.size() >= kMaxUnacknowledged;
+    unacknowledged_.pop_acknowledged([this](Unacknowledged& batch) {
+      delay_.note_safe(batch.received);
+      if (batch.on_safe) context_.node.loop.post(std::move(batch.on_safe));
+    });
+    if (was_full || unacknowledged_.empty()) context_.on_progress();
+  });
+  return [is_safe, on_safe = std::move(on_safe), release] {
+    *is_safe = true;
+    if (on_safe) on_safe();
+    release();
+  };
 }
 
 void ProcessingQueue::save_unprocessed() {
@@ -135,7 +206,7 @@ void ProcessingQueue::save_unprocessed() {
   uint64_t saved = 0;
   const Instant deadline = now() + kMaskingTimeout;
   for (Job& job : std::exchange(jobs_, {})) {
-    if (!job.original) continue;
+    if (!job.original || job.events == 0) continue;
     Processor::Outcome outcome = job.bound->processor.make_dead_letters(job.original, deadline);
     count(job.events, outcome);
     Rejection& rejection = outcome.rejections.front();

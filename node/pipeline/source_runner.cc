@@ -50,13 +50,29 @@ void SourceRunner::rewire(std::shared_ptr<const BoundProcessor> bound) {
     if (!running_->source->can_reread() || !bound->processor.channels()[i].is_required)
       bound->channels[i]->require_space_for_stop();
   }
-  running_->bound = std::move(bound);
+  queue_.set_running(bound, running_->source->can_reread());
+  retire(std::exchange(running_->bound, std::move(bound)));
+}
+
+// In a later turn, when the version that replaces it has started.
+void SourceRunner::retire(std::shared_ptr<const BoundProcessor> bound) {
+  if (!bound || !bound->processor.has_serial_stage()) return;
+  retired_.push_back(std::move(bound));
+  deferred_flush_.schedule();
+}
+
+void SourceRunner::flush_retired() {
+  for (const auto& bound : std::exchange(retired_, {}))
+    queue_.flush(bound, running_ ? running_->bound->processor.states() : std::vector<const void*>());
+  context_.on_progress();
 }
 
 void SourceRunner::stop() {
   if (!running_) return;
+  queue_.set_running(nullptr, false);
   if (running_->source->can_reread()) {
     running_->source->stop();
+    retire(running_->bound);
     running_.reset();
     return;
   }
@@ -65,6 +81,7 @@ void SourceRunner::stop() {
   instance.blocked_since.reset();
   const Callback finish = instance.lifetime.guard([this, &instance] {
     instance.source->stop();
+    retire(instance.bound);
     draining_.remove_if([&instance](const auto& other) { return other.get() == &instance; });
     context_.on_progress();
   });

@@ -51,9 +51,10 @@ class SourceRunner {
   // Resumes the draining sources that have room. During a stop it may first make room, by saving to disk.
   void resume_draining();
 
+  const std::shared_ptr<interceptors::StepStates>& step_states() const { return step_states_; }
   ProcessingQueue& queue() { return queue_; }
   bool is_busy() const {
-    return queue_.is_processing() || queue_.rejected_events() > 0 || !draining_.empty();
+    return queue_.is_processing() || queue_.rejected_events() > 0 || !draining_.empty() || !retired_.empty();
   }
   // Whether the running source has more to emit, for --once.
   bool has_input() const { return running_ && !running_->source->is_exhausted(); }
@@ -64,10 +65,16 @@ class SourceRunner {
 
  private:
   bool has_room_for(const Instance& instance) const;
+  void retire(std::shared_ptr<const BoundProcessor> bound);
+  void flush_retired();
 
   Context& context_;
   const std::string name_;
   ProcessingQueue queue_;
+  const std::shared_ptr<interceptors::StepStates> step_states_ = std::make_shared<interceptors::StepStates>();
+  // Processors that get no more events, and whose steps may still have something to report.
+  std::vector<std::shared_ptr<const BoundProcessor>> retired_;
+  DeferredCall deferred_flush_{context_.node.loop, [this] { flush_retired(); }};
   bool is_paused_ = false;
   std::list<std::unique_ptr<Instance>> draining_;
   std::unique_ptr<Instance> running_;

@@ -19,7 +19,9 @@ class If : public Interceptor {
     traits_ = {.is_light = then_.is_light() && else_.is_light(),
                .is_branch = true,
                .edits_body = true,
-               .redacts = then_.redacts() || else_.redacts()};
+               .redacts = then_.redacts() || else_.redacts(),
+               .makes_events = has_step_that(&Traits::makes_events),
+               .is_serial = has_step_that(&Traits::is_serial)};
   }
 
   Result apply(Event& event, Context& context) const override { return then_.apply(event, context); }
@@ -31,6 +33,10 @@ class If : public Interceptor {
   }
 
  private:
+  bool has_step_that(bool Traits::* trait) const {
+    return then_.has_step_that(trait) || else_.has_step_that(trait);
+  }
+
   Chain then_;
   Chain else_;
 };

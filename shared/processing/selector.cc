@@ -52,7 +52,8 @@ const Selector::Targets& Selector::targets_of(const Event& event) const {
   return found != mapped_.end() ? found->second : default_;
 }
 
-void Selector::route(const BatchPtr& batch, Processor::Outcome& outcome) const {
+void Selector::route(const BatchPtr& batch, Processor::Outcome& outcome,
+                     const interceptors::Observer& /*observer*/) const {
   if (batch->events.empty()) return;
   if (field_) return split(batch, outcome);
   for (const Target& target : default_) outcome.routes.push_back({target.channel, target.required, batch});

@@ -19,9 +19,14 @@ class Selector {
 
   const std::vector<Processor::Destination>& channels() const { return channels_; }
 
+  bool is_light() const { return true; }
+
   // Adds the batch's routes, and counts the events that have none: as filtered where the topology says
   // [], else as unrouted. A channel that gets every event gets the batch itself, not a copy.
-  void route(const BatchPtr& batch, Processor::Outcome& outcome) const;
+  void route(const BatchPtr& batch, Processor::Outcome& outcome,
+             const interceptors::Observer& observer) const;
+  // Adds what its conditions failed on, as one more step.
+  void report(status::Source& /*status*/) const {}
 
  private:
   struct Target {

@@ -20,11 +20,13 @@ TypeOf<Millis> Type::duration(Millis lowest) { return {{kDuration, lowest.count(
 TypeOf<std::string> Type::text() { return {{kText}}; }
 TypeOf<std::string> Type::regex() { return {{kRegex}}; }
 TypeOf<std::string> Type::event_template() { return {{kTemplate}}; }
+TypeOf<std::string> Type::expression() { return {{kExpression}}; }
 TypeOf<std::string> Type::address() { return {{kAddress}}; }
 TypeOf<std::string> Type::field() { return {{kField}}; }
 TypeOf<std::string> Type::new_field() { return {{kNewField}}; }
 TypeOf<std::string> Type::path() { return {{kPath}}; }
 TypeOf<std::string> Type::watched_file() { return {{kWatchedFile}}; }
+TypeOf<std::string> Type::large_file() { return {{kLargeFile}}; }
 TypeOf<std::string> Type::channel_name() { return {{kChannelName}}; }
 TypeOf<std::string> Type::sink_name() { return {{kSinkName}}; }
 TypeOf<Json> Type::component(ComponentKind kind) { return {{.form = kComponent, .kind = kind}}; }

@@ -35,11 +35,13 @@ struct Type {
     kChoice,
     kRegex,
     kTemplate,
+    kExpression,
     kAddress,
     kField,
     kNewField,
     kPath,
     kWatchedFile,
+    kLargeFile,
     kChannelName,
     kSinkName,
     kList,
@@ -57,6 +59,7 @@ struct Type {
   static TypeOf<std::string> text();
   static TypeOf<std::string> regex();
   static TypeOf<std::string> event_template();
+  static TypeOf<std::string> expression();
   static TypeOf<std::string> address();
   // A field that the component reads, and one that it writes. A field that nothing uses draws a warning.
   static TypeOf<std::string> field();
@@ -66,6 +69,8 @@ struct Type {
   // A small file that is read when the component is built, such as a certificate. The node checks its
   // permission, watches it, and builds the component again when its content changes.
   static TypeOf<std::string> watched_file();
+  // The same for a file that is too large to read whole. Its size and its times tell when it has changed.
+  static TypeOf<std::string> large_file();
   static TypeOf<std::string> channel_name();
   static TypeOf<std::string> sink_name();
   // {"type": ..., options} for a component of that kind, in normal form.
@@ -97,6 +102,8 @@ struct Type {
   std::shared_ptr<const Type> element;
   // An object's options. A function, so that a type can contain itself.
   std::vector<Option> (*members)() = nullptr;
+  // If set, text of this type may stand in place of the object.
+  std::shared_ptr<const Type> text_form;
   std::string name;
   ComponentKind kind = ComponentKind::kSource;
   // A further rule for text, which throws Error. Unlike a component's check, it also runs if another option

@@ -1,5 +1,7 @@
 #include "controller/commands/test/test_run.h"
 
+#include <fcntl.h>
+
 #include "controller/commands/test/changes.h"
 #include "controller/commands/test/expectation.h"
 #include "controller/commands/test/sample.h"
@@ -16,8 +18,9 @@ using processing::Processor;
 
 Processor processor_of(const TestSource& source, const TestArguments& arguments) {
   const auto read = [](const std::string& path) { return read_file(path, interceptors::kMaxTableSize); };
+  const auto open = [](const std::string& path) { return open_file(path, O_RDONLY); };
   return in_option("sources." + source.name, [&] {
-    return Processor(source.options, {arguments.host_name, arguments.plugin_dir, read, arguments.id});
+    return Processor(source.options, {arguments.host_name, arguments.plugin_dir, read, arguments.id, open});
   });
 }
 
@@ -36,12 +39,14 @@ struct Explanation {
   std::string reason;
   topology::Entries<Json> set;
   std::vector<std::string> removed;
-  ROLLWAY_RECORD((step, type, result), (reason, set, removed))
+  topology::Entries<std::string> values;  // of the parts of its expressions
+  ROLLWAY_RECORD((step, type, result), (reason, set, removed, values))
 };
 
 Explanation explanation_of(const interceptors::Observation& seen) {
   Explanation step{std::string(seen.step), std::string(seen.type), std::string(seen.result),
                    std::string(seen.reason)};
+  for (const auto& [expression, value] : seen.values) step.values.emplace_back(expression, value);
   const Json before = whole_event(seen.before);
   const Json after = whole_event(seen.after);
   for (const FieldChange& change : changes_between(before, after)) {
@@ -58,6 +63,8 @@ void print_step(const Explanation& step) {
   const bool is_idle = step.result == "applied" && step.set.empty() && step.removed.empty();
   fmt::print("  {} {}: {}{}\n", step.step, step.type, is_idle ? "no change" : step.result,
              step.reason.empty() ? "" : ": " + printable(step.reason));
+  for (const auto& [expression, value] : step.values)
+    fmt::print("    {} is {}\n", printable(expression), printable(value));
   for (const auto& [field, value] : step.set) fmt::print("    + {} = {}\n", printable(field), value.dump());
   for (const std::string& field : step.removed) fmt::print("    - {}\n", printable(field));
 }
@@ -91,13 +98,17 @@ class TestRun {
                                                             : "unrouted";
     ++records_;
     ++counts_[disposition];
-    const std::string result = outcome.routes.empty() ? "" : result_of(outcome);
-    if (expectation_ && !result.empty()) expectation_->compare(result);
-    if (arguments_.explain) {
-      explain(event, steps, disposition, result);
-    } else if (!expectation_ && !result.empty()) {
-      fmt::print("{}\n", result);
-    }
+    const std::vector<std::string> results = results_of(outcome);
+    if (arguments_.explain) explain(event, steps, disposition, results);
+    show(results, !arguments_.explain);
+  }
+
+  // What steps report when their input ends.
+  void flush() {
+    const std::vector<std::string> results =
+        results_of(processor_.run(std::make_unique<Batch>(), {.is_last = true}));
+    if (arguments_.explain && !arguments_.json && !results.empty()) fmt::print("at the end:\n");
+    show(results, true);
   }
 
   bool finish(const Json& reading) {
@@ -123,27 +134,49 @@ class TestRun {
   }
 
  private:
-  std::string result_of(const Processor::Outcome& outcome) const {
-    Json channels;
-    for (const Processor::Route& route : outcome.routes)
-      channels.push(processor_.channels()[route.channel].channel);
-    return fmt::format(R"({{"channels":{},"event":{}}})", channels.dump(),
-                       codec::event_as_json(outcome.routes[0].batch->events[0]));
+  // One for each resulting event, however many channels get it.
+  std::vector<std::string> results_of(const Processor::Outcome& outcome) const {
+    std::vector<std::pair<const Event*, Json>> events;
+    std::map<std::pair<uint64_t, const void*>, size_t> places;
+    for (const Processor::Route& route : outcome.routes) {
+      for (const Event& event : route.batch->events) {
+        const auto [place, is_new] =
+            places.try_emplace({event.offset, event.fields.members().data()}, events.size());
+        if (is_new) events.emplace_back(&event, Json());
+        events[place->second].second.push(processor_.channels()[route.channel].channel);
+      }
+    }
+    std::vector<std::string> results;
+    results.reserve(events.size());
+    for (const auto& [event, channels] : events)
+      results.push_back(
+          fmt::format(R"({{"channels":{},"event":{}}})", channels.dump(), codec::event_as_json(*event)));
+    return results;
+  }
+
+  void show(const std::vector<std::string>& results, bool prints) {
+    for (const std::string& result : results) {
+      if (expectation_) expectation_->compare(result);
+      if (prints && !expectation_) fmt::print("{}\n", result);
+    }
   }
 
   void explain(const Event& event, const std::vector<Explanation>& steps, std::string_view disposition,
-               const std::string& result) const {
+               const std::vector<std::string>& results) const {
     if (arguments_.json) {
       std::string line =
           Json::object({{"input", whole_event(event)}, {"steps", to_json(steps)}, {"fate", disposition}})
               .dump();
-      if (!result.empty()) line.replace(line.size() - 1, 1, "," + result.substr(1));
+      if (!results.empty()) line.replace(line.size() - 1, 1, "," + results.front().substr(1));
+      if (results.size() > 1)
+        line.replace(line.size() - 1, 1,
+                     fmt::format(R"(,"more":[{}]}})", join({results.begin() + 1, results.end()}, ",")));
       fmt::print("{}\n", line);
       return;
     }
     fmt::print("record {}: {}\n", records_, whole_event(event).dump());
     for (const Explanation& step : steps) print_step(step);
-    fmt::print("  => {}\n\n", result.empty() ? disposition : result);
+    fmt::print("  => {}\n\n", results.empty() ? disposition : join(results, "\n  => "));
   }
 
   const TestArguments& arguments_;
@@ -160,6 +193,7 @@ bool run_test(const TestArguments& arguments, const TestSource& source) {
   const Json reading = read_sample(arguments, source.options, [&test](const BatchPtr& batch) {
     for (const Event& event : batch->events) test.run(batch, event);
   });
+  test.flush();
   return test.finish(reading);
 }
 

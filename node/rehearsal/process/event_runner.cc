@@ -23,15 +23,20 @@ EventRunner::Fate EventRunner::run(const Version::Source& source, const BatchPtr
     if (has_failed && fate.failure.empty()) fate.failure = step + " fails on";
     if (is_lost) fate.loss = step + (seen.result == "dropped" ? " drops" : " makes dead letters of");
   };
+  // A sample has none of the traffic's timing, so the steps that limit a rate let all pass.
   const processing::Processor::Outcome outcome =
-      source.processor.run(Batch::part_of(batch, {event}), observe);
+      source.processor.run(Batch::part_of(batch, {event}), {.observer = observe, .uses_state = false});
   // A step may have parsed the level out of the line.
   fate.is_debug = fate.is_debug || outcome.filtered_debug > 0;
   if (outcome.filtered > 0 && fate.filter.empty()) fate.filter = "the selector filters out";
   if (outcome.unrouted > 0) fate.loss = "the selector has no route for";
   for (const processing::Processor::Route& route : outcome.routes) {
-    for (const Version::Sink* sink : sinks_[source.processor.channels()[route.channel].channel])
-      offer(*sink, route.batch, fate);
+    for (const Event& result : route.batch->events) {
+      const BatchPtr alone =
+          route.batch->events.size() == 1 ? route.batch : Batch::part_of(route.batch, {result});
+      for (const Version::Sink* sink : sinks_[source.processor.channels()[route.channel].channel])
+        offer(*sink, alone, fate);
+    }
   }
   if (fate.kept) {
     fate.filter.clear();

@@ -58,6 +58,7 @@ Chain::Chain(const std::vector<Json>& steps, std::string_view key, const BuildCo
       steps_.push_back({make_interceptor(options, {build.host_info, build.all_stats, stats.path + "."}),
                         step.when ? std::make_unique<Condition>(*step.when) : nullptr, step.on_error,
                         step.error_field.path(), number, &stats});
+      stats.interceptor = steps_.back().interceptor.get();
     });
   }
 }
@@ -97,7 +98,7 @@ void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& c
   const Interceptor::Traits& traits = interceptor->traits();
   const Event before = event;
   const Condition::Truth truth = when ? when->test(event, context) : Condition::Truth::kTrue;
-  Result result = kLimit;  // if `when` is unknown
+  Result result = context.condition_failure;  // if `when` is unknown
   if (traits.redacts) context.fingerprint = stats->fingerprint;
   if (truth != Condition::Truth::kUnknown) {
     const bool holds = truth == Condition::Truth::kTrue;
@@ -108,6 +109,7 @@ void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& c
     }
     Context::StepState& state = context.steps[number];
     if (!traits.is_cacheable) {
+      context.step_number = number;
       result = interceptor->run(event, context);
     } else if (event.fields.same_as(state.fields_in)) {
       event.fields = state.fields_out;
@@ -173,18 +175,33 @@ Result Chain::Step::handle_failure(Result result, Event& event, Context& context
   return kPass;
 }
 
-void Chain::Step::observe(std::string_view label, const Event& before, const Event& after,
-                          const Context& context, std::string_view reason) const {
-  context.observer({stats->path, stats->type, label, reason, before, after});
+void Chain::Step::observe(std::string_view label, const Event& before, const Event& after, Context& context,
+                          std::string_view reason) const {
+  context.observer(
+      {stats->path, stats->type, label, reason, before, after, std::exchange(context.shown, {})});
 }
 
-Result Chain::apply(Event& event, Context& context) const {
+Result Chain::apply(Event& event, Context& context, Stage stage) const {
   const bool is_resumed = !context.replay.is_empty();
-  for (const Step& step : steps_) {
+  for (const Step& step : std::span(steps_).subspan(stage.begin, stage.end - stage.begin)) {
     const Result result = is_resumed ? step.resume(event, context) : step.run(event, context);
     if (result != kPass) return result;
   }
   return kPass;
+}
+
+Result Chain::apply_after(size_t number, Event& event, Context& context, size_t end) const {
+  // Steps are numbered in written order, so this is the one of that number, or the branch that holds it.
+  const size_t next = std::ranges::upper_bound(steps_, number, {}, &Step::number) - steps_.begin();
+  if (const Step& step = steps_[next - 1]; step.number < number) {
+    const Chain& otherwise = *step.interceptor->branch(false);
+    const bool holds = otherwise.is_empty() || number < otherwise.steps_.front().number;
+    const Chain& branch = *step.interceptor->branch(holds);
+    if (const Result result = branch.apply_after(number, event, context, branch.steps_.size());
+        result != kPass)
+      return result;
+  }
+  return apply(event, context, {next, end});
 }
 
 void Chain::fail_closed(Event& event, Context& context) const {
@@ -195,14 +212,30 @@ void Chain::fail_closed(Event& event, Context& context) const {
   }
 }
 
-bool Chain::redacts() const {
-  return std::ranges::any_of(steps_, [](const Step& step) { return step.interceptor->traits().redacts; });
+bool Chain::has_step_that(bool Interceptor::Traits::* trait) const {
+  return std::ranges::any_of(steps_, [trait](const Step& step) { return step.interceptor->traits().*trait; });
 }
 
-bool Chain::is_light() const {
-  return std::ranges::all_of(steps_, [](const Step& step) {
-    return step.interceptor->traits().is_light && (!step.when || step.when->is_light());
-  });
+bool Chain::is_light() const { return std::ranges::all_of(steps_, &Step::is_light); }
+
+std::vector<Chain::Stage> Chain::stages() const {
+  const auto is_serial = [](const Step& step) { return step.interceptor->traits().is_serial; };
+  const auto first = std::ranges::find_if(steps_, is_serial);
+  if (first == steps_.end()) return {{0, steps_.size()}};
+  const auto end = std::find_if(steps_.rbegin(), steps_.rend(), is_serial).base();
+  Stage serial{0, steps_.size(), true};
+  if (!std::all_of(steps_.begin(), first, std::mem_fn(&Step::is_light)))
+    serial.begin = first - steps_.begin();
+  if (!std::all_of(end, steps_.end(), std::mem_fn(&Step::is_light))) serial.end = end - steps_.begin();
+  std::vector<Stage> stages{{0, serial.begin}, serial, {serial.end, steps_.size()}};
+  std::erase_if(stages, [](const Stage& stage) { return stage.begin == stage.end; });
+  return stages;
+}
+
+std::string BuildContext::state_key(std::string_view identity) const {
+  std::string key = fmt::format("{} {}", all_stats.back().type, identity);
+  while (std::ranges::count(all_stats, key, &StepStats::state_key) > 0) key += '+';
+  return all_stats.back().state_key = key;
 }
 
 }  // namespace rollway::interceptors

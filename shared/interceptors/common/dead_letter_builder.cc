@@ -69,17 +69,20 @@ DeadLetterBuilder::DeadLetterBuilder(const Chain& chain, const Context& context)
   context_.parsed_target = context.parsed_target;
   context_.parsed_fields = context.parsed_fields;
   context_.replay = context.replay;
+  context_.is_replay = true;
   context_.redactions = &redactions_;
 }
 
 Event DeadLetterBuilder::at_failure(const Event& event) {
-  if (!chain_.redacts()) return original();
+  if (!chain_.redacts() && !outer_.is_derived) return original();
   letter_ = event;
   preview_ = event;
   redact_after(chain_, outer_.failed_step);
+  const bool is_multiplied = !context_.made.empty();
+  preview_made_events();
   if (outer_.is_redacted && letter_.has_body() && !has_parsed_body(letter_) && letter_.body != preview_->body)
     redact_unparsed_before(outer_.failed_step);
-  if (!replace_redacted_values()) return from_preview();
+  if (!replace_redacted_values()) return is_multiplied ? withheld() : from_preview();
   if (redactions_.empty() && is_same(letter_, event) && is_original_safe()) return original();
   record_steps(outer_.failed_step);
   return finish();
@@ -104,6 +107,26 @@ Event DeadLetterBuilder::at_start(bool may_match) {
   return finish();
 }
 
+// A later step would make several events of this one. Each has values of its own to redact.
+void DeadLetterBuilder::preview_made_events() {
+  const std::optional<Event> first = preview_;
+  is_letter_redacted_ = true;
+  while (!context_.made.empty()) {
+    const size_t step = context_.made.back().step_number;
+    preview_ = context_.made.back().event;
+    context_.made.pop_back();
+    redact_after(chain_, step);
+  }
+  preview_ = first;
+}
+
+// For too many values to look for, when no one preview has all of the event.
+Event DeadLetterBuilder::withheld() {
+  redactions_.clear();
+  letter_ = {.body = kWithheld, .offset = letter_.offset};
+  return letter_;
+}
+
 // The preview's fields are safe, but its body may hold what a failed parser left in it.
 Event DeadLetterBuilder::from_preview() {
   letter_ = *preview_;
@@ -125,7 +148,8 @@ Event DeadLetterBuilder::original() {
 
 // The original may hold a secret that a parser dropped before any redacting step saw it.
 bool DeadLetterBuilder::is_original_safe() {
-  return !outer_.is_redacted && is_same(DeadLetterBuilder(chain_, outer_).at_start(true), *outer_.original);
+  return !outer_.is_redacted && !outer_.is_derived &&
+         is_same(DeadLetterBuilder(chain_, outer_).at_start(true), *outer_.original);
 }
 
 Event DeadLetterBuilder::finish() {
@@ -160,12 +184,13 @@ bool DeadLetterBuilder::redact_after(const Chain& chain, size_t failing) {
       redact_with(step);
     } else if (step.number == failing) {
       is_past = true;
+      if (is_letter_redacted_) continue;
       needs_body_ = is_unparsed_ = !traits.is_cacheable && !traits.redacts && !traits.is_filter;
       if (traits.redacts) redact_with(step);
     } else if (traits.is_branch) {
       for (const bool holds : {true, false}) {
         if (!redact_after(*step.interceptor->branch(holds), failing)) continue;
-        replay_.add(ReplayState::of_branch(step.stats->fingerprint, holds));
+        if (!is_letter_redacted_) replay_.add(ReplayState::of_branch(step.stats->fingerprint, holds));
         is_past = true;
       }
     }
@@ -194,6 +219,7 @@ void DeadLetterBuilder::redact_with(const Chain::Step& step) {
   }
   if (truth == kFalse) return;
   if (preview_) apply(step, *preview_);
+  if (is_letter_redacted_) return;
   if (!traits.redacts) {
     needs_body_ = needs_body_ || !traits.is_cacheable;
     return;
@@ -213,6 +239,7 @@ void DeadLetterBuilder::redact_with(const Chain::Step& step) {
 void DeadLetterBuilder::apply(const Chain::Step& step, Event& event) {
   const Event before = event;
   context_.fingerprint = step.stats->fingerprint;
+  context_.step_number = step.number;
   if (step.interceptor->run(event, context_) != Result::kPass) {
     event = before;
     step.interceptor->fail_closed(event, context_);

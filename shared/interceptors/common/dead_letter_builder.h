@@ -32,6 +32,8 @@ class DeadLetterBuilder {
  private:
   Event original();
   Event from_preview();
+  Event withheld();
+  void preview_made_events();
   bool is_original_safe();
   static void for_each_step(const Chain& chain, size_t end, FunctionRef<void(const Chain::Step&)> visit);
   void record_steps(size_t end);
@@ -55,6 +57,8 @@ class DeadLetterBuilder {
   bool needs_body_ = false;
   // Whether the body may hold fields that the preview does not have.
   bool is_unparsed_ = false;
+  // The steps have been applied to the letter, and now run only on further previews.
+  bool is_letter_redacted_ = false;
 };
 
 }  // namespace rollway::interceptors

@@ -3,14 +3,19 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "shared/base/file.h"
+#include "shared/base/time.h"
 #include "shared/codec/json_reader.h"
 #include "shared/event/growth_limit.h"
 #include "shared/interceptors/common/field_ref.h"
 #include "shared/interceptors/common/replay_state.h"
+#include "shared/interceptors/common/step_states.h"
 #include "shared/text/civil_time.h"
 #include "shared/text/regex.h"
 
@@ -27,6 +32,16 @@ struct HostInfo {
   std::function<std::string(const std::string& path)> read_file;
   // Makes this node's stable ids differ from another node's.
   std::string node_id;
+  // Opens a file that the topology names, for reading, within the node's limits. Throws Error.
+  std::function<Fd(const std::string& path)> open_file;
+  // Those of the source's earlier versions, if it has any.
+  std::shared_ptr<StepStates> states = std::make_shared<StepStates>();
+};
+
+// A part of an expression, and its value as JSON or why it has none.
+struct ShownValue {
+  std::string expression;
+  std::string value;
 };
 
 // What one interceptor did to one event.
@@ -39,6 +54,7 @@ struct Observation {
   std::string_view reason;  // why it failed
   const Event& before;
   const Event& after;
+  std::span<const ShownValue> values;  // that its expressions met
 };
 using Observer = std::function<void(const Observation&)>;
 
@@ -65,8 +81,35 @@ struct Redaction {
   uint64_t step = 0;  // the fingerprint of the step that masked it; 0 if it was removed
 };
 
+// What the steps so far have done to the current event, beyond what the event itself shows.
+struct EventHistory {
+  // The event as its source gave it.
+  const Event* original = nullptr;
+  // Whether a step has redacted any of it.
+  bool is_redacted = false;
+  // Where `parse_json` put its body, if not among the fields.
+  const FieldPath* parsed_target = nullptr;
+  // The fields whose text `parse_json` has read and left, without being told to keep it.
+  std::vector<const FieldPath*> parsed_fields;
+  // The event when its body was last written from its fields, if that gave what the `json` codec would.
+  Event as_written;
+  // In a replay: the steps that the event has already been through.
+  ReplayState replay;
+  // Whether a step made it from another event, so that the original cannot stand for it in a dead letter.
+  bool is_derived = false;
+  // The ids that `uuid` steps gave it, if Context::tracks_ids.
+  std::vector<std::string> ids;
+};
+
+// An event that a step has made. Without an original in its history, it is its own.
+struct MadeEvent {
+  Event event;
+  size_t step_number = 0;
+  EventHistory history;
+};
+
 // The state of one batch while it runs through the interceptors. One thread at a time may use it.
-class Context {
+class Context : public EventHistory {
  public:
   // What one step has done in this batch.
   struct StepState {
@@ -124,6 +167,7 @@ class Context {
   Result hit_limit(const std::string& name) {
     reason = "the pattern hit its limit";
     pattern = &name;
+    condition_failure = Result::kLimit;
     return Result::kLimit;
   }
 
@@ -141,18 +185,24 @@ class Context {
   codec::JsonReader json;
   LastTime last_time;
 
-  // The event as its source gave it.
-  const Event* original = nullptr;
-  // Whether a step has redacted any of it.
-  bool is_redacted = false;
-  // Where `parse_json` put its body, if not among the fields.
-  const FieldPath* parsed_target = nullptr;
-  // The fields whose text `parse_json` has read and left, without being told to keep it.
-  std::vector<const FieldPath*> parsed_fields;
-  // The event when its body was last written from its fields, if that gave what the `json` codec would.
-  Event as_written;
-  // In a replay: the steps that the event has already been through.
-  ReplayState replay;
+  // Set by a step that makes further events. They go on from behind that step, last one first, after this
+  // event.
+  std::vector<MadeEvent> made;
+  // Memory of the steps' own, which events in `made` view.
+  std::vector<BatchPtr> pinned;
+  size_t step_number = 0;  // of the running step, if it makes events
+  bool tracks_ids = false;
+  bool is_replay = false;
+  // Whether steps may read and change what they remember. If not, they let every event pass.
+  bool uses_state = false;
+  // Whether a step has filtered an event because of an earlier one. That one must be safe before this one
+  // counts as safe.
+  bool has_held_back = false;
+  // If the source is catching up: since when, in milliseconds since 1970, its events may have waited to be
+  // read.
+  std::optional<int64_t> behind_since;
+  // Only with an observer: what the expressions of the running step have met.
+  std::vector<ShownValue> shown;
   // Set only while a dead letter is built.
   std::vector<Redaction>* redactions = nullptr;
   // The fingerprint of the running step, if it redacts.
@@ -161,6 +211,7 @@ class Context {
   // These describe the latest result other than kPass or kFilter.
   const char* reason = nullptr;
   const std::string* pattern = nullptr;
+  Result condition_failure = Result::kLimit;  // kLimit or kFail, when a condition has no answer
   size_t failed_step = 0;
   bool failed_at_limit = false;
 
@@ -177,10 +228,11 @@ class Context {
 };
 
 class Chain;
+class EventMetric;
 
 // The work of one step. Chain applies its `when` and `on_error`, and counts its results.
-// It is immutable, and many threads run it at once. It allocates only in the context's arena, and events
-// may point into its members.
+// It is immutable but for its state in StepStates, and many threads run it at once. It allocates only in the
+// context's arena, and events may point into its members.
 class Interceptor {
  public:
   struct Traits {
@@ -199,6 +251,11 @@ class Interceptor {
     bool redacts = false;
     // It does so in fields, which must also take effect in the text that they were parsed from.
     bool redacts_fields = false;
+    // It adds to Context::made.
+    bool makes_events = false;
+    // It remembers earlier events. So it gets a source's batches one at a time, in their order, also across
+    // versions.
+    bool is_serial = false;
   };
 
   virtual ~Interceptor() = default;
@@ -219,6 +276,15 @@ class Interceptor {
   virtual std::string_view redact_unparsed(std::string_view text, Context&) const { return text; }
   // The steps for events that meet `when`, or for the others.
   virtual const Chain* branch(bool) const { return nullptr; }
+
+  // For a serial step: forgets what is too old, and makes the events that report on it. With `reports_all`,
+  // it also reports now on what it keeps.
+  virtual void expire(Context&, bool /*reports_all*/) const {}
+  // When expire() next has work. Any thread may call it at any time.
+  virtual std::optional<Instant> next_expiry() const { return std::nullopt; }
+  // What it remembers, to tell whether another version's step has taken that over.
+  virtual const void* state() const { return nullptr; }
+  virtual const EventMetric* metric() const { return nullptr; }
 
   const Traits& traits() const { return traits_; }
 

@@ -23,6 +23,10 @@ struct StepStats;
 
 // What an interceptor may need while it is built.
 struct BuildContext {
+  // The key in HostInfo::states for the step that is being built. `identity` is those of its options whose
+  // change makes its state useless. Steps that are equal in that are told apart by their order.
+  std::string state_key(std::string_view identity) const;
+
   const HostInfo& host_info;
   std::deque<StepStats>& all_stats;  // of all the steps of its source
   std::string path;                  // of the interceptor being built, with a dot after it

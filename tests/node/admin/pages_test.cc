@@ -10,7 +10,7 @@ namespace {
 status::Node parse_status(std::string_view text) { return from_json<status::Node>(Json::parse(text)); }
 
 std::string readiness(std::string_view status) {
-  const AdminPage page = admin_page("/readyz", [&] { return parse_status(status); });
+  const AdminPage page = admin_page("/readyz", [&] { return parse_status(status); }, nullptr);
   return std::to_string(page.status) + " " + page.body;
 }
 

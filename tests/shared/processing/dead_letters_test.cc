@@ -18,7 +18,7 @@ std::string letter(const std::string& steps, const std::string& input) {
 
 Processor::Outcome replay(const std::string& steps, const BatchPtr& letters) {
   const Rig rig(steps);
-  return *Processor::Run(rig.processor, Batch::part_of(letters, letters->events), nullptr, true)
+  return *Processor::Run(rig.processor, Batch::part_of(letters, letters->events), {.is_replay = true})
               .advance(Millis::max());
 }
 

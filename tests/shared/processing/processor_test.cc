@@ -185,7 +185,7 @@ TEST(Processor, SharesFieldsBetweenEventsThatCameWithTheSame) {
 
 TEST(Processor, YieldsAfterALimitAndResumes) {
   const Rig rig(R"({"type": "regex_filter", "on_error": "drop", "regex": )" + kSlowPattern + "}");
-  Processor::Run run(rig.processor, Rig::batch_of({"a", kSlowText, "?", kSlowText, "b"}));
+  Processor::Run run(rig.processor, Rig::batch_of({"a", kSlowText, "?", kSlowText, "b"}), {});
   EXPECT_FALSE(run.advance(0ms));
   EXPECT_FALSE(run.advance(0ms));
   const Processor::Outcome outcome = run.advance(Millis::max()).value();
