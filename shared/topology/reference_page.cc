@@ -81,10 +81,10 @@ class PageWriter {
         if (std::ranges::count(objects_, type.name, &Type::name) == 0) objects_.push_back(type);
         return link(type.name, type.name);
       default:
-        constexpr std::array kNouns{"any JSON",     "flag",     "integer", "number", "size",
-                                    "duration",     "text",     "choice",  "regex",  "template",
-                                    "address",      "field",    "field",   "path",   "watched file",
-                                    "channel name", "sink name"};
+        constexpr std::array kNouns{"any JSON",     "flag",         "integer",      "number",   "size",
+                                    "duration",     "text",         "choice",       "regex",    "template",
+                                    "expression",   "address",      "field",        "field",    "path",
+                                    "watched file", "watched file", "channel name", "sink name"};
         static_assert(kNouns.size() == static_cast<size_t>(kList));
         return kNouns.at(static_cast<size_t>(type.form));
     }

@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "shared/base/error.h"
 #include "shared/base/hash.h"
 #include "shared/interceptors/common/rewrite.h"
 
