@@ -37,7 +37,10 @@ def wait_settled(node, taken):
 
 @pytest.mark.parametrize(
     "step",
-    [{"type": "dedupe", "key": "n", "window": "1h"}, {"type": "throttle", "key": "n", "limit": 1, "per": "1h"}],
+    [
+        {"type": "dedupe", "key": "n", "window": "1h"},
+        {"type": "throttle", "key": "n", "limit": 1, "per": "1h"},
+    ],
 )
 def test_with_many_threads_the_first_of_each_key_is_the_one_kept(nodes, log, out, step):
     log.write(200_000)
@@ -65,7 +68,11 @@ def test_state_survives_reloads_and_is_reported_once_its_step_goes(nodes, log, o
 
     throttle = {"type": "throttle", "limit": 5, "per": "1h"}
     node = nodes.run(topology(throttle))
-    changes = [topology(NUMBER, throttle), topology(throttle, max_record="1MiB"), topology(throttle | {"limit": 6})]
+    changes = [
+        topology(NUMBER, throttle),
+        topology(throttle, max_record="1MiB"),
+        topology(throttle | {"limit": 6}),
+    ]
     for change in [*changes, None]:
         log.write(10)
         wait_settled(node, log.written)
@@ -97,7 +104,9 @@ def post(address, text):
     return client
 
 
-@pytest.mark.parametrize("step", [{"type": "dedupe", "window": "1h"}, {"type": "throttle", "limit": 1, "per": "1h"}])
+@pytest.mark.parametrize(
+    "step", [{"type": "dedupe", "window": "1h"}, {"type": "throttle", "limit": 1, "per": "1h"}]
+)
 def test_a_retry_is_not_acknowledged_before_its_first_attempt_is_safe(nodes, out, tmp_path, stack, step):
     listen, obstacle = free_address(), tmp_path / "obstacle"
     obstacle.touch()
@@ -140,7 +149,9 @@ def test_lines_that_waited_behind_a_full_channel_are_no_flood(nodes, log, tmp_pa
     obstacle.touch()
     log.path.write_text("y" * 400_000 + "\n")
     source = tail(log.path, interceptors=[{"type": "throttle", "limit": 10, "per": "100ms"}])
-    node = nodes.run(pipeline(source, file_sink(obstacle / "out.log"), {"type": "memory", "capacity": "256KiB"}))
+    node = nodes.run(
+        pipeline(source, file_sink(obstacle / "out.log"), {"type": "memory", "capacity": "256KiB"})
+    )
     node.wait_taken(1)
     with log.flowing(20):
         node.wait_topology(lambda status: "blocked_since" in status["sources"]["in"], "backpressure")
@@ -151,14 +162,20 @@ def test_lines_that_waited_behind_a_full_channel_are_no_flood(nodes, log, tmp_pa
 
 def test_a_million_keys_take_no_more_than_max_memory(nodes, log):
     log.write(1_000_000)
-    node = nodes.run(pipeline(tail(log.path, interceptors=[{"type": "dedupe", "window": "1h"}]), {"type": "null"}))
+    node = nodes.run(
+        pipeline(tail(log.path, interceptors=[{"type": "dedupe", "window": "1h"}]), {"type": "null"})
+    )
     assert wait_settled(node, 1_000_000)["filtered"] == 0
     assert node.peak_rss() < 32 * MIB
 
 
 def test_exploded_events_count_as_copies(nodes, log, out):
     write_json(log, ({"batch": n, "items": list(range(100))} for n in range(2000)))
-    steps = [PARSE, {"type": "explode", "field": "items"}, {"type": "drop", "when": {"field": "items", "equals": 0}}]
+    steps = [
+        PARSE,
+        {"type": "explode", "field": "items"},
+        {"type": "drop", "when": {"field": "items", "equals": 0}},
+    ]
     node = nodes.run(pipeline(tail(log.path, interceptors=steps), file_sink(out)))
     events = wait_settled(node, 2000)
     assert (events["copied"], events["filtered"]) == (198_000, 2000)
@@ -170,7 +187,13 @@ def test_metrics_are_exact_across_threads_and_reloads_and_bounded(nodes, log):
         steps = [
             PARSE,
             {"type": "metric", "name": "requests_total", "labels": ["http.path", "source"], "max_series": 3},
-            {"type": "metric", "name": "took_seconds", "kind": "histogram", "value": "took", "buckets": [0.5, 1]},
+            {
+                "type": "metric",
+                "name": "took_seconds",
+                "kind": "histogram",
+                "value": "took",
+                "buckets": [0.5, 1],
+            },
             {"type": "metric", "name": "errors_total", "when": {"field": "status", "at_least": 500}},
             *more,
             {"type": "drop"},
@@ -179,7 +202,9 @@ def test_metrics_are_exact_across_threads_and_reloads_and_bounded(nodes, log):
 
     admin = free_address()
     node = nodes.run(topology(), "--admin", admin, "--threads", 6)
-    log.path.write_bytes(b'{"http":{"path":"a\\"\\n"}}\n{"http":{"path":"\xff"}}\n{"http":{"path":"\xfe"},"took":"x"}\n')
+    log.path.write_bytes(
+        b'{"http":{"path":"a\\"\\n"}}\n{"http":{"path":"\xff"}}\n{"http":{"path":"\xfe"},"took":"x"}\n'
+    )
     write_json(log, [{"http": {"path": "/"}}])
     node.wait_taken(4)
     for more in ([NUMBER], []):
@@ -211,7 +236,9 @@ def test_one_name_for_two_kinds_spoils_no_scrape(nodes, log):
     topology["sources"]["other"] = other
     admin = free_address()
     node = nodes.run(topology, "--admin", admin)
-    assert {"# TYPE size_bytes counter", "# TYPE size_bytes_histogram histogram"} < set(get(admin, "/metrics")[1].split("\n"))
+    assert {"# TYPE size_bytes counter", "# TYPE size_bytes_histogram histogram"} < set(
+        get(admin, "/metrics")[1].split("\n")
+    )
     other["interceptors"].append(counter)
     assert "interceptors[0] has this name, with another kind" in node.try_reload(topology)
 

@@ -54,7 +54,7 @@ TEST(Sample, KeepsTheSameLinesWhenTheyAreReadAgainAndTwoStepsMultiply) {
 TEST(Sample, ChoosesByTheKeyAloneAndTheSameInEveryRelease) {
   const Texts traces = numbered(20, R"(={{"trace":"{0}","message":"{0}"}})");
   const Texts kept = bodies_of(Rig(R"({"type": "sample", "rate": 0.3, "key": "trace"})").outcome(traces));
-  EXPECT_EQ(join(kept, " "), "GOLDEN");
+  EXPECT_EQ(join(kept, " "), "0 1 4 6 10 15 17 18 19");
   const Texts as_numbers = numbered(20, R"(={{"other":1,"id":{0},"message":"{0}"}})");
   EXPECT_EQ(bodies_of(Rig(R"({"type": "sample", "rate": 0.3, "key": "id"})").outcome(as_numbers)), kept);
   for (const std::string& body :
