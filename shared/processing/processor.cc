@@ -82,6 +82,7 @@ struct Processor::Impl {
   Selector selector;
   bool is_light = chain.is_light() && selector.is_light();
   bool makes_events = chain.has_step_that(&Interceptor::Traits::makes_events);
+  bool is_serial = chain.has_step_that(&Interceptor::Traits::is_serial);
   std::vector<Chain::Stage> stages = chain.stages();
 };
 
@@ -92,9 +93,7 @@ const std::vector<Processor::Destination>& Processor::channels() const { return 
 
 bool Processor::is_light() const { return impl_->is_light; }
 
-bool Processor::has_serial_stage() const {
-  return std::ranges::any_of(impl_->stages, &Chain::Stage::is_serial);
-}
+bool Processor::has_serial_stage() const { return impl_->is_serial; }
 
 std::optional<Instant> Processor::next_expiry() const {
   std::optional<Instant> first;
@@ -327,8 +326,11 @@ struct Processor::Run::State {
   std::unique_ptr<Batch> batch;
   RunSettings settings;
   bool uses_state = settings.uses_state && !settings.is_replay;
+  // An observer follows each event to its end before the next.
   std::vector<Chain::Stage> stages =
-      uses_state ? impl->stages : std::vector{Chain::Stage{0, impl->stages.back().end}};
+      uses_state && !settings.observer
+          ? impl->stages
+          : std::vector{Chain::Stage{0, impl->stages.back().end, uses_state && impl->is_serial}};
   size_t stage_index = 0;
   bool has_expired = false;
   bool is_past_serial = std::ranges::none_of(stages, &Chain::Stage::is_serial);
