@@ -5,3 +5,8 @@ rollway_library(node PROGRAM rollwayd LIBS asio cli11 crypto llhttp protozero rd
 target_sources(rollwayd PRIVATE
   "$<FILTER:$<TARGET_OBJECTS:node>,INCLUDE,/node\\.dir/(channels|fleet|main|pipeline|runtime|sources/files|storage)/>"
   "$<FILTER:$<TARGET_OBJECTS:shared>,INCLUDE,/shared\\.dir/(base|event|json|log|zookeeper)/>")
+
+if(patched_rdkafka AND NOT ROLLWAY_SANITIZE)
+  add_library(no_mock_cluster OBJECT ${PROJECT_SOURCE_DIR}/ops/cmake/no_mock_cluster.c)
+  target_link_libraries(rollwayd PRIVATE no_mock_cluster)
+endif()
