@@ -192,6 +192,8 @@ def test_after_a_wipe_an_export_brings_back_keys_revocations_and_ids(nodes, log,
         assert key_ids(ctl) == ["operator", "node"]
         ctl("restore", "backup.json")
         web.wait_registered(node)
+        # ZooKeeper may have refused it between `secure` and `restore`, and it then pauses for seconds.
+        node.wait_for(lambda: node.status()["zookeeper"]["connected"], "the end of its pause")
         acting_as("alice.auth", ctl, tmp_path)("apply", web.topology(2), "--all-at-once")
     with connect(ctl.zookeeper) as znodes:
         after = keyring(znodes)
