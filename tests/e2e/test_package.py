@@ -54,6 +54,12 @@ def test_the_package_keeps_an_operators_settings_and_names_its_dependencies(inst
     assert os.access(installed / "DEBIAN/postinst", os.X_OK)
 
 
+def test_the_agent_stays_under_16_mb(installed):
+    if "CMAKE_BUILD_TYPE:STRING=Release" not in (BIN.parent / "CMakeCache.txt").read_text():
+        pytest.skip("only a release is built for size")
+    assert (installed / "usr/bin/rollwayd").stat().st_size < 16e6
+
+
 def test_systemd_accepts_the_unit(installed, tmp_path):
     unit = (installed / "usr/lib/systemd/system/rollwayd.service").read_text()
     copy = tmp_path / "rollwayd.service"
