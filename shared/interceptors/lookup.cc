@@ -6,8 +6,8 @@
 #include "shared/base/text.h"
 #include "shared/event/objects.h"
 #include "shared/interceptors/common/options.h"
-#include "shared/json/escape.h"
 #include "shared/text/delimited.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -42,13 +42,6 @@ struct Row {
   std::string_view text;
 };
 
-bool is_utf8(std::string_view text) {
-  std::string room(json_string_room(text.size()), '\0');
-  size_t replaced = 0;
-  write_json_string(text, room.data(), replaced);
-  return replaced == 0;
-}
-
 // A line break inside a quoted cell does not end a row. Rows with nothing in their cells are left out.
 std::vector<Row> rows_of(std::string_view text) {
   std::vector<Row> rows;
@@ -72,7 +65,8 @@ std::vector<Row> rows_of(std::string_view text) {
     }
     std::string_view row = text.substr(start, at - start);
     if (row.ends_with('\r')) row.remove_suffix(1);
-    if (!is_utf8(row)) throw Error(R"(line {}: this is not UTF-8; save the file as "CSV UTF-8")", first_line);
+    if (!text::is_utf8(row))
+      throw Error(R"(line {}: this is not UTF-8; save the file as "CSV UTF-8")", first_line);
     if (row.find_first_not_of(",;\t \"") != std::string_view::npos) rows.push_back({first_line, row});
   }
   return rows;

@@ -7,7 +7,7 @@
 #include "shared/base/text.h"
 #include "shared/interceptors/common/chain.h"
 #include "shared/interceptors/common/event_metric.h"
-#include "shared/json/escape.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::interceptors {
 namespace {
@@ -102,13 +102,7 @@ void append_label(std::string_view value, std::string& key) {
   value = clip(value, EventMetric::kMaxLabelSize);
   const size_t start = key.size();
   key += value;
-  const auto is_high = [](unsigned char c) { return c >= 0x80; };
-  if (std::ranges::any_of(value, is_high)) {
-    std::array<char, json_string_room(EventMetric::kMaxLabelSize)> escaped;
-    size_t replaced = 0;
-    write_escaped(value, escaped.data(), replaced);
-    if (replaced > 0) std::replace_if(key.begin() + start, key.end(), is_high, '?');
-  }
+  text::force_utf8(key, start, '?');
   std::replace(key.begin() + start, key.end(), '\0', '?');
   key += '\0';
 }

@@ -3,26 +3,17 @@
 #include <algorithm>
 
 #include "shared/base/hash.h"
-#include "shared/json/escape.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::sinks::objects {
 namespace {
 
-bool is_utf8(std::string_view text) {
-  std::string escaped(json_string_room(text.size()), '\0');
-  size_t replaced = 0;
-  write_escaped(text, escaped.data(), replaced);
-  return replaced == 0;
-}
-
 void sanitise(std::string& path, size_t start) {
   if (start == path.size()) path.push_back('_');
   if (path[start] == '.') path[start] = '_';
-  const auto value = std::span(path).subspan(start);
-  const auto is_high = [](unsigned char c) { return c >= 0x80; };
-  if (std::ranges::any_of(value, is_high) && !is_utf8(std::string_view(path).substr(start)))
-    std::ranges::replace_if(value, is_high, '_');
-  std::ranges::replace_if(value, [](unsigned char c) { return c == '/' || c < ' ' || c == 0x7F; }, '_');
+  text::force_utf8(path, start, '_');
+  std::ranges::replace_if(
+      std::span(path).subspan(start), [](unsigned char c) { return c == '/' || c < ' ' || c == 0x7F; }, '_');
 }
 
 }  // namespace
