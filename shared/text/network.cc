@@ -13,7 +13,9 @@ namespace {
 
 bool is_version_6(std::string_view text) { return text.find(':') != std::string_view::npos; }
 
-bool parse_address(std::string_view text, std::array<uint8_t, 16>& address) {
+}  // namespace
+
+bool parse_ip_address(std::string_view text, std::array<uint8_t, 16>& address) {
   std::array<char, INET6_ADDRSTRLEN> ended{};
   if (text.size() >= ended.size() || text.find('\0') != std::string_view::npos) return false;
   std::copy(text.begin(), text.end(), ended.begin());
@@ -22,11 +24,9 @@ bool parse_address(std::string_view text, std::array<uint8_t, 16>& address) {
   return ::inet_pton(AF_INET, ended.data(), &address[12]) == 1;
 }
 
-}  // namespace
-
 Network::Network(std::string_view text) {
   const std::string_view address = text.substr(0, text.find('/'));
-  bool is_valid = parse_address(address, address_);
+  bool is_valid = parse_ip_address(address, address_);
   if (address.size() < text.size()) {
     std::string_view length = text.substr(address.size() + 1);
     is_valid = is_valid && take_digits(length, 1, 3, bits_) && length.empty();
@@ -39,7 +39,7 @@ Network::Network(std::string_view text) {
 
 bool Network::contains(std::string_view address) const {
   std::array<uint8_t, 16> other{};
-  if (!parse_address(address, other)) return false;
+  if (!parse_ip_address(address, other)) return false;
   for (int bit = 0; bit < bits_; bit += 8) {
     if ((other[bit / 8] ^ address_[bit / 8]) >> std::max(0, bit + 8 - bits_) != 0) return false;
   }

@@ -6,6 +6,9 @@
 
 namespace rollway::text {
 
+// An IPv6 address, or an IPv4 address as ::ffff:a.b.c.d. Returns whether `text` is one.
+bool parse_ip_address(std::string_view text, std::array<uint8_t, 16>& address);
+
 // A range of IP addresses, such as 10.0.0.0/8 or fd00::/8, or a single address.
 class Network {
  public:

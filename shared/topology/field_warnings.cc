@@ -66,6 +66,33 @@ void check_unused_fields(const Json& sinks, const Steps& steps, const Catalog& c
   }
 }
 
+// Warns of a field in an expression that no step makes, if one that a step makes is spelt almost the same.
+void check_misspelt_fields(Normaliser& normaliser) {
+  constexpr size_t kMinSize = 4;
+  constexpr size_t kMaxChecked = 200;
+  std::vector<std::string> made;
+  for (const Mention& mention : normaliser.mentions()) {
+    if (mention.form == kNewField && mention.text != "@body") made.push_back(mention.text);
+  }
+  size_t checked = 0;
+  for (const Mention& mention : normaliser.mentions()) {
+    if (!mention.offset || mention.text.size() < kMinSize || ++checked > kMaxChecked) continue;
+    if (std::ranges::any_of(made, [&](const std::string& field) { return overlap(mention.text, field); }))
+      continue;
+    // An expression may well make `took_ms` of `took_s`.
+    std::vector<std::string> earlier;
+    for (const Mention& other : normaliser.mentions()) {
+      if (&other == &mention) break;
+      if (other.form == kNewField && other.path != mention.path) earlier.push_back(other.text);
+    }
+    if (const std::string meant = closest(mention.text, earlier); !meant.empty()) {
+      normaliser.warning(
+          normaliser.location_of(mention), mention.path,
+          fmt::format("no step makes the field {}; did you mean {}?", quote(mention.text), quote(meant)));
+    }
+  }
+}
+
 void check_hidden_fields(const Steps& steps, Normaliser& normaliser) {
   // The line and column of each target to which a `rename` moves the body.
   std::set<std::pair<size_t, size_t>> moves;
@@ -145,6 +172,7 @@ void check_fields(const Json& document, const Catalog& catalog, Normaliser& norm
   }
   check_hidden_fields(all, normaliser);
   check_sink_templates(normaliser);
+  check_misspelt_fields(normaliser);
   if (normaliser.error_count() == 0) check_unused_fields(document["sinks"], all, catalog, normaliser);
 }
 

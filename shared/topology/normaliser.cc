@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "shared/base/error.h"
 #include "shared/base/text.h"
+#include "shared/expression/expression.h"
 #include "shared/topology/scalars.h"
+#include "shared/topology/string_location.h"
 
 namespace rollway::topology {
 namespace {
@@ -22,6 +25,11 @@ std::string below(const std::string& path, std::string_view key) {
 // Where the option that a dotted key names was written, or else the nearest that encloses it.
 Location locate(const Json& written, std::string_view key) {
   for (const JsonMember& member : written.members()) {
+    for (size_t i = 0; key.starts_with(member.key + "[") && i < member.value.items().size(); ++i) {
+      const std::string item = fmt::format("{}[{}]", member.key, i);
+      if (key.starts_with(item))
+        return locate(member.value.items()[i], key.substr(std::min(key.size(), item.size() + 1)));
+    }
     if (key == member.key) return member.value.location;
     if (key.starts_with(member.key + ".")) return locate(member.value, key.substr(member.key.size() + 1));
   }
@@ -51,9 +59,11 @@ std::vector<std::string> keys_of(const Json& object) {
 
 Json Normaliser::value(const Json& written, const Type& type, const std::string& path) {
   if (is_full()) return {};
+  if (type.text_form && written.is_text()) return value(written, *type.text_form, path);
   const bool wants_object = type.form == kMap || type.form == kObject || type.form == kComponent;
   if (wants_object && !written.is_object()) {
-    const std::string shape = type.form != kComponent ? "an object, {...}"
+    const std::string shape = type.text_form            ? "an expression in double quotes, or an object"
+                              : type.form != kComponent ? "an object, {...}"
                               : written.is_text() ? fmt::format(R"({{"type": {}}})", quote(written.text()))
                                                   : R"({"type": ...})";
     error(written.location, path, fmt::format("expected {}, not {}", shape, describe_value(written)));
@@ -85,12 +95,40 @@ Json Normaliser::scalar(const Json& written, const Type& type, const std::string
     } else {
       normal = normalise_scalar(resolve_references(written.text(), resolver_), type, refers);
     }
+    if (type.form == kExpression) expression(written, normal.text(), path);
     if (type.form >= kTemplate) mentions_.push_back({type.form, normal.text(), path, written.location});
     return normal;
+  } catch (const expression::SourceError& failure) {
+    error(locate_in(written, failure.offset), path, failure.what());
+    return {};
   } catch (const Error& failure) {
     error(written.location, path, failure.what());
     return {};
   }
+}
+
+// Throws SourceError.
+void Normaliser::expression(const Json& written, const std::string& source, const std::string& path) {
+  const expression::Expression compiled(source);
+  for (const auto& [offset, message] : compiled.warnings()) {
+    if (diagnostics_.size() < kMaxDiagnostics) warning(locate_in(written, offset), path, message);
+  }
+  std::set<std::string_view> seen;
+  for (const expression::FieldUse& field : compiled.fields()) {
+    if (!seen.insert(field.name).second) continue;
+    mentions_.push_back(
+        {kField, field.name, path, written.location, source == written.text() ? field.offset : 0});
+  }
+}
+
+// A reference shifts the text that follows it, so an offset beyond one stands for the whole string.
+Location Normaliser::locate_in(const Json& written, size_t offset) const {
+  return offset > written.text().find("${") ? written.location
+                                            : locate_in_string(document_, written.location, offset);
+}
+
+Location Normaliser::location_of(const Mention& mention) const {
+  return mention.offset ? locate_in_string(document_, mention.location, *mention.offset) : mention.location;
 }
 
 Json Normaliser::list(const Json& written, const Type& element, const std::string& path) {

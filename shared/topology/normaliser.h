@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct Mention {
   std::string text;
   std::string path;
   Location location;
+  std::optional<size_t> offset;  // of a field within an expression
 };
 
 std::vector<std::string> keys_of(const Json& object);
@@ -21,13 +23,18 @@ std::vector<std::string> keys_of(const Json& object);
 // leaving null in place of the value, so that one run finds all the errors.
 class Normaliser {
  public:
-  Normaliser(const Catalog& catalog, const Resolver& resolver) : catalog_(catalog), resolver_(resolver) {}
+  // `document` is the text that the JSON was parsed from.
+  Normaliser(const Catalog& catalog, const Resolver& resolver, std::string_view document)
+      : catalog_(catalog), resolver_(resolver), document_(document) {}
 
   Json value(const Json& written, const Type& type, const std::string& path);
 
   void error(Location location, std::string path, std::string message);
   void warning(Location location, std::string path, std::string message);
   bool is_full() const;  // whether it has stopped because of too many errors
+
+  // Where exactly it was written. This reads through the document.
+  Location location_of(const Mention& mention) const;
 
   size_t error_count() const { return errors_; }
   const std::vector<Mention>& mentions() const { return mentions_; }
@@ -38,6 +45,8 @@ class Normaliser {
   Json options(const Json& written, const std::vector<Option>& declared, const std::string& path,
                const std::vector<std::string>& also = {});
   Json scalar(const Json& written, const Type& type, const std::string& path);
+  void expression(const Json& written, const std::string& source, const std::string& path);
+  Location locate_in(const Json& written, size_t offset) const;
   Json list(const Json& written, const Type& element, const std::string& path);
   Json map(const Json& written, const Type& type, const std::string& path);
   Json component(const Json& written, ComponentKind kind, const std::string& path);
@@ -48,6 +57,7 @@ class Normaliser {
 
   const Catalog& catalog_;
   const Resolver& resolver_;
+  std::string_view document_;
   std::vector<Diagnostic> diagnostics_;
   std::vector<Mention> mentions_;
   size_t errors_ = 0;

@@ -79,7 +79,9 @@ class PageWriter {
         return link(name_of(type.kind), heading_of(type.kind));
       case kObject:
         if (std::ranges::count(objects_, type.name, &Type::name) == 0) objects_.push_back(type);
-        return link(type.name, type.name);
+        return (type.text_form ? noun(*type.text_form) + " or " : "") + link(type.name, type.name);
+      case kExpression:
+        return "[expression](expressions.md)";
       default:
         constexpr std::array kNouns{"any JSON",     "flag",         "integer",      "number",   "size",
                                     "duration",     "text",         "choice",       "regex",    "template",

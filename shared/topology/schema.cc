@@ -104,7 +104,7 @@ class SchemaWriter {
         return Json::object({{"type", "object"}, {"additionalProperties", of(*type.element)}});
       case kObject:
       case kComponent:
-        return defined(type);
+        return type.text_form ? either(defined(type), of(*type.text_form)) : defined(type);
       default:
         return typed("string");
     }

@@ -108,7 +108,7 @@ Validation validate_topology(std::string_view text, const Catalog& catalog, cons
                    fmt::format("this release reads format {} only; upgrade Rollway", kFormat));
   }
 
-  Normaliser normaliser(catalog, resolver);
+  Normaliser normaliser(catalog, resolver, text);
   const Json document = normaliser.value(written, Type::object<TopologyOptions>("topology"), "");
   check_names(written, document, normaliser);
   if (!normaliser.is_full()) {
@@ -130,7 +130,7 @@ Topology parse_topology(std::string_view text, const Catalog& catalog, const Res
 
 Json parse_component(std::string_view text, ComponentKind kind, const Catalog& catalog) {
   const Resolver none;
-  Normaliser normaliser(catalog, none);
+  Normaliser normaliser(catalog, none, text);
   Json options = normaliser.value(Json::parse(text), Type::component(kind), "");
   if (normaliser.error_count() > 0) throw summarise(normaliser.take_diagnostics());
   return options;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "shared/base/clip.h"
 #include "shared/base/text.h"
 #include "shared/catalog/channels/memory.h"
 #include "shared/catalog/sink_groups.h"
 #include "shared/processing/multiplexing.h"
 #include "shared/processing/replicating.h"
+#include "shared/processing/route.h"
 
 namespace rollway::model {
 namespace {
@@ -24,6 +26,32 @@ Names values_for(const topology::Entries<Names>& map, const std::string& channel
   return values;
 }
 
+// "2: status >= 500". The number shows the order, since the first route that holds wins.
+std::string label_of(const processing::RouteCaseOptions& route, size_t index) {
+  constexpr size_t kMaxSize = 48;
+  const std::string when = printable(route.when.is_text() ? route.when.text() : route.when.dump());
+  return fmt::format("{}: {}{}", index + 1, clip(when, kMaxSize), when.size() > kMaxSize ? "..." : "");
+}
+
+void add_route_arrow(const std::string& from, const processing::RouteOptions& options,
+                     const std::string& channel, Diagram& diagram) {
+  Names cases;
+  bool is_required = false;
+  for (size_t i = 0; i < options.routes.size(); ++i) {
+    const processing::RouteCaseOptions& route = options.routes[i];
+    if (route.channels && holds(*route.channels, channel)) {
+      cases.push_back(label_of(route, i));
+      is_required = true;
+    } else if (holds(route.optional, channel)) {
+      cases.push_back("optional: " + label_of(route, i));
+    }
+  }
+  const bool is_default = options.fallback && holds(*options.fallback, channel);
+  if (is_default) cases.emplace_back("default");
+  if (!cases.empty())
+    diagram.arrows.push_back({from, "channels." + channel, join(cases, "; "), !is_required && !is_default});
+}
+
 void add_routes(const std::string& from, const Json& selector, const std::string& channel, Diagram& diagram) {
   const std::string to = "channels." + channel;
   if (const auto replicating = topology::read_options_if<processing::ReplicatingOptions>(selector)) {
@@ -34,6 +62,8 @@ void add_routes(const std::string& from, const Json& selector, const std::string
     }
     return;
   }
+  if (const auto routes = topology::read_options_if<processing::RouteOptions>(selector))
+    return add_route_arrow(from, *routes, channel, diagram);
   const auto options = topology::read_options<processing::MultiplexingOptions>(selector);
   const auto condition = [&](const Names& values) { return options.field + " = " + join(values, ", "); };
   const Names required = values_for(options.mapping, channel);

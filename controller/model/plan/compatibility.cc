@@ -44,6 +44,7 @@ class CompatibilityCheck {
   void value(const Json& json, const topology::Type& type, const std::string& path) {
     using enum topology::Type::Form;
     if (json.is_null()) return;
+    if (type.text_form && json.is_text()) return value(json, *type.text_form, path);
     if (type.form == kComponent) return component(json, type.kind, path);
     if (type.form == kObject) return options(json, type.members(), path);
     const topology::Type& inner = type.element ? *type.element : type;

@@ -56,8 +56,9 @@ Chain::Chain(const std::vector<Json>& steps, std::string_view key, const BuildCo
     in_option(place, [&] {
       const auto step = topology::read_options<StepOptions>(options);
       steps_.push_back({make_interceptor(options, {build.host_info, build.all_stats, stats.path + "."}),
-                        step.when ? std::make_unique<Condition>(*step.when) : nullptr, step.on_error,
-                        step.error_field.path(), number, &stats});
+                        nullptr, step.on_error, step.error_field.path(), number, &stats});
+      if (step.when)
+        steps_.back().when = std::make_unique<Condition>(*step.when, steps_.back().interceptor.get());
       stats.interceptor = steps_.back().interceptor.get();
     });
   }
@@ -121,7 +122,7 @@ void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& c
   }
   if (result != kPass) {
     event = before;
-    return handle_failure(result, event, context);
+    return handle_failure(result, truth != Condition::Truth::kUnknown, event, context);
   }
   if (traits.redacts || event.body.data() != before.body.data() || event.body.size() != before.body.size())
     sync_parsed_text(before, event, context);
@@ -148,7 +149,7 @@ Result Chain::Step::resume(Event& event, Context& context) const {
 }
 
 // Counts a result other than kPass, and applies `on_error` to it.
-Result Chain::Step::handle_failure(Result result, Event& event, Context& context) const {
+Result Chain::Step::handle_failure(Result result, bool has_run, Event& event, Context& context) const {
   Context::StepState& state = context.steps[number];
   ++state.results[static_cast<size_t>(result)];
   if (result == kFilter || (result == kUnmatched && on_error == OnError::kKeep)) {
@@ -167,7 +168,7 @@ Result Chain::Step::handle_failure(Result result, Event& event, Context& context
   const Event before = event;
   const char* const reason = context.reason;  // the next calls may overwrite it
   interceptor->fail_closed(event, context);
-  if (result == kFail) interceptor->apply_partially(event, context);
+  if (result == kFail && has_run) interceptor->apply_partially(event, context);
   sync_parsed_text(before, event, context);
   const std::string_view error = context.text.assign(stats->type).append(": ").append(reason);
   event.fields = error_field.set(event.fields, Value::of_text(context.arena.copy(error)), context.arena);

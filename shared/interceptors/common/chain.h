@@ -81,7 +81,7 @@ class Chain {
     Result run(Event& event, Context& context) const;
     Result resume(Event& event, Context& context) const;
     void sync_parsed_text(const Event& before, Event& event, Context& context) const;
-    Result handle_failure(Result result, Event& event, Context& context) const;
+    Result handle_failure(Result result, bool has_run, Event& event, Context& context) const;
     void observe(std::string_view label, const Event& before, const Event& after, Context& context,
                  std::string_view reason = "") const;
 
