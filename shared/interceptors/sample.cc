@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "shared/base/hash.h"
 #include "shared/interceptors/common/event_ids.h"
 #include "shared/interceptors/common/event_key.h"
@@ -13,7 +15,7 @@ struct SampleOptions : topology::Options {
                                      "sampled by itself.");
 
   void check(const topology::Findings& findings) const {
-    if (!(rate >= 0 && rate <= 1))
+    if (std::isnan(rate) || rate < 0 || rate > 1)
       findings.error("rate", "give a share from 0 to 1, such as 0.01 for one event in 100");
   }
 };

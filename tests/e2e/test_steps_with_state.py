@@ -124,7 +124,7 @@ def test_a_retry_is_not_acknowledged_before_its_first_attempt_is_safe(nodes, out
 
 
 def slowly(log, node, count):
-    """Writes lines that a limit of 2 in 200 ms keeps: each waits for the period of the one before it to end."""
+    """Writes lines that a limit of 2 in 200 ms keeps: each comes a period after the one before it."""
     for _ in range(count):
         started = time.monotonic()
         log.write(1)

@@ -45,7 +45,7 @@ TEST(Explode, GivesEachEventAStableIdOfItsOwn) {
   const std::string uuid =
       R"({"type": "uuid", "stable": true, "prefix": "p-"}, {"type": "rename", "fields": {"id": "a.id"}})";
   for (const std::string& steps :
-       {uuid + "," + kExplode + "," + kExplode, kExplode + "," + kExplode + "," + uuid}) {
+       {join({uuid, kExplode, kExplode}, ","), join({kExplode, kExplode, uuid}, ",")}) {
     const auto run = [&] {
       std::unique_ptr<Batch> batch = Rig::batch_of({R"(={"items":[[1,1],[1,1]]})", R"(={"items":[1,1]})"});
       batch->origin = 7;
