@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "shared/base/text.h"
+#include "shared/base/url.h"
 #include "shared/codec/codec.h"
 #include "shared/interceptors/common/rewrite.h"
 
@@ -37,6 +39,32 @@ std::string_view replace_whole(std::string_view text, const Redaction& redaction
   return copied == 0 ? text : arena.copy(out.append(text.substr(copied)));
 }
 
+// One value of a URL. It stays as it is unless it holds a redacted value once it is decoded.
+std::string redact_url_value(std::string_view value, std::span<const Redaction> all, Arena& arena) {
+  for (const std::string& decoded : {percent_decode(value), percent_decode(replace_all(value, "+", " "))}) {
+    std::string_view text = decoded;
+    for (const Redaction& redaction : all) text = replace_whole(text, redaction, arena);
+    if (text.data() != decoded.data()) return percent_encode(text, "[]*/");
+  }
+  return std::string(value);
+}
+
+// `parse_url` decodes values, so later steps redact them in another form than the text has.
+std::string_view redact_url_values(std::string_view text, std::span<const Redaction> all, Arena& arena) {
+  if (text.find_first_of("%+") == std::string_view::npos) return text;
+  std::string out;
+  bool is_value = false;  // within which '=' and '?' separate nothing
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find_first_of(is_value ? "&# \t\n\"" : "=?&# \t\n\""));
+    const bool is_encoded = part.find_first_of("%+") != std::string_view::npos;
+    const std::string_view separator = rest.substr(part.size(), 1);
+    out.append(is_encoded ? redact_url_value(part, all, arena) : std::string(part)).append(separator);
+    is_value = separator == "=";
+    rest.remove_prefix(part.size() + separator.size());
+  }
+  return out == text ? text : arena.copy(out);
+}
+
 // Text that holds JSON is parsed first, so that escaped values are found and the result is valid JSON.
 Value redact_value(Value value, std::span<const Redaction> all, Context& context) {
   return *rewrite_scalars(value, context.arena, [&](Value scalar) -> std::optional<Value> {
@@ -50,6 +78,7 @@ Value redact_value(Value value, std::span<const Redaction> all, Context& context
       }
     }
     for (const Redaction& redaction : all) text = replace_whole(text, redaction, context.arena);
+    text = redact_url_values(text, all, context.arena);
     return text.data() == scalar.text().data() ? scalar : Value::of_text(text);
   });
 }
