@@ -1,5 +1,6 @@
 rollway_library(shared LIBS
-  absl_time bzip2 crypto deflate lz4 lzma pcre2 rapidjson snappy sodium spdlog ssl xxhash zlib zookeeper zstd)
+  absl_time bzip2 crypto deflate libyaml lz4 lzma maxminddb pcre2 rapidjson snappy sodium spdlog ssl xxhash zlib
+  zookeeper zstd)
 target_link_libraries(shared PRIVATE ${CMAKE_DL_LIBS})
 set_property(SOURCE base/release.cc PROPERTY COMPILE_DEFINITIONS ROLLWAY_RELEASE="${PROJECT_VERSION}")
 

@@ -58,12 +58,14 @@ void NodeValues::check_files(const topology::Topology& topology) {
     in_option(option, [&, &path = path] { jobs.use_file("check", path, check); });
   }
   for (const auto& [option, path] : topology.watched_files) {
-    const auto sum = [&permissions, path = path] {
+    // Only a Type::large_file() is among the paths too. Its version stands for its content.
+    const bool is_large = topology.paths.contains(option);
+    const auto sum = [&permissions, is_large, path = path] {
       const std::string version = file_version(path);
-      return std::pair(version, checksum(permissions.read(path, kMaxWatchedFileSize)));
+      return std::pair(version, checksum(is_large ? version : permissions.read(path, kMaxWatchedFileSize)));
     };
     std::tie(versions_[path], checksums_[option]) =
-        in_option(option, [&, &path = path] { return jobs.use_file("sum", path, sum); });
+        in_option(option, [&, &path = path] { return jobs.use_file(is_large ? "stat" : "sum", path, sum); });
   }
 }
 

@@ -61,8 +61,11 @@ rollway_find(httplib httplib.h cpp-httplib
 # Debian has it only as a shared library, so rollwayctl shares the C++ runtime and OpenSSL with it in a release too.
 target_link_libraries(lib::httplib INTERFACE -l:libstdc++.so.6 -l:libgcc_s.so.1
                       -Wl,--push-state,--no-as-needed,-l:libssl.so.3,-l:libcrypto.so.3,--pop-state)
+# The node reads YAML with this one: yaml-cpp has static initialisers, and is several times larger.
+rollway_find(libyaml yaml.h yaml)
 rollway_find(lz4 lz4.h lz4)
 rollway_find(lzma lzma.h lzma)
+rollway_find(maxminddb maxminddb.h maxminddb)
 rollway_find(pcre2 pcre2.h pcre2-8 DEFINES PCRE2_CODE_UNIT_WIDTH=8)
 rollway_find(protozero protozero/pbf_reader.hpp)
 rollway_find(rapidjson rapidjson/reader.h)

@@ -14,6 +14,7 @@ build_packages=(
   libabsl-dev libasio-dev libbz2-dev libcli11-dev libfmt-dev liblz4-dev liblzma-dev libpcre2-dev librdkafka-dev
   libprotozero-dev libsnappy-dev libsodium-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzookeeper-mt-dev
   libzstd-dev libdeflate-dev libcpp-httplib-dev node-llhttp rapidjson-dev tzdata zlib1g-dev
+  libmaxminddb-dev libyaml-dev
 )
 server_packages=(
   default-jre-headless libslf4j-java libzookeeper-java maven openssl python3 python3-confluent-kafka python3-kazoo
@@ -26,6 +27,7 @@ test_packages=(
   python3-pytest-xdist bsdutils curl golang-go python3-lz4 python3-snappy python3-xxhash python3-zstandard rsyslog
   bzip2 lz4 xz-utils zstd
   python3-boto3
+  uap-core
   clickhouse-client tinyproxy-bin
 )
 lint_packages=(clang-22 clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev python3-venv shellcheck)

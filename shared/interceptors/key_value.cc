@@ -3,6 +3,7 @@
 #include <set>
 
 #include "shared/base/digits.h"
+#include "shared/interceptors/common/pairs.h"
 #include "shared/interceptors/common/parser.h"
 
 namespace rollway::interceptors {
@@ -35,7 +36,6 @@ struct KeyValueOptions : topology::Options {
 };
 
 constexpr size_t kNone = std::string_view::npos;
-constexpr size_t kMaxPairsSize = codec::JsonReader::kMaxContainerSize;
 
 bool is_letter_or_digit(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || (c & 0x80) != 0;
@@ -123,23 +123,6 @@ size_t closing_quote(std::string_view text) {
   return kNone;
 }
 
-// An object in which a repeated key has the list of its values.
-Value object_of_pairs(std::span<const Member> pairs, Arena& arena) {
-  const Value object = object_of(pairs, arena);
-  if (object.members().size() == pairs.size()) return object;
-  // Sorted by key, the values of each are neighbours.
-  std::vector<const Member*> sorted(pairs.size());
-  std::ranges::transform(pairs, sorted.begin(), [](const Member& pair) { return &pair; });
-  std::ranges::stable_sort(sorted, {}, &Member::key);
-  for (Member& member : std::span(const_cast<Member*>(object.members().data()), object.members().size())) {
-    const auto all = std::ranges::equal_range(sorted, member.key, {}, &Member::key);
-    if (all.size() == 1) continue;
-    auto* items = arena.allocate_array<Value>(all.size());
-    member.value = Value::of_list({items, std::ranges::transform(all, items, &Member::value).out});
-  }
-  return object;
-}
-
 class KeyValue : public Parser<KeyValueOptions> {
  public:
   explicit KeyValue(KeyValueOptions options) : Parser(std::move(options)) {
@@ -152,7 +135,7 @@ class KeyValue : public Parser<KeyValueOptions> {
   Result parse(std::string_view text, Value& parsed, Context& context) const override {
     context.members.clear();
     const size_t input_size = text.size();
-    const size_t max_pairs = std::min(context.growth.room(input_size), kMaxPairsSize) / sizeof(Member);
+    const size_t max_pairs = max_pair_count(input_size, context);
     bool has_pair = false;
     while (const std::optional<Member> pair = take_pair(text, context.arena)) {
       has_pair = true;

@@ -143,7 +143,8 @@ void check_removals(const Steps& steps, Normaliser& normaliser) {
     const Json& step = *options;
     const std::string& type = type_of(step);
     const std::vector<std::string> fields = step["fields"].texts();
-    const bool parses_whole_text = type == "parse_json" || type == "key_value" || type == "csv";
+    const bool parses_whole_text = type == "parse_json" || type == "key_value" || type == "csv" ||
+                                   type == "cef" || type == "dissect" || type == "parse_url";
     const bool removes_output = step.has("regex") || !std::ranges::all_of(fields, is_metadata);
     if (parses_whole_text && (!step.has("field") || is_body(step["field"].text()))) {
       parser = step["keep_original"].flag() ? type : "";

@@ -62,6 +62,7 @@ std::string to_text(const Json& value, const Type& type) {
       return FieldPath(text).text();
     case kPath:
     case kWatchedFile:
+    case kLargeFile:
       if (text.empty() || text.find('\0') != std::string::npos) throw Error("{} is not a path", quote(text));
       if (text.starts_with('~')) throw Error("'~' is not expanded in a path; write the folder in full");
       return text;

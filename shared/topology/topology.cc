@@ -61,8 +61,11 @@ Topology assemble(const Json& document, const Catalog& catalog, const std::vecto
     source.erase("channels");
   }
   for (const Mention& mention : mentions) {
-    if (mention.form == Type::Form::kWatchedFile) topology.watched_files.emplace(mention.path, mention.text);
-    if (mention.form == Type::Form::kPath) topology.paths.emplace(mention.path, mention.text);
+    // A large file is in both maps: it is watched, but like any path it is opened only by its component.
+    const bool is_large = mention.form == Type::Form::kLargeFile;
+    if (is_large || mention.form == Type::Form::kWatchedFile)
+      topology.watched_files.emplace(mention.path, mention.text);
+    if (is_large || mention.form == Type::Form::kPath) topology.paths.emplace(mention.path, mention.text);
   }
   return topology;
 }

@@ -104,6 +104,9 @@ def test_documented_topologies_run_on_a_node(nodes, kafka, s3, bucket, front, tm
             if part["type"] == "elasticsearch":
                 part["hosts"] = [server.url]
                 part.pop("tls", None)
+            for step in part.get("interceptors", []):
+                if step["type"] == "geoip":
+                    step["file"] = ROOT / "ops/examples/web-enrichment/sample.mmdb"
         node = nodes.run(topology, "--label", "dc=east")
         if any("paths" in source for source in topology["sources"].values()):
             node.wait_taken(1)

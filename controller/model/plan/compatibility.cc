@@ -51,7 +51,8 @@ class CompatibilityCheck {
     for (size_t i = 0; i < json.items().size(); ++i)
       value(json.items()[i], inner, fmt::format("{}[{}]", path, i));
     for (const JsonMember& member : json.members()) value(member.value, inner, path + "." + member.key);
-    if (json.is_text()) text(json.text(), type.form == kPath || type.form == kWatchedFile, path);
+    if (json.is_text())
+      text(json.text(), type.form == kPath || type.form == kWatchedFile || type.form == kLargeFile, path);
   }
 
   void component(const Json& json, topology::ComponentKind kind, const std::string& path) {

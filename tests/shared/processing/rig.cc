@@ -1,5 +1,7 @@
 #include "tests/shared/processing/rig.h"
 
+#include <fcntl.h>
+
 #include "shared/base/error.h"
 #include "shared/codec/codec.h"
 #include "shared/codec/json_reader.h"
@@ -29,7 +31,8 @@ Json source_of(std::string_view interceptors, std::string_view selector) {
 
 Rig::Rig(std::string_view interceptors, std::string_view selector, const std::string& file)
     : processor(source_of(interceptors, selector),
-                {"web-1", "", [&file](const std::string&) { return file; }, "node-1"}) {}
+                {"web-1", "", [&file](const std::string&) { return file; }, "node-1",
+                 [](const std::string& path) { return open_file(path, O_RDONLY); }}) {}
 
 std::unique_ptr<Batch> Rig::batch_of(const Texts& inputs) {
   auto batch = std::make_unique<Batch>();
