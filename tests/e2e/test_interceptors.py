@@ -60,7 +60,7 @@ def test_example_gives_its_expected_output_without_warnings(name, tmp_path):
     assert "warning" not in report
 
 
-@pytest.mark.parametrize("name", ["nginx", "json-logs", "card-masking"])
+@pytest.mark.parametrize("name", ["nginx", "json-logs", "masking"])
 def test_node_gives_what_the_trial_showed(name, nodes, tmp_path):
     [source] = example(name)["sources"].values()
     sample = (EXAMPLES / name / "sample.log").read_bytes()
