@@ -36,10 +36,16 @@ _AGENTS = [
 ]
 
 
+def comparable(event: Json) -> str:
+    """The same text whatever the order of its keys, and whether a whole number is written as 2 or 2.0."""
+    whole = {key: int(value) for key, value in event.items() if isinstance(value, float) and value % 1 == 0}
+    return json.dumps(event | whole, sort_keys=True)
+
+
 def canonical(event: Json) -> str:
     """The same text for equal events, whatever the order of their keys and the digits in their times."""
     moment = datetime.fromisoformat(event["@timestamp"]).timestamp()
-    return json.dumps(event | {"@timestamp": round(moment * 1000)}, sort_keys=True)
+    return comparable(event | {"@timestamp": round(moment * 1000)})
 
 
 def _iso_time(millis: int) -> str:
@@ -105,6 +111,21 @@ def _access_record(chance: random.Random, clock: int) -> _Record:
     return line, None if fields["request"] == HEALTH_CHECK else event
 
 
+def _request_record(chance: random.Random, clock: int) -> _Record:
+    fields: Json = {
+        "method": chance.choice(["GET"] * 9 + ["POST"]),
+        "path": HEALTH_CHECK if chance.random() < 0.1 else _path(chance),
+        "status": chance.choice([200] * 16 + [302, 304, 500, 500]),
+        # In 64ths of a second, which every shipper multiplies and prints exactly.
+        "took": chance.randrange(1, 64) / 64,
+        "bytes_in": chance.randrange(2000),
+        "bytes_out": chance.randrange(50_000),
+        "trace_id": chance.randbytes(8).hex(),
+    }
+    line = json.dumps({"time": _iso_time(clock)} | fields, separators=(",", ":"))
+    return line, fields | {"@timestamp": _iso_time(clock)}
+
+
 def _make(path: Path, count: int, make_record: Callable[[random.Random, int], _Record]) -> Corpus:
     chance = random.Random(2024)
     clock = _START
@@ -126,3 +147,8 @@ def json_logs(folder: Path, count: int) -> Corpus:
 def access_logs(folder: Path, count: int) -> Corpus:
     """Apache's combined format. A tenth are health checks."""
     return _make(folder / "access.log", count, _access_record)
+
+
+def request_logs(folder: Path, count: int) -> Corpus:
+    """Flat JSON with numbers. A tenth are health checks, and a tenth have the status 500. None is dropped."""
+    return _make(folder / "requests.log", count, _request_record)

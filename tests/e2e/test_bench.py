@@ -34,6 +34,20 @@ def test_structured_workloads_deliver_exactly_their_events(tmp_path):
     assert all(figure["median"] > 0 for result in results.values() for figure in result["figures"])
 
 
+def test_mask_gives_the_expected_lines_and_is_judged_on_each_corpus(tmp_path):
+    result = bench(tmp_path, "mask")["mask"]
+    assert {figure["subject"] for figure in result["figures"]} == {"Java logs", "JSON logs", "access logs"}
+    assert all(figure["median"] > 0 for figure in result["figures"])
+    assert [target["at_least"] for target in result["targets"]] == [300] * 3
+
+
+def test_both_forms_of_a_condition_drop_the_same_and_compute_gives_exactly_its_events(tmp_path):
+    results = bench(tmp_path, "condition", "compute")
+    assert [result["notes"][0].split()[0] for result in results.values()] == ["3,000", "3,000"]
+    assert [target["against"] for target in results["condition"]["targets"]] == ["JSON form"]
+    assert all(figure["median"] > 0 for result in results.values() for figure in result["figures"])
+
+
 def test_bulk_workloads_deliver_exactly_their_events_with_gzip_and_without(tmp_path):
     results = bench(tmp_path, "bulk", "real_bulk")
     assert [result["notes"][0].split()[0] for result in results.values()] == ["3,000", "750"]
