@@ -45,7 +45,9 @@ def test_two_nodes_hash_a_card_alike_with_the_key_from_a_file(nodes, tmp_path):
 def test_a_dead_letter_holds_no_secret_and_its_replay_hashes_nothing_twice(nodes, tmp_path):
     def topology(parser):
         steps = [{"type": parser, "on_error": "dead_letter"}, hashing(tmp_path)]
-        return pipeline(tail(tmp_path / "in.log", interceptors=steps), file_sink(tmp_path / "out", codec="json"))
+        return pipeline(
+            tail(tmp_path / "in.log", interceptors=steps), file_sink(tmp_path / "out", codec="json")
+        )
 
     (tmp_path / "in.log").write_text(f"card={CARD} password={PASSWORD}\n")
     card, password = hashed("card", CARD), hashed("token", PASSWORD)
