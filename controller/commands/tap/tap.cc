@@ -1,10 +1,8 @@
 #include "controller/commands/commands.h"
-#include "controller/commands/tap/point.h"
 #include "controller/console/output.h"
 #include "controller/model/nodes/admin_client.h"
-#include "controller/model/nodes/node_watcher.h"
+#include "controller/model/nodes/tap_point.h"
 #include "shared/base/text.h"
-#include "shared/fleet/credentials.h"
 
 namespace rollway::commands {
 namespace {
@@ -27,24 +25,6 @@ struct SampledEvent {
   ROLLWAY_RECORD((), (body, fields, cut))
 };
 
-model::AdminClient connect(Call& call, const std::string& operand) {
-  const model::TapAccess access = model::TapAccess::of(call);
-  if (!is_name(operand)) {
-    Address address;
-    try {
-      address = Address::parse(operand);
-    } catch (const Error&) {
-      throw UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
-    }
-    return {address, access};
-  }
-  model::NodeWatcher watcher(call.store());
-  const model::NodeReport& node = model::find_node(watcher, operand);
-  if (!node.is_serving())
-    throw Error("{} is offline, and was last heard {} ago", operand, console::age_of(node.heard_at));
-  return {node, access};
-}
-
 void show(const Call& call, const Json& json) {
   if (call.wants_json()) return call.answer(json);
   const auto event = from_json<SampledEvent>(json);
@@ -60,9 +40,9 @@ int run_tap(Call& call) {
   const int64_t rate = call.number("rate", 10, 1);
   if (rate > kMaxRate) throw UsageError("--rate: a node gives at most {} events a second", kMaxRate);
   const Millis length = call.duration("for", Millis::max());
-  model::AdminClient client = connect(call, call.operands[0]);
+  model::AdminClient client = model::connect_to_node(call, call.operands[0]);
   const status::Node& status = client.status();
-  const TapPoint point = find_point(status, call.operands.size() > 1 ? call.operands[1] : "");
+  const model::TapPoint point = model::find_point(status, call.operands.size() > 1 ? call.operands[1] : "");
   const auto sample = [&](int64_t events, Millis wait) {
     const http::Pairs query{{"topology", point.topology},
                             {"point", point.point},
@@ -97,9 +77,7 @@ Command tap_command() {
   return {"tap",
           "NODE [POINT]",
           "Sample the events that pass a source, channel or sink. NODE may be its --admin HOST:PORT.",
-          {{"token-file", "FILE",
-            fmt::format("Without an operator's key: the node's token. Or put that in {}.",
-                        fleet::kTapTokenVariable)},
+          {model::TapAccess::flag(),
            {"rate", "N", "The most events a second (10), up to 100."},
            {"count", "N", "Stop after this many events."},
            {"for", "TIME", "Stop after this long."}},

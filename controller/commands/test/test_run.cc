@@ -1,10 +1,8 @@
 #include "controller/commands/test/test_run.h"
 
-#include <fcntl.h>
-
 #include "controller/commands/test/changes.h"
 #include "controller/commands/test/expectation.h"
-#include "controller/commands/test/sample.h"
+#include "controller/model/samples/sample_file.h"
 #include "shared/base/error.h"
 #include "shared/base/file.h"
 #include "shared/base/text.h"
@@ -15,14 +13,6 @@ namespace rollway::commands {
 namespace {
 
 using processing::Processor;
-
-Processor processor_of(const TestSource& source, const TestArguments& arguments) {
-  const auto read = [](const std::string& path) { return read_file(path, interceptors::kMaxTableSize); };
-  const auto open = [](const std::string& path) { return open_file(path, O_RDONLY); };
-  return in_option("sources." + source.name, [&] {
-    return Processor(source.options, {arguments.host_name, arguments.plugin_dir, read, arguments.id, open});
-  });
-}
 
 // The event with its `@metadata`, and with its body as `@body`.
 Json whole_event(const Event& event) {
@@ -81,8 +71,9 @@ std::string summary_of(const Json& counts) {
 // Runs events one at a time, so that each has its own outcome, and shows or compares the results.
 class TestRun {
  public:
-  TestRun(const TestArguments& arguments, const TestSource& source)
-      : arguments_(arguments), processor_(processor_of(source, arguments)) {
+  TestRun(const TestArguments& arguments, const model::SampleSource& source)
+      : arguments_(arguments),
+        processor_(model::make_processor(source.name, source.options, arguments.sample)) {
     if (!arguments.expect.empty()) expectation_.emplace(arguments.expect);
   }
 
@@ -188,11 +179,12 @@ class TestRun {
 
 }  // namespace
 
-bool run_test(const TestArguments& arguments, const TestSource& source) {
+bool run_test(const TestArguments& arguments, const model::SampleSource& source) {
   TestRun test(arguments, source);
-  const Json reading = read_sample(arguments, source.options, [&test](const BatchPtr& batch) {
-    for (const Event& event : batch->events) test.run(batch, event);
-  });
+  const Json reading = model::read_sample(model::open_sample(arguments.sample), arguments.sample,
+                                          source.options, [&test](const BatchPtr& batch) {
+                                            for (const Event& event : batch->events) test.run(batch, event);
+                                          });
   test.flush();
   return test.finish(reading);
 }

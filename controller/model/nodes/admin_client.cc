@@ -23,6 +23,12 @@ Address admin_address(const std::string& id, const fleet::Profile& profile, cons
   return address;
 }
 
+console::Flag TapAccess::flag() {
+  return {"token-file", "FILE",
+          fmt::format("Without an operator's key: the node's token. Or put that in {}.",
+                      fleet::kTapTokenVariable)};
+}
+
 TapAccess TapAccess::of(console::Call& call) {
   TapAccess access{.token = fleet::load_tap_token(call.text("token-file"))};
   if (call.credentials().is_of(fleet::Credentials::Role::kOperator))
@@ -59,6 +65,24 @@ Json AdminClient::get(const std::string& path, const http::Pairs& query) {
   constexpr size_t kMaxReason = 500;
   throw Error("{} answers {}: {}", address.text(), response.status,
               trim(response.body).substr(0, kMaxReason));
+}
+
+AdminClient connect_to_node(console::Call& call, const std::string& operand) {
+  const TapAccess access = TapAccess::of(call);
+  if (!is_name(operand)) {
+    Address address;
+    try {
+      address = Address::parse(operand);
+    } catch (const Error&) {
+      throw UsageError("{} is neither a node's id nor its --admin HOST:PORT", quote(operand));
+    }
+    return {address, access};
+  }
+  NodeWatcher watcher(call.store());
+  const NodeReport& node = find_node(watcher, operand);
+  if (!node.is_serving())
+    throw Error("{} is offline, and was last heard {} ago", operand, console::age_of(node.heard_at));
+  return {node, access};
 }
 
 }  // namespace rollway::model

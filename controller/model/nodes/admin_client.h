@@ -17,6 +17,7 @@ struct TapAccess {
   std::optional<crypto::SigningKey> operator_key;
   std::string token;
 
+  static console::Flag flag();
   // Throws UsageError if the command has neither.
   static TapAccess of(console::Call& call);
 };
@@ -37,5 +38,8 @@ class AdminClient {
   http::Pairs headers_;
   status::Node status_;
 };
+
+// `operand` is a node's id, or its --admin HOST:PORT. Throws Error.
+AdminClient connect_to_node(console::Call& call, const std::string& operand);
 
 }  // namespace rollway::model

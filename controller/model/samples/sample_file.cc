@@ -1,4 +1,4 @@
-#include "controller/commands/test/sample.h"
+#include "controller/model/samples/sample_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,13 +11,71 @@
 #include "shared/catalog/common/files.h"
 #include "shared/catalog/sources/lumberjack.h"
 #include "shared/codec/json_reader.h"
+#include "shared/compression/archive_format.h"
 #include "shared/deserializers/reader_factory.h"
 #include "shared/text/civil_time.h"
 
-namespace rollway::commands {
+namespace rollway::model {
 namespace {
 
 constexpr size_t kReadSize = 256 * kKiB;
+
+// The bytes of a sample, decompressed if its first bytes or its name say so.
+class SampleBytes {
+ public:
+  SampleBytes(const Fd& file, std::string name) : file_(file), name_(std::move(name)) {
+    fill();
+    format_ = compression::format_by_content(pending_, name_);
+    if (format_ != nullptr && !format_->algorithm)
+      throw Error("{} is a {} archive; unpack it, and give one log file", printable(name_), format_->name);
+  }
+
+  // Returns how much of `output` it filled, which is 0 only at the end.
+  size_t read(std::span<char> output) {
+    for (std::span<char> room = output; !has_ended_;) {
+      if (pending_.empty()) fill();
+      const bool has_input = !pending_.empty();
+      if (format_ == nullptr) {
+        const size_t size = pending_.copy(output.data(), output.size());
+        pending_.remove_prefix(size);
+        return size;
+      }
+      if (!has_input && !stream_) break;
+      expand(room);
+      if (room.size() < output.size()) return output.size() - room.size();
+      if (!has_input && stream_)
+        throw Error("{}: the {} data is cut short; copy the file again", printable(name_), format_->name);
+    }
+    return 0;
+  }
+
+ private:
+  void fill() {
+    const ssize_t size = ::read(file_.get(), buffer_.data(), buffer_.size());
+    if (size < 0) throw system_error("cannot read", name_);
+    pending_ = {buffer_.data(), static_cast<size_t>(size)};
+  }
+
+  // One stream may follow another, as after `cat a.gz b.gz`. In a zip file, its directory follows.
+  void expand(std::span<char>& room) {
+    if (!stream_) stream_ = compression::Decompressor::make(*format_->algorithm);
+    try {
+      if (!stream_->expand(pending_, room)) return;
+    } catch (const Error& error) {
+      throw Error("{}: the {} data is damaged: {}", printable(name_), format_->name, error.what());
+    }
+    stream_.reset();
+    has_ended_ = format_->algorithm == compression::Decompressor::Algorithm::kZip;
+  }
+
+  const Fd& file_;
+  const std::string name_;
+  std::string buffer_ = std::string(kReadSize, '\0');
+  std::string_view pending_;
+  const compression::ArchiveFormat* format_ = nullptr;
+  std::unique_ptr<compression::Decompressor> stream_;
+  bool has_ended_ = false;
+};
 
 int64_t time_of_receipt(const std::string& flag) {
   if (flag.empty()) return epoch_millis();
@@ -55,9 +113,13 @@ std::optional<Error> read_documents(Batch& batch, size_t& line) {
 
 }  // namespace
 
-Json read_sample(const TestArguments& arguments, const Json& source,
+Fd open_sample(const SampleArguments& arguments) {
+  return arguments.input == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(arguments.input, O_RDONLY);
+}
+
+Json read_sample(const Fd& file, const SampleArguments& arguments, const Json& source,
                  const std::function<void(const BatchPtr&)>& take) {
-  const Fd file = arguments.input == "-" ? Fd(::dup(STDIN_FILENO)) : open_file(arguments.input, O_RDONLY);
+  SampleBytes input(file, arguments.input);
   const bool has_documents =
       arguments.documents || topology::type_of(source) == catalog::sources::LumberjackOptions::kType;
   const int64_t received = time_of_receipt(arguments.time);
@@ -74,9 +136,8 @@ Json read_sample(const TestArguments& arguments, const Json& source,
       reader->read({}, *batch, now());
     } else {
       char* bytes = batch->arena.allocate(kReadSize);
-      const ssize_t size = ::read(file.get(), bytes, kReadSize);
-      if (size < 0) throw system_error("cannot read", arguments.input);
-      if (size > 0) reader->read({bytes, static_cast<size_t>(size)}, *batch, now());
+      const size_t size = input.read({bytes, kReadSize});
+      if (size > 0) reader->read({bytes, size}, *batch, now());
       if (size == 0) reader->finish(*batch);
       is_done = size == 0;
     }
@@ -90,4 +151,4 @@ Json read_sample(const TestArguments& arguments, const Json& source,
   return to_json(status)["reading"];
 }
 
-}  // namespace rollway::commands
+}  // namespace rollway::model

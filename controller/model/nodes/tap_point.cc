@@ -1,10 +1,10 @@
-#include "controller/commands/tap/point.h"
+#include "controller/model/nodes/tap_point.h"
 
 #include "controller/console/output.h"
 #include "shared/base/error.h"
 #include "shared/base/text.h"
 
-namespace rollway::commands {
+namespace rollway::model {
 
 TapPoint find_point(const status::Node& status, const std::string& wanted) {
   std::vector<std::string> all;
@@ -32,4 +32,4 @@ TapPoint find_point(const status::Node& status, const std::string& wanted) {
   return {matches.front().substr(0, slash), matches.front().substr(slash + 1)};
 }
 
-}  // namespace rollway::commands
+}  // namespace rollway::model

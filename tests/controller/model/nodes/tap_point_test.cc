@@ -1,10 +1,10 @@
-#include "controller/commands/tap/point.h"
+#include "controller/model/nodes/tap_point.h"
 
 #include <gtest/gtest.h>
 
 #include "tests/support/errors.h"
 
-namespace rollway::commands {
+namespace rollway::model {
 namespace {
 
 TEST(TapTarget, APointMayBeShortenedWhileItNamesOnlyOne) {
@@ -25,4 +25,4 @@ TEST(TapTarget, APointMayBeShortenedWhileItNamesOnlyOne) {
 }
 
 }  // namespace
-}  // namespace rollway::commands
+}  // namespace rollway::model

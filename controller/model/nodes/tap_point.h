@@ -4,7 +4,7 @@
 
 #include "shared/status/status.h"
 
-namespace rollway::commands {
+namespace rollway::model {
 
 struct TapPoint {
   std::string topology;
@@ -15,4 +15,4 @@ struct TapPoint {
 // "" stands for the node's only channel. Throws Error, listing the choices.
 TapPoint find_point(const status::Node& status, const std::string& wanted);
 
-}  // namespace rollway::commands
+}  // namespace rollway::model
