@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include "node/admin/weighted_sample.h"
 #include "node/net/transport/fleet_tls.h"
 #include "node/rehearsal/examples.h"
 #include "shared/base/digits.h"
 #include "shared/base/text.h"
 #include "shared/base/units.h"
+#include "shared/catalog/sink_format.h"
 #include "shared/crypto/secrets.h"
 #include "shared/fleet/credentials.h"
 #include "shared/log/log.h"
+#include "shared/status/hide_secrets.h"
 
 namespace rollway::admin {
 namespace {
@@ -21,16 +24,25 @@ constexpr int64_t kMaxWaitMillis = 5000;
 constexpr size_t kMaxPartSize = 16 * kKiB;
 constexpr size_t kMaxSampleSize = 256 * kKiB;
 constexpr size_t kMaxFieldDepth = 32;
+// The same limits with `spread`.
+constexpr int64_t kMaxSpreadEvents = 500;
+constexpr size_t kMaxSpreadPartSize = 128 * kKiB;
+constexpr size_t kMaxSpreadSampleSize = 2 * kMiB;
 
 std::string_view path_of(const net::HttpRequest& request) {
   return std::string_view(request.target).substr(0, request.target.find('?'));
 }
 
 // Valid names need no percent-encoding, so it decodes none.
-std::string parameter(const net::HttpRequest& request, const std::string& name) {
+std::optional<std::string> find_parameter(const net::HttpRequest& request, const std::string& name) {
   for (const std::string& pair : split(request.target.substr(request.target.find('?') + 1), '&')) {
     if (pair.starts_with(name + "=")) return pair.substr(name.size() + 1);
   }
+  return std::nullopt;
+}
+
+std::string parameter(const net::HttpRequest& request, const std::string& name) {
+  if (const std::optional<std::string> value = find_parameter(request, name)) return *value;
   throw net::HttpError(400, fmt::format("the query has no parameter {}", name));
 }
 
@@ -53,6 +65,21 @@ bool fits(Value value, int64_t& room, size_t depth = 0) {
          std::ranges::all_of(value.members(), fits_member);
 }
 
+// Adds the size of the copy to `bytes`.
+Json copy_event(const Event& event, const Batch& batch, size_t max_part_size, size_t& bytes) {
+  Json json = Json::object();
+  const std::string_view body = event.body.substr(0, max_part_size);
+  if (event.has_body()) json.set("body", body);
+  auto room = static_cast<int64_t>(max_part_size);
+  const bool has_fields = fits(event.fields, room);
+  if (has_fields) json.set("fields", event.fields.to_json());
+  if (!has_fields || body.size() < event.body.size()) json.set("cut", true);
+  if (body.size() < event.body.size()) json.set("body_size", event.body.size());
+  json.set("received", batch.received);
+  bytes += body.size() + max_part_size - std::max<int64_t>(room, 0);
+  return json;
+}
+
 }  // namespace
 
 class TapEndpoint::Sample {
@@ -62,10 +89,17 @@ class TapEndpoint::Sample {
     finish_in(wait);
   }
 
+  // Samples the whole period, in place of its first events. `sinks` goes into the answer.
+  void spread(size_t events, Json sinks) {
+    spread_.emplace(events, kMaxSpreadSampleSize, std::random_device()());
+    sinks_ = std::move(sinks);
+  }
+
   void take(const Batch& batch) {
+    if (spread_) return take_spread(batch);
     if (is_full()) return;
     for (const Event& event : batch.events) {
-      events_.push(copy(event)).set("received", batch.received);
+      events_.push(copy_event(event, batch, kMaxPartSize, bytes_));
       if (is_full()) return finish_in(0ms);
     }
   }
@@ -75,25 +109,34 @@ class TapEndpoint::Sample {
  private:
   bool is_full() const { return events_.items().size() >= wanted_ || bytes_ >= kMaxSampleSize; }
 
-  Json copy(const Event& event) {
-    Json json = Json::object();
-    const std::string_view body = event.body.substr(0, kMaxPartSize);
-    if (event.has_body()) json.set("body", body);
-    int64_t room = kMaxPartSize;
-    const bool has_fields = fits(event.fields, room);
-    if (has_fields) json.set("fields", event.fields.to_json());
-    if (!has_fields || body.size() < event.body.size()) json.set("cut", true);
-    bytes_ += body.size() + kMaxPartSize - std::max<int64_t>(room, 0);
-    return json;
+  // It only adds up sizes for most events, and copies the few that the sample takes.
+  void take_spread(const Batch& batch) {
+    constexpr size_t kMemberSize = 32;
+    for (const Event& event : batch.events) {
+      if (!spread_->offer(event.body.size() + kMemberSize * (1 + event.fields.members().size()))) continue;
+      size_t bytes = 0;
+      Json copy = copy_event(event, batch, kMaxSpreadPartSize, bytes);
+      spread_->add(std::move(copy), bytes);
+    }
+  }
+
+  Json take_answer() {
+    Json answer = Json::object({{"full", !spread_ && is_full()}});
+    if (spread_) {
+      for (auto& [event, weight] : spread_->take()) events_.push(std::move(event)).set("weight", weight);
+      answer.set("seen", spread_->seen());
+      answer.set("ms", since(start_).count());
+      answer.set("sinks", std::move(sinks_));
+    }
+    answer.set("events", std::move(events_));
+    return answer;
   }
 
   // Replies from a timer, outside the data path.
   void finish_in(Millis delay) {
     timer_.start(delay, [this] {
       tap.reset();
-      Json answer = Json::object({{"full", is_full()}});
-      answer.set("events", std::move(events_));
-      std::exchange(reply_, nullptr)({200, answer.dump() + "\n", "application/json"});
+      std::exchange(reply_, nullptr)({200, take_answer().dump() + "\n", "application/json"});
     });
   }
 
@@ -102,6 +145,9 @@ class TapEndpoint::Sample {
   Timer timer_;
   Json events_ = Json::list();
   size_t bytes_ = 0;
+  const Instant start_ = now();
+  std::optional<WeightedSample> spread_;
+  Json sinks_;
 };
 
 TapEndpoint::TapEndpoint(Node& node, pipeline::Engine& engine, std::string token)
@@ -154,6 +200,11 @@ std::shared_ptr<void> TapEndpoint::start(const net::HttpRequest& request, const 
     sample->tap = engine_.tap(topology, point, std::bind_front(&Sample::take, sample.get()));
   } catch (const Error& error) {
     throw net::HttpError(400, error.what());
+  }
+  if (find_parameter(request, "spread")) {
+    std::vector<catalog::SinkFormat> sinks = catalog::sink_formats(*engine_.running_topology(topology));
+    status::hide_secrets(sinks);
+    sample->spread(number_parameter(request, "spread", kMaxSpreadEvents), to_json(sinks));
   }
   samples_.push_back(sample);
   return sample;

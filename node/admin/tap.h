@@ -19,6 +19,10 @@ namespace rollway::admin {
 // {"events": [{"body", "fields", "received", "cut"}], "full"}. Events, bytes, time and the number of taps are
 // all bounded, and the data path never waits for the client.
 //
+// With &spread=K it waits all of M, and gives a random sample of up to K of the events that passed. Each has
+// a "weight": how many events it stands for. The answer also has "seen", "ms" and the formats of the "sinks".
+// Older nodes ignore the parameter.
+//
 // GET /rehearsal?id=ID, likewise, gives a rehearsal's examples.
 class TapEndpoint {
  public:

@@ -255,6 +255,11 @@ std::shared_ptr<void> Engine::tap(const std::string& topology, const std::string
   throw Error("this node does not run {}", quote(topology));
 }
 
+const topology::Topology* Engine::running_topology(const std::string& name) const {
+  const Pipeline* const pipeline = find_pipeline(name);
+  return pipeline != nullptr ? &pipeline->topology() : nullptr;
+}
+
 std::vector<status::FileReader> Engine::explain(const std::string& path) const {
   std::vector<status::FileReader> readers;
   for (const auto& [name, entry] : entries_) entry->pipeline.explain(path, readers);

@@ -6,7 +6,7 @@
 #include "node/pipeline/source_metric.h"
 #include "node/pipeline/taps.h"
 #include "node/runtime/factories.h"
-#include "shared/topology/catalog.h"
+#include "shared/topology/topology.h"
 
 namespace rollway::pipeline {
 
@@ -41,6 +41,8 @@ class Engine {
   // Gives `observer` each batch that passes a point, for as long as the result is kept: "sources.NAME" as
   // read, "channels.NAME" after the interceptors, "sinks.NAME" as sent. Throws Error for an unknown one.
   std::shared_ptr<void> tap(const std::string& topology, const std::string& point, Taps::Observer observer);
+  // Null if the node does not run it. It lasts until the next reload.
+  const topology::Topology* running_topology(const std::string& name) const;
   // The sources that read or skip a file.
   std::vector<status::FileReader> explain(const std::string& path) const;
 
