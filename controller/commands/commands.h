@@ -27,6 +27,7 @@ Command status_command();
 Command top_command();
 Command why_command();
 Command tap_command();
+Command usage_command();
 Command ui_command();
 Command list_command();
 Command history_command();
