@@ -88,6 +88,9 @@ struct Variant {
 // The groups of variants that may merge, with the largest first.
 std::vector<std::span<const Variant>> groups_of(std::vector<Variant>& variants, const auto& patterns) {
   std::ranges::sort(variants);
+  // A pattern that repeats a word can give one key twice.
+  const auto keys = [](const Variant& variant) { return std::pair(variant.general, variant.pattern); };
+  variants.erase(std::ranges::unique(variants, {}, keys).begin(), variants.end());
   std::vector<std::span<const Variant>> groups;
   for (auto first = variants.begin(), last = first; first != variants.end(); first = last) {
     while (last != variants.end() && last->general == first->general) ++last;

@@ -39,7 +39,7 @@ TEST(Tokens, ValuesInARowAreOneVariable) {
   EXPECT_EQ(text_of("Jul  1 09:02:26 laptop cron[7]: ran /bin/true"), "<*> cron[<*>]: ran <*>");
   EXPECT_EQ(text_of("GET /api/v2/health?x=1 200"), "GET /api/v2/health?x=<*>");
   EXPECT_EQ(text_of("GET /orders/17 200"), "GET <*>");
-  EXPECT_EQ(text_of("bad \xff\xfe bytes"), "bad <*> bytes");
+  EXPECT_EQ(text_of("bad \xff\xfe text"), "bad <*> text");
 }
 
 TEST(Tokens, ARecordIsGroupedByItsFirstLine) {
@@ -62,6 +62,10 @@ TEST(PatternTable, AWordBecomesAVariableOnlyOnceSeveralDiffer) {
   EXPECT_EQ(patterns_of({"login by ann ok", "login by bob ok", "login by cy ok", "login by di ok"}),
             Texts{"login by <*> ok"});
   EXPECT_EQ(patterns_of({"login as user=ann", "login as user=bob"}), Texts{"login as user=<*>"});
+}
+
+TEST(PatternTable, ARepeatedWordIsOneVariant) {
+  EXPECT_EQ(patterns_of({"links are 1 up 2 up 3", "links are 1 up 2"}).size(), 2);
 }
 
 TEST(PatternTable, LevelsAndRoutesStayApart) {
