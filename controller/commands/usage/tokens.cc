@@ -65,12 +65,18 @@ bool ends_in_syslog_time(std::string_view text) {
   return time[9] == ':' && time[12] == ':' && time.back() == ' ' && is_one_of(time.substr(0, 3), kDateWords);
 }
 
-// `before` is the line up to the word.
-Kind kind_of(std::string_view word, std::string_view before, const Token* previous) {
+// As in "db.example.de:5432". With one dot it is more often a source file and its line.
+bool is_host_with_port(std::string_view word, std::string_view after) {
+  return after.size() > 1 && after[0] == ':' && is_digit(after[1]) && std::ranges::count(word, '.') > 1;
+}
+
+Kind kind_of(std::string_view line, size_t start, size_t end, const Token* previous) {
+  const std::string_view word = line.substr(start, end - start);
+  const std::string_view before = line.substr(0, start);
   if (!std::ranges::all_of(word, is_ascii) && valid_utf8_size(word) < word.size()) return Kind::kVariable;
   if (previous != nullptr && is_one_of(previous->in(before), kMethods) && is_route(word))
     return Kind::kKeyword;
-  if (looks_variable(word)) return Kind::kVariable;
+  if (looks_variable(word) || is_host_with_port(word, line.substr(end))) return Kind::kVariable;
   if (level_of_word(word) || is_one_of(word, kMethods)) return Kind::kKeyword;
   if (previous != nullptr && previous->is_variable() &&
       (is_one_of(word, kUnits) || ends_in_syslog_time(before)))
@@ -138,8 +144,7 @@ std::vector<Token> tokenize(std::string_view line) {
       append(tokens, {Kind::kVariable, start, line.size()});
       return tokens;
     }
-    append(tokens,
-           {kind_of(word, line.substr(0, start), tokens.empty() ? nullptr : &tokens.back()), start, end});
+    append(tokens, {kind_of(line, start, end, tokens.empty() ? nullptr : &tokens.back()), start, end});
   }
   if (is_cut) append(tokens, {Kind::kVariable, line.size(), line.size()});
   return tokens;

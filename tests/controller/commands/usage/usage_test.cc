@@ -38,6 +38,7 @@ TEST(Tokens, ValuesInARowAreOneVariable) {
   EXPECT_EQ(text_of("2024-05-06 07:08:09,123 INFO took 12 ms for id=7f3a"), "<*> INFO took <*> for id=<*>");
   EXPECT_EQ(text_of("Jul  1 09:02:26 laptop cron[7]: ran /bin/true"), "<*> cron[<*>]: ran <*>");
   EXPECT_EQ(text_of("GET /api/v2/health?x=1 200"), "GET /api/v2/health?x=<*>");
+  EXPECT_EQ(text_of("main.go:12 dialled db.example.de:5432"), "main.go:<*> dialled <*>");
   EXPECT_EQ(text_of("GET /orders/17 200"), "GET <*>");
   EXPECT_EQ(text_of("bad \xff\xfe text"), "bad <*> text");
 }
