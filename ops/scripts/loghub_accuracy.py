@@ -27,7 +27,9 @@ TOPOLOGY = {
 def accuracy(topology: Path, sample: bytes, labels: list[str]) -> float:
     program = Path(os.environ.get("ROLLWAY_BIN", Path(__file__).parents[2] / "build/bin")) / "rollwayctl"
     flags = ["--input", "-", "--top", str(len(labels)), "--event-numbers", "--json"]
-    output = subprocess.run([str(program), "usage", str(topology), *flags], input=sample, stdout=subprocess.PIPE, check=True)
+    output = subprocess.run(
+        [str(program), "usage", str(topology), *flags], input=sample, stdout=subprocess.PIPE, check=True
+    )
     report = json.loads(output.stdout)
     if report["events"] != len(labels):
         raise SystemExit(f"the sample has {report['events']} events, but {len(labels)} labels")

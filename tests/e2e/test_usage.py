@@ -89,7 +89,9 @@ def with_step(topology, suggestion):
     ],
     ids=["text", "json", "json-as-raw", "pairs"],
 )
-def test_each_printed_step_saves_on_a_node_what_was_said(offline_ctl, nodes, tmp_path, lines, steps, codec, types):
+def test_each_printed_step_saves_on_a_node_what_was_said(
+    offline_ctl, nodes, tmp_path, lines, steps, codec, types
+):
     sample, out = save(tmp_path / "app.log", lines), tmp_path / "out"
     topology = pipeline(tail(sample, interceptors=steps), file_sink(out, codec=codec))
 
@@ -111,7 +113,10 @@ def test_each_printed_step_saves_on_a_node_what_was_said(offline_ctl, nodes, tmp
     assert report["bytes"] == len(before) == sum(pattern["bytes"] for pattern in report["patterns"])
     for suggestion in report["suggestions"]:
         changed = with_step(topology, suggestion)
-        assert offline_ctl.json("usage", changed, "--input", sample)["bytes"] == len(before) - suggestion["bytes"]
+        assert (
+            offline_ctl.json("usage", changed, "--input", sample)["bytes"]
+            == len(before) - suggestion["bytes"]
+        )
         after = sent(changed)
         # Which events `sample` keeps depends on the file's identity. 15% is over seven standard deviations.
         tolerance = 0.15 if suggestion["step"]["type"] == "sample" else 0
@@ -135,7 +140,9 @@ def test_patterns_are_ranked_by_bytes_and_errors_get_no_step(offline_ctl, tmp_pa
 def test_bytes_count_for_each_channel_in_its_sinks_codec(offline_ctl, tmp_path):
     sample = save(tmp_path / "app.log", text_lines())
     topology = pipeline(tail(sample, interceptors=[{"type": "static", "fields": {"dc": "east"}}]), CONSOLE)
-    assert [field["name"] for field in offline_ctl.json("usage", topology, "--input", sample)["fields"]] == ["@body"]
+    assert [field["name"] for field in offline_ctl.json("usage", topology, "--input", sample)["fields"]] == [
+        "@body"
+    ]
 
     topology["sources"]["in"]["channels"].append("archive")
     topology["channels"]["archive"] = {"type": "memory"}
@@ -152,9 +159,15 @@ def test_bytes_count_for_each_channel_in_its_sinks_codec(offline_ctl, tmp_path):
 def test_a_field_that_routes_events_or_names_a_file_is_not_removed(offline_ctl, tmp_path):
     rows = [json.dumps({"msg": "hi", "tenant": "t" * 20, "zone": "z" * 20, "junk": "j" * 20})] * 50
     sample = save(tmp_path / "app.log", rows)
-    topology = pipeline(tail(sample, interceptors=[PARSE_JSON]), file_sink(tmp_path / "%{tenant}", codec="json"))
+    topology = pipeline(
+        tail(sample, interceptors=[PARSE_JSON]), file_sink(tmp_path / "%{tenant}", codec="json")
+    )
     del topology["sources"]["in"]["channels"]
-    topology["sources"]["in"]["selector"] = {"type": "multiplexing", "field": "zone", "mapping": {"z" * 20: ["queue"]}}
+    topology["sources"]["in"]["selector"] = {
+        "type": "multiplexing",
+        "field": "zone",
+        "mapping": {"z" * 20: ["queue"]},
+    }
     report = offline_ctl.json("usage", topology, "--input", sample)
     assert [step["for"] for step in report["suggestions"] if "field" in step["for"]] == ["field junk"]
     assert "No step for field zone: events would go to other channels." in report["notes"]
@@ -169,7 +182,11 @@ def test_how_a_sample_was_saved_changes_nothing(offline_ctl, tmp_path):
     for content in (windows, gzip.compress(windows), gzip.compress(plain[:999]) + gzip.compress(plain[999:])):
         sample.write_bytes(content)
         assert usage(offline_ctl, sample, sink=sink) == expected
-    command = [program("rollwayctl"), "usage", write_topology(tmp_path / "t.json", pipeline(tail(sample), sink))]
+    command = [
+        program("rollwayctl"),
+        "usage",
+        write_topology(tmp_path / "t.json", pipeline(tail(sample), sink)),
+    ]
     piped = subprocess.run([*command, "--input", "-", "--json"], input=plain, capture_output=True, check=True)
     assert json.loads(piped.stdout) | {"subject": ""} == expected | {"subject": ""}
 
@@ -186,7 +203,9 @@ def test_log_text_cannot_steer_the_terminal(offline_ctl, tmp_path):
 
 def test_lines_that_all_differ_do_not_hide_a_large_pattern(offline_ctl, tmp_path):
     words = ("".join(letters) for letters in itertools.product("ghijklmnop", repeat=5))
-    lines = [f"{word} {word}s {word}ed" if i % 4 else f"tick number {i}" for i, word in enumerate(words)][:40_000]
+    lines = [f"{word} {word}s {word}ed" if i % 4 else f"tick number {i}" for i, word in enumerate(words)][
+        :40_000
+    ]
     sample = save(tmp_path / "app.log", lines)
     report = usage(offline_ctl, sample)
     assert (report["patterns"][0]["pattern"], report["patterns"][0]["events"]) == ("tick number <*>", 10_000)
@@ -206,7 +225,9 @@ def test_mistakes_say_what_to_do(offline_ctl, tmp_path):
     sample = save(tmp_path / "app.log", [""])
     topology = pipeline(tail(sample), CONSOLE)
     assert "--input SAMPLE" in offline_ctl("usage", topology, expect=2).stderr
-    assert "sampling a node" in offline_ctl("usage", topology, "--input", sample, "--for", "1s", expect=2).stderr
+    assert (
+        "sampling a node" in offline_ctl("usage", topology, "--input", sample, "--for", "1s", expect=2).stderr
+    )
     assert "has no records" in offline_ctl("usage", topology, "--input", sample, expect=1).stderr
     sample.write_bytes(gzip.compress("\n".join(text_lines()).encode())[:-100])
     assert "cut short" in offline_ctl("usage", topology, "--input", sample, expect=1).stderr
@@ -214,7 +235,7 @@ def test_mistakes_say_what_to_do(offline_ctl, tmp_path):
 
 @contextmanager
 def bursts(path):
-    """Appends bursts that start with 300 small lines, and end with a large one that has 10/11 of their bytes."""
+    """Appends bursts of 300 small lines and then one large line, which has most of their bytes."""
     burst = "DEBUG poll number 123456789 found no work at all.\n" * 300 + "INFO dump " + "7" * 149_989 + "\n"
     stop = threading.Event()
 
@@ -223,7 +244,7 @@ def bursts(path):
             for _ in range(1200):
                 file.write(burst)
                 file.flush()
-                if stop.wait(0.1):
+                if stop.wait(0.2):
                     return
 
     writer = threading.Thread(target=write)
@@ -250,7 +271,9 @@ def test_a_tap_ranks_late_and_large_events_by_their_true_size(nodes, tmp_path):
             assert (large["pattern"], report["sinks"][0]["codec"]) == ("INFO dump <*>", "json")
             assert large["bytes"] / large["events"] == pytest.approx(150_026, rel=0.3)
             assert small["events"] / large["events"] == pytest.approx(300, rel=0.5)
-            assert report["bytes_per_day"] == pytest.approx(report["bytes"] / report["seconds"] * 86_400, rel=0.01)
+            assert report["bytes_per_day"] == pytest.approx(
+                report["bytes"] / report["seconds"] * 86_400, rel=0.01
+            )
             assert {step["step"]["type"] for step in report["suggestions"]} >= {"drop"}
 
 

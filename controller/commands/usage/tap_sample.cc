@@ -56,7 +56,8 @@ class Tap {
            !console::was_interrupted()) {
       const Instant round = now();
       const Millis wait = std::clamp(length - since(start), 1ms, kRound);
-      const TapAnswer answer = ask(std::min(rate, count - std::ssize(sample.weights)), wait);
+      // The last round is as large as the others, since a few events would stand for a whole second badly.
+      const TapAnswer answer = ask(std::min(rate, count), wait);
       keep(answer, sample.weights);
       watched += Millis(answer.ms.value_or(0));
       if (answer.full) console::pause_for(wait - since(round));

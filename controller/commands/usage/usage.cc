@@ -59,7 +59,7 @@ Command usage_command() {
        {"event-numbers", "", "With --json: list the events of each pattern, counted from 1."},
        {"for", "TIME", "On a node: how long to sample (10s)."},
        {"rate", "N", "On a node: the most events to sample a second (500)."},
-       {"count", "N", "On a node: stop after sampling this many events."},
+       {"count", "N", "On a node: stop once this many events are sampled."},
        {"topology", "FILE", "On a node: the topology that it runs, for a source's steps (the fleet's)."},
        model::TapAccess::flag()});
   return {
