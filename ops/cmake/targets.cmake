@@ -25,10 +25,11 @@ function(rollway_library name)
   target_link_libraries(${name} PUBLIC lib::fmt PRIVATE ${arg_LIBS})
   target_precompile_headers(${name} REUSE_FROM precompiled)
 
-  # No event passes through these folders on a node, and -O1 compiles a quarter faster.
+  # These do next to no work for each event of a running node. -O1 compiles a quarter faster, and makes less code.
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
-    if(path MATCHES "^(controller|shared/(catalog|crypto|fleet|topology|zookeeper)|node/(admin|commands|fleet|main))/")
+    if(path MATCHES "^(controller|shared/(catalog|crypto|fleet|topology|zookeeper)|node/(admin|commands|fleet|main))/"
+       OR path MATCHES "^node/(rehearsal/|protocols/aws/|sinks/(s3|hdfs)/|sinks/.*(dry_run|probe))")
       set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
     endif()
   endforeach()

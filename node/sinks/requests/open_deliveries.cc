@@ -35,7 +35,9 @@ void OpenDeliveries::note_refused(const std::string& reason, const std::string& 
 }
 
 void OpenDeliveries::end(const Slice& slice) {
-  if ((open_.at(slice.delivery).events_left -= slice.indices.size()) > 0) return;
+  size_t& events_left = open_.at(slice.delivery).events_left;
+  events_left -= slice.indices.size();
+  if (events_left > 0) return;
   const auto ended = open_.extract(slice.delivery);
   for (const auto& [reason, events] : ended.mapped().discarded)
     port_.count_discarded(ended.key(), reason, events);

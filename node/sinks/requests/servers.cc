@@ -14,7 +14,7 @@ std::optional<size_t> Servers::choose() const {
   std::vector<Balancer::Member> members;
   const Instant at = now();
   for (const Server& server : servers_) {
-    const bool is_ready = at >= server.paused_until && !(server.status.error && server.in_flight > 0);
+    const bool is_ready = at >= server.paused_until && (!server.status.error || server.in_flight == 0);
     members.push_back({.is_ready = is_ready, .is_healthy = is_ready, .load = server.in_flight});
   }
   return balancer_.choose(members);

@@ -5,7 +5,7 @@
 namespace rollway::catalog::sinks {
 
 bool ElasticsearchOptions::is_index_character(char c) {
-  return static_cast<unsigned char>(c) > ' ' && c != 0x7F && !(c >= 'A' && c <= 'Z') &&
+  return static_cast<unsigned char>(c) > ' ' && c != 0x7F && (c < 'A' || c > 'Z') &&
          std::string_view(R"(\/*?"<>|,#:)").find(c) == std::string_view::npos;
 }
 
