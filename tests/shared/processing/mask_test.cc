@@ -141,7 +141,7 @@ TEST(Mask, FindsKeysByTheirForm) {
        {kJwt, "AK" + repeated("IA", 1) + repeated("AB12", 4), "AI" + repeated("za", 1) + kRandom.substr(1),
         "gh" + ("p_" + kRandom), "github" + ("_pat_11_" + kRandom), "xox" + ("b-123-456-" + kRandom),
         "sk_" + ("live_" + kRandom), "sk" + ("-proj-" + kRandom), "ya29" + ("." + kRandom),
-        "SG" + ("." + kRandom + "." + kRandom), "npm" + ("_" + kRandom)})
+        "SG" + repeated("." + kRandom, 2), "npm" + ("_" + kRandom)})
     expect_masked({{"(" + key + ").", "([token])."}, {"KEY_" + key, "KEY_[token]"}});
   const std::string begin = "-----BEGIN RSA " + std::string("PRIVATE KEY-----");
   const std::string end = "-----END RSA " + std::string("PRIVATE KEY-----");
@@ -304,9 +304,9 @@ TEST(Mask, HashesADeadLetterOnceWhereverItStands) {
   const std::string parse = R"({"type": "parse_json", "on_error": "dead_letter"})";
   const std::string line = "password=hunter2 " + kCard;
   const std::string expected = body(Rig(kHash), line);
-  for (const bool is_before : {true, false}) {
-    const BatchPtr letters =
-        Rig(is_before ? kHash + "," + parse : parse + "," + kHash).outcome({line}).rejections.at(0).batch;
+  const Texts orders{kHash + "," + parse, parse + "," + kHash};
+  for (const std::string& steps : orders) {
+    const BatchPtr letters = Rig(steps).outcome({line}).rejections.at(0).batch;
     EXPECT_EQ(letters->events.at(0).body, expected);
     const Rig fixed(R"({"type": "trim"},)" + kHash);
     const auto replay =
