@@ -50,6 +50,8 @@ constexpr auto kForeignNames = std::to_array<std::pair<const char*, const char*>
     {"not", "!"},
 });
 
+bool is_operator(std::string_view name) { return name == "in" || name[0] < 'a'; }
+
 std::string signature_of(std::string_view name, bool is_method, std::vector<std::string> arguments) {
   if (!is_method) return fmt::format("{}({})", name, join(arguments, ", "));
   const std::string receiver = arguments.front();
@@ -85,7 +87,7 @@ std::string describe_unknown_function(std::string_view name, std::string_view qu
                                  "filter", "orValue", "hasValue", "cel.bind"};
   for (const auto family : function_families()) {
     for (const Function& function : family) {
-      if (function.name[0] >= 'a') names.emplace_back(function.name);
+      if (!is_operator(function.name)) names.emplace_back(function.name);
     }
   }
   const std::string plain = replace_all(lower(name), "_", "");
@@ -107,7 +109,7 @@ std::string describe_mismatch(const Syntax& call) {
   std::vector<std::string> given;
   given.reserve(call.children.size());
   for (const Syntax& child : call.children) given.push_back(describe_type(child.type));
-  if (call.name == "in" || call.name[0] < 'A' || call.name == "[]") {
+  if (is_operator(call.name)) {
     const std::string advice = call.name == "in" ? "; to search text, write text.contains('part')"
                                : call.name == "[]"
                                    ? ""

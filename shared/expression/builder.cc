@@ -59,6 +59,7 @@ class Builder {
 
   Operand make(const Syntax& part) {
     if (part.form == Form::kLiteral) return Operand(part.literal);
+    if (part.form == Form::kBody) return Operand::body();
     if (part.form != Form::kField || part.keys.size() > 1) return Operand(make_node(part));
     return part.keys[0] == "message" ? Operand(make_message()) : Operand(part.keys[0]);
   }
@@ -72,8 +73,6 @@ class Builder {
         return make_select(nullptr, part.keys);
       case Form::kSelect:
         return make_select(take(0).to_node(), part.keys);
-      case Form::kBody:
-        return make_body();
       case Form::kLocal:
         return make_local(part.slot);
       case Form::kList:
@@ -98,6 +97,8 @@ class Builder {
       case Form::kBind:
         return make_bind(part.slot, take(0), take(1).to_node());
       default:
+        if (part.name == "in" && all[1].constant().value_or(Datum::null()).is(types::kList))
+          return make_membership(take(0), all[1].evaluate(constants_));
         std::shared_ptr<const void> prepared = prepare(part, all);
         return make_call(part.overloads, std::move(all), std::move(prepared));
     }

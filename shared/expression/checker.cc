@@ -190,6 +190,8 @@ class Checker {
   }
 
   void call(Syntax& part) {
+    if (part.is_quoted)
+      throw SourceError(part.at, "backticks are for fields; write a function's name without them");
     std::string qualified;
     if (part.form == Form::kMethod && part.children[0].form == Form::kName)
       qualified = fmt::format("{}.{}", part.children[0].name, part.name);

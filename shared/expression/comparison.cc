@@ -82,6 +82,19 @@ Order compare(Datum a, Datum b, Evaluation& evaluation) {
   return a.integer() != b.integer() ? order_of(a.integer(), b.integer()) : order_of(a.nanos(), b.nanos());
 }
 
+Datum find_in_list(Datum list, Datum wanted, Evaluation& evaluation) {
+  wanted = evaluation.resolve(wanted);
+  // Text is read as a number once, not for each item.
+  const Datum number = read_like(wanted, Datum::of_int(0), evaluation);
+  for (size_t i = 0; i < list.size() && evaluation.charge(1); ++i) {
+    const Datum item = list.item(i);
+    const bool are_ints = number.kind() == Kind::kInt && item.kind() == Kind::kInt;
+    if (are_ints ? number.integer() == item.integer() : is_equal(wanted, item, evaluation))
+      return Datum::of_bool(true);
+  }
+  return evaluation.is_exhausted() ? Evaluation::too_costly() : Datum::of_bool(false);
+}
+
 Datum find_in_map(Datum map, Datum key, Evaluation& evaluation) {
   if (!evaluation.charge(map.size() / 4)) return Evaluation::too_costly();
   for (size_t i = 0; i < map.size(); ++i) {

@@ -24,6 +24,8 @@ bool is_same(Datum a, Datum b, Evaluation& evaluation);
 bool is_equal(Datum a, Datum b, Evaluation& evaluation);
 Order compare(Datum a, Datum b, Evaluation& evaluation);
 
+// Whether an item is_equal() to `wanted`, as a bool.
+Datum find_in_list(Datum list, Datum wanted, Evaluation& evaluation);
 // The value for `key`, or missing.
 Datum find_in_map(Datum map, Datum key, Evaluation& evaluation);
 

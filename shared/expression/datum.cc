@@ -39,7 +39,22 @@ Datum Datum::key(size_t index) const {
                    : static_cast<const Datum*>(payload_.data)[2 * index];
 }
 
-Datum read_long_number(std::string_view text) {
+// Both operands of the division are exact, so its result is correctly rounded.
+Datum read_fraction(int64_t whole, std::string_view fraction) {
+  int64_t digits = whole;
+  int64_t scale = 1;
+  for (const char c : fraction) {
+    const unsigned digit = static_cast<unsigned char>(c) - '0';
+    if (digit > 9) return Datum::null();
+    digits = 10 * digits + digit;
+    scale *= 10;
+  }
+  return fraction.empty() ? Datum::null()
+                          : Datum::of_double(static_cast<double>(digits) / static_cast<double>(scale));
+}
+
+Datum read_number(std::string_view text) {
+  if (const Datum number = read_short_number(text); number.kind() != Kind::kNull) return number;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (text.find('.') == std::string_view::npos) {
     if (const auto number = parse_number<int64_t>(text)) return Datum::of_int(*number);

@@ -149,20 +149,24 @@ class Datum {
 // Of two operands of which one or both have no value, the one to pass on. A failure outranks a missing field.
 inline Datum worse_of(Datum a, Datum b) { return b.kind() > a.kind() ? b : a; }
 
-// A decimal number as an int, else as a uint, else as a double. Null if `text` is not one.
-Datum read_long_number(std::string_view text);
+// For read_short_number(): the digits before and after the point.
+Datum read_fraction(int64_t whole, std::string_view fraction);
 
-[[gnu::always_inline]] inline Datum read_number(std::string_view text) {
-  constexpr size_t kSafeDigits = 18;
-  if (text.size() - 1 >= kSafeDigits) return read_long_number(text);
-  int64_t number = 0;
-  for (const char c : text) {
+// Up to 15 digits, with or without a point among them, as an int or a double. Null for any other text.
+[[gnu::always_inline]] inline Datum read_short_number(std::string_view text) {
+  constexpr size_t kMaxSize = 15;
+  if (text.size() - 1 >= kMaxSize) return Datum::null();
+  int64_t digits = 0;
+  for (const char& c : text) {
     const unsigned digit = static_cast<unsigned char>(c) - '0';
-    if (digit > 9) return read_long_number(text);
-    number = 10 * number + digit;
+    if (digit > 9) return c == '.' ? read_fraction(digits, {&c + 1, text.end()}) : Datum::null();
+    digits = 10 * digits + digit;
   }
-  return Datum::of_int(number);
+  return Datum::of_int(digits);
 }
+
+// A decimal number as an int, else as a uint, else as a double. Null if `text` is not one.
+Datum read_number(std::string_view text);
 
 // Any kind of number, rounded if need be.
 inline double as_double(Datum number) {

@@ -64,10 +64,14 @@ class Evaluation {
   ~Evaluation() = default;
 
  private:
+  struct ArenaDeleter {
+    void operator()(const Arena* arena) const;
+  };
+
   Arena& make_arena();
 
   Arena* arena_;
-  std::unique_ptr<Arena> own_arena_;
+  std::unique_ptr<Arena, ArenaDeleter> own_arena_;
   int64_t budget_ = kMaxCost;
 };
 

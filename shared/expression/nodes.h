@@ -3,35 +3,42 @@
 #include <optional>
 #include <string>
 
-#include "shared/event/keys.h"
 #include "shared/expression/function.h"
 #include "shared/expression/node.h"
+#include "shared/expression/short_text.h"
 
 // The nodes that only the builder makes. Each group is a file in nodes/.
 namespace rollway::expression {
 
-// A node's input. Most are constants or top-level fields, which it reads without a call.
+// A node's input. Most are top-level fields, constants or the body, which it reads without a virtual call.
 class Operand {
  public:
-  explicit Operand(Datum constant) : constant_(constant) {}
-  explicit Operand(NodePtr node) : node_(std::move(node)) {}
-  explicit Operand(std::string_view key) : key_(key) {}
+  explicit Operand(Datum constant) : source_(Source::kConstant), constant_(constant) {}
+  explicit Operand(NodePtr node) : source_(Source::kNode), node_(std::move(node)) {}
+  explicit Operand(std::string_view key) : source_(Source::kField), key_(key) {}
+  static Operand body() { return Operand(Source::kBody); }
 
   [[gnu::always_inline]] Datum evaluate(Evaluation& evaluation) const {
-    if (key_.empty()) return node_ ? node_->evaluate(evaluation) : constant_;
-    const std::span<const Member> members = evaluation.event.fields.members();
-    for (const Member& member : members) {
-      if (same_key(member.key, key_)) return Datum::of_value(member.value);
+    const Event& event = evaluation.event;
+    if (source_ == Source::kField) {
+      const Member* member = find_member(event.fields.members(), key_);
+      return member != nullptr ? Datum::of_value(member->value) : Datum::missing();
     }
-    return Datum::missing();
+    if (source_ == Source::kBody) return event.has_body() ? Datum::of_string(event.body) : Datum::missing();
+    return source_ == Source::kNode ? node_->evaluate(evaluation) : constant_;
   }
 
   std::optional<Datum> constant() const {
-    return node_ || !key_.empty() ? std::nullopt : std::optional(constant_);
+    return source_ == Source::kConstant ? std::optional(constant_) : std::nullopt;
   }
   NodePtr to_node() &&;
 
  private:
+  enum class Source : uint8_t { kField, kBody, kNode, kConstant };
+
+  explicit Operand(Source source) : source_(source) {}
+
+  Source source_;
   std::string_view key_;
   NodePtr node_;
   Datum constant_ = Datum::null();
@@ -40,7 +47,6 @@ class Operand {
 using Operands = std::vector<Operand>;
 
 // access.cc
-NodePtr make_body();
 // The body, or the field `message`, as the `json` codec would choose.
 NodePtr make_message();
 NodePtr make_local(size_t slot);
@@ -55,6 +61,8 @@ NodePtr make_trace(Operand operand, std::string_view part);
 // logic.cc
 NodePtr make_conditional(NodePtr condition, Operand then, Operand otherwise);
 NodePtr make_comparison(std::string_view symbol, Operand left, Operand right);
+// `in` for a constant list.
+NodePtr make_membership(Operand item, Datum list);
 
 // collections.cc
 NodePtr make_collection(Kind kind, Operands items);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "shared/base/clip.h"
 #include "shared/crypto/encoding.h"

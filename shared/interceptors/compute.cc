@@ -1,5 +1,6 @@
-#include <deque>
+#include <algorithm>
 
+#include "shared/expression/short_text.h"
 #include "shared/interceptors/common/options.h"
 #include "shared/interceptors/common/step_evaluation.h"
 
@@ -25,31 +26,24 @@ size_t size_of(Value value) {
 
 class Compute : public Interceptor {
  public:
-  explicit Compute(const ComputeOptions& options) : preserve_(options.preserve_existing) {
+  [[gnu::cold]] explicit Compute(const ComputeOptions& options) : preserve_(options.preserve_existing) {
     traits_ = {.is_light = true, .is_cacheable = true};
     for (const auto& [name, source] : options.fields) {
-      const Field& field = fields_.emplace_back(name, source);
+      const Field& field = *fields_.emplace_back(std::make_unique<Field>(name, source));
+      if (field.target.is_body() || !field.target.is_top_level()) is_flat_ = false;
       if (!field.expression.is_light()) traits_.is_light = false;
       if (field.expression.reads_body() || !field.target.is_plain_field()) traits_.is_cacheable = false;
+      // `"email": "sha256(email)"` must not leave the address in the JSON text that it was parsed from.
+      if (std::ranges::count(field.expression.fields(), name, &expression::FieldUse::name) > 0)
+        traits_.redacts_fields = true;
     }
   }
 
   Result apply(Event& event, Context& context) const override {
-    const Event input = event;
-    for (const Field& field : fields_) {
-      if (const Result result = set(field, input, event, context); result != Result::kPass) return result;
-    }
-    return Result::kPass;
+    return is_flat_ ? set_at_once(event, context) : set_each(event, context, false);
   }
 
-  void apply_partially(Event& event, Context& context) const override {
-    const Event input = event;
-    for (const Field& field : fields_) {
-      const Event before = event;
-      set(field, input, event, context);
-      if (context.growth.take_refusal()) event = before;
-    }
-  }
+  void apply_partially(Event& event, Context& context) const override { set_each(event, context, true); }
 
  private:
   struct Field {
@@ -59,24 +53,63 @@ class Compute : public Interceptor {
     expression::Expression expression;
   };
 
-  Result set(const Field& field, const Event& input, Event& event, Context& context) const {
-    if (preserve_ && field.target.get(input)) return Result::kPass;
+  Result set_each(Event& event, Context& context, bool skips_failures) const {
+    const Event input = event;
+    for (const auto& field : fields_) {
+      const Event before = event;
+      std::optional<Value> value;
+      Result result = evaluate(*field, input, context, value);
+      if (value) context.set(field->target, event, *value);
+      if (context.growth.take_refusal()) result = context.too_large();
+      if (result == Result::kPass) continue;
+      if (!skips_failures) return result;
+      event = before;
+    }
+    return Result::kPass;
+  }
+
+  // Copies the event's members once, not for each target.
+  Result set_at_once(Event& event, Context& context) const {
+    const std::span<const Member> old = event.fields.members();
+    Member* members = nullptr;
+    size_t count = old.size();
+    for (const auto& field : fields_) {
+      std::optional<Value> value;
+      if (const Result result = evaluate(*field, event, context, value); result != Result::kPass)
+        return result;
+      if (!value) continue;
+      if (members == nullptr) {
+        members = context.arena.allocate_array<Member>(old.size() + fields_.size());
+        std::ranges::copy(old, members);
+      }
+      const std::string_view key = field->target.path().keys()[0];
+      const Member* found = expression::find_member({members, count}, key);
+      members[found != nullptr ? found - members : count++] = {key, *value};
+    }
+    if (members != nullptr) event.fields = Value::of_object({members, count});
+    return Result::kPass;
+  }
+
+  // Leaves `value` empty if the target is to stay as it is.
+  [[gnu::always_inline]] Result evaluate(const Field& field, const Event& input, Context& context,
+                                         std::optional<Value>& value) const {
     if (!context.has_memory()) return context.too_large();
+    if (preserve_ && field.target.get(input)) return Result::kPass;
     StepEvaluation evaluation(input, context, &context.arena);
     const Datum result = evaluation.run(field.expression);
-    if (result.kind() == Kind::kMissing) return Result::kPass;
-    if (result.kind() == Kind::kFailure) return report_failure(result, context);
-    Value value;
+    if (!result.is_value())
+      return result.kind() == Kind::kMissing ? Result::kPass : report_failure(result, context);
+    Value made;
     const size_t cost_before = evaluation.cost();
     if (result.kind() == Kind::kString || (result.kind() == Kind::kBytes && field.target.is_body())) {
-      value = Value::of_text(result.text());
-    } else if (const char* reason = expression::to_value(result, evaluation, value)) {
+      made = Value::of_text(result.text());
+    } else if (const char* reason = expression::to_value(result, evaluation, made)) {
       return context.fail(reason);
     }
     const size_t size =
-        std::max(value.text().size(), (evaluation.cost() - cost_before) * expression::kBytesPerCost);
+        std::max(made.text().size(), (evaluation.cost() - cost_before) * expression::kBytesPerCost);
     if (!charge(size, input, context)) return context.too_large();
-    context.set(field.target, event, value);
+    value = made;
     return Result::kPass;
   }
 
@@ -87,8 +120,9 @@ class Compute : public Interceptor {
            context.growth.charge(input.body.size() + size_of(input.fields), size);
   }
 
-  std::deque<Field> fields_;
+  std::vector<std::unique_ptr<const Field>> fields_;
   bool preserve_;
+  bool is_flat_ = true;  // whether every target is a top-level field
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Operators and functions on lists and maps.
 
-#include "shared/event/keys.h"
 #include "shared/expression/comparison.h"
 #include "shared/expression/function.h"
 
@@ -15,19 +14,6 @@ Datum item_at(const Call& call) {
   if (index < 0) return Datum::failure("an index is negative; write list[size(list) - 1] for the last item");
   return index < static_cast<double>(call[0].size()) ? call[0].item(static_cast<size_t>(index))
                                                      : Datum::missing();
-}
-
-Datum in_list(const Call& call) {
-  const Datum wanted = call[0];
-  const Datum list = call[1];
-  for (size_t i = 0; i < list.size(); ++i) {
-    const Datum item = list.item(i);
-    const bool are_strings = wanted.kind() == Kind::kString && item.kind() == Kind::kString;
-    if (are_strings && wanted.size() < kBytesPerCost ? same_key(wanted.text(), item.text())
-                                                     : is_equal(wanted, item, call.evaluation))
-      return call.evaluation.charge(i) ? Datum::of_bool(true) : Evaluation::too_costly();
-  }
-  return call.evaluation.charge(list.size()) ? Datum::of_bool(false) : Evaluation::too_costly();
 }
 
 Datum in_map(const Call& call) {
@@ -61,7 +47,11 @@ constexpr auto kFunctions = std::to_array<Function>({
      {kMap, kKey | kDouble},
      kAny,
      [](const Call& call) { return find_in_map(call[0], call[1], call.evaluation); }},
-    {"in", kGlobal, {kAny, kList}, kBool, in_list},
+    {"in",
+     kGlobal,
+     {kAny, kList},
+     kBool,
+     [](const Call& call) { return find_in_list(call[1], call[0], call.evaluation); }},
     {"in", kGlobal, {kAny, kMap}, kBool, in_map},
     {"+", kGlobal, {kList, kList}, kList, concatenate},
     {"size",

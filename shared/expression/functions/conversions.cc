@@ -45,8 +45,10 @@ Datum to_uint(const Call& call) {
 
 Datum to_double(const Call& call) {
   if (call[0].is(kNumber)) return Datum::of_double(as_double(call[0]));
-  if (!call.evaluation.charge_bytes(call[0].size())) return Evaluation::too_costly();
   std::string_view text = call.text(0);
+  if (const Datum number = read_short_number(text); number.is(kNumber))
+    return Datum::of_double(as_double(number));
+  if (!call.evaluation.charge_bytes(text.size())) return Evaluation::too_costly();
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const std::optional<double> number = parse_number<double>(text);
   return number ? Datum::of_double(*number) : Datum::failure("the text is not a number");

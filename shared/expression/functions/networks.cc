@@ -1,6 +1,7 @@
 // The functions of Kubernetes' IP and CIDR libraries.
 
 #include <algorithm>
+#include <cstring>
 
 #include "shared/base/digits.h"
 #include "shared/expression/function.h"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "shared/event/keys.h"
 #include "shared/expression/function.h"
+#include "shared/expression/short_text.h"
 #include "shared/json/escape.h"
 
 namespace rollway::expression {
@@ -40,7 +40,7 @@ size_t offset_of(std::string_view text, int64_t position) {
 }
 
 // In linear time. find() is faster for a short part, but quadratic for a long one.
-size_t search(std::string_view text, std::string_view part, size_t from = 0) {
+[[gnu::always_inline]] inline size_t search(std::string_view text, std::string_view part, size_t from = 0) {
   if (part.size() <= 32 || from >= text.size()) return text.find(part, from);
   const void* found = ::memmem(text.data() + from, text.size() - from, part.data(), part.size());
   return found != nullptr ? static_cast<const char*>(found) - text.data() : kNone;
@@ -53,7 +53,7 @@ Datum has_affix(const Call& call) {
   if (affix.size() > text.size()) return Datum::of_bool(false);
   call.evaluation.charge_bytes(affix.size());
   return Datum::of_bool(
-      same_key({text.data() + (kAtEnd ? text.size() - affix.size() : 0), affix.size()}, affix));
+      same_bytes(text.data() + (kAtEnd ? text.size() - affix.size() : 0), affix.data(), affix.size()));
 }
 
 Datum concatenate(const Call& call) {

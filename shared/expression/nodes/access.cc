@@ -1,5 +1,6 @@
 // Nodes that read the event or a variable, or ask whether a value is there.
 
+#include "shared/event/keys.h"
 #include "shared/event/parsed_body.h"
 #include "shared/expression/comparison.h"
 #include "shared/expression/nodes.h"
@@ -16,13 +17,6 @@ class Read : public Node {
 
  private:
   Operand operand_;
-};
-
-class Body : public Node {
- public:
-  Datum evaluate(Evaluation& evaluation) const override {
-    return evaluation.event.has_body() ? Datum::of_string(evaluation.event.body) : Datum::missing();
-  }
 };
 
 class Message : public Node {
@@ -136,7 +130,6 @@ class Trace : public Node {
 
 NodePtr Operand::to_node() && { return node_ ? std::move(node_) : std::make_unique<Read>(std::move(*this)); }
 
-NodePtr make_body() { return std::make_unique<Body>(); }
 NodePtr make_message() { return std::make_unique<Message>(); }
 NodePtr make_local(size_t slot) { return std::make_unique<Local>(slot); }
 

@@ -1,5 +1,7 @@
 // The nodes that call a function or an operator.
 
+#include <ranges>
+
 #include "shared/base/error.h"
 #include "shared/expression/nodes.h"
 
@@ -25,18 +27,17 @@ class FunctionCall : public Node {
   }
 
  protected:
-  [[gnu::always_inline]] Datum run(const Function& function, std::span<const Datum> values,
-                                   Evaluation& evaluation) const {
+  Datum run(const Function& function, std::span<const Datum> values, Evaluation& evaluation) const {
     if ((function.flags & Function::kLight) == 0) {
       size_t bytes = 0;
-      for (const Datum value : values) bytes += value.is(kText) ? value.size() : 0;
+      for (const Datum value : values) bytes += value.is(kText | kDigits) ? value.size() : 0;
       if (!evaluation.charge_bytes(bytes)) return Evaluation::too_costly();
     }
     if (function.preparation != nullptr && !prepared_) return prepare_and_run(function, values, evaluation);
     return function.run({evaluation, values.data(), values.size(), prepared_.get()});
   }
 
-  [[gnu::noinline]] Datum dispatch(std::span<Datum> values, Evaluation& evaluation) const {
+  Datum dispatch(std::span<Datum> values, Evaluation& evaluation) const {
     for (size_t i = 0; i < values.size(); ++i) {
       if (!values[i].is_value()) return mismatch(values);
       if ((overloads_[0]->parameters[i] & kDigits) == 0) values[i] = evaluation.resolve(values[i]);
@@ -49,10 +50,6 @@ class FunctionCall : public Node {
     return mismatch(values);
   }
 
-  std::vector<const Function*> overloads_;
-  Operands arguments_;
-
- private:
   [[gnu::cold]] static Datum prepare_and_run(const Function& function, std::span<const Datum> values,
                                              Evaluation& evaluation) {
     if (!evaluation.charge(kPreparationCost)) return Evaluation::too_costly();
@@ -85,36 +82,70 @@ class FunctionCall : public Node {
     return Datum::failure("a value has the wrong type for its operator or function");
   }
 
+  std::vector<const Function*> overloads_;
+  Operands arguments_;
   std::shared_ptr<const void> prepared_;
 };
 
-// The usual call, without loops. It tries one overload, and leaves the others to dispatch().
-template <size_t kCount>
-class ShortCall : public FunctionCall {
+// The usual call, with at most two arguments of which one is not constant. The kind of that one picks the
+// overload from a table.
+template <size_t kInput>
+class CallWithOneInput : public FunctionCall {
  public:
-  using FunctionCall::FunctionCall;
+  [[gnu::cold]] explicit CallWithOneInput(FunctionCall&& call) : FunctionCall(std::move(call)) {
+    if (count_ == 2) other_ = arguments_[1 - kInput].constant().value_or(other_);
+    for (const Function* function : overloads_ | std::views::reverse) {
+      if (count_ == 2 && !other_.is(function->parameters[1 - kInput])) continue;
+      for (size_t kind = 0; kind <= static_cast<size_t>(Kind::kDigits); ++kind) {
+        if ((function->parameters[kInput] & bit_of(static_cast<Kind>(kind))) == 0) continue;
+        const bool is_charged = (function->flags & Function::kLight) == 0;
+        if (is_charged) charged_ |= bit_of(static_cast<Kind>(kind)) & (kText | kDigits);
+        runs_.at(kind) = function->run;
+      }
+    }
+  }
 
   Datum evaluate(Evaluation& evaluation) const override {
-    std::array<Datum, kCount> values{arguments_[0].evaluate(evaluation)};
-    if constexpr (kCount == 2) values[1] = arguments_[1].evaluate(evaluation);
-    const bool fits = values.front().is(first_.parameters[0] & ~kOptional) &&
-                      values.back().is(first_.parameters[kCount - 1] & ~kOptional);
-    return fits ? run(first_, values, evaluation) : dispatch(values, evaluation);
+    Datum input = input_.evaluate(evaluation);
+    if (runs_[static_cast<size_t>(input.kind())] == nullptr) {
+      input = evaluation.resolve(input);
+      if (runs_[static_cast<size_t>(input.kind())] == nullptr)
+        return mismatch({values_of(input).data(), count_});
+    }
+    if (input.is(charged_) && !evaluation.charge_bytes(input.size())) return Evaluation::too_costly();
+    const std::array<Datum, 2> values = values_of(input);
+    return runs_[static_cast<size_t>(input.kind())]({evaluation, values.data(), count_, prepared_.get()});
   }
 
  private:
-  const Function first_ = *overloads_[0];
+  std::array<Datum, 2> values_of(Datum input) const {
+    return kInput == 0 ? std::array{input, other_} : std::array{other_, input};
+  }
+
+  size_t count_ = arguments_.size();
+  const Operand& input_ = arguments_[kInput];
+  Datum other_ = Datum::null();
+  Kinds charged_ = 0;  // the inputs whose size is charged for
+  std::array<Datum (*)(const Call&), static_cast<size_t>(Kind::kFailure) + 1> runs_{};
 };
 
 }  // namespace
 
 NodePtr make_call(std::vector<const Function*> overloads, Operands arguments,
                   std::shared_ptr<const void> prepared) {
-  if (arguments.size() == 1)
-    return std::make_unique<ShortCall<1>>(std::move(overloads), std::move(arguments), std::move(prepared));
-  if (arguments.size() == 2)
-    return std::make_unique<ShortCall<2>>(std::move(overloads), std::move(arguments), std::move(prepared));
-  return std::make_unique<FunctionCall>(std::move(overloads), std::move(arguments), std::move(prepared));
+  // A longer constant is charged for, which only the general call does.
+  constexpr size_t kMaxFreeSize = 256;
+  const auto is_free = [&arguments](size_t index) {
+    const Datum constant = arguments[index].constant().value_or(Datum::missing());
+    return constant.is(kAny) && (!constant.is(kText) || constant.size() <= kMaxFreeSize);
+  };
+  const bool is_ready = prepared || overloads[0]->preparation == nullptr;
+  const bool has_first_input = is_ready && (arguments.size() == 1 || (arguments.size() == 2 && is_free(1)));
+  const bool has_second_input = is_ready && arguments.size() == 2 && is_free(0);
+  FunctionCall call(std::move(overloads), std::move(arguments), std::move(prepared));
+  if (has_first_input) return std::make_unique<CallWithOneInput<0>>(std::move(call));
+  if (has_second_input) return std::make_unique<CallWithOneInput<1>>(std::move(call));
+  return std::make_unique<FunctionCall>(std::move(call));
 }
 
 }  // namespace rollway::expression

@@ -101,35 +101,69 @@ class Comparison : public Node {
   Operand right_;
 };
 
-// Most conditions are one of the next two.
-class ComparisonWithInt : public Comparison {
+// Most conditions are one of the next three.
+class ComparisonWithNumber : public Comparison {
  public:
-  using Comparison::Comparison;
+  ComparisonWithNumber(uint8_t holds, Operand left, Datum constant)
+      : Comparison(holds, std::move(left), Operand(constant)), constant_(constant) {}
 
   Datum evaluate(Evaluation& evaluation) const override {
     const Datum left = left_.evaluate(evaluation);
-    const Datum number =
-        left.is(kString | kDigits) && left.size() < kBytesPerCost ? read_number(left.text()) : left;
-    return number.kind() == Kind::kInt ? result_of(order_of(number.integer(), constant_.integer()))
-                                       : decide(left, constant_, evaluation);
+    const Datum number = left.is(kString | kDigits) ? read_short_number(left.text()) : left;
+    if (number.kind() == Kind::kInt && constant_.kind() == Kind::kInt)
+      return result_of(order_of(number.integer(), constant_.integer()));
+    return number.is(kNumber) ? result_of(compare_numbers(number, constant_))
+                              : decide(left, constant_, evaluation);
   }
 
  private:
-  Datum constant_ = *right_.constant();
+  Datum constant_;
 };
+
+// Longer text is charged for when it is compared.
+constexpr size_t kMaxShortText = 256;
 
 class EqualityWithString : public Comparison {
  public:
-  using Comparison::Comparison;
+  EqualityWithString(uint8_t holds, Operand left, Datum constant)
+      : Comparison(holds, std::move(left), Operand(constant)), constant_(constant) {}
 
   Datum evaluate(Evaluation& evaluation) const override {
     const Datum left = left_.evaluate(evaluation);
-    if (left.kind() != Kind::kString) return decide(left, Datum::of_string(constant_), evaluation);
-    return result_of(same_key(left.text(), constant_) ? kSame : kUnordered);
+    if (left.kind() != Kind::kString) return decide(left, constant_, evaluation);
+    return result_of(same_text(left.text(), constant_.text()) ? kSame : kUnordered);
   }
 
  private:
-  std::string_view constant_ = right_.constant()->text();
+  Datum constant_;
+};
+
+class Membership : public Node {
+ public:
+  [[gnu::cold]] Membership(Operand item, Datum list) : item_(std::move(item)), list_(list) {
+    for (size_t i = 0; i < list.size(); ++i) {
+      const Datum one = list.item(i);
+      if (one.is(kString) && one.size() <= kMaxShortText) texts_.push_back(one.text());
+    }
+    has_only_texts_ = texts_.size() == list.size();
+  }
+
+  Datum evaluate(Evaluation& evaluation) const override {
+    const Datum item = item_.evaluate(evaluation);
+    if (item.kind() != Kind::kString || !has_only_texts_)
+      return item.is_value() ? find_in_list(list_, item, evaluation) : item;
+    evaluation.charge(list_.size());
+    for (const std::string_view text : texts_) {
+      if (same_text(item.text(), text)) return Datum::of_bool(true);
+    }
+    return Datum::of_bool(false);
+  }
+
+ private:
+  Operand item_;
+  Datum list_;
+  std::vector<std::string_view> texts_;
+  bool has_only_texts_ = false;
 };
 
 }  // namespace
@@ -156,13 +190,17 @@ NodePtr make_conditional(NodePtr condition, Operand then, Operand otherwise) {
   return std::make_unique<Conditional>(std::move(condition), std::move(then), std::move(otherwise));
 }
 
+NodePtr make_membership(Operand item, Datum list) {
+  return std::make_unique<Membership>(std::move(item), list);
+}
+
 NodePtr make_comparison(std::string_view symbol, Operand left, Operand right) {
   uint8_t holds = symbol[0] == '<' ? kLess : symbol[0] == '>' ? kGreater : 0;
   if (symbol.ends_with('=')) holds |= symbol == "!=" ? kDifferent : uint8_t{kSame};
   const Datum constant = right.constant().value_or(Datum::null());
-  if (constant.is(kInt)) return std::make_unique<ComparisonWithInt>(holds, std::move(left), std::move(right));
-  if (constant.is(kString) && (holds == kSame || holds == kDifferent))
-    return std::make_unique<EqualityWithString>(holds, std::move(left), std::move(right));
+  if (constant.is(kNumber)) return std::make_unique<ComparisonWithNumber>(holds, std::move(left), constant);
+  if (constant.is(kString) && constant.size() <= kMaxShortText && (holds == kSame || holds == kDifferent))
+    return std::make_unique<EqualityWithString>(holds, std::move(left), constant);
   return std::make_unique<Comparison>(holds, std::move(left), std::move(right));
 }
 

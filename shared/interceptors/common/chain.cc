@@ -124,7 +124,8 @@ void Chain::Step::sync_parsed_text(const Event& before, Event& event, Context& c
     event = before;
     return handle_failure(result, truth != Condition::Truth::kUnknown, event, context);
   }
-  if (traits.redacts || event.body.data() != before.body.data() || event.body.size() != before.body.size())
+  if (traits.redacts || traits.redacts_fields || event.body.data() != before.body.data() ||
+      event.body.size() != before.body.size())
     sync_parsed_text(before, event, context);
   if (context.observer) observe("applied", before, event, context);
   return kPass;

@@ -54,15 +54,19 @@ Condition::Condition(Condition&&) noexcept = default;
 Condition::~Condition() = default;
 
 Condition::Truth Condition::test(const Event& event, Context& context) const {
+  if (context.observer && expression_) return test_and_show(event, context);
   StepEvaluation evaluation(event, context);
-  const Datum result =
-      context.observer && expression_ ? evaluation.run(*expression_) : root_->evaluate(evaluation);
+  const Datum result = root_->evaluate(evaluation);
   if (result.kind() == Kind::kBool) return result.flag() ? kTrue : kFalse;
-  return truth_of(result, event, context);
+  return truth_of(result, evaluation.event, evaluation.context());
 }
 
-// For a result that is not a bool.
+Condition::Truth Condition::test_and_show(const Event& event, Context& context) const {
+  return truth_of(StepEvaluation(event, context).run(*expression_), event, context);
+}
+
 Condition::Truth Condition::truth_of(Datum result, const Event& event, Context& context) const {
+  if (result.kind() == Kind::kBool) return result.flag() ? kTrue : kFalse;
   result = expression::not_a_bool(result);
   if (result.kind() == Kind::kMissing) {
     if (negated_missing_ == kFalse) return kFalse;

@@ -36,7 +36,8 @@ class Condition {
   bool lacks_field(const Event& event) const;
 
  private:
-  Truth truth_of(expression::Datum result, const Event& event, Context& context) const;
+  [[gnu::noinline]] Truth test_and_show(const Event& event, Context& context) const;
+  [[gnu::noinline]] Truth truth_of(expression::Datum result, const Event& event, Context& context) const;
 
   std::unique_ptr<const expression::Expression> expression_;
   std::unique_ptr<const expression::Node> tests_;  // if there is no expression

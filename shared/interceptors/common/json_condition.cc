@@ -4,6 +4,7 @@
 #include <array>
 
 #include "shared/base/digits.h"
+#include "shared/expression/short_text.h"
 #include "shared/text/network.h"
 
 namespace rollway::interceptors {
@@ -40,7 +41,7 @@ void check_item(const std::string& test, const Json& item, const std::string& ke
   }
 }
 
-bool any_passes(const auto& alternatives, auto test) {
+[[gnu::always_inline]] inline bool any_passes(const auto& alternatives, auto test) {
   for (const auto& alternative : alternatives) {
     if (test(alternative)) return true;
   }
@@ -66,6 +67,8 @@ class KindTest : public expression::Node {
   unsigned kinds_;
 };
 
+enum class Test : uint8_t { kEquals, kStartsWith, kEndsWith, kContains, kNetwork, kRange, kRegex };
+
 // The other tests. One value, or one item of a list, must pass them all.
 class ValueTest : public expression::Node {
  public:
@@ -77,19 +80,18 @@ class ValueTest : public expression::Node {
     if (!options.contains.empty()) tests_.push_back(Test::kContains);
     if (!networks_.empty()) tests_.push_back(Test::kNetwork);
     if (has_range) tests_.push_back(Test::kRange);
+    if (!regexes_.empty()) tests_.push_back(Test::kRegex);
   }
 
-  Datum evaluate(Evaluation& evaluation) const override {
-    if (!is_simple_) return test_each(evaluation);
-    const std::optional<Value> value = options_.field.get(evaluation.event);
-    if (!value) return Datum::of_bool(false);
-    return value->is_scalar() ? test_text(value->text(), evaluation) : test_value(*value, evaluation);
-  }
+  // Out of line, since every SingleTest would have a copy.
+  [[gnu::cold, gnu::noinline]] ValueTest(ValueTest&&) = default;
+  [[gnu::cold, gnu::noinline]] ~ValueTest() override = default;
 
- private:
-  enum class Test : uint8_t { kEquals, kStartsWith, kEndsWith, kContains, kNetwork, kRange };
-
-  [[gnu::noinline]] Datum test_each(Evaluation& evaluation) const {
+  [[gnu::noinline]] Datum evaluate(Evaluation& evaluation) const override {
+    if (is_simple_) {
+      const std::optional<Value> value = options_.field.get(evaluation.event);
+      return value ? test_value(*value, evaluation) : Datum::of_bool(false);
+    }
     Datum best = Datum::of_bool(false);
     options_.field.any_of(evaluation.event, [&](const Value& value) {
       return (kinds_ & bit_of(value.kind())) != 0 && improve(best, test_value(value, evaluation));
@@ -97,6 +99,12 @@ class ValueTest : public expression::Node {
     return best;
   }
 
+  // The one test that it makes of one value, if that is all that it does.
+  std::optional<Test> only_test() const {
+    return is_simple_ && tests_.size() == 1 ? std::optional(tests_[0]) : std::nullopt;
+  }
+
+ protected:
   // Keeps the better of two results: true, then a limit, then false. Returns whether it is true.
   static bool improve(Datum& best, Datum result) {
     if (!result.is_value() || result.flag()) best = result;
@@ -113,11 +121,16 @@ class ValueTest : public expression::Node {
     return best;
   }
 
-  [[gnu::always_inline]] Datum test_text(std::string_view text, Evaluation& evaluation) const {
+  Datum test_text(std::string_view text, Evaluation& evaluation) const {
     for (const Test test : tests_) {
+      if (test == Test::kRegex) return search(text, evaluation);
       if (!passes(test, text)) return Datum::of_bool(false);
     }
-    Datum best = Datum::of_bool(regexes_.empty());
+    return Datum::of_bool(true);
+  }
+
+  [[gnu::always_inline]] Datum search(std::string_view text, Evaluation& evaluation) const {
+    Datum best = Datum::of_bool(false);
     for (const text::Regex& regex : regexes_) {
       const text::Regex::Result result = evaluation.matcher().first(regex, text);
       if (result == text::Regex::Result::kMatch) return Datum::of_bool(true);
@@ -130,10 +143,10 @@ class ValueTest : public expression::Node {
     switch (test) {
       case Test::kEquals:
         return any_passes(options_.equals,
-                          [text](const Json& other) { return same_key(text, other.text()); });
+                          [text](const Json& other) { return expression::same_text(text, other.text()); });
       case Test::kStartsWith:
         return any_passes(options_.starts_with, [text](const std::string& start) {
-          return same_key(text.substr(0, start.size()), start);
+          return expression::same_text(text.substr(0, start.size()), start);
         });
       case Test::kEndsWith:
         return any_passes(options_.ends_with, [text](const std::string& end) { return text.ends_with(end); });
@@ -151,19 +164,57 @@ class ValueTest : public expression::Node {
   bool is_in_range(std::string_view text) const {
     const auto& [above, at_least, below, at_most] =
         std::tie(options_.above, options_.at_least, options_.below, options_.at_most);
-    const std::optional<double> number = parse_number<double>(text);
+    const Datum quick = expression::read_short_number(text);
+    const std::optional<double> number =
+        quick.is(expression::types::kNumber) ? as_double(quick) : parse_number<double>(text);
     return number && (!above || number > above) && (!at_least || number >= at_least) &&
            (!below || number < below) && (!at_most || number <= at_most);
   }
 
   ConditionOptions options_;
   unsigned kinds_ = kinds_of(options_.is);  // a bit for each Value::Kind that may pass
-  std::vector<Test> tests_;                 // those that are given, but for `regex`
+  std::vector<Test> tests_;                 // those that are given
   std::vector<text::Regex> regexes_{options_.regex.begin(), options_.regex.end()};
   std::vector<text::Network> networks_{options_.network.begin(), options_.network.end()};
   // Whether it tests one value, of any type. Most do.
   bool is_simple_ = options_.field.is_top_level() && options_.is.empty();
 };
+
+// Most conditions are one test of the body or of a top-level field.
+template <Test kTest>
+class SingleTest : public ValueTest {
+ public:
+  explicit SingleTest(ValueTest&& test) : ValueTest(std::move(test)) {}
+
+  Datum evaluate(Evaluation& evaluation) const override {
+    std::string_view text = evaluation.event.body;
+    if (options_.field.is_plain_field()) {
+      const Member* member = expression::find_member(evaluation.event.fields.members(), key_);
+      if (member == nullptr) return Datum::of_bool(false);
+      if (!member->value.is_scalar()) return test_value(member->value, evaluation);
+      text = member->value.text();
+    } else if (!options_.field.means_body(evaluation.event)) {
+      return ValueTest::evaluate(evaluation);
+    }
+    return kTest == Test::kRegex ? search(text, evaluation) : Datum::of_bool(passes(kTest, text));
+  }
+
+ private:
+  std::string_view key_ = options_.field.path().keys()[0];
+};
+
+[[gnu::cold]] NodePtr make_value_test(const ConditionOptions& options) {
+  ValueTest test(options);
+  const std::optional<Test> only = test.only_test();
+  if (only == Test::kEquals) return std::make_unique<SingleTest<Test::kEquals>>(std::move(test));
+  if (only == Test::kStartsWith) return std::make_unique<SingleTest<Test::kStartsWith>>(std::move(test));
+  if (only == Test::kEndsWith) return std::make_unique<SingleTest<Test::kEndsWith>>(std::move(test));
+  if (only == Test::kContains) return std::make_unique<SingleTest<Test::kContains>>(std::move(test));
+  if (only == Test::kNetwork) return std::make_unique<SingleTest<Test::kNetwork>>(std::move(test));
+  if (only == Test::kRange) return std::make_unique<SingleTest<Test::kRange>>(std::move(test));
+  if (only == Test::kRegex) return std::make_unique<SingleTest<Test::kRegex>>(std::move(test));
+  return std::make_unique<ValueTest>(std::move(test));
+}
 
 }  // namespace
 
@@ -198,7 +249,7 @@ NodePtr JsonCondition::compile(const Json& json) {
     tests.push_back(*options.exists ? std::move(exists) : expression::make_not(std::move(exists)));
   }
   if (!options.is.empty()) tests.push_back(std::make_unique<KindTest>(options.field, kinds_of(options.is)));
-  if (tests_value(json)) tests.push_back(std::make_unique<ValueTest>(options));
+  if (tests_value(json)) tests.push_back(make_value_test(options));
   for (const Json& condition : options.all) tests.push_back(compile(condition));
   if (!options.any.empty()) tests.push_back(expression::make_or(compile_each(options.any)));
   if (!options.none.empty())

@@ -15,12 +15,10 @@ class StepEvaluation final : public expression::Evaluation {
 
   // With an observer, it also shows the values of the expression and its parts.
   expression::Datum run(const expression::Expression& expression) {
-    if (!context_.observer) return expression.root().evaluate(*this);
-    const expression::Datum result = expression.traced_root().evaluate(*this);
-    show(expression.source(), result);
-    return result;
+    return context_.observer ? run_traced(expression) : expression.root().evaluate(*this);
   }
 
+  Context& context() const { return context_; }
   text::Matcher& matcher() override { return context_.matcher(); }
   int64_t received() const override { return context_.batch.received; }
 
@@ -32,6 +30,12 @@ class StepEvaluation final : public expression::Evaluation {
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] expression::Datum run_traced(const expression::Expression& expression) {
+    const expression::Datum result = expression.traced_root().evaluate(*this);
+    show(expression.source(), result);
+    return result;
+  }
+
   Context& context_;
 };
 
