@@ -8,6 +8,10 @@
 // Comparisons for short text, which every condition makes. Unlike same_key() they never call memcmp().
 namespace rollway::expression {
 
+// string_view::find() is the fastest search for a part up to this size, and may be quadratic for a longer
+// one.
+constexpr size_t kMaxShortPart = 32;
+
 [[gnu::always_inline]] inline bool same_bytes(const char* a, const char* b, size_t size) {
   if (size >= 8) {
     for (size_t at = 0; at + 8 < size; at += 8) {

@@ -39,9 +39,9 @@ size_t offset_of(std::string_view text, int64_t position) {
   return position == 0 ? at : kNone;
 }
 
-// In linear time. find() is faster for a short part, but quadratic for a long one.
+// In linear time.
 [[gnu::always_inline]] inline size_t search(std::string_view text, std::string_view part, size_t from = 0) {
-  if (part.size() <= 32 || from >= text.size()) return text.find(part, from);
+  if (part.size() <= kMaxShortPart || from >= text.size()) return text.find(part, from);
   const void* found = ::memmem(text.data() + from, text.size() - from, part.data(), part.size());
   return found != nullptr ? static_cast<const char*>(found) - text.data() : kNone;
 }

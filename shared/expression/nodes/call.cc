@@ -129,6 +129,22 @@ class CallWithOneInput : public FunctionCall {
   std::array<Datum (*)(const Call&), static_cast<size_t>(Kind::kFailure) + 1> runs_{};
 };
 
+// contains() with a short constant, which is the most common call in a condition.
+class Contains : public FunctionCall {
+ public:
+  explicit Contains(FunctionCall&& call) : FunctionCall(std::move(call)) {}
+
+  Datum evaluate(Evaluation& evaluation) const override {
+    const Datum text = arguments_[0].evaluate(evaluation);
+    if (text.kind() != Kind::kString) return mismatch(std::array{evaluation.resolve(text), part_});
+    if (!evaluation.charge_bytes(text.size())) return Evaluation::too_costly();
+    return Datum::of_bool(text.text().find(part_.text()) != std::string_view::npos);
+  }
+
+ private:
+  Datum part_ = arguments_[1].constant().value_or(Datum::null());
+};
+
 }  // namespace
 
 NodePtr make_call(std::vector<const Function*> overloads, Operands arguments,
@@ -142,7 +158,11 @@ NodePtr make_call(std::vector<const Function*> overloads, Operands arguments,
   const bool is_ready = prepared || overloads[0]->preparation == nullptr;
   const bool has_first_input = is_ready && (arguments.size() == 1 || (arguments.size() == 2 && is_free(1)));
   const bool has_second_input = is_ready && arguments.size() == 2 && is_free(0);
+  const Datum last = arguments.empty() ? Datum::null() : arguments.back().constant().value_or(Datum::null());
+  const bool is_search =
+      std::string_view(overloads[0]->name) == "contains" && last.is(kString) && last.size() <= kMaxShortPart;
   FunctionCall call(std::move(overloads), std::move(arguments), std::move(prepared));
+  if (is_search) return std::make_unique<Contains>(std::move(call));
   if (has_first_input) return std::make_unique<CallWithOneInput<0>>(std::move(call));
   if (has_second_input) return std::make_unique<CallWithOneInput<1>>(std::move(call));
   return std::make_unique<FunctionCall>(std::move(call));
