@@ -285,7 +285,7 @@ class Checker {
   void loop(Syntax& part) {
     const bool is_map = part.name == "map";
     const size_t count = part.children.size();
-    if (part.form != Form::kMethod || (count != 3 && !(is_map && count == 4))) {
+    if (part.form != Form::kMethod || (count != 3 && (!is_map || count != 4))) {
       throw SourceError(part.at,
                         fmt::format("write list.{}(x, expression){}", part.name,
                                     part.name == "exists" ? ", or has(field) to test for a field" : ""));

@@ -107,7 +107,7 @@ void Lexer::read_symbol() {
   const size_t start = at_;
   for (const auto& [symbol, advice] : kForeignSymbols) {
     // `a?.5:1` is a choice between two numbers.
-    if (!(peek(1) == '.' && is_digit(peek(2))) && take(symbol))
+    if ((peek(1) != '.' || !is_digit(peek(2))) && take(symbol))
       throw SourceError(start, fmt::format("there is no {}; {}", symbol, advice));
   }
   for (const char* symbol : {"&&", "||", "==", "!=", "<=", ">="}) {

@@ -65,7 +65,7 @@ bool is_valid_replacement(std::string_view text, size_t group_count) {
   for (size_t at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2)) {
     const std::string_view rest = text.substr(at + 1);
     if (!rest.starts_with('\\') &&
-        !(starts_with_digit(rest) && static_cast<size_t>(rest[0] - '0') <= group_count))
+        (!starts_with_digit(rest) || static_cast<size_t>(rest[0] - '0') > group_count))
       return false;
   }
   return true;
@@ -75,7 +75,9 @@ bool append_replacement(std::string_view text, const text::Matcher& matcher, std
                         Evaluation& evaluation) {
   if (!evaluation.charge(kSearchCost + text.size() / 4)) return false;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\\' || text[++i] == '\\') {
+    const bool is_escaped = text[i] == '\\';
+    if (is_escaped) ++i;
+    if (!is_escaped || text[i] == '\\') {
       result += text[i];
       continue;
     }

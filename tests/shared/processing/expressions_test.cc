@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/shared/processing/rig.h"
 
 namespace rollway::processing {
@@ -27,7 +29,7 @@ TEST(When, NeverDropsAnEventForAFieldThatItLacks) {
 TEST(When, MasksAnEventThatLacksTheFieldWhichWouldExemptIt) {
   const std::string mask = R"("type": "search_replace", "regex": "\\d", "replacement": "#")";
   for (const std::string when : {"env != 'dev'", "!(env in ['dev'])", "env == 'dev' ? false : true"}) {
-    const Rig rig("{" + mask + R"(, "when": ")" + when + R"("})");
+    const Rig rig(fmt::format(R"({{{}, "when": "{}"}})", mask, when));
     EXPECT_EQ(rig("pin 1"), R"({"message":"pin #"})") << when;
     EXPECT_EQ(rig(R"(={"env": "dev", "message": "1"})"), R"({"env":"dev","message":"1"})") << when;
   }
