@@ -4,13 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "shared/expression/forward.h"
 #include "shared/interceptors/common/options.h"
-
-namespace rollway::expression {
-class Datum;
-class Expression;
-class Node;
-}  // namespace rollway::expression
 
 namespace rollway::interceptors {
 
