@@ -48,6 +48,8 @@ struct Classes {
     push(space, (bytes == ' ') | (bytes == '+'));
     push(letter_b, lower == 'b');
     escapes |= (bytes == '\\') | (bytes == '%') | (bytes == Unescaped::kEscape);
+    static_assert((Unescaped::kLatinLead | 0x20) == Unescaped::kPunctuationLead);
+    escapes |= lower == static_cast<int8_t>(Unescaped::kPunctuationLead);
   }
 
   uint64_t digit = 0;

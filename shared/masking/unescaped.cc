@@ -33,6 +33,29 @@ std::string as_utf8(uint32_t code) {
   return bytes;
 }
 
+struct Typographic {
+  std::string_view plain;
+  size_t size = 0;  // of its UTF-8; 0 if there is none
+};
+
+// The no-break, fixed-width or narrow space, or the hyphen, dash or minus sign, that `bytes` starts with.
+Typographic typographic_at(std::string_view bytes) {
+  if (bytes.starts_with("\u00A0")) return {" ", 2};
+  const std::string_view character = bytes.substr(0, 3);
+  if (character.size() < 3) return {};
+  if ((character >= "\u2000" && character <= "\u200A") || character == "\u202F") return {" ", 3};
+  if ((character >= "\u2010" && character <= "\u2015") || character == "\u2212") return {"-", 3};
+  return {};
+}
+
+// The bytes of up to three percent escapes in a row.
+std::string percent_bytes(std::string_view text, size_t at) {
+  std::string bytes;
+  for (; bytes.size() < 3 && char_at(text, at) == '%' && hex_at(text, at + 1, 2); at += 3)
+    bytes += static_cast<char>(hex_at(text, at + 1, 2).value_or(0));
+  return bytes;
+}
+
 }  // namespace
 
 void Unescaped::reset(std::string_view raw) {
@@ -45,18 +68,25 @@ bool Unescaped::decode() {
   size_t backslash = raw_.find('\\');
   size_t percent = raw_.find('%');
   size_t colour = raw_.find(kEscape);
-  for (size_t at = 0; (at = std::min({backslash, percent, colour})) != std::string_view::npos;) {
+  size_t latin = raw_.find(kLatinLead);
+  size_t punctuation = raw_.find(kPunctuationLead);
+  for (size_t at = 0;
+       (at = std::min({backslash, percent, colour, latin, punctuation})) != std::string_view::npos;) {
     size_t next = at + 1;
     if (at == backslash) {
       next = decode_backslashes(at);
     } else if (at == percent) {
       next = decode_percent(at);
+    } else if (at != colour) {
+      next = decode_typographic(at);
     } else if (const size_t end = colour_end(raw_, next); end > next) {
       next = add(at, end, " ");
     }
     if (backslash < next) backslash = raw_.find('\\', next);
     if (percent < next) percent = raw_.find('%', next);
     if (colour < next) colour = raw_.find(kEscape, next);
+    if (latin < next) latin = raw_.find(kLatinLead, next);
+    if (punctuation < next) punctuation = raw_.find(kPunctuationLead, next);
   }
   if (!escapes_.empty()) decoded_ += raw_.substr(copied());
   return !escapes_.empty();
@@ -88,19 +118,31 @@ size_t Unescaped::decode_backslashes(size_t at) {
     if (const uint32_t low = hex_at(raw_, next + own + 1, 4).value_or(0); low >> 10 == 0xDC00 >> 10)
       return add(at, next + own + 5, as_utf8(0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF)));
   }
-  return add(at, next, as_utf8(code), depth);
+  const std::string character = as_utf8(code);
+  if (const Typographic found = typographic_at(character); found.size > 0)
+    return add(at, next, found.plain, depth + kPercentDepth);
+  return add(at, next, character, depth);
 }
 
 size_t Unescaped::decode_percent(size_t at) {
   std::optional<uint32_t> byte = hex_at(raw_, at + 1, 2);
   // In SQL's LIKE '%4111…%', the digits are no escape.
   if (!byte || (*byte >= 0x30 && !card_at(raw_, at + 1).is_empty())) return at + 1;
+  if (const Typographic found = *byte < 0x80 ? Typographic{} : typographic_at(percent_bytes(raw_, at));
+      found.size > 0)
+    return add(at, at + 3 * found.size, found.plain, 2 * kPercentDepth);
   size_t end = at + 3;
   int levels = 1;
   for (; byte == '%' && levels < kMaxPercentDepth && hex_at(raw_, end, 2); ++levels, end += 2)
     byte = hex_at(raw_, end, 2);
   const auto c = static_cast<char>(*byte);
   return add(at, end, {&c, 1}, levels * kPercentDepth);
+}
+
+// It counts as escaped, so that it does not end a password as a plain space does.
+size_t Unescaped::decode_typographic(size_t at) {
+  const Typographic found = typographic_at(raw_.substr(at));
+  return found.size > 0 ? add(at, at + found.size, found.plain, kPercentDepth) : at + 1;
 }
 
 size_t Unescaped::add(size_t raw_start, size_t raw_end, std::string_view character, int depth) {

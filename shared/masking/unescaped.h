@@ -10,9 +10,13 @@ namespace rollway::masking {
 // A text with its JSON escapes and its percent-encoding undone, at any depth of nesting, and the way from
 // offsets in one form to those in the other. No offset that it gives lies inside an escape.
 // A terminal's colour code becomes a space, since its last letter would join the word after it.
+// Typographic spaces and dashes, which text copied from a page has, become plain ones.
 class Unescaped {
  public:
   static constexpr char kEscape = 0x1B;
+  // What the UTF-8 of those spaces and dashes starts with.
+  static constexpr char kLatinLead = '\xC2';
+  static constexpr char kPunctuationLead = '\xE2';
   // One level of percent-encoding, in what depth() gives. It is more than JSON's levels add up to.
   static constexpr int kPercentDepth = 8;
 
@@ -42,6 +46,7 @@ class Unescaped {
   // Each returns where the search for escapes goes on.
   size_t decode_backslashes(size_t at);
   size_t decode_percent(size_t at);
+  size_t decode_typographic(size_t at);
   size_t add(size_t raw_start, size_t raw_end, std::string_view character, int depth = 0);
   size_t copied() const {
     return escapes_.empty() ? 0 : escapes_.back().raw_start + escapes_.back().raw_size;

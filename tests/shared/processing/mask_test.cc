@@ -210,6 +210,18 @@ TEST(Mask, SeesThroughColourCodes) {
                  {R"(["password\u001b[2m=\u001b[0mx"])", R"(["password\u001b[2m=\u001b[0m[token]"])"}});
 }
 
+TEST(Mask, TakesTypographicSpacesAndDashesForPlainOnes) {
+  for (const std::string separator : {"\u00A0", "\u2009", "\u202F", "\u2011", "\u2013", "\u2212", R"(\u00a0)",
+                                      R"(\u2013)", "%C2%A0", "%e2%80%93"})
+    expect_masked({{fmt::format("a 4111{0}1111{0}1111{0}1111 b", separator), "a [card] b"}});
+  expect_masked({{"Bearer\u00A0abcdef1234567890", "Bearer\u00A0[token]"},
+                 {"to\u00A0ada@example.com\u00A0now", "to\u00A0[email]\u00A0now"},
+                 {"password=one\u00A0two n=1", "password=[token] n=1"},
+                 {R"({"a":"password=one\u00a0two n=1"})", R"({"a":"password=[token] n=1"})"},
+                 {"ftp://u:one\u00A0two@h/", "ftp://u:[token]@h/"}});
+  expect_unchanged({"5\u00A0\u20AC \u2013 \u00A9 \xE2", "\xE2\x80 \xC2"});
+}
+
 TEST(Mask, MasksWhatARegexOrItsGroupsMatch) {
   const std::string step =
       mask_with(R"j("kinds": [], "regex": ["\\d{3}-\\d{4}", "id=(\\w+)", "\"pin\":\\d\\d"])j");
