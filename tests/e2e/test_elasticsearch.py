@@ -138,7 +138,8 @@ def test_a_stable_id_makes_no_second_document(run, log, opensearch, index, front
     server = front(opensearch.address, hook=lose_answer)
     log.write(1000)
     node = run(bulk(server.url, index, id="%{@metadata.id}"), interceptors=STABLE_ID)
-    wait_until(lambda: opensearch.count(index) == 1000, "the documents")
+    # The first request may hold only some of the lines, and no other is sent while it fails.
+    wait_until(lambda: opensearch.count(index) > 0, "documents")
     node.kill()
     server.hook = None
     node.start().wait_events(out=1000)
