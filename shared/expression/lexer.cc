@@ -6,6 +6,7 @@
 #include "shared/base/digits.h"
 #include "shared/base/text.h"
 #include "shared/expression/source_error.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::expression {
 namespace {
@@ -13,13 +14,6 @@ namespace {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool is_quote(char c) { return c == '"' || c == '\''; }
-
-void append_utf8(uint32_t code, std::string& text) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr std::array<uint32_t, 4> kLeads{0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLeads.at(more) | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-}
 
 // Symbols of other languages. Each comes before any that it starts with.
 constexpr auto kForeignSymbols = std::to_array<std::pair<const char*, const char*>>({
@@ -190,7 +184,7 @@ void Lexer::read_escape(bool is_bytes, std::string& text) {
   if (is_bytes) {
     text += static_cast<char>(*code);
   } else {
-    append_utf8(*code, text);
+    text::append_utf8(*code, text);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "shared/base/digits.h"
 #include "shared/masking/cards.h"
 #include "shared/masking/characters.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::masking {
 namespace {
@@ -27,9 +28,8 @@ size_t colour_end(std::string_view text, size_t at) {
 }
 
 std::string as_utf8(uint32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  std::string bytes(1, static_cast<char>(trailing == 0 ? code : 0xFF80 >> trailing | code >> 6 * trailing));
-  for (int i = trailing; i-- > 0;) bytes += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
+  std::string bytes;
+  text::append_utf8(code, bytes);
   return bytes;
 }
 

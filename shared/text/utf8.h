@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,12 @@
 namespace rollway::text {
 
 inline bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+
+inline void append_utf8(uint32_t character, std::string& text) {
+  const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+  text += static_cast<char>(more == 0 ? character : (0xFF80U >> more) | (character >> (6 * more)));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((character >> (6 * i)) & 0x3F));
+}
 
 inline bool is_utf8(std::string_view text) {
   if (std::ranges::all_of(text, is_ascii)) return true;

@@ -32,12 +32,6 @@ std::string normalise_text(std::string_view bytes) {
 
 std::string read_configuration(const std::string& path) { return normalise_text(read_file(path, kMiB)); }
 
-void append_utf8(uint32_t character, std::string& text) {
-  const int more = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? character : (0xFF80U >> more) | (character >> (6 * more)));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((character >> (6 * i)) & 0x3F));
-}
-
 uint32_t take_utf16_escape(std::string_view& text) {
   const uint32_t first = take_utf16_unit(text);
   if (first < 0xD800 || first > 0xDFFF) return first;

@@ -24,7 +24,6 @@ std::string normalise_text(std::string_view bytes);
 // The same for a file. Throws Error if it cannot be read, or is over 1 MiB.
 std::string read_configuration(const std::string& path);
 
-void append_utf8(uint32_t character, std::string& text);
 // Takes the digits that follow a \u, and with them the second half of a surrogate pair. Throws Error.
 uint32_t take_utf16_escape(std::string_view& text);
 

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "shared/base/text.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::importers {
 namespace {
@@ -24,7 +25,7 @@ std::string escaped(uint32_t character, std::string_view special) {
   if (is_invisible) return fmt::format("\\x{{{:02x}}}", character);
   std::string text;
   if (character < 0x80 && special.find(static_cast<char>(character)) != std::string_view::npos) text = "\\";
-  append_utf8(character, text);
+  text::append_utf8(character, text);
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include "controller/importers/common/placeholders.h"
 #include "shared/base/text.h"
 #include "shared/json/escape.h"
+#include "shared/text/utf8.h"
 
 namespace rollway::importers::flume {
 namespace {
@@ -32,7 +33,7 @@ std::string as_utf8(const std::string& line, uint32_t number, const Report& repo
     return line;
   }
   text.clear();
-  for (const unsigned char c : line) append_utf8(c, text);
+  for (const unsigned char c : line) text::append_utf8(c, text);
   return text;
 }
 
@@ -44,7 +45,7 @@ std::string unescape(std::string_view text, uint32_t line, const Report& report)
     text.remove_prefix(is_escape ? 2 : 1);
     const size_t control = std::string_view("tnrf").find(c);
     if (is_escape && c == 'u') {
-      append_utf8(take_utf16_escape(text), plain);
+      text::append_utf8(take_utf16_escape(text), plain);
     } else if (is_escape && control != std::string_view::npos) {
       plain += "\t\n\r\f"[control];
     } else {
