@@ -34,18 +34,12 @@ class ForwardProxy(Process):
         folder.mkdir(parents=True, exist_ok=True)
         allowed.write_text(f"^{re.escape(HOST)}$\n^localhost$\n")
         config.write_text("".join(f"{setting}\n" for setting in settings))
-        self._starts = 0
 
     def __enter__(self) -> Self:
         return self.start()
 
     def start(self) -> Self:
-        self._starts += 1
-        self.spawn().wait_for(
-            lambda: self.log().count("Accepting connections") >= self._starts,
-            f"Tinyproxy to listen on {self.address}",
-        )
-        return self
+        return self.spawn_until_logged("Accepting connections", f"Tinyproxy to listen on {self.address}")
 
     def requests(self) -> list[tuple[str, str]]:
         """The method and target of each request, also of one that it refused: ("CONNECT", "HOST:PORT")."""

@@ -19,6 +19,7 @@ from typing import Self
 import zstandard
 
 from testbed.certificates import Identity
+from testbed.listener import Listener
 from testbed.ports import free_address, split
 from testbed.waiting import PATIENCE
 
@@ -118,7 +119,7 @@ class Front:
         self._tls = _server_context(tls, mutual) if tls else None
         self._lock = threading.Lock()
         self._connections: set[socket.socket] = set()
-        self._listener: socket.socket | None = None
+        self._listener: Listener | None = None
 
     def __enter__(self) -> Self:
         return self.start()
@@ -127,16 +128,12 @@ class Front:
         self.stop()
 
     def start(self) -> Self:
-        self._listener = socket.create_server(split(self.address), backlog=1024)
-        self._acceptor = threading.Thread(target=self._accept, args=(self._listener,), daemon=True)
-        self._acceptor.start()
+        self._listener = Listener(self.address, self._accept)
         return self
 
     def stop(self) -> None:
         """Breaks all connections and refuses new ones."""
         if self._listener:
-            self._listener.shutdown(socket.SHUT_RDWR)
-            self._acceptor.join()
             self._listener.close()
             self._listener = None
         self.cut()
@@ -198,16 +195,11 @@ class Front:
             with self._lock:
                 self.in_flight -= 1
 
-    def _accept(self, listener: socket.socket) -> None:
-        while True:
-            try:
-                connection, _ = listener.accept()
-            except OSError:
-                return
-            with self._lock:
-                self.accepted += 1
-                self._connections.add(connection)
-            threading.Thread(target=self._serve, args=(connection, self.accepted), daemon=True).start()
+    def _accept(self, connection: socket.socket) -> None:
+        with self._lock:
+            self.accepted += 1
+            self._connections.add(connection)
+        threading.Thread(target=self._serve, args=(connection, self.accepted), daemon=True).start()
 
     def _serve(self, connection: socket.socket, number: int) -> None:
         # TLS takes over the socket that it wraps. It gets a duplicate, so that `cut` still works.

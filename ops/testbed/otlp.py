@@ -36,19 +36,14 @@ class OtlpReceiver(Process):
         self._output = folder / "requests.json"
         program = go.built(Path(__file__).with_name("otlp_receiver"))
         super().__init__([program, "-listen", self.address, "-output", self._output], folder / "receiver.log")
-        self._starts = 0
 
     def __enter__(self) -> Self:
         return self.start()
 
     def start(self) -> Self:
-        self._starts += 1
-        self.spawn().wait_for(
-            lambda: self.log().count("listening") >= self._starts,
-            f"the OTLP receiver to listen on {self.address}",
-            pause=0.02,
+        return self.spawn_until_logged(
+            "listening", f"the OTLP receiver to listen on {self.address}", pause=0.02
         )
-        return self
 
     def requests(self) -> list[dict[str, Any]]:
         """Those that it accepted, in OTLP's JSON."""

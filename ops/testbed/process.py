@@ -70,6 +70,12 @@ class Process:
             ).result()
         return self
 
+    def spawn_until_logged(self, text: str, what: str, pause: float = 0.2) -> Self:
+        """Starts it and waits until this run has logged `text`."""
+        earlier = self.log().count(text) if self.log_file.exists() else 0
+        self.spawn().wait_for(lambda: self.log().count(text) > earlier, what, pause=pause)
+        return self
+
     @property
     def child(self) -> "subprocess.Popen[bytes]":
         if self._child is None:

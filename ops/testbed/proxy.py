@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Self
 
+from testbed.listener import Listener
 from testbed.ports import free_address, split
 
 _BLOCK_SIZE = 1 << 18
@@ -24,7 +25,7 @@ class Proxy:
         self.bytes_sent = 0
         # Seconds that each answer of the target is held back. As on a long link, those behind it do not wait.
         self.delay = 0.0
-        self._listener: socket.socket | None = None
+        self._listener: Listener | None = None
         self._links: set[tuple[socket.socket, socket.socket]] = set()
         self._held = 0
         self._lock = threading.Lock()
@@ -39,16 +40,12 @@ class Proxy:
 
     def start(self) -> Self:
         self.resume()
-        self._listener = socket.create_server(split(self.address), backlog=1024)
-        self._acceptor = threading.Thread(target=self._accept, args=(self._listener,), daemon=True)
-        self._acceptor.start()
+        self._listener = Listener(self.address, self._accept)
         return self
 
     def stop(self) -> None:
         """Breaks all connections and refuses new ones, as a dead server would."""
         if self._listener:
-            self._listener.shutdown(socket.SHUT_RDWR)
-            self._acceptor.join()
             self._listener.close()
             self._listener = None
         self.cut()
@@ -78,21 +75,16 @@ class Proxy:
         """Whether a stall is holding back any bytes."""
         return self._held > 0
 
-    def _accept(self, listener: socket.socket) -> None:
-        while True:
-            try:
-                client, _ = listener.accept()
-            except OSError:
-                return
-            try:
-                server = socket.create_connection(split(self.target))
-            except OSError:
-                client.close()
-                continue
-            with self._lock:
-                self.accepted += 1
-                self._links.add((client, server))
-            threading.Thread(target=self._serve, args=(client, server), daemon=True).start()
+    def _accept(self, client: socket.socket) -> None:
+        try:
+            server = socket.create_connection(split(self.target))
+        except OSError:
+            client.close()
+            return
+        with self._lock:
+            self.accepted += 1
+            self._links.add((client, server))
+        threading.Thread(target=self._serve, args=(client, server), daemon=True).start()
 
     def _serve(self, client: socket.socket, server: socket.socket) -> None:
         with client, server:
